@@ -1,0 +1,4 @@
+//! Settings, read once into typed values.
+
+pub mod agents;
+pub mod prices;

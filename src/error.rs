@@ -1,0 +1,25 @@
+//! The error that the owner can put right.
+
+/// Wrong usage, input or configuration. It ends the command with exit status 2, wherever it sits
+/// in an `anyhow` chain.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Refusal {
+    /// What is wrong. When a file is at fault, it starts with `path:line:`.
+    pub message: String,
+    /// The edit or the command that fixes it.
+    pub hint: String,
+}
+
+/// Makes a [`Refusal`], ready for `Err` or `bail!`.
+pub fn refuse(message: impl Into<String>, hint: impl Into<String>) -> anyhow::Error {
+    Refusal { message: message.into(), hint: hint.into() }.into()
+}
+
+/// One line with the error's causes and, if it has one, its hint.
+pub fn describe(error: &anyhow::Error) -> String {
+    match error.downcast_ref::<Refusal>() {
+        Some(refusal) => format!("{error:#}; {}", refusal.hint),
+        None => format!("{error:#}"),
+    }
+}

@@ -1,0 +1,1 @@
+//! Draws evidence for people.

@@ -1,0 +1,186 @@
+//! Reads files as people save them, and replaces them all at once or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use crate::error::refuse;
+
+pub const MIB: u64 = 1024 * 1024;
+
+/// How a text file is stored, so that an edit can store it the same way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Encoding {
+    #[default]
+    Utf8,
+    Utf8WithBom,
+    Utf16Le,
+    Utf16Be,
+}
+
+impl Encoding {
+    pub fn encode(self, text: &str) -> Vec<u8> {
+        let units = std::iter::once(0xFEFF).chain(text.encode_utf16());
+        match self {
+            Self::Utf8 => text.into(),
+            Self::Utf8WithBom => format!("\u{FEFF}{text}").into(),
+            Self::Utf16Le => units.flat_map(u16::to_le_bytes).collect(),
+            Self::Utf16Be => units.flat_map(u16::to_be_bytes).collect(),
+        }
+    }
+}
+
+/// A text file's content without its byte order mark. Line endings are as they were saved.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Text {
+    pub text: String,
+    pub encoding: Encoding,
+}
+
+/// Reads a text file of at most `limit` bytes. `None` means that there is no such file.
+pub fn load_text(path: &Path, limit: u64) -> Result<Option<Text>> {
+    let shown = path.display();
+    let unreadable = |error: io::Error| {
+        refuse(format!("cannot read {shown}: {error}"), "make it a file that you may read")
+    };
+    let Some(metadata) = if_present(fs::metadata(path)).map_err(unreadable)? else {
+        return Ok(None);
+    };
+    let mut bytes = Vec::with_capacity(metadata.len().min(limit) as usize);
+    if metadata.len() <= limit {
+        let file = File::open(path).map_err(unreadable)?;
+        file.take(limit + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+    }
+    if metadata.len().max(bytes.len() as u64) > limit {
+        let message = format!("{shown} is larger than the limit of {} MiB", limit.div_ceil(MIB));
+        return Err(refuse(message, "move part of it to another file"));
+    }
+    decode(bytes).map(Some).map_err(|line| {
+        refuse(format!("{shown}:{line}: this is not UTF-8 text"), "save the file as UTF-8")
+    })
+}
+
+/// On failure, returns the line that could not be decoded.
+fn decode(mut bytes: Vec<u8>) -> Result<Text, usize> {
+    let encoding = match bytes.as_slice() {
+        [0xFF, 0xFE, rest @ ..] => return decode_utf16(rest, Encoding::Utf16Le),
+        [0xFE, 0xFF, rest @ ..] => return decode_utf16(rest, Encoding::Utf16Be),
+        [0xEF, 0xBB, 0xBF, ..] => {
+            bytes.drain(..3);
+            Encoding::Utf8WithBom
+        }
+        _ => Encoding::Utf8,
+    };
+    let line_at = |bytes: &[u8], at: usize| bytes[..at].split(|&byte| byte == b'\n').count();
+    match String::from_utf8(bytes) {
+        Ok(text) => match text.find('\0') {
+            Some(at) => Err(line_at(text.as_bytes(), at)),
+            None => Ok(Text { text, encoding }),
+        },
+        Err(error) => Err(line_at(error.as_bytes(), error.utf8_error().valid_up_to())),
+    }
+}
+
+fn decode_utf16(bytes: &[u8], encoding: Encoding) -> Result<Text, usize> {
+    let (pairs, odd_byte) = bytes.as_chunks::<2>();
+    let unit = if encoding == Encoding::Utf16Le { u16::from_le_bytes } else { u16::from_be_bytes };
+    let mut text = String::new();
+    for c in char::decode_utf16(pairs.iter().copied().map(unit)) {
+        text.push(c.map_err(|_| text.split('\n').count())?);
+    }
+    if odd_byte.is_empty() { Ok(Text { text, encoding }) } else { Err(text.split('\n').count()) }
+}
+
+/// Replaces the file, or the file that it links to, keeping its permissions. A reader sees the
+/// old content or the new, never a part.
+pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
+    let write = || -> io::Result<()> {
+        let target = if_present(fs::canonicalize(path))?.unwrap_or_else(|| path.to_owned());
+        let folder = target.parent().unwrap_or(Path::new("."));
+        fs::create_dir_all(folder)?;
+        let mut draft = tempfile::Builder::new()
+            .prefix(".roll-draft-")
+            .permissions(fs::Permissions::from_mode(0o666))
+            .tempfile_in(folder)?;
+        draft.write_all(content)?;
+        if let Some(old) = if_present(fs::metadata(&target))? {
+            draft.as_file().set_permissions(old.permissions())?;
+        }
+        draft.persist(&target)?;
+        Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Removes a file, a link or a whole folder, if it is there.
+pub fn remove(path: &Path) -> Result<()> {
+    let remove = || match if_present(fs::symlink_metadata(path))? {
+        None => Ok(()),
+        Some(found) if !found.is_dir() => fs::remove_file(path),
+        // Go's module cache, for one, is made of folders that their owner may not write.
+        Some(_) => fs::remove_dir_all(path).or_else(|_| {
+            make_writable(path)?;
+            fs::remove_dir_all(path)
+        }),
+    };
+    remove().with_context(|| format!("cannot remove {}", path.display()))
+}
+
+fn make_writable(folder: &Path) -> io::Result<()> {
+    fs::set_permissions(folder, fs::Permissions::from_mode(0o700))?;
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            make_writable(&entry.path())?;
+        }
+    }
+    Ok(())
+}
+
+pub fn create_folder(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).with_context(|| format!("cannot create {}", path.display()))
+}
+
+/// Tells "absent" from "could not tell".
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Ok(value) => Ok(Some(value)),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        Err(error) => Err(error),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_encoding_reads_back_and_is_remembered() {
+        use Encoding::*;
+        for encoding in [Utf8, Utf8WithBom, Utf16Le, Utf16Be] {
+            let text = "| US-1 | 文档 | 📋 Todo |\r\n".to_owned();
+            assert_eq!(decode(encoding.encode(&text)), Ok(Text { text, encoding }));
+        }
+    }
+
+    #[test]
+    fn a_file_in_another_encoding_is_refused_with_its_line() {
+        assert_eq!(decode(b"one\ncaf\xe9\n".to_vec()), Err(2));
+    }
+
+    #[test]
+    fn replacing_a_link_changes_its_target() {
+        let folder = tempfile::tempdir().unwrap();
+        let (real, link) = (folder.path().join("real"), folder.path().join("link"));
+        fs::write(&real, "old").unwrap();
+        std::os::unix::fs::symlink(&real, &link).unwrap();
+        replace(&link, b"new").unwrap();
+        assert!(link.is_symlink());
+        assert_eq!(fs::read_to_string(real).unwrap(), "new");
+    }
+}

@@ -1,0 +1,139 @@
+//! A code host's API: pull requests, CI, reviews and issues.
+//!
+//! Every write may be repeated safely, because it looks before it acts. Nothing here sleeps for
+//! long: a rate limit or an outage is returned, and the caller decides how long to wait.
+
+use std::time::Duration;
+
+use crate::ids::Oid;
+
+#[derive(Debug, thiserror::Error)]
+pub enum HostError {
+    /// A rate limit. Until `wait` is over, calls return this again and send nothing.
+    #[error("the forge asks for a pause of {} s", wait.as_secs())]
+    Limited { wait: Duration },
+    /// No answer, or a server error. A write may still have taken effect.
+    #[error("{0}")]
+    Unavailable(String),
+    /// A refusal that asking again will not change. The text says what to put right.
+    #[error("{0}")]
+    Refused(String),
+}
+
+pub type HostResult<T> = Result<T, HostError>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pull {
+    pub number: u64,
+    /// Its page, for people.
+    pub url: String,
+    pub head: Oid,
+    pub state: PullState,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum PullState {
+    Open,
+    Closed,
+    /// The commit that the base moved to.
+    Merged(Oid),
+}
+
+/// A pull request's or a merge commit's words.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Message {
+    pub title: String,
+    pub body: String,
+}
+
+/// What CI says about one commit, over every check, status and workflow run.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Ci {
+    /// Nothing has reported, which is not a pass.
+    Absent,
+    /// The names of what is still running, or is required and has not reported.
+    Running(Vec<String>),
+    /// A run that a person has to approve first.
+    NeedsPerson(String),
+    Failed(Vec<FailedJob>),
+    Passed,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct FailedJob {
+    pub name: String,
+    /// The end of its log, or else its summary.
+    pub log: String,
+}
+
+/// A standing review that requests changes, by someone with write access.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ChangeRequest {
+    pub id: u64,
+    pub author: String,
+    /// The review's body and its inline comments.
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MergeMethod {
+    Squash,
+    Merge,
+    Rebase,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Merge {
+    /// The commit that the base moved to.
+    Done(Oid),
+    /// The host's own merge queue has it.
+    Queued,
+    /// The head or the base moved, or the host is still working something out.
+    NotNow(String),
+    /// Required approvals or another rule: only a person can move it on.
+    NeedsPerson(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Issue {
+    pub number: u64,
+    pub title: String,
+    pub body: String,
+    pub url: String,
+    pub open: bool,
+    pub labels: Vec<String>,
+    pub author_can_write: bool,
+}
+
+pub trait Host: Send + Sync {
+    /// Fails unless the token may push to the repository and `method` is allowed there.
+    fn check_access(&self, method: Option<MergeMethod>) -> HostResult<()>;
+
+    /// The open pull request from `branch` to `base`, or else the newest one.
+    fn find_pull(&self, branch: &str, base: &str) -> HostResult<Option<Pull>>;
+
+    /// Opens a pull request, or gives the open one from `branch` these words.
+    fn propose(&self, branch: &str, base: &str, message: &Message) -> HostResult<Pull>;
+
+    fn fetch_pull(&self, number: u64) -> HostResult<Pull>;
+
+    /// `base` is the branch whose required checks apply.
+    fn fetch_ci(&self, head: &Oid, base: &str) -> HostResult<Ci>;
+
+    fn fetch_change_requests(&self, number: u64) -> HostResult<Vec<ChangeRequest>>;
+
+    /// Adds a comment, unless one with this `key` is there already.
+    fn comment(&self, number: u64, key: &str, text: &str) -> HostResult<()>;
+
+    /// Merges exactly `head`.
+    fn merge(
+        &self,
+        number: u64,
+        head: &Oid,
+        method: MergeMethod,
+        message: &Message,
+    ) -> HostResult<Merge>;
+
+    /// Every issue, open or closed, oldest first, without pull requests.
+    fn fetch_issues(&self) -> HostResult<Vec<Issue>>;
+}

@@ -1,0 +1,3 @@
+//! Where a card lands.
+
+pub mod host;

@@ -1,0 +1,3 @@
+//! The append-only record of what happened to each card.
+
+pub mod record;

@@ -1,0 +1,269 @@
+//! The facts that the ledger's events and the evidence manifest are made of.
+//!
+//! Both are stored formats: a field may be added with a default, and none is renamed or removed.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::ids::{CardId, Oid, Role};
+
+/// A card as it stood when a cycle read it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Brief {
+    pub id: CardId,
+    pub title: String,
+    pub epic: String,
+    /// The spec's text after its front matter. Empty when the card has no spec.
+    pub spec: String,
+    /// Never empty: a card with no criteria has its title as `AC1`.
+    pub criteria: Vec<Criterion>,
+    pub manual_merge: bool,
+    pub display: Display,
+    /// The tracker's issue that the card came from.
+    pub issue: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Criterion {
+    /// `AC1`, `AC2` and so on.
+    pub id: String,
+    pub text: String,
+    /// The owner's own check, which no agent can replace.
+    pub verify: Option<String>,
+    /// A designer's check that the owner has not confirmed. It counts as a builder's.
+    pub suggested: Option<String>,
+}
+
+/// What a card has to show, beyond its checks.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Display {
+    /// The spec's `deliverable_url` values.
+    pub urls: Vec<String>,
+    /// The spec's `deliverable_cmd` values.
+    pub commands: Vec<String>,
+    /// Whether the card says that its result is something to look at.
+    pub visual: bool,
+    /// The owner's reason why there is nothing to capture.
+    pub exemption: Option<String>,
+    /// Claims about the world outside the repository, which Roll cannot check.
+    pub outward: Vec<String>,
+}
+
+/// Whose fault a failed cycle is. Only `Card` uses up a card's attempts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    Card,
+    Env,
+    Harness,
+    Unknown,
+}
+
+impl Cause {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Card => "card",
+            Self::Env => "env",
+            Self::Harness => "harness",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub cause: Cause,
+    pub reason: String,
+}
+
+/// An amount in one currency. Amounts in different currencies are never added.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Money {
+    pub amount: f64,
+    /// An ISO 4217 code, such as `USD`.
+    pub currency: String,
+}
+
+impl Money {
+    pub fn usd(amount: f64) -> Self {
+        Self { amount, currency: "USD".to_owned() }
+    }
+
+    pub fn in_usd(&self) -> Option<f64> {
+        (self.currency == "USD").then_some(self.amount)
+    }
+}
+
+/// Tokens that a call used. `input` leaves out the cached ones, whichever way the CLI counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tokens {
+    pub input: u64,
+    pub cache_read: u64,
+    pub cache_write: u64,
+    pub output: u64,
+}
+
+/// One run of one agent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    pub role: Role,
+    /// The agent's name in `agents.yaml`.
+    pub agent: String,
+    pub adapter: String,
+    pub model: Option<String>,
+    pub started: Timestamp,
+    pub millis: u64,
+    pub tokens: Option<Tokens>,
+    pub cost: Option<Money>,
+    pub prompt: LogName,
+    pub log: LogName,
+}
+
+/// A kept file's path, both below the ledger's folder and inside a cycle's evidence.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct LogName(pub String);
+
+/// One run of a shell command, as Roll saw it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub command: String,
+    /// The exit status, or 128 plus the signal. `None` when Roll ended it at its time limit.
+    pub exit: Option<i32>,
+    pub millis: u64,
+    pub log: LogName,
+}
+
+impl Run {
+    pub fn passed(&self) -> bool {
+        self.exit == Some(0)
+    }
+
+    pub fn duration(&self) -> Duration {
+        Duration::from_millis(self.millis)
+    }
+}
+
+/// How much a criterion's check shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Proof {
+    /// Fails without the change and passes with it.
+    Proven,
+    /// Passes with the change, and was not seen to fail without it.
+    Passes,
+    /// Cannot be checked here, for a stated reason.
+    Unverified,
+    /// Has no check and no reason.
+    Claimed,
+    /// Fails with the change.
+    Failed,
+}
+
+impl Proof {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Proven => "proven",
+            Self::Passes => "passes",
+            Self::Unverified => "unverified",
+            Self::Claimed => "claimed",
+            Self::Failed => "failed",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Author {
+    Owner,
+    Builder,
+}
+
+/// What Roll found out about one criterion.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Checked {
+    /// The criterion's id.
+    pub id: String,
+    pub proof: Proof,
+    /// Who wrote the check, when there is one.
+    pub author: Option<Author>,
+    /// The check on the commit.
+    pub after: Option<Run>,
+    /// The check on the base plus the card's test files.
+    pub before: Option<Run>,
+    /// Why it is unverified, or why the exit statuses do not tell the whole story.
+    pub note: Option<String>,
+}
+
+/// A sign that a change makes the tests ask for less.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Weakening {
+    pub path: String,
+    /// As in "removes 3 assertions".
+    pub what: String,
+}
+
+/// A page or a command's output, before and after the change.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Capture {
+    pub kind: CaptureKind,
+    /// The URL or the command.
+    pub target: String,
+    pub before: Option<LogName>,
+    pub after: Option<LogName>,
+    /// Why one of the two is missing.
+    pub note: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CaptureKind {
+    /// A PNG file.
+    Page,
+    /// Text with its ANSI colours.
+    Terminal,
+}
+
+/// Everything that Roll ran on one tree. It stops at the first stage that is red.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Gate {
+    pub tree: Oid,
+    /// `None` when the repository has no pre-commit hook.
+    pub hook: Option<Run>,
+    pub test: Option<Run>,
+    /// A red run of the test command on this same tree, which makes a green `test` flaky.
+    pub flaky: Option<Run>,
+    pub criteria: Vec<Checked>,
+    pub weakened: Vec<Weakening>,
+    pub captures: Vec<Capture>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Accept,
+    Revise,
+    Reject,
+}
+
+/// A reviewer's answer about one diff.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Review {
+    pub agent: String,
+    pub verdict: Verdict,
+    /// From 0 to 10.
+    pub score: f64,
+    pub findings: Vec<String>,
+    pub independence: Independence,
+}
+
+/// How far the reviewer stands from the builder. Its context is always fresh.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Independence {
+    OtherVendor,
+    /// Another agent, whose vendor is the builder's or is not known.
+    OtherAgent,
+    SameAgent,
+}

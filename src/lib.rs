@@ -1,0 +1,35 @@
+//! Roll works through a backlog with the AI coding CLIs that its owner already has, and proves
+//! what it delivered.
+//!
+//! The interface is the command line and the files under `.roll/`, so the crate exports only
+//! [`run`]. The modules are declared from the top down, and each uses only those below it.
+#![allow(dead_code, unused_imports)]
+
+mod cli;
+
+mod role;
+
+mod evidence;
+
+mod forge;
+
+mod agent;
+
+mod backlog;
+
+mod ledger;
+
+mod config;
+
+mod files;
+
+mod text;
+
+mod ids;
+
+mod error;
+
+/// Runs the `roll` command line with this process's arguments, and returns its exit status.
+pub fn run() -> std::process::ExitCode {
+    cli::main()
+}

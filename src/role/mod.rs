@@ -1,0 +1,3 @@
+//! Casts an agent for a role, and runs it once.
+
+pub mod cast;

@@ -1,0 +1,101 @@
+//! Keeps other people's text as text, and formats the figures that Roll prints.
+
+use std::time::Duration;
+
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+/// Removes escape sequences and control characters, keeping newlines and tabs.
+pub fn plain(text: &str) -> String {
+    console::strip_ansi_codes(text)
+        .chars()
+        .filter(|&c| matches!(c, '\n' | '\t') || !(c.is_control() || reorders_text(c)))
+        .collect()
+}
+
+/// The marks that make a terminal or a browser show text in another order than it has.
+fn reorders_text(c: char) -> bool {
+    matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+}
+
+/// [`plain`] on a single line, safe in a table cell, a commit's subject or a terminal.
+pub fn one_line(text: &str) -> String {
+    plain(&text.replace('\r', " ")).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Cuts `text` to at most `columns` terminal columns, ending in `…` when something is left out.
+pub fn clip(text: &str, columns: usize) -> String {
+    if text.width() <= columns {
+        return text.to_owned();
+    }
+    let mut used = 1;
+    let fits = |c: &char| {
+        used += c.width().unwrap_or(0);
+        used <= columns
+    };
+    let kept: String = text.chars().take_while(fits).collect();
+    format!("{}…", kept.trim_end())
+}
+
+/// Keeps about `bytes` of `text`: a quarter from its start, and the rest from its end, where a
+/// log says what went wrong.
+pub fn head_and_tail(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes {
+        return text.to_owned();
+    }
+    let head = text.floor_char_boundary(bytes / 4);
+    let tail = text.ceil_char_boundary(text.len() - (bytes - bytes / 4));
+    format!("{}\n[… {} bytes left out …]\n{}", &text[..head], tail - head, &text[tail..])
+}
+
+/// The one of `known` that `word` is most likely a misspelling of.
+pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = word.to_lowercase();
+    known.into_iter().min_by_key(|name| strsim::damerau_levenshtein(&word, &name.to_lowercase()))
+}
+
+/// `1 card`, `2 cards`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `0.4s`, `12s`, `3m 05s`, `2h 07m`.
+pub fn duration(span: Duration) -> String {
+    match span.as_secs() {
+        0..10 => format!("{:.1}s", span.as_secs_f64()),
+        seconds @ 10..60 => format!("{seconds}s"),
+        seconds @ 60..3600 => format!("{}m {:02}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h {:02}m", seconds / 3600, seconds % 3600 / 60),
+    }
+}
+
+/// `$1.25`, or `?` when the amount is unknown.
+pub fn dollars(amount: Option<f64>) -> String {
+    match amount {
+        None => "?".to_owned(),
+        Some(amount) if amount > 0.0 && amount < 0.005 => "<$0.01".to_owned(),
+        Some(amount) => format!("${amount:.2}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_that_drives_a_terminal_survives() {
+        assert_eq!(one_line("a\x1b[31mred\x1b[0m\r\nb\x07\u{9b}\u{202E}"), "ared b");
+        assert!(!plain("\x1b]0;title\x07\x1bc").contains(['\x1b', '\x07']));
+    }
+
+    #[test]
+    fn wide_characters_count_as_two_columns() {
+        assert_eq!(clip("修复登录页面", 7), "修复登…");
+        assert_eq!(clip("short", 5), "short");
+    }
+
+    #[test]
+    fn a_long_log_keeps_both_ends() {
+        let kept = head_and_tail(&format!("start{}end", "é".repeat(1000)), 41);
+        assert!(kept.starts_with("start") && kept.ends_with("end") && kept.len() < 80, "{kept}");
+    }
+}
