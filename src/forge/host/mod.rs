@@ -3,9 +3,40 @@
 //! Every write may be repeated safely, because it looks before it acts. Nothing here sleeps for
 //! long: a rate limit or an outage is returned, and the caller decides how long to wait.
 
+mod api;
+mod cache;
+mod checks;
+mod gitea;
+mod github;
+mod limit;
+mod origin;
+mod shared;
+mod words;
+
 use std::time::Duration;
 
+pub use self::origin::{Origin, github_token_sources};
 use crate::ids::Oid;
+
+/// A repository on a host, and the token for it. It has no `Debug`, so the token reaches no log.
+#[derive(Clone)]
+pub struct Endpoint {
+    /// With no trailing slash. For Gitea it ends in `/api/v1`.
+    pub api_url: String,
+    /// `owner/name`.
+    pub repo: String,
+    pub token: String,
+}
+
+/// A client for GitHub or GitHub Enterprise. Making it sends nothing.
+pub fn github(endpoint: Endpoint) -> anyhow::Result<Box<dyn Host>> {
+    Ok(Box::new(github::GitHub::new(endpoint)?))
+}
+
+/// A client for Gitea. Making it sends nothing.
+pub fn gitea(endpoint: Endpoint) -> anyhow::Result<Box<dyn Host>> {
+    Ok(Box::new(gitea::Gitea::new(endpoint)?))
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum HostError {
@@ -80,6 +111,17 @@ pub enum MergeMethod {
     Squash,
     Merge,
     Rebase,
+}
+
+impl MergeMethod {
+    /// The name in `policy.yaml`, which both hosts use too.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Squash => "squash",
+            Self::Merge => "merge",
+            Self::Rebase => "rebase",
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

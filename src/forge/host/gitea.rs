@@ -1,0 +1,182 @@
+//! Gitea. Its API looks like GitHub's, and differs wherever this file says something.
+
+use globset::Glob;
+use http::{Method, StatusCode};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::api::{Api, Dialect, escape};
+use super::checks::{self, Check, Status};
+use super::shared::{self, InlineComment, PullData, Writers};
+use super::{ChangeRequest, Ci, Endpoint, Host, HostError, HostResult, Issue, Merge, MergeMethod};
+use super::{Message, Pull, words};
+use crate::ids::Oid;
+
+const DIALECT: Dialect = Dialect {
+    name: "Gitea",
+    page_size: ("limit", 50),
+    login_hint: "set GITEA_TOKEN to a token that may write to repositories and issues",
+};
+
+pub struct Gitea {
+    api: Api,
+}
+
+#[derive(Deserialize)]
+struct Branch {
+    #[serde(default)]
+    enable_status_check: bool,
+    /// Globs.
+    status_check_contexts: Option<Vec<String>>,
+}
+
+/// An Actions run or job.
+#[derive(Deserialize)]
+struct Job {
+    id: u64,
+    name: Option<String>,
+}
+
+impl Gitea {
+    pub fn new(endpoint: Endpoint) -> anyhow::Result<Self> {
+        Ok(Self { api: Api::new(DIALECT, endpoint)? })
+    }
+
+    /// The list has no filter for the head, and is newest first.
+    fn fetch_newest(&self, state: &str, branch: &str, base: &str) -> HostResult<Option<PullData>> {
+        self.api.find(&format!("/pulls?state={state}"), |pull: &PullData| pull.joins(branch, base))
+    }
+
+    fn fetch_missing_checks(&self, base: &str, checks: &[Check]) -> HostResult<Vec<String>> {
+        let branch: Option<Branch> =
+            self.api.get_if_visible(&format!("/branches/{}", escape(base)))?;
+        let required =
+            branch.filter(|it| it.enable_status_check).and_then(|it| it.status_check_contexts);
+        let is_missing = |pattern: &String| {
+            let glob = Glob::new(pattern).map(|glob| glob.compile_matcher());
+            let matches =
+                |name: &String| name == pattern || glob.as_ref().is_ok_and(|it| it.is_match(name));
+            !checks.iter().any(|check| matches(&check.name))
+        };
+        Ok(required.into_iter().flatten().filter(is_missing).collect())
+    }
+
+    /// Gitea Actions names a job's status `workflow / job (event)`. Other CI has no log here.
+    fn fetch_log(&self, head: &Oid, check: &Check) -> HostResult<String> {
+        let path = format!("/actions/runs?head_sha={head}");
+        let runs: Option<Vec<Job>> = self.api.list_if_visible(&path, Some("workflow_runs"))?;
+        for run in runs.iter().flatten() {
+            let path = format!("/actions/runs/{}/jobs?status=failure", run.id);
+            let jobs: Option<Vec<Job>> = self.api.list_if_visible(&path, Some("jobs"))?;
+            let is_its_job = |job: &&Job| {
+                job.name.as_ref().is_some_and(|name| check.name.contains(&format!(" / {name} (")))
+            };
+            if let Some(job) = jobs.iter().flatten().find(is_its_job) {
+                let (Ok(log) | Err(log)) =
+                    checks::fetch_job_log(&self.api, job.id, &check.summary)?;
+                return Ok(log);
+            }
+        }
+        Ok(check.summary.clone())
+    }
+}
+
+impl Host for Gitea {
+    fn check_access(&self, method: Option<MergeMethod>) -> HostResult<()> {
+        shared::check_access(&self.api, method)
+    }
+
+    fn find_pull(&self, branch: &str, base: &str) -> HostResult<Option<Pull>> {
+        // This finds an arbitrary one, but it saves a new branch from reading every closed one.
+        if self.api.get(&format!("/pulls/{}/{}", escape(base), escape(branch)))?.is_hidden() {
+            return Ok(None);
+        }
+        let found = match self.fetch_newest("open", branch, base)? {
+            Some(open) => Some(open),
+            None => self.fetch_newest("closed", branch, base)?,
+        };
+        found.map(|pull| pull.to_pull()).transpose()
+    }
+
+    fn propose(&self, branch: &str, base: &str, message: &Message) -> HostResult<Pull> {
+        let find_open = || self.fetch_newest("open", branch, base);
+        // A branch is unknown to the API for a moment after its push.
+        shared::propose(&self.api, (branch, base), message, find_open, |reply| {
+            reply.status == StatusCode::NOT_FOUND
+        })
+    }
+
+    fn fetch_pull(&self, number: u64) -> HostResult<Pull> {
+        PullData::fetch(&self.api, number)?.to_pull()
+    }
+
+    fn fetch_ci(&self, head: &Oid, base: &str) -> HostResult<Ci> {
+        // This is each context's whole history, of which the last word counts.
+        let path = format!("/commits/{head}/statuses?sort=highestindex");
+        let mut statuses: Vec<Status> = self.api.list(&path, None)?;
+        statuses.sort_by(|a, b| a.context.cmp(&b.context).then(b.id.cmp(&a.id)));
+        statuses.dedup_by(|older, newer| older.context == newer.context);
+        let checks: Vec<Check> = statuses.into_iter().map(Check::from).collect();
+        checks::verdict(
+            &checks,
+            || self.fetch_missing_checks(base, &checks),
+            |check| self.fetch_log(head, check),
+        )
+    }
+
+    fn fetch_change_requests(&self, number: u64) -> HostResult<Vec<ChangeRequest>> {
+        let objections = shared::fetch_verdicts(&self.api, number)?.objections;
+        let requests = objections.iter().map(|review| {
+            let path = format!("/pulls/{number}/reviews/{}/comments", review.id);
+            Ok(review.to_request(&self.api.list::<InlineComment>(&path, None)?))
+        });
+        requests.collect()
+    }
+
+    fn comment(&self, number: u64, key: &str, text: &str) -> HostResult<()> {
+        shared::comment(&self.api, number, key, text)
+    }
+
+    fn merge(
+        &self,
+        number: u64,
+        head: &Oid,
+        method: MergeMethod,
+        message: &Message,
+    ) -> HostResult<Merge> {
+        if let Some(settled) = PullData::fetch(&self.api, number)?.settles_merge(head)? {
+            return Ok(settled);
+        }
+        let Message { title, body } = words::fit(message);
+        let request = json!({
+            "Do": method.key(), "head_commit_id": head,
+            "MergeTitleField": title, "MergeMessageField": body,
+        });
+        let written = self.api.write(Method::POST, &format!("/pulls/{number}/merge"), &request);
+        let answer = written.and_then(|reply| match reply.status {
+            StatusCode::CONFLICT => Ok(Merge::NotNow(reply.reason())),
+            StatusCode::METHOD_NOT_ALLOWED => Ok(held_back(reply.reason())),
+            // A success has no body, so the commit comes from looking again.
+            status if status.is_success() => {
+                Ok(Merge::NotNow("the merge does not show yet".to_owned()))
+            }
+            _ => Err(HostError::Refused(reply.describe())),
+        });
+        shared::confirm_merge(&self.api, number, answer)
+    }
+
+    fn fetch_issues(&self) -> HostResult<Vec<Issue>> {
+        let mut writers = Writers::new(&self.api);
+        let owner = self.api.repo().split('/').next();
+        shared::fetch_issues(&self.api, "/issues?state=all&type=issues", |issue| {
+            let Some(user) = &issue.user else { return Ok(false) };
+            Ok(writers.include(&user.login)?.unwrap_or(owner == Some(&user.login)))
+        })
+    }
+}
+
+fn held_back(reason: String) -> Merge {
+    let words = reason.to_lowercase();
+    let will_pass = ["try again", "status check", "behind"].iter().any(|it| words.contains(it));
+    if will_pass { Merge::NotNow(reason) } else { Merge::NeedsPerson(reason) }
+}

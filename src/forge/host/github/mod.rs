@@ -1,0 +1,109 @@
+//! GitHub, Enterprise Cloud and Enterprise Server, through version 2022-11-28 of the REST API.
+
+mod ci;
+mod merge;
+mod rules;
+
+use std::sync::OnceLock;
+
+use super::api::{Api, Dialect, escape};
+use super::shared::{self, InlineComment, PullData, Writers};
+use super::{ChangeRequest, Ci, Endpoint, Host, HostResult, Issue, Merge, MergeMethod};
+use super::{Message, Pull};
+use crate::ids::Oid;
+
+const DIALECT: Dialect = Dialect {
+    name: "GitHub",
+    page_size: ("per_page", 100),
+    login_hint: "set GH_TOKEN to a valid token, or run `gh auth login`",
+};
+
+pub struct GitHub {
+    api: Api,
+    owner: OnceLock<String>,
+}
+
+impl GitHub {
+    pub fn new(endpoint: Endpoint) -> anyhow::Result<Self> {
+        Ok(Self { api: Api::new(DIALECT, endpoint)?, owner: OnceLock::new() })
+    }
+
+    /// Today's owner. A moved repository still answers to its old name, but filters do not.
+    fn fetch_owner(&self) -> HostResult<&str> {
+        if let Some(owner) = self.owner.get() {
+            return Ok(owner);
+        }
+        let name = shared::fetch_repository(&self.api)?.full_name;
+        Ok(self.owner.get_or_init(|| name.split('/').take(1).collect()))
+    }
+
+    fn fetch_newest(&self, branch: &str, base: &str) -> HostResult<Option<PullData>> {
+        // Without the owner, GitHub ignores the filter.
+        let head = escape(&format!("{}:{branch}", self.fetch_owner()?));
+        let path = format!("/pulls?state=all&head={head}&base={}", escape(base));
+        let pulls = self.api.list::<PullData>(&path, None)?.into_iter();
+        let ours = pulls.filter(|pull| pull.joins(branch, base));
+        Ok(ours.max_by_key(|pull| (pull.is_open(), pull.number)))
+    }
+}
+
+impl Host for GitHub {
+    fn check_access(&self, method: Option<MergeMethod>) -> HostResult<()> {
+        shared::check_access(&self.api, method)
+    }
+
+    fn find_pull(&self, branch: &str, base: &str) -> HostResult<Option<Pull>> {
+        self.fetch_newest(branch, base)?.map(|pull| pull.to_pull()).transpose()
+    }
+
+    fn propose(&self, branch: &str, base: &str, message: &Message) -> HostResult<Pull> {
+        let find_open = || Ok(self.fetch_newest(branch, base)?.filter(PullData::is_open));
+        shared::propose(&self.api, (branch, base), message, find_open, |_| false)
+    }
+
+    fn fetch_pull(&self, number: u64) -> HostResult<Pull> {
+        PullData::fetch(&self.api, number)?.to_pull()
+    }
+
+    fn fetch_ci(&self, head: &Oid, base: &str) -> HostResult<Ci> {
+        ci::fetch(&self.api, head, base)
+    }
+
+    fn fetch_change_requests(&self, number: u64) -> HostResult<Vec<ChangeRequest>> {
+        let objections = shared::fetch_verdicts(&self.api, number)?.objections;
+        if objections.is_empty() {
+            return Ok(Vec::new());
+        }
+        let inline: Vec<InlineComment> =
+            self.api.list(&format!("/pulls/{number}/comments"), None)?;
+        Ok(objections.iter().map(|review| review.to_request(&inline)).collect())
+    }
+
+    fn comment(&self, number: u64, key: &str, text: &str) -> HostResult<()> {
+        shared::comment(&self.api, number, key, text)
+    }
+
+    fn merge(
+        &self,
+        number: u64,
+        head: &Oid,
+        method: MergeMethod,
+        message: &Message,
+    ) -> HostResult<Merge> {
+        merge::merge(&self.api, number, head, method, message)
+    }
+
+    fn fetch_issues(&self) -> HostResult<Vec<Issue>> {
+        let mut writers = Writers::new(&self.api);
+        shared::fetch_issues(&self.api, "/issues?state=all&sort=created&direction=asc", |issue| {
+            // Only insiders are looked up, or a popular project would cost a request an author.
+            match (issue.author_association.as_deref(), &issue.user) {
+                (Some("OWNER"), _) => Ok(true),
+                (association, Some(user)) if shared::is_insider(association) => {
+                    Ok(writers.include(&user.login)?.unwrap_or(true))
+                }
+                (association, _) => Ok(shared::is_insider(association)),
+            }
+        })
+    }
+}

@@ -1,0 +1,395 @@
+//! What GitHub and Gitea do alike: the shapes of pull requests, reviews and issues, and writing
+//! only after looking.
+
+use std::collections::HashMap;
+
+use http::Method;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::api::{Api, Reply, escape};
+use super::{ChangeRequest, HostError, HostResult, Issue, Merge, MergeMethod, Message};
+use super::{Pull, PullState, words};
+use crate::ids::Oid;
+use crate::text;
+
+const REVIEW_BYTES: usize = 32 * 1024;
+
+#[derive(Deserialize)]
+pub struct User {
+    pub login: String,
+}
+
+#[derive(Deserialize)]
+pub struct Repository {
+    pub full_name: String,
+    #[serde(default)]
+    archived: bool,
+    permissions: Option<Permissions>,
+    #[serde(alias = "allow_merge_commits")]
+    allow_merge_commit: Option<bool>,
+    allow_squash_merge: Option<bool>,
+    #[serde(alias = "allow_rebase")]
+    allow_rebase_merge: Option<bool>,
+}
+
+#[derive(Deserialize)]
+struct Permissions {
+    push: Option<bool>,
+    pull: Option<bool>,
+}
+
+pub fn fetch_repository(api: &Api) -> HostResult<Repository> {
+    let reply = api.get("")?;
+    if reply.is_hidden() {
+        let (said, repo) = (reply.describe(), api.repo());
+        return Err(HostError::Refused(format!(
+            "{said}; check that the repository is named {repo} and that the token may see it"
+        )));
+    }
+    reply.json()
+}
+
+/// Refuses only on what the host states, since it leaves these fields out for some tokens.
+pub fn check_access(api: &Api, method: Option<MergeMethod>) -> HostResult<()> {
+    let repository = fetch_repository(api)?;
+    let is_allowed = |method: MergeMethod| match method {
+        MergeMethod::Squash => repository.allow_squash_merge != Some(false),
+        MergeMethod::Merge => repository.allow_merge_commit != Some(false),
+        MergeMethod::Rebase => repository.allow_rebase_merge != Some(false),
+    };
+    // An app's token is shown with no permissions at all, not even the one that it has just used.
+    let is_read_only = |may: &Permissions| may.push == Some(false) && may.pull != Some(false);
+    let fault = if repository.archived {
+        "is archived; unarchive it".to_owned()
+    } else if repository.permissions.as_ref().is_some_and(is_read_only) {
+        "is read-only for this token; use one with write access".to_owned()
+    } else if let Some(method) = method.filter(|&method| !is_allowed(method)) {
+        let all = [MergeMethod::Squash, MergeMethod::Merge, MergeMethod::Rebase];
+        let allowed = all.into_iter().filter(|&other| is_allowed(other)).map(MergeMethod::key);
+        not_allowed(method, allowed)
+    } else {
+        return Ok(());
+    };
+    Err(HostError::Refused(format!("{} {fault}", api.repo())))
+}
+
+pub fn not_allowed<'a>(method: MergeMethod, allowed: impl Iterator<Item = &'a str>) -> String {
+    let choices = allowed.chain(["manual"]).collect::<Vec<_>>().join(" or ");
+    format!("does not allow `merge: {}`; set it to {choices} in .roll/policy.yaml", method.key())
+}
+
+#[derive(Deserialize)]
+pub struct PullData {
+    pub number: u64,
+    pub node_id: Option<String>,
+    html_url: String,
+    state: String,
+    title: Option<String>,
+    body: Option<String>,
+    pub draft: Option<bool>,
+    merged: Option<bool>,
+    merged_at: Option<String>,
+    /// Until the merge this is a trial merge, on no branch.
+    merge_commit_sha: Option<String>,
+    pub mergeable_state: Option<String>,
+    head: Side,
+    pub base: Side,
+}
+
+#[derive(Deserialize)]
+pub struct Side {
+    #[serde(rename = "ref")]
+    pub branch: String,
+    /// On Gitea, the only place that keeps a deleted branch's name.
+    label: Option<String>,
+    sha: String,
+    repo: Option<RepositoryId>,
+}
+
+#[derive(Deserialize, PartialEq)]
+struct RepositoryId {
+    id: u64,
+}
+
+impl PullData {
+    pub fn fetch(api: &Api, number: u64) -> HostResult<Self> {
+        api.get(&format!("/pulls/{number}"))?.json()
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.state == "open"
+    }
+
+    /// Anyone can give a fork's branch the same name, so the repository must match too.
+    pub fn joins(&self, branch: &str, base: &str) -> bool {
+        (self.head.branch == branch || self.head.label.as_deref() == Some(branch))
+            && self.head.repo == self.base.repo
+            && self.base.branch == base
+    }
+
+    pub fn to_pull(&self) -> HostResult<Pull> {
+        let commit = |sha: Option<&str>, what: &str| match sha.map(str::parse::<Oid>) {
+            Some(Ok(commit)) => Ok(commit),
+            _ => Err(HostError::Unavailable(format!(
+                "pull request #{} shows no {what}",
+                self.number
+            ))),
+        };
+        let state = if self.merged == Some(true) || self.merged_at.is_some() {
+            PullState::Merged(commit(self.merge_commit_sha.as_deref(), "merge commit yet")?)
+        } else if self.is_open() {
+            PullState::Open
+        } else {
+            PullState::Closed
+        };
+        let head = commit(Some(&self.head.sha), "head commit")?;
+        Ok(Pull { number: self.number, url: text::one_line(&self.html_url), head, state })
+    }
+
+    /// The answer to a merge of `head`, when it is plain without asking for one.
+    pub fn settles_merge(&self, head: &Oid) -> HostResult<Option<Merge>> {
+        let pull = self.to_pull()?;
+        Ok(match pull.state {
+            PullState::Merged(commit) => Some(Merge::Done(commit)),
+            PullState::Closed => Some(Merge::NotNow("the pull request is closed".to_owned())),
+            PullState::Open if pull.head != *head => {
+                Some(Merge::NotNow(format!("the pull request's head is {}", pull.head.short())))
+            }
+            PullState::Open if self.draft == Some(true) => {
+                Some(Merge::NeedsPerson("the pull request is a draft".to_owned()))
+            }
+            PullState::Open => None,
+        })
+    }
+}
+
+/// Gives the open pull request these words, or opens one. `is_too_early` tells a refusal that only
+/// means that the host has not seen the push yet.
+pub fn propose(
+    api: &Api,
+    (branch, base): (&str, &str),
+    message: &Message,
+    find_open: impl Fn() -> HostResult<Option<PullData>>,
+    is_too_early: impl Fn(&Reply) -> bool,
+) -> HostResult<Pull> {
+    let Message { title, body } = words::fit(message);
+    if let Some(open) = find_open()? {
+        if (open.title.as_ref(), open.body.as_ref()) != (Some(&title), Some(&body)) {
+            let words = json!({"title": title, "body": body});
+            api.write(Method::PATCH, &format!("/pulls/{}", open.number), &words)?
+                .require_success()?;
+        }
+        return open.to_pull();
+    }
+    let request = json!({"title": title, "body": body, "head": branch, "base": base});
+    let opened = api.write(Method::POST, "/pulls", &request).and_then(|reply| {
+        let exists = || reply.reason().contains("already exists");
+        if !reply.status.is_success() && (exists() || is_too_early(&reply)) {
+            return Err(HostError::Unavailable(reply.describe()));
+        }
+        reply.json::<PullData>()
+    });
+    match opened {
+        Err(error @ HostError::Unavailable(_)) => find_open()?.ok_or(error)?.to_pull(),
+        opened => opened?.to_pull(),
+    }
+}
+
+/// Looks whether a merge that did not report success happened all the same.
+pub fn confirm_merge(api: &Api, number: u64, answer: HostResult<Merge>) -> HostResult<Merge> {
+    if let Ok(Merge::Done(_)) | Err(HostError::Limited { .. }) = answer {
+        return answer;
+    }
+    match PullData::fetch(api, number)?.to_pull()?.state {
+        PullState::Merged(commit) => Ok(Merge::Done(commit)),
+        PullState::Open | PullState::Closed => answer,
+    }
+}
+
+pub fn comment(api: &Api, number: u64, key: &str, text: &str) -> HostResult<()> {
+    #[derive(Deserialize)]
+    struct Comment {
+        body: Option<String>,
+    }
+    let path = format!("/issues/{number}/comments");
+    let mark = format!("<!-- roll:{} -->", escape(key));
+    let is_there = || {
+        let is_marked = |it: &Comment| it.body.as_ref().is_some_and(|body| body.contains(&mark));
+        api.find(&path, is_marked).map(|found| found.is_some())
+    };
+    if is_there()? {
+        return Ok(());
+    }
+    let body = format!("{}\n\n{mark}", words::fit_body(text, words::BODY_BYTES - 500));
+    match api.write(Method::POST, &path, &json!({"body": body})) {
+        Err(HostError::Unavailable(_)) if is_there()? => Ok(()),
+        written => written?.require_success(),
+    }
+}
+
+/// Asks who has write access, once for each person. It lives for one call, as access can change.
+pub struct Writers<'a> {
+    api: &'a Api,
+    known: HashMap<String, Option<bool>>,
+}
+
+impl<'a> Writers<'a> {
+    pub fn new(api: &'a Api) -> Self {
+        Self { api, known: HashMap::new() }
+    }
+
+    /// `None` when the token may not ask.
+    pub fn include(&mut self, login: &str) -> HostResult<Option<bool>> {
+        #[derive(Deserialize)]
+        struct Access {
+            permission: String,
+        }
+        if let Some(&known) = self.known.get(login) {
+            return Ok(known);
+        }
+        let path = format!("/collaborators/{}/permission", escape(login));
+        let can_write = self.api.get_if_visible(&path)?.map(|Access { permission }| {
+            matches!(permission.as_str(), "write" | "maintain" | "admin" | "owner")
+        });
+        self.known.insert(login.to_owned(), can_write);
+        Ok(can_write)
+    }
+}
+
+/// GitHub's word for an author who belongs to the repository, with or without write access.
+pub fn is_insider(association: Option<&str>) -> bool {
+    matches!(association, Some("OWNER" | "MEMBER" | "COLLABORATOR"))
+}
+
+#[derive(Deserialize)]
+pub struct Review {
+    pub id: u64,
+    user: Option<User>,
+    state: String,
+    body: Option<String>,
+    author_association: Option<String>,
+    /// On Gitea, whether the review counts toward the branch's rules.
+    #[serde(default)]
+    official: bool,
+    #[serde(default)]
+    dismissed: bool,
+}
+
+#[derive(Deserialize)]
+pub struct InlineComment {
+    user: Option<User>,
+    pull_request_review_id: Option<u64>,
+    path: Option<String>,
+    line: Option<u64>,
+    original_line: Option<u64>,
+    body: Option<String>,
+}
+
+/// The verdicts that stand, from people with write access.
+#[derive(Default)]
+pub struct Verdicts {
+    pub approvals: usize,
+    pub objections: Vec<Review>,
+}
+
+pub fn fetch_verdicts(api: &Api, number: u64) -> HostResult<Verdicts> {
+    let mut standing: Vec<Review> = Vec::new();
+    for review in api.list::<Review>(&format!("/pulls/{number}/reviews"), None)? {
+        // A mere comment leaves its author's verdict as it was, and objections add up.
+        if review.objects() || review.approves() || review.state == "DISMISSED" {
+            standing
+                .retain(|old| old.author() != review.author() || old.objects() && review.objects());
+            standing.push(review);
+        }
+    }
+    let (mut verdicts, mut writers) = (Verdicts::default(), Writers::new(api));
+    for review in standing {
+        let Some(author) = review.author().filter(|_| !review.dismissed) else { continue };
+        let seems_to = review.official || is_insider(review.author_association.as_deref());
+        if !writers.include(author)?.unwrap_or(seems_to) {
+            continue;
+        }
+        verdicts.approvals += usize::from(review.approves());
+        if review.objects() {
+            verdicts.objections.push(review);
+        }
+    }
+    Ok(verdicts)
+}
+
+impl Review {
+    pub fn author(&self) -> Option<&str> {
+        self.user.as_ref().map(|user| user.login.as_str())
+    }
+
+    fn approves(&self) -> bool {
+        self.state == "APPROVED"
+    }
+
+    fn objects(&self) -> bool {
+        matches!(self.state.as_str(), "CHANGES_REQUESTED" | "REQUEST_CHANGES")
+    }
+
+    /// Takes from `comments` only what this review's author wrote in this review.
+    pub fn to_request(&self, comments: &[InlineComment]) -> ChangeRequest {
+        let own = comments.iter().filter(|comment| {
+            comment.user.as_ref().map(|user| user.login.as_str()) == self.author()
+                && comment.pull_request_review_id.is_none_or(|id| id == self.id)
+        });
+        let inline = own.filter_map(|comment| {
+            let body = comment.body.as_ref()?;
+            Some(match (&comment.path, comment.line.or(comment.original_line)) {
+                (Some(path), Some(line)) => format!("{path}:{line}: {body}"),
+                (Some(path), None) => format!("{path}: {body}"),
+                (None, _) => body.clone(),
+            })
+        });
+        let said = self.body.iter().cloned().chain(inline).collect::<Vec<_>>().join("\n\n");
+        ChangeRequest {
+            id: self.id,
+            author: text::one_line(self.author().unwrap_or("?")),
+            text: text::head_and_tail(text::plain(&said).trim(), REVIEW_BYTES),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+pub struct IssueData {
+    number: u64,
+    title: String,
+    body: Option<String>,
+    html_url: String,
+    state: String,
+    /// Names, or objects that have one.
+    labels: Option<Vec<Value>>,
+    pub user: Option<User>,
+    pub author_association: Option<String>,
+    pull_request: Option<Value>,
+}
+
+pub fn fetch_issues(
+    api: &Api,
+    path: &str,
+    mut author_can_write: impl FnMut(&IssueData) -> HostResult<bool>,
+) -> HostResult<Vec<Issue>> {
+    let mut found: Vec<IssueData> = api.list(path, None)?;
+    found.retain(|issue| issue.pull_request.is_none());
+    found.sort_by_key(|issue| issue.number);
+    // One that is filed while the pages are read pushes another onto two of them.
+    found.dedup_by_key(|issue| issue.number);
+    let issues = found.into_iter().map(|issue| {
+        let labels = issue.labels.iter().flatten();
+        let labels = labels.filter_map(|label| label.get("name").unwrap_or(label).as_str());
+        Ok(Issue {
+            author_can_write: author_can_write(&issue)?,
+            labels: labels.map(str::to_owned).collect(),
+            number: issue.number,
+            title: issue.title,
+            body: issue.body.unwrap_or_default(),
+            url: issue.html_url,
+            open: issue.state == "open",
+        })
+    });
+    issues.collect()
+}
