@@ -1,1 +1,132 @@
 //! The cards, as the owner wrote them.
+//!
+//! `.roll/backlog.md` lists the cards and `.roll/features/` holds their specs. Both belong to the
+//! owner: reading forgives how they were saved, a row that cannot be read is reported, and an edit
+//! changes only the bytes that it is about.
+
+mod brief;
+mod cell;
+mod edit;
+mod front;
+mod markdown;
+mod spec;
+mod status;
+mod table;
+
+use std::collections::HashMap;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+
+pub use self::brief::{card_folder, load_brief};
+pub use self::edit::set_status;
+pub use self::status::Status;
+use crate::error::refuse;
+use crate::files::{self, MIB, Text};
+use crate::ids::CardId;
+
+/// Where the backlog is, below the project's folder.
+pub const FILE: &str = ".roll/backlog.md";
+
+/// Room for some 400,000 cards of 160 bytes.
+const SIZE_LIMIT: u64 = 64 * MIB;
+
+#[derive(Clone, Debug, Default)]
+pub struct Backlog {
+    rows: Vec<Row>,
+    /// The first row of each ID.
+    index: HashMap<CardId, usize>,
+    problems: Vec<Problem>,
+}
+
+impl Backlog {
+    pub fn load(root: &Path) -> Result<Self> {
+        Ok(table::parse(&load_file(root)?.ok_or_else(|| missing(root))?.text).backlog)
+    }
+
+    /// In file order. An ID that is used twice has two rows, each with a fault.
+    pub fn rows(&self) -> &[Row] {
+        &self.rows
+    }
+
+    pub fn row(&self, id: &CardId) -> Option<&Row> {
+        self.index.get(id).map(|&at| &self.rows[at])
+    }
+
+    /// What could not be read or is ambiguous, in file order.
+    pub fn problems(&self) -> &[Problem] {
+        &self.problems
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Row {
+    pub id: CardId,
+    /// Plain text on one line, without tags.
+    pub title: String,
+    pub status: Status,
+    pub depends_on: Vec<CardId>,
+    pub manual_merge: bool,
+    pub line: usize,
+    /// Why the loop must not pick this card.
+    pub fault: Option<String>,
+    /// Where the ID cell links to, as written.
+    pub link: Option<String>,
+    /// The card that this one is a part of.
+    pub split_from: Option<CardId>,
+    /// The name in the `Epic:` heading above the row.
+    pub section: Option<Arc<str>>,
+    /// What an import knows this card's task by.
+    pub imported: Option<String>,
+}
+
+/// Something in the backlog or a spec for the owner to put right.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Problem {
+    /// Below the project's folder.
+    pub path: PathBuf,
+    pub line: usize,
+    pub card: Option<CardId>,
+    pub what: String,
+    pub fix: String,
+}
+
+impl Problem {
+    fn new(line: usize, what: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { path: FILE.into(), line, card: None, what: what.into(), fix: fix.into() }
+    }
+
+    fn about(self, card: &CardId) -> Self {
+        Self { card: Some(card.clone()), ..self }
+    }
+
+    fn in_file(self, path: &Path) -> Self {
+        Self { path: path.to_owned(), ..self }
+    }
+
+    fn refusal(&self) -> anyhow::Error {
+        refuse(format!("{}:{}: {}", self.path.display(), self.line, self.what), &self.fix)
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}: {}; {}", self.path.display(), self.line, self.what, self.fix)
+    }
+}
+
+fn load_file(root: &Path) -> Result<Option<Text>> {
+    files::load_text(&root.join(FILE), SIZE_LIMIT)
+}
+
+fn missing(root: &Path) -> anyhow::Error {
+    refuse(format!("there is no backlog at {}", root.join(FILE).display()), "run `roll init`")
+}
+
+/// Other people's text, made fit to quote in a message.
+fn quote(text: &str) -> String {
+    let start = &text[..text.floor_char_boundary(400)];
+    format!("`{}`", crate::text::clip(&crate::text::one_line(start), 60))
+}
