@@ -1,1 +1,198 @@
-//! An adapter for each coding CLI.
+//! An adapter for each coding CLI: arguments in; activity, cost and a failure's cause out.
+//!
+//! Nothing here starts a process. [`Agent::launch`] says what to start, and a [`Reader`] is fed what
+//! that prints. To add a CLI, write one file like its neighbours and name it in [`ADAPTERS`] and in
+//! `config::agents::BUILT_IN`.
+
+mod agy;
+mod claude;
+mod codex;
+mod command;
+mod cursor;
+mod gemini;
+mod kimi;
+mod opencode;
+mod pi;
+mod reasonix;
+
+mod adapter;
+mod fault;
+mod host;
+mod journal;
+mod reader;
+mod reset;
+mod seen;
+mod vendor;
+
+use std::ffi::OsString;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::config::agents::{Declared, Roster};
+use crate::text;
+use adapter::Adapter;
+pub use adapter::{Login, Probe};
+pub use fault::Fault;
+pub use host::Host;
+pub use reader::{Reader, Reply, Signal};
+
+const ADAPTERS: [&Adapter; 10] = [
+    &claude::ADAPTER,
+    &codex::ADAPTER,
+    &kimi::ADAPTER,
+    &pi::ADAPTER,
+    &reasonix::ADAPTER,
+    &opencode::ADAPTER,
+    &gemini::ADAPTER,
+    &cursor::ADAPTER,
+    &agy::ADAPTER,
+    &command::ADAPTER,
+];
+
+/// An agent whose program is installed.
+#[derive(Clone, Debug)]
+pub struct Agent {
+    pub name: String,
+    pub model: Option<String>,
+    adapter: &'static Adapter,
+    program: PathBuf,
+    /// The rest of `command:`, which goes before the adapter's arguments.
+    leading: Vec<String>,
+    args: Vec<String>,
+    vendor: Option<String>,
+    /// The folders that the CLI writes. The first has its sessions.
+    state: Vec<PathBuf>,
+}
+
+/// One call, as the caller wants it.
+#[derive(Clone, Copy, Debug)]
+pub struct Request<'a> {
+    pub prompt: &'a str,
+    /// When `confined` too, the caller must leave `dir` out of what the child may write: some
+    /// CLIs' read-only modes are a sandbox, which cannot start inside another.
+    pub read_only: bool,
+    /// The slot.
+    pub dir: &'a Path,
+    /// The slot's scratch git directory.
+    pub git_dir: &'a Path,
+    /// The child's private `TMPDIR`. It must exist, since a prompt may be written there.
+    pub tmp: &'a Path,
+    /// Whether the child will run under Roll's own confinement.
+    pub confined: bool,
+    pub budget_usd: Option<f64>,
+}
+
+/// What to start, in the request's `dir`.
+#[derive(Clone, Debug, Default)]
+pub struct Launch {
+    pub argv: Vec<OsString>,
+    /// Set on top of the owner's environment.
+    pub env: Vec<(String, OsString)>,
+    /// To be written and then closed, also when it is empty.
+    pub stdin: Vec<u8>,
+    /// Folders that it must be able to write. The caller creates them.
+    pub state: Vec<PathBuf>,
+    /// Whether it prints as it works, so that a limit on silence is fair.
+    pub streams: bool,
+}
+
+/// An agent's program is not there.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Missing {
+    pub why: String,
+    pub hint: String,
+}
+
+impl fmt::Display for Missing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.why)
+    }
+}
+
+impl Agent {
+    /// Looks for `declared`'s program. `model` overrides the agent's own.
+    pub fn find(
+        roster: &Roster,
+        declared: &Declared,
+        model: Option<&str>,
+        host: &Host,
+    ) -> Result<Self, Missing> {
+        let adapter = ADAPTERS.into_iter().find(|adapter| adapter.name == declared.adapter);
+        let adapter = adapter.expect("a test keeps the two lists of adapters the same");
+        let (wanted, leading, hint) = match declared.command.split_first() {
+            Some((program, rest)) => {
+                (program.as_str(), rest, "correct its `command` in agents.yaml")
+            }
+            None => (adapter.program, &[][..], adapter.install),
+        };
+        let program = host.find_program(wanted, roster.root()).ok_or_else(|| {
+            let why = match wanted.contains('/') {
+                true => {
+                    let path = host.resolve(wanted, roster.root());
+                    format!("{} is not an executable file", path.display())
+                }
+                false => format!("`{wanted}` is not on PATH"),
+            };
+            Missing { why: text::one_line(&why), hint: hint.to_owned() }
+        })?;
+        let model = model.or(declared.models.first().map(String::as_str));
+        Ok(Self {
+            name: declared.name.clone(),
+            model: model.map(str::to_owned),
+            adapter,
+            program,
+            leading: leading.to_vec(),
+            args: declared.args.clone(),
+            vendor: vendor::of(roster, declared, model, adapter.vendor),
+            state: (adapter.state)(host).into_iter().flatten().collect(),
+        })
+    }
+
+    pub fn adapter(&self) -> &'static str {
+        self.adapter.name
+    }
+
+    pub fn program(&self) -> &Path {
+        &self.program
+    }
+
+    /// Who makes its model, when that is known.
+    pub fn vendor(&self) -> Option<&str> {
+        self.vendor.as_deref()
+    }
+
+    /// What the owner does about a [`Fault::Login`].
+    pub fn login_hint(&self) -> &'static str {
+        self.adapter.login
+    }
+
+    pub fn launch(&self, request: &Request) -> Result<Launch> {
+        let mut launch = Launch {
+            argv: self.command(),
+            env: vec![("PWD".to_owned(), request.dir.into())],
+            stdin: request.prompt.into(),
+            state: self.state.clone(),
+            streams: true,
+        };
+        (self.adapter.launch)(self, request, &mut launch)?;
+        Ok(launch)
+    }
+
+    pub fn reader(&self) -> Reader {
+        Reader::new(self)
+    }
+
+    /// A free way to ask the CLI whether it is logged in, if it has one.
+    pub fn probe(&self) -> Option<Probe> {
+        let (args, read) = (self.adapter.probe)(self)?;
+        let argv = self.command().into_iter().chain(args.into_iter().map(OsString::from));
+        Some(Probe { argv: argv.collect(), state: self.state.clone(), read })
+    }
+
+    fn command(&self) -> Vec<OsString> {
+        let leading = self.leading.iter().map(OsString::from);
+        [self.program.clone().into()].into_iter().chain(leading).collect()
+    }
+}

@@ -1,0 +1,126 @@
+//! What an adapter is, and the pieces that adapters build a command line from.
+
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::seen::Seen;
+use super::{Agent, Host, Launch, Request, Signal};
+use crate::files;
+
+#[derive(Debug)]
+pub(super) struct Adapter {
+    pub name: &'static str,
+    pub program: &'static str,
+    /// Whose models it runs unless told otherwise.
+    pub vendor: Option<&'static str>,
+    /// Hints for the owner.
+    pub install: &'static str,
+    pub login: &'static str,
+    /// The folders that it writes. One is `None` when there is no home to put it in.
+    pub state: fn(&Host) -> Vec<Option<PathBuf>>,
+    /// Adds to a launch that has the program, and the prompt on standard input.
+    pub launch: fn(&Agent, &Request, &mut Launch) -> Result<()>,
+    /// Reads one JSON line of standard output. `None` for a program that prints plain text.
+    pub event: Option<ReadEvent>,
+    pub stderr: fn(&mut Seen, &str) -> Option<Signal>,
+    pub probe: fn(&Agent) -> Option<(Vec<String>, ReadProbe)>,
+}
+
+type ReadEvent = fn(&mut Seen, &Value) -> Option<Signal>;
+
+/// Takes the exit status, then standard output and standard error.
+pub(super) type ReadProbe = fn(i32, &str, &str) -> Login;
+
+/// A command that tells whether a CLI has credentials. It cannot tell whether they still work.
+#[derive(Clone, Debug)]
+pub struct Probe {
+    pub argv: Vec<OsString>,
+    /// As in [`Launch`].
+    pub state: Vec<PathBuf>,
+    pub(super) read: ReadProbe,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Login {
+    Present,
+    Absent,
+    Unknown,
+}
+
+impl Probe {
+    /// `exit` is `None` when Roll ended it.
+    pub fn read(&self, exit: Option<i32>, stdout: &str, stderr: &str) -> Login {
+        exit.map_or(Login::Unknown, |exit| (self.read)(exit, stdout, stderr))
+    }
+}
+
+impl Login {
+    pub(super) fn from_flag(present: Option<bool>) -> Self {
+        match present {
+            Some(true) => Self::Present,
+            Some(false) => Self::Absent,
+            None => Self::Unknown,
+        }
+    }
+}
+
+pub(super) fn probe(args: &[&str], read: ReadProbe) -> Option<(Vec<String>, ReadProbe)> {
+    Some((args.iter().map(|&arg| arg.to_owned()).collect(), read))
+}
+
+/// The JSON that a probe printed, or null.
+pub(super) fn json(text: &str) -> Value {
+    serde_json::from_str(text).unwrap_or(Value::Null)
+}
+
+/// Linux refuses an argument of 128 KiB.
+const LONGEST_ARGUMENT: usize = 100_000;
+
+impl Launch {
+    pub(super) fn args(&mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) {
+        self.argv.extend(args.into_iter().map(|arg| arg.as_ref().to_owned()));
+    }
+
+    pub(super) fn option(&mut self, name: &str, value: impl AsRef<OsStr>) {
+        self.args([name.as_ref(), value.as_ref()]);
+    }
+
+    pub(super) fn set(&mut self, name: &str, value: impl Into<OsString>) {
+        self.env.push((name.to_owned(), value.into()));
+    }
+
+    /// The model under `flag`, then the owner's `args`.
+    pub(super) fn choices(&mut self, agent: &Agent, flag: &str) {
+        if let Some(model) = &agent.model {
+            self.option(flag, model);
+        }
+        self.args(&agent.args);
+    }
+
+    /// For a CLI that does not read standard input. A prompt that cannot be an argument goes in a
+    /// file, and the argument says to read it.
+    pub(super) fn prompt_as_argument(&mut self, request: &Request) -> Result<()> {
+        self.stdin.clear();
+        let prompt = request.prompt;
+        let looks_like_a_flag_or_command = prompt.starts_with(['-', '/']);
+        if prompt.len() <= LONGEST_ARGUMENT
+            && !prompt.contains('\0')
+            && !looks_like_a_flag_or_command
+        {
+            self.args([prompt]);
+            return Ok(());
+        }
+        let path = request.tmp.join("roll-prompt.md");
+        // An earlier child may have left a link here.
+        files::remove(&path)?;
+        files::replace(&path, prompt.replace('\0', "\u{FFFD}").as_bytes())?;
+        let path = path.display();
+        self.args([format!(
+            "Your task is in {path}. Read that file to its last line, then do it."
+        )]);
+        Ok(())
+    }
+}

@@ -1,0 +1,130 @@
+//! Claude Code.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::adapter::{Adapter, Login, json, probe};
+use super::fault::tidy;
+use super::seen::{Seen, list, string, tokens};
+use super::{Agent, Fault, Launch, Request, Signal};
+use crate::ledger::record::Money;
+
+pub(super) const ADAPTER: Adapter = Adapter {
+    name: "claude",
+    program: "claude",
+    vendor: Some("anthropic"),
+    install: "run `npm install -g @anthropic-ai/claude-code`",
+    login: "run `claude auth login`",
+    state: |host| vec![host.folder_or("CLAUDE_CONFIG_DIR", ".claude")],
+    launch,
+    event: Some(event),
+    stderr: |_, _| None,
+    probe: |_| {
+        probe(&["auth", "status"], |_, out, _| Login::from_flag(json(out)["loggedIn"].as_bool()))
+    },
+};
+
+const USAGE: [&str; 4] =
+    ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"];
+const MODEL_USAGE: [&str; 4] =
+    ["inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens", "outputTokens"];
+
+fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
+    launch.args(["-p", "--output-format", "stream-json", "--verbose"]);
+    if request.read_only {
+        // `dontAsk` runs only the commands that it knows to read. The worktree's settings can hold
+        // hooks and servers, which would run without asking.
+        launch.args(["--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob,Bash"]);
+        launch.args(["--setting-sources", "user", "--strict-mcp-config"]);
+    } else {
+        // An allow-list works for every user, and skipping permissions is refused for root.
+        launch.args(["--permission-mode", "acceptEdits", "--permission-prompts", "none"]);
+        launch.args(["--allowedTools", "Bash,Read,WebFetch,WebSearch"]);
+    }
+    launch.option("--add-dir", request.tmp);
+    if let Some(budget) = request.budget_usd.filter(|budget| budget.is_finite()) {
+        // It takes only a positive amount.
+        launch.option("--max-budget-usd", format!("{:.4}", budget.max(0.0001)));
+    }
+    launch.choices(agent, "--model");
+    Ok(())
+}
+
+fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
+    match (string(&event["type"]), string(&event["subtype"])) {
+        ("system", "init") => seen.name_model(&event["model"]),
+        ("system", "api_retry") => {
+            let status = event["error_status"].as_u64();
+            let said = match status {
+                Some(status) => format!("HTTP {status} ({})", string(&event["error"])),
+                None => format!("no answer ({})", string(&event["error"])),
+            };
+            return seen.retry(Fault::passing(status, &said));
+        }
+        ("rate_limit_event", _) => {
+            let limit = &event["rate_limit_info"];
+            let resets = limit["resetsAt"].as_i64().filter(|_| limit["status"] == "rejected");
+            seen.resets = resets.into_iter().flat_map(Timestamp::from_second).next();
+        }
+        // The CLI's own errors are also sent as if a model had said them.
+        ("assistant", _) if event["message"]["model"] != "<synthetic>" => {
+            return message(seen, event);
+        }
+        ("result", _) => result(seen, event),
+        _ => {}
+    }
+    None
+}
+
+fn message(seen: &mut Seen, event: &Value) -> Option<Signal> {
+    let message = &event["message"];
+    // Each block of a message is an event that repeats the counts from the message's start, so the
+    // output is too low until the result corrects it.
+    let id = message["id"].as_str().map(tidy);
+    if id.is_none() || id != seen.counted {
+        seen.add_tokens(tokens(&message["usage"], USAGE));
+        seen.counted = id;
+    }
+    seen.progress();
+    list(&message["content"]).iter().fold(None, |last, block| match string(&block["type"]) {
+        "tool_use" => seen.use_tool(string(&block["name"]), &block["input"]),
+        "text" if event["parent_tool_use_id"].is_null() => seen.say(string(&block["text"])),
+        _ => last,
+    })
+}
+
+fn result(seen: &mut Seen, event: &Value) {
+    seen.closed = true;
+    // `usage` leaves out subagents.
+    let models: Vec<&Value> =
+        event["modelUsage"].as_object().into_iter().flat_map(|all| all.values()).collect();
+    let so_far = seen.tokens.take();
+    for model in &models {
+        seen.add_tokens(tokens(model, MODEL_USAGE));
+    }
+    seen.tokens = seen.tokens.or(tokens(&event["usage"], USAGE)).or(so_far);
+    // It puts a price on a model that it does not know, too.
+    let is_guess = models.iter().any(|model| model["costBasis"] == "unknown");
+    seen.cost =
+        event["total_cost_usd"].as_f64().filter(|&cost| cost >= 0.0 && !is_guess).map(Money::usd);
+
+    let subtype = string(&event["subtype"]);
+    if event["is_error"] != true && !subtype.starts_with("error") {
+        if let Some(text) = event["result"].as_str().filter(|text| !text.is_empty()) {
+            seen.say(text);
+        }
+        return;
+    }
+    let errors: Vec<_> = list(&event["errors"]).iter().map(string).collect();
+    let said = match event["result"].as_str() {
+        Some(said) => said.to_owned(),
+        None if errors.is_empty() => subtype.to_owned(),
+        None => errors.join("; "),
+    };
+    seen.failure = Some(match subtype {
+        "error_max_budget_usd" => Fault::Budget(tidy(&said)),
+        "error_max_turns" => Fault::Other(tidy(&said)),
+        _ => Fault::classify(event["api_error_status"].as_u64(), &said),
+    });
+}

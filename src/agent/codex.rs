@@ -1,0 +1,95 @@
+//! OpenAI's Codex CLI.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::adapter::{Adapter, Login, probe};
+use super::journal::{self, Journal, entries};
+use super::seen::{Seen, list, string, tokens_with_cached_input};
+use super::{Agent, Fault, Launch, Request, Signal};
+
+pub(super) const ADAPTER: Adapter = Adapter {
+    name: "codex",
+    program: "codex",
+    vendor: Some("openai"),
+    install: "run `npm install -g @openai/codex`",
+    login: "run `codex login`",
+    state: |host| vec![host.folder_or("CODEX_HOME", ".codex")],
+    launch,
+    event: Some(event),
+    stderr: |_, _| None,
+    // It also says "Not logged in" when its key is in the environment.
+    probe: |_| {
+        probe(&["login", "status"], |exit, _, _| Login::from_flag((exit == 0).then_some(true)))
+    },
+};
+
+const USAGE: [&str; 4] =
+    ["input_tokens", "cached_input_tokens", "cache_write_input_tokens", "output_tokens"];
+
+fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
+    launch.args(["exec", "--json", "--skip-git-repo-check"]);
+    launch.option("-c", "features.unbounded_connection_retries=false");
+    if request.confined {
+        // Its sandbox cannot start inside Roll's. Every command would fail, and it would exit 0.
+        launch.option("-s", "danger-full-access");
+    } else if request.read_only {
+        launch.option("-s", "read-only");
+    } else {
+        launch.option("-s", "workspace-write");
+        launch.option("-c", "sandbox_workspace_write.network_access=true");
+        launch.option("--add-dir", request.git_dir);
+    }
+    launch.choices(agent, "-m");
+    launch.args(["-"]);
+    Ok(())
+}
+
+fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
+    journal::catch_up(seen);
+    let item = &event["item"];
+    match (string(&event["type"]), string(&item["type"])) {
+        ("thread.started", _) => {
+            seen.journal = Journal::new(string(&event["thread_id"]), find, entry)
+        }
+        ("item.completed", "agent_message") => return seen.say(string(&item["text"])),
+        ("item.completed", "reasoning") => seen.progress(),
+        ("item.started", "command_execution") => return seen.use_tool("shell", item),
+        ("item.started", "mcp_tool_call") => return seen.use_tool(string(&item["tool"]), item),
+        ("item.completed", "web_search") => return seen.use_tool("search", item),
+        ("item.completed", "file_change") => return seen.use_tool("edit", &item["changes"][0]),
+        ("turn.completed", _) => {
+            seen.closed = true;
+            seen.tokens = tokens_with_cached_input(&event["usage"], USAGE).or(seen.tokens);
+        }
+        ("turn.failed", _) => {
+            seen.failure = Some(Fault::classify(None, string(&event["error"]["message"])));
+        }
+        // Not final, and neither is an item of this type.
+        ("error", _) => return seen.retry(Fault::passing(None, string(&event["message"]))),
+        _ => {}
+    }
+    None
+}
+
+/// The record is `sessions/YYYY/MM/DD/rollout-<time>-<id>.jsonl`.
+fn find(home: &Path, session: &str) -> Option<PathBuf> {
+    let below = |folder: PathBuf| entries(&folder);
+    let days = below(home.join("sessions")).into_iter().flat_map(below).flat_map(below);
+    let name = format!("{session}.jsonl");
+    days.take(7).flat_map(below).find(|path| path.to_string_lossy().ends_with(&name))
+}
+
+/// The output names no model, and has tokens only at the end of a run that went well.
+fn entry(seen: &mut Seen, entry: &Value) {
+    let payload = &entry["payload"];
+    if entry["type"] == "turn_context" {
+        seen.name_model(&payload["model"]);
+    } else if payload["type"] == "token_count" && !seen.closed {
+        let usage = &payload["info"]["total_token_usage"];
+        seen.tokens = tokens_with_cached_input(usage, USAGE).or(seen.tokens);
+    }
+}

@@ -1,0 +1,65 @@
+//! Google's Gemini CLI.
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::adapter::Adapter;
+use super::seen::{Seen, string, tokens_with_cached_input};
+use super::{Agent, Fault, Launch, Request, Signal};
+
+pub(super) const ADAPTER: Adapter = Adapter {
+    name: "gemini",
+    program: "gemini",
+    vendor: Some("google"),
+    install: "run `npm install -g @google/gemini-cli`",
+    login: "run `gemini` and sign in, or set GEMINI_API_KEY",
+    state: |host| vec![host.folder_or("GEMINI_CLI_HOME", "").map(|home| home.join(".gemini"))],
+    launch,
+    event: Some(event),
+    stderr,
+    probe: |_| None,
+};
+
+fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
+    // With nobody to ask, `default` offers no shell and no write tool. `plan` still offers one.
+    let mode = if request.read_only { "default" } else { "yolo" };
+    launch.args(["-o", "stream-json", "--approval-mode", mode, "--skip-trust"]);
+    launch.choices(agent, "-m");
+    Ok(())
+}
+
+fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
+    match string(&event["type"]) {
+        "init" => seen.name_model(&event["model"]),
+        "message" if event["role"] == "assistant" => seen.say_more(string(&event["content"])),
+        "tool_use" => return seen.use_tool(string(&event["tool_name"]), &event["parameters"]),
+        "result" => result(seen, event),
+        _ => {}
+    }
+    None
+}
+
+fn result(seen: &mut Seen, event: &Value) {
+    seen.closed = true;
+    let stats = &event["stats"];
+    seen.tokens = tokens_with_cached_input(stats, ["input_tokens", "cached", "", "output_tokens"]);
+    if let (Some(tokens), Some(total)) = (&mut seen.tokens, stats["total_tokens"].as_u64()) {
+        // Thinking is billed as output, and shows only in the total.
+        tokens.output =
+            tokens.output.max(total.saturating_sub(tokens.input).saturating_sub(tokens.cache_read));
+    }
+    // `auto` picks models as it goes. The busiest one stands for the call.
+    let models = stats["models"].as_object().into_iter().flatten();
+    if let Some((name, _)) = models.max_by_key(|(_, usage)| usage["total_tokens"].as_u64()) {
+        seen.name_model(&name.as_str().into());
+    }
+    if event["status"] == "error" {
+        seen.failure = Some(Fault::classify(None, string(&event["error"]["message"])));
+    }
+}
+
+/// Retries show only here, as in "Attempt 1 failed with status 429. Retrying with backoff".
+fn stderr(seen: &mut Seen, line: &str) -> Option<Signal> {
+    let (_, cause) = line.strip_prefix("Attempt ")?.split_once(" failed")?;
+    seen.retry(Fault::passing(None, cause.trim_start_matches([':', '.', ' '])))
+}

@@ -1,0 +1,97 @@
+//! Moonshot's Kimi Code. It takes its prompt only as an argument, and reports failure on stderr.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::adapter::{Adapter, Login, probe};
+use super::fault::tidy;
+use super::journal::{Journal, entries};
+use super::seen::{Seen, list, string, tokens};
+use super::{Agent, Fault, Launch, Request, Signal};
+use crate::files;
+
+pub(super) const ADAPTER: Adapter = Adapter {
+    name: "kimi",
+    program: "kimi",
+    vendor: Some("moonshot"),
+    install: "run `npm install -g @moonshot-ai/kimi-code`",
+    login: "run `kimi login`",
+    state: |host| vec![host.folder_or("KIMI_CODE_HOME", ".kimi-code")],
+    launch,
+    event: Some(event),
+    stderr,
+    probe: |_| {
+        probe(&["provider", "list"], |exit, out, _| {
+            Login::from_flag((exit == 0).then(|| out.contains("Default model:")))
+        })
+    },
+};
+
+const READER: &str = "---
+name: roll-reader
+description: Reads a project and changes nothing
+tools: [Read, Grep, Glob]
+---
+Do what the user asks by reading files. You cannot change them or run commands.
+";
+
+fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
+    launch.args(["--output-format", "stream-json"]);
+    if request.read_only {
+        let path = request.tmp.join("roll-reader.md");
+        files::remove(&path)?;
+        files::replace(&path, READER.as_bytes())?;
+        launch.option("--agent-file", path);
+    }
+    launch.choices(agent, "-m");
+    launch.args(["-p"]);
+    launch.prompt_as_argument(request)
+}
+
+fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
+    match (string(&event["role"]), string(&event["type"])) {
+        ("assistant", _) => match list(&event["tool_calls"]).last().map(|call| &call["function"]) {
+            Some(call) => seen.use_tool(string(&call["name"]), &call["arguments"]),
+            None => seen.say(string(&event["content"])),
+        },
+        ("meta", "turn.step.retrying") => seen
+            .retry(Fault::passing(event["status_code"].as_u64(), string(&event["error_message"]))),
+        ("meta", "session.resume_hint") => {
+            seen.closed = true;
+            seen.journal = Journal::new(string(&event["session_id"]), find, entry);
+            None
+        }
+        _ => None,
+    }
+}
+
+/// Commands' output is copied here too, so this counts only if the run then fails.
+fn stderr(seen: &mut Seen, line: &str) -> Option<Signal> {
+    let error = line.strip_prefix("error: failed to run prompt: ")?;
+    let (code, said) = error.split_once(": ").unwrap_or(("", error));
+    seen.trouble = Some(match code {
+        "provider.connection_error" => Fault::Network(tidy(said)),
+        "provider.rate_limit" => Fault::classify(Some(429), said),
+        _ => match Fault::classify(None, said) {
+            Fault::Other(said) if code.contains("auth") => Fault::Login(said),
+            fault => fault,
+        },
+    });
+    None
+}
+
+fn find(home: &Path, session: &str) -> Option<PathBuf> {
+    let record = |project: PathBuf| project.join(session).join("agents/main/wire.jsonl");
+    entries(&home.join("sessions")).into_iter().map(record).find(|path| path.is_file())
+}
+
+/// The output has no tokens.
+fn entry(seen: &mut Seen, entry: &Value) {
+    if entry["type"] == "usage.record" {
+        let keys = ["inputOther", "inputCacheRead", "inputCacheCreation", "output"];
+        seen.add_tokens(tokens(&entry["usage"], keys));
+        seen.name_model(&entry["model"]);
+    }
+}

@@ -1,0 +1,145 @@
+//! Reads what an agent prints, line by line and in bounded memory, and says how the call ended.
+
+use super::adapter::Adapter;
+use super::fault::tidy;
+use super::seen::{LONGEST_TEXT, Seen, activity, end_of, push_keeping_end};
+use super::{Agent, Fault, journal};
+use crate::config::prices::Prices;
+use crate::ledger::record::{Money, Tokens};
+
+/// A parsed line takes several times its size, and no event that matters is this long.
+const LONGEST_EVENT: usize = 4 * 1024 * 1024;
+const LONGEST_REMARKS: usize = 4096;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Signal {
+    /// One line: what the agent is doing now.
+    Activity(String),
+    /// It is retrying what will not mend. End it; [`Reader::finish`] has the cause.
+    GiveUp,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reply {
+    /// The final message. For a `command` agent, the last MiB of its standard output.
+    pub text: String,
+    pub model: Option<String>,
+    pub tokens: Option<Tokens>,
+    pub cost: Option<Money>,
+    /// Whether the model produced anything. Always true for a `command` agent.
+    pub worked: bool,
+    /// `None` also when Roll ended a call that was going well.
+    pub fault: Option<Fault>,
+}
+
+pub struct Reader {
+    adapter: &'static Adapter,
+    seen: Seen,
+    /// The end of what was printed outside events.
+    remarks: String,
+}
+
+impl Reader {
+    pub(super) fn new(agent: &Agent) -> Self {
+        let mut seen = Seen::default();
+        seen.model = agent.model.clone();
+        seen.home = agent.state.first().cloned();
+        seen.worked = agent.adapter.event.is_none();
+        Self { adapter: agent.adapter, seen, remarks: String::new() }
+    }
+
+    /// Takes a line without its newline.
+    pub fn stdout(&mut self, line: &str) -> Option<Signal> {
+        let Some(read_event) = self.adapter.event else {
+            self.seen.say_more(line);
+            self.seen.say_more("\n");
+            return activity(line);
+        };
+        if !line.trim_start().starts_with('{') {
+            self.remark(line);
+        } else if line.len() <= LONGEST_EVENT
+            && let Ok(event) = serde_json::from_str(line)
+        {
+            return read_event(&mut self.seen, &event);
+        }
+        None
+    }
+
+    pub fn stderr(&mut self, line: &str) -> Option<Signal> {
+        self.remark(line);
+        (self.adapter.stderr)(&mut self.seen, line)
+    }
+
+    fn remark(&mut self, line: &str) {
+        let is_stack_frame = line.starts_with("    at ");
+        if !line.trim().is_empty() && !is_stack_frame {
+            push_keeping_end(&mut self.remarks, line, LONGEST_REMARKS);
+            self.remarks.push('\n');
+        }
+    }
+
+    pub fn tokens(&self) -> Option<Tokens> {
+        self.seen.tokens
+    }
+
+    /// The CLI's own figure, else the tokens at the model's listed price.
+    pub fn cost(&self, prices: &Prices) -> Option<Money> {
+        self.seen.cost.clone().or_else(|| {
+            let (tokens, price) = (self.seen.tokens?, prices.of(self.seen.model.as_ref()?)?);
+            let amount = tokens.input as f64 * price.input
+                + tokens.cache_read as f64 * price.cache_read
+                + tokens.cache_write as f64 * price.cache_write
+                + tokens.output as f64 * price.output;
+            Some(Money { amount: amount / 1e6, currency: price.currency.clone() })
+        })
+    }
+
+    /// `exit` is `None` when Roll ended the agent.
+    pub fn finish(mut self, exit: Option<i32>, prices: &Prices) -> Reply {
+        journal::catch_up(&mut self.seen);
+        let mut fault = self.fault(exit);
+        if let Some(Fault::UsageLimit { resets, .. }) = &mut fault {
+            *resets = self.seen.resets.or(*resets);
+        }
+        Reply {
+            text: end_of(&self.seen.text, LONGEST_TEXT).to_owned(),
+            cost: self.cost(prices),
+            model: self.seen.model,
+            tokens: self.seen.tokens,
+            worked: self.seen.worked,
+            fault,
+        }
+    }
+
+    fn fault(&self, exit: Option<i32>) -> Option<Fault> {
+        let (seen, name) = (&self.seen, self.adapter.name);
+        if seen.failure.is_some() {
+            return seen.failure.clone();
+        }
+        let with_remarks = |what: String| match end_of(self.remarks.trim(), 300) {
+            "" => what,
+            remarks => format!("{what}: {}", tidy(remarks)),
+        };
+        let exited = |status| with_remarks(format!("exited with status {status}"));
+        match exit {
+            Some(0) if !seen.worked && !seen.closed => seen.trouble.clone().or_else(|| {
+                Some(Fault::Setup(with_remarks(format!("{name} ended without asking a model"))))
+            }),
+            Some(0) => seen.refusal.as_ref().filter(|_| !seen.ran).map(|refusal| {
+                Fault::Setup(format!("{name} refused every command: {}", tidy(refusal)))
+            }),
+            Some(status @ (126 | 127)) => Some(Fault::Setup(exited(status))),
+            _ if seen.trouble.is_some() => seen.trouble.clone(),
+            None => None,
+            // Once a tool has run, standard error may hold its output, which classifies nothing.
+            Some(status) if seen.worked => Some(Fault::Other(exited(status))),
+            Some(status) => Some(self.startup_fault().unwrap_or(Fault::Other(exited(status)))),
+        }
+    }
+
+    /// The last line that names a known cause. Warnings come first, and are not one.
+    fn startup_fault(&self) -> Option<Fault> {
+        let errors = self.remarks.lines().filter(|line| !line.to_lowercase().contains("warn"));
+        errors.rev().map(|line| Fault::classify(None, line)).find(|f| !matches!(f, Fault::Other(_)))
+    }
+}

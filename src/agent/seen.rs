@@ -1,0 +1,157 @@
+//! What is known of a call so far. Adapters write to it, in the same terms for every CLI.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::journal::Journal;
+use super::{Fault, Signal};
+use crate::ledger::record::{Money, Tokens};
+use crate::text;
+
+/// A message keeps its end, where the hand-back is.
+pub(super) const LONGEST_TEXT: usize = 1024 * 1024;
+
+/// The first refusal of a login may be a token that the CLI is about to renew.
+const MOST_LOGIN_RETRIES: u32 = 2;
+/// More than any CLI makes before it gives up by itself.
+const MOST_RETRIES: u32 = 15;
+
+#[derive(Default)]
+pub(super) struct Seen {
+    pub text: String,
+    pub model: Option<String>,
+    pub tokens: Option<Tokens>,
+    /// The CLI's own figure.
+    pub cost: Option<Money>,
+    pub worked: bool,
+    /// Whether the CLI said that the run was over.
+    pub closed: bool,
+    /// The run failed, whatever its exit status.
+    pub failure: Option<Fault>,
+    /// The cause, should the run fail or be ended before the model next answers.
+    pub trouble: Option<Fault>,
+    /// When the limit that the CLI last reported ends.
+    pub resets: Option<Timestamp>,
+    /// The message whose tokens were counted last, for a CLI that repeats them.
+    pub counted: Option<String>,
+    /// The first thing that the CLI's own sandbox or permissions refused.
+    pub refusal: Option<String>,
+    /// Whether any command has run.
+    pub ran: bool,
+    /// The CLI's state folder.
+    pub home: Option<PathBuf>,
+    pub journal: Option<Journal>,
+    retries: u32,
+}
+
+impl Seen {
+    /// The model answered, so whatever went wrong before has passed.
+    pub fn progress(&mut self) {
+        (self.worked, self.trouble, self.failure, self.retries) = (true, None, None, 0);
+    }
+
+    /// A whole message, which replaces the one before.
+    pub fn say(&mut self, message: &str) -> Option<Signal> {
+        self.text.clear();
+        self.say_more(message);
+        activity(message.lines().find(|line| !line.trim().is_empty())?)
+    }
+
+    pub fn say_more(&mut self, piece: &str) {
+        self.progress();
+        push_keeping_end(&mut self.text, piece, LONGEST_TEXT);
+    }
+
+    /// Words that come before a tool call are not the final message.
+    pub fn use_tool(&mut self, tool: &str, input: &Value) -> Option<Signal> {
+        self.progress();
+        self.text.clear();
+        // Some CLIs pass the arguments as JSON inside a string.
+        let parsed = input.as_str().map(serde_json::from_str::<Value>);
+        let input = if let Some(Ok(parsed)) = &parsed { parsed } else { input };
+        let keys =
+            ["command", "pattern", "file_path", "filePath", "path", "url", "query", "description"];
+        match keys.into_iter().find_map(|key| input[key].as_str()) {
+            Some(subject) => activity(&format!("{tool}: {subject}")),
+            None => activity(tool),
+        }
+    }
+
+    pub fn name_model(&mut self, model: &Value) {
+        if let Some(model) = model.as_str().filter(|model| (1..200).contains(&model.len())) {
+            self.model = Some(text::one_line(model));
+        }
+    }
+
+    pub fn add_tokens(&mut self, more: Option<Tokens>) {
+        let Some(more) = more else { return };
+        let sum = self.tokens.get_or_insert_default();
+        sum.input = sum.input.saturating_add(more.input);
+        sum.cache_read = sum.cache_read.saturating_add(more.cache_read);
+        sum.cache_write = sum.cache_write.saturating_add(more.cache_write);
+        sum.output = sum.output.saturating_add(more.output);
+    }
+
+    /// A CLI that has no price for a model says 0, so 0 is not taken as a cost.
+    pub fn add_dollars(&mut self, amount: &Value) {
+        if let Some(amount) = amount.as_f64().filter(|&amount| amount > 0.0) {
+            self.cost.get_or_insert(Money::usd(0.0)).amount += amount;
+        }
+    }
+
+    /// The CLI is trying again after `fault`.
+    pub fn retry(&mut self, fault: Fault) -> Option<Signal> {
+        self.retries = self.retries.saturating_add(1);
+        let most = if matches!(fault, Fault::Login(_)) { MOST_LOGIN_RETRIES } else { MOST_RETRIES };
+        let signal = match self.retries >= most {
+            true => Some(Signal::GiveUp),
+            false => activity(&format!("retrying; {fault}")),
+        };
+        self.trouble = Some(fault);
+        signal
+    }
+}
+
+pub(super) fn activity(doing: &str) -> Option<Signal> {
+    let line = text::one_line(&doing[..doing.floor_char_boundary(1024)]);
+    (!line.is_empty()).then(|| Signal::Activity(text::clip(&line, 160)))
+}
+
+/// Lets `kept` grow to twice `limit` between cuts, so that many small pieces stay cheap.
+pub(super) fn push_keeping_end(kept: &mut String, piece: &str, limit: usize) {
+    kept.push_str(end_of(piece, limit));
+    if kept.len() > 2 * limit {
+        kept.drain(..kept.len() - end_of(kept, limit).len());
+    }
+}
+
+pub(super) fn end_of(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
+/// A field's text, or nothing.
+pub(super) fn string(value: &Value) -> &str {
+    value.as_str().unwrap_or("")
+}
+
+pub(super) fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Reads the counts at these keys: input, cache read, cache write, output.
+pub(super) fn tokens(usage: &Value, keys: [&str; 4]) -> Option<Tokens> {
+    let counts = keys.map(|key| usage[key].as_u64());
+    let [input, cache_read, cache_write, output] = counts.map(|count| count.unwrap_or(0));
+    counts.iter().any(Option::is_some).then_some(Tokens { input, cache_read, cache_write, output })
+}
+
+/// [`tokens`] for a CLI whose input count includes the cached ones.
+pub(super) fn tokens_with_cached_input(usage: &Value, keys: [&str; 4]) -> Option<Tokens> {
+    let all = tokens(usage, keys)?;
+    Some(Tokens {
+        input: all.input.saturating_sub(all.cache_read).saturating_sub(all.cache_write),
+        ..all
+    })
+}

@@ -1,0 +1,132 @@
+//! Who among a select binding's agents may hold a role, and in what order.
+
+use jiff::Timestamp;
+use sha2::{Digest, Sha256};
+
+use super::{ReviewMode, Skip, Skipped, Wanted, independence};
+use crate::agent::Agent;
+use crate::config::agents::{Roster, Rule, Select, Strategy};
+use crate::ids::Role;
+use crate::ledger::record::Independence;
+use crate::text;
+
+pub(super) fn admit(
+    agent: Agent,
+    roster: &Roster,
+    select: &Select,
+    wanted: &Wanted,
+) -> Result<Agent, Skipped> {
+    let name = &agent.name;
+    let own = roster.agent(name).map_or(Vec::new(), |declared| declared.capabilities);
+    let model = agent.model.as_ref().and_then(|model| roster.model(model));
+    let has = |need: &&String| {
+        own.is_empty() || own.contains(need) || model.is_some_and(|m| m.capabilities.contains(need))
+    };
+    if let Some(need) = select.require.iter().find(|need| !has(need)) {
+        let hint = format!("add `{need}` to `agents.{name}.capabilities` in agents.yaml");
+        return Err(Skipped::new(
+            Skip::Incapable,
+            format!("it lacks the capability `{need}`"),
+            hint,
+        ));
+    }
+    let holds = |role: &&Role| holder(roster, **role, wanted).as_ref() == Some(name);
+    if let Some(role) = select.avoid.iter().find(holds) {
+        let why = format!("it is the {}, whom the binding avoids", role.holder());
+        let hint = format!("add an agent to the binding, or take `{}` out of `avoid`", role.key());
+        return Err(Skipped::new(Skip::Avoided, why, hint));
+    }
+    let agent = independent(agent, wanted)?;
+    match wanted.standing.unavailable.get(&agent.name) {
+        Some(why) => {
+            let hint = format!(
+                "wait for its limit to end or, if it is logged out, {}",
+                agent.login_hint()
+            );
+            Err(Skipped::new(Skip::Unavailable, text::one_line(why), hint))
+        }
+        None => Ok(agent),
+    }
+}
+
+/// Who holds another role for this card, as far as that is settled.
+fn holder(roster: &Roster, role: Role, wanted: &Wanted) -> Option<String> {
+    match (role, wanted.builder, roster.binding(role).rule) {
+        (Role::Execute, Some(builder), _) => Some(builder.name.clone()),
+        (_, _, Rule::Fixed(choice)) => Some(roster.agent(&choice.agent)?.name),
+        (_, _, Rule::Select(_)) => None,
+    }
+}
+
+/// Holds a reviewer to `--review hetero`.
+pub(super) fn independent(agent: Agent, wanted: &Wanted) -> Result<Agent, Skipped> {
+    let Some(builder) = wanted.reviewed().filter(|_| wanted.review == ReviewMode::Hetero) else {
+        return Ok(agent);
+    };
+    let (why, hint) = match (independence(builder, &agent), builder.vendor(), agent.vendor()) {
+        (Independence::OtherVendor, ..) => return Ok(agent),
+        (Independence::SameAgent, ..) => ("it is the builder", "add another vendor's agent"),
+        (_, Some(_), Some(_)) => ("it has the builder's vendor", "add another vendor's agent"),
+        _ => ("its vendor or the builder's is not known", "set `vendor:` for both in agents.yaml"),
+    };
+    let why = format!("{why}, and `--review hetero` needs another vendor");
+    Err(Skipped::new(Skip::NotIndependent, why, format!("{hint}, or use `--review auto`")))
+}
+
+/// Compared field by field, lowest first. Ties keep the binding's order.
+#[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Key {
+    closeness_to_builder: u8,
+    built_last: bool,
+    faults: u32,
+    last_used: Option<Timestamp>,
+    draw: [u8; 32],
+}
+
+/// The best comes first. Each has its reasons.
+pub(super) fn order(
+    agents: Vec<Agent>,
+    strategy: Strategy,
+    wanted: &Wanted,
+) -> Vec<(Agent, String)> {
+    let mut keyed: Vec<_> = agents.into_iter().map(|a| (weigh(&a, strategy, wanted), a)).collect();
+    keyed.sort_by(|((one, _), _), ((other, _), _)| one.cmp(other));
+    keyed.into_iter().map(|((_, reasons), agent)| (agent, reasons.join("; "))).collect()
+}
+
+fn weigh(agent: &Agent, strategy: Strategy, wanted: &Wanted) -> (Key, Vec<String>) {
+    let (mut key, mut reasons) = (Key::default(), Vec::new());
+    let (name, standing) = (&agent.name, wanted.standing);
+    if let Some(builder) = wanted.reviewed() {
+        let (closeness, reason) = match independence(builder, agent) {
+            Independence::OtherVendor => (0, "another vendor than the builder's"),
+            Independence::OtherAgent => (1, "another agent, not known to be another vendor's"),
+            Independence::SameAgent => (2, "the builder itself"),
+        };
+        key.closeness_to_builder = closeness;
+        reasons.push(reason.to_owned());
+    }
+    if wanted.role == Role::Execute && standing.previous_builder.as_ref() == Some(name) {
+        key.built_last = true;
+        reasons.push("the previous builder, so others go first".to_owned());
+    }
+    if strategy == Strategy::HealthAware {
+        key.faults = standing.recent_faults.get(name).copied().unwrap_or(0);
+        reasons.push(text::count(key.faults as usize, "recent fault"));
+    }
+    reasons.push(match strategy {
+        Strategy::FirstAvailable => "in the order listed".to_owned(),
+        Strategy::SeededRandom => {
+            key.draw = Sha256::digest(format!("{}\n{name}", wanted.seed)).into();
+            format!("drew {:02x}{:02x} for this card", key.draw[0], key.draw[1])
+        }
+        Strategy::LeastRecent | Strategy::HealthAware => {
+            key.last_used = standing.last_used.get(&(wanted.role, name.clone())).copied();
+            match key.last_used {
+                Some(at) => format!("last held the role at {at:.0}"),
+                None => "has not held the role".to_owned(),
+            }
+        }
+    });
+    (key, reasons)
+}
