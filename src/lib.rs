@@ -19,6 +19,8 @@ mod backlog;
 
 mod ledger;
 
+mod templates;
+
 mod config;
 
 mod files;

@@ -1,1 +1,69 @@
-//! Draws evidence for people.
+//! Draws evidence for people: the review page, the index of all cards and a pull request's text.
+//!
+//! What is drawn is only a view. It follows from the manifest and from where the card stands, so
+//! it can be deleted and drawn again, and nothing reads a fact back from it.
+
+mod changes;
+mod figures;
+mod folder;
+mod highlight;
+mod index;
+mod old;
+mod outputs;
+mod page;
+mod pull_request;
+mod terminal;
+mod verdict;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::manifest::{Evidence, Moment};
+use crate::ids::Oid;
+use crate::templates::Templates;
+
+pub use index::{IndexEntry, draw_index};
+pub use old::{OldClaim, OldEvidence, draw_old, load_old};
+pub use pull_request::pull_request_body;
+pub use verdict::{headline, proofs};
+
+/// Where a cycle's work stands now, by git and the ledger.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Standing {
+    Merged {
+        commit: Oid,
+    },
+    Reverted {
+        commit: Oid,
+        revert: Oid,
+    },
+    /// Holds the reason.
+    Waiting(String),
+    NotMerged,
+}
+
+/// What the manifest cannot know, because it is stored before the merge.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Context {
+    pub standing: Standing,
+    pub evidence_id: Oid,
+    /// The pull request's number and address.
+    pub pull: Option<(u64, String)>,
+    pub commit_url: Option<String>,
+    /// What happened after the evidence was stored.
+    pub later: Vec<Moment>,
+}
+
+/// Writes the cycle's folder below `card_folder`, with `ac-map.json` and the `latest` link beside
+/// it. Returns `<card_folder>/latest/<ID>-review.html`.
+pub fn draw(
+    templates: &Templates,
+    card_folder: &Path,
+    evidence: &Evidence,
+    context: &Context,
+) -> Result<PathBuf> {
+    let kept = folder::Kept::of(evidence);
+    let page = templates.render("pages/review.html", &page::data(evidence, context, &kept))?;
+    folder::write(card_folder, evidence, context, &kept, &page)
+}

@@ -1,0 +1,184 @@
+//! Writes a card's evidence folder in the layout of the TypeScript Roll, whose readers still work.
+//!
+//! What that tool left in the folder exists nowhere else, so whatever is in the way is renamed
+//! and never replaced.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result};
+use serde_json::{Value, json};
+
+use super::{Context, verdict};
+use crate::evidence::manifest::{Evidence, Manifest};
+use crate::files;
+use crate::ledger::record::{CaptureKind, LogName, Proof, Run};
+
+pub const MAP: &str = "ac-map.json";
+pub const LATEST: &str = "latest";
+/// Marks a map's entries as Roll's own view, which may be replaced.
+const WITNESS: &str = "witnessed_in";
+
+/// Where each of the evidence's files goes, relative to the cycle's folder.
+pub struct Kept<'a>(BTreeMap<&'a LogName, String>);
+
+impl<'a> Kept<'a> {
+    /// Evidence can be fetched from anywhere, so a stored name is never used as a path.
+    pub fn of(evidence: &'a Evidence) -> Self {
+        let mut taken = BTreeSet::new();
+        let paths = evidence.files.keys().map(|name| {
+            let last = name.0.rsplit('/').next().unwrap_or(&name.0);
+            let safe = last.replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "-");
+            let safe = safe[safe.len().saturating_sub(100)..].trim_start_matches('.');
+            let folder = if safe.ends_with(".png") { "screenshots" } else { "evidence" };
+            let mut path = format!("{folder}/{safe}");
+            let mut number = 1;
+            while path.ends_with('/') || !taken.insert(path.to_lowercase()) {
+                number += 1;
+                path = format!("{folder}/{number}-{safe}");
+            }
+            (name, path)
+        });
+        Self(paths.collect())
+    }
+
+    pub fn path(&self, name: &LogName) -> Option<&str> {
+        self.0.get(name).map(String::as_str)
+    }
+
+    fn below(&self, folder: &str) -> Vec<&String> {
+        self.0.values().filter(|path| path.starts_with(folder)).collect()
+    }
+}
+
+pub fn write(
+    card_folder: &Path,
+    evidence: &Evidence,
+    context: &Context,
+    kept: &Kept,
+    page: &str,
+) -> Result<PathBuf> {
+    let manifest = &evidence.manifest;
+    let run = card_folder.join(manifest.cycle.as_str());
+    let page_name = format!("{}-review.html", manifest.card.id);
+    files::create_folder(&run.join("evidence"))?;
+    files::create_folder(&run.join("screenshots"))?;
+    for (name, path) in &kept.0 {
+        update(&run.join(path), &evidence.files[*name])?;
+    }
+    update(&run.join("evidence.json"), pretty(&summary(manifest, context, kept)).as_bytes())?;
+    update(&run.join(&page_name), page.as_bytes())?;
+
+    let map = card_folder.join(MAP);
+    if read(&map)?.is_some_and(|found| !is_witnessed(&found)) {
+        set_aside(&map, old_map_name)?;
+    }
+    update(&map, pretty(&ac_map(manifest, kept)).as_bytes())?;
+    point_latest(card_folder, manifest.cycle.as_str())?;
+    Ok(card_folder.join(LATEST).join(page_name))
+}
+
+/// The names that the TypeScript Roll's maps are moved to, from 1.
+pub fn old_map_name(number: u32) -> String {
+    if number == 1 { "ac-map.old.json".to_owned() } else { format!("ac-map.old-{number}.json") }
+}
+
+pub fn is_witnessed(map: &[u8]) -> bool {
+    serde_json::from_slice::<Vec<Value>>(map)
+        .is_ok_and(|map| !map.is_empty() && map.iter().all(|entry| entry.get(WITNESS).is_some()))
+}
+
+pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
+    files::if_present(fs::read(path)).with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// Drawing again leaves alone the files that would not change.
+fn update(path: &Path, content: &[u8]) -> Result<()> {
+    if read(path)?.as_deref() == Some(content) { Ok(()) } else { files::replace(path, content) }
+}
+
+fn pretty(value: &Value) -> String {
+    format!("{value:#}\n")
+}
+
+fn set_aside(path: &Path, name: fn(u32) -> String) -> Result<()> {
+    let mut names = (1..).map(|number| path.with_file_name(name(number)));
+    let free = names.find(|name| !name.exists() && !name.is_symlink()).context("no free name")?;
+    fs::rename(path, &free).with_context(|| format!("cannot move {} aside", path.display()))
+}
+
+fn point_latest(card_folder: &Path, cycle: &str) -> Result<()> {
+    let latest = card_folder.join(LATEST);
+    // A copy or an archive of the project may have turned the link into a real folder.
+    if latest.exists() && !latest.is_symlink() {
+        set_aside(&latest, |number| format!("latest.old-{number}"))?;
+    }
+    let link = || -> std::io::Result<()> {
+        if files::if_present(fs::read_link(&latest))?.is_none_or(|to| to != Path::new(cycle)) {
+            let mut draft = tempfile::Builder::new();
+            let make = |path: &Path| std::os::unix::fs::symlink(cycle, path);
+            draft.prefix(".roll-draft-").make_in(card_folder, make)?.persist(&latest)?;
+        }
+        Ok(())
+    };
+    link().with_context(|| format!("cannot link {}", latest.display()))
+}
+
+fn ac_map(manifest: &Manifest, kept: &Kept) -> Value {
+    let text = |label: &str, run: Option<&Run>| {
+        let (run, path) = (run?, kept.path(&run?.log)?);
+        Some(
+            json!({ "kind": "text", "label": format!("{label}: {}", run.command), "textFile": path }),
+        )
+    };
+    let entries = verdict::proofs(manifest).into_iter().map(|(criterion, proof)| {
+        let checked = verdict::checked(manifest, criterion);
+        let runs = checked.into_iter().flat_map(|checked| {
+            [text("after", checked.after.as_ref()), text("before", checked.before.as_ref())]
+        });
+        let status = match proof {
+            Proof::Proven | Proof::Passes => "pass-with-evidence",
+            Proof::Unverified => "blocked",
+            Proof::Claimed => "claimed",
+            Proof::Failed => "fail",
+        };
+        let mut entry = json!({
+            "ac": format!("{}:{}", manifest.card.id, criterion.id),
+            "status": status,
+            "evidence": runs.flatten().collect::<Vec<_>>(),
+            "proof": proof,
+            WITNESS: manifest.cycle,
+        });
+        if let Some(note) = checked.and_then(|checked| checked.note.as_deref()) {
+            entry["note"] = note.into();
+        }
+        entry
+    });
+    entries.collect()
+}
+
+/// `evidence.json`. The old shape writes "none" as an empty string or -1.
+fn summary(manifest: &Manifest, context: &Context, kept: &Kept) -> Value {
+    let gate = manifest.gate.as_ref();
+    let passed = gate.and_then(|gate| gate.test.as_ref()).is_some_and(Run::passed);
+    let captures = gate.iter().flat_map(|gate| &gate.captures).map(|capture| {
+        let out = capture.after.as_ref().and_then(|name| kept.path(name));
+        let kind = if capture.kind == CaptureKind::Page { "web" } else { "terminal" };
+        json!({ "kind": kind, "target": capture.target, "out": out, "taken": out.is_some() })
+    });
+    json!({
+        "story_id": manifest.card.id,
+        "collected_at": manifest.recorded.strftime("%Y-%m-%dT%H:%M:%S%.3fZ").to_string(),
+        "tcr_commits": [],
+        "ci": { "available": false, "url": "", "conclusion": "" },
+        "deploy": null,
+        "test_pass": { "present": passed, "age_seconds": if passed { 0 } else { -1 } },
+        "screenshots": kept.below("screenshots/"),
+        "texts": kept.below("evidence/"),
+        "captures": captures.collect::<Vec<_>>(),
+        "capture_command": null,
+        "capture_receipts": [],
+        "evidence_id": context.evidence_id,
+    })
+}

@@ -1,0 +1,214 @@
+//! What the evidence comes to: each criterion's proof, the verdict, and what a reader must not miss.
+
+use serde::Serialize;
+
+use super::Standing;
+use crate::evidence::manifest::Manifest;
+use crate::ledger::record::{
+    Cause, Checked, Criterion, Failure, Independence, Proof, Review, Verdict,
+};
+use crate::text::{clip, count, one_line};
+
+/// A colour's meaning. Only what Roll saw go well is `Good`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Tone {
+    Bad,
+    Warn,
+    Info,
+    Plain,
+    Good,
+}
+
+/// A word or two in a colour.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub(super) struct Badge {
+    pub label: &'static str,
+    pub tone: Tone,
+}
+
+impl Badge {
+    pub fn of_proof(proof: Proof) -> Self {
+        let (label, tone) = match proof {
+            Proof::Proven => ("Proven", Tone::Good),
+            Proof::Passes => ("Passes", Tone::Info),
+            Proof::Unverified => ("UNVERIFIED", Tone::Warn),
+            Proof::Claimed => ("Claimed", Tone::Plain),
+            Proof::Failed => ("Failed", Tone::Bad),
+        };
+        Self { label, tone }
+    }
+
+    pub fn of_review(review: &Review) -> Self {
+        let (label, tone) = match review.verdict {
+            Verdict::Accept => ("Accepted", Tone::Good),
+            Verdict::Revise => ("Sent back", Tone::Warn),
+            Verdict::Reject => ("Rejected", Tone::Bad),
+        };
+        Self { label, tone }
+    }
+
+    pub fn of_standing(manifest: &Manifest, standing: &Standing) -> Self {
+        let is_green = |(_, proof): &(_, Proof)| matches!(proof, Proof::Proven | Proof::Passes);
+        let is_whole =
+            proofs(manifest).iter().all(is_green) && manifest.card.display.outward.is_empty();
+        let (label, tone) = match standing {
+            Standing::Merged { .. } => ("Merged", if is_whole { Tone::Good } else { Tone::Warn }),
+            Standing::Reverted { .. } => ("Reverted", Tone::Bad),
+            Standing::Waiting(_) => ("Waiting", Tone::Info),
+            Standing::NotMerged if manifest.failure.is_some() => ("Not merged", Tone::Bad),
+            Standing::NotMerged => ("Not merged", Tone::Plain),
+        };
+        Self { label, tone }
+    }
+}
+
+/// Each criterion with its proof. One that the gate never reached is only claimed.
+pub fn proofs(manifest: &Manifest) -> Vec<(&Criterion, Proof)> {
+    let proof = |criterion| checked(manifest, criterion).map_or(Proof::Claimed, |c| c.proof);
+    manifest.card.criteria.iter().map(|criterion| (criterion, proof(criterion))).collect()
+}
+
+pub(super) fn checked<'a>(manifest: &'a Manifest, criterion: &Criterion) -> Option<&'a Checked> {
+    manifest.gate.as_ref()?.criteria.iter().find(|checked| checked.id == criterion.id)
+}
+
+/// The verdict in one plain line.
+pub fn headline(manifest: &Manifest, standing: &Standing) -> String {
+    let tally = tally(manifest);
+    let label = Badge::of_standing(manifest, standing).label;
+    match (standing, reason(manifest, standing)) {
+        (Standing::Merged { commit }, _) => format!("{label} as {}: {tally}", commit.short()),
+        (_, Some(reason)) => format!("{label}: {} ({tally})", clip(&reason, 200)),
+        (_, None) => format!("{label}: {tally}"),
+    }
+}
+
+/// Why the work is not on the base, when that is known.
+pub(super) fn reason(manifest: &Manifest, standing: &Standing) -> Option<String> {
+    let first_line = |text: &str| text.lines().map(one_line).find(|line| !line.is_empty());
+    let reason = match standing {
+        Standing::Merged { .. } => None,
+        Standing::Reverted { commit, revert } => {
+            Some(format!("{} undid the merge {}", revert.short(), commit.short()))
+        }
+        Standing::Waiting(reason) => first_line(reason),
+        Standing::NotMerged => first_line(&manifest.failure.as_ref()?.reason),
+    };
+    reason.map(|reason| reason.trim_end_matches([':', '.']).to_owned())
+}
+
+/// As in "2 of 4 criteria proven, 1 passing, 1 UNVERIFIED".
+pub(super) fn tally(manifest: &Manifest) -> String {
+    let proofs = proofs(manifest);
+    let with = |wanted| proofs.iter().filter(|(_, proof)| *proof == wanted).count();
+    let noun = if proofs.len() == 1 { "criterion" } else { "criteria" };
+    let mut parts = vec![format!("{} of {} {noun} proven", with(Proof::Proven), proofs.len())];
+    let others = [
+        (Proof::Passes, "only passing"),
+        (Proof::Failed, "failed"),
+        (Proof::Claimed, "not checked"),
+        (Proof::Unverified, "UNVERIFIED"),
+    ];
+    let present = others.into_iter().filter(|&(proof, _)| with(proof) > 0);
+    parts.extend(present.map(|(proof, word)| format!("{} {word}", with(proof))));
+    match manifest.card.display.outward.len() {
+        0 => {}
+        claims => parts.push(format!("{} UNVERIFIED", count(claims, "outward claim"))),
+    }
+    parts.join(", ")
+}
+
+pub(super) fn independence(review: &Review) -> &'static str {
+    match review.independence {
+        Independence::OtherVendor => "an agent from another vendor than the builder's",
+        Independence::OtherAgent => "another agent, which may share the builder's vendor",
+        Independence::SameAgent => "a self-review by the builder's own agent, in a fresh context",
+    }
+}
+
+pub(super) fn blame(failure: &Failure) -> &'static str {
+    match failure.cause {
+        Cause::Card => "The work was at fault, so this used one of the card's attempts.",
+        Cause::Env => "The environment was at fault. The card's attempts are untouched.",
+        Cause::Harness => "Roll itself was at fault. The card's attempts are untouched.",
+        Cause::Unknown => "The cause is not known. The card's attempts are untouched.",
+    }
+}
+
+/// A reason to read further, and where on the page.
+#[derive(Debug, Serialize)]
+pub(super) struct Concern {
+    pub tone: Tone,
+    pub text: String,
+    pub anchor: &'static str,
+}
+
+/// Whatever makes the verdict worth less than it sounds, the gravest first.
+pub(super) fn concerns(manifest: &Manifest) -> Vec<Concern> {
+    let mut found = Vec::new();
+    let mut note =
+        |tone, anchor, text: &str| found.push(Concern { tone, anchor, text: text.into() });
+    let by_proof = [
+        (Proof::Failed, Tone::Bad, "The check fails with the change"),
+        (Proof::Claimed, Tone::Bad, "No check, and no reason for having none"),
+        (Proof::Unverified, Tone::Warn, "UNVERIFIED, as it cannot be checked here"),
+        (
+            Proof::Passes,
+            Tone::Info,
+            "The check passes, but was not seen to fail without the change",
+        ),
+    ];
+    if let Some(gate) = &manifest.gate {
+        if gate.hook.as_ref().is_some_and(|run| !run.passed()) {
+            note(Tone::Bad, "tests", "The pre-commit hook failed.");
+        }
+        match &gate.test {
+            Some(run) if !run.passed() => note(Tone::Bad, "tests", "The test command failed."),
+            Some(_) if gate.flaky.is_some() => {
+                note(Tone::Warn, "tests", "The tests are flaky: one tree both failed and passed.");
+            }
+            _ => {}
+        }
+        for (proof, tone, meaning) in by_proof {
+            let having = gate.criteria.iter().filter(|checked| checked.proof == proof);
+            let ids: Vec<_> = having.map(|checked| checked.id.as_str()).collect();
+            if !ids.is_empty() {
+                note(tone, "criteria", &format!("{meaning}: {}.", ids.join(", ")));
+            }
+        }
+        if let [first, rest @ ..] = gate.weakened.as_slice() {
+            let more = match rest.len() {
+                0 => String::new(),
+                more => format!(", and {}", count(more, "more sign")),
+            };
+            let sign = format!("{} in {}{more}", first.what, first.path);
+            note(Tone::Warn, "tests", &format!("The tests may be weakened: the change {sign}."));
+        }
+    }
+    if !manifest.card.display.outward.is_empty() {
+        note(
+            Tone::Warn,
+            "criteria",
+            "Claims about the world outside the repository are UNVERIFIED.",
+        );
+    }
+    match manifest.review.as_ref().map(|review| (review.verdict, review.independence)) {
+        Some((Verdict::Reject, _)) => {
+            note(Tone::Bad, "review", "The reviewer rejected the change.")
+        }
+        Some((Verdict::Revise, _)) => note(Tone::Bad, "review", "The reviewer asked for changes."),
+        Some((Verdict::Accept, Independence::SameAgent)) => {
+            note(Tone::Warn, "review", "Self-review: the agent that built the change accepted it.");
+        }
+        None if manifest.review_off => {
+            note(Tone::Warn, "review", "Nobody reviewed the change: the run had --review off.");
+        }
+        _ => {}
+    }
+    if manifest.confinement.is_none() {
+        note(Tone::Warn, "record", "Agents and tests ran unconfined, free to write anywhere.");
+    }
+    found.sort_by_key(|concern| concern.tone);
+    found
+}

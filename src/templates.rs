@@ -1,0 +1,204 @@
+//! The Handlebars templates that are compiled into the binary, and a project's overrides of them.
+//!
+//! `.roll/templates/<path>` takes the place of `templates/<path>`. A field that the data lacks is
+//! an error, never an empty string. In a template whose name ends in `.html`, and in the partials
+//! that it includes, `{{field}}` is always text.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+use handlebars::{Handlebars, RenderError, no_escape};
+use include_dir::{Dir, include_dir};
+use parking_lot::RwLock;
+use serde::Serialize;
+
+use crate::error::refuse;
+use crate::{files, text};
+
+static BUILTIN: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates");
+
+const FIX_OR_REMOVE: &str = "correct the template, or remove it to use the built-in one";
+
+/// A folder below `templates/`, as it was compiled in.
+pub fn builtin_folder(path: &str) -> Option<&'static Dir<'static>> {
+    match path.trim_matches('/') {
+        "" => Some(&BUILTIN),
+        path => BUILTIN.get_dir(path),
+    }
+}
+
+/// Makes `text` safe as an element's content or a quoted attribute's value.
+pub fn escape_html(text: &str) -> String {
+    let mut html = String::with_capacity(text.len());
+    text::plain(text).chars().for_each(|c| push_escaped(&mut html, c));
+    html
+}
+
+pub fn push_escaped(html: &mut String, c: char) {
+    match c {
+        '&' => html.push_str("&amp;"),
+        '<' => html.push_str("&lt;"),
+        '>' => html.push_str("&gt;"),
+        '"' => html.push_str("&quot;"),
+        '\'' => html.push_str("&#39;"),
+        c => html.push(c),
+    }
+}
+
+/// One project's templates. Each is read and compiled when it is first used.
+pub struct Templates {
+    overrides: PathBuf,
+    html: RwLock<Handlebars<'static>>,
+    other: RwLock<Handlebars<'static>>,
+}
+
+impl Templates {
+    pub fn new(root: &Path) -> Self {
+        let registry = |escape: fn(&str) -> String| {
+            let mut registry = Handlebars::new();
+            registry.set_strict_mode(true);
+            // Indenting a partial would change the logs and diffs inside it.
+            registry.set_prevent_indent(true);
+            registry.register_escape_fn(escape);
+            RwLock::new(registry)
+        };
+        Self {
+            overrides: root.join(".roll/templates"),
+            html: registry(escape_html),
+            other: registry(no_escape),
+        }
+    }
+
+    /// `name` is the path below `templates/` without `.hbs`, as in `prompts/build.md`. A template
+    /// includes another by the same kind of name: `{{> pages/style.css}}`.
+    pub fn render(&self, name: &str, data: &impl Serialize) -> Result<String> {
+        let registry = self.registry(name);
+        if !registry.read().has_template(name) {
+            self.compile(&mut registry.write(), name, &mut Vec::new())?;
+        }
+        registry.read().render(name, data).map_err(|error| self.explain(name, error))
+    }
+
+    /// Refuses an override that does not compile, or that nothing would ever use. A misspelt
+    /// field shows only in [`Self::render`], which has the data.
+    pub fn check_overrides(&self) -> Result<()> {
+        let mut names = BTreeSet::new();
+        self.find_overrides(&self.overrides, &mut names)?;
+        let mut included = BTreeSet::new();
+        for name in &names {
+            self.compile(&mut self.registry(name).write(), name, &mut Vec::new())?;
+            let source = self.load(name)?.with_context(|| format!("{name}.hbs has gone"))?;
+            included.extend(partials(&source).map(|(partial, _)| partial.to_owned()));
+        }
+        let Some(stray) = names.difference(&included).find(|name| builtin(name).is_none()) else {
+            return Ok(());
+        };
+        let message = format!("{}: Roll has no template of this name", self.path(stray).display());
+        let hint = match text::nearest(stray, builtin_names(&BUILTIN)) {
+            Some(nearest) => format!("rename it (the nearest is {nearest}.hbs), or remove it"),
+            None => "remove it".to_owned(),
+        };
+        Err(refuse(message, hint))
+    }
+
+    fn registry(&self, name: &str) -> &RwLock<Handlebars<'static>> {
+        if name.ends_with(".html") { &self.html } else { &self.other }
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.overrides.join(format!("{name}.hbs"))
+    }
+
+    fn load(&self, name: &str) -> Result<Option<String>> {
+        Ok(match files::load_text(&self.path(name), files::MIB)? {
+            Some(own) => Some(own.text.replace("\r\n", "\n")),
+            None => builtin(name).map(str::to_owned),
+        })
+    }
+
+    /// Registers `name` after everything that it includes. `open` holds the templates that are
+    /// including it.
+    fn compile(&self, registry: &mut Handlebars, name: &str, open: &mut Vec<String>) -> Result<()> {
+        if registry.has_template(name) {
+            return Ok(());
+        }
+        let source = self.load(name)?.with_context(|| format!("there is no template {name}"))?;
+        open.push(name.to_owned());
+        for (partial, line) in partials(&source) {
+            if open.iter().any(|outer| outer == partial) {
+                let problem = format!("{partial} ends up including itself");
+                // The loop may close in a built-in template, but an override made it.
+                return Err(match open.iter().rfind(|outer| self.path(outer).exists()) {
+                    Some(own) if own != name => self.fault(own, 1, &problem),
+                    _ => self.fault(name, line, &problem),
+                });
+            }
+            if builtin(partial).is_some() || self.path(partial).exists() {
+                self.compile(registry, partial, open)?;
+            } else if !source.contains(&format!("inline \"{partial}\"")) {
+                return Err(self.fault(name, line, &format!("there is no template {partial}")));
+            }
+        }
+        open.pop();
+        registry.register_template_string(name, &source).map_err(|error| {
+            let line = error.pos().map_or(1, |(line, _)| line);
+            self.fault(name, line, &error.reason().to_string())
+        })
+    }
+
+    fn explain(&self, name: &str, error: RenderError) -> anyhow::Error {
+        let name = error.template_name.as_deref().unwrap_or(name);
+        self.fault(name, error.line_no.unwrap_or(1), &error.reason().to_string())
+    }
+
+    /// A fault in an override is the owner's to fix, and one in a built-in template is Roll's.
+    fn fault(&self, name: &str, line: usize, problem: &str) -> anyhow::Error {
+        let (path, problem) = (self.path(name), text::one_line(problem));
+        if path.exists() {
+            refuse(format!("{}:{line}: {problem}", path.display()), FIX_OR_REMOVE)
+        } else {
+            anyhow!("the built-in template {name}, line {line}: {problem}")
+        }
+    }
+
+    fn find_overrides(&self, folder: &Path, names: &mut BTreeSet<String>) -> Result<()> {
+        let unreadable = || format!("cannot read {}", folder.display());
+        let entries = files::if_present(fs::read_dir(folder)).with_context(unreadable)?;
+        for entry in entries.into_iter().flatten() {
+            let entry = entry.with_context(unreadable)?;
+            let path = entry.path();
+            if entry.file_name().as_encoded_bytes().starts_with(b".") {
+                continue;
+            } else if entry.file_type().with_context(unreadable)?.is_dir() {
+                self.find_overrides(&path, names)?;
+            } else {
+                let name = path.strip_prefix(&self.overrides)?.to_string_lossy();
+                names.extend(name.strip_suffix(".hbs").map(str::to_owned));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn builtin(name: &str) -> Option<&'static str> {
+    BUILTIN.get_file(format!("{name}.hbs"))?.contents_utf8()
+}
+
+fn builtin_names(folder: &'static Dir<'static>) -> Vec<&'static str> {
+    let here = folder.files().filter_map(|file| file.path().to_str()?.strip_suffix(".hbs"));
+    here.chain(folder.dirs().flat_map(builtin_names)).collect()
+}
+
+/// The templates that `source` includes by name, each with its line.
+fn partials(source: &str) -> impl Iterator<Item = (&str, usize)> {
+    source.match_indices("{{").filter_map(|(at, _)| {
+        let (before, tag) = (&source[..at], &source[at + 2..]);
+        let named = tag.trim_start_matches(['~', '#', ' ']).strip_prefix('>')?.trim_start();
+        let name = named.split(|c: char| c.is_whitespace() || matches!(c, '}' | '~')).next()?;
+        let in_comment = before.rfind("{{!--") > before.rfind("--}}");
+        let is_used = !(in_comment || before.ends_with('\\') || name.starts_with(['@', '(']));
+        is_used.then(|| (name.trim_matches(['"', '\'']), before.split('\n').count()))
+    })
+}
