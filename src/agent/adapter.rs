@@ -100,11 +100,26 @@ impl Launch {
         self.args(&agent.args);
     }
 
+    /// For a CLI that has no way to ignore the hooks, plugins and settings of the folder that it
+    /// starts in. It starts in an empty one instead, and the prompt says where the project is.
+    pub(super) fn start_outside(&mut self, request: &Request) -> Result<PathBuf> {
+        let empty = request.tmp.join("roll-empty");
+        files::remove(&empty)?;
+        files::create_folder(&empty)?;
+        let enter = ["/bin/sh", "-c", r#"cd "$0" && exec "$@""#].map(OsString::from);
+        self.argv.splice(..0, enter.into_iter().chain([empty.clone().into()]));
+        let note = format!(
+            "The project is in {}, not in your working directory. Paths below are relative to it.\n\n",
+            request.dir.display()
+        );
+        self.stdin.splice(..0, note.into_bytes());
+        Ok(empty)
+    }
+
     /// For a CLI that does not read standard input. A prompt that cannot be an argument goes in a
     /// file, and the argument says to read it.
     pub(super) fn prompt_as_argument(&mut self, request: &Request) -> Result<()> {
-        self.stdin.clear();
-        let prompt = request.prompt;
+        let prompt = String::from_utf8(std::mem::take(&mut self.stdin))?;
         let looks_like_a_flag_or_command = prompt.starts_with(['-', '/']);
         if prompt.len() <= LONGEST_ARGUMENT
             && !prompt.contains('\0')

@@ -43,6 +43,12 @@ fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
         launch.option("-c", "sandbox_workspace_write.network_access=true");
         launch.option("--add-dir", request.git_dir);
     }
+    if request.read_only {
+        // An untrusted folder's own config, hooks and servers are not loaded.
+        let dir = Value::from(request.dir.to_string_lossy());
+        launch.option("-c", format!(r#"projects={{{dir}={{trust_level="untrusted"}}}}"#));
+        launch.option("-c", "project_doc_max_bytes=0");
+    }
     launch.choices(agent, "-m");
     launch.args(["-"]);
     Ok(())

@@ -31,10 +31,13 @@ pub(super) const ADAPTER: Adapter = Adapter {
 
 fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
     launch.args(["-p", "--trust", "--output-format", "stream-json"]);
-    launch.option("--workspace", request.dir);
-    match request.read_only {
-        true => launch.option("--mode", "ask"),
-        false => launch.args(["--force"]),
+    if request.read_only {
+        let empty = launch.start_outside(request)?;
+        launch.option("--workspace", empty);
+        launch.option("--mode", "ask");
+    } else {
+        launch.option("--workspace", request.dir);
+        launch.args(["--force"]);
     }
     launch.choices(agent, "--model");
     launch.prompt_as_argument(request)

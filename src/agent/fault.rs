@@ -72,7 +72,7 @@ static SETUP: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         "model_not_found|(unknown|invalid|no such|unsupported) (model|provider)|no model\
          |model.{0,80}(not found|not exist|not supported|not configured|not available)\
-         |(unknown|unexpected|unrecognized) (option|argument|flag|command)|trust",
+         |(unknown|unexpected|unrecognized) (option|argument|flag|command)|trust|permission denied|EACCES|read-only file system",
     )
 });
 static NETWORK: LazyLock<Regex> = LazyLock::new(|| {

@@ -24,6 +24,10 @@ fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
     // With nobody to ask, `default` offers no shell and no write tool. `plan` still offers one.
     let mode = if request.read_only { "default" } else { "yolo" };
     launch.args(["-o", "stream-json", "--approval-mode", mode, "--skip-trust"]);
+    if request.read_only {
+        launch.start_outside(request)?;
+        launch.option("--include-directories", request.dir);
+    }
     launch.choices(agent, "-m");
     Ok(())
 }

@@ -44,6 +44,8 @@ fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
         files::remove(&path)?;
         files::replace(&path, READER.as_bytes())?;
         launch.option("--agent-file", path);
+        launch.start_outside(request)?;
+        launch.option("--add-dir", request.dir);
     }
     launch.choices(agent, "-m");
     launch.args(["-p"]);
@@ -87,11 +89,13 @@ fn find(home: &Path, session: &str) -> Option<PathBuf> {
     entries(&home.join("sessions")).into_iter().map(record).find(|path| path.is_file())
 }
 
-/// The output has no tokens.
+/// The output has no tokens and names no model.
 fn entry(seen: &mut Seen, entry: &Value) {
     if entry["type"] == "usage.record" {
         let keys = ["inputOther", "inputCacheRead", "inputCacheCreation", "output"];
         seen.add_tokens(tokens(&entry["usage"], keys));
+    } else if entry["type"] == "llm.request" {
+        // The other entries have only the owner's alias for it.
         seen.name_model(&entry["model"]);
     }
 }

@@ -24,6 +24,9 @@ mod reset;
 mod seen;
 mod vendor;
 
+#[cfg(test)]
+mod tests;
+
 use std::ffi::OsString;
 use std::fmt;
 use std::path::{Path, PathBuf};

@@ -36,11 +36,15 @@ fn state(host: &Host) -> Vec<Option<PathBuf>> {
 fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
     // With no title it pays a model to make one up.
     launch.args(["run", "--format", "json", "--auto", "--title", "roll"]);
-    launch.option("--dir", request.dir);
     if request.read_only {
         // Its `plan` agent still writes through the shell.
         launch.set("OPENCODE_PERMISSION", r#"{"edit":"deny","bash":"deny"}"#);
         launch.set("OPENCODE_DISABLE_PROJECT_CONFIG", "1");
+        // A project's plugins run even so, and even with `--pure`.
+        let empty = launch.start_outside(request)?;
+        launch.option("--dir", empty);
+    } else {
+        launch.option("--dir", request.dir);
     }
     launch.choices(agent, "-m");
     Ok(())

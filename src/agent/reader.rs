@@ -79,13 +79,14 @@ impl Reader {
     }
 
     pub fn tokens(&self) -> Option<Tokens> {
-        self.seen.tokens
+        // Work for no tokens means a provider that does not count them.
+        self.seen.tokens.filter(|&tokens| tokens != Tokens::default() || !self.seen.worked)
     }
 
     /// The CLI's own figure, else the tokens at the model's listed price.
     pub fn cost(&self, prices: &Prices) -> Option<Money> {
         self.seen.cost.clone().or_else(|| {
-            let (tokens, price) = (self.seen.tokens?, prices.of(self.seen.model.as_ref()?)?);
+            let (tokens, price) = (self.tokens()?, prices.of(self.seen.model.as_ref()?)?);
             let amount = tokens.input as f64 * price.input
                 + tokens.cache_read as f64 * price.cache_read
                 + tokens.cache_write as f64 * price.cache_write
@@ -104,8 +105,8 @@ impl Reader {
         Reply {
             text: end_of(&self.seen.text, LONGEST_TEXT).to_owned(),
             cost: self.cost(prices),
+            tokens: self.tokens(),
             model: self.seen.model,
-            tokens: self.seen.tokens,
             worked: self.seen.worked,
             fault,
         }

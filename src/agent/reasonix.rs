@@ -1,7 +1,10 @@
 //! Reasonix, a CLI made for DeepSeek's models.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 use super::adapter::{Adapter, Login, json, probe};
 use super::seen::{Seen, list, string, tokens_with_cached_input};
@@ -14,10 +17,7 @@ pub(super) const ADAPTER: Adapter = Adapter {
     vendor: Some("deepseek"),
     install: "run `npm install -g reasonix`",
     login: "run `reasonix setup`",
-    state: |host| {
-        let cache = host.folder_or("XDG_CACHE_HOME", ".cache").map(|cache| cache.join("reasonix"));
-        vec![host.folder_or("REASONIX_HOME", ".reasonix"), cache]
-    },
+    state,
     launch,
     event: Some(event),
     stderr: |_, _| None,
@@ -29,10 +29,34 @@ pub(super) const ADAPTER: Adapter = Adapter {
     },
 };
 
+fn state(host: &Host) -> Vec<Option<PathBuf>> {
+    let usual_cache = match cfg!(target_os = "macos") {
+        true => host.in_home("Library/Caches"),
+        false => host.folder_or("XDG_CACHE_HOME", ".cache"),
+    };
+    vec![
+        host.folder_or("REASONIX_HOME", ".reasonix"),
+        host.folder("REASONIX_STATE_HOME"),
+        host.folder("REASONIX_CACHE_HOME").or(usual_cache.map(|all| all.join("reasonix"))),
+        Some(locks()),
+    ]
+}
+
+/// It ignores `TMPDIR` for this folder, and names it after a hash of the user's id.
+fn locks() -> PathBuf {
+    let digest = Sha256::digest(rustix::process::getuid().as_raw().to_string());
+    let name: String = digest[..8].iter().map(|byte| format!("{byte:02x}")).collect();
+    format!("/tmp/reasonix-config-locks-{name}").into()
+}
+
 fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
     // The mode between these needs bubblewrap. Without it every command fails, and the exit is 0.
     let mode = if request.read_only { "read-only" } else { "danger-full-access" };
     launch.args(["run", "--output-format", "stream-json", "--permission-mode", mode]);
+    if request.read_only {
+        launch.start_outside(request)?;
+        launch.option("--add-dir", request.dir);
+    }
     launch.choices(agent, "--model");
     Ok(())
 }

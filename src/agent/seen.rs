@@ -71,8 +71,19 @@ impl Seen {
         // Some CLIs pass the arguments as JSON inside a string.
         let parsed = input.as_str().map(serde_json::from_str::<Value>);
         let input = if let Some(Ok(parsed)) = &parsed { parsed } else { input };
-        let keys =
-            ["command", "pattern", "file_path", "filePath", "path", "url", "query", "description"];
+        let keys = [
+            "command",
+            "pattern",
+            "file_path",
+            "filePath",
+            "path",
+            "CommandLine",
+            "TargetFile",
+            "AbsolutePath",
+            "url",
+            "query",
+            "description",
+        ];
         match keys.into_iter().find_map(|key| input[key].as_str()) {
             Some(subject) => activity(&format!("{tool}: {subject}")),
             None => activity(tool),

@@ -3,7 +3,10 @@
 //! The machine's file and the project's are read into one [`Roster`]. Either may be absent. Whether
 //! an agent is installed is not known here.
 
+pub mod migrate;
 mod read;
+#[cfg(test)]
+mod tests;
 pub(super) mod yaml;
 
 use std::collections::HashMap;
@@ -166,7 +169,11 @@ impl Roster {
     /// The binding that decides `role`. A select binding's `from` is never empty.
     pub fn binding(&self, role: Role) -> Binding {
         let mut binding = self.bindings.get(&role).cloned().unwrap_or_else(|| {
-            let select = Select { require: vec![role.key().to_owned()], ..Select::default() };
+            // The TypeScript Roll lists every capability but `design`, and lets any builder design.
+            let is_listed = |agent: &Declared| agent.capabilities.iter().any(|c| c == role.key());
+            let stands_in = role == Role::Design && !self.declared.iter().any(is_listed);
+            let need = if stands_in { Role::Execute } else { role };
+            let select = Select { require: vec![need.key().to_owned()], ..Select::default() };
             Binding { rule: Rule::Select(select), place: None }
         });
         if let Rule::Select(select) = &mut binding.rule

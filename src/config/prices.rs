@@ -1,4 +1,4 @@
-//! What models charge for tokens: the lists in `policy/prices`, and the owner's own over them.
+//! What models charge for tokens: the list in `policy/prices.yaml`, and the owner's over it.
 //!
 //! A model that no list has is unpriced. It never gets a relative's price.
 
@@ -11,8 +11,7 @@ use serde::Serialize;
 use super::agents::yaml::{Document, Node};
 
 const SCHEMA: &str = "roll-prices/v1";
-const SHIPPED: [(&str, &str); 1] =
-    [("anthropic.yaml", include_str!("../../policy/prices/anthropic.yaml"))];
+const SHIPPED: &str = include_str!("../../policy/prices.yaml");
 
 /// The price of a million tokens of each kind.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -23,7 +22,7 @@ pub struct Price {
     pub cache_write: f64,
     /// An ISO 4217 code.
     pub currency: String,
-    /// A web address, or the path of the owner's file.
+    /// Where the figures come from. By default, the path of the file.
     pub source: String,
     pub as_of: Option<String>,
 }
@@ -35,13 +34,11 @@ pub struct Prices {
 }
 
 impl Prices {
-    /// Reads the shipped lists, then `<home>/prices.yaml`.
+    /// Reads the shipped list, then `<home>/prices.yaml`.
     pub fn load(home: &Path) -> Result<Self> {
         let mut prices = Self::default();
-        for (name, text) in SHIPPED {
-            let path = Path::new("policy/prices").join(name);
-            prices.add(Document::parse(&path, text)?, &path)?;
-        }
+        let shipped = Path::new("policy/prices.yaml");
+        prices.add(Document::parse(shipped, SHIPPED)?, shipped)?;
         let path = home.join("prices.yaml");
         if let Some(own) = Document::load(&path)? {
             prices.add(own, &path)?;
@@ -69,6 +66,7 @@ impl Prices {
         let file = document.root();
         file.expect_keys(&[
             "schema",
+            "source",
             "vendor",
             "source_url",
             "effective_at",
@@ -79,7 +77,7 @@ impl Prices {
             "default_model",
         ])?;
         file.read("schema", |schema| schema.one_of(&[(SCHEMA, ())]))?;
-        let source = file.read("source_url", Node::text)?;
+        let source = file.read("source", Node::text)?.or(file.read("source_url", Node::text)?);
         let as_of = file.read("effective_at", Node::text)?;
         let usual_currency = file.read("currency", currency)?.unwrap_or_else(|| "USD".to_owned());
         for entry in file.entries_of("prices")? {
@@ -140,7 +138,7 @@ mod tests {
         let prices = with_own("").unwrap();
         assert!(prices.warnings().is_empty() && prices.all().count() > 5);
         for (model, price) in prices.all() {
-            assert!(price.source.starts_with("https://"), "{model}");
+            assert!(!price.source.ends_with(".yaml"), "{model}");
             price.as_of.as_ref().unwrap().parse::<jiff::civil::Date>().unwrap();
             assert!(price.cache_read <= price.input && price.input < price.output, "{model}");
         }

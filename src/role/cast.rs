@@ -3,6 +3,8 @@
 //! A fixed binding is never replaced. The same roster, standing and seed give the same choice.
 
 mod rank;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
 

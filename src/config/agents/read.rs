@@ -53,7 +53,7 @@ pub(super) fn roster(root: &Path, documents: Vec<Document>) -> Result<Roster> {
     Ok(roster)
 }
 
-fn check_header(file: &Node) -> Result<()> {
+pub(super) fn check_header(file: &Node) -> Result<()> {
     file.expect_keys(&[&KEYS[..], &OLDER_KEYS, &OLDER_SLOTS].concat())?;
     if let Some(schema) = file.get("schema") {
         let name = schema.text()?;

@@ -1,0 +1,115 @@
+use std::fs;
+use std::path::Path;
+
+use super::Machine;
+use crate::agent::{Agent, Launch, Login, Request};
+use crate::config::agents::{BUILT_IN, COMMAND, Declared};
+
+fn request<'a>(machine: &'a Machine, prompt: &'a str) -> Request<'a> {
+    let (dir, git_dir, tmp) = (Path::new("/slot"), Path::new("/slot.git"), machine.path());
+    Request { prompt, read_only: false, dir, git_dir, tmp, confined: true, budget_usd: None }
+}
+
+fn line(launch: &Launch) -> String {
+    launch.argv.iter().map(|arg| arg.to_str().unwrap()).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn any_prompt_reaches_every_cli_whole_and_no_argument_is_too_long() {
+    let machine = Machine::new();
+    for prompt in ["Add 文档", "--help", &"long\n".repeat(60_000)] {
+        for adapter in BUILT_IN.into_iter().chain([COMMAND]) {
+            let launch = machine.agent(adapter).launch(&request(&machine, prompt)).unwrap();
+            let file = machine.path().join("roll-prompt.md");
+            let last = launch.argv.last().unwrap().to_str().unwrap();
+            let sent = match launch.stdin.is_empty() {
+                true if last.contains(file.to_str().unwrap()) => fs::read_to_string(file).unwrap(),
+                true => last.to_owned(),
+                false => String::from_utf8(launch.stdin.clone()).unwrap(),
+            };
+            assert!(sent == prompt, "{adapter}");
+            assert!(
+                launch.argv.iter().all(|arg| arg.len() < 131_072 && arg != "--help"),
+                "{adapter}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_reviewer_is_kept_from_the_worktrees_own_settings() {
+    let machine = Machine::new();
+    for adapter in BUILT_IN {
+        machine.write("roll-empty/left-by-a-builder", "");
+        let request = Request { read_only: true, ..request(&machine, "Review") };
+        let launch = machine.agent(adapter).launch(&request).unwrap();
+        let line = line(&launch);
+        let guard = match adapter {
+            "claude" => "--setting-sources user --strict-mcp-config",
+            "codex" => r#"projects={"/slot"={trust_level="untrusted"}}"#,
+            "pi" => "--no-approve",
+            _ => {
+                assert_eq!(fs::read_dir(&launch.argv[3]).unwrap().count(), 0, "{adapter}");
+                let sent = format!("{line}{}", String::from_utf8_lossy(&launch.stdin));
+                assert!(sent.contains("The project is in /slot,"), "{adapter}");
+                r#"cd "$0" && exec "$@""#
+            }
+        };
+        assert!(line.contains(guard), "{line}");
+        for grant in ["acceptEdits", "yolo", "--force", "skip-permissions", "mode danger"] {
+            assert!(!line.contains(grant), "{line}");
+        }
+    }
+}
+
+#[test]
+fn codex_uses_its_own_sandbox_unless_it_is_inside_rolls() {
+    let machine = Machine::new();
+    for (confined, read_only, wanted) in [
+        (true, false, "-s danger-full-access"),
+        (false, true, "-s read-only"),
+        (false, false, "-s workspace-write"),
+    ] {
+        let request = Request { confined, read_only, ..request(&machine, "") };
+        assert!(line(&machine.agent("codex").launch(&request).unwrap()).contains(wanted));
+    }
+}
+
+#[test]
+fn command_replaces_the_program_and_args_and_the_budget_are_added() {
+    let machine = Machine::new();
+    let words = |text: &str| text.split(' ').map(str::to_owned).collect();
+    let agent = machine.find(&Declared {
+        adapter: "claude",
+        command: words("./bin/mine wrap"),
+        args: words("--effort high"),
+        models: words("big small"),
+        ..Declared::default()
+    });
+    let launch = agent.launch(&Request { budget_usd: Some(2.5), ..request(&machine, "") }).unwrap();
+    let line = line(&launch);
+    assert!(line.starts_with(&format!("{}/bin/mine wrap -p ", machine.path().display())), "{line}");
+    assert!(line.ends_with("--max-budget-usd 2.5000 --model big --effort high"), "{line}");
+    assert_eq!(launch.state, [machine.path().join(".claude")]);
+    assert!(launch.env.contains(&("PWD".to_owned(), "/slot".into())));
+}
+
+#[test]
+fn a_probe_says_absent_only_when_the_cli_does() {
+    let machine = Machine::new();
+    for (adapter, exit, stdout, wanted) in [
+        ("claude", Some(0), r#"{"loggedIn": true}"#, Login::Present),
+        ("claude", Some(1), r#"{"loggedIn": false}"#, Login::Absent),
+        ("claude", Some(1), "crashed", Login::Unknown),
+        ("claude", None, r#"{"loggedIn": true}"#, Login::Unknown),
+        ("codex", Some(1), "", Login::Unknown),
+        ("reasonix", Some(0), r#"{"providers": [{"key_present": false}]}"#, Login::Absent),
+        ("cursor", Some(0), "Not logged in", Login::Absent),
+    ] {
+        assert_eq!(
+            machine.agent(adapter).probe().unwrap().read(exit, stdout, ""),
+            wanted,
+            "{adapter}"
+        );
+    }
+}
