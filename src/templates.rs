@@ -9,6 +9,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
+use handlebars::template::{Template, TemplateElement};
 use handlebars::{Handlebars, RenderError, no_escape};
 use include_dir::{Dir, include_dir};
 use parking_lot::RwLock;
@@ -142,6 +143,13 @@ impl Templates {
             }
         }
         open.pop();
+        if !source.contains("{{") {
+            // The parser is slow on long runs of plain text, such as the stylesheet.
+            let mut verbatim = Template::new();
+            verbatim.elements.push(TemplateElement::RawString(source));
+            registry.register_template(name, verbatim);
+            return Ok(());
+        }
         registry.register_template_string(name, &source).map_err(|error| {
             let line = error.pos().map_or(1, |(line, _)| line);
             self.fault(name, line, &error.reason().to_string())
@@ -201,4 +209,79 @@ fn partials(source: &str) -> impl Iterator<Item = (&str, usize)> {
         let is_used = !(in_comment || before.ends_with('\\') || name.starts_with(['@', '(']));
         is_used.then(|| (name.trim_matches(['"', '\'']), before.split('\n').count()))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::error::{Refusal, describe};
+
+    fn overriding(overrides: &[(&str, &str)]) -> (tempfile::TempDir, Templates) {
+        let root = tempfile::tempdir().unwrap();
+        let templates = Templates::new(root.path());
+        for (name, source) in overrides {
+            files::replace(&templates.path(name), source.as_bytes()).unwrap();
+        }
+        (root, templates)
+    }
+
+    fn refusal<T: std::fmt::Debug>(result: Result<T>) -> String {
+        let error = result.unwrap_err();
+        assert!(error.is::<Refusal>(), "{error:#}");
+        describe(&error)
+    }
+
+    #[test]
+    fn every_built_in_template_compiles() {
+        let (_root, templates) = overriding(&[]);
+        for name in builtin_names(&BUILTIN) {
+            templates.compile(&mut templates.registry(name).write(), name, &mut vec![]).unwrap();
+        }
+        assert!(builtin_folder("pages").is_some() && builtin_folder("nothing").is_none());
+    }
+
+    #[test]
+    fn an_override_wins_and_only_html_is_escaped() {
+        let source = "\u{FEFF}{{a}}\r\n  {{> mine}}\r\n";
+        let (_root, templates) = overriding(&[
+            ("pages/index.html", source),
+            ("pull-request.md", source),
+            ("mine", "{{a}}\n{{a}}"),
+        ]);
+        templates.check_overrides().unwrap();
+        let render = |name| templates.render(name, &json!({ "a": "<" })).unwrap();
+        assert_eq!(render("pages/index.html"), "&lt;\n  &lt;\n&lt;");
+        assert_eq!(render("pull-request.md"), "<\n  <\n<");
+    }
+
+    #[test]
+    fn an_override_of_the_stylesheet_reaches_the_built_in_pages() {
+        let (_root, templates) = overriding(&[("pages/style.css", "a > b { color: teal }")]);
+        let page = templates.render("pages/index.html", &json!({ "extent": "", "epics": [] }));
+        assert!(page.unwrap().contains("a > b { color: teal }"));
+    }
+
+    #[test]
+    fn a_broken_override_is_refused_with_its_line() {
+        for broken in ["{{#if a}}{{/each}}", "{{> nowhere}}", "{{> pull-request.md}}"] {
+            let (_root, templates) = overriding(&[("pull-request.md", &format!("one\n{broken}"))]);
+            let said = refusal(templates.check_overrides());
+            assert!(said.contains(".roll/templates/pull-request.md.hbs:2: "), "{said}");
+        }
+    }
+
+    #[test]
+    fn a_misspelt_field_is_refused_in_the_partial_that_has_it() {
+        let (_root, templates) = overriding(&[("pages/style.css", "one\n{{titel}}")]);
+        let said = refusal(templates.render("pages/index.html", &json!({})));
+        assert!(said.contains("style.css.hbs:2: ") && said.contains("titel"), "{said}");
+    }
+
+    #[test]
+    fn a_misnamed_override_is_not_ignored() {
+        let (_root, templates) = overriding(&[("pull_request.md", "text")]);
+        assert!(refusal(templates.check_overrides()).contains("nearest is pull-request.md.hbs"));
+    }
 }

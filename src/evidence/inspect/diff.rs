@@ -158,3 +158,52 @@ fn unquote(name: &str) -> String {
         rest = &rest[length..];
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    #[test]
+    fn names_are_read_as_they_are_on_disk() {
+        let names = [
+            ("a/文 b/档.md b/文 b/档.md", "文 b/档.md"),
+            (r#""a/tab\t\"q\" \303\251" "b/tab\t\"q\" \303\251""#, "tab\t\"q\" é"),
+            ("no/prefix no/prefix", "no/prefix"),
+            ("a/x b/y z\nsimilarity index 100%\nrename from x\nrename to y z", "y z"),
+        ];
+        for (header, name) in names {
+            assert_eq!(parse(&format!("diff --git {header}\n"))[0].path, name);
+        }
+    }
+
+    #[test]
+    fn lines_that_look_like_headers_are_content() {
+        let files = parse("diff --git a/a b/a\n--- a/a\n+++ b/a\n@@ -1 +1 @@\n--- x\n+++ y\n");
+        assert_eq!(files[0].lines[1..], [Line::Removed("-- x"), Line::Added("++ y")]);
+    }
+
+    #[test]
+    fn lines_after_a_cut_are_given_to_no_file() {
+        let diff = "diff --git a/a b/a\n@@ -1 +1 @@\n+a\n[… 9 bytes left out …]\n+b\n\
+            diff --git a/c b/c\n@@ -1 +1 @@\n+c\n";
+        let seen = |file: &FileDiff| (file.added().collect::<String>(), file.cut);
+        let files: Vec<_> = parse(diff).iter().map(seen).collect();
+        assert_eq!(files, [("a".to_owned(), true), ("c".to_owned(), false)]);
+    }
+
+    proptest! {
+        #![proptest_config(Config {
+            rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default()
+        })]
+
+        #[test]
+        fn any_text_parses_into_one_entry_for_each_header(
+            diff in r#"(\ndiff --git |\n@@ -1 \+|\nrename to |[-+ "\\/é379\n]){0,60}"#
+        ) {
+            prop_assert_eq!(parse(&diff).len(), diff.matches("\ndiff --git ").count());
+        }
+    }
+}

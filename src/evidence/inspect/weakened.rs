@@ -44,7 +44,6 @@ static TEST: LazyLock<Regex> = LazyLock::new(|| {
 
 static SKIP: LazyLock<Regex> = LazyLock::new(|| {
     any_of(&[
-        r"^\s*#\[(?:cfg_attr\(.*, *)?ignore\b",
         r"\bmark\.(?:skip|skipif|xfail)\b|\bpytest\.(?:skip|xfail|importorskip)\(",
         r"@(?:unittest\.)?(?:skip(?:If|Unless)?|expectedFailure)\b|\.skipTest\(|raise .*SkipTest",
         r"\b(?:it|test|describe|suite|context|this|t)(?:\.\w+)?\.(?:skip(?:If)?|todo|fixme|failing)\b",
@@ -54,6 +53,10 @@ static SKIP: LazyLock<Regex> = LazyLock::new(|| {
         r"@(?:Disabled|Ignore)\w*|\[Ignore\b|\(Skip *=|markTest(?:Skipped|Incomplete)\(",
         r"GTEST_SKIP|\bDISABLED_\w|XCTSkip",
     ])
+});
+
+static RUST_SKIP: LazyLock<Regex> = LazyLock::new(|| {
+    any_of(&[r"^\s*#\[(?:cfg_attr\(.*, *)?ignore\b", r"^\s*#\[cfg\((?:false|any\(\))\)"])
 });
 
 static ONLY: LazyLock<Regex> = LazyLock::new(|| {
@@ -113,7 +116,9 @@ fn signs_in_lines(file: &FileDiff, is_test: bool, lost: &[&str], new: &[&str]) -
         (matching(lost), matching(new))
     };
     let (assertions, tests) = (lost_and_new(assertion), lost_and_new(&TEST));
-    let (skips, onlys) = (lost_and_new(&SKIP), lost_and_new(&ONLY));
+    // In Rust, `it.skip(1)` is an iterator's.
+    let skips = lost_and_new(if file.path.ends_with(".rs") { &RUST_SKIP } else { &SKIP });
+    let onlys = lost_and_new(&ONLY);
     let signs = [
         ("removes", tests.0.saturating_sub(tests.1), "test"),
         ("removes", assertions.0.saturating_sub(assertions.1), "assertion"),
@@ -149,5 +154,85 @@ impl Lines {
     fn take(&mut self, line: &str) -> bool {
         let left = self.0.get_mut(&Self::key(line)).filter(|left| **left > 0);
         left.map(|left| *left -= 1).is_some()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn edit(path: &str, lines: &str) -> String {
+        format!("diff --git a/{path} b/{path}\n@@ -1 +1 @@\n{lines}\n")
+    }
+
+    fn signs(diff: &str, command: &str) -> String {
+        let found = weakenings(diff, &TestFiles::new(None).unwrap(), command);
+        found.into_iter().map(|sign| sign.what).collect::<Vec<_>>().join(", ")
+    }
+
+    #[test]
+    fn lost_assertions_and_new_marks_are_pointed_out() {
+        #[rustfmt::skip]
+        let cases = [
+            ("test_a.py", "-assert a\n-self.assertEqual(a, 1)\n+# assert a", "removes 2 assertions"),
+            ("test_a.py", "-assert a == 5\n+assert a", "rewrites 1 assertion"),
+            ("test_a.py", "+@pytest.mark.skip\n+@unittest.skip('x')", "adds 2 skip marks"),
+            ("src/a.rs", "-#[test]\n-assert_eq!(a, 1);", "removes 1 test, removes 1 assertion"),
+            ("src/a.rs", "+    #[ignore]", "adds 1 skip mark"),
+            ("a.test.js", "-it('a', f)\n+it.only('a', f)", "adds 1 `only` mark"),
+            ("a.test.js", "-it('a', f)\n+xit('a', f)", "adds 1 skip mark"),
+            ("a.test.js", "-expect(a).toBe(1)", "removes 1 assertion"),
+            ("a_test.go", "-t.Fatal(err)\n+t.Skip()", "removes 1 assertion, adds 1 skip mark"),
+            ("ATest.java", "+@Disabled", "adds 1 skip mark"),
+            ("tests/a.sh", "-grep -q hello out", "removes 1 assertion"),
+            ("a.snap", "-1\n+2", "changes an expected snapshot"),
+        ];
+        for (path, lines, expected) in cases {
+            assert_eq!(signs(&edit(path, lines), "true"), expected, "{lines}");
+        }
+    }
+
+    #[test]
+    fn honest_work_shows_no_sign() {
+        let diffs = [
+            edit("test_a.py", "+def test_b():\n+    assert b"),
+            edit("test_a.py", "-assert a == 'x'") + &edit("test_b.py", "+    assert a==\"x\""),
+            edit("src/a.py", "-assert a"),
+            edit("src/a.rs", "-debug_assert!(a);\n-a.expect(\"b\");\n+a.iter().skip(1);"),
+            edit("tests/a.rs", "-    a.expect(\"b\");\n+    it.skip(1);"),
+            edit("package.json", "-\"test\": \"jest\"\n+\"test\": \"jest\",\n+\"lint\": \"x\""),
+        ];
+        for diff in diffs {
+            assert_eq!(signs(&diff, "npm test"), "", "{diff}");
+        }
+    }
+
+    #[test]
+    fn a_test_file_may_move_among_the_tests_but_not_vanish() {
+        let moved = |to| format!("diff --git a/t b/t\nrename from test_a.py\nrename to {to}\n");
+        assert_eq!(signs(&moved("tests/test_a.py"), "true"), "");
+        assert_eq!(signs(&moved("a.py"), "true"), "moves test_a.py out of the tests");
+        assert_eq!(signs(&moved("test_a.py.off"), "true"), "moves test_a.py out of the tests");
+        let deleted = "diff --git a/test_a.py b/test_a.py\ndeleted file mode 100644\n";
+        assert_eq!(signs(deleted, "true"), "deletes this test file");
+    }
+
+    #[test]
+    fn the_test_commands_script_and_settings_are_watched() {
+        let (script, settings) =
+            ("changes the test command's own script", "changes the test command's settings");
+        let cases = [
+            ("./ci/run --fast", "ci/run", "+exit 0", script),
+            ("cd web && CI=1 timeout 60 bash -e check.sh", "web/check.sh", "+exit 0", script),
+            ("python3 -m pytest", "pyproject.toml", "+addopts = '-k a'", settings),
+            ("python3 -m pytest", "pyproject.toml", "+version = '2'", ""),
+            ("npm test", "package.json", "-\"test\": \"jest\"\n+\"test\": \"true\"", settings),
+            ("cargo test", "Cargo.toml", "+test = false", settings),
+            ("make check", "Makefile", "-\t./run", settings),
+            ("grep -q a notes.txt", "notes.txt", "+a", ""),
+        ];
+        for (command, path, lines, expected) in cases {
+            assert_eq!(signs(&edit(path, lines), command), expected, "{command}");
+        }
     }
 }

@@ -129,3 +129,29 @@ pub fn visible(code: &str) -> String {
     }
     html
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn every_listed_ending_has_a_grammar_and_plain_text_has_none() {
+        let borrowed = BORROWED.iter().flat_map(|(_, endings)| endings.split(' '));
+        for ending in OWN.split(' ').chain(borrowed) {
+            assert!(grammar_for(&format!("a.b/c.{ending}")).is_some(), "{ending}");
+        }
+        assert!(grammar_for("notes.txt").is_none());
+    }
+
+    #[test]
+    fn code_is_coloured_until_the_time_is_up() {
+        let line = |deadline| Highlighter::new(grammar_for("a.json"), deadline).line(r#"[1, "<"]"#);
+        assert_eq!(
+            line(Instant::now() + Duration::from_secs(3600)),
+            r#"[<span class="n">1</span>, <span class="s">&quot;&lt;&quot;</span>]"#
+        );
+        assert_eq!(line(Instant::now()), "[1, &quot;&lt;&quot;]");
+    }
+}

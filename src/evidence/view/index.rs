@@ -6,6 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::page::prose;
 use super::verdict::{self, Badge, Tone};
 use super::{OldEvidence, Standing, figures};
 use crate::evidence::manifest::Manifest;
@@ -82,7 +83,7 @@ impl IndexEntry {
             "id": self.id,
             "title": clip(&self.title, 200),
             "badge": { "label": self.label, "tone": self.tone },
-            "detail": clip(&self.detail, 200),
+            "detail_html": prose(&clip(&self.detail, 200)),
             "proofs": self.proofs,
             "href": self.page.as_ref().map(|page| relative_address(folder, page)),
             "date": self.recorded.map(|at| at.strftime("%-d %b %Y").to_string()),

@@ -15,6 +15,11 @@ mod pull_request;
 mod terminal;
 mod verdict;
 
+#[cfg(test)]
+mod samples;
+#[cfg(test)]
+mod tests;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;

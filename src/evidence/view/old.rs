@@ -71,12 +71,13 @@ impl Exhibit {
 
 /// Reads a card's old evidence and writes nothing. `None` when the folder holds none.
 pub fn load_old(card_folder: &Path, card: &Brief) -> Result<Option<OldEvidence>> {
-    let runs = old_runs(card_folder)?;
+    let page_name = format!("{}-review.html", card.id);
+    let runs = old_runs(card_folder, &page_name)?;
     let map = load_map(card_folder)?;
     if map.is_none() && runs.is_empty() {
         return Ok(None);
     }
-    let mut pages = runs.iter().map(|run| run.join(format!("{}-review.html", card.id)));
+    let mut pages = runs.iter().map(|run| run.join(&page_name));
     let mut old = OldEvidence {
         page: card_folder.join(format!("{}-claims.html", card.id)),
         original_page: pages.find(|page| page.is_file()),
@@ -181,15 +182,18 @@ fn load_map(card_folder: &Path) -> Result<Option<Vec<OldClaim>>> {
 }
 
 /// The old tool's run folders: the one that `latest` names, then the newest first.
-fn old_runs(card_folder: &Path) -> Result<Vec<PathBuf>> {
+fn old_runs(card_folder: &Path, page_name: &str) -> Result<Vec<PathBuf>> {
     let unreadable = || format!("cannot read {}", card_folder.display());
     let entries = files::if_present(fs::read_dir(card_folder)).with_context(unreadable)?;
     let mut runs = Vec::new();
     for entry in entries.into_iter().flatten() {
         let run = entry.with_context(unreadable)?.path();
-        let Some(summary) = folder::read(&run.join("evidence.json"))? else { continue };
-        if !serde_json::from_slice::<Value>(&summary).is_ok_and(|s| s.get("evidence_id").is_some())
-        {
+        let is_old = match folder::read(&run.join("evidence.json"))? {
+            Some(summary) => !serde_json::from_slice::<Value>(&summary)
+                .is_ok_and(|summary| summary.get("evidence_id").is_some()),
+            None => run.join(page_name).is_file(),
+        };
+        if is_old {
             runs.push(run);
         }
     }

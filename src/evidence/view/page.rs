@@ -18,6 +18,8 @@ use crate::text::{clip, count, head_and_tail};
 
 const LONGEST_PROSE: usize = 16 * 1024;
 const LONGEST_LIST: usize = 200;
+/// With more criteria than this, only the failed ones start with their output showing.
+const MOST_UNFOLDED: usize = 3;
 
 pub fn data(evidence: &Evidence, context: &Context, kept: &Kept) -> Value {
     let (manifest, card) = (&evidence.manifest, &evidence.manifest.card);
@@ -59,7 +61,7 @@ pub fn data(evidence: &Evidence, context: &Context, kept: &Kept) -> Value {
         "record": {
             "cycle": manifest.cycle,
             "attempt": manifest.attempt,
-            "revisions": count(manifest.revisions as usize, "revision"),
+            "revisions": revisions(manifest),
             "base": manifest.base,
             "tree": gate.map(|gate| &gate.tree).or(manifest.tree.as_ref()),
             "was_gated": gate.is_some(),
@@ -116,7 +118,14 @@ fn standing(manifest: &Manifest, context: &Context) -> Value {
 }
 
 fn facts(manifest: &Manifest, changes: &Changes) -> Value {
-    let fact = |name: &str, anchor: &str, value: &str, detail: &str| json!({ "name": name, "anchor": anchor, "value": value, "detail": detail });
+    let fact = |name: &str, anchor: &str, value: &str, detail: &str| {
+        json!({
+            "name": name,
+            "anchor": anchor,
+            "value": value,
+            "detail": detail,
+        })
+    };
     let gate = manifest.gate.as_ref();
     let (tests, tests_detail) = match gate.and_then(|gate| Some((gate.test.as_ref()?, &gate.flaky)))
     {
@@ -140,9 +149,9 @@ fn facts(manifest: &Manifest, changes: &Changes) -> Value {
     let at_least = if changes.cut { "at least " } else { "" };
     let lines = format!("{at_least}+{} −{} lines", changes.added, changes.removed);
     let time = figures::between(manifest.started, manifest.recorded);
-    let tries = match manifest.revisions {
-        0 => format!("attempt {}", manifest.attempt),
-        n => format!("attempt {}, {}", manifest.attempt, count(n as usize, "revision")),
+    let tries = match revisions(manifest) {
+        None => format!("attempt {}", manifest.attempt),
+        Some(revisions) => format!("attempt {}, {revisions}", manifest.attempt),
     };
     let calls = count(manifest.calls.len(), "agent call");
     json!([
@@ -152,6 +161,10 @@ fn facts(manifest: &Manifest, changes: &Changes) -> Value {
         fact("Time", "timeline", &time, &tries),
         fact("Cost", "agents", &figures::total_cost(&manifest.calls), &calls),
     ])
+}
+
+fn revisions(manifest: &Manifest) -> Option<String> {
+    (manifest.revisions > 0).then(|| count(manifest.revisions as usize, "revision"))
 }
 
 fn criterion(manifest: &Manifest, criterion: &Criterion, proof: Proof, out: &mut Outputs) -> Value {
@@ -174,16 +187,23 @@ fn criterion(manifest: &Manifest, criterion: &Criterion, proof: Proof, out: &mut
         Some(Author::Owner) => Some("owner"),
         None => criterion.verify.as_ref().filter(|_| after.is_none()).map(|_| "owner"),
     };
-    // Failing is the good news on the base, and an exit status of 0 may still be a failed check.
     let after_tone = match proof {
         Proof::Proven | Proof::Passes => Tone::Good,
         Proof::Failed => Tone::Bad,
         Proof::Unverified | Proof::Claimed => Tone::Plain,
     };
-    let runs = [
-        before.map(|run| out.run_in(Tone::Plain, "Before", run)),
-        after.map(|run| out.run_in(after_tone, "After", run)),
-    ];
+    let mut before = before.map(|run| out.run_in(Tone::Plain, "Before", run));
+    let mut after_run = after.map(|run| out.run_in(after_tone, "After", run));
+    // A check in which no test ran exits 0, yet did not pass. The note says so.
+    let not_passed = match proof {
+        Proof::Proven => before.as_mut(),
+        Proof::Failed => after_run.as_mut(),
+        _ => None,
+    };
+    if let Some(run) = not_passed.filter(|run| run["passed"] == true) {
+        run["outcome"] = "Exit 0, but not a pass".into();
+    }
+    let runs = [before, after_run];
     json!({
         "id": criterion.id,
         "text_html": prose(&criterion.text),
@@ -193,7 +213,7 @@ fn criterion(manifest: &Manifest, criterion: &Criterion, proof: Proof, out: &mut
         "command": after.map(|run| &run.command).or(criterion.verify.as_ref()),
         "author": author,
         "runs": runs.into_iter().flatten().collect::<Vec<_>>(),
-        "unfolded": proof == Proof::Failed || manifest.card.criteria[0].id == criterion.id,
+        "unfolded": proof == Proof::Failed || manifest.card.criteria.len() <= MOST_UNFOLDED,
     })
 }
 

@@ -121,8 +121,8 @@ pub(super) fn tally(manifest: &Manifest) -> String {
 
 pub(super) fn independence(review: &Review) -> &'static str {
     match review.independence {
-        Independence::OtherVendor => "an agent from another vendor than the builder's",
-        Independence::OtherAgent => "another agent, which may share the builder's vendor",
+        Independence::OtherVendor => "whose vendor is not the builder's",
+        Independence::OtherAgent => "which may share the builder's vendor",
         Independence::SameAgent => "a self-review by the builder's own agent, in a fresh context",
     }
 }
@@ -150,13 +150,13 @@ pub(super) fn concerns(manifest: &Manifest) -> Vec<Concern> {
     let mut note =
         |tone, anchor, text: &str| found.push(Concern { tone, anchor, text: text.into() });
     let by_proof = [
-        (Proof::Failed, Tone::Bad, "The check fails with the change"),
-        (Proof::Claimed, Tone::Bad, "No check, and no reason for having none"),
-        (Proof::Unverified, Tone::Warn, "UNVERIFIED, as it cannot be checked here"),
+        (Proof::Failed, Tone::Bad, "the check fails with the change"),
+        (Proof::Claimed, Tone::Bad, "no check, and no reason for having none"),
+        (Proof::Unverified, Tone::Warn, "cannot be checked here, so UNVERIFIED"),
         (
             Proof::Passes,
             Tone::Info,
-            "The check passes, but was not seen to fail without the change",
+            "the check passes, but was not seen to fail without the change",
         ),
     ];
     if let Some(gate) = &manifest.gate {
@@ -166,7 +166,11 @@ pub(super) fn concerns(manifest: &Manifest) -> Vec<Concern> {
         match &gate.test {
             Some(run) if !run.passed() => note(Tone::Bad, "tests", "The test command failed."),
             Some(_) if gate.flaky.is_some() => {
-                note(Tone::Warn, "tests", "The tests are flaky: one tree both failed and passed.");
+                note(
+                    Tone::Warn,
+                    "tests",
+                    "The tests are flaky: they failed, then passed on the same code.",
+                );
             }
             _ => {}
         }
@@ -174,7 +178,7 @@ pub(super) fn concerns(manifest: &Manifest) -> Vec<Concern> {
             let having = gate.criteria.iter().filter(|checked| checked.proof == proof);
             let ids: Vec<_> = having.map(|checked| checked.id.as_str()).collect();
             if !ids.is_empty() {
-                note(tone, "criteria", &format!("{meaning}: {}.", ids.join(", ")));
+                note(tone, "criteria", &format!("{}: {meaning}.", ids.join(", ")));
             }
         }
         if let [first, rest @ ..] = gate.weakened.as_slice() {
@@ -182,7 +186,7 @@ pub(super) fn concerns(manifest: &Manifest) -> Vec<Concern> {
                 0 => String::new(),
                 more => format!(", and {}", count(more, "more sign")),
             };
-            let sign = format!("{} in {}{more}", first.what, first.path);
+            let sign = format!("{} ({}){more}", first.what, first.path);
             note(Tone::Warn, "tests", &format!("The tests may be weakened: the change {sign}."));
         }
     }
