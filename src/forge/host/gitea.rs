@@ -128,7 +128,9 @@ impl Host for Gitea {
         let objections = shared::fetch_verdicts(&self.api, number)?.objections;
         let requests = objections.iter().map(|review| {
             let path = format!("/pulls/{number}/reviews/{}/comments", review.id);
-            Ok(review.to_request(&self.api.list::<InlineComment>(&path, None)?))
+            let mut inline: Vec<InlineComment> = self.api.list(&path, None)?;
+            inline.iter_mut().for_each(|it| it.line = it.position.filter(|&line| line > 0));
+            Ok(review.to_request(&inline))
         });
         requests.collect()
     }

@@ -11,6 +11,8 @@ mod github;
 mod limit;
 mod origin;
 mod shared;
+#[cfg(test)]
+mod tests;
 mod words;
 
 use std::time::Duration;

@@ -281,8 +281,10 @@ pub struct InlineComment {
     user: Option<User>,
     pull_request_review_id: Option<u64>,
     path: Option<String>,
-    line: Option<u64>,
+    pub line: Option<u64>,
     original_line: Option<u64>,
+    /// Gitea's name for the line. On GitHub it counts the diff's lines instead.
+    pub position: Option<u64>,
     body: Option<String>,
 }
 
