@@ -26,10 +26,13 @@ pub(super) struct Adapter {
     /// Reads one JSON line of standard output. `None` for a program that prints plain text.
     pub event: Option<ReadEvent>,
     pub stderr: fn(&mut Seen, &str) -> Option<Signal>,
-    pub probe: fn(&Agent) -> Option<(Vec<String>, ReadProbe)>,
+    pub probe: fn(&Agent) -> Option<Question>,
 }
 
 type ReadEvent = fn(&mut Seen, &Value) -> Option<Signal>;
+
+/// A probe's arguments, and how to read its answer.
+pub(super) type Question = (Vec<String>, ReadProbe);
 
 /// Takes the exit status, then standard output and standard error.
 pub(super) type ReadProbe = fn(i32, &str, &str) -> Login;
@@ -67,7 +70,7 @@ impl Login {
     }
 }
 
-pub(super) fn probe(args: &[&str], read: ReadProbe) -> Option<(Vec<String>, ReadProbe)> {
+pub(super) fn probe(args: &[&str], read: ReadProbe) -> Option<Question> {
     Some((args.iter().map(|&arg| arg.to_owned()).collect(), read))
 }
 

@@ -25,6 +25,7 @@ pub(super) const ADAPTER: Adapter = Adapter {
     },
 };
 
+const ACTIONS: [&str; 4] = ["Bash", "Edit", "Write", "NotebookEdit"];
 const USAGE: [&str; 4] =
     ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"];
 const MODEL_USAGE: [&str; 4] =
@@ -53,7 +54,10 @@ fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
 
 fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
     match (string(&event["type"]), string(&event["subtype"])) {
-        ("system", "init") => seen.name_model(&event["model"]),
+        ("system", "init") => {
+            seen.name_model(&event["model"]);
+            seen.read_only = event["permissionMode"] == "dontAsk";
+        }
         ("system", "api_retry") => {
             let status = event["error_status"].as_u64();
             let said = match status {
@@ -88,7 +92,11 @@ fn message(seen: &mut Seen, event: &Value) -> Option<Signal> {
     }
     seen.progress();
     list(&message["content"]).iter().fold(None, |last, block| match string(&block["type"]) {
-        "tool_use" => seen.use_tool(string(&block["name"]), &block["input"]),
+        "tool_use" => {
+            let tool = string(&block["name"]);
+            seen.actions += u64::from(ACTIONS.contains(&tool));
+            seen.use_tool(tool, &block["input"])
+        }
         "text" if event["parent_tool_use_id"].is_null() => seen.say(string(&block["text"])),
         _ => last,
     })
@@ -108,6 +116,14 @@ fn result(seen: &mut Seen, event: &Value) {
     let is_guess = models.iter().any(|model| model["costBasis"] == "unknown");
     seen.cost =
         event["total_cost_usd"].as_f64().filter(|&cost| cost >= 0.0 && !is_guess).map(Money::usd);
+
+    let denials =
+        list(&event["permission_denials"]).iter().map(|denial| string(&denial["tool_name"]));
+    let denied = denials.filter(|tool| ACTIONS.contains(tool)).count() as u64;
+    if denied > 0 && !seen.read_only {
+        seen.actions = seen.actions.saturating_sub(denied);
+        seen.refusal = Some("its permission settings deny them".to_owned());
+    }
 
     let subtype = string(&event["subtype"]);
     if event["is_error"] != true && !subtype.starts_with("error") {

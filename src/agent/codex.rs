@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use jiff::Timestamp;
 use serde_json::Value;
 
 use super::adapter::{Adapter, Login, probe};
+use super::fault::tidy;
 use super::journal::{self, Journal, entries};
-use super::seen::{Seen, list, string, tokens_with_cached_input};
+use super::seen::{Seen, string, tokens_with_cached_input};
 use super::{Agent, Fault, Launch, Request, Signal};
 
 pub(super) const ADAPTER: Adapter = Adapter {
@@ -63,7 +63,10 @@ fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
         }
         ("item.completed", "agent_message") => return seen.say(string(&item["text"])),
         ("item.completed", "reasoning") => seen.progress(),
-        ("item.started", "command_execution") => return seen.use_tool("shell", item),
+        ("item.started", "command_execution") => {
+            seen.actions += 1;
+            return seen.use_tool("shell", item);
+        }
         ("item.started", "mcp_tool_call") => return seen.use_tool(string(&item["tool"]), item),
         ("item.completed", "web_search") => return seen.use_tool("search", item),
         ("item.completed", "file_change") => return seen.use_tool("edit", &item["changes"][0]),
@@ -94,6 +97,11 @@ fn entry(seen: &mut Seen, entry: &Value) {
     let payload = &entry["payload"];
     if entry["type"] == "turn_context" {
         seen.name_model(&payload["model"]);
+    } else if string(&payload["type"]).ends_with("call_output") && seen.refusal.is_none() {
+        // When its sandbox cannot start, no event says so and the run exits 0.
+        let output = payload["output"].to_string();
+        let at = ["bwrap: ", "sandbox-exec: "].into_iter().find_map(|name| output.find(name));
+        seen.refusal = at.and_then(|at| output[at..].split(['\\', '"']).next()).map(tidy);
     } else if payload["type"] == "token_count" && !seen.closed {
         let usage = &payload["info"]["total_token_usage"];
         seen.tokens = tokens_with_cached_input(usage, USAGE).or(seen.tokens);

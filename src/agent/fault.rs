@@ -65,7 +65,7 @@ static LIMIT: LazyLock<Regex> = LazyLock::new(|| {
 });
 static LOGIN: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"not (logged|signed) in|(log|sign)[ -]?in (again|first|required)|please (log|sign) ?in|/login\b|authenticat|unauthori[sz]ed|auth_error|auth method|(invalid|incorrect|missing|no)[ _](x-)?api[ _-]?key|api[ _]key (is )?(not |missing|invalid)|_API_KEY\b|token (has |is |was )?(expired|revoked)|refresh token",
+        r"not (logged|signed) in|(log|sign)[ -]?in (again|first|required)|please (log|sign) ?in|/login\b|authenticat|unauthori[sz]ed|auth_error|no credential|auth method|(invalid|incorrect|missing|no)[ _](x-)?api[ _-]?key|api[ _]key (is )?(not |missing|invalid)|_API_KEY\b|token (has |is |was )?(expired|revoked)|refresh token",
     )
 });
 static SETUP: LazyLock<Regex> = LazyLock::new(|| {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::adapter::{Adapter, Login, ReadProbe, json, probe};
+use super::adapter::{Adapter, Login, Question, json, probe};
 use super::seen::{Seen, list, string, tokens};
 use super::{Agent, Fault, Launch, Request, Signal};
 
@@ -29,7 +29,7 @@ fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
     Ok(())
 }
 
-fn check_provider(agent: &Agent) -> Option<(Vec<String>, ReadProbe)> {
+fn check_provider(agent: &Agent) -> Option<Question> {
     let (provider, _) = agent.model.as_ref()?.split_once('/')?;
     probe(&["auth", "check", "--provider", provider, "--json"], |_, out, _| {
         Login::from_flag(json(out)["status"].as_str().map(|status| status == "ready"))

@@ -126,7 +126,7 @@ impl Reader {
             Some(0) if !seen.worked && !seen.closed => seen.trouble.clone().or_else(|| {
                 Some(Fault::Setup(with_remarks(format!("{name} ended without asking a model"))))
             }),
-            Some(0) => seen.refusal.as_ref().filter(|_| !seen.ran).map(|refusal| {
+            Some(0) => seen.refusal.as_ref().filter(|_| seen.actions == 0).map(|refusal| {
                 Fault::Setup(format!("{name} refused every command: {}", tidy(refusal)))
             }),
             Some(status @ (126 | 127)) => Some(Fault::Setup(exited(status))),

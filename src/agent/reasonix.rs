@@ -7,7 +7,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::adapter::{Adapter, Login, json, probe};
-use super::seen::{Seen, list, string, tokens_with_cached_input};
+use super::seen::{Seen, string, tokens_with_cached_input};
 use super::{Agent, Fault, Host, Launch, Request, Signal};
 use crate::ledger::record::Money;
 

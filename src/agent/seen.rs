@@ -38,8 +38,10 @@ pub(super) struct Seen {
     pub counted: Option<String>,
     /// The first thing that the CLI's own sandbox or permissions refused.
     pub refusal: Option<String>,
-    /// Whether any command has run.
-    pub ran: bool,
+    /// The commands and edits that were let through.
+    pub actions: u64,
+    /// Whether refusals are what the call was set up for.
+    pub read_only: bool,
     /// The CLI's state folder.
     pub home: Option<PathBuf>,
     pub journal: Option<Journal>,

@@ -77,6 +77,7 @@ fn an_error_with_no_status_is_sorted_by_its_words() {
     for (said, wanted) in [
         ("Not logged in · Please run /login", "login"),
         ("Missing environment variable: `ACME_API_KEY`.", "login"),
+        ("provider acme has no credential configured", "login"),
         ("You’ve hit your usage limit.", "limit"),
         ("You've hit your limit · resets 2pm (UTC)", "limit"),
         ("Credit balance is too low", "setup"),
@@ -182,6 +183,39 @@ fn a_stub_that_exits_0_is_a_broken_set_up() {
         matches!(&fault, Fault::Setup(said) if said.contains("no longer maintained")),
         "{fault}"
     );
+}
+
+#[test]
+fn a_success_in_which_every_command_was_refused_is_a_broken_set_up() {
+    let machine = Machine::new();
+    let call = |tool| json!({"type": "assistant", "message": {"content": [{"type": "tool_use", "name": tool}]}});
+    let end =
+        json!({"type": "result", "result": "Done", "permission_denials": [{"tool_name": "Bash"}]});
+    for (mode, other, wanted) in [
+        ("acceptEdits", "Read", "setup"),
+        ("acceptEdits", "Edit", "none"),
+        ("dontAsk", "Read", "none"),
+    ] {
+        let start = json!({"type": "system", "subtype": "init", "permissionMode": mode});
+        let events = [start, call("Bash"), call(other), end.clone()];
+        assert_eq!(
+            kind(machine.read("claude", &events, "", Some(0)).fault),
+            wanted,
+            "{mode} {other}"
+        );
+    }
+
+    let output =
+        json!({"payload": {"type": "function_call_output", "output": "bwrap: no uid map\nmore"}});
+    machine.write(".codex/sessions/2026/01/31/rollout-t.jsonl", &format!("{output}\n"));
+    let mut events = vec![
+        json!({"type": "thread.started", "thread_id": "t"}),
+        json!({"type": "item.completed", "item": {"type": "agent_message", "text": "Done"}}),
+    ];
+    let refused = Fault::Setup("codex refused every command: bwrap: no uid map".to_owned());
+    assert_eq!(machine.read("codex", &events, "", Some(0)).fault, Some(refused));
+    events.insert(1, json!({"type": "item.started", "item": {"type": "command_execution"}}));
+    assert_eq!(machine.read("codex", &events, "", Some(0)).fault, None);
 }
 
 #[test]

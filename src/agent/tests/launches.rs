@@ -2,7 +2,7 @@ use std::fs;
 use std::path::Path;
 
 use super::Machine;
-use crate::agent::{Agent, Launch, Login, Request};
+use crate::agent::{Launch, Login, Request};
 use crate::config::agents::{BUILT_IN, COMMAND, Declared};
 
 fn request<'a>(machine: &'a Machine, prompt: &'a str) -> Request<'a> {

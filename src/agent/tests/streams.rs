@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::Machine;
 use crate::agent::seen::LONGEST_TEXT;
-use crate::agent::{ADAPTERS, Fault, Signal};
+use crate::agent::{Fault, Signal};
 use crate::config::agents::BUILT_IN;
 use crate::ledger::record::{Money, Tokens};
 

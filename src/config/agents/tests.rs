@@ -242,3 +242,14 @@ fn any_file_loads_or_is_refused_with_a_line() {
         }
     });
 }
+
+#[test]
+fn the_guides_examples_load_without_a_warning() {
+    let blocks = include_str!("../../../guide/en/agents.md").split("```yaml\n").skip(1);
+    let examples = blocks.map(|block| block.split_once("```").unwrap().0);
+    let rosters: Vec<_> = examples
+        .filter(|text| text.contains("agents:"))
+        .map(|text| load("", text).unwrap())
+        .collect();
+    assert!(rosters.len() >= 2 && rosters.iter().all(|roster| roster.warnings().is_empty()));
+}
