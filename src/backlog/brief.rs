@@ -83,9 +83,8 @@ impl Source {
             None => search(root, row)?,
         };
         let Some(path) = found else { return Ok(Self::default()) };
-        let mut folders = path.parent().and_then(|folder| folder.strip_prefix(FEATURES).ok());
-        let epic =
-            folders.take().and_then(|below| below.iter().next()?.to_str()).map(str::to_owned);
+        let below = path.parent().and_then(|folder| folder.strip_prefix(FEATURES).ok());
+        let epic = below.and_then(|below| below.iter().next()?.to_str()).map(str::to_owned);
         let full = root.join(&path);
         if !is_file(&full)? {
             return Ok(Self { epic, ..Self::default() });

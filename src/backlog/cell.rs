@@ -10,6 +10,9 @@ use super::quote;
 use crate::ids::CardId;
 use crate::text::one_line;
 
+/// How far to look for the end of a word that is only to be quoted in a message.
+const LONGEST_WORD: usize = 100;
+
 #[derive(Debug, Default, PartialEq)]
 pub struct Tags {
     pub depends_on: Vec<CardId>,
@@ -29,6 +32,40 @@ enum Tag {
     Autofix,
     /// Earlier versions of Roll wrote it. It is only kept out of the title.
     Retired,
+}
+
+/// The first place from byte `from` on that starts as some tag's name does. Every byte of every
+/// title comes through here, so it only looks bytes up in a table.
+fn next_candidate(cell: &str, from: usize) -> Option<usize> {
+    const STARTS: [&[u8; 3]; 9] =
+        [b"aut", b"cha", b"dep", b"est", b"man", b"rol", b"spl", b"tas", b"tar"];
+    // For each of the three places, the names that have a given letter there, one bit each.
+    static NAMES: [[u16; 256]; 3] = {
+        let (mut names, mut at) = ([[0; 256]; 3], 0);
+        while at < 3 * STARTS.len() {
+            let (name, place) = (at / 3, at % 3);
+            names[place][STARTS[name][place] as usize] |= 1 << name;
+            names[place][STARTS[name][place].to_ascii_uppercase() as usize] |= 1 << name;
+            at += 1;
+        }
+        names
+    };
+    let starts_tag = |&[a, b, c]: &[u8; 3]| {
+        NAMES[0][a as usize] & NAMES[1][b as usize] & NAMES[2][c as usize] != 0
+    };
+    cell.as_bytes()[from..].array_windows().position(starts_tag).map(|at| from + at)
+}
+
+/// Whether a cell is printable ASCII with single spaces, and has no escape or comment. It does not
+/// stop early, which lets the compiler look at many bytes at once.
+fn is_simple(cell: &str) -> bool {
+    let bytes = cell.as_bytes();
+    let is_odd = |byte: u8| {
+        !(b' '..=b'~').contains(&byte) | (byte == b'<') | (byte == b'&') | (byte == b'|')
+    };
+    let pairs = bytes.iter().zip(bytes.get(1..).unwrap_or(&[]));
+    !bytes.iter().fold(false, |found, &byte| found | is_odd(byte))
+        && !pairs.fold(false, |found, (&a, &b)| found | ((a == b' ') & (b == b' ')))
 }
 
 /// The tag whose name starts at byte `at`, and the text after its name and colon.
@@ -64,20 +101,25 @@ fn tag_at(cell: &str, at: usize) -> Option<(Tag, &str)> {
 impl Tags {
     /// Takes in the tags of one cell, and returns the rest of it as a title.
     pub fn read(&mut self, cell: &str) -> String {
-        let cell = &*without_comments(cell);
-        let mut title = String::new();
-        let (mut kept_from, mut at) = (0, 0);
-        while at < cell.len() {
-            let end = tag_at(cell, at).and_then(|(tag, rest)| self.take(tag, cell, at, rest));
-            let Some(end) = end else {
-                at += 1;
-                continue;
-            };
-            let (start, end) = wrapped(cell, at, end).unwrap_or((at, end));
-            title.push_str(cell[kept_from..start.max(kept_from)].trim_end());
-            (kept_from, at) = (end, end);
+        let is_simple = is_simple(cell);
+        let cell = if is_simple { cell.into() } else { without_comments(cell) };
+        let cell = &*cell;
+        let mut title = String::with_capacity(cell.len());
+        let (mut kept_from, mut from) = (0, 0);
+        while let Some(at) = next_candidate(cell, from) {
+            from = at + 1;
+            if let Some(end) =
+                tag_at(cell, at).and_then(|(tag, rest)| self.take(tag, cell, at, rest))
+            {
+                let (start, end) = wrapped(cell, at, end).unwrap_or((at, end));
+                title.push_str(cell[kept_from..start.max(kept_from)].trim_end());
+                (kept_from, from) = (end, end);
+            }
         }
         title.push_str(cell[kept_from..].trim_end());
+        if is_simple && !title.starts_with(' ') {
+            return title;
+        }
         if let Cow::Owned(unescaped) = unescape(&title) {
             title = unescaped;
         }
@@ -171,6 +213,7 @@ impl<'a> IdList<'a> {
                 || gap.ends_with(',')
                 || word.contains(|c: char| c.is_ascii_digit())
                     && (word.contains('-') || gap != " ");
+            let next = &next[..next.floor_char_boundary(LONGEST_WORD)];
             let word = &next[..next.find([' ', '`', ',']).unwrap_or(next.len())];
             if is_expected && word.contains(char::is_alphanumeric) {
                 list.stray = Some(word);

@@ -12,7 +12,7 @@ use crate::files::{self, MIB, Text};
 use crate::ids::CardId;
 
 /// How often an edit starts again because the owner saved the file in the middle of it.
-const TRIES: usize = 20;
+pub(super) const TRIES: usize = 20;
 
 /// Asks `change` about each row of the file as it is now, and rewrites the status cells that it
 /// answers for. Returns the cards that changed.
@@ -92,6 +92,6 @@ impl<'a> Lock<'a> {
     }
 }
 
-fn restless() -> anyhow::Error {
+pub(super) fn restless() -> anyhow::Error {
     refuse(format!("{FILE} keeps changing, so it was left alone"), "try again when it is saved")
 }

@@ -42,21 +42,21 @@ pub struct Lines<'a> {
     text: &'a str,
     at: usize,
     number: usize,
-    separator: char,
+    separator: u8,
     /// What is open, and the line that opened it.
     open: Option<(Open, Line<'a>)>,
 }
 
 impl<'a> Lines<'a> {
     pub fn new(text: &'a str) -> Self {
-        let separator = if line_ending(text) == "\r" { '\r' } else { '\n' };
+        let separator = if line_ending(text) == "\r" { b'\r' } else { b'\n' };
         Self { text, at: 0, number: 0, separator, open: None }
     }
 
     /// The lines from byte `at` on, which is the start of a line.
     pub fn from(text: &'a str, at: usize) -> Self {
         let lines = Self::new(text);
-        Self { at, number: text[..at].matches(lines.separator).count(), ..lines }
+        Self { at, number: places(&text[..at], lines.separator).count(), ..lines }
     }
 
     /// After the last line: the fence or comment that hid the rest of the file.
@@ -76,7 +76,7 @@ impl<'a> Lines<'a> {
         if rest.is_empty() {
             return None;
         }
-        let length = rest.find(self.separator).unwrap_or(rest.len());
+        let length = places(rest, self.separator).next().unwrap_or(rest.len());
         self.at = (start + length + 1).min(self.text.len());
         self.number += 1;
         let text = rest[..length].trim_end_matches('\r');
@@ -140,6 +140,20 @@ impl<'a> Iterator for Lines<'a> {
             }
         }
     }
+}
+
+/// Where an ASCII character is in `text`. On stretches as short as a cell, looking at 16 bytes at a
+/// time beats `str::find`, which takes long to start.
+pub fn places(text: &str, wanted: u8) -> impl Iterator<Item = usize> {
+    let mut from = 0;
+    std::iter::from_fn(move || {
+        let (blocks, _) = text.as_bytes()[from..].as_chunks::<16>();
+        let lacks_it =
+            |block: &&[u8; 16]| block.iter().fold(true, |lacks, &byte| lacks & (byte != wanted));
+        from += 16 * blocks.iter().take_while(lacks_it).count();
+        from += text.as_bytes()[from..].iter().position(|&byte| byte == wanted)? + 1;
+        Some(from - 1)
+    })
 }
 
 /// A fence's character, length and info string.

@@ -4,14 +4,24 @@
 //! owner: reading forgives how they were saved, a row that cannot be read is reported, and an edit
 //! changes only the bytes that it is about.
 
+mod add;
 mod brief;
 mod cell;
+mod draft;
 mod edit;
 mod front;
+mod graph;
+mod idea;
+mod import;
+mod lint;
 mod markdown;
+mod pattern;
 mod spec;
 mod status;
+mod sync;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
 use std::fmt;
@@ -20,9 +30,16 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+pub use self::add::{add, preview, split};
 pub use self::brief::{card_folder, load_brief};
+pub use self::draft::{Check, NewCard, NewCriterion};
 pub use self::edit::set_status;
+pub use self::idea::classify;
+pub use self::import::{Added, ImportOptions, Intake, Skipped, import};
+pub use self::lint::{lint, validate};
+pub use self::pattern::{Move, Moved, move_cards};
 pub use self::status::Status;
+pub use self::sync::{SyncOptions, TrackerIssue, sync};
 use crate::error::refuse;
 use crate::files::{self, MIB, Text};
 use crate::ids::CardId;
@@ -53,6 +70,23 @@ impl Backlog {
 
     pub fn row(&self, id: &CardId) -> Option<&Row> {
         self.index.get(id).map(|&at| &self.rows[at])
+    }
+
+    /// The row of a card that the owner named. If there is none, the refusal says why.
+    pub fn require(&self, id: &CardId) -> Result<&Row> {
+        self.row(id).ok_or_else(|| {
+            match self.problems.iter().find(|problem| problem.card.as_ref() == Some(id)) {
+                Some(problem) => problem.refusal(),
+                None => refuse(format!("there is no card {id}"), self.hint_near(id.as_str())),
+            }
+        })
+    }
+
+    fn hint_near(&self, typed: &str) -> String {
+        match crate::text::nearest(typed, self.rows.iter().map(|row| row.id.as_str())) {
+            Some(near) => format!("the nearest is {near}; `roll backlog` lists them all"),
+            None => "add one with `roll idea \"…\"`".to_owned(),
+        }
     }
 
     /// What could not be read or is ambiguous, in file order.

@@ -71,27 +71,30 @@ impl Status {
     /// Reads a cell into its status and the owner's note after it. Only the start of the cell
     /// decides, so that `Not done` and `Blocked [until it is Done]` are not Done.
     pub(super) fn read(cell: &str) -> (Self, &str) {
+        match cell {
+            "📋 Todo" => return (Self::TODO, ""),
+            "✅ Done" => return (Self::Done, ""),
+            _ => {}
+        }
         let Some((word, rest)) = leading_word(cell) else {
             return (Self::Unknown(one_line(&unescape(cell))), "");
         };
         let rest = rest.trim_start_matches(['*', '_', '`']).trim();
-        let marked = |label| {
-            let (inside, note) = bracketed(rest)?;
-            Some((strip_word(inside.trim(), label)?.trim_start_matches([' ', ':']), note))
-        };
         let reason = || {
             let (reason, note) = bracketed(rest)
                 .unwrap_or((rest.trim_start_matches([':', '：', '-', '—', '–', ' ']), ""));
             (one_line(&unescape(reason)), note)
         };
         match word {
-            Word::Todo => match marked("reopened") {
+            Word::Todo => match marked(rest, "reopened") {
                 Some((commit, note)) if !commit.is_empty() => {
                     (Self::Todo { overrules: Some(one_line(&unescape(commit))) }, note)
                 }
                 _ => (Self::TODO, rest),
             },
-            Word::Done => marked("legacy").map_or((Self::Done, rest), |(_, n)| (Self::Legacy, n)),
+            Word::Done => {
+                marked(rest, "legacy").map_or((Self::Done, rest), |(_, n)| (Self::Legacy, n))
+            }
             Word::InProgress => (Self::InProgress, rest),
             Word::Cut => (Self::Cut, rest),
             Word::Blocked | Word::Deferred => {
@@ -103,9 +106,28 @@ impl Status {
     }
 
     /// The cell that says this status, and keeps the note in `old` unless that would change what
-    /// the cell says.
+    /// the cell says. A card that is held and then released is still reopened.
     pub(super) fn replacing(&self, old: &str) -> String {
-        let (bare, note) = (self.to_string(), Self::read(old).1);
+        let is_held = |status: &Self| {
+            matches!(status, Self::Blocked(_) | Self::Deferred(_) | Self::InProgress)
+        };
+        let (was, mut note) = Self::read(old);
+        let mut overrules = None;
+        if let Self::Todo { overrules: commit } = was {
+            overrules = commit.filter(|_| is_held(self));
+        } else if let Some((commit, rest)) = marked(note, "reopened").filter(|_| is_held(&was)) {
+            (overrules, note) = (Some(unescape(commit).into_owned()), rest);
+        }
+        let (bare, note) = match overrules {
+            Some(_) if *self == Self::TODO => {
+                (Self::Todo { overrules }.to_string(), note.to_owned())
+            }
+            Some(commit) if is_held(self) && commit.bytes().all(|b| b.is_ascii_hexdigit()) => {
+                (self.to_string(), format!("[reopened {commit}] {note}"))
+            }
+            _ => (self.to_string(), note.to_owned()),
+        };
+        let note = note.trim_end();
         if note.is_empty() || note.ends_with('\\') {
             return bare;
         }
@@ -113,6 +135,12 @@ impl Status {
         let with_note = [format!("{bare} {note}"), format!("{bare} [] {note}")];
         with_note.into_iter().find(|cell| Self::read(cell) == (meant.clone(), note)).unwrap_or(bare)
     }
+}
+
+/// Splits `[label value] note`.
+fn marked<'a>(text: &'a str, label: &str) -> Option<(&'a str, &'a str)> {
+    let (inside, note) = bracketed(text)?;
+    Some((strip_word(inside.trim(), label)?.trim_start_matches([' ', ':']), note))
 }
 
 fn leading_word(cell: &str) -> Option<(Word, &str)> {

@@ -89,6 +89,8 @@ impl Cell<'_> {
 
 pub fn parse(text: &str) -> Parsed {
     let mut reader = Reader { text, ..Reader::default() };
+    // A guess that spares most of the copying as the rows grow. Pages that stay unused cost nothing.
+    reader.parsed.backlog.rows.reserve(text.len() / 64);
     let mut lines = Lines::new(text);
     let mut cells = Vec::new();
     for line in lines.by_ref().filter(|line| line.kind == Kind::Text) {
@@ -125,6 +127,15 @@ impl<'a> Reader<'a> {
             return self.report(Problem::new(line.number, what, "resolve it"));
         }
         split(line, cells);
+        if cells.len() < 3
+            && let Some((id, _)) =
+                line.text.split('｜').take(2).find_map(|cell| read_id(cell.trim()))
+            && line.text.contains('｜')
+        {
+            let what = format!("the row of {id} has full-width bars");
+            return self
+                .report(Problem::new(line.number, what, "write `|` for each `｜`").about(&id));
+        }
         if cells.len() < 2 && !line.text.starts_with('|') {
             return;
         }
@@ -296,7 +307,7 @@ fn split<'a>(line: Line<'a>, cells: &mut Vec<Cell<'a>>) {
         cells.push(Cell { start: line.start + range.start + lead, text: rest.trim_end() });
     };
     let mut from = 0;
-    for (at, _) in text.match_indices('|').filter(|&(at, _)| !text[..at].ends_with('\\')) {
+    for at in markdown::places(text, b'|').filter(|&at| !text[..at].ends_with('\\')) {
         if from > 0 || !text[..at].trim_start().is_empty() {
             push(from..at);
         }
@@ -309,14 +320,19 @@ fn split<'a>(line: Line<'a>, cells: &mut Vec<Cell<'a>>) {
 
 /// Reads `US-1`, `**US-1**` or `[US-1](link)` into the ID and the link.
 fn read_id(cell: &str) -> Option<(CardId, Option<&str>)> {
+    // An edit further along the line could turn this one into a fence.
+    if cell.starts_with("```") || cell.starts_with("~~~") {
+        return None;
+    }
     let (word, rest) =
         markdown::split_token(cell.trim_start_matches(['[', '*', '_', '`', '~', ' ']));
     let id = markdown::card_id(word)?;
     let rest = rest.trim_start_matches(['*', '_', '`', '~', ' ']);
-    let (link, rest) = match rest.strip_prefix("](").and_then(|rest| rest.rsplit_once(')')) {
-        Some((link, rest)) => (Some(link.trim()), rest),
-        None => (None, rest),
-    };
+    let link = rest.strip_prefix("](").and_then(|rest| {
+        let end = rest.bytes().rposition(|byte| byte == b')')?;
+        Some((Some(rest[..end].trim()), &rest[end + 1..]))
+    });
+    let (link, rest) = link.unwrap_or((None, rest));
     (!rest.contains(char::is_alphanumeric)).then_some((id, link))
 }
 

@@ -1,0 +1,66 @@
+//! Tells from a sentence, in English or Chinese, what kind of card it asks for.
+
+use crate::ids::CardKind;
+
+#[rustfmt::skip]
+const FIX: &[&str] = &[
+    "fix", "fixes", "bug", "bugs", "broken", "breaks", "broke", "crash", "crashes", "crashed", "crashing",
+    "error", "errors", "fails", "failed", "failing", "regression", "doesn't", "does not", "can't", "cannot",
+    "not working", "wrong", "incorrect", "incorrectly", "exception", "throws", "panics", "hangs", "freezes",
+    "leak", "leaks", "stale", "typo", "报错", "错误", "崩溃", "失败", "挂了", "异常", "卡死", "不工作", "无法",
+    "修复", "回归", "坏了", "丢失", "泄漏", "不对", "闪退", "修正",
+];
+
+#[rustfmt::skip]
+const REFACTOR: &[&str] = &[
+    "refactor", "refactoring", "restructure", "reorganize", "reorganise", "clean up", "cleanup", "tidy",
+    "deduplicate", "decouple", "dead code", "tech debt", "technical debt", "重构", "重構", "解耦", "技术债",
+];
+
+/// Words that settle the kind when the sentence starts with them: "Add an error page" is no fix.
+#[rustfmt::skip]
+const OPENINGS: [(CardKind, &[&str]); 3] = [
+    (CardKind::Fix, &["fix", "bug", "bugfix", "hotfix", "repair", "修复", "修正"]),
+    (CardKind::Refactor, &["refactor", "restructure", "clean up", "tidy", "simplify", "重构", "重構", "简化"]),
+    (CardKind::Story, &[
+        "add", "support", "implement", "create", "allow", "let", "show", "as a", "as an", "feat", "feature",
+        "新增", "添加", "增加", "支持", "实现",
+    ]),
+];
+
+/// FIX, REFACTOR or US: always a kind that the loop picks.
+pub fn classify(sentence: &str) -> CardKind {
+    let lower = sentence.to_lowercase().replace('’', "'");
+    let is_gap =
+        |c: char| c.is_ascii() && !c.is_ascii_alphanumeric() && c != '\'' || c.is_whitespace();
+    let text = lower.split(is_gap).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+    // Chinese has no spaces, so only English words need a boundary.
+    let is_at = |word: &str, at: usize| {
+        let is_letter = |c: char| c.is_ascii_alphanumeric();
+        !word.is_ascii()
+            || !text[..at].ends_with(is_letter) && !text[at + word.len()..].starts_with(is_letter)
+    };
+    let opens = |word: &&str| text.starts_with(word) && is_at(word, 0);
+    let has = |word: &&str| text.match_indices(word).any(|(at, _)| is_at(word, at));
+    match OPENINGS.iter().find(|(_, words)| words.iter().any(opens)) {
+        // "Support page crashes" opens like a story.
+        Some((CardKind::Story, _)) if ["crashes", "is broken", "is wrong"].iter().any(has) => {
+            CardKind::Fix
+        }
+        Some((kind, _)) => *kind,
+        None if FIX.iter().any(has) => CardKind::Fix,
+        None if REFACTOR.iter().any(has) => CardKind::Refactor,
+        None => CardKind::Story,
+    }
+}
+
+/// The kind that a tracker's label or issue type stands for.
+pub(super) fn kind_of_label(label: &str) -> Option<CardKind> {
+    let name = label.rsplit([':', '/']).next()?;
+    match super::markdown::letters(name).as_str() {
+        "bug" | "fix" | "defect" | "缺陷" | "故障" | "버그" => Some(CardKind::Fix),
+        "refactor" | "refactoring" => Some(CardKind::Refactor),
+        "enhancement" | "feature" | "story" | "us" => Some(CardKind::Story),
+        _ => None,
+    }
+}

@@ -1,0 +1,322 @@
+//! Takes tasks from other tools' files, which it recognises by their content.
+//!
+//! Every task becomes a card or is listed as skipped, and importing again adds only what is new.
+//! No imported text becomes a command.
+
+mod checklist;
+mod documents;
+mod identity;
+mod order;
+mod records;
+mod sheet;
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use anyhow::{Result, bail};
+
+use super::add::add_chosen;
+use super::brief::names_in;
+use super::markdown::{self, Kind, Lines, letters};
+use super::spec::Spec;
+use super::{Backlog, NewCard, NewCriterion, Problem, SIZE_LIMIT, Status, quote};
+use crate::error::refuse;
+use crate::files;
+use crate::ids::{CardId, CardKind};
+use crate::text::one_line;
+
+#[derive(Clone, Debug, Default)]
+pub struct ImportOptions {
+    pub dry_run: bool,
+    /// Do not chain a list that has only an order.
+    pub parallel: bool,
+    pub epic: Option<String>,
+}
+
+/// What an import or a sync did, or would do.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Intake {
+    pub format: &'static str,
+    pub added: Vec<Added>,
+    pub skipped: Vec<Skipped>,
+    /// Dependencies that were left out, and other things for the owner to know.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Added {
+    pub id: CardId,
+    pub title: String,
+    pub status: Status,
+    pub depends_on: Vec<CardId>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Skipped {
+    /// One line of plain text.
+    pub what: String,
+    pub why: String,
+    /// The card that it is already.
+    pub card: Option<CardId>,
+}
+
+impl Skipped {
+    fn new(what: &str, why: impl Into<String>) -> Self {
+        Self { what: one_line(what), why: why.into(), card: None }
+    }
+
+    pub(super) fn known(what: &str, id: &CardId) -> Self {
+        Self { card: Some(id.clone()), ..Self::new(what, format!("it is {id} already")) }
+    }
+}
+
+impl Intake {
+    pub(super) fn new(
+        format: &'static str,
+        cards: &[NewCard],
+        ids: Vec<CardId>,
+        skipped: Vec<Skipped>,
+        warnings: Vec<String>,
+    ) -> Self {
+        let by_key: HashMap<_, _> = cards.iter().map(|card| &card.key).zip(&ids).collect();
+        let id_of = |name: &String| {
+            by_key.get(name).map(|&id| id.clone()).or_else(|| markdown::card_id(name))
+        };
+        let added = cards.iter().zip(&ids).map(|(card, id)| Added {
+            id: id.clone(),
+            title: one_line(&card.title),
+            status: card.status.clone(),
+            depends_on: card.depends_on.iter().filter_map(id_of).collect(),
+        });
+        Self { format, added: added.collect(), skipped, warnings }
+    }
+}
+
+/// The tasks of one file, whatever its format.
+#[derive(Debug, Default)]
+struct List {
+    format: &'static str,
+    /// What the file calls itself.
+    name: String,
+    /// Whether its ids name the same tasks in every export, as a tracker's do.
+    has_lasting_ids: bool,
+    /// Whether its order is a dependency.
+    is_ordered: bool,
+    tasks: Vec<Task>,
+    skipped: Vec<Skipped>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Task {
+    /// Its id in the file, if it has one.
+    key: String,
+    title: String,
+    description: String,
+    criteria: Vec<String>,
+    state: State,
+    kind: Option<CardKind>,
+    depends_on: Vec<String>,
+    /// The key of the group that it is in.
+    parent: Option<String>,
+    /// In an ordered list, neighbours with the same stage may run together.
+    stage: Option<String>,
+    /// The ID that it keeps, if that is free.
+    id: Option<CardId>,
+    manual_merge: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+enum State {
+    #[default]
+    Live,
+    Finished,
+    /// It stands for the tasks that have it as their parent.
+    Group,
+    /// No card, for this reason.
+    Dropped(&'static str),
+}
+
+impl State {
+    /// Reads a tool's status word. Any that is not known to be an end is live.
+    fn named(status: &str) -> Self {
+        match letters(status).as_str() {
+            "done" | "closed" | "complete" | "completed" | "resolved" | "finished" | "released"
+            | "shipped" | "merged" | "true" | "yes" | "x" | "完成" | "已完成" | "已关闭"
+            | "已解决" | "完了" | "완료" | "해결됨" | "erledigt" | "fertig" | "geschlossen"
+            | "terminé" | "finalizada" | "hecho" => Self::Finished,
+            "cancelled" | "canceled" | "wontdo" | "wontfix" | "notplanned" | "duplicate"
+            | "rejected" | "declined" | "obsolete" | "cut" | "tombstone" | "deleted" | "已取消" => {
+                Self::Dropped("it was cancelled")
+            }
+            _ => Self::Live,
+        }
+    }
+
+    fn finished_if(is_finished: bool) -> Self {
+        if is_finished { Self::Finished } else { Self::Live }
+    }
+}
+
+/// `file` may also be a folder of Backlog.md tasks. `used` is as for [`add`](super::add).
+pub fn import(
+    root: &Path,
+    file: &Path,
+    options: &ImportOptions,
+    used: &HashSet<CardId>,
+) -> Result<Intake> {
+    let mut list = load_list(file)?;
+    for task in &mut list.tasks {
+        task.title = one_line(&task.title);
+        if task.title.is_empty() && matches!(task.state, State::Live | State::Finished) {
+            task.state = State::Dropped("it has no title");
+        }
+    }
+    let place = identity::place(root, file)?;
+    let (ids, chosen) = add_chosen(root, used, options.dry_run, |backlog, taken| {
+        let chosen = choose(&list, &place, backlog, taken, options);
+        Ok((chosen.cards.clone(), chosen))
+    })?;
+    Ok(Intake::new(list.format, &chosen.cards, ids, chosen.skipped, chosen.warnings))
+}
+
+fn load_list(file: &Path) -> Result<List> {
+    let load = |path: &Path| match files::load_text(path, SIZE_LIMIT)? {
+        Some(found) => Ok(found.text.replace("\r\n", "\n").replace('\r', "\n")),
+        None => Err(refuse(format!("there is no file {}", path.display()), "check the path")),
+    };
+    let list = if file.is_dir() {
+        let mut list = documents::task_files();
+        for name in names_in(file)?.iter().filter(|name| name.ends_with(".md")) {
+            let path = file.join(name);
+            match documents::task_file(&load(&path)?).map_err(|p| p.in_file(&path).refusal())? {
+                Some(task) => list.tasks.push(task),
+                None => list.skipped.push(Skipped::new(name, "it is not a task")),
+            }
+        }
+        Some(list)
+    } else {
+        recognise(file, &load(file)?).map_err(|problem| problem.in_file(file).refusal())?
+    };
+    match list {
+        Some(list) if !list.tasks.is_empty() => Ok(list),
+        _ => bail!(refuse(
+            format!("found no tasks in {}", file.display()),
+            "import a checklist, a task tool's file or a tracker's CSV; for prose, run `roll design --from-file`",
+        )),
+    }
+}
+
+fn recognise(file: &Path, text: &str) -> Result<Option<List>, Problem> {
+    if let Some(list) = records::read(text)? {
+        return Ok(Some(list));
+    }
+    // A sheet's cells may hold checklists, and a task file's criteria are one.
+    if let Some(list) = sheet::read(text)? {
+        return Ok(Some(list));
+    }
+    if let Some(task) = documents::task_file(text)? {
+        return Ok(Some(List { tasks: vec![task], ..documents::task_files() }));
+    }
+    match documents::roll_backlog(file, text) {
+        Some(list) => Ok(Some(list)),
+        None => checklist::read(text),
+    }
+}
+
+struct Chosen {
+    cards: Vec<NewCard>,
+    skipped: Vec<Skipped>,
+    warnings: Vec<String>,
+}
+
+fn choose(
+    list: &List,
+    place: &str,
+    backlog: &Backlog,
+    taken: &HashSet<CardId>,
+    options: &ImportOptions,
+) -> Chosen {
+    let known = identity::Known::new(list, place, backlog);
+    let order = order::Order::new(list, options.parallel);
+    let mut chosen =
+        Chosen { cards: Vec::new(), skipped: list.skipped.clone(), warnings: Vec::new() };
+    let name = |at: usize| known.card(at).map_or_else(|| format!("task {at}"), CardId::to_string);
+    let mut kept_ids = HashSet::new();
+    for (at, task) in list.tasks.iter().enumerate() {
+        let label = format!("{} {}", task.key, task.title);
+        let skipped = match (task.state, known.card(at)) {
+            (State::Dropped(why), _) => Some(Skipped::new(&label, why)),
+            (State::Group, _) => Some(Skipped::new(&label, "it only groups other tasks")),
+            (_, Some(id)) => Some(Skipped::known(&label, id)),
+            (State::Live | State::Finished, None) => None,
+        };
+        if let Some(skipped) = skipped {
+            chosen.skipped.push(skipped);
+            continue;
+        }
+        let mut depends_on: Vec<_> = order.waits_for[at].iter().map(|&other| name(other)).collect();
+        for (key, why) in &order.left_out[at] {
+            match known.earlier(key) {
+                Some(id) if *why == order::NOT_IN_FILE => depends_on.push(id.to_string()),
+                _ => chosen.warnings.push(format!(
+                    "{} does not wait for {}, {why}",
+                    quote(&label),
+                    quote(key)
+                )),
+            }
+        }
+        let criteria = task.criteria.iter().filter(|text| !one_line(text).is_empty());
+        chosen.cards.push(NewCard {
+            key: name(at),
+            id: task.id.clone().filter(|id| !taken.contains(id) && kept_ids.insert(id.clone())),
+            description: task.description.clone(),
+            criteria: criteria.map(NewCriterion::unchecked).collect(),
+            depends_on,
+            epic: options.epic.clone(),
+            status: if task.state == State::Finished { Status::Legacy } else { Status::TODO },
+            manual_merge: task.manual_merge,
+            imported: Some(known.tag(at).to_owned()),
+            ..NewCard::new(task.kind.unwrap_or(CardKind::Story), &task.title)
+        });
+    }
+    chosen
+}
+
+/// The criteria in a description: its `Acceptance Criteria`, or else its outermost boxes.
+pub(super) fn criteria_in(description: &str) -> Vec<String> {
+    let listed = Spec::parse(description, None).into_iter().flat_map(|spec| spec.criteria);
+    let mut criteria: Vec<_> = listed.map(|criterion| criterion.text).collect();
+    if criteria.is_empty() {
+        let lines =
+            Lines::new(description).filter(|line| line.kind == Kind::Text && line.indent() < 2);
+        let boxes =
+            lines.filter_map(|line| markdown::item(line.text)).filter(|item| item.mark.is_some());
+        criteria.extend(boxes.map(|item| one_line(item.text)));
+    }
+    criteria.retain(|text| !text.is_empty());
+    criteria
+}
+
+/// The criteria in a field that holds nothing else: its list items, or else its lines.
+fn criteria_field(text: &str) -> Vec<String> {
+    let mut criteria: Vec<String> = Vec::new();
+    let mut in_item = false;
+    for line in text.lines().filter(|line| !line.trim().is_empty()) {
+        match (markdown::item(line), criteria.last_mut()) {
+            (None, Some(last)) if in_item && line.starts_with([' ', '\t']) => {
+                last.extend([" ", line.trim()])
+            }
+            (item, _) => {
+                in_item = item.is_some();
+                criteria.push(item.map_or(line.trim(), |item| item.text).to_owned());
+            }
+        }
+    }
+    criteria
+}
+
+/// Joins the parts that have text into one description.
+fn paragraphs<S: AsRef<str>>(parts: impl IntoIterator<Item = S>) -> String {
+    let parts: Vec<_> = parts.into_iter().map(|part| part.as_ref().trim().to_owned()).collect();
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}

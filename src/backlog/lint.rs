@@ -1,0 +1,145 @@
+//! Finds what would hold a card back or weaken its evidence, before a loop does.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::brief::{Source, link_path};
+use super::markdown::{card_id, letters};
+use super::spec::Spec;
+use super::{Backlog, Problem, Row, Status, graph, quote};
+use crate::error::Refusal;
+use crate::ids::{CardId, CardKind};
+
+/// Every problem of the backlog, and of the specs of the cards that are still to be built.
+pub fn lint(root: &Path, backlog: &Backlog) -> Result<Vec<Problem>> {
+    let mut problems = [backlog.problems(), &backlog.dependency_problems()].concat();
+    for row in backlog.rows() {
+        if !row.status.is_finished() && row.id.kind() != CardKind::Idea {
+            problems.extend(spec_problems(root, row)?);
+        }
+    }
+    problems.sort_by(|a, b| (&a.path, a.line).cmp(&(&b.path, b.line)));
+    Ok(problems)
+}
+
+/// The problems of one card, in its row and in its spec. An unknown card is refused.
+pub fn validate(root: &Path, backlog: &Backlog, id: &CardId) -> Result<Vec<Problem>> {
+    let row = backlog.require(id)?;
+    let mut problems = [backlog.problems(), &backlog.dependency_problems()].concat();
+    problems.retain(|problem| problem.card.as_ref() == Some(id));
+    problems.extend(spec_problems(root, row)?);
+    Ok(problems)
+}
+
+impl Backlog {
+    /// The dependencies of unfinished rows that no amount of waiting will meet. Reads no file.
+    pub fn dependency_problems(&self) -> Vec<Problem> {
+        let mut problems = Vec::new();
+        let mut edges = vec![Vec::new(); self.rows.len()];
+        for (at, row) in self.rows.iter().enumerate().filter(|(_, row)| !row.status.is_finished()) {
+            let id = &row.id;
+            for other in &row.depends_on {
+                let (why, fix) = match self.index.get(other).map(|&to| (to, &self.rows[to].status))
+                {
+                    None => ("is not in the backlog", "correct the ID, or remove the dependency"),
+                    Some((_, Status::Cut)) => ("is cut", "remove the dependency"),
+                    Some((_, status))
+                        if other.kind() == CardKind::Idea && !status.is_finished() =>
+                    {
+                        (
+                            "is an idea and is never built",
+                            "give it a US ID, or remove the dependency",
+                        )
+                    }
+                    Some((to, _)) => {
+                        edges[at].push(to);
+                        continue;
+                    }
+                };
+                let what = format!("{id} depends on {other}, which {why}");
+                problems.push(Problem::new(row.line, what, fix).about(id));
+            }
+            // A card that was split waits for its parts.
+            let whole = row.split_from.as_ref().and_then(|whole| self.index.get(whole));
+            if let Some(&whole) = whole.filter(|&&whole| !self.rows[whole].status.is_finished()) {
+                edges[whole].push(at);
+            }
+        }
+        let circles = graph::circles(&edges);
+        for (at, row) in self.rows.iter().enumerate().filter(|(at, _)| circles[*at].is_some()) {
+            let next = edges[at].iter().find(|&&to| circles[to] == circles[at]).unwrap_or(&at);
+            let what = match (&row.id, &self.rows[*next].id) {
+                (id, next) if id == next => format!("{id} has a circular dependency on itself"),
+                (id, next) => format!(
+                    "{id} has a circular dependency: it waits for {next}, which leads back to it"
+                ),
+            };
+            problems.push(
+                Problem::new(row.line, what, "remove one dependency of the circle").about(&row.id),
+            );
+        }
+        problems
+    }
+}
+
+fn spec_problems(root: &Path, row: &Row) -> Result<Vec<Problem>> {
+    let id = &row.id;
+    let in_row = |what: String, fix: &str| Ok(vec![Problem::new(row.line, what, fix).about(id)]);
+    let source = match Source::load(root, row) {
+        Ok(source) => source,
+        Err(error) => {
+            let Refusal { message, hint } = error.downcast()?;
+            let place = format!("{}:{}: ", super::FILE, row.line);
+            return in_row(message.trim_start_matches(&place).to_owned(), &hint);
+        }
+    };
+    if !source.exists() {
+        return match link_path(row) {
+            Some(link) => in_row(
+                format!("{id} has no criteria, because there is no spec at {}", quote(&link)),
+                "correct the link, or write the spec",
+            ),
+            None => in_row(
+                format!("{id} has no criteria, so its title is the only one"),
+                &format!("list them in .roll/features/<epic>/{id}/spec.md"),
+            ),
+        };
+    }
+    let problems = match source.parse(id) {
+        Ok(spec) => findings(id, spec),
+        Err(problem) => vec![problem],
+    };
+    Ok(problems.into_iter().map(|problem| problem.about(id).in_file(&source.path)).collect())
+}
+
+fn findings(id: &CardId, spec: Spec) -> Vec<Problem> {
+    let mut problems = Vec::from_iter(spec.display().err());
+    if spec.criteria.is_empty() {
+        let what = format!("{id} has no criteria, so its title is the only one");
+        problems.push(Problem::new(1, what, "add `- [ ] …` lines under `## Acceptance Criteria`"));
+    }
+    let mut expect = |key: &str, expected: &str, is_right: &dyn Fn(&str) -> bool| {
+        if let (Some(field), Some(value)) = (spec.front.field(key), spec.front.value(key))
+            && !is_right(&value)
+        {
+            let what = format!("`{key}` cannot be {}", quote(&value));
+            problems.push(Problem::new(field.line, what, format!("write {expected}")));
+        }
+    };
+    let one_of = |known: &'static [&str]| move |value: &str| known.contains(&&*letters(value));
+    expect("id", id.as_str(), &|value| card_id(value).is_none_or(|named| named == *id));
+    expect("est_min", "a number of minutes", &|value| value.parse::<u32>().is_ok());
+    expect("risk_tier", "low or high", &one_of(&["low", "high"]));
+    expect("manual_merge", "true or false", &one_of(&["true", "false"]));
+    expect(
+        "evidence_mode",
+        "visual_ui, cli_output, refactor_contract, data_state or docs_content",
+        &one_of(&["visualui", "clioutput", "refactorcontract", "datastate", "docscontent"]),
+    );
+    expect("screenshot_exempt", "the reason in words", &|value| {
+        !one_of(&["true", "yes", "on", "1"])(value)
+    });
+    problems.extend(spec.doubts);
+    problems
+}
