@@ -1,6 +1,16 @@
-//! Tells from a sentence, in English or Chinese, what kind of card it asks for.
+//! Tells from a sentence, in English or Chinese, what kind of card it asks for, and turns an IDEA
+//! into such a card.
 
-use crate::ids::CardKind;
+use std::collections::HashSet;
+use std::path::Path;
+
+use anyhow::{Result, bail};
+
+use super::add::add_chosen;
+use super::brief::DEFAULT_EPIC;
+use super::{Check, NewCard, NewCriterion, Status, load_brief, set_status};
+use crate::error::refuse;
+use crate::ids::{CardId, CardKind};
 
 #[rustfmt::skip]
 const FIX: &[&str] = &[
@@ -52,6 +62,44 @@ pub fn classify(sentence: &str) -> CardKind {
         None if REFACTOR.iter().any(has) => CardKind::Refactor,
         None => CardKind::Story,
     }
+}
+
+/// Copies an IDEA, which the loop never picks, to a card that it does, and cuts the IDEA. Returns
+/// the new card, which is the same one if it is asked again. `used` is as for [`add`](super::add).
+pub fn promote_idea(root: &Path, idea: &CardId, used: &HashSet<CardId>) -> Result<CardId> {
+    let (added, earlier) = add_chosen(root, used, false, |backlog, _| {
+        let row = backlog.require(idea)?;
+        let origin = Some(idea.to_string());
+        if let Some(earlier) = backlog.rows().iter().find(|row| row.imported == origin) {
+            return Ok((Vec::new(), Some(earlier.id.clone())));
+        }
+        if idea.kind() != CardKind::Idea || row.status.is_finished() {
+            bail!(refuse(format!("{idea} is not an open idea"), "`roll backlog` lists them"));
+        }
+        if let Some(fault) = &row.fault {
+            bail!(refuse(fault, "`roll backlog lint` has the fix"));
+        }
+        let brief = load_brief(root, row)?;
+        let criteria = brief.criteria.into_iter().map(|criterion| NewCriterion {
+            text: criterion.text,
+            check: criterion
+                .verify
+                .map(Check::Confirmed)
+                .or(criterion.suggested.map(Check::Suggested)),
+        });
+        let card = NewCard {
+            description: brief.spec,
+            criteria: criteria.collect(),
+            depends_on: row.depends_on.iter().map(CardId::to_string).collect(),
+            epic: Some(brief.epic).filter(|epic| epic != DEFAULT_EPIC),
+            manual_merge: brief.manual_merge,
+            imported: origin,
+            ..NewCard::new(classify(&brief.title), brief.title)
+        };
+        Ok((vec![card], None))
+    })?;
+    set_status(root, |row| (row.id == *idea && !row.status.is_finished()).then_some(Status::Cut))?;
+    Ok(earlier.unwrap_or_else(|| added[0].clone()))
 }
 
 /// The kind that a tracker's label or issue type stands for.

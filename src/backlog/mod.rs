@@ -34,7 +34,7 @@ pub use self::add::{add, preview, split};
 pub use self::brief::{card_folder, load_brief};
 pub use self::draft::{Check, NewCard, NewCriterion};
 pub use self::edit::set_status;
-pub use self::idea::classify;
+pub use self::idea::{classify, promote_idea};
 pub use self::import::{Added, ImportOptions, Intake, Skipped, import};
 pub use self::lint::{lint, validate};
 pub use self::pattern::{Move, Moved, move_cards};
@@ -112,7 +112,7 @@ pub struct Row {
     pub split_from: Option<CardId>,
     /// The name in the `Epic:` heading above the row.
     pub section: Option<Arc<str>>,
-    /// What an import knows this card's task by.
+    /// What an import knows this card's task by, or the IDEA that it was promoted from.
     pub imported: Option<String>,
 }
 

@@ -113,6 +113,21 @@ fn a_sentence_says_what_kind_of_card_it_is() {
     }
 }
 
+#[test]
+fn a_promoted_idea_becomes_one_card_that_the_loop_picks() {
+    let project = Project::with("| IDEA-001 | Saving crashes | Todo |\n");
+    project.write(".roll/features/shop/IDEA-001/spec.md", "## AC\n- [ ] It saves\n  verify: true");
+    let promote = |card| promote_idea(project.root(), &id(card), &HashSet::new());
+    assert_eq!(
+        names(&[promote("IDEA-001").unwrap(), promote("IDEA-001").unwrap()]),
+        "FIX-001 FIX-001"
+    );
+    let brief = project.brief("FIX-001").unwrap();
+    assert_eq!((&*brief.epic, brief.criteria[0].verify.as_deref()), ("shop", Some("true")));
+    assert_eq!(project.row("IDEA-001").status, Status::Cut);
+    assert_refused(promote("FIX-001"), "not an open idea");
+}
+
 proptest! {
     #![proptest_config(seeded())]
 
