@@ -104,7 +104,8 @@ impl<'a> Lines<'a> {
         if line.text.starts_with(char::is_alphanumeric)
             && let Some((before, after)) = line.text.rsplit_once("<!--")
             && !after.contains("-->")
-            && !before.contains(['|', '`', '"', '\''])
+            && !line.text.contains('|')
+            && !before.contains(['`', '"', '\''])
         {
             self.open = Some((Open::Comment, line));
             line.text = before;

@@ -131,6 +131,8 @@ fn fuzz_for_long(samples: &[&str], check: fn(&str)) {
 
 #[test]
 fn a_mangled_backlog_is_read_and_edited_soundly() {
+    check_backlog("``` US-1 | The edit must not make this a fence | `Todo`");
+    check_backlog("US-1<!-- | The edit must not open a comment | --> Todo |");
     fuzz(BACKLOGS, check_backlog, 1, |cases| cases < 2000);
 }
 
