@@ -23,3 +23,12 @@ pub fn describe(error: &anyhow::Error) -> String {
         None => format!("{error:#}"),
     }
 }
+
+/// Whether the disk is full, by Roll's own account or by git's.
+pub fn is_disk_full(error: &anyhow::Error) -> bool {
+    let says_so = |cause: &(dyn std::error::Error + 'static)| {
+        let text = cause.to_string();
+        text.contains("No space left on device") || text.contains("Disk quota exceeded")
+    };
+    error.chain().any(says_so)
+}

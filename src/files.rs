@@ -129,7 +129,8 @@ pub fn remove(path: &Path) -> Result<()> {
     remove().with_context(|| format!("cannot remove {}", path.display()))
 }
 
-fn make_writable(folder: &Path) -> io::Result<()> {
+/// Lets the owner write this folder and every folder below it.
+pub fn make_writable(folder: &Path) -> io::Result<()> {
     fs::set_permissions(folder, fs::Permissions::from_mode(0o700))?;
     for entry in fs::read_dir(folder)? {
         let entry = entry?;

@@ -7,6 +7,14 @@
 
 mod cli;
 
+mod project;
+
+mod report;
+
+mod engine;
+
+mod board;
+
 mod role;
 
 mod evidence;
@@ -17,7 +25,15 @@ mod agent;
 
 mod backlog;
 
+mod slot;
+
+mod workspace;
+
 mod ledger;
+
+mod git;
+
+mod process;
 
 mod templates;
 

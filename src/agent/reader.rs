@@ -40,12 +40,27 @@ pub struct Reader {
 }
 
 impl Reader {
+    /// For the saved log of an agent that may no longer be installed or declared.
+    pub fn of(adapter: &str, model: Option<&str>) -> anyhow::Result<Self> {
+        let found = super::ADAPTERS.into_iter().find(|known| known.name == adapter);
+        let adapter =
+            found.ok_or_else(|| anyhow::anyhow!("there is no adapter called {adapter}"))?;
+        Ok(Self::start(adapter, model.map(str::to_owned), None))
+    }
+
     pub(super) fn new(agent: &Agent) -> Self {
+        Self::start(agent.adapter, agent.model.clone(), agent.state.first().cloned())
+    }
+
+    fn start(
+        adapter: &'static Adapter,
+        model: Option<String>,
+        home: Option<std::path::PathBuf>,
+    ) -> Self {
         let mut seen = Seen::default();
-        seen.model = agent.model.clone();
-        seen.home = agent.state.first().cloned();
-        seen.worked = agent.adapter.event.is_none();
-        Self { adapter: agent.adapter, seen, remarks: String::new() }
+        (seen.model, seen.home) = (model, home);
+        seen.worked = adapter.event.is_none();
+        Self { adapter, seen, remarks: String::new() }
     }
 
     /// Takes a line without its newline.

@@ -1,5 +1,168 @@
-//! The command line: parse, call, print.
+//! The command line: a file for each command, which parses, calls and prints.
 
-pub fn main() -> std::process::ExitCode {
-    std::process::ExitCode::from(2)
+#[macro_use]
+mod print;
+
+mod agent;
+mod attest;
+mod backlog;
+mod config;
+mod delta;
+mod demo;
+mod design;
+mod idea;
+mod init;
+mod lens;
+mod r#loop;
+mod next;
+mod north;
+mod role;
+mod setup;
+mod status;
+mod story;
+mod supervisor;
+mod test;
+
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{ArgAction, CommandFactory, Parser, Subcommand};
+use console::style;
+
+use crate::error::{self, Refusal};
+use crate::process::keeper;
+use crate::text;
+use crate::workspace::Workspace;
+
+/// Works through a backlog with the AI coding CLIs you already have, and proves what it delivered.
+#[derive(Parser)]
+#[command(name = "roll", version, disable_version_flag = true, max_term_width = 100)]
+#[command(
+    after_help = "New here? `roll demo` delivers three cards in a sample project, with no agent or key."
+)]
+struct Cli {
+    /// Print the version
+    #[arg(short = 'v', long, short_alias = 'V', action = ArgAction::Version)]
+    version: (),
+    /// Print without colours, as NO_COLOR does
+    #[arg(long, global = true)]
+    no_color: bool,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Init(init::Args),
+    Idea(idea::Args),
+    Loop(r#loop::Args),
+    Status(status::Args),
+    Attest(attest::Args),
+    Next(next::Args),
+    Backlog(backlog::Args),
+    Design(design::Args),
+    Story(story::Args),
+    North(north::Args),
+    Supervisor(supervisor::Args),
+    Test(test::Args),
+    Agent(agent::Args),
+    Delta(delta::Args),
+    Role(role::Args),
+    Lens(lens::Args),
+    Config(config::Args),
+    Setup(setup::Args),
+    Demo(demo::Args),
+}
+
+/// How a command that ran to its end came out. A [`Refusal`] is exit status 2.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Exit {
+    Success = 0,
+    /// A card did not merge, or a check found a fault.
+    Fault = 1,
+    /// It has already said why.
+    Refused = 2,
+}
+
+impl Exit {
+    fn fault_if(found: bool) -> Self {
+        if found { Self::Fault } else { Self::Success }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let args: Vec<_> = std::env::args_os().collect();
+    if args.get(1).is_some_and(|first| first == keeper::ARGUMENT) {
+        return keeper::main(&args[2..]);
+    }
+    let cli = Cli::parse_from(args);
+    if cli.no_color {
+        console::set_colors_enabled(false);
+        console::set_colors_enabled_stderr(false);
+    }
+    ExitCode::from(dispatch(cli.command).unwrap_or_else(|error| report(&error)) as u8)
+}
+
+fn dispatch(command: Option<Command>) -> Result<Exit> {
+    let Some(command) = command else {
+        Cli::command().print_help()?;
+        return Ok(Exit::Success);
+    };
+    match command {
+        Command::Init(args) => init::run(args),
+        Command::Idea(args) => idea::run(args),
+        Command::Loop(args) => r#loop::run(args),
+        Command::Status(args) => status::run(args),
+        Command::Attest(args) => attest::run(args),
+        Command::Next(args) => next::run(args),
+        Command::Backlog(args) => backlog::run(args),
+        Command::Design(args) => design::run(args),
+        Command::Story(args) => story::run(args),
+        Command::North(args) => north::run(args),
+        Command::Supervisor(args) => supervisor::run(args),
+        Command::Test(args) => test::run(args),
+        Command::Agent(args) => agent::run(args),
+        Command::Delta(args) => delta::run(args),
+        Command::Role(args) => role::run(args),
+        Command::Lens(args) => lens::run(args),
+        Command::Config(args) => config::run(args),
+        Command::Setup(args) => setup::run(args),
+        Command::Demo(args) => demo::run(args),
+    }
+}
+
+fn report(error: &anyhow::Error) -> Exit {
+    // Whoever was reading has what they wanted, as with `roll backlog | head`.
+    if error
+        .downcast_ref::<std::io::Error>()
+        .is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
+    {
+        return Exit::Success;
+    }
+    let say = |label: console::StyledObject<&str>, text: &str| {
+        tell!("{} {}", label.bold().for_stderr(), print::near(&text::plain(text)))
+    };
+    say(style("error:").red(), &format!("{error:#}"));
+    match error.downcast_ref::<Refusal>() {
+        Some(refusal) => {
+            say(style("hint:").cyan(), &refusal.hint);
+            Exit::Refused
+        }
+        None if error::is_disk_full(error) => {
+            say(
+                style("hint:").cyan(),
+                "free some disk space (`roll loop gc` removes the slots), and run it again; nothing is lost",
+            );
+            Exit::Fault
+        }
+        None => Exit::Fault,
+    }
+}
+
+/// Opens the project that the current folder is in, and passes on its policy's warnings.
+fn open_workspace() -> Result<Workspace> {
+    let workspace = Workspace::open_here()?;
+    workspace.policy.warnings.iter().for_each(print::warn);
+    Ok(workspace)
 }

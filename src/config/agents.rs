@@ -7,7 +7,6 @@ pub mod migrate;
 mod read;
 #[cfg(test)]
 mod tests;
-pub(super) mod yaml;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -15,8 +14,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use crate::config::yaml::Document;
 use crate::ids::Role;
-use yaml::Document;
 
 /// The CLIs that need no declaration, in the order in which they are cast when nothing says how.
 pub const BUILT_IN: [&str; 9] =

@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::agents::yaml::{Document, Node};
+use crate::config::yaml::{Document, Node};
 
 const SCHEMA: &str = "roll-prices/v1";
 const SHIPPED: &str = include_str!("../../policy/prices.yaml");

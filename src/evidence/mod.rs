@@ -1,5 +1,9 @@
 //! What Roll witnessed: checks, proofs, the manifest in git, and the page drawn from it.
 
+pub mod capture;
+pub mod check;
 pub mod inspect;
 pub mod manifest;
+pub mod page;
+pub mod store;
 pub mod view;

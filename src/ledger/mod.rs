@@ -1,3 +1,307 @@
-//! The append-only record of what happened to each card.
+//! The append-only record of what happened, in SQLite.
+//!
+//! Events are never changed. The `cycles` table is an index over them, written in the same
+//! transaction, so that a listing need not read them all. Losing the ledger loses history and
+//! cost, and never Done.
 
+mod cycles;
+pub mod event;
+mod narrate;
 pub mod record;
+
+pub use cycles::{CycleRow, Outcome, Tally};
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use rusqlite::types::Type;
+use rusqlite::{Connection, ErrorCode, Params, Row, TransactionBehavior, params};
+use serde::Serialize;
+
+use self::event::Event;
+use crate::error::refuse;
+use crate::files;
+use crate::ids::{CardId, CycleId};
+
+pub const FILE: &str = "ledger.sqlite";
+
+/// Each entry takes the schema from its index to the next version. None is ever edited.
+const MIGRATIONS: [&str; 1] = [include_str!("schema-1.sql")];
+
+pub struct Ledger {
+    path: PathBuf,
+    connection: Mutex<Connection>,
+}
+
+/// An event's place in the ledger.
+pub type Seq = i64;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Entry {
+    pub seq: Seq,
+    pub at: Timestamp,
+    pub card: Option<CardId>,
+    pub cycle: Option<CycleId>,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+/// What an event is about.
+#[derive(Clone, Copy)]
+pub enum About<'a> {
+    Loop,
+    Card(&'a CardId),
+    Cycle(&'a CardId, &'a CycleId),
+}
+
+/// The ledger cannot be read or written, so nothing more may be done.
+#[derive(Debug, thiserror::Error)]
+#[error("the ledger is out of order")]
+pub struct OutOfOrder;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Spend {
+    /// The sum of the costs that are known in US dollars.
+    pub known_usd: f64,
+    pub calls: u32,
+    pub unpriced_calls: u32,
+}
+
+impl Spend {
+    /// `None` when calls were made and no cost is known.
+    pub fn usd(&self) -> Option<f64> {
+        (self.calls == 0 || self.unpriced_calls < self.calls).then_some(self.known_usd)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pause {
+    pub reason: String,
+    pub by_owner: bool,
+}
+
+impl Ledger {
+    /// Opens the ledger in `folder`, making it or bringing its schema up to date.
+    pub fn open(folder: &Path) -> Result<Self> {
+        files::create_folder(folder)?;
+        let path = folder.join(FILE);
+        let connection = Connection::open(&path).map_err(|error| explain(&path, error))?;
+        let ledger = Self { path, connection: Mutex::new(connection) };
+        let version =
+            |db: &Connection| db.query_row("PRAGMA user_version", [], |row| row.get::<_, u32>(0));
+        let found = ledger.with(|db| {
+            db.busy_timeout(Duration::from_secs(30))?;
+            // With a write-ahead log this survives a kill, and a power cut loses only the last events.
+            db.pragma_update(None, "synchronous", "NORMAL")?;
+            version(db)
+        })? as usize;
+        if found > MIGRATIONS.len() {
+            let message =
+                format!("{} was written by a newer Roll (schema {found})", ledger.path.display());
+            return Err(refuse(message, "upgrade Roll"));
+        }
+        if found < MIGRATIONS.len() {
+            // A change of journal mode does not wait for other processes, so take turns.
+            let turn = std::fs::File::open(folder)?;
+            turn.lock()?;
+            ledger.with(|db| {
+                db.pragma_update(None, "journal_mode", "WAL")?;
+                let change = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+                for migration in MIGRATIONS.iter().skip(version(&change)? as usize) {
+                    change.execute_batch(migration)?;
+                }
+                change.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
+                change.commit()
+            })?;
+        }
+        Ok(ledger)
+    }
+
+    /// Reads all of it, and fails if any part is damaged.
+    pub fn check(&self) -> Result<()> {
+        let verdict: String =
+            self.with(|db| db.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0)))?;
+        anyhow::ensure!(verdict == "ok", "{}: {verdict}", self.path.display());
+        let mut seen = 0;
+        while let Some(last) = self.entries_after(seen)?.pop() {
+            seen = last.seq;
+        }
+        self.cycles().map(drop)
+    }
+
+    /// Moves the ledger in `folder` into a new folder there, which it returns.
+    pub fn set_aside(folder: &Path) -> Result<PathBuf> {
+        let kept = tempfile::Builder::new().prefix("old-ledger-").tempdir_in(folder)?.keep();
+        for file in ["-wal", "-shm", ""].map(|suffix| format!("{FILE}{suffix}")) {
+            files::if_present(std::fs::rename(folder.join(&file), kept.join(&file)))?;
+        }
+        Ok(kept)
+    }
+
+    pub fn append(&self, about: About, event: Event) -> Result<Entry> {
+        let at = Timestamp::from_millisecond(Timestamp::now().as_millisecond())?;
+        let (card, cycle) = match about {
+            About::Loop => (None, None),
+            About::Card(card) => (Some(card.clone()), None),
+            About::Cycle(card, cycle) => (Some(card.clone()), Some(cycle.clone())),
+        };
+        let mut entry = Entry { seq: 0, at, card, cycle, event };
+        self.append_all(std::slice::from_mut(&mut entry))?;
+        Ok(entry)
+    }
+
+    /// Appends all of the entries or none, and gives each its `seq`.
+    pub fn append_all(&self, entries: &mut [Entry]) -> Result<()> {
+        let data = entries
+            .iter()
+            .map(|entry| serde_json::to_value(&entry.event))
+            .collect::<Result<Vec<_>, _>>()?;
+        self.with(|db| {
+            let change = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            for (entry, data) in entries.iter_mut().zip(&data) {
+                let usd = match &entry.event {
+                    Event::Answered { call, .. } => call.cost.as_ref().and_then(record::Money::in_usd),
+                    _ => None,
+                };
+                let (card, cycle) = (entry.card.as_ref().map(CardId::as_str), entry.cycle.as_ref().map(CycleId::as_str));
+                entry.seq = change
+                    .prepare_cached("INSERT INTO events (at, type, card, cycle, usd, data) VALUES (?, ?, ?, ?, ?, ?)")?
+                    .insert(params![entry.at.as_millisecond(), data["type"].as_str(), card, cycle, usd, data.to_string()])?;
+                cycles::index(&change, entry, usd)?;
+            }
+            change.commit()
+        })
+    }
+
+    pub fn last_seq(&self) -> Result<Seq> {
+        self.with(|db| {
+            db.query_row("SELECT coalesce(max(seq), 0) FROM events", [], |row| row.get(0))
+        })
+    }
+
+    /// Up to a thousand entries after `seq`.
+    pub fn entries_after(&self, seq: Seq) -> Result<Vec<Entry>> {
+        self.entries("WHERE seq > ? ORDER BY seq LIMIT 1000", [seq])
+    }
+
+    /// What other commands have asked of the loop since `seq`.
+    pub fn requests_after(&self, seq: Seq) -> Result<Vec<Entry>> {
+        let types = "('approved', 'pardoned', 'cancel_requested', 'unpaused')";
+        self.entries(&format!("WHERE seq > ? AND type IN {types} ORDER BY seq"), [seq])
+    }
+
+    /// A cycle's entries, after those of the cycles that it continues.
+    pub fn entries_of(&self, cycle: &CycleId) -> Result<Vec<Entry>> {
+        let mut entries = self.entries("WHERE cycle = ? ORDER BY seq", [cycle.as_str()])?;
+        while let Some(Entry {
+            event: Event::Started { continues: Some(earlier), .. }, seq, ..
+        }) = entries.first()
+        {
+            let earlier = self.entries(
+                "WHERE cycle = ? AND seq < ? ORDER BY seq",
+                params![earlier.as_str(), seq],
+            )?;
+            if earlier.is_empty() {
+                break;
+            }
+            entries.splice(..0, earlier);
+        }
+        Ok(entries)
+    }
+
+    /// The newest entries of one type, newest first.
+    pub fn latest(&self, event_type: &str, count: u32) -> Result<Vec<Entry>> {
+        self.entries(
+            "WHERE type = ? ORDER BY at DESC, seq DESC LIMIT ?",
+            params![event_type, count],
+        )
+    }
+
+    /// The pause that is in force.
+    pub fn pause(&self) -> Result<Option<Pause>> {
+        let last = self.entries(
+            "WHERE seq = (SELECT max(seq) FROM events WHERE type IN ('paused', 'unpaused'))",
+            [],
+        )?;
+        Ok(last.into_iter().find_map(|entry| match entry.event {
+            Event::Paused { reason, by_owner } => Some(Pause { reason, by_owner }),
+            _ => None,
+        }))
+    }
+
+    /// The cost of the calls that ended at or after `since`.
+    pub fn spend(&self, since: Timestamp) -> Result<Spend> {
+        let query = "SELECT total(usd), count(*), count(*) - count(usd) FROM events WHERE type = 'answered' AND at >= ?";
+        let spend = |row: &Row| {
+            Ok(Spend { known_usd: row.get(0)?, calls: row.get(1)?, unpriced_calls: row.get(2)? })
+        };
+        self.with(|db| db.prepare_cached(query)?.query_row([since.as_millisecond()], spend))
+    }
+
+    fn entries(&self, filter: &str, values: impl Params) -> Result<Vec<Entry>> {
+        self.rows(
+            &format!("SELECT seq, at, card, cycle, data FROM events {filter}"),
+            values,
+            |row| {
+                Ok(Entry {
+                    seq: row.get(0)?,
+                    at: time(row, 1)?,
+                    card: row
+                        .get::<_, Option<String>>(2)?
+                        .map(CardId::try_from)
+                        .transpose()
+                        .map_err(damaged)?,
+                    cycle: row
+                        .get::<_, Option<String>>(3)?
+                        .map(CycleId::try_from)
+                        .transpose()
+                        .map_err(damaged)?,
+                    event: serde_json::from_str(row.get_ref(4)?.as_str().map_err(damaged)?)
+                        .map_err(damaged)?,
+                })
+            },
+        )
+    }
+
+    fn rows<T>(
+        &self,
+        query: &str,
+        values: impl Params,
+        read: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        self.with(|db| db.prepare_cached(query)?.query_map(values, read)?.collect())
+    }
+
+    fn with<T>(&self, act: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
+        act(&mut self.connection.lock()).map_err(|error| explain(&self.path, error))
+    }
+}
+
+fn time(row: &Row, column: usize) -> rusqlite::Result<Timestamp> {
+    Timestamp::from_millisecond(row.get(column)?).map_err(damaged)
+}
+
+fn damaged(error: impl std::error::Error + Send + Sync + 'static) -> rusqlite::Error {
+    rusqlite::Error::FromSqlConversionFailure(0, Type::Text, Box::new(error))
+}
+
+fn explain(path: &Path, error: rusqlite::Error) -> anyhow::Error {
+    let hint = match error.sqlite_error_code() {
+        Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => {
+            "free some disk space (`roll loop gc` removes the slots), then run `roll loop go` to carry on"
+        }
+        Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => {
+            "make that file and its folder writable"
+        }
+        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
+            "close the program that has it open"
+        }
+        _ => {
+            "run `roll loop reset` to set it aside and start a new one; what is Done stays Done, because that is in git"
+        }
+    };
+    refuse(format!("{}: {error}", path.display()), hint).context(OutOfOrder)
+}

@@ -3,10 +3,23 @@
 
 mod support;
 
+mod attest;
 mod awkward_input;
 mod bad_input;
+mod browser;
+mod casting;
+mod clones;
+mod crash;
 mod delivery;
 mod gitea;
 mod github;
 mod github_openapi;
 mod github_outages;
+mod health;
+mod intake;
+mod packaging;
+mod parallel;
+mod real_agents;
+mod roles;
+mod toolchains;
+mod unattended;

@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::built_in;
 use super::read::{self, SCHEMA};
-use super::yaml::{Document, Node};
+use crate::config::yaml::{Document, Node};
 use crate::error::refuse;
 use crate::files::{self, MIB, Text};
 use crate::text;

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::yaml::{Document, Node};
 use super::{
     BUILT_IN, Binding, COMMAND, Choice, Declared, Model, Roster, Rule, Select, Strategy, built_in,
 };
+use crate::config::yaml::{Document, Node};
 use crate::ids::Role;
 use crate::text;
 

@@ -1,0 +1,3 @@
+//! cards.
+
+pub fn run() {}

@@ -1,0 +1,3 @@
+//! lenses.
+
+pub fn run() {}

@@ -1,0 +1,256 @@
+//! Each card's state and the order of picking: a pure function of the backlog, git and the ledger.
+
+mod facts;
+mod stores;
+
+pub use facts::{Facts, Merges};
+pub use stores::Stores;
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+
+use crate::backlog::{Backlog, Row, Status};
+use crate::git::history::{Delivery, History};
+use crate::ids::{CardId, CardKind};
+use crate::ledger::{Outcome, Tally};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Todo,
+    Active,
+    Waiting,
+    Blocked,
+    Deferred,
+    Cut,
+    Done,
+    Legacy,
+    Drift,
+}
+
+impl State {
+    pub const ALL: [Self; 9] = [
+        Self::Todo,
+        Self::Active,
+        Self::Waiting,
+        Self::Blocked,
+        Self::Deferred,
+        Self::Cut,
+        Self::Done,
+        Self::Legacy,
+        Self::Drift,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Todo => "todo",
+            Self::Active => "active",
+            Self::Waiting => "waiting",
+            Self::Blocked => "blocked",
+            Self::Deferred => "deferred",
+            Self::Cut => "cut",
+            Self::Done => "done",
+            Self::Legacy => "legacy",
+            Self::Drift => "drift",
+        }
+    }
+
+    /// Whether it satisfies a dependency.
+    pub fn is_finished(self) -> bool {
+        matches!(self, Self::Done | Self::Legacy)
+    }
+}
+
+pub struct Card<'a> {
+    pub row: &'a Row,
+    pub state: State,
+    /// Why it is in that state, when the state alone does not say.
+    pub why: Option<String>,
+    /// Its last merge, unless the owner has overruled that.
+    pub delivery: Option<Delivery>,
+    pub tally: Option<&'a Tally>,
+    /// Its own failures since it was last blocked or pardoned, in any clone.
+    pub attempts: u32,
+    /// It has used up its attempts, and its row does not say so yet.
+    pub is_spent: bool,
+}
+
+pub struct Board<'a> {
+    cards: Vec<Card<'a>>,
+    places: HashMap<&'a CardId, usize>,
+}
+
+impl<'a> Board<'a> {
+    pub fn new(backlog: &'a Backlog, history: &History, facts: &'a Facts) -> Self {
+        let cards: Vec<Card> =
+            backlog.rows().iter().map(|row| judge(row, history, facts)).collect();
+        // Of two rows with one ID, the first stands for it.
+        let places =
+            cards.iter().enumerate().rev().map(|(place, card)| (&card.row.id, place)).collect();
+        let mut board = Self { cards, places };
+        board.follow_parts();
+        board
+    }
+
+    /// In file order.
+    pub fn cards(&self) -> &[Card<'a>] {
+        &self.cards
+    }
+
+    pub fn card(&self, id: &CardId) -> Option<&Card<'a>> {
+        self.places.get(id).map(|&place| &self.cards[place])
+    }
+
+    pub fn count(&self, state: State) -> usize {
+        self.cards.iter().filter(|card| card.state == state).count()
+    }
+
+    /// The cards that could start now: `FIX`, then `US`, then `REFACTOR`, each in file order.
+    pub fn ready(&self) -> impl Iterator<Item = &Card<'a>> {
+        let of_kind = move |kind| {
+            self.cards
+                .iter()
+                .filter(move |card| card.state == State::Todo && card.row.id.kind() == kind)
+        };
+        [CardKind::Fix, CardKind::Story, CardKind::Refactor]
+            .into_iter()
+            .flat_map(of_kind)
+            .filter(|card| self.obstacle(card).is_none())
+    }
+
+    /// Why a Todo card cannot start.
+    pub fn obstacle(&self, card: &Card) -> Option<String> {
+        if card.row.id.kind() == CardKind::Idea {
+            return Some("an IDEA is never picked".to_owned());
+        }
+        if let Some(fault) = &card.row.fault {
+            return Some(fault.clone());
+        }
+        card.row.depends_on.iter().find_map(|id| match self.card(id) {
+            Some(other) if other.state.is_finished() => None,
+            Some(_) if self.leads_back(id, &card.row.id) => {
+                Some(format!("it depends on {id}, which depends on it: a circular dependency"))
+            }
+            Some(other) => Some(format!("it depends on {id}, which is {}", other.state.name())),
+            None => Some(format!("it depends on {id}, which is not in the backlog")),
+        })
+    }
+
+    /// Looks only a short way, since this runs for every card that waits. `lint` finds any circle.
+    fn leads_back(&self, from: &CardId, to: &CardId) -> bool {
+        let mut seen = vec![from];
+        for next in 0..32 {
+            let Some(&id) = seen.get(next) else { break };
+            let unfinished = self.card(id).filter(|card| !card.state.is_finished());
+            for dependency in unfinished.iter().flat_map(|card| &card.row.depends_on) {
+                if !seen.contains(&dependency) {
+                    seen.push(dependency);
+                }
+            }
+        }
+        seen.contains(&to)
+    }
+
+    /// A card that was split is Done when its parts all are, and waits for them until then.
+    fn follow_parts(&mut self) {
+        let mut parts: HashMap<usize, Vec<(&CardId, State)>> = HashMap::new();
+        for card in self.cards.iter().filter(|card| card.state != State::Cut) {
+            if let Some(&whole) = card.row.split_from.as_ref().and_then(|id| self.places.get(id)) {
+                parts.entry(whole).or_default().push((&card.row.id, card.state));
+            }
+        }
+        for (whole, parts) in parts {
+            let card = &mut self.cards[whole];
+            let left: Vec<&str> = parts
+                .iter()
+                .filter(|(_, state)| !state.is_finished())
+                .map(|(id, _)| id.as_str())
+                .collect();
+            (card.state, card.why) = match (&card.row.status, left.is_empty()) {
+                _ if card.delivery.is_some() => continue,
+                (Status::Todo { .. } | Status::Done, true) => (State::Done, None),
+                (Status::Todo { .. }, false) => (
+                    State::Waiting,
+                    Some(format!("it was split, and waits for {}", left.join(", "))),
+                ),
+                (Status::Done, false) => (
+                    State::Drift,
+                    Some(format!("its row says Done, and its parts {} are not", left.join(", "))),
+                ),
+                _ => continue,
+            };
+            card.is_spent = false;
+        }
+    }
+}
+
+/// The card's last merge, unless reopening it overruled that.
+pub fn delivery(row: &Row, history: &History, merges: &Merges) -> Option<Delivery> {
+    let delivery = history.delivery(&row.id, merges.of(&row.id))?;
+    let last_word = delivery.revert.as_ref().unwrap_or(&delivery.commit);
+    match &row.status {
+        Status::Todo { overrules: Some(commit) } if last_word.as_str().starts_with(commit) => None,
+        _ => Some(delivery),
+    }
+}
+
+fn judge<'a>(row: &'a Row, history: &History, facts: &'a Facts) -> Card<'a> {
+    let (delivery, tally, claim) = (
+        delivery(row, history, &facts.merges),
+        facts.tallies.get(&row.id),
+        facts.claims.get(&row.id),
+    );
+    let elsewhere =
+        claim.map_or(0, |claim| claim.attempts_since(tally.and_then(|tally| tally.cleared)));
+    let attempts = tally.map_or(0, |tally| tally.attempts).max(elsewhere);
+    let held = claim.filter(|claim| claim.is_held_by_other_than(facts.clone.as_ref(), facts.now));
+    let open = tally
+        .and_then(Tally::open_cycle)
+        .map(|cycle| (cycle.outcome_given(facts.loop_is_alive), cycle));
+    let reason = |reason: &str| Some(reason.to_owned()).filter(|reason| !reason.is_empty());
+    let mut is_spent = false;
+
+    let (state, why) = match (&delivery, &row.status) {
+        (Some(Delivery { revert: Some(revert), .. }), _) => {
+            (State::Drift, Some(format!("its merge was reverted by {}", revert.short())))
+        }
+        (Some(_), _) => (State::Done, None),
+        (None, Status::Done) if history.mention(&row.id).is_some() => (State::Done, None),
+        (None, Status::Done) => (State::Drift, reason("its row says Done, and git shows no merge")),
+        (None, Status::Legacy) => (State::Legacy, None),
+        (None, Status::Cut) => (State::Cut, None),
+        (None, Status::Blocked(why)) => (State::Blocked, reason(why)),
+        (None, Status::Deferred(why)) => (State::Deferred, reason(why)),
+        (None, Status::Unknown(cell)) => {
+            (State::Blocked, Some(format!("its status, `{cell}`, is not one that Roll knows")))
+        }
+        (None, Status::InProgress) => (State::Active, reason("its row says In Progress")),
+        (None, Status::Todo { .. }) => match (held, open) {
+            (Some(claim), _) if claim.waiting => {
+                (State::Waiting, reason("another clone left it waiting"))
+            }
+            (Some(claim), _) => {
+                (State::Active, Some(format!("another clone has it until {:.0}", claim.expires)))
+            }
+            (None, Some((Outcome::Running, _))) => (State::Active, None),
+            (None, Some((Outcome::Waiting, cycle))) => (State::Waiting, cycle.reason.clone()),
+            (None, Some(_)) => (State::Todo, reason("it was interrupted, and its work is kept")),
+            (None, None) if attempts >= facts.attempts => {
+                is_spent = true;
+                let last = tally
+                    .and_then(|tally| tally.last.as_ref()?.reason.as_deref())
+                    .unwrap_or("see the clone that made them");
+                (
+                    State::Blocked,
+                    Some(format!(
+                        "{} failed: {last}",
+                        crate::text::count(attempts as usize, "attempt")
+                    )),
+                )
+            }
+            (None, None) => (State::Todo, None),
+        },
+    };
+    Card { row, state, why, delivery, tally, attempts, is_spent }
+}

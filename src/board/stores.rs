@@ -1,0 +1,59 @@
+//! Reads all three stores at once, for a command that only looks.
+
+use anyhow::Result;
+
+use super::{Board, Card, Facts};
+use crate::backlog::Backlog;
+use crate::error::refuse;
+use crate::forge::Base;
+use crate::git::history::History;
+use crate::ids::CardId;
+use crate::ledger::Ledger;
+use crate::text;
+use crate::workspace::Workspace;
+
+pub struct Stores {
+    pub backlog: Backlog,
+    pub base: Base,
+    pub history: History,
+    pub ledger: Ledger,
+    pub facts: Facts,
+}
+
+impl Stores {
+    /// Uses the base as it was last fetched, and never the network.
+    pub fn load(workspace: &Workspace) -> Result<Self> {
+        // A card's row changes after git does, so reading it first never shows a false drift.
+        let backlog = Backlog::load(workspace.root())?;
+        let ledger = workspace.open_ledger()?;
+        let facts = Facts::load(workspace, &ledger)?;
+        let base = Base::find(workspace)?;
+        let mut history = History::default();
+        if let Some(tip) = base.find_tip(&workspace.repo)? {
+            history.update(&workspace.repo, &tip)?;
+        }
+        Ok(Self { backlog, base, history, ledger, facts })
+    }
+
+    pub fn board(&self) -> Board<'_> {
+        Board::new(&self.backlog, &self.history, &self.facts)
+    }
+}
+
+impl<'a> Board<'a> {
+    /// The card that a person means by `typed`, or a refusal that names the nearest one.
+    pub fn find(&self, typed: &str) -> Result<&Card<'a>> {
+        CardId::from_typed(typed).ok().and_then(|id| self.card(&id)).ok_or_else(|| {
+            let nearest =
+                text::nearest(typed, self.cards().iter().map(|card| card.row.id.as_str()));
+            let hint = nearest.map_or(String::new(), |id| format!("the nearest is {id}; "));
+            refuse(
+                format!(
+                    "there is no card {} in the backlog",
+                    text::clip(&text::one_line(typed), 60)
+                ),
+                format!("{hint}`roll backlog` lists the cards"),
+            )
+        })
+    }
+}

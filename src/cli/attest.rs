@@ -1,0 +1,12 @@
+//! `roll attest`.
+
+use anyhow::Result;
+
+use super::Exit;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: Args) -> Result<Exit> {
+    anyhow::bail!("`roll attest` is not built yet")
+}

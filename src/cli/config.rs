@@ -1,0 +1,12 @@
+//! `roll config`.
+
+use anyhow::Result;
+
+use super::Exit;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: Args) -> Result<Exit> {
+    anyhow::bail!("`roll config` is not built yet")
+}

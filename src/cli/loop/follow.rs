@@ -1,0 +1,242 @@
+//! Shows a run as it goes: a line for each event, a row for each card in hand, and a summary.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use anyhow::Result;
+use console::{Style, Term, style};
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+use crate::cli::{Exit, print};
+use crate::engine::live::{self, Job};
+use crate::ids::CardId;
+use crate::ledger::event::{End, Event, GateResult, Summary};
+use crate::ledger::{Entry, Ledger, Seq};
+use crate::text;
+use crate::workspace::Workspace;
+
+const REFRESH: Duration = Duration::from_millis(100);
+
+/// The most cards that the summary lists under one heading.
+const MOST_LISTED: usize = 12;
+
+pub struct Follower<'a> {
+    workspace: &'a Workspace,
+    ledger: Ledger,
+    seen: Seq,
+    started: Timestamp,
+    /// `None` unless standard error is a terminal.
+    board: Option<MultiProgress>,
+    rows: HashMap<CardId, ProgressBar>,
+}
+
+impl<'a> Follower<'a> {
+    /// Follows what happens from now on.
+    pub fn new(workspace: &'a Workspace) -> Result<Self> {
+        let ledger = workspace.open_ledger()?;
+        let board = Some(MultiProgress::new()).filter(|board| !board.is_hidden());
+        Ok(Self {
+            workspace,
+            seen: ledger.last_seq()?,
+            ledger,
+            started: Timestamp::now(),
+            board,
+            rows: HashMap::new(),
+        })
+    }
+
+    pub fn ledger(&self) -> &Ledger {
+        &self.ledger
+    }
+
+    pub fn seen(&self) -> Seq {
+        self.seen
+    }
+
+    /// Shows events until the run ends, or until `wait`, which is given a time to pause for, says
+    /// that there is no more to wait for.
+    pub fn follow(
+        &mut self,
+        wait: &mut dyn FnMut(Duration) -> Result<bool>,
+    ) -> Result<Option<Summary>> {
+        let mut goes_on = true;
+        let summary = loop {
+            let summary = self.show_news()?;
+            if summary.is_some() || !goes_on {
+                break summary;
+            }
+            self.show_jobs()?;
+            goes_on = wait(REFRESH)?;
+        };
+        self.rows.drain().for_each(|(_, row)| row.finish_and_clear());
+        Ok(summary)
+    }
+
+    fn show_news(&mut self) -> Result<Option<Summary>> {
+        loop {
+            let entries = self.ledger.entries_after(self.seen)?;
+            if entries.is_empty() {
+                return Ok(None);
+            }
+            for entry in entries {
+                self.seen = entry.seq;
+                let line = match entry.event {
+                    Event::RunEnded(summary) => return Ok(Some(summary)),
+                    Event::RunStarted { .. } => self
+                        .workspace
+                        .policy
+                        .notice
+                        .as_deref()
+                        .map(|notice| text::one_line(notice) + "\n"),
+                    _ => line(&entry),
+                };
+                match (line, &self.board) {
+                    (Some(line), Some(board)) => board.suspend(|| tell!("{line}")),
+                    (Some(line), None) => tell!("{line}"),
+                    (None, _) => {}
+                }
+            }
+        }
+    }
+
+    fn show_jobs(&mut self) -> Result<()> {
+        let Some(board) = &self.board else { return Ok(()) };
+        let jobs = live::load(self.workspace)?;
+        for (_, row) in self.rows.extract_if(|card, _| jobs.iter().all(|job| job.card != *card)) {
+            row.finish_and_clear();
+            board.remove(&row);
+        }
+        let look = ProgressStyle::with_template("{spinner:.cyan} {msg}")?;
+        for job in &jobs {
+            let row = self
+                .rows
+                .entry(job.card.clone())
+                .or_insert_with(|| board.add(ProgressBar::new_spinner().with_style(look.clone())));
+            row.set_message(text::clip(
+                &row_of(job),
+                usize::from(Term::stderr().size().1).saturating_sub(3),
+            ));
+            row.tick();
+        }
+        Ok(())
+    }
+
+    /// Prints the summary. A reader that has gone does not change how the run came out.
+    pub fn conclude(&self, summary: &Summary) -> Result<Exit> {
+        let text = self.summarise(summary)?;
+        match out!("{text}") {
+            Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
+            _ => Ok(exit_of(summary)),
+        }
+    }
+
+    fn summarise(&self, summary: &Summary) -> Result<String> {
+        let (merged, taken) = (summary.merged.len(), summary.merged.len() + summary.unmerged.len());
+        let spend = self.ledger.spend(self.started)?;
+        let took = text::duration(self.started.duration_until(Timestamp::now()).unsigned_abs());
+        let cost = match (spend.usd(), spend.unpriced_calls) {
+            (None, _) => "cost ?".to_owned(),
+            (usd, 0) => text::dollars(usd),
+            (usd, unpriced) => format!(
+                "{} and {} of unknown cost",
+                text::dollars(usd),
+                text::count(unpriced as usize, "call")
+            ),
+        };
+        let mut lines = vec![match taken {
+            0 if summary.cut_short.is_some() => "No card was taken.".to_owned(),
+            0 => "Nothing to do: no card is ready.".to_owned(),
+            _ => format!(
+                "\n{} in {took}, {cost}.",
+                style(format!("Merged {merged} of {}", text::count(taken, "card"))).bold()
+            ),
+        }];
+        let mut list = |mark: console::StyledObject<&str>, cards: &[(CardId, String)]| {
+            let width = cards
+                .iter()
+                .take(MOST_LISTED)
+                .map(|(card, _)| card.as_str().len())
+                .max()
+                .unwrap_or(0);
+            let shown = |(card, why): &(CardId, String)| {
+                format!("  {mark} {card:width$}  {}", print::near(&text::one_line(why)))
+            };
+            lines.extend(cards.iter().take(MOST_LISTED).map(shown));
+            lines.extend(
+                (cards.len() > MOST_LISTED)
+                    .then(|| format!("    and {} more", cards.len() - MOST_LISTED)),
+            );
+        };
+        let backlog = crate::backlog::Backlog::load(self.workspace.root())?;
+        let titled = |card: &CardId| {
+            (
+                card.clone(),
+                backlog.row(card).map_or(String::new(), |row| text::clip(&row.title, 100)),
+            )
+        };
+        list(style("✓").green(), &summary.merged.iter().map(titled).collect::<Vec<_>>());
+        list(style("✗").red(), &summary.unmerged);
+        list(style("·").dim(), &summary.held);
+
+        lines.extend(
+            summary
+                .cut_short
+                .iter()
+                .map(|why| format!("The run ended because {}.", print::near(&text::one_line(why)))),
+        );
+        let subject = summary.unmerged.first().map(|(card, _)| card).or(summary.merged.last());
+        lines.extend(match (self.ledger.pause()?, subject) {
+            (Some(_), _) => Some("To go on: `roll loop resume`, then `roll loop go`.".to_owned()),
+            (None, _) if self.workspace.policy.notice.is_some() => None,
+            (None, Some(card)) => Some(format!("See the evidence: `roll attest {card} --open`")),
+            (None, None) if summary.held.is_empty() && summary.cut_short.is_none() => {
+                Some("Add a card: `roll idea \"what you want\"`".to_owned())
+            }
+            (None, None) => None,
+        });
+        Ok(lines.join("\n"))
+    }
+}
+
+pub fn exit_of(summary: &Summary) -> Exit {
+    Exit::fault_if(summary.troubled || !summary.unmerged.is_empty())
+}
+
+/// An entry as a line for standard error, if it tells a person anything.
+pub fn line(entry: &Entry) -> Option<String> {
+    let plain = Style::new().for_stderr();
+    let colour = match &entry.event {
+        Event::Ended(End::Merged { .. }) => plain.clone().green(),
+        Event::Ended(End::Failed(_))
+        | Event::Blocked { .. }
+        | Event::Paused { by_owner: false, .. } => plain.clone().red(),
+        Event::Gated { result: GateResult::Red(_) | GateResult::Broken(_), .. }
+        | Event::SentBack(_)
+        | Event::Waiting { .. }
+        | Event::Noted { .. } => plain.clone().yellow(),
+        _ => plain.clone(),
+    };
+    let text = print::near(&entry.event.narrate()?);
+    let time = entry.at.to_zoned_datetime(TimeZone::system()).strftime("%H:%M:%S").to_string();
+    let card = format!("{:7}", entry.card.as_ref().map_or("loop", CardId::as_str));
+    Some(format!(
+        "{} {} {}",
+        plain.clone().dim().apply_to(time),
+        plain.bold().apply_to(card),
+        colour.apply_to(text::clip(&text, 600))
+    ))
+}
+
+fn row_of(job: &Job) -> String {
+    let took = text::duration(job.since.duration_until(Timestamp::now()).unsigned_abs());
+    let agent = text::one_line(job.agent.as_deref().unwrap_or("roll"));
+    format!(
+        "{:7} {:6} {agent:8} {took:>7} {:>6}  {}",
+        job.card,
+        job.step.name(),
+        text::dollars(job.cost_usd),
+        text::one_line(&job.activity)
+    )
+}

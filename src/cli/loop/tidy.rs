@@ -1,0 +1,48 @@
+//! `roll loop gc` and `roll loop reset`.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::cli::{Exit, print};
+use crate::engine::upkeep;
+use crate::error::refuse;
+use crate::ledger::Ledger;
+use crate::text;
+use crate::workspace::Workspace;
+
+pub fn gc(workspace: Workspace) -> Result<Exit> {
+    let freed = upkeep::collect_garbage(&Arc::new(workspace))?;
+    out!(
+        "Removed {} and the logs of {}.",
+        text::count(freed.slots, "slot"),
+        text::count(freed.logs, "old cycle")
+    )?;
+    if freed.in_use > 0 {
+        out!(
+            "Left {} in use, or holding work that the next `roll loop go` takes up.",
+            text::count(freed.in_use, "slot")
+        )?;
+    }
+    Ok(Exit::Success)
+}
+
+pub fn reset(workspace: &Workspace, yes: bool) -> Result<Exit> {
+    let _lock = workspace.lock_loop()?;
+    let is_sound = workspace.open_ledger().and_then(|ledger| ledger.check()).is_ok();
+    if is_sound
+        && !yes
+        && !print::confirm("The ledger is sound. Set its history and costs aside all the same?")?
+    {
+        return Err(refuse(
+            "the ledger is sound, so it was left as it is",
+            "add `--yes` to set it aside all the same",
+        ));
+    }
+    let kept = Ledger::set_aside(&workspace.state_dir())?;
+    out!(
+        "The old ledger is in {}. What is Done stays Done, and `roll loop go` carries on.",
+        print::path(&kept)
+    )?;
+    Ok(Exit::Success)
+}

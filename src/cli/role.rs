@@ -1,0 +1,12 @@
+//! `roll role`.
+
+use anyhow::Result;
+
+use super::Exit;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: Args) -> Result<Exit> {
+    anyhow::bail!("`roll role` is not built yet")
+}

@@ -1,0 +1,12 @@
+//! `roll story`.
+
+use anyhow::Result;
+
+use super::Exit;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: Args) -> Result<Exit> {
+    anyhow::bail!("`roll story` is not built yet")
+}

@@ -1,0 +1,52 @@
+//! `roll test`.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::{Exit, open_workspace, print};
+use crate::project::trial::{self, Line};
+use crate::slot::{Purpose, Slots};
+use crate::text;
+
+/// Run the test command on your files as the gate would: in a slot, confined
+#[derive(clap::Args)]
+pub struct Args {
+    /// Print where the tests would run and what confines them, and run nothing
+    #[arg(long = "where", conflicts_with = "reset")]
+    place: bool,
+    /// Remove the gate's slots and caches, and run nothing
+    #[arg(long)]
+    reset: bool,
+    /// The whole test command always runs
+    #[arg(long, hide = true)]
+    full: bool,
+    /// More arguments for the test command
+    #[arg(last = true)]
+    arguments: Vec<String>,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let workspace = Arc::new(open_workspace()?);
+    let slots = Slots::open(&workspace)?;
+    if args.place {
+        let confinement = slots
+            .confinement()
+            .map_or("unconfined".to_owned(), |by| format!("confined by {}", by.name));
+        out!("host: in a gate slot under {}, {confinement}", slots.folder().display())?;
+        return Ok(Exit::Success);
+    }
+    if args.reset {
+        let (removed, in_use) = slots.remove_unused(&[Purpose::Gate])?;
+        out!("Removed {}; {in_use} in use.", text::count(removed, "gate slot"))?;
+        return Ok(Exit::Success);
+    }
+    let mut printed = Ok(());
+    let trouble = trial::run(&workspace, &slots, &args.arguments, &mut |line| match line {
+        Line::Out(line) if printed.is_ok() => printed = out!("{}", text::plain(line)),
+        Line::Out(_) => {}
+        Line::Err(line) => tell!("{}", text::plain(line)),
+    })?;
+    trouble.iter().for_each(print::warn);
+    Ok(Exit::fault_if(trouble.is_some() || printed.is_err()))
+}

@@ -1,0 +1,135 @@
+//! Remembers which agents can work just now, and casts among them.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::Engine;
+use crate::agent::Agent;
+use crate::ids::{CardId, Role};
+use crate::ledger::Ledger;
+use crate::ledger::event::{Answer, Event};
+use crate::ledger::record::Call;
+use crate::role::cast::{self, Skip, Standing, Wanted};
+
+#[derive(Default)]
+pub(super) struct Availability {
+    standing: Standing,
+    /// When each unavailable agent may be asked again. One that is not here is out for this run.
+    resets: HashMap<String, Timestamp>,
+}
+
+impl Availability {
+    /// A usage limit outlasts the run that met it. A refused login is worth trying again.
+    pub fn load(ledger: &Ledger) -> Result<Self> {
+        let mut availability = Self::default();
+        for entry in ledger.latest("answered", 100)?.iter().rev() {
+            if let Event::Answered { call, answer } = &entry.event {
+                availability.hear(call, answer);
+            }
+        }
+        let Self { standing, resets } = &mut availability;
+        standing.unavailable.retain(|agent, _| resets.contains_key(agent));
+        Ok(availability)
+    }
+
+    pub fn hear(&mut self, call: &Call, answer: &Answer) {
+        let (standing, agent) = (&mut self.standing, &call.agent);
+        standing.last_used.insert((call.role, agent.clone()), call.started);
+        if call.role == Role::Execute {
+            standing.previous_builder = Some(agent.clone());
+        }
+        match answer {
+            Answer::Unavailable { .. } | Answer::Failed { .. } | Answer::Malformed { .. } => {
+                *standing.recent_faults.entry(agent.clone()).or_default() += 1;
+            }
+            Answer::Built(_) | Answer::Reviewed(_) | Answer::Other { .. } => {
+                _ = standing.recent_faults.remove(agent)
+            }
+            Answer::OverBudget | Answer::Interrupted => {}
+        }
+        if let Answer::Unavailable { why, until } = answer {
+            standing.unavailable.insert(agent.clone(), why.clone());
+            self.resets.remove(agent);
+            self.resets.extend(until.map(|until| (agent.clone(), until)));
+        }
+    }
+
+    /// How many of this agent's calls in a row have gone wrong.
+    pub fn faults_of(&self, agent: &str) -> u32 {
+        self.standing.recent_faults.get(agent).copied().unwrap_or(0)
+    }
+
+    pub fn standing(&mut self) -> &Standing {
+        let now = Timestamp::now();
+        for (agent, _) in self.resets.extract_if(|_, until| *until <= now) {
+            self.standing.unavailable.remove(&agent);
+        }
+        &self.standing
+    }
+}
+
+/// What the loop knows of each agent's health, for a command that shows whom it would cast.
+pub fn load_standing(ledger: &Ledger) -> Result<Standing> {
+    let mut availability = Availability::load(ledger)?;
+    availability.standing();
+    Ok(availability.standing)
+}
+
+pub(super) enum Cast {
+    /// With those that were passed over as unavailable, each with the reason.
+    Ready(Box<Agent>, Vec<String>),
+    /// Whoever could do it is at a usage limit.
+    Limited { why: String, until: Timestamp },
+}
+
+impl Engine {
+    /// `builder` is the cycle's builder so far, which keeps its card while it can work.
+    pub(super) fn cast(&self, role: Role, card: &CardId, builder: Option<&Agent>) -> Result<Cast> {
+        let mut availability = self.availability.lock();
+        availability.standing();
+        let Availability { standing, resets } = &*availability;
+        let reviewed = builder.filter(|_| role == Role::Evaluate);
+        let wanted = Wanted {
+            role,
+            seed: card.as_str(),
+            builder: reviewed,
+            review: self.options.review,
+            standing,
+        };
+        let limited = |agent: &String| {
+            Some((
+                *resets.get(agent)?,
+                format!("{agent} is unavailable: {}", standing.unavailable.get(agent)?),
+            ))
+        };
+        let casting = match cast::cast(&self.roster, &wanted) {
+            Ok(casting) => casting,
+            Err(nobody) => {
+                let candidates = cast::candidates(&self.roster, &wanted);
+                let soonest = candidates
+                    .iter()
+                    .filter(|one| one.skipped == Some(Skip::Unavailable))
+                    .filter_map(|one| limited(&one.name))
+                    .min();
+                return soonest.map(|(until, why)| Cast::Limited { why, until }).ok_or(nobody);
+            }
+        };
+        if let Some((until, why)) = limited(&casting.agent.name) {
+            return Ok(Cast::Limited { why, until });
+        }
+        let can_go_on = |agent: &&Agent| {
+            role == Role::Execute
+                && casting.candidates.iter().any(|one| one.name == agent.name && one.rank.is_some())
+        };
+        let agent =
+            builder.filter(|_| !casting.fixed).filter(can_go_on).cloned().unwrap_or(casting.agent);
+        let passed_over =
+            casting.candidates.iter().filter(|one| one.skipped == Some(Skip::Unavailable));
+        Ok(Cast::Ready(
+            Box::new(agent),
+            passed_over.map(|one| format!("{} is unavailable ({})", one.name, one.why)).collect(),
+        ))
+    }
+}

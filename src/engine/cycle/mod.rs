@@ -1,0 +1,392 @@
+//! One attempt at one card, as a pure state machine over its events.
+//!
+//! Nothing here reads a clock, a file or the network. Replaying a cycle's events after a crash
+//! gives the state that it had, so the next step is the same as it would have been.
+
+#[cfg(test)]
+mod tests;
+
+use crate::config::policy::Require;
+use crate::ids::{Oid, Role};
+use crate::ledger::event::{
+    Answer, Ask, Claim, End, Event, GateResult, Offer, Published, Seal, Setback, Work,
+};
+use crate::ledger::record::{Brief, Call, Cause, Failure, Gate, Review, Verdict};
+use crate::role::prompt::Reminder;
+use crate::text;
+
+/// The settings that decide a cycle's next step.
+#[derive(Clone, Debug)]
+pub struct Rules {
+    pub revisions: u32,
+    /// The test command, as a [`Gate`] records it.
+    pub test: String,
+    pub require: Require,
+    pub review: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    /// Find out what came of a call that was under way when Roll was killed.
+    Collect(Ask),
+    /// Commit the files in the slot of this name.
+    Save(String),
+    Build,
+    /// Have the card split into smaller ones.
+    Split,
+    Gate(Work),
+    Review(Work),
+    Land(Work),
+    /// See the forge's merge in git.
+    Confirm(Oid),
+    Fail {
+        failure: Failure,
+        block: bool,
+    },
+    Ended(End),
+}
+
+#[derive(Clone, Debug)]
+pub struct Cycle {
+    pub brief: Brief,
+    pub attempt: u32,
+    pub base: Oid,
+    pub work: Option<Work>,
+    /// How many times the work has come back to the builder.
+    pub revisions: u32,
+    /// What the builder has yet to put right.
+    pub setback: Option<Setback>,
+    /// The files that were handed to the builder with conflict markers.
+    pub conflicts: Vec<String>,
+    pub reminder: Option<Reminder>,
+    pub summary: Option<String>,
+    pub offers: Vec<Offer>,
+    /// The last gate of this very tree, green or not.
+    pub gate: Option<Gate>,
+    /// The verdict on this very diff.
+    pub review: Option<Review>,
+    pub earlier_reviews: Vec<Review>,
+    /// Whether the owner has approved this very diff.
+    pub approved: bool,
+    pub seal: Option<Seal>,
+    pub published: Option<Published>,
+    /// The reviews on the forge that have been passed to the builder.
+    pub requests: Vec<u64>,
+    /// Every commit that it has made.
+    pub commits: Vec<Oid>,
+    pub calls: Vec<Call>,
+    asking: Option<Ask>,
+    /// The slot with the builder's files, and its answer, which counts once they are saved.
+    unsaved: Option<(String, Option<Answer>)>,
+    owes_build: bool,
+    /// The tests were red on the base too. Unless that has moved, only the builder can help.
+    red_base: bool,
+    too_big: bool,
+    passed: bool,
+    merged: Option<Oid>,
+    failing: Option<(Failure, bool)>,
+    ended: Option<End>,
+}
+
+impl Cycle {
+    /// `None` unless the events begin with `Started`.
+    pub fn replay<'a>(events: impl IntoIterator<Item = &'a Event>) -> Option<Self> {
+        let mut events = events.into_iter();
+        let Event::Started { attempt, base, brief, .. } = events.next()? else { return None };
+        let mut cycle = Self {
+            brief: (**brief).clone(),
+            attempt: *attempt,
+            base: base.clone(),
+            work: None,
+            revisions: 0,
+            setback: None,
+            conflicts: Vec::new(),
+            reminder: None,
+            summary: None,
+            offers: Vec::new(),
+            gate: None,
+            review: None,
+            earlier_reviews: Vec::new(),
+            approved: false,
+            seal: None,
+            published: None,
+            requests: Vec::new(),
+            commits: Vec::new(),
+            calls: Vec::new(),
+            asking: None,
+            unsaved: None,
+            owes_build: true,
+            red_base: false,
+            too_big: false,
+            passed: false,
+            merged: None,
+            failing: None,
+            ended: None,
+        };
+        events.for_each(|event| cycle.apply(event));
+        Some(cycle)
+    }
+
+    pub fn next(&self, rules: &Rules) -> Step {
+        if let Some(step) = self.loose_end() {
+            return step;
+        }
+        let card_fails = |reason: String| Step::Fail {
+            failure: Failure { cause: Cause::Card, reason },
+            block: false,
+        };
+        match (&self.setback, &self.work) {
+            _ if self.too_big => Step::Split,
+            (Some(setback), _) if self.revisions > rules.revisions => {
+                card_fails(setback.summary.clone())
+            }
+            _ if self.owes_build || self.red_base => Step::Build,
+            (_, None) => card_fails(match self.summary.as_deref() {
+                None | Some("") => "the builder changed nothing".to_owned(),
+                Some(summary) => {
+                    format!("the builder changed nothing, and said: {}", brief_quote(summary))
+                }
+            }),
+            (_, Some(work)) if !self.gate_holds(rules) => Step::Gate(work.clone()),
+            (_, Some(work)) if rules.review && self.review.is_none() => Step::Review(work.clone()),
+            (_, Some(work)) => Step::Land(work.clone()),
+        }
+    }
+
+    /// The step that has to come before any new work, whatever the rules are.
+    pub fn loose_end(&self) -> Option<Step> {
+        let ended = self.ended.clone().map(Step::Ended);
+        ended
+            .or_else(|| self.merged.clone().map(Step::Confirm))
+            .or_else(|| self.failing.clone().map(|(failure, block)| Step::Fail { failure, block }))
+            .or_else(|| self.asking.clone().map(Step::Collect))
+            .or_else(|| self.unsaved.as_ref().map(|(slot, _)| Step::Save(slot.clone())))
+    }
+
+    /// The last agent that built, with its model.
+    pub fn builder(&self) -> Option<&Call> {
+        self.calls.iter().rfind(|call| call.role == Role::Execute)
+    }
+
+    /// A green gate counts only while the policy asks no more than it did.
+    fn gate_holds(&self, rules: &Rules) -> bool {
+        self.gate.as_ref().filter(|_| self.passed).is_some_and(|gate| {
+            gate.test.as_ref().is_some_and(|test| test.command == rules.test)
+                && gate.criteria.iter().all(|checked| checked.proof.meets(rules.require))
+        })
+    }
+
+    pub fn apply(&mut self, event: &Event) {
+        match event {
+            Event::Started { attempt, .. } => {
+                self.attempt = *attempt;
+                (self.ended, self.failing, self.asking, self.unsaved) = (None, None, None, None);
+                (self.reminder, self.seal) = (None, None);
+            }
+            Event::Rebriefed { brief } => {
+                self.brief = (**brief).clone();
+                self.too_big = false;
+                self.forget_gate();
+                self.forget_review();
+            }
+            Event::Asking(ask) => {
+                self.unsaved = (ask.role == Role::Execute).then(|| (ask.slot.clone(), None));
+                self.asking = Some(ask.clone());
+            }
+            Event::Answered { call, answer } => {
+                self.asking = None;
+                self.calls.push((**call).clone());
+                match &mut self.unsaved {
+                    Some((_, pending)) => *pending = Some(answer.clone()),
+                    None => self.hear(call.role, answer, false),
+                }
+            }
+            Event::Saved { work, .. } => {
+                let changed = work.as_ref().map(|work| &work.tree)
+                    != self.work.as_ref().map(|work| &work.tree);
+                if changed {
+                    self.take_work(work);
+                    self.forget_review();
+                }
+                if let Some((_, Some(answer))) = self.unsaved.take() {
+                    self.hear(Role::Execute, &answer, changed);
+                }
+            }
+            Event::Gated { gate, result } => self.judge(gate, result),
+            Event::Rebased { base, work, conflicts } => {
+                (self.base, self.red_base) = (base.clone(), false);
+                self.take_work(work);
+                if !conflicts.is_empty() {
+                    self.forget_review();
+                    self.conflicts.extend(conflicts.iter().cloned());
+                    self.send_back(conflict(conflicts));
+                }
+            }
+            Event::Approved { tree } => {
+                self.approved = self.work.as_ref().is_some_and(|work| work.tree == *tree)
+            }
+            Event::Sealed(seal) => {
+                self.commits.push(seal.commit.clone());
+                self.seal = Some(seal.clone());
+            }
+            Event::Published(published) => self.published = Some(published.clone()),
+            Event::SentBack(setback) => self.send_back(setback.clone()),
+            Event::Merged { commit } => self.merged = Some(commit.clone()),
+            Event::Failing { failure, block } => self.failing = Some((failure.clone(), *block)),
+            Event::Ended(end) => self.ended = Some(end.clone()),
+            Event::Waiting { .. }
+            | Event::Interrupted
+            | Event::Resumed
+            | Event::Blocked { .. }
+            | Event::Pardoned
+            | Event::CancelRequested
+            | Event::RunStarted { .. }
+            | Event::RunEnded(_)
+            | Event::Paused { .. }
+            | Event::Unpaused
+            | Event::Noted { .. } => {}
+        }
+    }
+
+    /// `changed` says whether the call changed any file.
+    fn hear(&mut self, role: Role, answer: &Answer, changed: bool) {
+        match answer {
+            Answer::Built(hand_back) => {
+                (self.reminder, self.setback, self.owes_build, self.red_base) =
+                    (None, None, false, false);
+                self.summary = Some(hand_back.summary.clone());
+                // A check that a revision does not mention stands.
+                let mut offers = self.offers.clone();
+                offers.retain(|old| hand_back.checks.iter().all(|new| new.ac != old.ac));
+                offers.extend(hand_back.checks.iter().cloned());
+                self.offers = offers;
+                self.forget_gate();
+                self.forget_review_unless_accepted();
+                match hand_back.outcome {
+                    Claim::Done => {}
+                    Claim::TooBig => self.too_big = true,
+                    Claim::Blocked => self.fail(
+                        Cause::Card,
+                        format!("the builder asks: {}", hand_back.summary),
+                        true,
+                    ),
+                }
+            }
+            Answer::Reviewed(review) => {
+                (self.reminder, self.seal) = (None, None);
+                self.review = Some(review.clone());
+                let first = review
+                    .findings
+                    .first()
+                    .map_or("it gave no finding".to_owned(), |text| brief_quote(text));
+                let all =
+                    review.findings.iter().map(|text| format!("- {text}\n")).collect::<String>();
+                match review.verdict {
+                    Verdict::Accept => {}
+                    Verdict::Revise => self.send_back(Setback::new(
+                        format!("the reviewer asks for changes: {first}"),
+                        all,
+                    )),
+                    Verdict::Reject => {
+                        self.fail(Cause::Card, format!("the reviewer rejected it: {first}"), false)
+                    }
+                }
+            }
+            Answer::Malformed { problem, said } => {
+                let this = Reminder { problem: problem.clone(), said: said.clone() };
+                let Some(first) = self.reminder.replace(this) else { return };
+                // A reviewer that says nothing useful has said nothing about the card.
+                let cause = if role == Role::Execute { Cause::Card } else { Cause::Unknown };
+                let words = match [first.said.as_str(), said].map(last_words) {
+                    [first, last] if first.is_empty() && last.is_empty() => "nothing".to_owned(),
+                    [first, last] if first == last || first.is_empty() => last,
+                    [first, last] => format!("{first} Then: {last}"),
+                };
+                self.fail(
+                    cause,
+                    format!("the {} gave no hand-back, twice. It said: {words}", role.holder()),
+                    false,
+                );
+            }
+            Answer::Failed { failure, if_worked } => {
+                let cause = if *if_worked && changed { Cause::Card } else { failure.cause };
+                self.fail(cause, failure.reason.clone(), false);
+            }
+            Answer::Other { .. }
+            | Answer::Unavailable { .. }
+            | Answer::OverBudget
+            | Answer::Interrupted => {}
+        }
+    }
+
+    fn judge(&mut self, gate: &Gate, result: &GateResult) {
+        (self.gate, self.seal, self.passed) =
+            (Some(gate.clone()), None, *result == GateResult::Passed);
+        match result {
+            GateResult::Passed => self.conflicts.clear(),
+            GateResult::Red(setback) => self.send_back(setback.clone()),
+            GateResult::Broken(failure) => {
+                self.red_base = gate.test.is_some();
+                self.failing = Some((failure.clone(), false));
+            }
+        }
+    }
+
+    fn send_back(&mut self, setback: Setback) {
+        self.revisions += 1;
+        self.owes_build = true;
+        self.requests.extend(&setback.requests);
+        (self.setback, self.seal) = (Some(setback), None);
+    }
+
+    fn take_work(&mut self, work: &Option<Work>) {
+        self.commits.extend(work.iter().map(|work| work.commit.clone()));
+        self.work.clone_from(work);
+        self.forget_gate();
+    }
+
+    fn forget_gate(&mut self) {
+        (self.gate, self.passed, self.seal) = (None, false, None);
+    }
+
+    fn forget_review(&mut self) {
+        self.earlier_reviews.extend(self.review.take());
+        self.approved = false;
+    }
+
+    /// The diff is the same, but the builder has answered: an objection is looked at again, and
+    /// so is a reason for leaving a criterion unverified.
+    fn forget_review_unless_accepted(&mut self) {
+        let needs_agreement = self.offers.iter().any(|offer| offer.run.is_none());
+        let review =
+            self.review.take_if(|review| review.verdict != Verdict::Accept || needs_agreement);
+        self.earlier_reviews.extend(review);
+    }
+
+    fn fail(&mut self, cause: Cause, reason: String, block: bool) {
+        self.failing = Some((Failure { cause, reason }, block));
+    }
+}
+
+fn conflict(files: &[String]) -> Setback {
+    Setback::new(
+        format!("it conflicts with the base in {}", text::clip(&files.join(", "), 200)),
+        format!(
+            "The base has moved, and your work was merged onto it. These files conflict:\n\n{}\n\n\
+             Where a file has conflict markers, the first side is the base's and the second is yours. \
+             Keep what both sides meant to do, and remove the markers.",
+            files.join("\n")
+        ),
+    )
+}
+
+fn brief_quote(text: &str) -> String {
+    text::clip(&text::one_line(text), 300)
+}
+
+/// A question is usually at the end of a message.
+fn last_words(said: &str) -> String {
+    let line = text::one_line(said);
+    let start = line.ceil_char_boundary(line.len().saturating_sub(300));
+    format!("{}{}", if start > 0 { "…" } else { "" }, &line[start..])
+}

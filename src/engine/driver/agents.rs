@@ -1,0 +1,349 @@
+//! The steps that pay an agent: building and reviewing.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+
+use super::{Driver, Outside};
+use crate::agent::{Agent, Fault};
+use crate::config::agents::{COMMAND, Rule};
+use crate::engine::casting::Cast;
+use crate::engine::cycle::Step;
+use crate::engine::live::{Doing, Job};
+use crate::engine::upkeep;
+use crate::git::{NewFiles, Snapshot};
+use crate::ids::Role;
+use crate::ledger::event::{Answer, Ask, Awaited, Event, Setback, Work};
+use crate::ledger::record::{Cause, Failure, Independence, Review};
+use crate::process::Ending;
+use crate::role::{Assignment, Heard, cast, hand_back, prompt};
+use crate::slot::{Purpose, Slot};
+use crate::text;
+
+/// An agent, with those that were passed over for it.
+pub(super) type Chosen = (Box<Agent>, Vec<String>);
+
+impl Driver<'_> {
+    pub(super) fn build(&mut self) -> Result<()> {
+        self.take_job()?;
+        let Some(chosen) = self.cast(Role::Execute)? else { return Ok(()) };
+        self.show(Doing::Build, Some(&chosen.0.name), "preparing the slot");
+        let (engine, base) = (self.engine, self.cycle.base.clone());
+        let start = self.cycle.work.as_ref().map_or(&base, |work| &work.commit).clone();
+        engine.slots.with(Purpose::Build, &base, |slot| {
+            slot.check_out(&start, &start).context(Outside("cannot prepare a slot"))?;
+            // On top of its own work, a broken `setup` is the builder's to repair.
+            if let Some(run) = slot.set_up(&self.logs(), "setup.log")?.filter(|_| start == base) {
+                let failure = self.broken(slot, "`setup` fails", &run)?;
+                return self.record(Event::Failing { failure, block: false });
+            }
+            let red_base = self.red_base_report(slot)?;
+            let cycle = &self.cycle;
+            let prompt = prompt::build(
+                &engine.workspace,
+                &prompt::Build {
+                    brief: &cycle.brief,
+                    base: &base,
+                    has_work: cycle.work.is_some(),
+                    setback: cycle.setback.as_ref().or(red_base.as_ref()),
+                    last_failure: self.last_failure.as_deref().filter(|_| cycle.work.is_none()),
+                    reminder: cycle.reminder.as_ref(),
+                },
+            )?;
+            slot.begin_work(&self.card, &base)?;
+            let answer = self.ask(Role::Execute, chosen, &prompt, slot);
+            self.save(slot)?;
+            self.after(&answer?)
+        })
+    }
+
+    /// The red test of a cycle that went on from a red base, which this card may be the one to fix.
+    fn red_base_report(&self, slot: &Slot) -> Result<Option<Setback>> {
+        let red = self
+            .cycle
+            .gate
+            .as_ref()
+            .and_then(|gate| gate.test.as_ref())
+            .filter(|test| !test.passed());
+        red.map(|test| {
+            Ok(Setback::new(
+                "the tests fail, and they fail on the base too",
+                slot.account_of(test)?,
+            ))
+        })
+        .transpose()
+    }
+
+    pub(super) fn review(&mut self, work: &Work) -> Result<()> {
+        self.take_job()?;
+        let Some(chosen) = self.cast(Role::Evaluate)? else { return Ok(()) };
+        self.show(Doing::Review, Some(&chosen.0.name), "preparing the slot");
+        let (engine, cycle) = (self.engine, &self.cycle);
+        let (repo, base) = (&engine.workspace.repo, cycle.base.clone());
+        let changes = repo.changes(&base, &work.tree)?;
+        let prompt = prompt::evaluate(
+            &engine.workspace,
+            &prompt::Evaluate {
+                brief: &cycle.brief,
+                base: &base,
+                summary: cycle.summary.as_deref().unwrap_or_default(),
+                gate: cycle.gate.as_ref().context("a review needs a gate")?,
+                changed: changes.iter().map(ToString::to_string).collect(),
+                diff: &self.diff()?,
+                earlier: cycle.earlier_reviews.last(),
+                reminder: cycle.reminder.as_ref(),
+            },
+        )?;
+        // The card does not get to instruct its own reviewer.
+        let theirs = changes.into_iter().filter(|change| prompt::instructs_agents(&change.path));
+        let owners: Vec<_> = theirs.map(|change| (change.path, change.old)).collect();
+        let view = if owners.is_empty() {
+            work.tree.clone()
+        } else {
+            repo.edit_tree(Some(&work.tree), &owners)?
+        };
+        engine.slots.with(Purpose::Read, &base, |slot| {
+            slot.check_out(&view, &base).context(Outside("cannot prepare a slot"))?;
+            let answer = self.ask(Role::Evaluate, chosen, &prompt, slot)?;
+            self.after(&answer)
+        })
+    }
+
+    /// Waits out a usage limit if it can. `None` means that the card was left waiting.
+    pub(super) fn cast(&mut self, role: Role) -> Result<Option<Chosen>> {
+        loop {
+            let (why, until) = match self.engine.cast(role, &self.card, self.builder().as_ref())? {
+                Cast::Ready(agent, skipped) => return Ok(Some((agent, skipped))),
+                Cast::Limited { why, until } => (why, until),
+            };
+            let pause =
+                Duration::try_from(until.duration_since(Timestamp::now())).unwrap_or_default();
+            let waited = self.waiting_since.get_or_insert_with(Instant::now).elapsed();
+            if waited + pause > self.engine.workspace.policy.limits.wait {
+                return self.wait(why, Awaited::Limit).map(|()| None);
+            }
+            self.show(Doing::Wait, None, &why);
+            self.stop.sleep(pause)?;
+        }
+    }
+
+    /// The agent that built the work, if it is still there to be found.
+    fn builder(&self) -> Option<Agent> {
+        let ask = self.entries.iter().rev().find_map(|entry| match &entry.event {
+            Event::Asking(ask) if ask.role == Role::Execute => Some(ask),
+            _ => None,
+        })?;
+        cast::cast_named(&self.engine.roster, &ask.agent, ask.model.as_deref()).ok()
+    }
+
+    /// Runs an agent once in `slot`, and records the question and the answer.
+    pub(super) fn ask(
+        &mut self,
+        role: Role,
+        (agent, skipped): Chosen,
+        prompt: &str,
+        slot: &mut Slot,
+    ) -> Result<Answer> {
+        let (engine, card) = (self.engine, self.card.clone());
+        let assignment = Assignment {
+            role,
+            agent: &agent,
+            card: Some(&card),
+            prompt,
+            budget_usd: self.budget_usd,
+        };
+        if self.budget_usd.is_some_and(|left| left <= 0.0) {
+            return Ok(Answer::OverBudget);
+        }
+        self.stop.check()?;
+        let ask = Ask { skipped, ..engine.caller().prepare(&assignment, slot, &self.logs())? };
+        let before = engine.look_at_checkout()?;
+        self.record(Event::Asking(ask.clone()))?;
+
+        let doing = match role {
+            Role::Execute => Doing::Build,
+            Role::Evaluate => Doing::Review,
+            Role::Design | Role::Supervise => Doing::Design,
+        };
+        let job = self.as_job(doing, Some(&agent.name), "");
+        engine.live.show(job.clone());
+        let heard =
+            engine.caller().call(&assignment, &ask, slot, self.stop, &mut |activity, cost| {
+                let cost_usd = cost.map(|cost| cost + job.cost_usd.unwrap_or(0.0)).or(job.cost_usd);
+                engine.live.show(Job { activity: activity.to_owned(), cost_usd, ..job.clone() });
+            })?;
+        let answer = self.hear(&ask, heard, Some(slot))?;
+        engine.check_for_leak(before, &self.card, &self.id)?;
+        Ok(answer)
+    }
+
+    /// What an answer means for this run, beyond what it means for the cycle.
+    pub(super) fn after(&mut self, answer: &Answer) -> Result<()> {
+        match answer {
+            Answer::OverBudget => self.wait("the budget is spent".to_owned(), Awaited::Limit),
+            Answer::Unavailable { .. } => Ok(()),
+            _ => {
+                self.waiting_since = None;
+                Ok(())
+            }
+        }
+    }
+
+    pub(super) fn collect(&mut self, ask: &Ask) -> Result<()> {
+        let asked = self.entries.iter().rfind(|entry| matches!(entry.event, Event::Asking(_)));
+        let heard = self
+            .engine
+            .caller()
+            .recall(ask, asked.map_or_else(Timestamp::now, |entry| entry.at))?;
+        self.hear(ask, heard, None).map(drop)
+    }
+
+    fn hear(&mut self, ask: &Ask, heard: Heard, slot: Option<&Slot>) -> Result<Answer> {
+        let mut answer = self.interpret(ask, &heard)?;
+        if let Answer::Failed { failure, .. } = &mut answer
+            && let Some(denial) = slot.and_then(|slot| slot.denial_in_text(&failure.reason))
+        {
+            failure.reason += &format!(" ({denial})");
+        }
+        self.engine.availability.lock().hear(&heard.call, &answer);
+        self.record(Event::Answered { call: Box::new(heard.call), answer: answer.clone() })?;
+        Ok(answer)
+    }
+
+    fn interpret(&self, ask: &Ask, Heard { call, reply, ending }: &Heard) -> Result<Answer> {
+        let who = format!("the {} ({})", ask.role.holder(), ask.agent);
+        let builds = ask.role == Role::Execute;
+        let failed = |cause, reason: String, if_worked| Answer::Failed {
+            failure: Failure { cause, reason },
+            if_worked,
+        };
+        let may_move_on = matches!(self.engine.roster.binding(ask.role).rule, Rule::Select(_));
+        let after = text::duration(Duration::from_millis(call.millis));
+        // A `command` agent shows that it is at work only by changing files.
+        let was_working = builds && reply.worked && ask.adapter != COMMAND;
+        let blame = if was_working { Cause::Card } else { Cause::Unknown };
+
+        Ok(match (ending, &reply.fault) {
+            (Ending::Stopped, _) => Answer::Interrupted,
+            (_, Some(Fault::Budget(_))) => Answer::OverBudget,
+            (_, Some(fault @ Fault::UsageLimit { resets, .. })) => {
+                let doublings = self.engine.availability.lock().faults_of(&ask.agent).min(5);
+                let now = Timestamp::now();
+                let until = resets
+                    .filter(|resets| *resets > now)
+                    .unwrap_or(now + Duration::from_secs(60 << doublings));
+                Answer::Unavailable { why: fault.to_string(), until: Some(until) }
+            }
+            (_, Some(fault @ (Fault::Login(_) | Fault::Setup(_)))) if may_move_on => {
+                Answer::Unavailable { why: fault.to_string(), until: None }
+            }
+            (_, Some(fault @ Fault::Login(_))) => {
+                let agent = cast::cast_named(&self.engine.roster, &ask.agent, None);
+                failed(
+                    Cause::Env,
+                    format!(
+                        "{who} is {fault}; {}",
+                        agent.map_or("log it in", |agent| agent.login_hint())
+                    ),
+                    false,
+                )
+            }
+            (_, Some(fault @ (Fault::Setup(_) | Fault::Network(_)))) => {
+                failed(Cause::Env, format!("{who} failed: {fault}"), false)
+            }
+            (Ending::TimedOut | Ending::Silent, _) if !reply.worked => {
+                failed(Cause::Env, format!("{who} got no answer from its model in {after}"), false)
+            }
+            (Ending::TimedOut, _) => failed(
+                blame,
+                format!("{who} ran out of time after {after} (`limits.agent_timeout`)"),
+                true,
+            ),
+            (Ending::Silent, _) => failed(
+                Cause::Unknown,
+                format!("{who} went silent, and was ended after {after} (`limits.agent_silence`)"),
+                true,
+            ),
+            (Ending::Dismissed, Some(fault)) => {
+                failed(blame, format!("{who} was ended: {fault}"), true)
+            }
+            (_, Some(fault)) => failed(Cause::Unknown, format!("{who} failed: {fault}"), true),
+            (Ending::Dismissed, None) => failed(Cause::Unknown, format!("{who} was ended"), true),
+            (Ending::Exited(_), None) => {
+                self.read_hand_back(ask, &reply.text).unwrap_or_else(|problem| {
+                    let said = reply.text.trim_end();
+                    Answer::Malformed {
+                        problem,
+                        said: said[said.ceil_char_boundary(said.len().saturating_sub(4000))..]
+                            .to_owned(),
+                    }
+                })
+            }
+        })
+    }
+
+    fn read_hand_back(&self, ask: &Ask, message: &str) -> Result<Answer, hand_back::Problem> {
+        Ok(match ask.role {
+            Role::Execute => Answer::Built(hand_back::of_builder(message)?),
+            Role::Evaluate => {
+                let hand_back::Judgement { verdict, score, findings } =
+                    hand_back::of_reviewer(message)?;
+                let reviewer =
+                    cast::cast_named(&self.engine.roster, &ask.agent, ask.model.as_deref()).ok();
+                let pair = self.builder().zip(reviewer);
+                let independence = pair.map_or(Independence::OtherAgent, |(builder, reviewer)| {
+                    cast::independence(&builder, &reviewer)
+                });
+                Answer::Reviewed(Review {
+                    agent: ask.agent.clone(),
+                    verdict,
+                    score,
+                    findings,
+                    independence,
+                })
+            }
+            Role::Design | Role::Supervise => {
+                Answer::Other { hand_back: hand_back::parse(message)? }
+            }
+        })
+    }
+
+    /// Saves what a builder left in the slot of this name, before Roll was killed.
+    pub(super) fn save_from(&mut self, name: &str) -> Result<()> {
+        let engine = self.engine;
+        engine.slots.with_named(name, |slot| {
+            if slot.holds_work_of(&self.card) { self.save(slot) } else { Ok(()) }
+        })?;
+        if matches!(self.cycle.loose_end(), Some(Step::Save(_))) {
+            let reason = format!("the slot {name} was removed before its files could be saved");
+            self.record(Event::Failing {
+                failure: Failure { cause: Cause::Env, reason },
+                block: false,
+            })?;
+        }
+        Ok(())
+    }
+
+    fn save(&mut self, slot: &mut Slot) -> Result<()> {
+        let snapshot = slot
+            .snapshot(&self.cycle.base, NewFiles::All)
+            .context(Outside("cannot commit the builder's files"))?;
+        self.take_snapshot(snapshot)?;
+        slot.end_work()
+    }
+
+    /// Makes a snapshot the cycle's work.
+    pub(super) fn take_snapshot(&mut self, Snapshot { tree, set_aside }: Snapshot) -> Result<()> {
+        let work = match &self.cycle.work {
+            Some(work) if work.tree == tree => Some(work.clone()),
+            _ => self.commit_work(&self.cycle.base, tree)?,
+        };
+        upkeep::point_work(
+            &self.engine.workspace.repo,
+            &self.cycle,
+            work.as_ref().map(|work| &work.commit),
+        )?;
+        self.record(Event::Saved { work, set_aside })
+    }
+}

@@ -1,0 +1,238 @@
+//! Landing: the merge queue, a base that has moved, the owner's approval, and the commit itself.
+
+use anyhow::{Context, Result};
+
+use super::{Driver, Outside};
+use crate::backlog::{self, Backlog, Status};
+use crate::board::{self, Merges};
+use crate::engine::live::Doing;
+use crate::engine::{Engine, upkeep};
+use crate::forge::host::Message;
+use crate::git::history::Delivery;
+use crate::git::{Advance, names};
+use crate::ids::{CardId, Oid};
+use crate::ledger::event::{Awaited, End, Event, Seal, Work};
+use crate::ledger::record::Proof;
+use crate::process::Stopped;
+use crate::text;
+
+/// A base that moves this often while a card is gated is left for a quieter time.
+const MOST_RACES: u32 = 100;
+
+impl Engine {
+    /// The card's last merge on the base as last read, unless reopening it overruled that.
+    pub(in crate::engine) fn find_delivery(&self, card: &CardId) -> Result<Option<Delivery>> {
+        let (backlog, merges) =
+            (Backlog::load(self.workspace.root())?, Merges::load(&self.workspace.repo)?);
+        Ok(backlog.row(card).and_then(|row| board::delivery(row, &self.history.lock(), &merges)))
+    }
+}
+
+impl Driver<'_> {
+    /// On taking up a cycle again: looks at what has happened meanwhile before repeating anything.
+    pub(super) fn catch_up(&mut self) -> Result<()> {
+        let tip = self.engine.read_base()?;
+        if self.look_at_pull()?
+            || self.settle()?
+            || self.cycle.setback.is_some()
+            || self.cycle.seal.is_some()
+        {
+            return Ok(());
+        }
+        self.follow_base(&tip).map(drop)
+    }
+
+    /// Acts on a merge that is already in git, and on the owner's edits to the card. Returns
+    /// whether there was anything to act on.
+    pub(in crate::engine) fn settle(&mut self) -> Result<bool> {
+        let (engine, root) = (self.engine, self.engine.workspace.root());
+        let (backlog, merges) = (Backlog::load(root)?, Merges::load(&engine.workspace.repo)?);
+        let Some(row) = backlog.row(&self.card) else {
+            return self.withdraw("its row is gone from the backlog");
+        };
+        let delivery = board::delivery(row, &engine.history.lock(), &merges);
+        if let Some(Delivery { commit, evidence, .. }) = delivery {
+            let was_sealed = |entry: &crate::ledger::Entry| matches!(&entry.event, Event::Sealed(seal) if Some(&seal.evidence) == evidence.as_ref());
+            if !self.entries.iter().any(was_sealed) && self.cycle.published.is_none() {
+                return self.withdraw(&format!("{} has delivered it meanwhile", commit.short()));
+            }
+            return self.record(Event::Merged { commit }).map(|()| true);
+        }
+        if !matches!(row.status, Status::Todo { .. }) {
+            return self.withdraw("its row no longer says Todo");
+        }
+        let (new, old) = (backlog::load_brief(root, row)?, &self.cycle.brief);
+        // Prose may be tidied at any time. What is checked, and how it may merge, is another matter.
+        if (&new.criteria, &new.display, new.manual_merge)
+            == (&old.criteria, &old.display, old.manual_merge)
+        {
+            return Ok(false);
+        }
+        self.record(Event::Rebriefed { brief: Box::new(new) }).map(|()| true)
+    }
+
+    fn withdraw(&mut self, reason: &str) -> Result<bool> {
+        upkeep::shelve_work(&self.engine.workspace.repo, &self.id, &self.cycle)?;
+        self.record(Event::Ended(End::Dropped { reason: reason.to_owned() })).map(|()| true)
+    }
+
+    pub(super) fn land(&mut self, work: &Work) -> Result<()> {
+        let engine = self.engine;
+        if let Some(need) = self.needs_approval(work)? {
+            if !self.settle()? {
+                self.seal(work)?;
+                self.wait(
+                    format!("{need}; run `roll loop approve {}`", self.card),
+                    Awaited::Approval,
+                )?;
+            }
+            return Ok(());
+        }
+        if let Some(hosted) = &engine.forge.hosted {
+            return self.land_by_pull(hosted, work);
+        }
+        self.take_turn()?;
+        if !self.is_ready_to_offer()? {
+            return Ok(());
+        }
+        let seal = self.seal(work)?;
+        let advanced = {
+            let _moving = engine.checkout.lock();
+            engine
+                .forge
+                .advance(&self.card, &self.cycle.base, &seal.commit)
+                .context(Outside("cannot land"))?
+        };
+        match advanced {
+            Advance::Done => self.record(Event::Merged { commit: seal.commit }),
+            Advance::Moved => self.lose_race("the base keeps moving"),
+            Advance::Obstructed(why) => self.wait(
+                format!(
+                    "it is ready, but {why}; it lands on the next run after that is dealt with"
+                ),
+                Awaited::Checkout,
+            ),
+        }
+    }
+
+    pub(in crate::engine) fn take_turn(&mut self) -> Result<()> {
+        if self.turn.is_none() {
+            self.show(Doing::Queued, None, "for its turn in the merge queue");
+            self.turn = Some(self.engine.queue.take(self.stop)?);
+        }
+        self.show(Doing::Land, None, "");
+        Ok(())
+    }
+
+    /// Fetches the base. Returns whether the card is still wanted, still ours and on top of it.
+    pub(in crate::engine) fn is_ready_to_offer(&mut self) -> Result<bool> {
+        let tip = self.engine.fetch_base().context(Outside("cannot fetch the base"))?;
+        if self.settle()? {
+            return Ok(false);
+        }
+        if let Some(lease) = self.lease
+            && !lease.is_safe().context(Outside("cannot renew the claim"))?
+        {
+            return Err(Stopped.into());
+        }
+        if self.follow_base(&tip)? {
+            return self.lose_race("the base keeps moving").map(|()| false);
+        }
+        Ok(true)
+    }
+
+    pub(in crate::engine) fn lose_race(&mut self, why: &str) -> Result<()> {
+        self.races += 1;
+        if self.races > MOST_RACES { self.wait(why.to_owned(), Awaited::Forge) } else { Ok(()) }
+    }
+
+    /// Merges the work onto `tip`, unless it is there already. Returns whether it had to.
+    pub(super) fn follow_base(&mut self, tip: &Oid) -> Result<bool> {
+        if *tip == self.cycle.base {
+            return Ok(false);
+        }
+        let repo = &self.engine.workspace.repo;
+        let (work, conflicts) = match &self.cycle.work {
+            None => (None, Vec::new()),
+            Some(work) => {
+                let merged = repo.merge(&self.cycle.base, &work.commit, tip)?;
+                (self.commit_work(tip, merged.tree)?, merged.conflicts)
+            }
+        };
+        upkeep::point_work(repo, &self.cycle, work.as_ref().map(|work| &work.commit))?;
+        self.record(Event::Rebased { base: tip.clone(), work, conflicts }).map(|()| true)
+    }
+
+    /// `None` when the tree is the base's own.
+    pub(super) fn commit_work(&self, base: &Oid, tree: Oid) -> Result<Option<Work>> {
+        let repo = &self.engine.workspace.repo;
+        if tree == repo.tree_of(base)? {
+            return Ok(None);
+        }
+        let commit =
+            repo.record(&tree, &[base], &format!("Work in progress on {}\n", self.card))?;
+        Ok(Some(Work { commit, tree }))
+    }
+
+    fn needs_approval(&self, work: &Work) -> Result<Option<String>> {
+        let (workspace, cycle) = (&self.engine.workspace, &self.cycle);
+        let changes = workspace.repo.changes(&cycle.base, &work.tree)?;
+        let protected = changes.iter().filter(|change| workspace.policy.protects(&change.path));
+        let protected: Vec<String> =
+            protected.map(|change| text::one_line(&change.path.to_string_lossy())).collect();
+        let mut criteria = cycle.gate.iter().flat_map(|gate| &gate.criteria);
+        Ok(if cycle.approved {
+            None
+        } else if !protected.is_empty() {
+            Some(format!("it changes protected paths: {}", text::clip(&protected.join(", "), 300)))
+        } else if cycle.brief.manual_merge {
+            Some("it is tagged manual-merge".to_owned())
+        } else {
+            let unagreed = criteria
+                .find(|checked| checked.proof == Proof::Unverified && cycle.review.is_none());
+            unagreed.map(|checked| {
+                format!("{} is unverified, and no reviewer has agreed to that", checked.id)
+            })
+        })
+    }
+
+    /// Stores the evidence, and makes the commit that lands: the tested tree, on the base.
+    pub(in crate::engine) fn seal(&mut self, work: &Work) -> Result<Seal> {
+        if let Some(seal) = &self.cycle.seal {
+            return Ok(seal.clone());
+        }
+        let repo = &self.engine.workspace.repo;
+        let evidence = self.store_evidence(None)?;
+        let Message { title, body } = self.message(&evidence);
+        let commit = repo.commit(
+            &work.tree,
+            &self.cycle.base,
+            &format!("{title}\n\n{body}"),
+            self.engine.sign,
+        );
+        let seal = Seal { commit: commit.context(Outside("cannot commit"))?, evidence };
+        upkeep::point_work(repo, &self.cycle, Some(&seal.commit))?;
+        self.record(Event::Sealed(seal.clone())).map(|()| seal)
+    }
+
+    /// Only the title is someone else's text, so nothing can pose as a trailer, a revert or a
+    /// keyword that closes an issue.
+    pub(in crate::engine) fn message(&self, evidence: &Oid) -> Message {
+        let cycle = &self.cycle;
+        let title = self.engine.slots.secrets().mask(&text::one_line(&cycle.brief.title));
+        let proofs = cycle.gate.iter().flat_map(|gate| &gate.criteria);
+        let proofs: String =
+            proofs.map(|checked| format!("- {} {}\n", checked.id, checked.proof.name())).collect();
+        let builder = cycle.builder().map_or("?".to_owned(), |call| text::one_line(&call.agent));
+        let reviewer = cycle.review.as_ref().map_or("not reviewed".to_owned(), |review| {
+            format!("reviewed by {}", text::one_line(&review.agent))
+        });
+        Message {
+            title: text::clip(&format!("{}: {title}", self.card), 200),
+            body: format!(
+                "Built by {builder}, and {reviewer}.\n\n{proofs}\n{}",
+                names::trailers(&self.card, evidence)
+            ),
+        }
+    }
+}

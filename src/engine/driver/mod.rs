@@ -1,0 +1,390 @@
+//! Takes one card through its cycle: asks the state machine for a step, performs it, records it.
+
+mod agents;
+mod ending;
+mod gate;
+mod land;
+mod split;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::mpsc::Sender;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+
+use super::cycle::{Cycle, Step};
+use super::lease::{Claimed, Lease, Parting};
+use super::live::{Doing, Job};
+use super::permits::Permit;
+use super::scheduler::Message;
+use super::{Engine, upkeep};
+use crate::error::{Refusal, describe};
+use crate::evidence::manifest::Evidence;
+use crate::ids::{CardId, CycleId, Oid};
+use crate::ledger::event::{Awaited, End, Event};
+use crate::ledger::record::{Brief, Call, Cause, Failure, Money};
+use crate::ledger::{About, CycleRow, Entry, OutOfOrder, Outcome, Spend};
+use crate::process::{Stop, Stopped};
+use crate::slot::Logs;
+
+/// A card that the scheduler has picked.
+pub(super) struct Task {
+    pub brief: Brief,
+    /// How many it has used.
+    pub attempts: u32,
+    pub last: Option<CycleRow>,
+}
+
+/// How a driver left its card.
+pub(super) enum Report {
+    Merged,
+    Failed(Failure),
+    Waiting {
+        reason: String,
+        on: Awaited,
+    },
+    Interrupted,
+    Dropped(String),
+    /// Its parts are cards now.
+    Split,
+    /// Another clone has it or has delivered it.
+    NotTaken {
+        again: bool,
+    },
+    /// Something went wrong before a cycle could begin.
+    FalseStart(String),
+}
+
+pub(super) struct Driver<'e> {
+    pub(super) engine: &'e Engine,
+    pub(super) id: CycleId,
+    pub(super) card: CardId,
+    pub(super) cycle: Cycle,
+    entries: Vec<Entry>,
+    pub(super) stop: &'e Stop,
+    scheduler: Option<&'e Sender<Message>>,
+    lease: Option<&'e Lease<'e>>,
+    job: Option<Permit>,
+    /// Its place at the head of the merge queue.
+    pub(super) turn: Option<Permit>,
+    /// Why the card's last attempt failed.
+    last_failure: Option<String>,
+    /// What was left of the budget when it was taken up.
+    budget_usd: Option<f64>,
+    /// Since when it has been waiting for a usage limit or the forge.
+    pub(super) waiting_since: Option<Instant>,
+    /// How many times it has found the base or its pull request moved, in this run.
+    pub(super) races: u32,
+    /// Set by a step that leaves the cycle open and the card waiting.
+    left: Option<Report>,
+    /// The diff of this work commit. The gate, the reviewer and the evidence all read it.
+    diff: RefCell<Option<(Oid, Rc<str>)>>,
+    /// What it last sealed, which the page is drawn from.
+    evidence: Option<(Oid, Evidence)>,
+}
+
+/// Marks an error as the fault of the owner's set-up or network.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(super) struct Outside(pub &'static str);
+
+/// Ties up what a killed loop left in its slots, before any slot is used again.
+pub(super) fn recover(engine: &Engine) -> Result<()> {
+    for row in engine.ledger.tallies()?.into_values().filter_map(|tally| tally.last) {
+        if row.outcome != Outcome::Running {
+            continue;
+        }
+        let mut driver = Driver::open(engine, row.id, &engine.stop)?;
+        while let Some(step @ (Step::Collect(_) | Step::Save(_))) = driver.cycle.loose_end() {
+            driver.attempt(step)?;
+        }
+        driver.record(Event::Interrupted)?;
+    }
+    Ok(())
+}
+
+/// An error here is one that the loop cannot get past.
+pub(super) fn drive(
+    engine: &Engine,
+    task: Task,
+    job: Permit,
+    stop: &Stop,
+    scheduler: &Sender<Message>,
+) -> Result<Report> {
+    let card = task.brief.id.clone();
+    let lease = match engine.take_on(&task) {
+        Ok(Ok(lease)) => lease,
+        Ok(Err(report)) => return Ok(report),
+        Err(error) if is_fatal(&error) => return Err(error),
+        Err(error) if error.is::<Stopped>() => return Ok(Report::NotTaken { again: false }),
+        Err(error) => {
+            return Ok(Report::FalseStart(engine.slots.secrets().mask(&describe(&error))));
+        }
+    };
+    let mut driver = Driver::begin(engine, task, stop)?;
+    (driver.job, driver.scheduler, driver.lease) = (Some(job), Some(scheduler), lease.as_ref());
+    let paid_before = driver.cycle.calls.len();
+    let Some(lease) = &lease else { return driver.run() };
+
+    let done = Stop::default();
+    let report = std::thread::scope(|scope| {
+        let heartbeat = scope.spawn(|| lease.keep(&done, stop));
+        let report = driver.run();
+        done.raise();
+        heartbeat.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(report)
+    })?;
+    let parting = Parting {
+        waiting: matches!(report, Report::Waiting { on, .. } if on != Awaited::Limit),
+        attempts: matches!(&report, Report::Failed(failure) if failure.cause == Cause::Card)
+            .then_some(driver.cycle.attempt),
+        spend: spend_of(&driver.cycle.calls[paid_before..]),
+    };
+    let released = lease.release(Some(parting).filter(|_| !matches!(report, Report::Merged)));
+    engine.or_note(About::Card(&card), "release the claim", released)?;
+    Ok(report)
+}
+
+impl Engine {
+    /// Makes sure that the card is this loop's to work on, and still needs it.
+    fn take_on(&self, task: &Task) -> Result<Result<Option<Lease<'_>>, Report>> {
+        let card = &task.brief.id;
+        if self.forge.remote.is_none() {
+            return Ok(Ok(None));
+        }
+        let is_new = task.last.as_ref().is_none_or(|cycle| cycle.ended.is_some());
+        self.fetch_base()?;
+        if is_new {
+            self.adopt_merged_pull(card)?;
+        }
+        let Claimed::Ours(lease) = self.claim(card)? else {
+            self.fetch_base()?;
+            return Ok(Err(Report::NotTaken { again: self.is_held_elsewhere(card)? }));
+        };
+        // Whoever held the claim may have merged the card between that fetch and the claim.
+        self.fetch_base()?;
+        if is_new && !self.is_still_wanted(card, task.attempts)? {
+            lease
+                .map(|lease| {
+                    lease.release(self.find_delivery(card)?.is_none().then(Parting::default))
+                })
+                .transpose()?;
+            return Ok(Err(Report::NotTaken { again: true }));
+        }
+        Ok(Ok(lease))
+    }
+
+    /// If so, the board says so too, and the card is picked again only when the lease has ended.
+    fn is_held_elsewhere(&self, card: &CardId) -> Result<bool> {
+        use crate::forge::claim;
+        let repo = &self.workspace.repo;
+        let is_open = self.ledger.cycles_of(card)?.pop().is_some_and(|cycle| cycle.ended.is_none());
+        Ok(!is_open
+            && claim::load(repo, card)?
+                .claim
+                .is_held_by_other_than(claim::find_clone_name(repo)?.as_ref(), Timestamp::now()))
+    }
+
+    /// Whether the card is undelivered, and no other clone has tried it since it was picked.
+    fn is_still_wanted(&self, card: &CardId, attempts: u32) -> Result<bool> {
+        let cleared = self.ledger.tallies()?.get(card).and_then(|tally| tally.cleared);
+        let elsewhere =
+            crate::forge::claim::load(&self.workspace.repo, card)?.claim.attempts_since(cleared);
+        Ok(elsewhere <= attempts && self.find_delivery(card)?.is_none())
+    }
+}
+
+impl<'e> Driver<'e> {
+    fn open(engine: &'e Engine, id: CycleId, stop: &'e Stop) -> Result<Self> {
+        let (cycle, entries) = upkeep::load_cycle(&engine.ledger, &id)?;
+        Ok(Self {
+            card: cycle.brief.id.clone(),
+            budget_usd: engine.budget_left()?.map(|(left, _)| left),
+            engine,
+            id,
+            cycle,
+            entries,
+            stop,
+            scheduler: None,
+            lease: None,
+            job: None,
+            turn: None,
+            last_failure: None,
+            waiting_since: None,
+            races: 0,
+            left: None,
+            diff: RefCell::default(),
+            evidence: None,
+        })
+    }
+
+    /// Takes up the card's open cycle, or starts one.
+    fn begin(
+        engine: &'e Engine,
+        Task { brief, attempts, last }: Task,
+        stop: &'e Stop,
+    ) -> Result<Self> {
+        if let Some(open) = last.as_ref().filter(|cycle| cycle.ended.is_none()) {
+            let mut driver = Self::open(engine, open.id.clone(), stop)?;
+            driver.record(Event::Resumed)?;
+            return Ok(driver);
+        }
+        let failed = last.filter(|cycle| cycle.outcome == Outcome::Failed);
+        let (own_fault, mishap) = match failed {
+            Some(cycle) if cycle.cause == Some(Cause::Card) => (cycle.reason, None),
+            other => (None, other.map(|cycle| cycle.id)),
+        };
+        let (id, card) = (engine.ledger.new_cycle_id()?, brief.id.clone());
+        let started = Event::Started {
+            attempt: attempts + 1,
+            base: engine.read_base()?,
+            brief: Box::new(brief),
+            continues: mishap,
+        };
+        engine.ledger.append(About::Cycle(&card, &id), started)?;
+        Ok(Self { last_failure: own_fault, ..Self::open(engine, id, stop)? })
+    }
+
+    fn run(&mut self) -> Result<Report> {
+        if self.entries.len() > 1 && self.cycle.loose_end().is_none() {
+            let caught_up = self.catch_up();
+            self.absorb(caught_up)?;
+        }
+        let report = loop {
+            if let Some(report) = self.left.take() {
+                break report;
+            }
+            match self.cycle.next(&self.engine.rules) {
+                Step::Ended(End::Merged { .. }) => break Report::Merged,
+                Step::Ended(End::Failed(failure)) => break Report::Failed(failure),
+                Step::Ended(End::Dropped { reason }) => break Report::Dropped(reason),
+                step => self.attempt(step)?,
+            }
+        };
+        (self.turn, self.job) = (None, None);
+        Ok(report)
+    }
+
+    fn attempt(&mut self, step: Step) -> Result<()> {
+        let result = match step {
+            Step::Collect(ask) => self.collect(&ask),
+            Step::Save(slot) => self.save_from(&slot),
+            // Neither of these may turn into a failure: one is a failure, and the other a merge.
+            Step::Fail { failure, block } => return self.fail(failure, block),
+            Step::Confirm(commit) => return self.confirm(&commit),
+            Step::Ended(_) => Ok(()),
+            _ if self.stop.is_raised() => Err(Stopped.into()),
+            Step::Build => self.build(),
+            Step::Split => self.split(),
+            Step::Gate(work) => self.gate(&work),
+            Step::Review(work) => self.review(&work),
+            Step::Land(work) => self.land(&work),
+        };
+        self.absorb(result)
+    }
+
+    /// Turns a step's error into an event, unless the loop itself cannot go on.
+    fn absorb(&mut self, result: Result<()>) -> Result<()> {
+        let Err(error) = result else { return Ok(()) };
+        if is_fatal(&error) {
+            return Err(error);
+        }
+        if error.is::<Stopped>() {
+            self.left = Some(Report::Interrupted);
+            return self.record(Event::Interrupted);
+        }
+        let cause = if error.is::<Outside>() || error.is::<Refusal>() {
+            Cause::Env
+        } else {
+            Cause::Harness
+        };
+        let reason = self.engine.slots.secrets().mask(&describe(&error));
+        self.record(Event::Failing { failure: Failure { cause, reason }, block: false })
+    }
+
+    pub(super) fn record(&mut self, event: Event) -> Result<()> {
+        let entry = self.engine.ledger.append(About::Cycle(&self.card, &self.id), event)?;
+        self.cycle.apply(&entry.event);
+        self.entries.push(entry);
+        Ok(())
+    }
+
+    pub(super) fn about(&self) -> About<'_> {
+        About::Card(&self.card)
+    }
+
+    /// Leaves the cycle open for a later run.
+    pub(super) fn wait(&mut self, reason: String, on: Awaited) -> Result<()> {
+        self.record(Event::Waiting { reason: reason.clone(), on })?;
+        let drawn = self.draw_waiting(&reason);
+        self.left = Some(Report::Waiting { reason, on });
+        self.engine.or_note(self.about(), "draw the review page", drawn)
+    }
+
+    /// Before work for an agent: it needs a job, and must not hold up the merge queue.
+    fn take_job(&mut self) -> Result<()> {
+        self.turn = None;
+        if self.job.is_none() {
+            self.show(Doing::Wait, None, "for a free job");
+            self.job = Some(self.engine.jobs.take(self.stop)?);
+        }
+        Ok(())
+    }
+
+    pub(super) fn free_job(&mut self) -> Result<()> {
+        match self.job.take().map(drop).and(self.scheduler) {
+            Some(scheduler) => scheduler.send(Message::JobFreed).ok().context(Stopped),
+            None => Ok(()),
+        }
+    }
+
+    fn diff(&self) -> Result<Rc<str>> {
+        let Some(work) = &self.cycle.work else { return Ok("".into()) };
+        let mut kept = self.diff.borrow_mut();
+        let diff = match kept.take() {
+            Some((commit, diff)) if commit == work.commit => diff,
+            _ => self.engine.workspace.repo.diff(&self.cycle.base, &work.tree)?.into(),
+        };
+        *kept = Some((work.commit.clone(), Rc::clone(&diff)));
+        Ok(diff)
+    }
+
+    /// Every step ends with an event, so their count keeps one step's logs from another's.
+    fn logs(&self) -> Logs<'e> {
+        Logs { prefix: format!("logs/{}/{:02}-", self.id, self.entries.len()), stop: self.stop }
+    }
+
+    pub(super) fn show(&self, step: Doing, agent: Option<&str>, activity: &str) {
+        self.engine.live.show(self.as_job(step, agent, activity));
+    }
+
+    fn as_job(&self, step: Doing, agent: Option<&str>, activity: &str) -> Job {
+        Job {
+            card: self.card.clone(),
+            title: self.cycle.brief.title.clone(),
+            step,
+            agent: agent.map(str::to_owned),
+            since: Timestamp::now(),
+            cost_usd: Some(spend_of(&self.cycle.calls))
+                .filter(|spend| spend.calls > 0)
+                .and_then(|spend| spend.usd()),
+            activity: activity.to_owned(),
+        }
+    }
+}
+
+fn spend_of(calls: &[Call]) -> Spend {
+    let costs: Vec<f64> =
+        calls.iter().filter_map(|call| call.cost.as_ref().and_then(Money::in_usd)).collect();
+    Spend {
+        known_usd: costs.iter().fold(0.0, |sum, cost| sum + cost),
+        calls: calls.len() as u32,
+        unpriced_calls: (calls.len() - costs.len()) as u32,
+    }
+}
+
+/// A broken ledger or a full disk would fail every card, and could not even be recorded.
+fn is_fatal(error: &anyhow::Error) -> bool {
+    error.is::<OutOfOrder>() || crate::error::is_disk_full(error)
+}

@@ -1,0 +1,144 @@
+//! Holds a card's claim on the remote while this loop works on it.
+
+use anyhow::Result;
+use jiff::{SignedDuration, Timestamp};
+use parking_lot::Mutex;
+
+use super::Engine;
+use crate::forge::claim::{self, Claim, Seen};
+use crate::git::{Pushed, Remote};
+use crate::ids::{CardId, Oid};
+use crate::ledger::{About, Spend};
+use crate::process::Stop;
+
+/// How long other clones leave a card that waits for a person.
+const WAITING_LEASE: SignedDuration = SignedDuration::from_hours(7 * 24);
+
+pub(super) struct Lease<'e> {
+    engine: &'e Engine,
+    remote: &'e Remote,
+    card: CardId,
+    holder: Oid,
+    seen: Mutex<Seen>,
+}
+
+pub(super) enum Claimed<'e> {
+    /// There is no lease without a remote, nor on one that takes no claims.
+    Ours(Option<Lease<'e>>),
+    Theirs,
+}
+
+/// What a clone adds to a claim as it lets go.
+#[derive(Default)]
+pub(super) struct Parting {
+    pub waiting: bool,
+    /// The card's attempts, when it has just used one.
+    pub attempts: Option<u32>,
+    pub spend: Spend,
+}
+
+impl Engine {
+    /// Claims the card, going by the last fetch.
+    pub(super) fn claim(&self, card: &CardId) -> Result<Claimed<'_>> {
+        let Some(remote) = &self.forge.remote else { return Ok(Claimed::Ours(None)) };
+        let repo = &self.workspace.repo;
+        let holder = {
+            let _one_at_a_time = self.checkout.lock();
+            claim::name_clone(repo)?
+        };
+        let seen = claim::load(repo, card)?;
+        if seen.claim.is_held_by_other_than(Some(&holder), Timestamp::now()) {
+            return Ok(Claimed::Theirs);
+        }
+        let lease =
+            Lease { engine: self, remote, card: card.clone(), holder, seen: Mutex::new(seen) };
+        Ok(match lease.extend()? {
+            Pushed::Done => Claimed::Ours(Some(lease)),
+            Pushed::Raced => Claimed::Theirs,
+            Pushed::Declined(why) => {
+                self.note(
+                    About::Card(card),
+                    format!("origin takes no claims, so another clone could build this too: {why}"),
+                )?;
+                Claimed::Ours(None)
+            }
+        })
+    }
+}
+
+impl Lease<'_> {
+    /// Extends the lease, and returns whether it was still this clone's to extend.
+    pub fn renew(&self) -> Result<bool> {
+        if self.extend()? != Pushed::Raced {
+            return Ok(true);
+        }
+        // An earlier push may have arrived although its answer did not.
+        self.engine.forge.fetch_base()?;
+        let seen = claim::load(&self.engine.workspace.repo, &self.card)?;
+        if seen.claim.holder.as_ref() != Some(&self.holder) {
+            return Ok(false);
+        }
+        *self.seen.lock() = seen;
+        Ok(self.extend()? != Pushed::Raced)
+    }
+
+    /// Whether the lease is sure to last a while yet, renewing it if need be.
+    pub fn is_safe(&self) -> Result<bool> {
+        let margin = self.engine.workspace.policy.limits.lease / 2;
+        Ok(self.seen.lock().claim.expires > Timestamp::now() + margin || self.renew()?)
+    }
+
+    /// Renews it until `done` is raised. If another clone has taken the card, raises `lost`.
+    pub fn keep(&self, done: &Stop, lost: &Stop) -> Result<()> {
+        while done.sleep(self.engine.workspace.policy.limits.lease / 3).is_ok() {
+            match self.renew() {
+                Ok(true) => {}
+                Ok(false) => {
+                    lost.raise();
+                    return self.engine.note(
+                        About::Card(&self.card),
+                        "its lease ran out, and another clone has taken it",
+                    );
+                }
+                Err(error) => {
+                    self.engine.or_note(About::Card(&self.card), "renew the claim", Err(error))?
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Lets go. A merged card needs no claim, so `None` removes it.
+    pub fn release(&self, parting: Option<Parting>) -> Result<()> {
+        let now = Timestamp::now();
+        let changed = |old: &Claim| {
+            let parting = parting.as_ref()?;
+            let mut claim = old.clone();
+            claim.holder = parting.waiting.then(|| self.holder.clone());
+            (claim.waiting, claim.expires) =
+                (parting.waiting, if parting.waiting { now + WAITING_LEASE } else { now });
+            if let Some(attempts) = parting.attempts {
+                (claim.attempts, claim.failed) = (attempts, now);
+            }
+            claim.spend_usd += parting.spend.known_usd;
+            claim.unpriced_calls += parting.spend.unpriced_calls;
+            Some(claim)
+        };
+        self.swap(changed).map(drop)
+    }
+
+    fn extend(&self) -> Result<Pushed> {
+        self.swap(|old| {
+            let mut claim = old.clone();
+            (claim.holder, claim.waiting) = (Some(self.holder.clone()), false);
+            claim.expires = Timestamp::now() + self.engine.workspace.policy.limits.lease;
+            Some(claim)
+        })
+    }
+
+    fn swap(&self, change: impl FnOnce(&Claim) -> Option<Claim>) -> Result<Pushed> {
+        let mut seen = self.seen.lock();
+        let claim = change(&seen.claim);
+        seen.swap(&self.engine.workspace.repo, self.remote, &self.card, claim)
+    }
+}

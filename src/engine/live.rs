@@ -1,0 +1,106 @@
+//! What the loop is doing at this moment, for views in any process.
+//!
+//! It is a file that the loop replaces a few times a second. Nothing is decided from it.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use crate::files;
+use crate::ids::CardId;
+use crate::workspace::Workspace;
+
+/// A card in hand.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Job {
+    pub card: CardId,
+    pub title: String,
+    pub step: Doing,
+    pub agent: Option<String>,
+    /// When the step began.
+    pub since: Timestamp,
+    /// What the cycle has cost so far.
+    pub cost_usd: Option<f64>,
+    /// What the agent is doing, or what is being waited for.
+    pub activity: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Doing {
+    Design,
+    Build,
+    Gate,
+    Review,
+    /// Waiting for its turn in the merge queue.
+    Queued,
+    Land,
+    Ci,
+    Wait,
+}
+
+impl Doing {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Design => "design",
+            Self::Build => "build",
+            Self::Gate => "gate",
+            Self::Review => "review",
+            Self::Queued => "queued",
+            Self::Land => "land",
+            Self::Ci => "ci",
+            Self::Wait => "wait",
+        }
+    }
+}
+
+/// The cards in hand. There are none when no loop is running.
+pub fn load(workspace: &Workspace) -> Result<Vec<Job>> {
+    let saved = files::if_present(std::fs::read(path(workspace)))?;
+    match saved {
+        Some(saved) if workspace.loop_is_alive()? => Ok(serde_json::from_slice(&saved)?),
+        _ => Ok(Vec::new()),
+    }
+}
+
+fn path(workspace: &Workspace) -> PathBuf {
+    workspace.state_dir().join("live.json")
+}
+
+pub(super) struct Live {
+    path: PathBuf,
+    jobs: Mutex<Vec<Job>>,
+    published: Mutex<Vec<Job>>,
+}
+
+impl Live {
+    pub fn new(workspace: &Workspace) -> Result<Self> {
+        files::remove(&path(workspace))?;
+        Ok(Self { path: path(workspace), jobs: Mutex::default(), published: Mutex::default() })
+    }
+
+    pub fn show(&self, job: Job) {
+        let mut jobs = self.jobs.lock();
+        match jobs.iter_mut().find(|shown| shown.card == job.card) {
+            Some(shown) if shown.step == job.step => *shown = Job { since: shown.since, ..job },
+            Some(shown) => *shown = job,
+            None => jobs.push(job),
+        }
+    }
+
+    pub fn hide(&self, card: &CardId) {
+        self.jobs.lock().retain(|job| job.card != *card);
+    }
+
+    pub fn publish(&self) -> Result<()> {
+        let (jobs, mut published) = (self.jobs.lock().clone(), self.published.lock());
+        if jobs != *published {
+            files::replace(&self.path, &serde_json::to_vec(&jobs)?)?;
+            *published = jobs;
+        }
+        Ok(())
+    }
+}

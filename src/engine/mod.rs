@@ -1,0 +1,144 @@
+//! The loop: it picks cards, and takes each through its cycle to a merge or an honest reason.
+//!
+//! What a cycle does next is a pure function of its events (`cycle`). A `driver` performs that
+//! step, with an event before each outside effect and one after, and the `scheduler` decides which
+//! cards get a driver. There is no separate way to shut down: a kill is just an early stop.
+
+mod casting;
+pub mod cycle;
+mod driver;
+mod lease;
+pub mod live;
+mod permits;
+mod preflight;
+mod pull;
+mod scheduler;
+mod trouble;
+pub mod upkeep;
+mod watchdog;
+
+pub use casting::load_standing;
+pub use scheduler::run;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use parking_lot::Mutex;
+
+use self::casting::Availability;
+use self::cycle::Rules;
+use self::live::Live;
+use self::permits::Permits;
+use crate::config::agents::Roster;
+use crate::config::prices::Prices;
+use crate::forge::Forge;
+use crate::git::history::History;
+use crate::ids::{CardId, Oid};
+use crate::ledger::event::Event;
+use crate::ledger::{About, Ledger};
+use crate::process::Stop;
+use crate::role::Caller;
+use crate::role::cast::ReviewMode;
+use crate::slot::Slots;
+use crate::workspace::{LoopLock, Workspace};
+
+/// What one run is asked to do. None of it carries over to the next.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub max_cycles: Option<u32>,
+    pub jobs: Option<u32>,
+    /// Only these cards, as the owner typed them. Empty means all.
+    pub cards: Vec<String>,
+    pub epic: Option<String>,
+    /// No cycle starts after this long.
+    pub duration: Option<Duration>,
+    pub review: ReviewMode,
+    pub budget_usd: Option<f64>,
+}
+
+/// A loop that has passed its preflight and holds the repository's lock.
+pub struct Engine {
+    workspace: Arc<Workspace>,
+    options: Options,
+    /// `options.cards`, checked.
+    scope: Vec<CardId>,
+    started: Timestamp,
+    rules: Rules,
+    ledger: Ledger,
+    forge: Forge,
+    slots: Slots,
+    roster: Roster,
+    prices: Prices,
+    /// Whether the owner signs commits.
+    sign: bool,
+    history: Mutex<History>,
+    availability: Mutex<Availability>,
+    jobs: Arc<Permits>,
+    gates: Arc<Permits>,
+    /// The merge queue: its holder is the next card to land.
+    queue: Arc<Permits>,
+    /// Held while Roll changes the owner's checkout, and while it looks for changes there.
+    checkout: Mutex<()>,
+    live: Live,
+    stop: Stop,
+    _lock: LoopLock,
+}
+
+impl Engine {
+    /// Fetches the base, reads its new commits and returns its tip.
+    fn fetch_base(&self) -> Result<Oid> {
+        self.forge.fetch_base()?;
+        self.read_base()
+    }
+
+    /// The same without the network.
+    fn read_base(&self) -> Result<Oid> {
+        let mut history = self.history.lock();
+        let tip = self.forge.base.tip(&self.workspace.repo)?;
+        history.update(&self.workspace.repo, &tip)?;
+        Ok(tip)
+    }
+
+    fn caller(&self) -> Caller<'_> {
+        Caller {
+            workspace: &self.workspace,
+            roster: &self.roster,
+            prices: &self.prices,
+            secrets: self.slots.secrets(),
+        }
+    }
+
+    /// Tells the owner something that stops nothing.
+    fn note(&self, about: About, text: impl AsRef<str>) -> Result<()> {
+        let text = self.slots.secrets().mask(text.as_ref());
+        self.ledger.append(about, Event::Noted { text }).map(drop)
+    }
+
+    /// For an effect that nothing depends on: its failure becomes a note.
+    fn or_note(&self, about: About, what: &str, result: Result<()>) -> Result<()> {
+        result.or_else(|error| {
+            self.note(about, format!("could not {what}: {}", crate::error::describe(&error)))
+        })
+    }
+
+    /// What is left of the run's or the day's budget, whichever is less, and its name.
+    fn budget_left(&self) -> Result<Option<(f64, &'static str)>> {
+        let left =
+            |budget: f64, since| self.ledger.spend(since).map(|spend| budget - spend.known_usd);
+        let run = self.options.budget_usd.map(|budget| left(budget, self.started)).transpose()?;
+        let midnight = || {
+            jiff::Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::system()).start_of_day()
+        };
+        let day = self
+            .workspace
+            .policy
+            .limits
+            .budget_usd
+            .map(|budget| left(budget, midnight()?.timestamp()))
+            .transpose()?;
+        let both = [run.zip(Some("this run's budget")), day.zip(Some("today's budget"))];
+        Ok(both.into_iter().flatten().min_by(|one, other| one.0.total_cmp(&other.0)))
+    }
+}

@@ -1,0 +1,150 @@
+//! Everything that can be found wrong before an agent is paid.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use parking_lot::Mutex;
+
+use super::casting::Availability;
+use super::cycle::Rules;
+use super::live::Live;
+use super::permits::Permits;
+use super::{Engine, Options};
+use crate::backlog::{self, Backlog};
+use crate::board::{Board, Facts};
+use crate::config::agents::Roster;
+use crate::config::prices::Prices;
+use crate::error::refuse;
+use crate::evidence::inspect::TestFiles;
+use crate::forge::Forge;
+use crate::git::history::History;
+use crate::ids::{Oid, Role};
+use crate::process::{self, Stop};
+use crate::role::cast::{self, ReviewMode, Standing, Wanted};
+use crate::slot::{Purpose, Slots};
+use crate::text;
+use crate::workspace::Workspace;
+
+impl Engine {
+    /// Takes the repository's lock, ends what a killed loop left running, and checks the set-up.
+    /// Returns the engine with warnings for the owner.
+    pub fn prepare(
+        workspace: Arc<Workspace>,
+        options: Options,
+        stop: Stop,
+    ) -> Result<(Self, Vec<String>)> {
+        let (repo, policy) = (&workspace.repo, &workspace.policy);
+        repo.check_version()?;
+        if repo.find_ref("HEAD")?.is_none() {
+            crate::forge::Base::find(&workspace)?.tip(repo)?;
+        }
+        let backlog = Backlog::load(workspace.root())?;
+        let test = policy.require_test()?;
+        let lock = workspace.lock_loop()?;
+        process::end_orphans(&workspace.slug())?;
+        repo.clear_stale_locks()?;
+
+        let ledger = workspace.open_ledger()?;
+        let (roster, prices) =
+            (Roster::load(workspace.root(), &workspace.home)?, Prices::load(&workspace.home)?);
+        check_casting(&roster, options.review)?;
+        workspace.templates.check_overrides()?;
+        TestFiles::new(policy.evidence.test_files.as_deref())?;
+        let slots = Slots::open(&workspace)?;
+        let forge = Forge::connect(&workspace)?;
+        let tip = forge.base.tip(repo)?;
+        let mut history = History::default();
+        history.update(repo, &tip)?;
+
+        let facts = Facts::load(&workspace, &ledger)?;
+        let board = Board::new(&backlog, &history, &facts);
+        let scope = options
+            .cards
+            .iter()
+            .map(|typed| Ok(board.find(typed)?.row.id.clone()))
+            .collect::<Result<_>>()?;
+        if let Some(epic) = &options.epic {
+            check_epic(&workspace, &backlog, epic)?;
+        }
+        if board.ready().next().is_some() {
+            check_checkout(&workspace, &slots, &tip)?;
+        }
+
+        let mut warnings: Vec<String> =
+            roster.warnings().iter().chain(prices.warnings()).cloned().collect();
+        warnings.extend(backlog.problems().iter().take(10).map(ToString::to_string));
+        warnings.extend(forge.warn_of_unpushed()?);
+        warnings.extend(match slots.confinement() {
+            None => Some("the sandbox is off: agents and tests can write wherever you can, and Roll only watches the checkout".to_owned()),
+            Some(confinement) => confinement.gap.map(|gap| format!("{} is in force, but {gap}", confinement.name)),
+        });
+        let engine = Self {
+            rules: Rules {
+                revisions: policy.limits.revisions,
+                test: slots.secrets().mask(test),
+                require: policy.evidence.require,
+                review: options.review != ReviewMode::Off,
+            },
+            sign: repo.check_committing(&tip)?,
+            availability: Mutex::new(Availability::load(&ledger)?),
+            jobs: Permits::new(options.jobs.unwrap_or(policy.jobs)),
+            gates: Permits::new(policy.gates),
+            queue: Permits::new(1),
+            checkout: Mutex::default(),
+            live: Live::new(&workspace)?,
+            history: Mutex::new(history),
+            started: Timestamp::from_millisecond(Timestamp::now().as_millisecond())?,
+            _lock: lock,
+            workspace,
+            options,
+            scope,
+            ledger,
+            forge,
+            slots,
+            roster,
+            prices,
+            stop,
+        };
+        Ok((engine, warnings))
+    }
+}
+
+fn check_casting(roster: &Roster, review: ReviewMode) -> Result<()> {
+    let standing = Standing::default();
+    let wanted =
+        Wanted { role: Role::Execute, seed: "", builder: None, review, standing: &standing };
+    let builder = cast::cast(roster, &wanted)?.agent;
+    if review != ReviewMode::Off {
+        cast::cast(roster, &Wanted { role: Role::Evaluate, builder: Some(&builder), ..wanted })?;
+    }
+    Ok(())
+}
+
+fn check_epic(workspace: &Workspace, backlog: &Backlog, epic: &str) -> Result<()> {
+    let mut known = Vec::new();
+    // A spec that cannot be read is reported when its card is picked.
+    for brief in backlog.rows().iter().flat_map(|row| backlog::load_brief(workspace.root(), row)) {
+        if brief.epic.eq_ignore_ascii_case(epic) {
+            return Ok(());
+        }
+        known.push(brief.epic);
+    }
+    let nearest = text::nearest(epic, known.iter().map(String::as_str));
+    let hint =
+        nearest.map_or("leave `--epic` out".to_owned(), |name| format!("the nearest is `{name}`"));
+    Err(refuse(format!("no card is in the epic `{}`", text::one_line(epic)), hint))
+}
+
+/// A missing filter or submodule would fail every card in the same way.
+fn check_checkout(workspace: &Workspace, slots: &Slots, tip: &Oid) -> Result<()> {
+    let hint = "install or repair what git names there, and run `roll loop go` again";
+    if let Some((filter, program)) = workspace.repo.find_missing_filter(tip)? {
+        return Err(refuse(
+            format!("git's required filter `{filter}` runs `{program}`, which is not installed"),
+            hint,
+        ));
+    }
+    let tried = slots.with(Purpose::Gate, tip, |slot| slot.check_out(tip, tip));
+    tried.map_err(|error| refuse(format!("cannot check the base out in a slot: {error:#}"), hint))
+}

@@ -1,0 +1,132 @@
+//! Tells the owner what happened, and pauses the loop when its set-up is broken.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use serde_json::{Value, json};
+
+use super::Engine;
+use crate::backlog::{self, Row, Status};
+use crate::ids::CardId;
+use crate::ledger::About;
+use crate::ledger::event::Event;
+use crate::ledger::record::Cause;
+use crate::process::{self, Child, Ending, Stop};
+use crate::{files, text};
+
+/// This many failures in a row that are no card's fault pause the loop.
+pub(super) const STRIKES: usize = 3;
+
+const NOTIFY_TIMEOUT: Duration = Duration::from_secs(30);
+
+impl Engine {
+    pub(super) fn pause(&self, reason: String) -> Result<()> {
+        if self.ledger.pause()?.is_some_and(|pause| !pause.by_owner) {
+            return Ok(());
+        }
+        let reason = self.slots.secrets().mask(&reason);
+        self.ledger
+            .append(About::Loop, Event::Paused { reason: reason.clone(), by_owner: false })?;
+        self.notify("paused", None, json!({ "reason": reason }))
+    }
+
+    /// Blocks the card. Its attempts start again when the owner unblocks it.
+    pub(super) fn block(&self, card: &CardId, reason: &str, out_of_attempts: bool) -> Result<()> {
+        self.mark_blocked(card, reason)?;
+        self.ledger.append(
+            About::Card(card),
+            Event::Blocked { reason: reason.to_owned(), out_of_attempts },
+        )?;
+        self.notify("blocked", Some(card), json!({ "reason": reason }))
+    }
+
+    pub(super) fn mark_blocked(&self, card: &CardId, reason: &str) -> Result<()> {
+        let blocked = || Status::Blocked(text::clip(&text::one_line(reason), 400));
+        let change = |row: &Row| {
+            (row.id == *card && matches!(row.status, Status::Todo { .. })).then(blocked)
+        };
+        backlog::set_status(self.workspace.root(), change).map(drop)
+    }
+
+    /// Pauses, with a diagnosis, if the last cycles all failed for reasons other than their cards.
+    pub(super) fn check_breaker(&self) -> Result<()> {
+        let failures = self.ledger.failures_in_a_row()?;
+        let Some(last) = failures.first().filter(|_| failures.len() >= STRIKES) else {
+            return Ok(());
+        };
+        if self.ledger.pause()?.is_some() {
+            return Ok(());
+        }
+        let (cause, reason) =
+            (last.cause.unwrap_or(Cause::Unknown), last.reason.as_deref().unwrap_or_default());
+        let advice = match cause {
+            Cause::Env => {
+                "Put right what the reason names: a login, the network, `setup`, or the tests on the base."
+            }
+            Cause::Harness => "This is a fault in Roll itself. Please report it, with this file.",
+            Cause::Card | Cause::Unknown => {
+                "Read the agent's own output in the logs folder, and try the agent by hand."
+            }
+        };
+        let cycles = failures.iter().rev().map(|cycle| json!({ "id": cycle.id, "card": cycle.card, "cause": cycle.cause, "reason": cycle.reason }));
+        let events = self.ledger.entries_of(&last.id)?;
+        let events = events
+            .iter()
+            .rev()
+            .filter_map(|entry| Some(json!({ "at": entry.at, "text": entry.event.narrate()? })));
+        let diagnosis = json!({
+            "schema": "roll.diagnosis.v1",
+            "cause": cause,
+            "reason": reason,
+            "steps": [advice, "Run `roll loop resume`, and then `roll loop go`. No card was charged, and their work is kept."],
+            "cycles": cycles.collect::<Vec<_>>(),
+            "logs": self.workspace.state_dir().join("logs").join(last.id.as_str()),
+            "last_events": events.take(20).collect::<Vec<_>>(),
+        });
+        let file = format!(".roll/loop/diagnostics/{}.json", last.id);
+        let written = files::replace(
+            &self.workspace.root().join(&file),
+            &serde_json::to_vec_pretty(&diagnosis)?,
+        );
+        self.or_note(About::Loop, "write the diagnosis", written)?;
+        self.pause(format!(
+            "{} cycles in a row failed through no fault of their cards ({}): {reason} (see {file})",
+            failures.len(),
+            cause.name()
+        ))
+    }
+
+    /// Runs the owner's `notify` command. Its failure is noted, and changes nothing.
+    pub(super) fn notify(&self, event: &str, card: Option<&CardId>, details: Value) -> Result<()> {
+        let Some(command) = &self.workspace.policy.notify else { return Ok(()) };
+        let mut message = json!({ "schema": "roll.notify.v1", "event": event, "at": jiff::Timestamp::now(), "card": card });
+        if let (Some(message), Value::Object(details)) = (message.as_object_mut(), details) {
+            message.extend(details);
+        }
+        let run = || {
+            let tmp = process::private_tmp()?;
+            let log = tmp.path().join("notify.log");
+            let child = Child {
+                argv: ["/bin/sh", "-c", command].map(Into::into).into(),
+                dir: self.workspace.root(),
+                env: Vec::new(),
+                input: format!("{message}\n").into(),
+                tmp: tmp.path(),
+                writable: None,
+                timeout: NOTIFY_TIMEOUT,
+                silence: None,
+                log: &log,
+                secrets: self.slots.secrets(),
+                stop: &Stop::default(),
+            };
+            let ending = child.run()?;
+            let said = text::one_line(&String::from_utf8_lossy(&process::load_excerpt(&log, 400)?));
+            match ending {
+                Ending::Exited(0) => Ok(()),
+                Ending::Exited(status) => bail!("it exited with status {status}: {said}"),
+                _ => bail!("it did not finish in {}", text::duration(NOTIFY_TIMEOUT)),
+            }
+        };
+        self.or_note(About::Loop, "run `notify`", run())
+    }
+}

@@ -1,0 +1,111 @@
+//! Changes to cycles and cards that need no running loop: keeping work, cancelling, pardoning.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use jiff::{SignedDuration, Timestamp};
+
+use super::cycle::Cycle;
+use crate::backlog::{self, Status};
+use crate::git::{Repo, names};
+use crate::ids::{CardId, CycleId, Oid};
+use crate::ledger::event::{End, Event};
+use crate::ledger::{About, Entry, Ledger};
+use crate::slot::{Purpose, Slots};
+use crate::workspace::Workspace;
+use crate::{files, process};
+
+pub fn load_cycle(ledger: &Ledger, id: &CycleId) -> Result<(Cycle, Vec<Entry>)> {
+    let entries = ledger.entries_of(id)?;
+    let cycle = Cycle::replay(entries.iter().map(|entry| &entry.event));
+    Ok((cycle.with_context(|| format!("the ledger has no start for the cycle {id}"))?, entries))
+}
+
+/// Points the card's work ref at `commit`, or removes it. The card's branch follows, unless it
+/// has become the owner's: checked out, or holding a commit that is not this cycle's.
+pub(super) fn point_work(repo: &Repo, cycle: &Cycle, commit: Option<&Oid>) -> Result<()> {
+    let card = &cycle.brief.id;
+    let (work, branch) = (names::work(card), names::head(&names::branch(card)));
+    let is_ours = match repo.find_ref(&branch)? {
+        Some(tip) => cycle.commits.contains(&tip) || repo.find_ref(&work)? == Some(tip),
+        // Git cannot have both `roll` and `roll/x`.
+        None => {
+            repo.find_ref(&names::head("roll"))?.is_none()
+                && repo.list_refs(&format!("{branch}/"))?.is_empty()
+        }
+    };
+    let follows = is_ours && repo.find_checkout_of(&branch)?.is_none();
+    [follows.then_some(branch), Some(work)].iter().flatten().try_for_each(|name| match commit {
+        Some(commit) => repo.set_ref(name, commit),
+        None => repo.delete_ref(name),
+    })
+}
+
+/// Moves the work of a cycle that ends without a merge to its ref under `refs/roll/attempts/`.
+pub(super) fn shelve_work(repo: &Repo, id: &CycleId, cycle: &Cycle) -> Result<()> {
+    if let Some(work) = &cycle.work {
+        repo.set_ref(&names::attempt(&cycle.brief.id, id), &work.commit)?;
+    }
+    point_work(repo, cycle, None)
+}
+
+/// Ends an open cycle that no driver has, keeping its work.
+pub fn drop_cycle(
+    workspace: &Workspace,
+    ledger: &Ledger,
+    id: &CycleId,
+    reason: &str,
+) -> Result<()> {
+    let (cycle, _) = load_cycle(ledger, id)?;
+    shelve_work(&workspace.repo, id, &cycle)?;
+    ledger
+        .append(
+            About::Cycle(&cycle.brief.id, id),
+            Event::Ended(End::Dropped { reason: reason.to_owned() }),
+        )
+        .map(drop)
+}
+
+/// Gives these cards their attempts back, and makes their blocked rows Todo again.
+pub fn pardon(workspace: &Workspace, ledger: &Ledger, cards: &[CardId]) -> Result<()> {
+    backlog::set_status(workspace.root(), |row| {
+        (cards.contains(&row.id) && matches!(row.status, Status::Blocked(_)))
+            .then_some(Status::Todo { overrules: None })
+    })?;
+    cards.iter().try_for_each(|card| ledger.append(About::Card(card), Event::Pardoned).map(drop))
+}
+
+pub struct Freed {
+    pub slots: usize,
+    pub in_use: usize,
+    /// How many cycles' logs.
+    pub logs: usize,
+}
+
+/// Removes slots, caches and the logs of cycles that ended long ago. Refs and evidence stay.
+pub fn collect_garbage(workspace: &Arc<Workspace>) -> Result<Freed> {
+    const KEEP_LOGS: SignedDuration = SignedDuration::from_hours(30 * 24);
+    if let Some(_lock) = workspace.try_lock_loop()? {
+        process::end_orphans(&workspace.slug())?;
+    }
+    // Slots first: on a full disk the ledger may not even open.
+    let (slots, in_use) = Slots::open(workspace)?.remove_unused(&Purpose::ALL)?;
+    let (ledger, mut logs) = (workspace.open_ledger()?, 0);
+    let open: Vec<CardId> = ledger
+        .tallies()?
+        .into_iter()
+        .filter(|(_, tally)| tally.open_cycle().is_some())
+        .map(|(card, _)| card)
+        .collect();
+    for cycle in ledger.cycles()? {
+        let folder = workspace.state_dir().join("logs").join(cycle.id.as_str());
+        if cycle.ended.is_some_and(|at| at + KEEP_LOGS < Timestamp::now())
+            && !open.contains(&cycle.card)
+            && folder.exists()
+        {
+            files::remove(&folder)?;
+            logs += 1;
+        }
+    }
+    Ok(Freed { slots, in_use, logs })
+}

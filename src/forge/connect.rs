@@ -1,0 +1,175 @@
+//! Turns the policy and the `origin` remote into a forge that is known to answer.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::Forge;
+use super::base::{Base, find_kind};
+use super::host::{self, Endpoint, Host, HostError, MergeMethod, Origin};
+use crate::config::policy::{self, ForgeKind, Hosting, MergeBy};
+use crate::error::refuse;
+use crate::git::Remote;
+use crate::ids::Oid;
+use crate::process::Tool;
+use crate::workspace::Workspace;
+
+pub struct Hosted {
+    pub host: Box<dyn Host>,
+    pub settings: Hosting,
+    token: String,
+}
+
+impl Forge {
+    /// Fetches from the forge's remote, if it has one. Unlike [`Forge::connect`], it needs no token.
+    pub fn refresh(workspace: &Workspace) -> Result<()> {
+        match find_kind(workspace)? {
+            None | Some(ForgeKind::Local) => Ok(()),
+            Some(kind) => Self::with_remote(workspace, kind, None).map(drop),
+        }
+    }
+
+    /// Refuses unless the base can be fetched and the host, if there is one, takes the token.
+    pub fn connect(workspace: &Workspace) -> Result<Self> {
+        let repo = Arc::clone(&workspace.repo);
+        let kind = find_kind(workspace)?.ok_or_else(|| {
+            refuse(
+                "this repository has a remote that is not GitHub, so `forge: auto` cannot choose",
+                format!("in {}, set `forge` to `local` (merge here), `git` (push to origin), `github` or `gitea`", policy::FILE),
+            )
+        })?;
+        if kind == ForgeKind::Local {
+            let forge = Self { base: Base::of(workspace, kind)?, repo, remote: None, hosted: None };
+            return forge.fetch_base().map(|_| forge);
+        }
+        let hosted = (kind != ForgeKind::Git).then(|| Hosted::open(workspace, kind)).transpose()?;
+        if let Some(hosted) = &hosted {
+            match hosted.host.check_access(hosted.method()) {
+                Err(HostError::Refused(why)) => {
+                    return Err(refuse(why, "put that right, and run `roll loop go` again"));
+                }
+                // An outage or a rate limit is waited out where it matters.
+                Ok(()) | Err(HostError::Limited { .. } | HostError::Unavailable(_)) => {}
+            }
+        }
+        Self::with_remote(workspace, kind, hosted)
+    }
+
+    fn with_remote(workspace: &Workspace, kind: ForgeKind, hosted: Option<Hosted>) -> Result<Self> {
+        let repo = Arc::clone(&workspace.repo);
+        let url = repo.origin_url()?.ok_or_else(|| {
+            refuse(
+                "this forge needs a remote called origin",
+                format!(
+                    "run `git remote add origin URL`, or set `forge: local` in {}",
+                    policy::FILE
+                ),
+            )
+        })?;
+        let remote =
+            Remote::new(Arc::clone(&repo), url, hosted.as_ref().map(|hosted| hosted.token.clone()));
+        let unreachable = |error: anyhow::Error| {
+            refuse(
+                format!("{error:#}"),
+                "make sure that `git fetch origin` works without asking anything, and that the base branch is pushed",
+            )
+        };
+        if workspace.policy.base.is_none()
+            && repo.find_symbolic(&Remote::tracking("HEAD"))?.is_none()
+        {
+            remote.fetch_default_branch().map_err(unreachable)?;
+        }
+        let forge = Self { base: Base::of(workspace, kind)?, repo, remote: Some(remote), hosted };
+        forge.fetch_base().map_err(unreachable)?;
+        Ok(forge)
+    }
+}
+
+impl Hosted {
+    /// The project's code host. It is GitHub unless the policy says Gitea.
+    pub fn find(workspace: &Workspace) -> Result<Self> {
+        Self::open(workspace, workspace.policy.forge.unwrap_or(ForgeKind::Github))
+    }
+
+    fn open(workspace: &Workspace, kind: ForgeKind) -> Result<Self> {
+        let is_gitea = kind == ForgeKind::Gitea;
+        let (section, settings) = if is_gitea {
+            ("gitea", &workspace.policy.gitea)
+        } else {
+            ("github", &workspace.policy.github)
+        };
+        let origin = workspace.repo.origin_url()?.and_then(|url| Origin::parse(&url));
+        let unknown = |key: &str| {
+            refuse(
+                format!("cannot tell `{section}.{key}` from the origin remote"),
+                format!("set it in {}", policy::FILE),
+            )
+        };
+        let repo = settings
+            .repo
+            .clone()
+            .or_else(|| Some(origin.as_ref()?.repo.clone()))
+            .ok_or_else(|| unknown("repo"))?;
+        let (api_url, token) = if is_gitea {
+            let from_origin =
+                || Some(origin.as_ref()?.web_url.strip_suffix(&format!("/{repo}"))?.to_owned());
+            let url = settings.url.clone().or_else(from_origin).ok_or_else(|| unknown("url"))?;
+            let token = find_variable(&["GITEA_TOKEN"]);
+            (
+                format!("{}/api/v1", url.trim_end_matches("/api/v1")),
+                token.ok_or_else(|| refuse("there is no Gitea token", "set GITEA_TOKEN"))?,
+            )
+        } else {
+            let url = settings.url.clone().or_else(|| origin.as_ref().map(Origin::github_api_url));
+            let url = url.unwrap_or_else(|| "https://api.github.com".to_owned());
+            let token = find_github_token(&url)?;
+            (
+                url,
+                token.ok_or_else(|| {
+                    refuse("there is no GitHub token", "set GH_TOKEN, or run `gh auth login`")
+                })?,
+            )
+        };
+        let endpoint = Endpoint { api_url, repo, token: token.clone() };
+        let host = if is_gitea { host::gitea(endpoint) } else { host::github(endpoint) }?;
+        Ok(Self { host, settings: settings.clone(), token })
+    }
+
+    /// `None` when a person merges.
+    pub fn method(&self) -> Option<MergeMethod> {
+        match self.settings.merge {
+            MergeBy::Squash => Some(MergeMethod::Squash),
+            MergeBy::Merge => Some(MergeMethod::Merge),
+            MergeBy::Rebase => Some(MergeMethod::Rebase),
+            MergeBy::Manual => None,
+        }
+    }
+}
+
+fn find_variable(names: &[&str]) -> Option<String> {
+    names
+        .iter()
+        .flat_map(std::env::var)
+        .map(|token| token.trim().to_owned())
+        .find(|token| !token.is_empty())
+}
+
+fn find_github_token(api_url: &str) -> Result<Option<String>> {
+    let (variables, host) = host::github_token_sources(api_url);
+    if let Some(token) = find_variable(&variables) {
+        return Ok(Some(token));
+    }
+    let Ok(gh) = which::which("gh") else { return Ok(None) };
+    let answer = Tool::new(gh)
+        .args(["auth", "token", "--hostname", &host])
+        .timeout(Duration::from_secs(30))
+        .output()?;
+    Ok(Some(answer.text()).filter(|token| answer.succeeded() && !token.is_empty()))
+}
+
+/// A commit's page, given the page of a pull request in the same repository.
+pub fn commit_url(pull_url: &str, commit: &Oid) -> Option<String> {
+    let (repository, _) = pull_url.rsplit_once("/pull")?;
+    Some(format!("{repository}/commit/{commit}"))
+}

@@ -1,0 +1,217 @@
+//! The one change that Roll makes to the owner's checkout: a fast-forward that loses nothing.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::{Repo, Succeed, fields, git_in, names, nul_separated, path_from};
+use crate::ids::Oid;
+use crate::{files, text};
+
+pub enum Advance {
+    Done,
+    /// The branch is no longer where the caller saw it.
+    Moved,
+    /// It would disturb the owner's work, for this reason.
+    Obstructed(String),
+}
+
+/// Files that git keeps while an operation waits for the owner.
+const UNFINISHED: [(&str, &str); 4] = [
+    ("MERGE_HEAD", "merge"),
+    ("CHERRY_PICK_HEAD", "cherry-pick"),
+    ("REVERT_HEAD", "revert"),
+    ("rebase-apply", "`git am`"),
+];
+
+impl Repo {
+    /// Moves `branch` from `from` to its child `to`, along with any checkout that is on it.
+    pub fn fast_forward(&self, branch: &str, from: &Oid, to: &Oid) -> Result<Advance> {
+        let name = names::head(branch);
+        if self.find_ref(&name)?.as_ref() != Some(from) {
+            return Ok(Advance::Moved);
+        }
+        let Some((folder, git_dir)) = self.find_checkout_of(&name)? else {
+            if let Some(operation) = self.find_detached_use_of(branch)? {
+                return Ok(Advance::Obstructed(format!(
+                    "you are in the middle of a {operation} of {branch}"
+                )));
+            }
+            return Ok(if self.move_ref(&name, from, to)? {
+                Advance::Done
+            } else {
+                Advance::Moved
+            });
+        };
+        if let Some((_, operation)) =
+            UNFINISHED.iter().find(|(file, _)| git_dir.join(file).exists())
+        {
+            return Ok(Advance::Obstructed(format!(
+                "you are in the middle of a {operation} on {branch}"
+            )));
+        }
+        if let Some(path) = self.find_deleted_by_owner(&folder, from, to)? {
+            return Ok(Advance::Obstructed(format!(
+                "it would bring back {}, which you deleted",
+                path.display()
+            )));
+        }
+        // Options for this branch, such as `--squash`, would turn the merge into something else.
+        let git = git_in(&folder).args(["-c", &format!("branch.{branch}.mergeOptions=")]);
+        let merge = [
+            "merge",
+            "--quiet",
+            "--ff-only",
+            "--no-overwrite-ignore",
+            "--no-autostash",
+            "--no-verify-signatures",
+        ];
+        let merge = git.args(merge).arg(to.as_str()).env("GIT_REFLOG_ACTION", "roll").output()?;
+        if merge.succeeded() {
+            return Ok(Advance::Done);
+        }
+        if self.find_ref(&name)?.as_ref() != Some(from) {
+            return Ok(Advance::Moved);
+        }
+        let paths: Vec<&str> =
+            merge.stderr.lines().filter_map(|line| line.strip_prefix('\t')).collect();
+        Ok(Advance::Obstructed(match paths.is_empty() {
+            true => format!("git will not update your checkout: {}", text::one_line(&merge.stderr)),
+            false => format!("it would overwrite your own {}", paths.join(", ")),
+        }))
+    }
+
+    /// The folder and the git directory of the worktree that has this ref checked out.
+    pub fn find_checkout_of(&self, name: &str) -> Result<Option<(PathBuf, PathBuf)>> {
+        if self.find_symbolic("HEAD")?.as_deref() == Some(name) {
+            return Ok(Some((self.root.clone(), self.git_dir.clone())));
+        }
+        for git_dir in self.list_git_dirs()? {
+            let head = match git_dir.file_name().filter(|_| git_dir != self.common) {
+                Some(worktree) => format!("worktrees/{}/HEAD", worktree.display()),
+                None => "main-worktree/HEAD".to_owned(),
+            };
+            let on = match self.library {
+                Some(_) => load_line(&git_dir.join("HEAD"))?
+                    .and_then(|head| Some(head.strip_prefix("ref: ")?.to_owned())),
+                None => self.find_symbolic(&head)?,
+            };
+            let dot_git = load_line(&git_dir.join("gitdir"))?
+                .map_or(git_dir.clone(), |path| git_dir.join(path));
+            if on.as_deref() == Some(name)
+                && dot_git.ends_with(".git")
+                && let Some(folder) = dot_git.parent().filter(|folder| folder.exists())
+            {
+                return Ok(Some((folder.to_owned(), git_dir)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// During a rebase or a bisect, `HEAD` is detached and git remembers the branch in a file.
+    fn find_detached_use_of(&self, branch: &str) -> Result<Option<&'static str>> {
+        let notes = [
+            ("rebase-merge/head-name", "rebase"),
+            ("rebase-apply/head-name", "rebase"),
+            ("BISECT_START", "bisect"),
+        ];
+        for git_dir in self.list_git_dirs()? {
+            for (file, operation) in notes {
+                if load_line(&git_dir.join(file))?
+                    .is_some_and(|name| name.trim_start_matches("refs/heads/") == branch)
+                {
+                    return Ok(Some(operation));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    fn list_git_dirs(&self) -> Result<Vec<PathBuf>> {
+        let mut all = vec![self.common.clone()];
+        for entry in files::if_present(std::fs::read_dir(self.common.join("worktrees")))?
+            .into_iter()
+            .flatten()
+        {
+            all.push(entry?.path());
+        }
+        Ok(all)
+    }
+
+    /// Git does not count a deleted file as an edit, and would write it again.
+    fn find_deleted_by_owner(
+        &self,
+        folder: &Path,
+        from: &Oid,
+        to: &Oid,
+    ) -> Result<Option<PathBuf>> {
+        let rewritten =
+            self.changes(from, to)?.into_iter().filter(|c| c.old.is_some() && c.new.is_some());
+        let missing: BTreeSet<PathBuf> = rewritten
+            .map(|c| c.path)
+            .filter(|path| folder.join(path).symlink_metadata().is_err())
+            .collect();
+        if missing.is_empty() {
+            return Ok(None);
+        }
+        // A sparse checkout lacks files too, and git does not list those.
+        let deleted = git_in(folder).args(["ls-files", "-z", "--deleted"]).succeed()?;
+        Ok(fields(&deleted.stdout).map(path_from).find(|path| missing.contains(path)))
+    }
+
+    /// The owner's checkout as a tree, uncommitted files included and `.roll/` left out. It
+    /// changes neither the files nor the index.
+    pub fn snapshot_checkout(&self) -> Result<Oid> {
+        let scratch = tempfile::tempdir()?;
+        let index = scratch.path().join("index");
+        if self.git_dir.join("index").exists() {
+            super::scratch::copy_index(&self.git_dir.join("index"), &index)?;
+        }
+        let git = || self.git().env("GIT_INDEX_FILE", &index).args(["-c", "core.splitIndex=false"]);
+        let list = git()
+            .args(["ls-files", "-z", "--modified", "--others", "--exclude-standard"])
+            .succeed()?;
+        let changed = fields(&list.stdout).filter(|path| !path.ends_with(b"/")).map(path_from);
+        let changed: BTreeSet<PathBuf> =
+            changed.filter(|path| !path.starts_with(".roll")).collect();
+        let update = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
+        git().args(update).input(nul_separated(&changed)).succeed()?;
+        Ok(git().arg("write-tree").succeed()?.text().parse()?)
+    }
+}
+
+pub(super) fn load_line(path: &Path) -> Result<Option<String>> {
+    let content = files::if_present(std::fs::read(path))?;
+    Ok(content.map(|bytes| String::from_utf8_lossy(&bytes).trim_end().to_owned()))
+}
+
+impl Repo {
+    /// A required filter that `commit`'s attributes name, with its program, if that is missing.
+    pub fn find_missing_filter(&self, commit: &Oid) -> Result<Option<(String, String)>> {
+        let attributes = self.load_file(commit, ".gitattributes")?.unwrap_or_default();
+        let attributes = String::from_utf8_lossy(&attributes);
+        let filters: BTreeSet<&str> =
+            attributes.split_whitespace().filter_map(|word| word.strip_prefix("filter=")).collect();
+        for filter in filters {
+            if self.setting(&format!("filter.{filter}.required"), Some("bool"))?.as_deref()
+                != Some("true")
+            {
+                continue;
+            }
+            for key in ["process", "clean", "smudge"] {
+                let command =
+                    self.setting(&format!("filter.{filter}.{key}"), None)?.unwrap_or_default();
+                // Only a plain first word is surely a program's name.
+                let is_plain =
+                    |word: &&str| word.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c));
+                if let Some(program) = command.split_whitespace().next().filter(is_plain)
+                    && which::which_in(program, std::env::var_os("PATH"), &self.root).is_err()
+                {
+                    return Ok(Some((filter.to_owned(), program.to_owned())));
+                }
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,207 @@
+//! The one door to a repository: refs, objects, history, worktrees and remotes.
+//!
+//! The `git` binary does whatever touches a work tree or the network, so that the owner's filters,
+//! identity and signing apply. Objects and refs go through libgit2, which saves a process each
+//! time, and through the binary whenever libgit2 cannot do it (reftable, SHA-256, partial clones).
+//! No call here runs a hook or a file system monitor, since an agent may have written either.
+
+mod checkout;
+pub mod history;
+pub mod names;
+mod objects;
+mod refs;
+mod remote;
+mod scratch;
+mod snapshot;
+mod submodules;
+mod worktree;
+
+pub use checkout::Advance;
+pub use objects::{Change, Entry, Merged};
+pub use remote::{Push, Pushed, Remote};
+pub use snapshot::{NewFiles, Snapshot};
+pub use worktree::Worktree;
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use parking_lot::Mutex;
+
+use crate::error::refuse;
+use crate::files;
+use crate::process::{Output, Tool};
+
+/// `git merge-tree --write-tree` came with this version.
+const OLDEST_GIT: (u32, u32) = (2, 38);
+
+const SETTINGS: [&str; 6] = [
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.quotePath=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "submodule.recurse=false",
+];
+
+const LOCATION_VARIABLES: [&str; 5] =
+    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"];
+
+pub struct Repo {
+    /// The top of the owner's checkout.
+    root: PathBuf,
+    /// The git directory of that checkout.
+    git_dir: PathBuf,
+    /// The git directory that all worktrees share.
+    common: PathBuf,
+    library: Option<Mutex<git2::Repository>>,
+}
+
+impl Repo {
+    /// Opens the repository that holds `folder`.
+    pub fn discover(folder: &Path) -> Result<Self> {
+        if let Ok(library) = git2::Repository::discover(folder)
+            && let Some(root) = library.workdir()
+        {
+            return Ok(Self {
+                root: root.canonicalize()?,
+                git_dir: library.path().canonicalize()?,
+                common: library.commondir().canonicalize()?,
+                library: Some(Mutex::new(library)),
+            });
+        }
+        let question =
+            ["--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir"];
+        let answer = git_in(folder).arg("rev-parse").args(question).output().map_err(no_git)?;
+        let paths: Vec<_> = answer.stdout.split(|&byte| byte == b'\n').map(path_from).collect();
+        match paths.as_slice() {
+            [root, git_dir, common, ..] if answer.succeeded() => Ok(Self {
+                root: root.clone(),
+                git_dir: git_dir.clone(),
+                common: common.clone(),
+                library: None,
+            }),
+            _ if answer.stderr.contains("not a git repository") => Err(refuse(
+                format!("{} is not in a git repository", folder.display()),
+                "go to your project, or make one here with `git init`",
+            )),
+            _ => Err(refuse(
+                format!("git finds no checkout at {}: {}", folder.display(), answer.stderr),
+                "run Roll where `git status` works",
+            )),
+        }
+    }
+
+    /// Makes a repository in `folder`, with everything there as its first commit.
+    pub fn create(
+        folder: &Path,
+        branch: &str,
+        settings: &[(&str, &str)],
+        message: &str,
+    ) -> Result<Self> {
+        git_in(folder).args(["init", "--quiet", "--initial-branch", branch]).succeed()?;
+        for (key, value) in settings {
+            git_in(folder).args(["config", key, value]).succeed()?;
+        }
+        git_in(folder).args(["add", "--all"]).succeed()?;
+        git_in(folder).args(["commit", "--quiet", "--message", message]).succeed()?;
+        Self::discover(folder)
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn common_dir(&self) -> &Path {
+        &self.common
+    }
+
+    /// Returns git's version, or refuses one that is too old.
+    pub fn check_version(&self) -> Result<String> {
+        let answer = self.git().arg("version").output().map_err(no_git)?.text();
+        let version = answer.split_whitespace().nth(2).unwrap_or(&answer);
+        let mut numbers = version.split('.').flat_map(str::parse);
+        if numbers.next().zip(numbers.next()).is_some_and(|found| found < OLDEST_GIT) {
+            let (major, minor) = OLDEST_GIT;
+            return Err(refuse(
+                format!("git {version} is too old"),
+                format!("install git {major}.{minor} or later"),
+            ));
+        }
+        Ok(version.to_owned())
+    }
+
+    /// A setting's value as git sees it, with `~` expanded when `kind` is `path`.
+    pub fn setting(&self, key: &str, kind: Option<&str>) -> Result<Option<String>> {
+        // Not `self.git()`, whose own settings would hide the owner's.
+        let git = Tool::new("git").dir(&self.root).without_env(&LOCATION_VARIABLES).arg("config");
+        let answer =
+            git.args(kind.map(|kind| format!("--type={kind}"))).args(["--get", key]).output()?;
+        match answer.status {
+            Some(0) => Ok(Some(answer.text())),
+            Some(1) => Ok(None),
+            _ => bail!("git cannot read {key}: {}", answer.stderr),
+        }
+    }
+
+    fn git(&self) -> Tool {
+        git_in(&self.root)
+    }
+
+    /// Tries libgit2. On any failure the caller asks the binary, whose answer or error stands.
+    fn fast<T>(&self, read: impl FnOnce(&git2::Repository) -> Result<T>) -> Option<T> {
+        read(&self.library.as_ref()?.lock()).ok()
+    }
+
+    /// Git's own locks fail instead of waiting, so fetches, pushes, deletions of refs and changes
+    /// to the list of worktrees take turns, across processes too.
+    fn take_turn(&self) -> Result<File> {
+        let path = self.common.join("roll/git.lock");
+        files::create_folder(&self.common.join("roll"))?;
+        let lock = File::create(&path).and_then(|file| file.lock().map(|()| file));
+        lock.with_context(|| format!("cannot lock {}", path.display()))
+    }
+}
+
+fn git_in(folder: &Path) -> Tool {
+    let git = Tool::new("git").dir(folder).without_env(&LOCATION_VARIABLES);
+    git.env("LC_ALL", "C")
+        .env("GIT_TERMINAL_PROMPT", "0")
+        .env("GIT_OPTIONAL_LOCKS", "0")
+        .args(SETTINGS.into_iter().flat_map(|setting| ["-c", setting]))
+}
+
+fn no_git(error: anyhow::Error) -> anyhow::Error {
+    refuse(format!("{error:#}"), "install git and put it on PATH")
+}
+
+trait Succeed {
+    /// Runs git, and turns a failure into an error with git's own words.
+    fn succeed(self) -> Result<Output>;
+}
+
+impl Succeed for Tool {
+    fn succeed(self) -> Result<Output> {
+        let output = self.output()?;
+        if !output.succeeded() {
+            bail!("git failed: {}", output.stderr);
+        }
+        Ok(output)
+    }
+}
+
+fn path_from(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
+}
+
+/// The fields of `-z` output.
+fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|&byte| byte == 0).filter(|field| !field.is_empty())
+}
+
+/// Input for `-z --stdin`.
+fn nul_separated<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<u8> {
+    paths.into_iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"].concat()).collect()
+}

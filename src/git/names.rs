@@ -1,0 +1,58 @@
+//! The names of Roll's refs and trailers. They are a stored format, and never change.
+
+use crate::ids::{CardId, CycleId, Oid};
+
+pub const CARD_TRAILER: &str = "Roll-Card";
+pub const EVIDENCE_TRAILER: &str = "Roll-Evidence";
+
+pub const EVIDENCE: &str = "refs/roll/evidence/";
+pub const MERGED: &str = "refs/roll/merged/";
+pub const CLAIMS: &str = "refs/roll/claims/";
+
+/// The last lines of a landed commit's message, and of its pull request's body.
+pub fn trailers(card: &CardId, evidence: &Oid) -> String {
+    format!("{CARD_TRAILER}: {card}\n{EVIDENCE_TRAILER}: {card} {evidence}\n")
+}
+
+pub fn branch(card: &CardId) -> String {
+    format!("roll/{card}")
+}
+
+pub fn head(branch: &str) -> String {
+    format!("refs/heads/{branch}")
+}
+
+/// The work of a cycle that has not ended. The card's branch follows it.
+pub fn work(card: &CardId) -> String {
+    format!("refs/roll/work/{card}")
+}
+
+/// The work of a cycle that ended without a merge.
+pub fn attempt(card: &CardId, cycle: &CycleId) -> String {
+    format!("refs/roll/attempts/{card}/{cycle}")
+}
+
+/// Files found in a slot that no ledger accounts for.
+pub fn rescue(card: &CardId, commit: &Oid) -> String {
+    format!("refs/roll/rescue/{card}/{}", commit.short())
+}
+
+/// A commit for each record of the card, with the earlier ones as its ancestors.
+pub fn evidence(card: &CardId) -> String {
+    format!("{EVIDENCE}{card}")
+}
+
+/// The merge of the card's pull request, which counts even if a person dropped its trailers.
+pub fn merged(card: &CardId) -> String {
+    format!("{MERGED}{card}")
+}
+
+/// On the remote: which clone has the card, and what the card has cost so far.
+pub fn claim(card: &CardId) -> String {
+    format!("{CLAIMS}{card}")
+}
+
+/// The local copy of a remote's ref.
+pub fn fetched(name: &str) -> String {
+    format!("refs/roll/fetched/{}", name.strip_prefix("refs/").unwrap_or(name))
+}

@@ -1,0 +1,212 @@
+//! Takes a worktree's files as a tree, trusting nothing else that a child could write.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+
+use super::worktree::exclusion;
+use super::{Succeed, Worktree, fields, git_in, nul_separated, path_from};
+use crate::files;
+use crate::ids::Oid;
+
+pub struct Snapshot {
+    pub tree: Oid,
+    /// What was left out and kept elsewhere, in sentences for the owner.
+    pub set_aside: Vec<String>,
+}
+
+/// Which of the files that git does not know yet belong to the work.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum NewFiles {
+    All,
+    /// Those that the child staged, as a pre-commit hook must.
+    Staged,
+}
+
+#[derive(Default)]
+struct Differences {
+    modified: BTreeSet<PathBuf>,
+    new: BTreeSet<PathBuf>,
+    repositories: Vec<PathBuf>,
+}
+
+impl Worktree {
+    /// The files as a tree. It leaves out `.roll/`, the paths in `never`, and whatever is ignored
+    /// now or was on the `base` commit. Nested repositories are moved below `aside`.
+    pub fn snapshot(
+        &mut self,
+        base: &Oid,
+        never: &[PathBuf],
+        new_files: NewFiles,
+        aside: &Path,
+    ) -> Result<Snapshot> {
+        let mut set_aside = self.set_changed_submodules_aside(aside)?;
+        let mut found = self.list_differences(never)?;
+        while !found.repositories.is_empty() {
+            for folder in &found.repositories {
+                let kept = self.move_aside(&folder.join(".git"), aside)?;
+                set_aside.push(format!(
+                    "{} was a git repository: its files were taken, and its history is in {}",
+                    folder.display(),
+                    kept.display()
+                ));
+            }
+            found = self.list_differences(never)?;
+        }
+        if new_files == NewFiles::Staged && !found.new.is_empty() {
+            let staged = self
+                .git()
+                .env("GIT_INDEX_FILE", self.scratch.join("index"))
+                .args(["ls-files", "-z"]);
+            let staged: BTreeSet<PathBuf> =
+                fields(&staged.succeed()?.stdout).map(path_from).collect();
+            found.new.retain(|path| staged.contains(path));
+        }
+
+        let mut dropped = BTreeSet::new();
+        if let Some(added) = self.list_added_if_ignores_changed(base, &found)? {
+            let candidates = found.new.union(&added).cloned().collect();
+            dropped = self.list_ignored(base, &candidates)?;
+            found.new.retain(|path| !dropped.contains(path));
+        }
+        // Git drops the files below a folder that became a link, and refuses to be told of them.
+        found
+            .modified
+            .retain(|path| !path.ancestors().skip(1).any(|folder| found.new.contains(folder)));
+        let changed = nul_separated(found.modified.iter().chain(&found.new));
+        for (how, paths) in [("--remove", changed), ("--force-remove", nul_separated(&dropped))] {
+            if !paths.is_empty() {
+                self.git()
+                    .args(["update-index", "--add", "--replace", how, "-z", "--stdin"])
+                    .input(paths)
+                    .succeed()?;
+            }
+        }
+        let tree = self.write_tree()?;
+        self.holds = Some(tree.clone());
+        Ok(Snapshot { tree, set_aside })
+    }
+
+    fn write_tree(&self) -> Result<Oid> {
+        Ok(self.git().arg("write-tree").succeed()?.text().parse()?)
+    }
+
+    /// The untracked files and folders that are not ignored.
+    pub fn list_untracked(&self) -> Result<Vec<PathBuf>> {
+        let list = [
+            "ls-files",
+            "-z",
+            "--others",
+            "--exclude-standard",
+            "--directory",
+            "--no-empty-directory",
+        ];
+        let list = self.git().args(list).succeed()?;
+        Ok(fields(&list.stdout)
+            .map(|path| path_from(path.strip_suffix(b"/").unwrap_or(path)))
+            .collect())
+    }
+
+    /// The index's rows for files with these names, in any folder.
+    pub fn list_named(&self, names: &[&str]) -> Result<String> {
+        let patterns = names.iter().map(|name| format!(":(glob)**/{name}"));
+        Ok(self.git().args(["ls-files", "--stage", "--"]).args(patterns).succeed()?.text())
+    }
+
+    fn list_differences(&self, never: &[PathBuf]) -> Result<Differences> {
+        let git = self.git().args([
+            "ls-files",
+            "-z",
+            "-t",
+            "--modified",
+            "--others",
+            "--exclude-standard",
+        ]);
+        let list = git.args(never.iter().map(|path| exclusion(path))).succeed()?;
+        let mut found = Differences::default();
+        for row in fields(&list.stdout) {
+            let Some((tag, name)) = row.split_at_checked(2) else {
+                bail!("an unexpected row from git ls-files")
+            };
+            let path = path_from(name);
+            let is_rolls =
+                path.iter().next().is_some_and(|first| first.eq_ignore_ascii_case(".roll"));
+            if is_rolls || never.iter().any(|never| path.starts_with(never)) {
+                continue;
+            }
+            match tag {
+                b"? " if name.ends_with(b"/") => found.repositories.push(path),
+                b"? " => _ = found.new.insert(path),
+                _ => _ = found.modified.insert(path),
+            }
+        }
+        Ok(found)
+    }
+
+    /// When the work has touched a `.gitignore`, the files that its earlier rounds added.
+    fn list_added_if_ignores_changed(
+        &self,
+        base: &Oid,
+        found: &Differences,
+    ) -> Result<Option<BTreeSet<PathBuf>>> {
+        let earlier = match &self.holds {
+            Some(revision) => self.repo.changes(base, revision)?,
+            None => self.repo.changes(base, &self.write_tree()?)?,
+        };
+        let mut touched = found
+            .modified
+            .iter()
+            .chain(&found.new)
+            .chain(earlier.iter().map(|change| &change.path));
+        if !touched.any(|path| path.ends_with(".gitignore")) {
+            return Ok(None);
+        }
+        Ok(Some(
+            earlier
+                .into_iter()
+                .filter(|change| change.old.is_none())
+                .map(|change| change.path)
+                .collect(),
+        ))
+    }
+
+    /// Those of `paths` that are ignored by the rules here, or by the rules on `base`.
+    fn list_ignored(&self, base: &Oid, paths: &BTreeSet<PathBuf>) -> Result<BTreeSet<PathBuf>> {
+        let old_rules = tempfile::tempdir()?;
+        for (path, _) in
+            self.repo.list_files(base)?.iter().filter(|(path, _)| path.ends_with(".gitignore"))
+        {
+            let rules = self.repo.load_file(base, &path.to_string_lossy())?.unwrap_or_default();
+            files::replace(&old_rules.path().join(path), &rules)?;
+        }
+        // The prefix keeps a name that starts with a colon from being read as a pattern.
+        let paths: Vec<PathBuf> = paths.iter().map(|path| Path::new(".").join(path)).collect();
+        let mut ignored = BTreeSet::new();
+        for folder in [old_rules.path(), &self.dir] {
+            let git =
+                git_in(folder).arg("--git-dir").arg(&self.git_dir).arg("--work-tree").arg(folder);
+            let git = git.args(["check-ignore", "--no-index", "-z", "--stdin"]);
+            let answer = git.input(nul_separated(&paths)).output()?;
+            if !matches!(answer.status, Some(0 | 1)) {
+                bail!("git cannot apply the ignore rules: {}", answer.stderr);
+            }
+            ignored.extend(
+                fields(&answer.stdout)
+                    .map(|path| path_from(path.strip_prefix(b"./").unwrap_or(path))),
+            );
+        }
+        Ok(ignored)
+    }
+
+    /// Moves `path` out of the worktree, and returns where it went.
+    pub(super) fn move_aside(&self, path: &Path, aside: &Path) -> Result<PathBuf> {
+        files::create_folder(aside)?;
+        let folder = tempfile::Builder::new().prefix("").tempdir_in(aside)?.keep();
+        let kept = folder.join(path);
+        files::create_folder(kept.parent().unwrap_or(&folder))?;
+        fs::rename(self.dir.join(path), &kept)?;
+        Ok(kept)
+    }
+}

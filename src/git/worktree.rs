@@ -1,0 +1,148 @@
+//! A linked worktree of Roll's own, which can be set to any tree and lent to a child.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use super::checkout::load_line;
+use super::{Repo, Succeed, git_in};
+use crate::files;
+use crate::ids::Oid;
+use crate::process::Tool;
+
+/// A slot holds every file, whatever shortcuts the owner's own checkout takes.
+pub(super) const WHOLE_INDEX: [&str; 10] = [
+    "-c",
+    "core.sparseCheckout=false",
+    "-c",
+    "index.sparse=false",
+    "-c",
+    "core.splitIndex=false",
+    "-c",
+    "core.untrackedCache=false",
+    "-c",
+    "core.ignoreStat=false",
+];
+
+pub struct Worktree {
+    pub(super) repo: Arc<Repo>,
+    pub(super) dir: PathBuf,
+    /// Its real git directory, inside the owner's. No child can write there.
+    pub(super) git_dir: PathBuf,
+    pub(super) scratch: PathBuf,
+    /// The commit or tree in its index, when this process put it there.
+    pub(super) holds: Option<Oid>,
+}
+
+impl Worktree {
+    /// Opens the worktree at `dir`. The caller holds a lock on it.
+    pub fn find(repo: &Arc<Repo>, dir: &Path) -> Result<Option<Self>> {
+        let Some(git_dir) = find_git_dir(repo, dir)?.filter(|_| dir.is_dir()) else {
+            return Ok(None);
+        };
+        // Git keeps this file while it is still making the worktree.
+        if git_dir.join("locked").exists() && !git_dir.join("index").exists() {
+            return Ok(None);
+        }
+        files::remove(&git_dir.join("index.lock"))?;
+        let worktree = Self {
+            repo: Arc::clone(repo),
+            dir: dir.to_owned(),
+            git_dir,
+            scratch: dir.with_extension("git"),
+            holds: None,
+        };
+        worktree.point_at(&worktree.git_dir)?;
+        Ok(Some(worktree))
+    }
+
+    /// Makes an empty worktree at `dir`, in place of whatever was there.
+    pub fn create(repo: &Arc<Repo>, dir: &Path, head: &Oid) -> Result<Self> {
+        Self::remove(repo, dir)?;
+        let turn = repo.take_turn()?;
+        // An older git cannot open a repository that has a worktree with relative paths.
+        let git = repo.git().args(["-c", "worktree.useRelativePaths=false"]).args(WHOLE_INDEX);
+        git.args(["worktree", "add", "--quiet", "--detach", "--no-checkout"])
+            .arg(dir)
+            .arg(head.as_str())
+            .succeed()?;
+        drop(turn);
+        Self::find(repo, dir)?.with_context(|| format!("git made no worktree at {}", dir.display()))
+    }
+
+    /// Removes the worktree at `dir` and git's note of it, but no other worktree's.
+    pub fn remove(repo: &Repo, dir: &Path) -> Result<()> {
+        files::remove(dir)?;
+        files::remove(&dir.with_extension("git"))?;
+        let _turn = repo.take_turn()?;
+        find_git_dir(repo, dir)?.map_or(Ok(()), |git_dir| files::remove(&git_dir))
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// The git directory that a child sees.
+    pub fn scratch_dir(&self) -> &Path {
+        &self.scratch
+    }
+
+    /// Makes the files those of a commit or a tree. Ignored files stay, and so do `keep`.
+    pub fn check_out(&mut self, revision: &Oid, keep: &[PathBuf]) -> Result<()> {
+        self.holds = None;
+        self.git().args(["read-tree", "--reset", "-u", revision.as_str()]).succeed()?;
+        let clean = || {
+            self.git()
+                .args(["clean", "-ffdq"])
+                .args(keep.iter().map(|path| exclusion(path)))
+                .succeed()
+        };
+        if clean().is_err() {
+            // A child left a folder that git may not write.
+            files::make_writable(&self.dir)?;
+            clean()?;
+        }
+        self.holds = Some(revision.clone());
+        self.fill_submodules(revision)
+    }
+
+    pub(super) fn git(&self) -> Tool {
+        let git = git_in(&self.dir).args(WHOLE_INDEX);
+        git.arg("--git-dir").arg(&self.git_dir).arg("--work-tree").arg(&self.dir)
+    }
+
+    pub(super) fn point_at(&self, git_dir: &Path) -> Result<()> {
+        // A child may have put a folder or a link in its place.
+        let pointer = self.dir.join(".git");
+        files::remove(&pointer)?;
+        let content = [b"gitdir: ", git_dir.as_os_str().as_encoded_bytes(), b"\n"].concat();
+        fs::write(&pointer, content).with_context(|| format!("cannot write {}", pointer.display()))
+    }
+}
+
+/// Finds the git directory from the owner's side, because a child can rewrite the slot's `.git`.
+fn find_git_dir(repo: &Repo, dir: &Path) -> Result<Option<PathBuf>> {
+    for entry in
+        files::if_present(fs::read_dir(repo.common.join("worktrees")))?.into_iter().flatten()
+    {
+        let git_dir = entry?.path();
+        if load_line(&git_dir.join("gitdir"))?
+            .is_some_and(|back| Path::new(&back) == dir.join(".git"))
+        {
+            return Ok(Some(git_dir));
+        }
+    }
+    Ok(None)
+}
+
+/// The option that makes git pass over exactly this path.
+pub(super) fn exclusion(path: &Path) -> OsString {
+    let mut option = String::from("--exclude=/");
+    for c in path.to_string_lossy().chars() {
+        option.extend(r"\*?[ ".contains(c).then_some('\\').into_iter().chain([c]));
+    }
+    option.into()
+}

@@ -1,0 +1,199 @@
+//! The index of cycles, and the questions that it answers.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use rusqlite::{Connection, Params, params};
+use serde::de::IntoDeserializer;
+use serde::{Deserialize, Serialize};
+
+use super::event::{End, Event};
+use super::record::Cause;
+use super::{Entry, Ledger, Spend, damaged, time};
+use crate::ids::{CardId, CycleId, Role};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Running,
+    Waiting,
+    Merged,
+    Failed,
+    Interrupted,
+}
+
+impl Outcome {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Waiting => "waiting",
+            Self::Merged => "merged",
+            Self::Failed => "failed",
+            Self::Interrupted => "interrupted",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CycleRow {
+    pub id: CycleId,
+    pub card: CardId,
+    pub started: Timestamp,
+    /// `None` while a run can still take it up.
+    pub ended: Option<Timestamp>,
+    /// A killed loop leaves `Running` behind: see [`CycleRow::outcome_given`].
+    pub outcome: Outcome,
+    pub cause: Option<Cause>,
+    pub reason: Option<String>,
+    pub builder: Option<String>,
+    pub spend: Spend,
+}
+
+impl CycleRow {
+    pub fn outcome_given(&self, loop_is_alive: bool) -> Outcome {
+        match self.outcome {
+            Outcome::Running if !loop_is_alive => Outcome::Interrupted,
+            outcome => outcome,
+        }
+    }
+}
+
+/// What the ledger knows of a card since its last merge.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Tally {
+    /// Its newest cycle, which may be open.
+    pub last: Option<CycleRow>,
+    /// The failures that were its own fault, since `cleared`.
+    pub attempts: u32,
+    /// When it was last blocked or pardoned.
+    pub cleared: Option<Timestamp>,
+    /// Roll blocked it for running out of attempts, and has not taken it since.
+    pub out_of_attempts: bool,
+}
+
+impl Tally {
+    pub fn open_cycle(&self) -> Option<&CycleRow> {
+        self.last.as_ref().filter(|cycle| cycle.ended.is_none())
+    }
+}
+
+impl Ledger {
+    /// Names a cycle that starts now. The caller holds the loop's lock.
+    pub fn new_cycle_id(&self) -> Result<CycleId> {
+        static LAST: std::sync::atomic::AtomicI64 = std::sync::atomic::AtomicI64::new(0);
+        use std::sync::atomic::Ordering::SeqCst;
+        LAST.fetch_max(self.last_seq()?, SeqCst);
+        let number = LAST.fetch_add(1, SeqCst) + 1;
+        Ok(format!("{}-{number}", Timestamp::now().strftime("%Y%m%d-%H%M%S")).parse()?)
+    }
+
+    /// Every cycle, oldest first.
+    pub fn cycles(&self) -> Result<Vec<CycleRow>> {
+        self.cycle_rows("ORDER BY seq", [])
+    }
+
+    pub fn cycles_of(&self, card: &CardId) -> Result<Vec<CycleRow>> {
+        self.cycle_rows("WHERE card = ? ORDER BY seq", [card.as_str()])
+    }
+
+    /// The failures that were not a card's fault, since the last cycle that ended otherwise and
+    /// the last pause. Newest first.
+    pub fn failures_in_a_row(&self) -> Result<Vec<CycleRow>> {
+        let recent = self.cycle_rows(
+            "WHERE outcome IN ('merged', 'failed')
+               AND last_seq > (SELECT coalesce(max(seq), 0) FROM events WHERE type = 'unpaused')
+             ORDER BY last_seq DESC LIMIT 10",
+            [],
+        )?;
+        Ok(recent
+            .into_iter()
+            .take_while(|cycle| cycle.cause.is_some_and(|cause| cause != Cause::Card))
+            .collect())
+    }
+
+    /// A tally for each card that has been tried and has not merged since.
+    pub fn tallies(&self) -> Result<HashMap<CardId, Tally>> {
+        let mut tallies: HashMap<CardId, Tally> = HashMap::new();
+        for entry in self.entries("WHERE type IN ('blocked', 'pardoned') ORDER BY seq", [])? {
+            let Some(card) = entry.card else { continue };
+            let out_of_attempts =
+                matches!(entry.event, Event::Blocked { out_of_attempts: true, .. });
+            tallies.insert(
+                card,
+                Tally { cleared: Some(entry.at), out_of_attempts, ..Tally::default() },
+            );
+        }
+        let unmerged = self.cycle_rows(
+            "AS this WHERE outcome != 'merged' AND NOT EXISTS (
+                 SELECT 1 FROM cycles WHERE card = this.card AND seq > this.seq AND outcome = 'merged'
+             ) ORDER BY seq",
+            [],
+        )?;
+        for cycle in unmerged {
+            let tally = tallies.entry(cycle.card.clone()).or_default();
+            if cycle.ended.is_none() || cycle.ended > tally.cleared {
+                tally.attempts += u32::from(cycle.cause == Some(Cause::Card));
+                tally.out_of_attempts = false;
+            }
+            tally.last = Some(cycle);
+        }
+        Ok(tallies)
+    }
+
+    fn cycle_rows(&self, filter: &str, values: impl Params) -> Result<Vec<CycleRow>> {
+        fn word<'a, T: Deserialize<'a>>(word: &'a str) -> rusqlite::Result<T> {
+            T::deserialize(word.into_deserializer())
+                .map_err(|error: serde::de::value::Error| damaged(error))
+        }
+        let columns =
+            "id, card, started, ended, outcome, cause, reason, builder, usd, calls, unpriced";
+        self.rows(&format!("SELECT {columns} FROM cycles {filter}"), values, |row| {
+            Ok(CycleRow {
+                id: row.get::<_, String>(0)?.try_into().map_err(damaged)?,
+                card: row.get::<_, String>(1)?.try_into().map_err(damaged)?,
+                started: time(row, 2)?,
+                ended: row.get::<_, Option<i64>>(3)?.map(|_| time(row, 3)).transpose()?,
+                outcome: word(row.get_ref(4)?.as_str().map_err(damaged)?)?,
+                cause: row.get_ref(5)?.as_str_or_null().map_err(damaged)?.map(word).transpose()?,
+                reason: row.get(6)?,
+                builder: row.get(7)?,
+                spend: Spend {
+                    known_usd: row.get(8)?,
+                    calls: row.get(9)?,
+                    unpriced_calls: row.get(10)?,
+                },
+            })
+        })
+    }
+}
+
+/// Brings a cycle's row up to date with its newest entry.
+pub(super) fn index(db: &Connection, entry: &Entry, usd: Option<f64>) -> rusqlite::Result<()> {
+    let (Some(card), Some(cycle)) = (&entry.card, &entry.cycle) else { return Ok(()) };
+    let (id, at) = (cycle.as_str(), entry.at.as_millisecond());
+    let set = |outcome: Outcome, cause: Option<Cause>, reason: Option<&str>| {
+        let ended = matches!(entry.event, Event::Ended(_)).then_some(at);
+        db.prepare_cached("UPDATE cycles SET last_seq = ?, ended = ?, outcome = ?, cause = ?, reason = ? WHERE id = ?")?
+            .execute(params![entry.seq, ended, outcome.name(), cause.map(Cause::name), reason, id])
+    };
+    match &entry.event {
+        Event::Started { .. } => db
+            .prepare_cached("INSERT INTO cycles (seq, id, card, started, last_seq, outcome) VALUES (?1, ?2, ?3, ?4, ?1, 'running')")?
+            .execute(params![entry.seq, id, card.as_str(), at]),
+        Event::Answered { call, .. } => db
+            .prepare_cached(
+                "UPDATE cycles SET usd = usd + coalesce(?1, 0), calls = calls + 1,
+                     unpriced = unpriced + (?1 IS NULL), builder = coalesce(?2, builder) WHERE id = ?3",
+            )?
+            .execute(params![usd, (call.role == Role::Execute).then_some(&call.agent), id]),
+        Event::Resumed => set(Outcome::Running, None, None),
+        Event::Waiting { reason, .. } => set(Outcome::Waiting, None, Some(reason)),
+        Event::Interrupted => set(Outcome::Interrupted, None, None),
+        Event::Ended(End::Merged { .. }) => set(Outcome::Merged, None, None),
+        Event::Ended(End::Failed(failure)) => set(Outcome::Failed, Some(failure.cause), Some(&failure.reason)),
+        Event::Ended(End::Dropped { reason }) => set(Outcome::Interrupted, None, Some(reason)),
+        _ => Ok(0),
+    }
+    .map(drop)
+}

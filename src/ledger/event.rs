@@ -1,0 +1,250 @@
+//! What the ledger records. An outside effect has an event before it and one after it.
+//!
+//! This is a stored format: a field may be added with a default, and none is renamed or removed.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::record::{Brief, Call, Failure, Gate, LogName, Review};
+use crate::ids::{CardId, CycleId, Oid, Role};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Event {
+    // The events of a cycle.
+    Started {
+        attempt: u32,
+        base: Oid,
+        brief: Box<Brief>,
+        /// A cycle that failed through no fault of the card, and whose progress this one takes over.
+        continues: Option<CycleId>,
+    },
+    /// The owner edited the card while the cycle was open.
+    Rebriefed {
+        brief: Box<Brief>,
+    },
+    /// An agent is about to be started.
+    Asking(Ask),
+    Answered {
+        call: Box<Call>,
+        answer: Answer,
+    },
+    /// A slot's files were committed. `work` is `None` when they are the base's.
+    Saved {
+        work: Option<Work>,
+        set_aside: Vec<String>,
+    },
+    Gated {
+        gate: Box<Gate>,
+        result: GateResult,
+    },
+    /// The work was merged onto a base that had moved.
+    Rebased {
+        base: Oid,
+        work: Option<Work>,
+        conflicts: Vec<String>,
+    },
+    /// The owner approved this tree.
+    Approved {
+        tree: Oid,
+    },
+    /// The commit to land exists, and is about to be offered to the forge.
+    Sealed(Seal),
+    Published(Published),
+    /// The forge's CI or a person there wants changes.
+    SentBack(Setback),
+    /// The forge says so. Git has yet to confirm it.
+    Merged {
+        commit: Oid,
+    },
+    Waiting {
+        reason: String,
+        on: Awaited,
+    },
+    /// The loop was stopped. The next run goes on from here.
+    Interrupted,
+    Resumed,
+    /// The cycle cannot go on. With `block`, another attempt would not help either.
+    Failing {
+        failure: Failure,
+        block: bool,
+    },
+    Ended(End),
+
+    // The events of a card.
+    /// The card's row was marked blocked. Its attempts start again from here.
+    Blocked {
+        reason: String,
+        out_of_attempts: bool,
+    },
+    Pardoned,
+    CancelRequested,
+
+    // The events of the loop.
+    RunStarted {
+        pid: u32,
+        jobs: u32,
+    },
+    RunEnded(Summary),
+    Paused {
+        reason: String,
+        by_owner: bool,
+    },
+    Unpaused,
+    /// Something that the owner should know.
+    Noted {
+        text: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ask {
+    pub role: Role,
+    pub agent: String,
+    pub adapter: String,
+    pub model: Option<String>,
+    pub slot: String,
+    pub prompt: LogName,
+    pub log: LogName,
+    /// Agents that were passed over, each with the reason.
+    pub skipped: Vec<String>,
+}
+
+/// What came of asking an agent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Answer {
+    Built(HandBack),
+    Reviewed(Review),
+    /// A well-formed hand-back of any other role.
+    Other {
+        hand_back: serde_json::Value,
+    },
+    Malformed {
+        problem: String,
+        said: String,
+    },
+    /// It could not work just now, and it or another agent will be asked again.
+    Unavailable {
+        why: String,
+        until: Option<Timestamp>,
+    },
+    /// It failed or ran out of time. `if_worked` means that the card is to blame if it changed files.
+    Failed {
+        failure: Failure,
+        if_worked: bool,
+    },
+    /// It reached the run's or the day's budget.
+    OverBudget,
+    Interrupted,
+}
+
+/// A builder's hand-back.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HandBack {
+    pub outcome: Claim,
+    pub summary: String,
+    pub checks: Vec<Offer>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Claim {
+    Done,
+    Blocked,
+    TooBig,
+}
+
+/// What a builder offers for one criterion: a check, or the reason why there is none.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Offer {
+    pub ac: String,
+    pub run: Option<String>,
+    pub unverified: Option<String>,
+}
+
+/// The work so far, as one commit on the cycle's base.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Work {
+    pub commit: Oid,
+    pub tree: Oid,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum GateResult {
+    Passed,
+    Red(Setback),
+    /// It is red on the base too, so it says nothing about the work.
+    Broken(Failure),
+}
+
+/// Why the work goes back to the builder.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Setback {
+    /// One line, for the owner.
+    pub summary: String,
+    /// Logs and findings, for the builder.
+    pub detail: String,
+    /// The reviews on the forge that it passes on.
+    pub requests: Vec<u64>,
+}
+
+impl Setback {
+    pub fn new(summary: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self { summary: summary.into(), detail: detail.into(), requests: Vec::new() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Seal {
+    pub commit: Oid,
+    pub evidence: Oid,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Published {
+    pub number: u64,
+    pub url: String,
+    pub head: Oid,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Awaited {
+    /// `roll loop approve`.
+    Approval,
+    /// The owner's own edits, or a rebase or merge of theirs.
+    Checkout,
+    /// CI, or a person on the forge.
+    Forge,
+    /// A usage limit or a budget.
+    Limit,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "outcome", rename_all = "snake_case")]
+pub enum End {
+    Merged {
+        commit: Oid,
+    },
+    Failed(Failure),
+    /// The card was cancelled, withdrawn, split or delivered by someone else.
+    Dropped {
+        reason: String,
+    },
+}
+
+/// How a run ended.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    pub merged: Vec<CardId>,
+    /// The cards that it took and did not merge, each with the reason.
+    pub unmerged: Vec<(CardId, String)>,
+    /// The cards that it could not take, each with the reason.
+    pub held: Vec<(CardId, String)>,
+    /// Why it ended while cards could still move.
+    pub cut_short: Option<String>,
+    /// It paused itself, or met a fault that it could not get past.
+    pub troubled: bool,
+}

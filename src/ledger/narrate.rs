@@ -1,0 +1,118 @@
+//! An event in one line, for the terminal and for a review page's timeline.
+
+use std::time::Duration;
+
+use super::event::{Answer, Claim, End, Event, GateResult};
+use super::record::{Call, Gate, Money, Proof, Verdict};
+use crate::text;
+
+impl Event {
+    /// `None` for an event that tells a person nothing new.
+    pub fn narrate(&self) -> Option<String> {
+        let line = match self {
+            Self::Started { brief, attempt: 1, continues: None, .. } => {
+                format!("picked: {}", brief.title)
+            }
+            Self::Started { attempt, continues: None, .. } => {
+                format!("attempt {attempt}, from a clean base")
+            }
+            Self::Started { .. } => "picked again, with the work so far".to_owned(),
+            Self::Rebriefed { .. } => "the card was edited, so it is checked again".to_owned(),
+            Self::Asking(ask) if ask.skipped.is_empty() => return None,
+            Self::Asking(ask) => format!(
+                "{} is the {}, because {}",
+                ask.agent,
+                ask.role.holder(),
+                ask.skipped.join("; ")
+            ),
+            Self::Answered { call, answer } => {
+                format!("{} ({})", answered(call, answer), figures(call))
+            }
+            Self::Saved { set_aside, .. } if set_aside.is_empty() => return None,
+            Self::Saved { set_aside, .. } => set_aside.join("; "),
+            Self::Gated { gate, result: GateResult::Passed } => passed(gate),
+            Self::Gated { result: GateResult::Red(setback), .. } => {
+                format!("gate red: {}", setback.summary)
+            }
+            Self::Gated { result: GateResult::Broken(_), .. } => {
+                "gate red, and so is the base".to_owned()
+            }
+            Self::Rebased { base, conflicts, .. } if conflicts.is_empty() => {
+                format!("moved onto the new base, {}", base.short())
+            }
+            Self::Rebased { conflicts, .. } => {
+                format!("conflicts with the new base in {}", conflicts.join(", "))
+            }
+            Self::Approved { .. } => "approved by the owner".to_owned(),
+            Self::Published(pull) => format!("pull request #{}: {}", pull.number, pull.url),
+            Self::SentBack(setback) => format!("sent back: {}", setback.summary),
+            Self::Waiting { reason, .. } => format!("waiting: {reason}"),
+            Self::Interrupted => "interrupted; its work is kept".to_owned(),
+            Self::Resumed => "taken up again".to_owned(),
+            Self::Ended(End::Merged { commit }) => format!("merged as {}", commit.short()),
+            Self::Ended(End::Failed(failure)) => {
+                format!("failed ({}): {}", failure.cause.name(), failure.reason)
+            }
+            Self::Ended(End::Dropped { reason }) => format!("dropped: {reason}"),
+            Self::Blocked { reason, .. } => format!("blocked: {reason}"),
+            Self::Pardoned => "pardoned".to_owned(),
+            Self::Paused { reason, .. } => format!("paused: {reason}"),
+            Self::Unpaused => "the pause is lifted".to_owned(),
+            Self::Noted { text } => text.clone(),
+            Self::Sealed(_)
+            | Self::Merged { .. }
+            | Self::Failing { .. }
+            | Self::CancelRequested
+            | Self::RunStarted { .. }
+            | Self::RunEnded(_) => return None,
+        };
+        Some(text::one_line(&line))
+    }
+}
+
+fn answered(call: &Call, answer: &Answer) -> String {
+    let agent = &call.agent;
+    match answer {
+        Answer::Built(hand_back) => match hand_back.outcome {
+            Claim::Done => format!("built by {agent}"),
+            Claim::Blocked => format!("{agent} has a question"),
+            Claim::TooBig => format!("{agent} finds the card too big"),
+        },
+        Answer::Reviewed(review) => match (review.verdict, review.findings.first()) {
+            (Verdict::Accept, _) => format!("accepted by {agent}, {}/10", review.score),
+            (Verdict::Revise, Some(finding)) => {
+                format!("{agent} asks for changes: {}", text::clip(finding, 120))
+            }
+            (Verdict::Revise, None) => format!("{agent} asks for changes"),
+            (Verdict::Reject, _) => format!("rejected by {agent}"),
+        },
+        Answer::Other { .. } => format!("{agent} answered as the {}", call.role.holder()),
+        Answer::Malformed { problem, .. } => format!("no hand-back from {agent}: {problem}"),
+        Answer::Unavailable { why, .. } => format!("{agent} is unavailable: {why}"),
+        Answer::Failed { .. } => format!("{agent} did not finish"),
+        Answer::OverBudget => format!("{agent} reached the budget"),
+        Answer::Interrupted => format!("{agent} was interrupted"),
+    }
+}
+
+fn figures(call: &Call) -> String {
+    let cost = match &call.cost {
+        Some(Money { amount, currency }) if currency != "USD" => format!("{amount:.2} {currency}"),
+        Some(Money { amount, .. }) => text::dollars(Some(*amount)),
+        None => "cost ?".to_owned(),
+    };
+    format!("{}, {cost}", text::duration(Duration::from_millis(call.millis)))
+}
+
+fn passed(gate: &Gate) -> String {
+    let count = |proof: Proof| {
+        let number = gate.criteria.iter().filter(|checked| checked.proof == proof).count();
+        (number > 0).then(|| {
+            format!("{number} {}", if proof == Proof::Passes { "passing" } else { proof.name() })
+        })
+    };
+    let proofs: Vec<String> =
+        [Proof::Proven, Proof::Passes, Proof::Unverified].into_iter().filter_map(count).collect();
+    let tests = if gate.flaky.is_some() { "tests flaky (red, then green)" } else { "tests green" };
+    format!("gate passed: {tests}; criteria: {}", proofs.join(", "))
+}

@@ -1,0 +1,244 @@
+//! Runs code that an agent may have written.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::net::{Ipv4Addr, TcpListener};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, io};
+
+use anyhow::{Context, Result};
+use parking_lot::Mutex;
+use rustix::process::Signal;
+use tempfile::TempDir;
+
+use super::keeper::{self, Orders};
+use super::log::{self, Log};
+use super::pump::Pump;
+use super::{Secrets, Stop, own_program, tree};
+
+const FORGE_TOKENS: [&str; 5] =
+    ["GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITEA_TOKEN"];
+
+/// Variables that would lead a child out of its slot.
+const SIGNPOSTS: [&str; 9] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "CARGO_TARGET_DIR",
+    "OLDPWD",
+    "ROLL_CARD",
+    "ROLL_ROLE",
+];
+
+pub struct Child<'a> {
+    pub argv: Vec<OsString>,
+    pub dir: &'a Path,
+    /// Added to the owner's environment, from which forge tokens are taken out.
+    pub env: Vec<(String, OsString)>,
+    /// Written to its standard input, which is then closed.
+    pub input: Vec<u8>,
+    /// Its `TMPDIR`, from [`private_tmp`].
+    pub tmp: &'a Path,
+    /// What it may write besides `tmp`. `None` leaves it unconfined.
+    pub writable: Option<Vec<PathBuf>>,
+    pub timeout: Duration,
+    /// How long it may go without printing.
+    pub silence: Option<Duration>,
+    pub log: &'a Path,
+    pub secrets: &'a Secrets,
+    pub stop: &'a Stop,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// With this status, or 128 plus the signal that ended it.
+    Exited(i32),
+    TimedOut,
+    Silent,
+    /// Its watcher returned [`Flow::End`].
+    Dismissed,
+    /// Its [`Stop`] was raised.
+    Stopped,
+}
+
+impl Ending {
+    pub fn status(self) -> Option<i32> {
+        match self {
+            Self::Exited(status) => Some(status),
+            Self::TimedOut | Self::Silent | Self::Dismissed | Self::Stopped => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    Out,
+    Err,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flow {
+    Continue,
+    End,
+}
+
+type Watcher<'a> = &'a mut dyn FnMut(Stream, &str) -> Flow;
+
+impl Child<'_> {
+    /// Runs it to its end, with both of its streams in one log.
+    pub fn run(self) -> Result<Ending> {
+        self.supervise(None)
+    }
+
+    /// Runs it to its end, showing each line to `watch`. [`replay`](super::replay) can show them
+    /// again after a crash.
+    pub fn watch(self, watch: Watcher) -> Result<Ending> {
+        self.supervise(Some(watch))
+    }
+
+    fn supervise(self, mut watch: Option<Watcher>) -> Result<Ending> {
+        let mut pump = self.start(watch.is_some())?;
+        let mut logs = [self.log.to_owned(), log::errors_of(self.log)]
+            .map(|path| Log::new(path, self.secrets));
+        let mut show = |pipe: usize, lines: &[u8]| {
+            let mut flow = Flow::Continue;
+            if let Some(watch) = &mut watch {
+                for line in String::from_utf8_lossy(lines).lines() {
+                    if watch([Stream::Out, Stream::Err][pipe], line) == Flow::End {
+                        flow = Flow::End;
+                    }
+                }
+            }
+            flow
+        };
+
+        let (started, mut heard) = (Instant::now(), Instant::now());
+        let (mut cut_short, mut log_error) = (None, None);
+        let status = loop {
+            let mut dismissed = false;
+            let status = pump.turn(&mut |pipe, bytes| {
+                heard = Instant::now();
+                match logs[pipe].push(bytes) {
+                    Ok(lines) => dismissed |= show(pipe, &lines) == Flow::End,
+                    Err(error) => log_error = Some(error),
+                }
+            })?;
+            if let Some(status) = status {
+                break status;
+            }
+            if cut_short.is_none() {
+                cut_short = self.reason_to_end(started, heard);
+                cut_short =
+                    cut_short.or((dismissed || log_error.is_some()).then_some(Ending::Dismissed));
+                if cut_short.is_some() {
+                    tree::signal(pump.pid(), Signal::TERM)?;
+                }
+            }
+        };
+        let mut finish = || -> io::Result<()> {
+            for (pipe, log) in logs.iter_mut().enumerate() {
+                show(pipe, &log.finish()?);
+            }
+            log_error.take().map_or(Ok(()), Err)
+        };
+        finish().with_context(|| format!("cannot write {}", self.log.display()))?;
+        let status = status.code().or(status.signal().map(|signal| 128 + signal));
+        Ok(cut_short.or(status.map(Ending::Exited)).unwrap_or(Ending::Dismissed))
+    }
+
+    fn reason_to_end(&self, started: Instant, heard: Instant) -> Option<Ending> {
+        if self.stop.is_raised() {
+            Some(Ending::Stopped)
+        } else if started.elapsed() > self.timeout {
+            Some(Ending::TimedOut)
+        } else {
+            self.silence.filter(|limit| heard.elapsed() > *limit).map(|_| Ending::Silent)
+        }
+    }
+
+    fn start(&self, watched: bool) -> Result<Pump<'_>> {
+        let with_tmp = |paths: &Vec<PathBuf>| [paths.as_slice(), &[self.tmp.to_owned()]].concat();
+        let orders = Orders {
+            parent: std::process::id(),
+            writable: self.writable.as_ref().map(with_tmp),
+            receipt: watched.then(|| log::receipt_of(self.log)),
+            tmp: self.tmp.to_owned(),
+        };
+        let mut command = Command::new(own_program()?);
+        command.arg0("roll").arg(keeper::ARGUMENT).arg(serde_json::to_string(&orders)?);
+        command.args(&self.argv).current_dir(self.dir);
+        command
+            .env_clear()
+            .envs(inherited_env())
+            .envs(self.env.iter().map(|(name, value)| (name, value)));
+        command.env("PWD", self.dir).env("TMPDIR", self.tmp).envs(tree::mark(tree::Kind::Child));
+
+        // Pipes, because a confined child may not open a log file again as `/dev/stderr`.
+        let (out, out_writer) = io::pipe()?;
+        let mut pipes = vec![out.into()];
+        let err_writer = if watched {
+            let (err, writer) = io::pipe()?;
+            pipes.push(err.into());
+            writer
+        } else {
+            out_writer.try_clone()?
+        };
+        command.stdin(Stdio::piped()).stdout(out_writer).stderr(err_writer);
+        let keeper = command
+            .spawn()
+            .with_context(|| format!("cannot start a child in {}", self.dir.display()))?;
+        Ok(Pump::new(keeper, &self.input, pipes)?)
+    }
+}
+
+/// The owner's environment, without forge tokens under any name.
+fn inherited_env() -> impl Iterator<Item = (OsString, OsString)> {
+    let tokens: Vec<String> =
+        FORGE_TOKENS.iter().flat_map(env::var).filter(|token| token.len() >= 8).collect();
+    env::vars_os().filter(move |(name, value)| {
+        !FORGE_TOKENS.iter().chain(&SIGNPOSTS).any(|withheld| name == withheld)
+            && !tokens.iter().any(|token| value.to_string_lossy().contains(token))
+    })
+}
+
+/// A new temporary folder, with a path short enough for the sockets that Chromium puts in it.
+pub fn private_tmp() -> Result<TempDir> {
+    let parent = Some(env::temp_dir()).filter(|path| path.as_os_str().len() <= 40);
+    let parent = parent.unwrap_or_else(|| "/tmp".into());
+    let made = tempfile::Builder::new().prefix("roll-").tempdir_in(&parent);
+    made.with_context(|| format!("cannot make a temporary folder in {}", parent.display()))
+}
+
+static PORTS_IN_USE: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
+
+/// A TCP port that was free, and that no other holder in this process has.
+#[derive(Debug)]
+pub struct Port(u16);
+
+impl Port {
+    pub fn reserve() -> Result<Self> {
+        loop {
+            let listener = TcpListener::bind((Ipv4Addr::UNSPECIFIED, 0));
+            let port =
+                listener.and_then(|l| l.local_addr()).context("cannot find a free port")?.port();
+            if PORTS_IN_USE.lock().insert(port) {
+                return Ok(Self(port));
+            }
+        }
+    }
+
+    pub fn number(&self) -> u16 {
+        self.0
+    }
+}
+
+impl Drop for Port {
+    fn drop(&mut self) {
+        PORTS_IN_USE.lock().remove(&self.0);
+    }
+}

@@ -1,0 +1,39 @@
+//! The one door to a child process.
+//!
+//! There are two kinds. A [`Tool`] is a program that Roll trusts, such as git. A [`Child`] runs
+//! code that an agent may have written: it is confined, bounded in time, logged with secrets
+//! masked, and nothing that it starts outlives it.
+#![allow(clippy::disallowed_methods, reason = "this is the door")]
+
+mod child;
+pub mod keeper;
+mod log;
+mod pump;
+mod sandbox;
+mod secrets;
+mod stop;
+mod tool;
+mod toolchains;
+mod tree;
+
+pub use child::{Child, Ending, Flow, Port, Stream, private_tmp};
+pub use log::{load_excerpt, replay};
+pub use sandbox::{Confinement, denied_path};
+pub use secrets::Secrets;
+pub use stop::{Stop, Stopped};
+pub use tool::{Output, Tool, detach, leave_terminal};
+pub use toolchains::toolchain_env;
+pub use tree::{ask_to_end, end_orphans};
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+/// The running binary. On Linux this still works after an upgrade has replaced the file.
+fn own_program() -> Result<PathBuf> {
+    let pinned = PathBuf::from("/proc/self/exe");
+    if pinned.exists() {
+        return Ok(pinned);
+    }
+    std::env::current_exe().context("cannot find Roll's own program")
+}

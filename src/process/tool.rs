@@ -1,0 +1,157 @@
+//! Runs a program that Roll trusts, and collects what it prints.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::os::fd::OwnedFd;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use rustix::process::Signal;
+
+use super::pump::Pump;
+use super::tree;
+use crate::text;
+
+pub struct Tool {
+    command: Command,
+    input: Vec<u8>,
+    timeout: Duration,
+    keep: usize,
+}
+
+pub struct Output {
+    /// `None` when a signal ended it.
+    pub status: Option<i32>,
+    pub stdout: Vec<u8>,
+    /// How many bytes of standard output were dropped, past [`Tool::keep`].
+    pub dropped: usize,
+    pub stderr: String,
+}
+
+impl Output {
+    pub fn succeeded(&self) -> bool {
+        self.status == Some(0)
+    }
+
+    /// Standard output without its final newline.
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(&self.stdout).trim_end_matches('\n').to_owned()
+    }
+}
+
+impl Tool {
+    pub fn new(program: impl AsRef<OsStr>) -> Self {
+        let command = Command::new(program);
+        Self { command, input: Vec::new(), timeout: Duration::from_mins(15), keep: usize::MAX }
+    }
+
+    pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
+        self.command.arg(arg);
+        self
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.command.args(args);
+        self
+    }
+
+    pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    pub fn without_env(mut self, names: &[&str]) -> Self {
+        for name in names {
+            self.command.env_remove(name);
+        }
+        self
+    }
+
+    pub fn dir(mut self, dir: &Path) -> Self {
+        self.command.current_dir(dir);
+        self
+    }
+
+    pub fn input(self, input: impl Into<Vec<u8>>) -> Self {
+        Self { input: input.into(), ..self }
+    }
+
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// Keeps only the first `bytes` of standard output.
+    pub fn keep(self, bytes: usize) -> Self {
+        Self { keep: bytes, ..self }
+    }
+
+    /// Runs it to its end, whatever its exit status.
+    pub fn output(mut self) -> Result<Output> {
+        let name = self.command.get_program().display().to_string();
+        let stdin = if self.input.is_empty() { Stdio::null() } else { Stdio::piped() };
+        // In a group of its own it finishes even when Roll's group is killed, so git leaves no
+        // lock file and no half-updated checkout. The next run waits for it.
+        self.command.process_group(0).envs(tree::mark(tree::Kind::Tool));
+        self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut process = self.command.spawn().with_context(|| format!("cannot start {name}"))?;
+        let pipes =
+            [process.stdout.take().map(OwnedFd::from), process.stderr.take().map(OwnedFd::from)];
+        let mut pump = Pump::new(process, &self.input, pipes.into_iter().flatten().collect())?;
+
+        let (mut kept, mut dropped) = ([Vec::new(), Vec::new()], [0, 0]);
+        let mut take = |pipe: usize, bytes: &[u8]| {
+            let room = [self.keep, 64 * 1024][pipe] - kept[pipe].len();
+            kept[pipe].extend(&bytes[..bytes.len().min(room)]);
+            dropped[pipe] += bytes.len().saturating_sub(room);
+        };
+        let started = Instant::now();
+        let status = loop {
+            if let Some(status) = pump.turn(&mut take)? {
+                break status;
+            }
+            if let Some(late) = started.elapsed().checked_sub(self.timeout) {
+                let signal = if late < tree::GRACE { Signal::TERM } else { Signal::KILL };
+                tree::signal_group(pump.pid(), signal)?;
+            }
+        };
+        if !status.success() && started.elapsed() >= self.timeout {
+            bail!("{name} did not finish in {}", text::duration(self.timeout));
+        }
+        let [stdout, stderr] = kept;
+        let stderr = String::from_utf8_lossy(&stderr).trim().to_owned();
+        Ok(Output { status: status.code(), stdout, dropped: dropped[0], stderr })
+    }
+
+    /// Starts it and does not wait, as for a browser.
+    pub fn launch(mut self) -> Result<()> {
+        self.command.process_group(0);
+        self.command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        let name = self.command.get_program().display().to_string();
+        self.command.spawn().map(drop).with_context(|| format!("cannot start {name}"))
+    }
+
+    /// Hands this process and its terminal over to the program. Returns only on failure.
+    pub fn become_it(mut self) -> anyhow::Error {
+        let name = self.command.get_program().display().to_string();
+        anyhow::Error::new(self.command.exec()).context(format!("cannot start {name}"))
+    }
+}
+
+/// Starts Roll again with `args`, printing to `log`. The new process calls [`leave_terminal`].
+pub fn detach(args: &[std::ffi::OsString], log: File) -> Result<std::process::Child> {
+    Command::new(std::env::current_exe().context("cannot find Roll's own program")?)
+        .args(args)
+        .stdin(Stdio::null())
+        .stdout(log.try_clone()?)
+        .stderr(log)
+        .spawn()
+        .context("cannot start the worker")
+}
+
+/// Moves this process to a session of its own, where no closed terminal or Ctrl-C reaches it.
+pub fn leave_terminal() -> Result<()> {
+    rustix::process::setsid().map(drop).context("cannot leave the terminal")
+}

@@ -1,0 +1,196 @@
+//! Finds and ends processes: a keeper's descendants, and what a killed loop left behind.
+
+use std::collections::HashSet;
+use std::io;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use rustix::io::Errno;
+use rustix::process::{self, Pid, Signal};
+
+/// How long a process has between being asked to end and being killed.
+pub(super) const GRACE: Duration = Duration::from_secs(2);
+
+/// How long the next run waits for a git command that a killed loop had started.
+const TOOL_PATIENCE: Duration = Duration::from_secs(30);
+
+/// The repository whose loop this process is.
+static LOOP: OnceLock<String> = OnceLock::new();
+
+#[derive(Clone, Copy)]
+pub(super) enum Kind {
+    Tool,
+    Child,
+}
+
+impl Kind {
+    fn variable(self) -> &'static str {
+        match self {
+            Self::Tool => "ROLL_TOOL_OF",
+            Self::Child => "ROLL_CHILD_OF",
+        }
+    }
+}
+
+/// The variable by which the next run recognises a process that this loop started.
+pub(super) fn mark(kind: Kind) -> Option<(&'static str, &'static str)> {
+    LOOP.get().map(|id| (kind.variable(), id.as_str()))
+}
+
+/// Ends what an earlier loop with this `id` left running, and marks this process's children so
+/// that the next one can do the same. The caller holds the loop's lock.
+pub fn end_orphans(id: &str) -> Result<()> {
+    let marked = |kind: Kind| -> io::Result<Vec<Pid>> {
+        let mark = format!("{}={id}", kind.variable());
+        let ancestors = lineage(&list()?);
+        let found = list()?.into_iter().map(|entry| entry.pid);
+        Ok(found.filter(|pid| !ancestors.contains(pid) && has_variable(*pid, &mark)).collect())
+    };
+    // A tool leads a group but no session. A daemon that it started, such as gpg-agent, is not ours.
+    let is_tool = |&pid: &Pid| {
+        process::getpgid(Some(pid)) == Ok(pid) && process::getsid(Some(pid)) != Ok(pid)
+    };
+    let tools = || Ok(marked(Kind::Tool)?.into_iter().filter(is_tool).collect());
+    end(|| marked(Kind::Child), Duration::ZERO)?;
+    end(tools, TOOL_PATIENCE)?;
+    LOOP.get_or_init(|| id.to_owned());
+    Ok(())
+}
+
+/// Ends every process below this one, and every member of `group`.
+pub(super) fn end_descendants(group: Pid) -> Result<()> {
+    // Without a subreaper, a process drops out of the tree when its parent ends, so remember it.
+    let mut family = HashSet::from([process::getpid()]);
+    let find = || {
+        let entries = list()?;
+        let mut known = 0;
+        while known < family.len() {
+            known = family.len();
+            for entry in &entries {
+                if entry.group == Some(group) || entry.parent.is_some_and(|p| family.contains(&p)) {
+                    family.insert(entry.pid);
+                }
+            }
+        }
+        let living = entries.iter().map(|entry| entry.pid);
+        Ok(living.filter(|pid| *pid != process::getpid() && family.contains(pid)).collect())
+    };
+    end(find, Duration::ZERO)
+}
+
+/// Waits `patience` for the processes to end, asks them to, and then kills them.
+fn end(mut find: impl FnMut() -> io::Result<Vec<Pid>>, patience: Duration) -> Result<()> {
+    let started = Instant::now();
+    let mut asked = HashSet::new();
+    loop {
+        let found = find()?;
+        let Some(first) = found.first() else { return Ok(()) };
+        if let Some(late) = started.elapsed().checked_sub(patience) {
+            if late > 5 * GRACE {
+                bail!("process {} does not end", first.as_raw_nonzero());
+            }
+            for &pid in &found {
+                if late > GRACE {
+                    signal(pid, Signal::KILL)?;
+                } else if asked.insert(pid) {
+                    signal(pid, Signal::TERM)?;
+                }
+            }
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+/// Sends `SIGTERM`.
+pub fn ask_to_end(pid: u32) -> Result<()> {
+    let pid = i32::try_from(pid).ok().and_then(Pid::from_raw).context("that is no process id")?;
+    Ok(signal(pid, Signal::TERM)?)
+}
+
+pub(super) fn signal(pid: Pid, signal: Signal) -> io::Result<()> {
+    unless_gone(process::kill_process(pid, signal))
+}
+
+pub(super) fn signal_group(group: Pid, signal: Signal) -> io::Result<()> {
+    unless_gone(process::kill_process_group(group, signal))
+}
+
+fn unless_gone(result: rustix::io::Result<()>) -> io::Result<()> {
+    match result {
+        Ok(()) | Err(Errno::SRCH) => Ok(()),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// A living process.
+struct Entry {
+    pid: Pid,
+    parent: Option<Pid>,
+    group: Option<Pid>,
+}
+
+impl Entry {
+    /// Reads `state parent group`, the order in `/proc/<pid>/stat`.
+    fn parse(pid: &str, rest: &str) -> Option<Self> {
+        let number = |text: &str| Pid::from_raw(text.parse().ok()?);
+        let mut fields = rest.split_whitespace();
+        if fields.next()?.starts_with(['Z', 'X']) {
+            return None;
+        }
+        Some(Self {
+            pid: number(pid)?,
+            parent: number(fields.next()?),
+            group: number(fields.next()?),
+        })
+    }
+}
+
+/// This process and those above it.
+fn lineage(entries: &[Entry]) -> Vec<Pid> {
+    let parent = |pid: &Pid| entries.iter().find(|entry| entry.pid == *pid)?.parent;
+    std::iter::successors(Some(process::getpid()), parent).take(entries.len() + 1).collect()
+}
+
+// Below, a process that cannot be read has ended meanwhile or is another user's.
+
+#[cfg(target_os = "linux")]
+fn list() -> io::Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    for folder in std::fs::read_dir("/proc")? {
+        let name = folder?.file_name();
+        if let Some(pid) = name.to_str().filter(|name| name.starts_with(|c: char| c.is_numeric()))
+            && let Ok(stat) = std::fs::read(format!("/proc/{pid}/stat"))
+            && let Some((_, rest)) = String::from_utf8_lossy(&stat).rsplit_once(')')
+        {
+            entries.extend(Entry::parse(pid, rest));
+        }
+    }
+    Ok(entries)
+}
+
+#[cfg(target_os = "linux")]
+fn has_variable(pid: Pid, entry: &str) -> bool {
+    std::fs::read(format!("/proc/{}/environ", pid.as_raw_nonzero()))
+        .is_ok_and(|all| all.split(|&byte| byte == 0).any(|one| one == entry.as_bytes()))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn list() -> io::Result<Vec<Entry>> {
+    let mut ps = std::process::Command::new("/bin/ps");
+    let ps =
+        ps.args(["-axo", "pid=,stat=,ppid=,pgid="]).stdout(std::process::Stdio::piped()).spawn()?;
+    let itself = Pid::from_child(&ps);
+    let table = String::from_utf8_lossy(&ps.wait_with_output()?.stdout).into_owned();
+    let rows = table.lines().filter_map(|line| line.trim_start().split_once(' '));
+    Ok(rows.filter_map(|(pid, rest)| Entry::parse(pid, rest)).filter(|e| e.pid != itself).collect())
+}
+
+#[cfg(not(target_os = "linux"))]
+fn has_variable(pid: Pid, entry: &str) -> bool {
+    let mut ps = std::process::Command::new("/bin/ps");
+    ps.args(["-Eww", "-o", "command=", "-p", &pid.as_raw_nonzero().to_string()]);
+    ps.output().is_ok_and(|output| {
+        String::from_utf8_lossy(&output.stdout).split_whitespace().any(|word| word == entry)
+    })
+}

@@ -1,0 +1,8 @@
+//! Work on a project as a whole, outside any card's cycle.
+
+pub mod demo;
+pub mod init;
+pub mod next;
+pub mod rigs;
+pub mod setup;
+pub mod trial;

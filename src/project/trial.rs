@@ -1,0 +1,71 @@
+//! Runs the gate's test command on the owner's files as they are now, committed or not.
+
+use anyhow::{Context, Result};
+
+use crate::forge::Base;
+use crate::process::{self, Ending, Flow, Stop, Stream};
+use crate::slot::{Job, Logs, Purpose, Slots};
+use crate::workspace::Workspace;
+
+pub enum Line<'a> {
+    Out(&'a str),
+    Err(&'a str),
+}
+
+/// Returns what went wrong, or `None` if the tests pass.
+pub fn run(
+    workspace: &Workspace,
+    slots: &Slots,
+    arguments: &[String],
+    show: &mut dyn FnMut(Line),
+) -> Result<Option<String>> {
+    let (repo, policy) = (&workspace.repo, &workspace.policy);
+    let command = policy.require_test()?;
+    Base::find(workspace)?.tip(repo)?;
+    let head = repo.find_ref("HEAD")?.context("this branch has no commit yet")?;
+    let (tree, stop) = (repo.snapshot_checkout()?, Stop::on_signals()?);
+    slots.with(Purpose::Gate, &head, |slot| {
+        let logs = Logs { prefix: format!("logs/trial/{}-", slot.name()), stop: &stop };
+        slot.check_out(&tree, &head)?;
+        if let Some(run) = slot.set_up(&logs, "setup.log")? {
+            slot.account_of(&run)?.lines().for_each(|line| show(Line::Err(line)));
+            return Ok(Some("`setup` fails".to_owned()));
+        }
+        let script =
+            if arguments.is_empty() { command.to_owned() } else { format!("{command} \"$@\"") };
+        let tmp = process::private_tmp()?;
+        let job = Job {
+            argv: ["/bin/sh", "-c", &script, "sh"]
+                .into_iter()
+                .chain(arguments.iter().map(String::as_str))
+                .map(Into::into)
+                .collect(),
+            env: Vec::new(),
+            input: Vec::new(),
+            tmp: tmp.path(),
+            writable: Vec::new(),
+            timeout: policy.limits.test_timeout,
+            silence: policy.limits.test_silence,
+            log: &tmp.path().join("roll-test.log"),
+            stop: &stop,
+        };
+        let mut tail = String::new();
+        let ending = slot.watch(job, &mut |stream, line| {
+            show(if stream == Stream::Out { Line::Out(line) } else { Line::Err(line) });
+            tail = crate::text::head_and_tail(&format!("{tail}{line}\n"), 16 * 1024);
+            Flow::Continue
+        })?;
+        let denial =
+            slot.denial_in_text(&tail).map_or(String::new(), |denial| format!("; {denial}"));
+        Ok(match ending {
+            Ending::Exited(0) => None,
+            Ending::Exited(status) => {
+                Some(format!("the tests exited with status {status}{denial}"))
+            }
+            Ending::TimedOut | Ending::Silent => {
+                Some("the tests were ended at their time limit".to_owned())
+            }
+            Ending::Stopped | Ending::Dismissed => Some("the tests were stopped".to_owned()),
+        })
+    })
+}

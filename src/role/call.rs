@@ -1,0 +1,190 @@
+//! Runs an agent once in a slot, within its limits.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::hand_back;
+use crate::agent::{Agent, Fault, Reader, Reply, Request, Signal};
+use crate::config::agents::{COMMAND, Roster};
+use crate::config::prices::Prices;
+use crate::ids::{CardId, Role};
+use crate::ledger::event::Ask;
+use crate::ledger::record::{Call, Money};
+use crate::process::{self, Ending, Flow, Secrets, Stop, Stream};
+use crate::slot::{Job, Logs, Slot};
+use crate::workspace::Workspace;
+use crate::{files, text};
+
+/// For a CLI that reports as it works. One that prints only at its end has no such default.
+const USUAL_SILENCE: Duration = Duration::from_mins(20);
+
+/// What every call needs.
+#[derive(Clone, Copy)]
+pub struct Caller<'a> {
+    pub workspace: &'a Workspace,
+    pub roster: &'a Roster,
+    pub prices: &'a Prices,
+    pub secrets: &'a Secrets,
+}
+
+pub struct Assignment<'a> {
+    pub role: Role,
+    pub agent: &'a Agent,
+    pub card: Option<&'a CardId>,
+    pub prompt: &'a str,
+    pub budget_usd: Option<f64>,
+}
+
+/// Is told what the agent is doing now, and what it has cost so far.
+pub type Watch<'a> = &'a mut dyn FnMut(&str, Option<f64>);
+
+pub struct Heard {
+    pub call: Call,
+    pub reply: Reply,
+    pub ending: Ending,
+}
+
+impl Caller<'_> {
+    /// Keeps the prompt, and returns the record to write before [`Caller::call`].
+    pub fn prepare(&self, assignment: &Assignment, slot: &Slot, logs: &Logs) -> Result<Ask> {
+        let Assignment { role, agent, .. } = assignment;
+        let prompt = logs.name(&format!("{}-prompt.md", role.key()));
+        files::replace(
+            &self.workspace.log_path(&prompt),
+            self.secrets.mask(assignment.prompt).as_bytes(),
+        )?;
+        Ok(Ask {
+            role: *role,
+            agent: agent.name.clone(),
+            adapter: agent.adapter().to_owned(),
+            model: agent.model.clone(),
+            slot: slot.name().to_owned(),
+            prompt,
+            log: logs.name(&format!("{}.log", role.key())),
+            skipped: Vec::new(),
+        })
+    }
+
+    pub fn call(
+        &self,
+        assignment: &Assignment,
+        ask: &Ask,
+        slot: &mut Slot,
+        stop: &Stop,
+        watch: Watch,
+    ) -> Result<Heard> {
+        let Assignment { role, agent, card, prompt, budget_usd } = *assignment;
+        let tmp = process::private_tmp()?;
+        let launch = agent.launch(&Request {
+            prompt,
+            read_only: role != Role::Execute,
+            dir: slot.dir(),
+            git_dir: slot.git_dir(),
+            tmp: tmp.path(),
+            confined: slot.is_confined(),
+            budget_usd,
+        })?;
+        launch.state.iter().try_for_each(|folder| files::create_folder(folder))?;
+        let mut env = launch.env;
+        env.push(("ROLL_ROLE".to_owned(), role.key().into()));
+        env.extend(card.map(|card| ("ROLL_CARD".to_owned(), card.as_str().into())));
+
+        let (limits, timeouts) = (&self.workspace.policy.limits, self.roster.timeouts(role));
+        let job = Job {
+            argv: launch.argv,
+            env,
+            input: launch.stdin,
+            tmp: tmp.path(),
+            writable: launch.state,
+            timeout: timeouts
+                .wall
+                .map_or(limits.agent_timeout, |wall| wall.min(limits.agent_timeout)),
+            silence: limits
+                .agent_silence
+                .or(timeouts.no_progress)
+                .or(launch.streams.then_some(USUAL_SILENCE)),
+            log: &self.workspace.log_path(&ask.log),
+            stop,
+        };
+
+        let (started, clock, mut reader, mut cap) =
+            (Timestamp::now(), Instant::now(), agent.reader(), None);
+        let ending = slot.watch(job, &mut |stream, line| {
+            let signal = read(&mut reader, stream, line);
+            let cost = reader.cost(self.prices).as_ref().and_then(Money::in_usd);
+            if let Some(Signal::Activity(activity)) = &signal {
+                watch(activity, cost);
+            }
+            let tokens = reader.tokens().map(|used| used.input + used.cache_write + used.output);
+            if let Some(limit) = limits.agent_tokens.filter(|limit| tokens > Some(*limit)) {
+                cap = Some(Fault::Other(format!("it passed the limit of {limit} tokens")));
+            } else if let Some(budget) = budget_usd.filter(|budget| cost > Some(*budget)) {
+                cap = Some(Fault::Budget(format!(
+                    "it passed the {} that was left",
+                    text::dollars(Some(budget))
+                )));
+            }
+            if cap.is_some() || signal == Some(Signal::GiveUp) { Flow::End } else { Flow::Continue }
+        })?;
+        let mut heard = self.conclude(ask, reader, ending, started, clock.elapsed());
+        if ending == Ending::Dismissed && cap.is_some() {
+            heard.reply.fault = cap;
+        }
+        Ok(heard)
+    }
+
+    /// Reads what an agent left in its log, after Roll was killed during its call.
+    pub fn recall(&self, ask: &Ask, started: Timestamp) -> Result<Heard> {
+        let (log, mut reader) =
+            (self.workspace.log_path(&ask.log), Reader::of(&ask.adapter, ask.model.as_deref())?);
+        let status =
+            process::replay(&log, &mut |stream, line| drop(read(&mut reader, stream, line)))?;
+        let last_heard =
+            files::if_present(log.metadata())?.map(|found| found.modified()).transpose()?;
+        let last_heard = last_heard.map(Timestamp::try_from).transpose()?;
+        let took =
+            last_heard.unwrap_or(started).max(started).duration_since(started).unsigned_abs();
+        Ok(self.conclude(
+            ask,
+            reader,
+            status.map_or(Ending::Stopped, Ending::Exited),
+            started,
+            took,
+        ))
+    }
+
+    fn conclude(
+        &self,
+        ask: &Ask,
+        reader: Reader,
+        ending: Ending,
+        started: Timestamp,
+        took: Duration,
+    ) -> Heard {
+        let reply = reader.finish(ending.status(), self.prices);
+        let stated =
+            || hand_back::cost_usd(&reply.text).filter(|_| ask.adapter == COMMAND).map(Money::usd);
+        let call = Call {
+            role: ask.role,
+            agent: ask.agent.clone(),
+            adapter: ask.adapter.clone(),
+            model: reply.model.clone().or(ask.model.clone()),
+            started,
+            millis: took.as_millis() as u64,
+            tokens: reply.tokens,
+            cost: reply.cost.clone().or_else(stated),
+            prompt: ask.prompt.clone(),
+            log: ask.log.clone(),
+        };
+        Heard { call, reply, ending }
+    }
+}
+
+fn read(reader: &mut Reader, stream: Stream, line: &str) -> Option<Signal> {
+    match stream {
+        Stream::Out => reader.stdout(line),
+        Stream::Err => reader.stderr(line),
+    }
+}

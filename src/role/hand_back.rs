@@ -1,0 +1,167 @@
+//! Reads the JSON object that ends an agent's final message.
+//!
+//! Only that object counts. One earlier in the text may be an example, a draft or a quote from
+//! the diff, and anything doubtful is an error that the agent is asked to put right.
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::ledger::event::{Claim, HandBack, Offer};
+use crate::ledger::record::Verdict;
+use crate::text;
+
+const LONGEST: usize = 256 * 1024;
+
+/// What is wrong, in words that both the agent and the owner are shown.
+pub type Problem = String;
+
+pub fn parse<T: DeserializeOwned>(message: &str) -> Result<T, Problem> {
+    let mut end = message.trim_end();
+    if let Some(fence) =
+        ['`', '~'].into_iter().find(|&fence| end.ends_with(&String::from_iter([fence; 3])))
+    {
+        end = end.trim_end_matches(fence).trim_end();
+    }
+    let end = &end[end.ceil_char_boundary(end.len().saturating_sub(LONGEST))..];
+    let starts = end.rmatch_indices('{').map(|(at, _)| &end[at..]).take(2000);
+    let mut objects =
+        starts.filter(|text| serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok());
+    let object = objects.next().ok_or("the message does not end with a JSON object")?;
+    serde_json::from_str(object)
+        .map_err(|error| text::clip(&text::one_line(&error.to_string()), 200))
+}
+
+/// What a `command` agent says that its call cost.
+pub fn cost_usd(message: &str) -> Option<f64> {
+    let object = parse::<serde_json::Value>(message).ok()?;
+    object["cost_usd"].as_f64().filter(|cost| cost.is_finite() && *cost >= 0.0)
+}
+
+pub fn of_builder(message: &str) -> Result<HandBack, Problem> {
+    #[derive(Deserialize)]
+    struct Said {
+        outcome: Claim,
+        summary: Option<String>,
+        checks: Option<Vec<Offer>>,
+    }
+    let said: Said = parse(message)?;
+    let filled = |text: Option<String>| {
+        text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
+    };
+    let mut checks: Vec<Offer> = Vec::new();
+    for offer in said.checks.unwrap_or_default() {
+        // `US-001:AC2`, `ac 2` and `2` all mean AC2.
+        let number =
+            offer.ac.trim().rsplit(|c: char| !c.is_ascii_digit()).next().unwrap_or_default();
+        let offer = Offer {
+            ac: format!("AC{}", number.trim_start_matches('0')),
+            run: filled(offer.run),
+            unverified: filled(offer.unverified),
+        };
+        if offer.run.as_ref().is_some_and(|run| run.len() > 16 * 1024 || run.contains('\0')) {
+            return Err(format!("the check for {} is not a short shell command", offer.ac));
+        }
+        match checks.iter_mut().find(|earlier| earlier.ac == offer.ac) {
+            // Two checks for one criterion must both hold.
+            Some(earlier) => {
+                earlier.run = match (earlier.run.take(), offer.run) {
+                    (Some(first), Some(second)) => Some(format!("({first}\n) && ({second}\n)")),
+                    (first, second) => first.or(second),
+                };
+            }
+            None => checks.push(offer),
+        }
+    }
+    let summary = text::head_and_tail(said.summary.unwrap_or_default().trim(), 8 * 1024);
+    Ok(HandBack { outcome: said.outcome, summary, checks })
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Judgement {
+    pub verdict: Verdict,
+    pub score: f64,
+    pub findings: Vec<String>,
+}
+
+pub fn of_reviewer(message: &str) -> Result<Judgement, Problem> {
+    #[derive(Deserialize)]
+    struct Said {
+        verdict: Verdict,
+        score: f64,
+        findings: Option<Vec<Finding>>,
+    }
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "each finding must be an object with a `text`")]
+    enum Finding {
+        Object { text: String },
+        Bare(String),
+    }
+    let said: Said = parse(message)?;
+    if !(0.0..=10.0).contains(&said.score) {
+        return Err(format!("the score {} is not from 0 to 10", said.score));
+    }
+    let findings = said.findings.unwrap_or_default().into_iter();
+    let findings =
+        findings.map(|(Finding::Object { text } | Finding::Bare(text))| text.trim().to_owned());
+    Ok(Judgement {
+        verdict: said.verdict,
+        score: said.score,
+        findings: findings.filter(|text| !text.is_empty()).collect(),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const ACCEPT: &str =
+        r#"{"verdict": "accept", "score": 9, "findings": [{"text": "a } and a {"}]}"#;
+
+    #[test]
+    fn the_object_may_be_bare_or_fenced() {
+        for message in
+            [ACCEPT.to_owned(), format!("Fine {{so}}.\r\n```json\r\n{ACCEPT}\r\n```\r\n")]
+        {
+            assert_eq!(of_reviewer(&message).unwrap().findings, ["a } and a {"]);
+        }
+    }
+
+    #[test]
+    fn anything_but_a_well_formed_accept_is_not_one() {
+        for message in [
+            &format!("{ACCEPT}\nOn second thought, no."),
+            &format!("{ACCEPT}\n{{\"verdict\": \"rej"),
+            &format!("{{\"example\": {ACCEPT}}}"),
+            r#"{"verdict": "accept"}"#,
+            r#"{"verdict": "accept", "score": 11}"#,
+            r#"{"verdict": "reject", "verdict": "accept", "score": 5}"#,
+            r#"{"verdict": "accept|revise", "score": 5}"#,
+            "",
+        ] {
+            assert!(of_reviewer(message).is_err(), "{message}");
+        }
+    }
+
+    #[test]
+    fn a_criterion_may_be_named_loosely_and_a_blank_check_is_none() {
+        let said = r#"{"outcome": "done", "checks": [{"ac": "US-1:ac02", "run": "x"}, {"ac": "1", "run": " "}]}"#;
+        let checks = of_builder(said).unwrap().checks;
+        assert_eq!(
+            (checks[0].ac.as_str(), checks[1].ac.as_str(), &checks[1].run),
+            ("AC2", "AC1", &None)
+        );
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn only_the_last_object_counts(before in r#"[{}"\\:, a\n`]{0,40}"#) {
+            let message = format!("{before}{ACCEPT}{before}\n{{\"verdict\": \"revise\", \"score\": 2}}");
+            prop_assert_eq!(of_reviewer(&message).unwrap().verdict, Verdict::Revise);
+        }
+    }
+}

@@ -1,0 +1,280 @@
+//! Slots: pooled worktrees outside the checkout, in which children run confined.
+//!
+//! A slot is reset between uses and keeps its ignored files, so builds stay warm. Builders, gates
+//! and readers never share a slot, and builders and gates never share a cache.
+
+mod pool;
+mod prepare;
+
+pub use pool::{Purpose, Slots};
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use self::pool::Shared;
+use crate::git::{NewFiles, Snapshot, Worktree};
+use crate::ids::{CardId, Oid};
+use crate::ledger::record::{LogName, Run};
+use crate::process::{self, Child, Ending, Flow, Port, Stop, Stopped, Stream};
+use crate::{files, text};
+
+pub struct Slot {
+    shared: Arc<Shared>,
+    name: String,
+    purpose: Purpose,
+    worktree: Worktree,
+    notes: Notes,
+    port: Port,
+    /// What was last checked out, and the commit that a child sees as `HEAD`.
+    view: Option<(Oid, Oid)>,
+    /// Whether a child has run since.
+    used: bool,
+    _lock: File,
+}
+
+/// What is remembered about a slot between runs, beside its folder.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Notes {
+    /// Stands for the `setup` command and the lockfiles that it last passed with.
+    set_up_for: Option<String>,
+    /// What `setup` made that is not ignored. It is neither cleaned away nor committed.
+    products: Vec<PathBuf>,
+    /// The card and the base of work that may be in the files and nowhere else.
+    unsaved: Option<(CardId, Oid)>,
+}
+
+/// A program to run in a slot.
+pub struct Job<'a> {
+    pub argv: Vec<OsString>,
+    pub env: Vec<(String, OsString)>,
+    pub input: Vec<u8>,
+    /// From [`process::private_tmp`].
+    pub tmp: &'a Path,
+    /// Folders that it may write, beyond the slot's usual ones.
+    pub writable: Vec<PathBuf>,
+    pub timeout: Duration,
+    pub silence: Option<Duration>,
+    pub log: &'a Path,
+    pub stop: &'a Stop,
+}
+
+/// Where the logs of one step go, and what ends it early.
+pub struct Logs<'a> {
+    /// The start of each log's name, as in `logs/<cycle>/07-`.
+    pub prefix: String,
+    pub stop: &'a Stop,
+}
+
+impl Logs<'_> {
+    pub fn name(&self, file: &str) -> LogName {
+        LogName(format!("{}{file}", self.prefix))
+    }
+}
+
+impl Slot {
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn dir(&self) -> &Path {
+        self.worktree.dir()
+    }
+
+    /// The git directory that children see.
+    pub fn git_dir(&self) -> &Path {
+        self.worktree.scratch_dir()
+    }
+
+    pub fn port(&self) -> u16 {
+        self.port.number()
+    }
+
+    pub fn is_confined(&self) -> bool {
+        self.shared.confinement.is_some()
+    }
+
+    /// Sets the files to a commit's or a tree's. Children see `head` as their `HEAD`, and any
+    /// difference from it as staged.
+    pub fn check_out(&mut self, revision: &Oid, head: &Oid) -> Result<()> {
+        if self.used || self.view.as_ref().is_none_or(|(held, _)| held != revision) {
+            self.view = None;
+            self.worktree.check_out(revision, &self.notes.products)?;
+            self.used = false;
+        }
+        if self.purpose != Purpose::Read {
+            self.copy_files(revision)?;
+        }
+        self.view = Some((revision.clone(), head.clone()));
+        Ok(())
+    }
+
+    /// Undoes what children did to the files since the last checkout.
+    pub fn restore(&mut self) -> Result<()> {
+        let (revision, head) = self.view.clone().context("the slot holds nothing yet")?;
+        self.check_out(&revision, &head)
+    }
+
+    /// Runs a shell command on fresh files, within the test's time limit.
+    pub fn shell(&mut self, command: &str, logs: &Logs, file: &str) -> Result<Run> {
+        self.restore()?;
+        self.run_shell(command, logs, file, false)
+    }
+
+    fn run_shell(
+        &mut self,
+        command: &str,
+        logs: &Logs,
+        file: &str,
+        with_hooks: bool,
+    ) -> Result<Run> {
+        let shared = Arc::clone(&self.shared);
+        let (log, limits, tmp) =
+            (logs.name(file), &shared.workspace.policy.limits, process::private_tmp()?);
+        let job = Job {
+            argv: ["/bin/sh", "-c", &shared.secrets.reveal(command)].map(OsString::from).into(),
+            env: Vec::new(),
+            input: Vec::new(),
+            tmp: tmp.path(),
+            writable: Vec::new(),
+            timeout: limits.test_timeout,
+            silence: limits.test_silence,
+            log: &shared.workspace.log_path(&log),
+            stop: logs.stop,
+        };
+        let started = Instant::now();
+        match self.start(job, with_hooks, |child| child.run())? {
+            Ending::Stopped => Err(Stopped.into()),
+            ending => {
+                let millis = started.elapsed().as_millis() as u64;
+                Ok(Run {
+                    command: shared.secrets.mask(command),
+                    exit: ending.status(),
+                    millis,
+                    log,
+                })
+            }
+        }
+    }
+
+    /// Runs a program on the files as they are, showing each line of its output to `watch`.
+    pub fn watch(
+        &mut self,
+        job: Job,
+        watch: &mut dyn FnMut(Stream, &str) -> Flow,
+    ) -> Result<Ending> {
+        self.start(job, false, |child| child.watch(watch))
+    }
+
+    /// Hands `job`, ready to run, to `run`. The slot is the child's until `run` returns.
+    pub fn start<T>(
+        &mut self,
+        job: Job,
+        with_hooks: bool,
+        run: impl FnOnce(Child) -> Result<T>,
+    ) -> Result<T> {
+        job.stop.check()?;
+        let (_, head) = self.view.as_ref().context("the slot holds nothing yet")?;
+        let shared = &self.shared;
+        let mut env = vec![("PORT".to_owned(), self.port().to_string().into())];
+        let mut writable = None;
+        if self.is_confined() {
+            let cache = shared.folder.join("caches").join(self.purpose.cache());
+            env.extend(process::toolchain_env(&cache, job.tmp)?);
+            let mut folders = vec![cache, self.git_dir().to_owned()];
+            folders.extend((self.purpose != Purpose::Read).then(|| self.dir().to_owned()));
+            folders.iter().take(1).try_for_each(|cache| files::create_folder(cache))?;
+            writable = Some([folders, shared.writable.clone(), job.writable].concat());
+        }
+        env.extend(job.env);
+        files::create_folder(job.log.parent().unwrap_or(job.log))?;
+        let Job { argv, input, tmp, timeout, silence, log, stop, .. } = job;
+        let secrets = &shared.secrets;
+        let child = Child {
+            argv,
+            dir: self.dir(),
+            env,
+            input,
+            tmp,
+            writable,
+            timeout,
+            silence,
+            log,
+            secrets,
+            stop,
+        };
+        let result = self.worktree.lend(head, with_hooks, || run(child));
+        self.used = true;
+        result
+    }
+
+    /// Notes that the files are about to hold work that exists nowhere else.
+    pub fn begin_work(&mut self, card: &CardId, base: &Oid) -> Result<()> {
+        self.notes.unsaved = Some((card.clone(), base.clone()));
+        self.save_notes()
+    }
+
+    /// Whether the files hold work on this card that has not been saved.
+    pub fn holds_work_of(&self, card: &CardId) -> bool {
+        self.notes.unsaved.as_ref().is_some_and(|(held, _)| held == card)
+    }
+
+    /// Notes that the work is safe on a ref.
+    pub fn end_work(&mut self) -> Result<()> {
+        self.notes.unsaved = None;
+        self.save_notes()
+    }
+
+    /// The files as a tree, without what must never be committed.
+    pub fn snapshot(&mut self, base: &Oid, new_files: NewFiles) -> Result<Snapshot> {
+        let copied = self.shared.workspace.policy.copy.iter().map(|path| path.value.clone());
+        let never: Vec<PathBuf> = copied.chain(self.notes.products.iter().cloned()).collect();
+        self.used = true;
+        self.worktree.snapshot(base, &never, new_files, &self.shared.folder.join("kept"))
+    }
+
+    fn save_notes(&self) -> Result<()> {
+        files::replace(&self.dir().with_extension("json"), &serde_json::to_vec(&self.notes)?)
+    }
+
+    /// A failed run in words: how it ended, the part of its log that matters, and where the rest is.
+    pub fn account_of(&self, run: &Run) -> Result<String> {
+        let path = self.shared.workspace.log_path(&run.log);
+        let log = text::plain(&String::from_utf8_lossy(&process::load_excerpt(&path, 12 * 1024)?));
+        let mut account =
+            format!("$ {}\n{}\n[it {}]", run.command, log.trim_end(), how_it_ended(run));
+        if !log.is_empty() {
+            account += &format!("\nThe whole log: {}", path.display());
+        }
+        Ok(account
+            + &self.denial_in(run)?.map(|denial| format!("\nNote: {denial}.")).unwrap_or_default())
+    }
+
+    /// What to do about a write that confinement refused, if the run's log shows one.
+    pub fn denial_in(&self, run: &Run) -> Result<Option<String>> {
+        let log = process::load_excerpt(&self.shared.workspace.log_path(&run.log), 256 * 1024)?;
+        Ok(self.denial_in_text(&String::from_utf8_lossy(&log)))
+    }
+
+    pub fn denial_in_text(&self, log: &str) -> Option<String> {
+        let path = process::denied_path(log)
+            .filter(|path| self.is_confined() && !Path::new(path).starts_with(self.dir()))?;
+        Some(format!(
+            "a write to {path} was refused; if it is needed, add its folder to `sandbox.write` in .roll/policy.yaml"
+        ))
+    }
+}
+
+/// As in "exited with status 1".
+pub fn how_it_ended(run: &Run) -> String {
+    match run.exit {
+        Some(status) => format!("exited with status {status}"),
+        None => format!("was stopped at its time limit, after {}", text::duration(run.duration())),
+    }
+}

@@ -1,0 +1,363 @@
+//! Hands slots out, one user at a time, also across processes.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use parking_lot::Mutex;
+
+use super::{Notes, Slot};
+use crate::config::policy::Placed;
+use crate::error::refuse;
+use crate::files::{self, MIB};
+use crate::git::{NewFiles, Worktree, names};
+use crate::ids::Oid;
+use crate::process::{Confinement, Port, Secrets};
+use crate::workspace::{Workspace, is_granted};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    Build,
+    Gate,
+    /// For reviewers and designers, who may not write it. It has no `setup` and no `copy` files.
+    Read,
+}
+
+impl Purpose {
+    pub const ALL: [Self; 3] = [Self::Build, Self::Gate, Self::Read];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Build => "build",
+            Self::Gate => "gate",
+            Self::Read => "read",
+        }
+    }
+
+    pub(super) fn cache(self) -> &'static str {
+        match self {
+            Self::Build | Self::Read => "agents",
+            Self::Gate => "gates",
+        }
+    }
+
+    fn of(slot: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|purpose| slot.split('-').next() == Some(purpose.name()))
+    }
+}
+
+pub struct Slots {
+    shared: Arc<Shared>,
+    /// Locked by this process, and not in use.
+    idle: Mutex<Vec<Slot>>,
+}
+
+pub(super) struct Shared {
+    pub workspace: Arc<Workspace>,
+    /// This project's folder under `$ROLL_HOME`.
+    pub folder: PathBuf,
+    pub confinement: Option<Confinement>,
+    /// `sandbox.write`, resolved.
+    pub writable: Vec<PathBuf>,
+    pub secrets: Secrets,
+    /// The owner's `core.hooksPath`.
+    pub hooks_path: Option<PathBuf>,
+}
+
+impl Slots {
+    /// Refuses unless children can run here as the policy says.
+    pub fn open(workspace: &Arc<Workspace>) -> Result<Self> {
+        let policy = &workspace.policy;
+        let home = resolve(&workspace.home);
+        if home.starts_with(workspace.root()) {
+            let message = format!("Roll's home, {}, is inside the checkout", home.display());
+            return Err(refuse(message, "set ROLL_HOME to a folder outside it"));
+        }
+        let confinement = Confinement::available().filter(|_| !policy.sandbox.off);
+        if confinement.is_none() && !policy.sandbox.off {
+            return Err(refuse(
+                "this system cannot confine what agents and tests write (Linux needs Landlock, 5.13 or later)",
+                "to run without that protection, set `sandbox: {mode: off}` in .roll/policy.yaml",
+            ));
+        }
+        let writable =
+            policy.sandbox.write.iter().map(|folder| check_writable(workspace, &home, folder));
+        let shared = Shared {
+            workspace: Arc::clone(workspace),
+            folder: folder_of(workspace),
+            confinement,
+            writable: writable.collect::<Result<_>>()?,
+            secrets: load_secrets(workspace)?,
+            hooks_path: workspace.repo.setting("core.hooksPath", Some("path"))?.map(PathBuf::from),
+        };
+        Ok(Self { shared: Arc::new(shared), idle: Mutex::default() })
+    }
+
+    pub fn confinement(&self) -> Option<Confinement> {
+        self.shared.confinement
+    }
+
+    /// This project's folder under `$ROLL_HOME`.
+    pub fn folder(&self) -> &Path {
+        &self.shared.folder
+    }
+
+    pub fn secrets(&self) -> &Secrets {
+        &self.shared.secrets
+    }
+
+    /// The folder that holds the owner's hooks, if it is one that a card could change.
+    pub fn hooks_path(&self) -> Option<&Path> {
+        self.shared.hooks_path.as_deref().filter(|path| path.is_relative())
+    }
+
+    /// Lends a free slot to `work`, making one on `base` if there is none.
+    pub fn with<T>(
+        &self,
+        purpose: Purpose,
+        base: &Oid,
+        work: impl FnOnce(&mut Slot) -> Result<T>,
+    ) -> Result<T> {
+        let mut slot = match self.take_idle(|slot| slot.purpose == purpose) {
+            Some(slot) => slot,
+            None => self.open_free(purpose, base)?,
+        };
+        slot.rescue()?;
+        self.lend(slot, work)
+    }
+
+    /// Lends the slot called `name` as it is, or returns `None` if it is gone.
+    pub fn with_named<T>(
+        &self,
+        name: &str,
+        work: impl FnOnce(&mut Slot) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let slot = match self.take_idle(|slot| slot.name == name) {
+            Some(slot) => Some(slot),
+            None => {
+                self.lock(name)?.map(|lock| self.find(name, lock)).transpose()?.and_then(Result::ok)
+            }
+        };
+        slot.map(|slot| self.lend(slot, work)).transpose()
+    }
+
+    /// Removes the slots that nobody is using and that hold no unsaved work. With none left, it
+    /// removes the caches too. Returns how many it removed, and how many it left.
+    pub fn remove_unused(&self, purposes: &[Purpose]) -> Result<(usize, usize)> {
+        self.idle.lock().clear();
+        let (mut removed, mut in_use, mut locks) = (0, 0, Vec::new());
+        for entry in
+            files::if_present(fs::read_dir(self.shared.folder.join("slots")))?.into_iter().flatten()
+        {
+            let file = entry?.file_name().to_string_lossy().into_owned();
+            let Some(name) = file.strip_suffix(".lock") else { continue };
+            if !Purpose::of(name).is_some_and(|purpose| purposes.contains(&purpose)) {
+                continue;
+            }
+            let Some(lock) = self.lock(name)? else {
+                in_use += 1;
+                continue;
+            };
+            if self.load_notes(name)?.unsaved.is_some() && self.dir_of(name).exists() {
+                in_use += 1;
+                continue;
+            }
+            removed += usize::from(self.dir_of(name).exists());
+            locks.push(lock);
+            self.erase(name)?;
+        }
+        if in_use == 0 {
+            for purpose in purposes {
+                files::remove(&self.shared.folder.join("caches").join(purpose.cache()))?;
+            }
+        }
+        Ok((removed, in_use))
+    }
+
+    fn lend<T>(&self, mut slot: Slot, work: impl FnOnce(&mut Slot) -> Result<T>) -> Result<T> {
+        let result = work(&mut slot);
+        // A checkout that failed leaves a half-made worktree, which is not worth keeping.
+        if result.is_err() && slot.view.is_none() && slot.notes.unsaved.is_none() {
+            self.erase(&slot.name)?;
+        } else {
+            self.idle.lock().push(slot);
+        }
+        result
+    }
+
+    /// The most recently used one, which is the warmest.
+    fn take_idle(&self, fits: impl Fn(&Slot) -> bool) -> Option<Slot> {
+        let mut idle = self.idle.lock();
+        let index = idle.iter().rposition(|slot| fits(slot) && slot.dir().is_dir())?;
+        Some(idle.remove(index))
+    }
+
+    fn open_free(&self, purpose: Purpose, base: &Oid) -> Result<Slot> {
+        let mut number = 0;
+        let (name, lock) = loop {
+            number += 1;
+            let name = format!("{}-{number}", purpose.name());
+            if let Some(lock) = self.lock(&name)? {
+                break (name, lock);
+            }
+        };
+        self.find(&name, lock)?.or_else(|lock| {
+            let dir = self.dir_of(&name);
+            if self.load_notes(&name)?.unsaved.is_some() && dir.exists() {
+                keep_whole(&self.shared, &dir)?;
+            }
+            self.erase(&name)?;
+            self.assemble(&name, Worktree::create(&self.shared.workspace.repo, &dir, base)?, lock)
+        })
+    }
+
+    /// Gives the lock back when there is no such worktree.
+    fn find(&self, name: &str, lock: File) -> Result<Result<Slot, File>> {
+        Ok(match Worktree::find(&self.shared.workspace.repo, &self.dir_of(name))? {
+            Some(worktree) => Ok(self.assemble(name, worktree, lock)?),
+            None => Err(lock),
+        })
+    }
+
+    fn assemble(&self, name: &str, worktree: Worktree, lock: File) -> Result<Slot> {
+        Ok(Slot {
+            shared: Arc::clone(&self.shared),
+            name: name.to_owned(),
+            purpose: Purpose::of(name).with_context(|| format!("`{name}` is not a slot"))?,
+            worktree,
+            notes: self.load_notes(name)?,
+            port: Port::reserve()?,
+            view: None,
+            used: true,
+            _lock: lock,
+        })
+    }
+
+    fn load_notes(&self, name: &str) -> Result<Notes> {
+        let notes = files::if_present(fs::read(self.dir_of(name).with_extension("json")))?;
+        // Without its notes a slot is only colder: `setup` runs again.
+        Ok(notes.and_then(|notes| serde_json::from_slice(&notes).ok()).unwrap_or_default())
+    }
+
+    fn lock(&self, name: &str) -> Result<Option<File>> {
+        let path = self.dir_of(name).with_extension("lock");
+        files::create_folder(&self.shared.folder.join("slots"))?;
+        let file =
+            File::create(&path).with_context(|| format!("cannot create {}", path.display()))?;
+        Ok(is_granted(fs2::FileExt::try_lock_exclusive(&file))?.then_some(file))
+    }
+
+    fn erase(&self, name: &str) -> Result<()> {
+        files::remove(&self.dir_of(name).with_extension("json"))?;
+        Worktree::remove(&self.shared.workspace.repo, &self.dir_of(name))
+    }
+
+    fn dir_of(&self, name: &str) -> PathBuf {
+        self.shared.folder.join("slots").join(name)
+    }
+}
+
+impl Slot {
+    /// Saves work that no cycle came back for, as when the ledger was lost.
+    fn rescue(&mut self) -> Result<()> {
+        let Some((card, base)) = self.notes.unsaved.clone() else { return Ok(()) };
+        let repo = Arc::clone(&self.shared.workspace.repo);
+        match self.snapshot(&base, NewFiles::All) {
+            Ok(snapshot) if snapshot.tree == repo.tree_of(&base)? => {}
+            Ok(snapshot) => {
+                let commit =
+                    repo.record(&snapshot.tree, &[&base], &format!("Unfinished work on {card}\n"))?;
+                repo.set_ref(&names::rescue(&card, &commit), &commit)?;
+            }
+            // Git cannot take these files, so the folder is kept as it is.
+            Err(_) => {
+                keep_whole(&self.shared, self.dir())?;
+                self.worktree = Worktree::create(&repo, self.dir(), &base)?;
+                self.notes = Notes::default();
+            }
+        }
+        self.end_work()
+    }
+}
+
+fn keep_whole(shared: &Shared, dir: &Path) -> Result<()> {
+    let kept = shared.folder.join("kept");
+    files::create_folder(&kept)?;
+    let place = tempfile::Builder::new().prefix("slot-").tempdir_in(kept)?.keep();
+    fs::rename(dir, &place)
+        .with_context(|| format!("cannot move {} to {}", dir.display(), place.display()))
+}
+
+fn folder_of(workspace: &Workspace) -> PathBuf {
+    resolve(&workspace.home).join("projects").join(workspace.slug())
+}
+
+/// Follows the links in as much of `path` as exists.
+fn resolve(path: &Path) -> PathBuf {
+    let known = path
+        .ancestors()
+        .find_map(|start| Some((start.canonicalize().ok()?, path.strip_prefix(start).ok()?)));
+    known.map_or(path.to_owned(), |(start, rest)| {
+        start.components().chain(rest.components()).collect()
+    })
+}
+
+fn check_writable(workspace: &Workspace, home: &Path, folder: &Placed<PathBuf>) -> Result<PathBuf> {
+    let path = match (folder.value.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(owners_home)) => owners_home.join(rest),
+        _ => workspace.root().join(&folder.value),
+    };
+    let path = resolve(&path);
+    let guarded = [
+        (workspace.root(), "the checkout"),
+        (workspace.repo.common_dir(), "the git directory"),
+        (home, "Roll's slots"),
+    ];
+    if let Some((_, what)) =
+        guarded.iter().find(|(guarded, _)| guarded.starts_with(&path) || path.starts_with(guarded))
+    {
+        let message = format!(
+            "{}: `sandbox.write` holds {}, which would open {what} to agents",
+            folder.place,
+            path.display()
+        );
+        return Err(refuse(message, "name a folder that is apart from it"));
+    }
+    if !path.exists() {
+        files::create_folder(&path).map_err(|error| {
+            refuse(format!("{}: {error:#}", folder.place), "name a folder that you may write")
+        })?;
+    }
+    Ok(path)
+}
+
+fn load_secrets(workspace: &Workspace) -> Result<Secrets> {
+    fn gather(path: &Path, found: &mut Vec<(String, String)>) -> std::io::Result<()> {
+        let metadata = path.metadata()?;
+        if metadata.is_dir() {
+            let entries = fs::read_dir(path)?.take(200).collect::<std::io::Result<Vec<_>>>()?;
+            let mut entries = entries.iter().map(fs::DirEntry::path).filter(|path| path.is_file());
+            entries.try_for_each(|path| gather(&path, found))?;
+        } else if metadata.is_file() && metadata.len() < MIB {
+            let content = String::from_utf8_lossy(&fs::read(path)?).replace('\u{FEFF}', "");
+            found.extend(Secrets::settings_in(&content));
+            if content.contains("PRIVATE KEY-----") {
+                found.push(("PRIVATE_KEY".to_owned(), content));
+            }
+        }
+        Ok(())
+    }
+    let lossy = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
+    let mut variables: Vec<_> =
+        std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value))).collect();
+    for Placed { value, place } in &workspace.policy.copy {
+        gather(&workspace.root().join(value), &mut variables).map_err(|error| {
+            refuse(
+                format!("{place}: `copy` holds {}, which cannot be read: {error}", value.display()),
+                "make that file, or take it off the list",
+            )
+        })?;
+    }
+    Secrets::among(variables)
+}

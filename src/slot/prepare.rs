@@ -1,0 +1,157 @@
+//! Makes a checkout ready to work in: the `copy` files, `setup`, and the pre-commit hook.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use super::{Logs, Slot};
+use crate::files;
+use crate::ids::Oid;
+use crate::ledger::record::Run;
+use crate::workspace::digest;
+
+/// When one of these changes, `setup` runs again. A `.gitignore` is among them because a reset
+/// removes what is no longer ignored.
+const LOCKFILES: [&str; 19] = [
+    "*.lock",
+    "*.lockb",
+    "*.lockfile",
+    "*-lock.json",
+    "*-lock.yaml",
+    "*.lock.json",
+    "npm-shrinkwrap.json",
+    "package.json",
+    "go.mod",
+    "go.sum",
+    "requirements*.txt",
+    "pyproject.toml",
+    "pylock*.toml",
+    "pom.xml",
+    "build.gradle",
+    "build.gradle.kts",
+    "Package.resolved",
+    ".gitmodules",
+    ".gitignore",
+];
+
+impl Slot {
+    pub(super) fn copy_files(&self, revision: &Oid) -> Result<()> {
+        let workspace = &self.shared.workspace;
+        for path in workspace.policy.copy.iter().map(|path| &path.value) {
+            // A tracked file is tested as it will land.
+            if workspace.repo.load_file(revision, &path.to_string_lossy())?.is_none() {
+                self.copy_in(path)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn copy_in(&self, path: &Path) -> Result<()> {
+        // The card may have made a folder on the way into a link that leads out of the slot.
+        let mut folders = path.ancestors().skip(1).map(|folder| self.dir().join(folder));
+        if folders.any(|folder| folder.is_symlink() || folder.is_file()) {
+            return Ok(());
+        }
+        let (from, to) = (self.shared.workspace.root().join(path), self.dir().join(path));
+        files::remove(&to)?;
+        files::create_folder(to.parent().unwrap_or(&to))?;
+        copy(&from, &to).with_context(|| format!("cannot copy {} into the slot", from.display()))
+    }
+
+    /// Runs `setup`, unless it has passed here with these lockfiles. Returns the run if it fails.
+    pub fn set_up(&mut self, logs: &Logs, file: &str) -> Result<Option<Run>> {
+        let Some(command) = self.shared.workspace.policy.setup.clone() else {
+            if self.notes.set_up_for.take().is_some() {
+                self.notes.products.clear();
+                self.used = true;
+                self.save_notes()?;
+                self.restore()?;
+            }
+            return Ok(None);
+        };
+        let wanted =
+            digest(format!("{command}\n{}", self.worktree.list_named(&LOCKFILES)?).as_bytes());
+        if self.notes.set_up_for.as_ref() == Some(&wanted) {
+            return Ok(None);
+        }
+        self.notes.set_up_for = None;
+        self.save_notes()?;
+        let run = self.shell(&command, logs, file)?;
+        if run.passed() {
+            self.notes.set_up_for = Some(wanted);
+            self.notes.products = self.worktree.list_untracked()?;
+            self.save_notes()?;
+        }
+        // What `setup` did to tracked files is not part of the work.
+        self.restore()?;
+        Ok(Some(run).filter(|run| !run.passed()))
+    }
+
+    /// Runs the repository's pre-commit hook, if it has one, on what the checkout left staged.
+    pub fn run_hook(&mut self, logs: &Logs, file: &str) -> Result<Option<Run>> {
+        let workspace = &self.shared.workspace;
+        let hook = match &self.shared.hooks_path {
+            None => workspace.repo.common_dir().join("hooks/pre-commit"),
+            Some(folder) => self.dir().join(folder).join("pre-commit"),
+        };
+        let owners = self
+            .shared
+            .hooks_path
+            .as_ref()
+            .filter(|folder| is_executable(&workspace.root().join(folder).join("pre-commit")));
+        let missing = owners.filter(|_| !is_executable(&hook)).cloned();
+        if !is_executable(&hook) && missing.is_none() {
+            return Ok(None);
+        }
+        self.restore()?;
+        // Husky's folder of hooks is ignored, so a slot has it only if `setup` makes it. And a
+        // card does not get past a hook by deleting it: the owner's own copy runs instead.
+        let command = match missing {
+            Some(folder) if self.is_ignored_folder(&folder)? => {
+                self.copy_in(&folder)?;
+                "git hook run pre-commit".to_owned()
+            }
+            Some(folder) => {
+                let folder = self.shared.workspace.root().join(folder).display().to_string();
+                format!(
+                    "git -c core.hooksPath='{}' hook run pre-commit",
+                    folder.replace('\'', r"'\''")
+                )
+            }
+            None => "git hook run pre-commit".to_owned(),
+        };
+        self.run_shell(&command, logs, file, true).map(Some)
+    }
+
+    fn is_ignored_folder(&self, folder: &Path) -> Result<bool> {
+        let rules = self.shared.workspace.root().join(folder).join(".gitignore");
+        Ok(files::if_present(fs::read(rules))?.is_some_and(|rules| rules.trim_ascii() == b"*"))
+    }
+}
+
+fn is_executable(path: &Path) -> bool {
+    path.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
+}
+
+fn copy(from: &Path, to: &Path) -> std::io::Result<()> {
+    if !from.is_dir() {
+        // With its own time, so that a build tool does not take it for changed.
+        fs::copy(from, to)?;
+        return fs::File::open(to)?.set_modified(from.metadata()?.modified()?);
+    }
+    fs::create_dir(to)?;
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        let to = to.join(entry.file_name());
+        match entry.file_type()? {
+            kind if kind.is_symlink() => {
+                std::os::unix::fs::symlink(fs::read_link(entry.path())?, to)?
+            }
+            kind if kind.is_dir() || kind.is_file() => copy(&entry.path(), &to)?,
+            _ => {}
+        }
+    }
+    Ok(())
+}
