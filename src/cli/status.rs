@@ -13,7 +13,7 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(_: Args) -> Result<Exit> {
+pub fn run(args: Args) -> Result<Exit> {
     let stores = Stores::load(&open_workspace()?)?;
     let board = stores.board();
     let cards: serde_json::Map<_, _> = State::ALL
@@ -28,6 +28,12 @@ pub fn run(_: Args) -> Result<Exit> {
     } else {
         "idle"
     };
+    if !args.json {
+        let counts = State::ALL.map(|state| format!("{} {}", board.count(state), state.name()));
+        out!("Loop   {state}\nCards  {}", counts.join(", "))?;
+        out!("Spend  {}", crate::text::dollars(spend.usd()))?;
+        return Ok(Exit::fault_if(board.count(State::Drift) > 0));
+    }
     print::json(
         &json!({ "cards": cards, "spend_usd": spend.usd(), "unpriced_calls": spend.unpriced_calls, "loop": state }),
     )?;
