@@ -16,7 +16,7 @@ use crate::files::{self, MIB};
 use crate::ids::{CardId, CardKind};
 use crate::text::one_line;
 
-const EMPTY_BACKLOG: &str = "# Project Backlog\n";
+pub const EMPTY_BACKLOG: &str = "# Project Backlog\n";
 
 /// Writes each card's spec and row, and the backlog itself if there is none. Returns the IDs in the
 /// order of `cards`. `used` are the IDs that the base's history names.

@@ -51,6 +51,11 @@ pub fn load_brief(root: &Path, row: &Row) -> Result<Brief> {
     })
 }
 
+/// Where the card's spec is, below the project's folder.
+pub fn find_spec(root: &Path, row: &Row) -> Result<Option<PathBuf>> {
+    Ok(Some(Source::load(root, row)?).filter(Source::exists).map(|source| source.path))
+}
+
 /// The 13 of `FIX-GH-13`.
 pub(super) fn issue_number(id: &CardId) -> Option<u64> {
     let (_, rest) = id.as_str().split_once('-')?;

@@ -22,10 +22,23 @@ pub fn set_status(
     root: &Path,
     mut change: impl FnMut(&Row) -> Option<Status>,
 ) -> Result<Vec<CardId>> {
+    edit(root, |text| with_statuses(text, &mut change))
+}
+
+/// Marks a card as finished outside Roll, despite the revert that `overrules` names.
+pub fn accept(root: &Path, id: &CardId, overrules: Option<&str>) -> Result<()> {
+    let reopened = overrules.map(|commit| Status::Todo { overrules: Some(commit.to_owned()) });
+    let set = |text: &str, status: Option<Status>| {
+        with_statuses(text, |row| status.clone().filter(|_| row.id == *id))
+    };
+    edit(root, |text| set(&set(text, reopened.clone()).0, Some(Status::Legacy))).map(drop)
+}
+
+fn edit(root: &Path, mut change: impl FnMut(&str) -> (String, Vec<CardId>)) -> Result<Vec<CardId>> {
     let lock = Lock::take(root)?;
     for _ in 0..TRIES {
         let old = load_file(root)?.ok_or_else(|| missing(root))?;
-        let (text, changed) = with_statuses(&old.text, &mut change);
+        let (text, changed) = change(&old.text);
         if changed.is_empty() || lock.save(Some(&old), &text)? {
             return Ok(changed);
         }

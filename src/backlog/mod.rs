@@ -30,10 +30,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-pub use self::add::{add, preview, split};
-pub use self::brief::{card_folder, load_brief};
+pub use self::add::{EMPTY_BACKLOG, add, preview, split};
+pub use self::brief::{card_folder, find_spec, load_brief};
 pub use self::draft::{Check, NewCard, NewCriterion};
-pub use self::edit::set_status;
+pub use self::edit::{accept, set_status};
 pub use self::idea::{classify, promote_idea};
 pub use self::import::{Added, ImportOptions, Intake, Skipped, import};
 pub use self::lint::{lint, validate};
@@ -101,6 +101,8 @@ pub struct Row {
     /// Plain text on one line, without tags.
     pub title: String,
     pub status: Status,
+    /// The start of the commit that reopening the card overruled, whatever its status is since.
+    pub overrules: Option<String>,
     pub depends_on: Vec<CardId>,
     pub manual_merge: bool,
     pub line: usize,

@@ -105,12 +105,23 @@ impl Status {
         }
     }
 
+    /// The commit in the cell's `[reopened …]`. A row that says Done has been built again since.
+    pub(super) fn overruled_in(cell: &str) -> Option<String> {
+        if !cell.contains(['[', '(']) {
+            return None;
+        }
+        match Self::read(cell) {
+            (Self::Todo { overrules }, _) => overrules,
+            (Self::Done, _) => None,
+            (_, note) => Some(marked(note, "reopened")?.0.to_owned()).filter(|id| !id.is_empty()),
+        }
+    }
+
     /// The cell that says this status, and keeps the note in `old` unless that would change what
-    /// the cell says. A card that is held and then released is still reopened.
+    /// the cell says. A reopened card stays so until it is Done again.
     pub(super) fn replacing(&self, old: &str) -> String {
-        let is_held = |status: &Self| {
-            matches!(status, Self::Blocked(_) | Self::Deferred(_) | Self::InProgress)
-        };
+        let is_held =
+            |status: &Self| !matches!(status, Self::Todo { .. } | Self::Done | Self::Unknown(_));
         let (was, mut note) = Self::read(old);
         let mut overrules = None;
         if let Self::Todo { overrules: commit } = was {

@@ -213,6 +213,7 @@ impl<'a> Reader<'a> {
         self.parsed.backlog.rows.push(Row {
             id,
             title,
+            overrules: Status::overruled_in(status_cell.text),
             status,
             depends_on: tags.depends_on,
             manual_merge: tags.manual_merge,

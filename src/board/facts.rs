@@ -57,6 +57,10 @@ impl Merges {
         Ok(Self(merges))
     }
 
+    pub(super) fn into_cards(self) -> impl Iterator<Item = CardId> {
+        self.0.into_keys()
+    }
+
     pub fn of(&self, card: &CardId) -> &[Oid] {
         self.0.get(card).map_or(&[], Vec::as_slice)
     }

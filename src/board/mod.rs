@@ -4,7 +4,7 @@ mod facts;
 mod stores;
 
 pub use facts::{Facts, Merges};
-pub use stores::Stores;
+pub use stores::{Stores, load_used_ids};
 
 use std::collections::HashMap;
 
@@ -189,10 +189,8 @@ impl<'a> Board<'a> {
 pub fn delivery(row: &Row, history: &History, merges: &Merges) -> Option<Delivery> {
     let delivery = history.delivery(&row.id, merges.of(&row.id))?;
     let last_word = delivery.revert.as_ref().unwrap_or(&delivery.commit);
-    match &row.status {
-        Status::Todo { overrules: Some(commit) } if last_word.as_str().starts_with(commit) => None,
-        _ => Some(delivery),
-    }
+    let is_overruled = row.overrules.as_ref().is_some_and(|id| last_word.as_str().starts_with(id));
+    (!is_overruled).then_some(delivery)
 }
 
 fn judge<'a>(row: &'a Row, history: &History, facts: &'a Facts) -> Card<'a> {

@@ -1,8 +1,10 @@
 //! Reads all three stores at once, for a command that only looks.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 
-use super::{Board, Card, Facts};
+use super::{Board, Card, Facts, Merges};
 use crate::backlog::Backlog;
 use crate::error::refuse;
 use crate::forge::Base;
@@ -28,16 +30,30 @@ impl Stores {
         let ledger = workspace.open_ledger()?;
         let facts = Facts::load(workspace, &ledger)?;
         let base = Base::find(workspace)?;
-        let mut history = History::default();
-        if let Some(tip) = base.find_tip(&workspace.repo)? {
-            history.update(&workspace.repo, &tip)?;
-        }
+        let history = load_history(workspace, &base)?;
         Ok(Self { backlog, base, history, ledger, facts })
     }
 
     pub fn board(&self) -> Board<'_> {
         Board::new(&self.backlog, &self.history, &self.facts)
     }
+}
+
+/// The IDs that a new card may not have, since it would inherit their merges or their failures.
+pub fn load_used_ids(workspace: &Workspace) -> Result<HashSet<CardId>> {
+    let history = load_history(workspace, &Base::find(workspace)?)?;
+    let mut used: HashSet<_> = history.used_ids().cloned().collect();
+    used.extend(Merges::load(&workspace.repo)?.into_cards());
+    used.extend(workspace.open_ledger()?.tallies()?.into_keys());
+    Ok(used)
+}
+
+fn load_history(workspace: &Workspace, base: &Base) -> Result<History> {
+    let mut history = History::default();
+    if let Some(tip) = base.find_tip(&workspace.repo)? {
+        history.update(&workspace.repo, &tip)?;
+    }
+    Ok(history)
 }
 
 impl<'a> Board<'a> {

@@ -1,27 +1,114 @@
 //! `roll idea`.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
+use console::style;
+use serde_json::json;
 
 use super::{Exit, open_workspace, print};
-use crate::backlog::{self, NewCard};
+use crate::backlog::{self, NewCard, NewCriterion};
+use crate::board;
+use crate::error::refuse;
+use crate::ids::{CardId, CardKind};
+use crate::text;
+use crate::workspace::Workspace;
 
 /// Turn a sentence into a card that the loop picks
+///
+/// A fault becomes a FIX, restructuring a REFACTOR, and anything else a US.
 #[derive(clap::Args)]
 pub struct Args {
-    #[arg(required = true)]
-    words: Vec<String>,
+    /// What is to be done, in English or Chinese
+    #[arg(allow_hyphen_values = true)]
+    sentence: String,
+    /// The rest of a sentence that was typed without quotes.
+    #[arg(hide = true)]
+    rest: Vec<String>,
+    /// The kind of card, instead of the one that the sentence suggests
+    #[arg(long = "type", value_name = "TYPE", ignore_case = true)]
+    kind: Option<Kind>,
+    /// Only note it as an IDEA, which the loop never picks
+    #[arg(long, conflicts_with = "kind")]
+    later: bool,
+    #[command(flatten)]
+    details: Details,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Kind {
+    #[value(aliases = ["story", "feature"])]
+    Us,
+    #[value(alias = "bug")]
+    Fix,
+    Refactor,
+    Idea,
+}
+
+/// What `roll idea` and `roll story new` both take.
+#[derive(clap::Args)]
+pub(super) struct Details {
+    /// The epic to file it under
+    #[arg(long)]
+    epic: Option<String>,
+    /// Something that must be true when it is done. Repeat it for each criterion
+    #[arg(long, value_name = "CRITERION", allow_hyphen_values = true)]
+    ac: Vec<String>,
+    /// The cards that must be done first
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    after: Vec<String>,
+    /// Print JSON
     #[arg(long)]
     json: bool,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let workspace = open_workspace()?;
-    let title = args.words.join(" ");
-    let ids = backlog::add(
-        workspace.root(),
-        &[NewCard::new(backlog::classify(&title), &title)],
-        &Default::default(),
-    )?;
-    print::json(&serde_json::json!({ "id": ids[0] }))?;
-    Ok(Exit::Success)
+    if args.sentence.starts_with('-') && args.sentence.is_ascii() && !args.sentence.contains(' ') {
+        bail!(refuse(
+            format!("`roll idea` has no option `{}`", text::one_line(&args.sentence)),
+            "see `roll idea --help`; if it starts your sentence, put the whole sentence in quotes",
+        ));
+    }
+    let title = [vec![args.sentence], args.rest].concat().join(" ");
+    let kind = match args.kind {
+        Some(Kind::Us) => CardKind::Story,
+        Some(Kind::Fix) => CardKind::Fix,
+        Some(Kind::Refactor) => CardKind::Refactor,
+        None if !args.later => backlog::classify(&title),
+        None | Some(Kind::Idea) => CardKind::Idea,
+    };
+    args.details.add(&open_workspace()?, NewCard::new(kind, title))
+}
+
+impl Details {
+    pub(super) fn add(self, workspace: &Workspace, card: NewCard) -> Result<Exit> {
+        let card = NewCard {
+            epic: self.epic,
+            criteria: self.ac.into_iter().map(NewCriterion::unchecked).collect(),
+            depends_on: self.after.iter().map(|id| id.trim().to_owned()).collect(),
+            ..card
+        };
+        let (root, title) = (workspace.root(), text::one_line(&card.title));
+        let id = backlog::add(root, &[card], &board::load_used_ids(workspace)?)?.remove(0);
+        let spec = backlog::find_spec(root, backlog::Backlog::load(root)?.require(&id)?)?;
+        let spec = spec.map(|spec| root.join(spec));
+        if self.json {
+            print::json(&json!({ "id": id, "title": title, "spec": spec }))?;
+            return Ok(Exit::Success);
+        }
+        out!("{}  {title}", style(&id).bold())?;
+        if let Some(spec) = spec {
+            tell!("Its criteria go in {}", print::path(&spec));
+        }
+        tell!("{}", what_builds(workspace, &id));
+        Ok(Exit::Success)
+    }
+}
+
+fn what_builds(workspace: &Workspace, id: &CardId) -> String {
+    if id.kind() == CardKind::Idea {
+        format!("The loop leaves it alone until `roll backlog promote {id}`.")
+    } else if workspace.policy.test.is_none() {
+        "The loop needs a test command first: run `roll init`.".to_owned()
+    } else {
+        "`roll loop go` builds it.".to_owned()
+    }
 }
