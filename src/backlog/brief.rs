@@ -48,6 +48,7 @@ pub fn load_brief(root: &Path, row: &Row) -> Result<Brief> {
         manual_merge,
         display,
         issue: issue_number(&row.id),
+        labels: spec.front.values("labels"),
     })
 }
 

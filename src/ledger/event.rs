@@ -108,6 +108,9 @@ pub struct Ask {
     pub log: LogName,
     /// Agents that were passed over, each with the reason.
     pub skipped: Vec<String>,
+    /// The lenses that the prompt holds.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lenses: Vec<String>,
 }
 
 /// What came of asking an agent.

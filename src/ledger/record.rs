@@ -23,6 +23,9 @@ pub struct Brief {
     pub display: Display,
     /// The tracker's issue that the card came from.
     pub issue: Option<u64>,
+    /// The spec's `labels`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub labels: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -119,6 +122,9 @@ pub struct Call {
     pub cost: Option<Money>,
     pub prompt: LogName,
     pub log: LogName,
+    /// The lenses that its prompt held.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lenses: Vec<String>,
 }
 
 /// A kept file's path, both below the ledger's folder and inside a cycle's evidence.

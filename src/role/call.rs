@@ -64,6 +64,7 @@ impl Caller<'_> {
             prompt,
             log: logs.name(&format!("{}.log", role.key())),
             skipped: Vec::new(),
+            lenses: Vec::new(),
         })
     }
 
@@ -177,6 +178,7 @@ impl Caller<'_> {
             cost: reply.cost.clone().or_else(stated),
             prompt: ask.prompt.clone(),
             log: ask.log.clone(),
+            lenses: ask.lenses.clone(),
         };
         Heard { call, reply, ending }
     }

@@ -250,6 +250,7 @@ fn call(call: &Call) -> Value {
         "time": figures::millis(call.millis),
         "tokens": tokens.as_deref().unwrap_or("?"),
         "cost": figures::money(call.cost.as_ref()),
+        "lenses": call.lenses.join(", "),
     })
 }
 

@@ -78,6 +78,7 @@ pub fn call(role: Role, agent: &str, model: Option<&str>, cost: Option<Money>) -
         cost,
         prompt: LogName("prompt.md".to_owned()),
         log: LogName("agent.log".to_owned()),
+        lenses: Vec::new(),
     }
 }
 
@@ -115,6 +116,7 @@ pub fn clean() -> Evidence {
             id: "US-014".parse().unwrap(),
             title: "Apply a discount code at checkout".to_owned(),
             epic: "checkout".to_owned(),
+            labels: Vec::new(),
             spec: "A customer with a code pays less.\n".to_owned(),
             criteria: vec![
                 criterion("AC1", "The code `SPRING10` takes 10% off the total"),
