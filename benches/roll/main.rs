@@ -10,8 +10,10 @@ mod views;
 
 fn main() {
     let named: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
-    let all: [(&str, fn()); 4] = [
+    let all: [(&str, fn()); 6] = [
         ("cards", cards::run),
+        ("jobs", cards::in_parallel),
+        ("age", cards::with_age),
         ("views", views::run),
         ("lenses", lenses::run),
         ("soak", soak::run),

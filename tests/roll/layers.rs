@@ -1,0 +1,34 @@
+//! A module uses only those that `lib.rs` declares below it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+fn sources(path: &Path) -> Vec<PathBuf> {
+    match fs::read_dir(path) {
+        Ok(entries) => entries.flat_map(|entry| sources(&entry.unwrap().path())).collect(),
+        Err(_) => Vec::from_iter(Some(path.with_extension("rs")).filter(|file| file.exists())),
+    }
+}
+
+#[test]
+fn no_module_uses_one_above_it() {
+    let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let lib = fs::read_to_string(src.join("lib.rs")).unwrap();
+    let modules: Vec<&str> =
+        lib.lines().filter_map(|line| line.strip_prefix("mod ")?.strip_suffix(';')).collect();
+    assert!(modules.len() > 10);
+
+    let uses = regex::Regex::new(r"crate::(\w+|\{[^}]*\})").unwrap();
+    for (depth, module) in modules.iter().enumerate() {
+        let top = Some(src.join(format!("{module}.rs"))).filter(|file| file.exists());
+        for file in sources(&src.join(module)).into_iter().chain(top) {
+            for found in uses.captures_iter(&fs::read_to_string(&file).unwrap()) {
+                let mut names = found[1]
+                    .split(['{', '}', ','])
+                    .filter_map(|name| name.trim().split("::").next());
+                let above = names.find(|name| modules[..depth].contains(name));
+                assert_eq!(above, None, "{} reaches up", file.display());
+            }
+        }
+    }
+}
