@@ -192,6 +192,8 @@ impl<'e> Scheduler<'e> {
                 (Some("cancelled; its work is kept".to_owned()), false)
             }
             Report::Interrupted => (Some("interrupted; its work is kept".to_owned()), false),
+            // Someone else's merge leaves nothing undone.
+            Report::Dropped(_) if engine.find_delivery(card)?.is_some() => (None, false),
             Report::Dropped(reason) => (Some(reason), false),
         };
         if !again || self.cancelled.contains(card) {

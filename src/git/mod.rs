@@ -11,9 +11,11 @@ pub mod names;
 mod objects;
 mod refs;
 mod remote;
+mod reset;
 mod scratch;
 mod snapshot;
 mod submodules;
+mod watch;
 mod worktree;
 
 pub use checkout::Advance;

@@ -54,9 +54,9 @@ pub struct Merged {
 }
 
 impl Repo {
+    /// A commit's tree. A tree is its own.
     pub fn tree_of(&self, commit: &Oid) -> Result<Oid> {
-        let known =
-            self.fast(|repo| from_library(repo.find_commit(to_library(commit)?)?.tree_id()));
+        let known = self.fast(|repo| from_library(peel(repo, commit)?.id()));
         match known {
             Some(tree) => Ok(tree),
             None => self
@@ -103,6 +103,9 @@ impl Repo {
     }
 
     pub fn changes(&self, old: &Oid, new: &Oid) -> Result<Vec<Change>> {
+        if old == new {
+            return Ok(Vec::new());
+        }
         let known = self.fast(|repo| {
             let mut changes = Vec::new();
             compare(

@@ -14,7 +14,7 @@ impl Worktree {
     /// Runs `child` while the worktree's `.git` leads to a fresh scratch directory whose `HEAD`
     /// is `head`. Whatever differs from `head` shows as staged.
     pub fn lend<T>(
-        &self,
+        &mut self,
         head: &Oid,
         with_hooks: bool,
         child: impl FnOnce() -> Result<T>,
@@ -22,6 +22,7 @@ impl Worktree {
         let made = self.make_scratch(head, with_hooks);
         made.with_context(|| format!("cannot prepare {}", self.scratch.display()))?;
         self.point_at(&self.scratch)?;
+        self.known.lent = true;
         let result = child();
         self.point_at(&self.git_dir)?;
         result

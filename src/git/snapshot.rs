@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
+use super::watch::Stir;
 use super::worktree::exclusion;
 use super::{Succeed, Worktree, fields, git_in, nul_separated, path_from};
 use crate::files;
@@ -30,6 +31,8 @@ struct Differences {
     modified: BTreeSet<PathBuf>,
     new: BTreeSet<PathBuf>,
     repositories: Vec<PathBuf>,
+    /// Whether some file differs and is not among these.
+    passed_over: bool,
 }
 
 impl Worktree {
@@ -42,6 +45,8 @@ impl Worktree {
         new_files: NewFiles,
         aside: &Path,
     ) -> Result<Snapshot> {
+        let no_new_folders = self.known.take_stir() < Stir::Folders;
+        self.known.exact = false;
         let mut set_aside = self.set_changed_submodules_aside(aside)?;
         let mut found = self.list_differences(never)?;
         while !found.repositories.is_empty() {
@@ -63,6 +68,7 @@ impl Worktree {
             let staged: BTreeSet<PathBuf> =
                 fields(&staged.succeed()?.stdout).map(path_from).collect();
             found.new.retain(|path| staged.contains(path));
+            found.passed_over = true;
         }
 
         let mut dropped = BTreeSet::new();
@@ -70,6 +76,8 @@ impl Worktree {
             let candidates = found.new.union(&added).cloned().collect();
             dropped = self.list_ignored(base, &candidates)?;
             found.new.retain(|path| !dropped.contains(path));
+            found.passed_over = true;
+            self.known.uncover();
         }
         // Git drops the files below a folder that became a link, and refuses to be told of them.
         found
@@ -84,8 +92,11 @@ impl Worktree {
                     .succeed()?;
             }
         }
-        let tree = self.write_tree()?;
-        self.holds = Some(tree.clone());
+        let is_same = found.modified.is_empty() && found.new.is_empty() && dropped.is_empty();
+        let tree =
+            self.known.tree.take().filter(|_| is_same).map_or_else(|| self.write_tree(), Ok)?;
+        self.known.tree = Some(tree.clone());
+        self.known.exact = no_new_folders && !found.passed_over && set_aside.is_empty();
         Ok(Snapshot { tree, set_aside })
     }
 
@@ -134,6 +145,7 @@ impl Worktree {
             let is_rolls =
                 path.iter().next().is_some_and(|first| first.eq_ignore_ascii_case(".roll"));
             if is_rolls || never.iter().any(|never| path.starts_with(never)) {
+                found.passed_over = true;
                 continue;
             }
             match tag {
@@ -151,7 +163,7 @@ impl Worktree {
         base: &Oid,
         found: &Differences,
     ) -> Result<Option<BTreeSet<PathBuf>>> {
-        let earlier = match &self.holds {
+        let earlier = match &self.known.tree {
             Some(revision) => self.repo.changes(base, revision)?,
             None => self.repo.changes(base, &self.write_tree()?)?,
         };

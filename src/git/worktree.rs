@@ -8,6 +8,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::checkout::load_line;
+use super::reset::Known;
 use super::{Repo, Succeed, git_in};
 use crate::files;
 use crate::ids::Oid;
@@ -33,8 +34,7 @@ pub struct Worktree {
     /// Its real git directory, inside the owner's. No child can write there.
     pub(super) git_dir: PathBuf,
     pub(super) scratch: PathBuf,
-    /// The commit or tree in its index, when this process put it there.
-    pub(super) holds: Option<Oid>,
+    pub(super) known: Known,
 }
 
 impl Worktree {
@@ -53,7 +53,7 @@ impl Worktree {
             dir: dir.to_owned(),
             git_dir,
             scratch: dir.with_extension("git"),
-            holds: None,
+            known: Known::default(),
         };
         worktree.point_at(&worktree.git_dir)?;
         Ok(Some(worktree))
@@ -88,25 +88,6 @@ impl Worktree {
     /// The git directory that a child sees.
     pub fn scratch_dir(&self) -> &Path {
         &self.scratch
-    }
-
-    /// Makes the files those of a commit or a tree. Ignored files stay, and so do `keep`.
-    pub fn check_out(&mut self, revision: &Oid, keep: &[PathBuf]) -> Result<()> {
-        self.holds = None;
-        self.git().args(["read-tree", "--reset", "-u", revision.as_str()]).succeed()?;
-        let clean = || {
-            self.git()
-                .args(["clean", "-ffdq"])
-                .args(keep.iter().map(|path| exclusion(path)))
-                .succeed()
-        };
-        if clean().is_err() {
-            // A child left a folder that git may not write.
-            files::make_writable(&self.dir)?;
-            clean()?;
-        }
-        self.holds = Some(revision.clone());
-        self.fill_submodules(revision)
     }
 
     pub(super) fn git(&self) -> Tool {

@@ -33,8 +33,6 @@ pub struct Slot {
     port: Port,
     /// What was last checked out, and the commit that a child sees as `HEAD`.
     view: Option<(Oid, Oid)>,
-    /// Whether a child has run since.
-    used: bool,
     _lock: File,
 }
 
@@ -103,14 +101,13 @@ impl Slot {
     /// Sets the files to a commit's or a tree's. Children see `head` as their `HEAD`, and any
     /// difference from it as staged.
     pub fn check_out(&mut self, revision: &Oid, head: &Oid) -> Result<()> {
-        if self.used || self.view.as_ref().is_none_or(|(held, _)| held != revision) {
-            self.view = None;
-            self.worktree.check_out(revision, &self.notes.products)?;
-            self.used = false;
-        }
-        if self.purpose != Purpose::Read {
-            self.copy_files(revision)?;
-        }
+        self.view = None;
+        let (workspace, dir) = (&self.shared.workspace, self.dir().to_owned());
+        let copy = || match self.purpose {
+            Purpose::Build | Purpose::Gate => prepare::copy_files(workspace, &dir, revision),
+            Purpose::Read => Ok(()),
+        };
+        self.worktree.check_out(revision, &self.notes.products, copy)?;
         self.view = Some((revision.clone(), head.clone()));
         Ok(())
     }
@@ -195,10 +192,10 @@ impl Slot {
         env.extend(job.env);
         files::create_folder(job.log.parent().unwrap_or(job.log))?;
         let Job { argv, input, tmp, timeout, silence, log, stop, .. } = job;
-        let secrets = &shared.secrets;
+        let (secrets, dir) = (&shared.secrets, self.dir().to_owned());
         let child = Child {
             argv,
-            dir: self.dir(),
+            dir: &dir,
             env,
             input,
             tmp,
@@ -209,9 +206,7 @@ impl Slot {
             secrets,
             stop,
         };
-        let result = self.worktree.lend(head, with_hooks, || run(child));
-        self.used = true;
-        result
+        self.worktree.lend(head, with_hooks, || run(child))
     }
 
     /// Notes that the files are about to hold work that exists nowhere else.
@@ -235,7 +230,6 @@ impl Slot {
     pub fn snapshot(&mut self, base: &Oid, new_files: NewFiles) -> Result<Snapshot> {
         let copied = self.shared.workspace.policy.copy.iter().map(|path| path.value.clone());
         let never: Vec<PathBuf> = copied.chain(self.notes.products.iter().cloned()).collect();
-        self.used = true;
         self.worktree.snapshot(base, &never, new_files, &self.shared.folder.join("kept"))
     }
 

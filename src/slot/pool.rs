@@ -229,7 +229,6 @@ impl Slots {
             notes: self.load_notes(name)?,
             port: Port::reserve()?,
             view: None,
-            used: true,
             _lock: lock,
         })
     }

@@ -10,7 +10,7 @@ use super::{Logs, Slot};
 use crate::files;
 use crate::ids::Oid;
 use crate::ledger::record::Run;
-use crate::workspace::digest;
+use crate::workspace::{Workspace, digest};
 
 /// When one of these changes, `setup` runs again. A `.gitignore` is among them because a reset
 /// removes what is no longer ignored.
@@ -37,35 +37,12 @@ const LOCKFILES: [&str; 19] = [
 ];
 
 impl Slot {
-    pub(super) fn copy_files(&self, revision: &Oid) -> Result<()> {
-        let workspace = &self.shared.workspace;
-        for path in workspace.policy.copy.iter().map(|path| &path.value) {
-            // A tracked file is tested as it will land.
-            if workspace.repo.load_file(revision, &path.to_string_lossy())?.is_none() {
-                self.copy_in(path)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn copy_in(&self, path: &Path) -> Result<()> {
-        // The card may have made a folder on the way into a link that leads out of the slot.
-        let mut folders = path.ancestors().skip(1).map(|folder| self.dir().join(folder));
-        if folders.any(|folder| folder.is_symlink() || folder.is_file()) {
-            return Ok(());
-        }
-        let (from, to) = (self.shared.workspace.root().join(path), self.dir().join(path));
-        files::remove(&to)?;
-        files::create_folder(to.parent().unwrap_or(&to))?;
-        copy(&from, &to).with_context(|| format!("cannot copy {} into the slot", from.display()))
-    }
-
     /// Runs `setup`, unless it has passed here with these lockfiles. Returns the run if it fails.
     pub fn set_up(&mut self, logs: &Logs, file: &str) -> Result<Option<Run>> {
         let Some(command) = self.shared.workspace.policy.setup.clone() else {
             if self.notes.set_up_for.take().is_some() {
                 self.notes.products.clear();
-                self.used = true;
+                self.worktree.forget();
                 self.save_notes()?;
                 self.restore()?;
             }
@@ -110,7 +87,7 @@ impl Slot {
         // card does not get past a hook by deleting it: the owner's own copy runs instead.
         let command = match missing {
             Some(folder) if self.is_ignored_folder(&folder)? => {
-                self.copy_in(&folder)?;
+                copy_in(&self.shared.workspace, self.dir(), &folder)?;
                 "git hook run pre-commit".to_owned()
             }
             Some(folder) => {
@@ -129,6 +106,28 @@ impl Slot {
         let rules = self.shared.workspace.root().join(folder).join(".gitignore");
         Ok(files::if_present(fs::read(rules))?.is_some_and(|rules| rules.trim_ascii() == b"*"))
     }
+}
+
+pub(super) fn copy_files(workspace: &Workspace, slot: &Path, revision: &Oid) -> Result<()> {
+    for path in workspace.policy.copy.iter().map(|path| &path.value) {
+        // A tracked file is tested as it will land.
+        if workspace.repo.load_file(revision, &path.to_string_lossy())?.is_none() {
+            copy_in(workspace, slot, path)?;
+        }
+    }
+    Ok(())
+}
+
+fn copy_in(workspace: &Workspace, slot: &Path, path: &Path) -> Result<()> {
+    // The card may have made a folder on the way into a link that leads out of the slot.
+    let mut folders = path.ancestors().skip(1).map(|folder| slot.join(folder));
+    if folders.any(|folder| folder.is_symlink() || folder.is_file()) {
+        return Ok(());
+    }
+    let (from, to) = (workspace.root().join(path), slot.join(path));
+    files::remove(&to)?;
+    files::create_folder(to.parent().unwrap_or(&to))?;
+    copy(&from, &to).with_context(|| format!("cannot copy {} into the slot", from.display()))
 }
 
 fn is_executable(path: &Path) -> bool {

@@ -114,3 +114,50 @@ fn a_branch_of_the_owners_that_has_the_cards_name_stays_as_it_was() {
 
     assert_eq!((world.merged().len(), world.repo.tip("roll/US-001")), (1, tip));
 }
+
+#[test]
+fn each_command_in_the_gate_starts_from_the_commits_own_files() {
+    let litter = [
+        "echo x >> README.md",
+        "rm README.md",
+        "chmod +x README.md",
+        "touch stray",
+        "touch deep/er/stray",
+        "mkdir -p new/folder; touch new/folder/stray",
+        "mv deep elsewhere",
+        "mkdir -p logs; if [ -e logs/a.local ]; then touch logs/stray; fi; touch logs/a.local",
+    ];
+    let world = World::new();
+    world.repo.commit("Nest", &[("deep/er/file", "x\n")]);
+    let is_clean = r#"test -z "$(git diff)$(git ls-files -o --exclude-standard)""#;
+    let checks = litter
+        .iter()
+        .chain(&litter)
+        .enumerate()
+        .map(|(n, mess)| format!("Mess {n}\n  verify: {is_clean} && : {n} && {{ {mess}; }}"));
+    let checks: Vec<String> = checks.collect();
+    for card in ["US-001", "US-002"] {
+        world.card(card).criteria(&checks.iter().map(String::as_str).collect::<Vec<_>>()).add();
+    }
+    world.configure(
+        serde_json::json!({"test": is_clean, "limits": {"attempts": 1, "revisions": 0}}),
+    );
+
+    world.go().ok();
+
+    assert_eq!(world.proofs("US-002"), ["passes"; 16]);
+}
+
+#[test]
+fn nothing_that_one_builder_leaves_reaches_the_next_card() {
+    let world = World::new();
+    (1..=3).for_each(|n| world.card(&format!("US-00{n}")).add());
+    world.configure(serde_json::json!({"limits": {"attempts": 1, "revisions": 0}}));
+    world.builder("US-001").plays([build("echo x > BROKEN; echo x >> README.md; mkdir empty")]);
+    world.builder("US-002").plays([build("echo junk > .gitignore; touch junk BROKEN")]);
+
+    world.go().exits(1);
+
+    assert_eq!(world.files(), [".gitignore", "README.md", "US-003.txt", "test.sh"]);
+    assert_eq!(world.landed("README.md").unwrap(), "one");
+}
