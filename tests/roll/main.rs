@@ -16,6 +16,7 @@ mod gitea;
 mod github;
 mod github_openapi;
 mod github_outages;
+mod github_proxy;
 mod health;
 mod intake;
 mod layers;

@@ -1,37 +1,30 @@
 //! Sends requests about one repository, from any thread.
 //!
-//! Every request has a time limit and every reply a size limit. A write is sent exactly once, and
-//! the token goes only to the API's own host and appears in no error.
+//! A write is sent exactly once, a list is read whole or not at all, and the token appears in no
+//! error.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use http::header::{ETAG, IF_NONE_MATCH, LINK};
+use http::header::{ETAG, LINK};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
-use http_body_util::BodyExt;
-use octocrab::Octocrab;
-use octocrab::service::middleware::retry::RetryConfig;
 use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tokio::runtime::Runtime;
 use url::Url;
 
 use super::cache::Cache;
 use super::limit::Limit;
 use super::origin::is_repo_name;
+use super::wire::{CONNECT_TIMEOUT, Request, Wire};
 use super::{Endpoint, HostError, HostResult};
 use crate::error::refuse;
 use crate::text;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
-const TIMEOUT: Duration = Duration::from_secs(60);
 /// Pauses before a failed read is tried again. They cover a hiccup; an outage is the caller's.
 const READ_RETRIES: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(400)];
-const MOST_JSON_BYTES: usize = 32 << 20;
-const LOG_TAIL_BYTES: usize = 1 << 20;
 const MOST_PAGES: usize = 1000;
 
 /// What differs between hosts at this level.
@@ -102,18 +95,10 @@ impl Reply {
     }
 }
 
-/// What to do with a body that is too long to keep.
-#[derive(Clone, Copy, PartialEq)]
-enum Overflow {
-    Fail,
-    KeepTail,
-}
-
 pub struct Api {
     dialect: Dialect,
     endpoint: Endpoint,
-    client: Octocrab,
-    runtime: Runtime,
+    wire: Wire,
     limit: Mutex<Limit>,
     cache: Mutex<Cache>,
     /// Held for the length of a write, so that writes go one at a time.
@@ -124,27 +109,10 @@ impl Api {
     pub fn new(dialect: Dialect, mut endpoint: Endpoint) -> anyhow::Result<Self> {
         endpoint.token = endpoint.token.trim().to_owned();
         endpoint.api_url = checked_url(&dialect, &endpoint)?;
-        let runtime = tokio::runtime::Builder::new_multi_thread()
-            .worker_threads(1)
-            .thread_name("forge")
-            .enable_all()
-            .build()
-            .context("could not start the forge's client")?;
-        let client = runtime
-            .block_on(async {
-                Octocrab::builder()
-                    .base_uri(&endpoint.api_url)?
-                    .upload_uri(&endpoint.api_url)?
-                    .personal_token(endpoint.token.clone())
-                    // Its own retries would send a write again without looking.
-                    .add_retry_config(RetryConfig::None)
-                    .set_connect_timeout(Some(CONNECT_TIMEOUT))
-                    .build()
-            })
-            .map_err(|error| anyhow::anyhow!(causes(&error)))
+        let wire = Wire::new(&endpoint.api_url, &endpoint.token)
             .with_context(|| format!("could not set up a connection to {}", dialect.name))?;
         let (limit, cache, last_write) = Default::default();
-        Ok(Self { dialect, endpoint, client, runtime, limit, cache, last_write })
+        Ok(Self { dialect, endpoint, wire, limit, cache, last_write })
     }
 
     pub fn repo(&self) -> &str {
@@ -159,7 +127,7 @@ impl Api {
         let mut pauses = READ_RETRIES.iter();
         let fresh = loop {
             let started = Instant::now();
-            match (self.send(Method::GET, &url, None, etag, Overflow::Fail), pauses.next()) {
+            match (self.send(&Request { etag, ..Request::get(&url) }), pauses.next()) {
                 (Err(HostError::Unavailable(_)), Some(&pause))
                     if started.elapsed() < CONNECT_TIMEOUT =>
                 {
@@ -249,7 +217,7 @@ impl Api {
 
     /// The end of a log, however long it is.
     pub fn get_log(&self, path: &str) -> HostResult<String> {
-        let reply = self.send(Method::GET, &self.url(path), None, None, Overflow::KeepTail)?;
+        let reply = self.send(&Request { keeps_tail: true, ..Request::get(&self.url(path)) })?;
         reply.require_success()?;
         Ok(String::from_utf8_lossy(&reply.body).into_owned())
     }
@@ -271,7 +239,7 @@ impl Api {
             let gap = self.limit.lock().write_gap();
             std::thread::sleep(gap.saturating_sub(last.elapsed()));
         }
-        let reply = self.send(method, url, Some(body), None, Overflow::Fail);
+        let reply = self.send(&Request { method, body: Some(body), ..Request::get(url) });
         *last_write = Some(Instant::now());
         reply
     }
@@ -280,32 +248,14 @@ impl Api {
         format!("{}/repos/{}{path}", self.endpoint.api_url, self.endpoint.repo)
     }
 
-    fn send(
-        &self,
-        method: Method,
-        url: &str,
-        body: Option<&Value>,
-        etag: Option<&HeaderValue>,
-        overflow: Overflow,
-    ) -> HostResult<Reply> {
+    fn send(&self, sent: &Request) -> HostResult<Reply> {
         if let Some(wait) = self.limit.lock().pause() {
             return Err(HostError::Limited { wait });
         }
-        let shown = url.split('?').next().unwrap_or(url);
-        let request = format!("{}: {method} {shown}", self.dialect.name);
-        let mut head = http::Request::builder().method(method).uri(url);
-        if let Some(etag) = etag {
-            head = head.header(IF_NONE_MATCH, etag);
-        }
-        let exchange =
-            async { tokio::time::timeout(TIMEOUT, self.exchange(head, body, overflow)).await };
-        let (head, body) = self
-            .runtime
-            .block_on(exchange)
-            .unwrap_or_else(|_| Err(format!("no answer within {} s", TIMEOUT.as_secs())))
-            .map_err(|why| {
-                HostError::Unavailable(self.mask(&format!("{request} failed: {why}")))
-            })?;
+        let shown = sent.url.split('?').next().unwrap_or(sent.url);
+        let request = format!("{}: {} {shown}", self.dialect.name, sent.method);
+        let failed = |why| HostError::Unavailable(self.mask(&format!("{request} failed: {why}")));
+        let (head, body) = self.wire.send(sent).map_err(failed)?;
 
         let status = head.status;
         let body = match status.is_success() {
@@ -328,29 +278,6 @@ impl Api {
         } else {
             Ok(reply)
         }
-    }
-
-    async fn exchange(
-        &self,
-        head: http::request::Builder,
-        body: Option<&Value>,
-        overflow: Overflow,
-    ) -> Result<(http::response::Parts, Vec<u8>), String> {
-        let request = self.client.build_request(head, body).map_err(|error| causes(&error))?;
-        let response = self.client.execute(request).await.map_err(|error| causes(&error))?;
-        let (head, mut stream) = response.into_parts();
-        let mut kept = Vec::new();
-        while let Some(frame) = stream.frame().await {
-            if let Some(data) = frame.map_err(|error| causes(&error))?.data_ref() {
-                kept.extend_from_slice(data);
-            }
-            if overflow == Overflow::KeepTail && kept.len() > 2 * LOG_TAIL_BYTES {
-                kept.drain(..kept.len() - LOG_TAIL_BYTES);
-            } else if kept.len() > MOST_JSON_BYTES {
-                return Err(format!("the reply is larger than {} MiB", MOST_JSON_BYTES >> 20));
-            }
-        }
-        Ok((head, kept))
     }
 
     /// A proxy's error page may quote the request's headers.
@@ -401,11 +328,4 @@ fn next_query(headers: &HeaderMap) -> Option<String> {
         let (_, query) = target.split_once('?')?;
         relation.contains("rel=\"next\"").then(|| query.to_owned())
     })
-}
-
-/// Some of octocrab's errors display as one word, and others with a backtrace.
-fn causes(error: &(dyn std::error::Error + 'static)) -> String {
-    let deepest =
-        std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
-    text::one_line(deepest.to_string().lines().next().unwrap_or("unknown error"))
 }

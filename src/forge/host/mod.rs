@@ -13,6 +13,7 @@ mod origin;
 mod shared;
 #[cfg(test)]
 mod tests;
+mod wire;
 mod words;
 
 use std::time::Duration;
