@@ -3,6 +3,8 @@
 //! A card waits for its first CI run outside the merge queue. If the base has moved by the time
 //! that its turn comes, it keeps the turn through its new gate and CI run, so that it lands next.
 
+mod watch;
+
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
@@ -12,27 +14,16 @@ use super::driver::{Driver, Outside};
 use super::live::Doing;
 use crate::evidence::{store, view};
 use crate::forge::Hosted;
-use crate::forge::host::{Ci, FailedJob, HostError, HostResult, Merge, Message, PullState};
+use crate::forge::host::{HostError, HostResult, Message, PullState};
 use crate::git::history::evidence_trailers;
 use crate::git::{Push, Pushed, Remote, names};
 use crate::ids::{CardId, Oid};
-use crate::ledger::event::{Awaited, Event, Published, Seal, Setback, Work};
+use crate::ledger::event::{Awaited, Event, Published, Seal, Work};
 use crate::ledger::record::{Cause, Failure};
 use crate::process::Stop;
-use crate::text;
 
 /// How many answers in a row may fail to come before the forge counts as down.
 const MOST_OUTAGES: u32 = 6;
-
-/// How often a merge may be put off before a person is asked to look.
-const MOST_DELAYS: u32 = 20;
-
-/// What one look at a pull request leads to.
-enum Next {
-    /// An event was recorded, or the card was left waiting.
-    Decided,
-    LookAgain(String),
-}
 
 impl Engine {
     /// Asks the host, waiting out rate limits and short outages.
@@ -94,7 +85,7 @@ impl<'e> Driver<'e> {
         let sealed = self.cycle.seal.as_ref().map(|seal| &seal.commit);
         if sealed.is_none() || self.cycle.published.as_ref().map(|pull| &pull.head) != sealed {
             self.show(Doing::Land, None, "opening the pull request");
-            if !self.look_at_pull()? && self.is_ready_to_offer()? {
+            if !self.look_at_pull()? && self.is_on_the_base()? {
                 let seal = self.seal(work)?;
                 self.publish(hosted, &seal)?;
             }
@@ -106,19 +97,7 @@ impl<'e> Driver<'e> {
             .clone()
             .zip(self.cycle.seal.clone())
             .context("nothing is published")?;
-        let (started, mut delays) = (Instant::now(), 0);
-        loop {
-            let Next::LookAgain(awaited) = self.look(hosted, &pull, &seal, &mut delays)? else {
-                return Ok(());
-            };
-            if started.elapsed() >= self.engine.workspace.policy.limits.wait {
-                return self
-                    .wait(format!("pull request #{}: {awaited}", pull.number), Awaited::Forge);
-            }
-            self.free_job()?;
-            self.show(Doing::Ci, None, &awaited);
-            self.stop.sleep(hosted.settings.poll)?;
-        }
+        self.watch(hosted, pull, seal)
     }
 
     /// Acts on a pull request that has been merged or closed. Returns whether it has been.
@@ -129,6 +108,16 @@ impl<'e> Driver<'e> {
         };
         let pull = self.ask_host(hosted, || hosted.host.fetch_pull(published.number))?;
         self.act_on(pull.number, pull.state)
+    }
+
+    /// As [`Self::is_ready_to_offer`]. What moved the base may have been this very pull request,
+    /// merged a moment ago with no trailer, and then the card is done and not empty.
+    fn is_on_the_base(&mut self) -> Result<bool> {
+        let is_ready = self.is_ready_to_offer()?;
+        if !is_ready && self.cycle.loose_end().is_none() {
+            self.look_at_pull()?;
+        }
+        Ok(is_ready)
     }
 
     fn act_on(&mut self, number: u64, state: PullState) -> Result<bool> {
@@ -191,117 +180,6 @@ impl<'e> Driver<'e> {
             url: pull.url,
             head: seal.commit.clone(),
         }))
-    }
-
-    fn look(
-        &mut self,
-        hosted: &Hosted,
-        published: &Published,
-        seal: &Seal,
-        delays: &mut u32,
-    ) -> Result<Next> {
-        let (host, number, base) = (&hosted.host, published.number, &self.engine.forge.base.branch);
-        let decided = |recorded: Result<()>| recorded.map(|()| Next::Decided);
-        let pull = self.ask_host(hosted, || host.fetch_pull(number))?;
-        if self.act_on(number, pull.state)? {
-            return Ok(Next::Decided);
-        }
-        if pull.head != seal.commit {
-            return match self.fetch_branch()?.filter(|head| *head != seal.commit) {
-                Some(head) => decided(self.wait_on_foreign_push(&head)),
-                None => Ok(Next::LookAgain("it does not show the pushed commit yet".to_owned())),
-            };
-        }
-        let ci = self.ask_host(hosted, || host.fetch_ci(&seal.commit, base))?;
-        let requests = self.ask_host(hosted, || host.fetch_change_requests(number))?;
-        let new: Vec<_> =
-            requests.iter().filter(|request| !self.cycle.requests.contains(&request.id)).collect();
-        if let Some(first) = new.first() {
-            let detail = new
-                .iter()
-                .map(|request| format!("{} wrote:\n{}\n\n", request.author, request.text))
-                .collect::<String>();
-            let setback = Setback::new(
-                format!("{} requests changes on pull request #{number}", first.author),
-                self.masked(&detail),
-            );
-            return decided(self.record(Event::SentBack(Setback {
-                requests: new.iter().map(|request| request.id).collect(),
-                ..setback
-            })));
-        }
-        let leave =
-            |driver: &mut Self, why: &str| {
-                decided(driver.wait(
-                    format!("pull request #{number} {why}: {}", published.url),
-                    Awaited::Forge,
-                ))
-            };
-        match ci {
-            Ci::Failed(jobs) => return decided(self.record(Event::SentBack(self.red_ci(&jobs)))),
-            Ci::NeedsPerson(why) => return leave(self, &format!("needs a person ({why})")),
-            // A pull request that conflicts with its base gets no CI run at all.
-            Ci::Absent if hosted.settings.ci_required && !self.is_ready_to_offer()? => {
-                return Ok(Next::Decided);
-            }
-            Ci::Absent if hosted.settings.ci_required => {
-                return Ok(Next::LookAgain(
-                    "no CI has reported (a repository without CI needs `ci: none`)".to_owned(),
-                ));
-            }
-            Ci::Running(names) => {
-                return Ok(Next::LookAgain(format!(
-                    "CI is running: {}",
-                    text::clip(&names.join(", "), 120)
-                )));
-            }
-            Ci::Absent | Ci::Passed => {}
-        }
-        if let Some(request) = requests.first() {
-            return leave(
-                self,
-                &format!(
-                    "has answered {}'s review, and waits for them to look again",
-                    request.author
-                ),
-            );
-        }
-        self.take_turn()?;
-        if !self.is_ready_to_offer()? {
-            return Ok(Next::Decided);
-        }
-        let Some(method) = hosted.method() else {
-            return leave(self, "is ready for a person to merge");
-        };
-        let message = self.message(&seal.evidence);
-        let message = Message { title: format!("{} (#{number})", message.title), ..message };
-        match self.ask_host(hosted, || host.merge(number, &seal.commit, method, &message))? {
-            Merge::Done(commit) => decided(self.record(Event::Merged { commit })),
-            Merge::Queued => Ok(Next::LookAgain("it is in the forge's merge queue".to_owned())),
-            Merge::NotNow(why) if *delays < MOST_DELAYS => {
-                *delays += 1;
-                Ok(Next::LookAgain(why))
-            }
-            Merge::NotNow(why) | Merge::NeedsPerson(why) => {
-                leave(self, &format!("cannot be merged yet ({why})"))
-            }
-        }
-    }
-
-    fn red_ci(&self, jobs: &[FailedJob]) -> Setback {
-        let names: Vec<&str> = jobs.iter().map(|job| job.name.as_str()).collect();
-        let logs: String = jobs
-            .iter()
-            .map(|job| format!("The job {} failed:\n{}\n\n", job.name, job.log))
-            .collect();
-        Setback::new(
-            format!("CI is red: {}", text::clip(&text::one_line(&names.join(", ")), 200)),
-            self.masked(&logs),
-        )
-    }
-
-    fn masked(&self, text: &str) -> String {
-        text::head_and_tail(&self.engine.slots.secrets().mask(&text::plain(text)), 48 * 1024)
     }
 
     fn wait_on_foreign_push(&mut self, head: &Oid) -> Result<()> {

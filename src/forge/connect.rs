@@ -112,8 +112,7 @@ impl Hosted {
             .or_else(|| Some(origin.as_ref()?.repo.clone()))
             .ok_or_else(|| unknown("repo"))?;
         let (api_url, token) = if is_gitea {
-            let from_origin =
-                || Some(origin.as_ref()?.web_url.strip_suffix(&format!("/{repo}"))?.to_owned());
+            let from_origin = || Some(origin.as_ref()?.web_url.clone());
             let url = settings.url.clone().or_else(from_origin).ok_or_else(|| unknown("url"))?;
             let token = find_variable(&["GITEA_TOKEN"]);
             (

@@ -1,5 +1,8 @@
 //! On GitHub a card lands through one pull request, whose exact head was seen green.
 
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
 use serde_json::json;
 
 use crate::support::github::{Demands, GitHub, Job, Review, Source, TOKEN};
@@ -204,12 +207,15 @@ fn a_merge_by_hand_is_done_even_with_no_trailer() {
 }
 
 #[test]
-fn a_queued_card_is_done_only_when_the_queue_has_landed_it() {
+fn a_queued_card_keeps_its_place_and_is_done_only_when_the_queue_has_landed_it() {
     let (world, hub) = one_card();
     hub.set(|settings| settings.ruleset = Some(Demands { queue: true, ..Demands::default() }));
 
     let run = world.start_loop();
     until("a second look at the queue", || hub.received("GET /issues/1/timeline").len() > 1);
+    hub.repo.push("main", "What was ahead in the queue", &[("theirs.txt", "x\n")]);
+    let looks = hub.received("GET /issues/1/timeline").len();
+    until("two more looks", || hub.received("GET /issues/1/timeline").len() > looks + 1);
     assert_ne!(world.states(), ["done"]);
     hub.state().run_queue();
     run.finish().ok();
@@ -234,9 +240,69 @@ fn a_base_that_moves_during_ci_is_merged_in_and_tested_before_the_card_lands() {
 }
 
 #[test]
+fn a_conflict_that_keeps_required_checks_from_running_goes_back_to_the_builder() {
+    let (world, hub) = one_card();
+    hub.set(|it| it.protection = Some(Demands { checks: vec!["lint"], ..Demands::default() }));
+    world.builder("US-001").plays([build("echo ours > a.txt"), build("echo both > a.txt")]);
+    hub.ci(|commit| {
+        Vec::from_iter(commit.file("a.txt").filter(|it| it == "both").map(|_| Job::passed("lint")))
+    });
+    hub.before("GET /actions/runs", |hub| {
+        hub.repo.push("main", "A teammate's change", &[("a.txt", "theirs\n")]);
+    });
+
+    world.go().ok();
+
+    assert!(world.builder("US-001").prompts()[1].contains("conflict"));
+    assert_eq!(hub.landed("a.txt").unwrap(), "both");
+}
+
+#[test]
+fn a_merge_by_hand_in_the_middle_of_a_look_is_not_taken_for_a_moved_base() {
+    for jobs in [vec![Job::passed("test")], Vec::new()] {
+        let (world, hub) = one_card();
+        hub.ci(move |_| jobs.clone());
+        hub.before("GET /pulls/1/reviews", |hub| drop(hub.merge(1, "squash", "No trailer")));
+
+        world.go().ok();
+
+        assert_eq!(world.cycles("outcome"), ["merged"]);
+        assert_eq!(world.states(), ["done"]);
+    }
+}
+
+#[test]
+fn cards_that_wait_for_ci_side_by_side_each_land_the_tree_that_ci_saw() {
+    let (world, hub) = one_card();
+    ["US-002", "US-003"].iter().for_each(|card| world.card(card).add());
+
+    world.go_with(["--jobs", "3"]).ok();
+
+    assert_eq!(hub.merged().len(), 3);
+    for pull in hub.pulls() {
+        let tree = |commit: &str| hub.repo.tip(&format!("{commit}^{{tree}}"));
+        assert_eq!(tree(&pull.merge_commit.unwrap()), tree(&pull.head));
+        assert_eq!(pull.jobs_at_merge[0].conclusion, Some("success"));
+    }
+}
+
+#[test]
+fn the_token_can_come_from_the_github_cli() {
+    let (world, hub) = one_card();
+    world.unset_env("GH_TOKEN");
+    let gh = format!("#!/bin/sh\n[ \"$1 $2 $3\" = 'auth token --hostname' ] && echo {TOKEN}\n");
+    fs::write(world.bin.join("gh"), gh).unwrap();
+    fs::set_permissions(world.bin.join("gh"), fs::Permissions::from_mode(0o755)).unwrap();
+
+    world.go().ok();
+
+    assert_eq!(hub.merged(), ["US-001"]);
+}
+
+#[test]
 fn a_tree_that_landed_untested_is_gated_at_once_and_pauses_the_loop_when_red() {
     let (world, hub) = one_card();
-    world.card("US-002").add();
+    world.card("US-002").after("US-001").add();
     world.builder("US-001").plays([build("echo x > left.flag")]);
     hub.before("PUT /pulls/1/merge", |hub| {
         hub.repo.push("main", "A teammate's change", &[("right.flag", "x\n")]);
@@ -258,7 +324,7 @@ fn a_head_that_someone_else_pushed_to_is_neither_merged_nor_overwritten() {
         });
 
         world.go().exits(1).says("someone else");
-        let _ = world.go();
+        world.go().exits(1);
 
         assert!(hub.merged().is_empty());
         assert_eq!(hub.repo.show("roll/US-001", "BROKEN").unwrap(), "untested");
@@ -287,7 +353,7 @@ fn a_pull_request_that_a_person_closed_is_not_opened_again() {
     hub.before("GET /actions/runs", |hub| hub.pull(1).is_closed = true);
 
     world.go().exits(1).says("closed");
-    let _ = world.go();
+    world.go().ok();
 
     assert_eq!(world.states(), ["blocked"]);
     assert_eq!((hub.pulls().len(), world.builder("US-001").calls()), (1, 1));

@@ -219,7 +219,7 @@ impl Api {
     pub fn get_log(&self, path: &str) -> HostResult<String> {
         let reply = self.send(&Request { keeps_tail: true, ..Request::get(&self.url(path)) })?;
         reply.require_success()?;
-        Ok(String::from_utf8_lossy(&reply.body).into_owned())
+        Ok(self.mask(&String::from_utf8_lossy(&reply.body)))
     }
 
     pub fn write(&self, method: Method, path: &str, body: &Value) -> HostResult<Reply> {
@@ -280,7 +280,7 @@ impl Api {
         }
     }
 
-    /// A proxy's error page may quote the request's headers.
+    /// A proxy's error page may quote the request's headers, and a job may print its own.
     fn mask(&self, text: &str) -> String {
         text.replace(&self.endpoint.token, "***")
     }

@@ -139,6 +139,11 @@ impl Host for Gitea {
         shared::comment(&self.api, number, key, text)
     }
 
+    /// Gitea has no merge queue.
+    fn is_queued(&self, _: u64) -> HostResult<bool> {
+        Ok(false)
+    }
+
     fn merge(
         &self,
         number: u64,

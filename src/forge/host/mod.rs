@@ -63,6 +63,8 @@ pub struct Pull {
     pub url: String,
     pub head: Oid,
     pub state: PullState,
+    /// Whether the host says that it conflicts with its base. Gitea never does.
+    pub conflicts: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -169,6 +171,9 @@ pub trait Host: Send + Sync {
 
     /// Adds a comment, unless one with this `key` is there already.
     fn comment(&self, number: u64, key: &str, text: &str) -> HostResult<()>;
+
+    /// Whether the host's own merge queue has it.
+    fn is_queued(&self, number: u64) -> HostResult<bool>;
 
     /// Merges exactly `head`.
     fn merge(

@@ -87,12 +87,12 @@ pub struct PullData {
     state: String,
     title: Option<String>,
     body: Option<String>,
-    pub draft: Option<bool>,
+    draft: Option<bool>,
     merged: Option<bool>,
     merged_at: Option<String>,
     /// Until the merge this is a trial merge, on no branch.
     merge_commit_sha: Option<String>,
-    pub mergeable_state: Option<String>,
+    mergeable_state: Option<String>,
     head: Side,
     pub base: Side,
 }
@@ -144,7 +144,14 @@ impl PullData {
             PullState::Closed
         };
         let head = commit(Some(&self.head.sha), "head commit")?;
-        Ok(Pull { number: self.number, url: text::one_line(&self.html_url), head, state })
+        let conflicts = self.mergeable_state.as_deref() == Some("dirty");
+        Ok(Pull {
+            number: self.number,
+            url: text::one_line(&self.html_url),
+            head,
+            state,
+            conflicts,
+        })
     }
 
     /// The answer to a merge of `head`, when it is plain without asking for one.
@@ -155,6 +162,9 @@ impl PullData {
             PullState::Closed => Some(Merge::NotNow("the pull request is closed".to_owned())),
             PullState::Open if pull.head != *head => {
                 Some(Merge::NotNow(format!("the pull request's head is {}", pull.head.short())))
+            }
+            PullState::Open if pull.conflicts => {
+                Some(Merge::NotNow("the pull request conflicts with its base".to_owned()))
             }
             PullState::Open if self.draft == Some(true) => {
                 Some(Merge::NeedsPerson("the pull request is a draft".to_owned()))

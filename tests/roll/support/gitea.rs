@@ -6,6 +6,7 @@ use std::fs::{self, Permissions};
 use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
@@ -55,6 +56,12 @@ impl Gitea {
             &format!("Authorization: token {}", self.token),
         ]);
         project.git(["push", "-q", "-u", "origin", "main"]);
+        // Until it has taken in the first push, most of the API answers 404.
+        let deadline = Instant::now() + Duration::from_secs(60);
+        while self.call("GET", "", Value::Null)["empty"] == true {
+            assert!(Instant::now() < deadline, "Gitea never saw the push");
+            std::thread::sleep(Duration::from_millis(50));
+        }
     }
 
     /// Calls the API below the repository, as its owner.

@@ -27,9 +27,6 @@ pub fn merge(
     if let Some(settled) = pull.settles_merge(head)? {
         return Ok(settled);
     }
-    if pull.mergeable_state.as_deref() == Some("dirty") {
-        return Ok(Merge::NotNow("the pull request conflicts with its base".to_owned()));
-    }
     let rules = Rules::fetch(api, &pull.base.branch)?;
     let required = rules.fetch_required_approvals(api)? as usize;
     if required > 0 {
@@ -121,7 +118,7 @@ fn enqueue(api: &Api, pull: &PullData, head: &Oid) -> HostResult<Merge> {
 
 /// `None` when this head has not been in the queue. One that the queue threw out is not put back,
 /// because it would fail again and hold up everyone behind it each time.
-fn fetch_place_in_queue(api: &Api, number: u64) -> HostResult<Option<Merge>> {
+pub fn fetch_place_in_queue(api: &Api, number: u64) -> HostResult<Option<Merge>> {
     let events: Option<Vec<Value>> =
         api.list_if_visible(&format!("/issues/{number}/timeline"), None)?;
     for event in events.iter().flatten().rev() {

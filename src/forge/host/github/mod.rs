@@ -83,6 +83,10 @@ impl Host for GitHub {
         shared::comment(&self.api, number, key, text)
     }
 
+    fn is_queued(&self, number: u64) -> HostResult<bool> {
+        Ok(merge::fetch_place_in_queue(&self.api, number)? == Some(Merge::Queued))
+    }
+
     fn merge(
         &self,
         number: u64,
