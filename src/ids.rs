@@ -146,6 +146,8 @@ pub enum Role {
 }
 
 impl Role {
+    pub const ALL: [Self; 4] = [Self::Supervise, Self::Design, Self::Execute, Self::Evaluate];
+
     /// The name in `agents.yaml` and in `ROLL_ROLE`.
     pub fn key(self) -> &'static str {
         match self {

@@ -37,6 +37,27 @@ pub fn json(value: &impl Serialize) -> Result<()> {
     Ok(out!("{escaped}")?)
 }
 
+/// Prints rows under their headings, in columns as wide as their widest cell.
+pub fn table<const N: usize>(
+    headings: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> Result<()> {
+    let rows = rows.into_iter().map(|row| row.map(|cell| text::one_line(&cell)));
+    let rows: Vec<_> = [headings.map(str::to_owned)].into_iter().chain(rows).collect();
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter().map(|row| console::measure_text_width(&row[column])).max().unwrap_or(0)
+    });
+    for (index, row) in rows.iter().enumerate() {
+        let padded = |(cell, width): (&String, usize)| {
+            console::pad_str(cell, width + 2, console::Alignment::Left, None).into_owned()
+        };
+        let line: String = row.iter().zip(widths).map(padded).collect();
+        let line = style(line.trim_end());
+        out!("{}", if index == 0 { line.bold() } else { line })?;
+    }
+    Ok(())
+}
+
 pub fn warn(warning: impl AsRef<str>) {
     tell!(
         "{} {}",
