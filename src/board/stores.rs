@@ -26,7 +26,11 @@ impl Stores {
     /// Uses the base as it was last fetched, and never the network.
     pub fn load(workspace: &Workspace) -> Result<Self> {
         // A card's row changes after git does, so reading it first never shows a false drift.
-        let backlog = Backlog::load(workspace.root())?;
+        Self::load_beside(workspace, Backlog::load(workspace.root())?)
+    }
+
+    /// The other two stores, for a backlog that is already read.
+    pub fn load_beside(workspace: &Workspace, backlog: Backlog) -> Result<Self> {
         let ledger = workspace.open_ledger()?;
         let facts = Facts::load(workspace, &ledger)?;
         let base = Base::find(workspace)?;
