@@ -2,6 +2,7 @@
 
 pub mod capture;
 pub mod check;
+pub mod find;
 pub mod inspect;
 pub mod manifest;
 pub mod page;

@@ -1,6 +1,6 @@
 //! Draws a card's review page from its evidence and from what has happened since.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -19,7 +19,7 @@ pub fn timeline<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Vec<Moment>
         .collect()
 }
 
-/// `entries` are the cycle's, and may be empty when the ledger is gone.
+/// Draws the page of a cycle that has just stored its evidence.
 pub fn draw(
     workspace: &Workspace,
     evidence: &Evidence,
@@ -27,6 +27,25 @@ pub fn draw(
     standing: Standing,
     entries: &[Entry],
 ) -> Result<PathBuf> {
+    let context = context(evidence, id, standing, entries);
+    draw_in(workspace, &evidence.manifest.card.epic, evidence, &context)
+}
+
+pub fn draw_in(
+    workspace: &Workspace,
+    epic: &str,
+    evidence: &Evidence,
+    context: &Context,
+) -> Result<PathBuf> {
+    // Evidence can be fetched from anywhere, and its epic must not lead out of `features/`.
+    let is_a_name = Path::new(epic).file_name().is_some_and(|name| name == epic);
+    let epic = if is_a_name { epic } else { "uncategorized" };
+    let folder = backlog::card_folder(workspace.root(), epic, &evidence.manifest.card.id);
+    view::draw(&workspace.templates, &folder, evidence, context)
+}
+
+/// `entries` are the cycle's, and may be empty when the ledger is gone.
+pub fn context(evidence: &Evidence, id: &Oid, standing: Standing, entries: &[Entry]) -> Context {
     let manifest = &evidence.manifest;
     let pull = entries.iter().rev().find_map(|entry| match &entry.event {
         Event::Published(pull) => Some((pull.number, pull.url.clone())),
@@ -39,7 +58,5 @@ pub fn draw(
         _ => None,
     };
     let later = timeline(entries).into_iter().skip(manifest.timeline.len()).collect();
-    let context = Context { standing, evidence_id: id.clone(), pull, commit_url, later };
-    let folder = backlog::card_folder(workspace.root(), &manifest.card.epic, &manifest.card.id);
-    view::draw(&workspace.templates, &folder, evidence, &context)
+    Context { standing, evidence_id: id.clone(), pull, commit_url, later }
 }
