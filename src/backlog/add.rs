@@ -6,11 +6,11 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 use super::brief::{DEFAULT_EPIC, FEATURES, SPEC_LIMIT, card_folder, epic_name, names_in};
-use super::draft::{Check, NewCard};
+use super::draft::NewCard;
 use super::edit::{Lock, TRIES, restless, splice};
 use super::markdown::{card_id, letters, line_ending};
 use super::table::{self, Columns, Parsed, Table};
-use super::{Backlog, graph, load_brief, load_file, quote};
+use super::{Backlog, graph, load_file, quote};
 use crate::error::refuse;
 use crate::files::{self, MIB};
 use crate::ids::{CardId, CardKind};
@@ -27,48 +27,6 @@ pub fn add(root: &Path, cards: &[NewCard], used: &HashSet<CardId>) -> Result<Vec
 /// Checks `cards` as [`add`] does and returns the IDs that they would get now. Writes nothing.
 pub fn preview(root: &Path, cards: &[NewCard], used: &HashSet<CardId>) -> Result<Vec<CardId>> {
     Ok(add_chosen(root, used, true, |_, _| Ok((cards.to_vec(), ())))?.0)
-}
-
-/// Adds `parts` as the parts of `whole`, with its kind, epic, dependencies and need for approval.
-/// Their checks are only suggested. If `whole` has parts already, returns those and adds nothing.
-pub fn split(
-    root: &Path,
-    whole: &CardId,
-    parts: &[NewCard],
-    used: &HashSet<CardId>,
-) -> Result<Vec<CardId>> {
-    let (added, earlier) = add_chosen(root, used, false, |backlog, _| {
-        let row = backlog.require(whole)?;
-        if let Some(first) = &row.split_from {
-            let message = format!("{whole} is a part of {first}, and a part is not split again");
-            bail!(refuse(message, "make the card smaller by hand"));
-        }
-        let earlier = backlog.rows().iter().filter(|row| row.split_from.as_ref() == Some(whole));
-        let earlier: Vec<_> = earlier.map(|row| row.id.clone()).collect();
-        if !earlier.is_empty() {
-            return Ok((Vec::new(), earlier));
-        }
-        if parts.is_empty() {
-            bail!(refuse(format!("the plan for {whole} has no cards"), "split the card by hand"));
-        }
-        let brief = load_brief(root, row)?;
-        let mut parts = parts.to_vec();
-        for part in &mut parts {
-            (part.id, part.kind, part.split_from) = (None, whole.kind(), Some(whole.clone()));
-            part.epic = Some(brief.epic.clone()).filter(|epic| epic != DEFAULT_EPIC);
-            part.manual_merge |= brief.manual_merge;
-            part.depends_on.retain(|name| card_id(name).as_ref() != Some(whole));
-            let inherited = row.depends_on.iter().filter(|id| backlog.row(id).is_some());
-            part.depends_on.extend(inherited.map(CardId::to_string));
-            for criterion in &mut part.criteria {
-                if let Some(Check::Confirmed(command)) = &criterion.check {
-                    criterion.check = Some(Check::Suggested(command.clone()));
-                }
-            }
-        }
-        Ok((parts, Vec::new()))
-    })?;
-    Ok([added, earlier].concat())
 }
 
 /// Adds the cards that `choose` picks, with the backlog locked from its look to the write. It is

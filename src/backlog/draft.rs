@@ -8,6 +8,7 @@ use super::cell::escape_title;
 use super::spec::{SUGGESTED, VERIFY};
 use super::table::Columns;
 use crate::ids::{CardId, CardKind};
+use crate::ledger::record::Display;
 use crate::text::{one_line, plain};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -27,6 +28,8 @@ pub struct NewCard {
     pub status: Status,
     pub manual_merge: bool,
     pub split_from: Option<CardId>,
+    /// What it has to show. Its outward claims are not written.
+    pub display: Display,
     pub est_min: Option<u32>,
     pub risk_tier: Option<String>,
     /// See [`Row::imported`](super::Row::imported).
@@ -69,6 +72,7 @@ impl NewCard {
             status: Status::TODO,
             manual_merge: false,
             split_from: None,
+            display: Display::default(),
             est_min: None,
             risk_tier: None,
             imported: None,
@@ -84,12 +88,19 @@ impl NewCard {
             ("epic", self.epic.as_ref().map(|_| yaml_text(epic))),
             ("est_min", self.est_min.map(|minutes| minutes.to_string())),
             ("risk_tier", self.risk_tier.as_ref().map(|tier| yaml_text(&one_line(tier)))),
+            ("evidence_mode", self.display.visual.then(|| "visual_ui".to_owned())),
+            ("screenshot_exempt", self.display.exemption.as_deref().map(yaml_text)),
             ("created", Some(today.to_string())),
         ];
         let mut spec = "---\n".to_owned();
         spec.extend(
             fields.iter().filter_map(|(key, value)| Some(format!("{key}: {}\n", value.as_ref()?))),
         );
+        let Display { urls, commands, .. } = &self.display;
+        for (key, values) in [("deliverable_url", urls), ("deliverable_cmd", commands)] {
+            spec.extend(values.first().map(|_| format!("{key}:\n")));
+            spec.extend(values.iter().map(|value| format!("  - {}\n", yaml_text(value))));
+        }
         spec += &format!("---\n\n# {id} — {title}\n\n");
 
         let description = plain(&self.description.replace("\r\n", "\n").replace('\r', "\n"));

@@ -93,6 +93,7 @@ pub fn promote_idea(root: &Path, idea: &CardId, used: &HashSet<CardId>) -> Resul
             depends_on: row.depends_on.iter().map(CardId::to_string).collect(),
             epic: Some(brief.epic).filter(|epic| epic != DEFAULT_EPIC),
             manual_merge: brief.manual_merge,
+            display: brief.display,
             imported: origin,
             ..NewCard::new(classify(&brief.title), brief.title)
         };

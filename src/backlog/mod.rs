@@ -17,6 +17,7 @@ mod lint;
 mod markdown;
 mod pattern;
 mod spec;
+mod split;
 mod status;
 mod sync;
 mod table;
@@ -30,7 +31,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-pub use self::add::{EMPTY_BACKLOG, add, preview, split};
+pub use self::add::{EMPTY_BACKLOG, add, preview};
 pub use self::brief::{card_folder, find_spec, load_brief};
 pub use self::draft::{Check, NewCard, NewCriterion};
 pub use self::edit::{accept, set_status};
@@ -38,6 +39,7 @@ pub use self::idea::{classify, promote_idea};
 pub use self::import::{Added, ImportOptions, Intake, Skipped, import};
 pub use self::lint::{lint, validate};
 pub use self::pattern::{Move, Moved, move_cards};
+pub use self::split::{SplitOptions, split};
 pub use self::status::Status;
 pub use self::sync::{SyncOptions, TrackerIssue, sync};
 use crate::error::refuse;

@@ -30,6 +30,7 @@ pub struct Policy {
     pub protect: GlobSet,
     pub limits: Limits,
     pub write_status: bool,
+    pub profile: Profile,
     pub evidence: Evidence,
     pub sandbox: Sandbox,
     pub notify: Option<String>,
@@ -85,6 +86,15 @@ pub enum Require {
     #[default]
     Passes,
     Proven,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Profile {
+    Standard,
+    /// Every criterion must be proven, whatever `evidence.require` says.
+    Verified,
+    /// A designer plans each card before it is built.
+    Designed,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -144,6 +154,7 @@ impl Default for Policy {
                 lease: Duration::from_mins(10),
             },
             write_status: true,
+            profile: Profile::Standard,
             evidence: Evidence::default(),
             sandbox: Sandbox::default(),
             notify: None,
@@ -158,7 +169,14 @@ impl Default for Policy {
 impl Policy {
     /// A project without the file has the defaults.
     pub fn load(root: &Path) -> Result<Self> {
-        Document::load(&root.join(FILE))?.map_or_else(|| Ok(Self::default()), Self::read)
+        let document = Document::load(&root.join(FILE))?;
+        let named = document.as_ref().map(|file| profile(&file.root())).transpose()?.flatten();
+        let mut policy = document.map_or_else(|| Ok(Self::default()), Self::read)?;
+        policy.profile = named.map_or_else(|| load_older_profile(root), Ok)?;
+        if policy.profile == Profile::Verified {
+            policy.evidence.require = Require::Proven;
+        }
+        Ok(policy)
     }
 
     fn read(document: Document) -> Result<Self> {
@@ -175,6 +193,8 @@ impl Policy {
             "protect",
             "limits",
             "write_status",
+            "profile",
+            "execution_policy",
             "evidence",
             "sandbox",
             "notify",
@@ -205,6 +225,7 @@ impl Policy {
                 .read("limits", |node| limits(node, &default.limits))?
                 .unwrap_or(default.limits),
             write_status: top.read("write_status", Node::flag)?.unwrap_or(default.write_status),
+            profile: default.profile,
             evidence: top.read("evidence", evidence)?.unwrap_or(default.evidence),
             sandbox: top.read("sandbox", sandbox)?.unwrap_or(default.sandbox),
             notify: top.read("notify", command)?.flatten(),
@@ -243,6 +264,28 @@ impl Policy {
                     || (word.starts_with('/') && Path::new(word).ends_with(path))
             })
     }
+}
+
+/// `profile`, or else the TypeScript Roll's name for it.
+fn profile(top: &Node) -> Result<Option<Profile>> {
+    let names = [
+        ("standard", Profile::Standard),
+        ("verified", Profile::Verified),
+        ("designed", Profile::Designed),
+    ];
+    let named = top.get("profile").or_else(|| top.get("execution_policy")?.get("default_profile"));
+    named.map(|node| node.one_of(&names)).transpose()
+}
+
+/// The TypeScript Roll keeps it with the agents. That file is parsed only if it speaks of a profile,
+/// so that a mistake elsewhere in it stops only the commands that need an agent.
+fn load_older_profile(root: &Path) -> Result<Profile> {
+    let path = root.join(".roll/agents.yaml");
+    let file = crate::files::load_text(&path, crate::files::MIB)?;
+    let Some(file) = file.filter(|file| file.text.contains("default_profile")) else {
+        return Ok(Profile::Standard);
+    };
+    Ok(profile(&Document::parse(&path, &file.text)?.root())?.unwrap_or(Profile::Standard))
 }
 
 fn limits(node: &Node, default: &Limits) -> Result<Limits> {

@@ -56,6 +56,8 @@ pub struct Options {
     pub duration: Option<Duration>,
     pub review: ReviewMode,
     pub budget_usd: Option<f64>,
+    /// A card that is too big is blocked instead.
+    pub no_split: bool,
 }
 
 /// A loop that has passed its preflight and holds the repository's lock.

@@ -14,6 +14,7 @@ use super::{Engine, Options};
 use crate::backlog::{self, Backlog};
 use crate::board::{Board, Facts};
 use crate::config::agents::Roster;
+use crate::config::policy::Profile;
 use crate::config::prices::Prices;
 use crate::error::refuse;
 use crate::evidence::inspect::TestFiles;
@@ -48,7 +49,7 @@ impl Engine {
         let ledger = workspace.open_ledger()?;
         let (roster, prices) =
             (Roster::load(workspace.root(), &workspace.home)?, Prices::load(&workspace.home)?);
-        check_casting(&roster, options.review)?;
+        check_casting(&roster, options.review, policy.profile)?;
         workspace.templates.check_overrides()?;
         TestFiles::new(policy.evidence.test_files.as_deref())?;
         let slots = Slots::open(&workspace)?;
@@ -85,6 +86,7 @@ impl Engine {
                 test: slots.secrets().mask(test),
                 require: policy.evidence.require,
                 review: options.review != ReviewMode::Off,
+                design: policy.profile == Profile::Designed,
             },
             sign: repo.check_committing(&tip)?,
             availability: Mutex::new(Availability::load(&ledger)?),
@@ -110,11 +112,14 @@ impl Engine {
     }
 }
 
-fn check_casting(roster: &Roster, review: ReviewMode) -> Result<()> {
+fn check_casting(roster: &Roster, review: ReviewMode, profile: Profile) -> Result<()> {
     let standing = Standing::default();
     let wanted =
         Wanted { role: Role::Execute, seed: "", builder: None, review, standing: &standing };
     let builder = cast::cast(roster, &wanted)?.agent;
+    if profile == Profile::Designed {
+        cast::cast(roster, &Wanted { role: Role::Design, ..wanted })?;
+    }
     if review != ReviewMode::Off {
         cast::cast(roster, &Wanted { role: Role::Evaluate, builder: Some(&builder), ..wanted })?;
     }

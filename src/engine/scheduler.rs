@@ -165,7 +165,9 @@ impl<'e> Scheduler<'e> {
                 self.cycles = self.cycles.saturating_sub(1);
                 (None, again)
             }
-            Report::Split => (None, false),
+            Report::Split => {
+                (Some("it was split, and not all of its parts merged".to_owned()), false)
+            }
             Report::FalseStart(reason) => {
                 *self.mishaps.entry(card.clone()).or_default() += 1;
                 if self.false_starts >= STRIKES {
@@ -240,7 +242,7 @@ impl<'e> Scheduler<'e> {
             let id = &card.row.id;
             !self.in_hand.contains_key(id)
                 && !self.set_down.contains(id)
-                && (engine.scope.is_empty() || engine.scope.contains(id))
+                && (engine.scope.is_empty() || engine.is_named(card))
         };
         // An open cycle comes first, whatever its card's state: its driver finds out what is left to do.
         let is_open = |card: &&Card| card.tally.and_then(Tally::open_cycle).is_some();
@@ -375,9 +377,11 @@ impl<'e> Scheduler<'e> {
             self.summary.cut_short = Some(format!("it is paused: {}", pause.reason));
             self.summary.troubled = !pause.by_owner;
         }
+        let is_done_in_parts = |card: &Card| card.state == State::Done && card.delivery.is_none();
+        self.summary.unmerged.retain(|(id, _)| !board.card(id).is_some_and(is_done_in_parts));
         let scope = &self.engine.scope;
         let held = board.cards().iter().filter_map(|card| {
-            let (id, was_named) = (&card.row.id, scope.contains(&card.row.id));
+            let (id, was_named) = (&card.row.id, self.engine.is_named(card));
             let why = || {
                 card.why.clone().map_or(format!("it is {}", card.state.name()), |why| {
                     format!("{}: {why}", card.state.name())
@@ -388,6 +392,7 @@ impl<'e> Scheduler<'e> {
                 _ if self.summary.unmerged.iter().any(|(other, _)| other == id) => None,
                 State::Todo if was_named || id.kind() != CardKind::Idea => board.obstacle(card),
                 State::Drift | State::Active => Some(why()),
+                State::Done if card.row.split_from.is_some() => None,
                 _ => was_named.then(why),
             };
             Some((id.clone(), reason?))
@@ -398,6 +403,11 @@ impl<'e> Scheduler<'e> {
 }
 
 impl Engine {
+    /// Whether `--cards` names the card, or the card that it is a part of.
+    fn is_named(&self, card: &Card) -> bool {
+        std::iter::once(&card.row.id).chain(&card.row.split_from).any(|id| self.scope.contains(id))
+    }
+
     fn is_approved(&self, card: &CardId) -> Result<bool> {
         let Some(last) = self.ledger.cycles_of(card)?.pop() else { return Ok(false) };
         Ok(upkeep::load_cycle(&self.ledger, &last.id)?.0.approved)

@@ -59,6 +59,7 @@ pub struct Reminder {
 pub struct Build<'a> {
     pub brief: &'a Brief,
     pub base: &'a Oid,
+    pub design: Option<&'a str>,
     /// Whether the slot already holds work on this card.
     pub has_work: bool,
     pub setback: Option<&'a Setback>,
@@ -85,6 +86,7 @@ pub fn build(workspace: &Workspace, job: &Build) -> Result<String> {
         "conventions": load_conventions(workspace, job.base)?,
         "test": policy.test.as_deref().map(fenced),
         "strict": policy.evidence.require == Require::Proven,
+        "design": job.design.map(fenced),
         "has_work": job.has_work,
         "setback": job.setback.map(|setback| json!({ "summary": text::one_line(&setback.summary), "detail": fenced(&setback.detail) })),
         "last_failure": job.last_failure.map(fenced),

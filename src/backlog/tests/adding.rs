@@ -67,8 +67,15 @@ fn a_card_is_split_once_and_its_parts_checks_are_only_suggested() {
         criteria: vec![NewCriterion { text: "Works".to_owned(), check }],
         ..keyed("a", &["FIX-001"])
     };
-    let split =
-        |whole| split(project.root(), &id(whole), std::slice::from_ref(&part), &HashSet::new());
+    let split = |whole| {
+        split(
+            project.root(),
+            &id(whole),
+            std::slice::from_ref(&part),
+            Default::default(),
+            &HashSet::new(),
+        )
+    };
     assert_eq!(
         [split("FIX-001").unwrap(), split("FIX-001").unwrap()],
         [[id("FIX-002")], [id("FIX-002")]]

@@ -51,6 +51,9 @@ pub struct Args {
     /// Who reviews
     #[arg(long, value_enum, default_value = "auto", ignore_case = true)]
     review: ReviewMode,
+    /// Block a card that is too big, instead of adding its parts to the backlog
+    #[arg(long)]
+    no_split: bool,
     /// Return as soon as the work has started
     #[arg(long, conflicts_with = "foreground")]
     detach: bool,
@@ -81,6 +84,7 @@ pub fn run(args: Args) -> Result<Exit> {
         duration: args.duration,
         review: args.review,
         budget_usd: args.budget,
+        no_split: args.no_split,
     };
     if args.worker {
         process::leave_terminal()?;

@@ -23,6 +23,8 @@ pub struct Rules {
     pub test: String,
     pub require: Require,
     pub review: bool,
+    /// Whether a designer goes before the builder.
+    pub design: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -31,6 +33,8 @@ pub enum Step {
     Collect(Ask),
     /// Commit the files in the slot of this name.
     Save(String),
+    /// Have the work planned before it is built.
+    Design,
     Build,
     /// Have the card split into smaller ones.
     Split,
@@ -75,13 +79,17 @@ pub struct Cycle {
     /// Every commit that it has made.
     pub commits: Vec<Oid>,
     pub calls: Vec<Call>,
+    /// The designer's hand-back for the builder.
+    pub design: Option<serde_json::Value>,
+    pub too_big: bool,
+    /// The designer's hand-back on how to split the card.
+    pub plan: Option<serde_json::Value>,
     asking: Option<Ask>,
     /// The slot with the builder's files, and its answer, which counts once they are saved.
     unsaved: Option<(String, Option<Answer>)>,
     owes_build: bool,
     /// The tests were red on the base too. Unless that has moved, only the builder can help.
     red_base: bool,
-    too_big: bool,
     passed: bool,
     merged: Option<Oid>,
     failing: Option<(Failure, bool)>,
@@ -113,11 +121,13 @@ impl Cycle {
             requests: Vec::new(),
             commits: Vec::new(),
             calls: Vec::new(),
+            design: None,
+            too_big: false,
+            plan: None,
             asking: None,
             unsaved: None,
             owes_build: true,
             red_base: false,
-            too_big: false,
             passed: false,
             merged: None,
             failing: None,
@@ -140,6 +150,7 @@ impl Cycle {
             (Some(setback), _) if self.revisions > rules.revisions => {
                 card_fails(setback.summary.clone())
             }
+            _ if rules.design && self.design.is_none() && self.builder().is_none() => Step::Design,
             _ if self.owes_build || self.red_base => Step::Build,
             (_, None) => card_fails(match self.summary.as_deref() {
                 None | Some("") => "the builder changed nothing".to_owned(),
@@ -185,7 +196,8 @@ impl Cycle {
             }
             Event::Rebriefed { brief } => {
                 self.brief = (**brief).clone();
-                self.too_big = false;
+                self.owes_build |= self.too_big;
+                (self.too_big, self.plan, self.design) = (false, None, None);
                 self.forget_gate();
                 self.forget_review();
             }
@@ -295,6 +307,12 @@ impl Cycle {
             Answer::Malformed { problem, said } => {
                 let this = Reminder { problem: problem.clone(), said: said.clone() };
                 let Some(first) = self.reminder.replace(this) else { return };
+                if self.too_big {
+                    let reason = format!(
+                        "it is too big, and the designer gave no usable plan, twice: {problem}"
+                    );
+                    return self.fail(Cause::Card, reason, true);
+                }
                 // A reviewer that says nothing useful has said nothing about the card.
                 let cause = if role == Role::Execute { Cause::Card } else { Cause::Unknown };
                 let words = match [first.said.as_str(), said].map(last_words) {
@@ -312,10 +330,11 @@ impl Cycle {
                 let cause = if *if_worked && changed { Cause::Card } else { failure.cause };
                 self.fail(cause, failure.reason.clone(), false);
             }
-            Answer::Other { .. }
-            | Answer::Unavailable { .. }
-            | Answer::OverBudget
-            | Answer::Interrupted => {}
+            Answer::Other { hand_back } => {
+                let kept = if self.too_big { &mut self.plan } else { &mut self.design };
+                (*kept, self.reminder) = (Some(hand_back.clone()), None);
+            }
+            Answer::Unavailable { .. } | Answer::OverBudget | Answer::Interrupted => {}
         }
     }
 

@@ -17,7 +17,7 @@ use crate::ids::Role;
 use crate::ledger::event::{Answer, Ask, Awaited, Event, Setback, Work};
 use crate::ledger::record::{Cause, Failure, Independence, Review};
 use crate::process::Ending;
-use crate::role::{Assignment, Heard, cast, hand_back, prompt};
+use crate::role::{Assignment, Heard, cast, design, hand_back, prompt};
 use crate::slot::{Purpose, Slot};
 use crate::text;
 
@@ -40,11 +40,14 @@ impl Driver<'_> {
             }
             let red_base = self.red_base_report(slot)?;
             let cycle = &self.cycle;
+            let design = cycle.design.as_ref().map(design::read_approach).transpose();
+            let design = design.map_err(anyhow::Error::msg)?;
             let prompt = prompt::build(
                 &engine.workspace,
                 &prompt::Build {
                     brief: &cycle.brief,
                     base: &base,
+                    design: design.as_deref(),
                     has_work: cycle.work.is_some(),
                     setback: cycle.setback.as_ref().or(red_base.as_ref()),
                     last_failure: self.last_failure.as_deref().filter(|_| cycle.work.is_none()),
@@ -304,7 +307,7 @@ impl Driver<'_> {
                 })
             }
             Role::Design | Role::Supervise => {
-                Answer::Other { hand_back: hand_back::parse(message)? }
+                Answer::Other { hand_back: self.check_design(hand_back::parse(message)?)? }
             }
         })
     }

@@ -275,6 +275,7 @@ impl<'e> Driver<'e> {
             Step::Confirm(commit) => return self.confirm(&commit),
             Step::Ended(_) => Ok(()),
             _ if self.stop.is_raised() => Err(Stopped.into()),
+            Step::Design => self.design(),
             Step::Build => self.build(),
             Step::Split => self.split(),
             Step::Gate(work) => self.gate(&work),
