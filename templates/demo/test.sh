@@ -3,6 +3,7 @@
 failed=0
 
 # expect WHAT WANTED BASKET [OPTION...]
+# shellcheck disable=SC2317,SC2329 # the tests call it
 expect() {
   what=$1 wanted=$2 basket=$3
   shift 3
