@@ -166,3 +166,13 @@ fn open_workspace() -> Result<Workspace> {
     workspace.policy.warnings.iter().for_each(print::warn);
     Ok(workspace)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_command_is_well_defined() {
+        Cli::command().debug_assert();
+    }
+}

@@ -16,6 +16,7 @@ use crate::text;
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Args {
     /// List the finished cards too
     #[arg(long)]
