@@ -47,6 +47,8 @@ mod ids;
 
 mod error;
 
+mod crash;
+
 /// Runs the `roll` command line with this process's arguments, and returns its exit status.
 pub fn run() -> std::process::ExitCode {
     cli::main()

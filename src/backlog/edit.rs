@@ -100,6 +100,7 @@ impl<'a> Lock<'a> {
         if load_file(self.root)?.as_ref() != old {
             return Ok(false);
         }
+        let _effect = crate::crash::around("a backlog edit");
         files::replace(&self.root.join(FILE), &bytes)?;
         Ok(true)
     }

@@ -72,6 +72,7 @@ impl Repo {
     }
 
     pub fn set_ref(&self, name: &str, to: &Oid) -> Result<()> {
+        let _effect = crate::crash::around("a ref update");
         if self
             .fast(|repo| Ok(repo.reference(name, to_library(to)?, true, "roll").map(drop)?))
             .is_none()
@@ -96,6 +97,7 @@ impl Repo {
         if self.find_ref(name)?.is_none() {
             return Ok(());
         }
+        let _effect = crate::crash::around("a ref update");
         let _turn = self.take_turn()?;
         // For a packed ref libgit2 would lock `packed-refs`, and a kill would leave that lock in
         // the owner's way. The binary finishes even when Roll is killed.

@@ -155,6 +155,7 @@ impl Ledger {
 
     /// Appends all of the entries or none, and gives each its `seq`.
     pub fn append_all(&self, entries: &mut [Entry]) -> Result<()> {
+        let _effect = crate::crash::around("a ledger append");
         let data = entries
             .iter()
             .map(|entry| serde_json::to_value(&entry.event))

@@ -18,6 +18,7 @@ use super::keeper::{self, Orders};
 use super::log::{self, Log};
 use super::pump::Pump;
 use super::{Secrets, Stop, own_program, tree};
+use crate::crash;
 
 const FORGE_TOKENS: [&str; 5] =
     ["GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITEA_TOKEN"];
@@ -102,7 +103,9 @@ impl Child<'_> {
     }
 
     fn supervise(self, mut watch: Option<Watcher>) -> Result<Ending> {
+        let effect = crash::around("a child");
         let mut pump = self.start(watch.is_some())?;
+        effect.has_begun();
         let mut logs = [self.log.to_owned(), log::errors_of(self.log)]
             .map(|path| Log::new(path, self.secrets));
         let mut show = |pipe: usize, lines: &[u8]| {

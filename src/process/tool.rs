@@ -13,7 +13,7 @@ use rustix::process::Signal;
 
 use super::pump::Pump;
 use super::tree;
-use crate::text;
+use crate::{crash, text};
 
 pub struct Tool {
     command: Command,
@@ -96,7 +96,9 @@ impl Tool {
         // lock file and no half-updated checkout. The next run waits for it.
         self.command.process_group(0).envs(tree::mark(tree::Kind::Tool));
         self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let effect = crash::around("a tool");
         let mut process = self.command.spawn().with_context(|| format!("cannot start {name}"))?;
+        effect.has_begun();
         let pipes =
             [process.stdout.take().map(OwnedFd::from), process.stderr.take().map(OwnedFd::from)];
         let mut pump = Pump::new(process, &self.input, pipes.into_iter().flatten().collect())?;

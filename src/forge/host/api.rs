@@ -239,6 +239,7 @@ impl Api {
             let gap = self.limit.lock().write_gap();
             std::thread::sleep(gap.saturating_sub(last.elapsed()));
         }
+        let _effect = crate::crash::around("a forge write");
         let reply = self.send(&Request { method, body: Some(body), ..Request::get(url) });
         *last_write = Some(Instant::now());
         reply
