@@ -5,6 +5,7 @@ use crate::ids::{CardId, CycleId, Oid};
 pub const CARD_TRAILER: &str = "Roll-Card";
 pub const EVIDENCE_TRAILER: &str = "Roll-Evidence";
 
+pub const WORK: &str = "refs/roll/work/";
 pub const EVIDENCE: &str = "refs/roll/evidence/";
 pub const MERGED: &str = "refs/roll/merged/";
 pub const CLAIMS: &str = "refs/roll/claims/";
@@ -24,7 +25,7 @@ pub fn head(branch: &str) -> String {
 
 /// The work of a cycle that has not ended. The card's branch follows it.
 pub fn work(card: &CardId) -> String {
-    format!("refs/roll/work/{card}")
+    format!("{WORK}{card}")
 }
 
 /// The work of a cycle that ended without a merge.

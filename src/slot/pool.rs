@@ -12,7 +12,7 @@ use crate::config::policy::Placed;
 use crate::error::refuse;
 use crate::files::{self, MIB};
 use crate::git::{NewFiles, Worktree, names};
-use crate::ids::Oid;
+use crate::ids::{CardId, Oid};
 use crate::process::{Confinement, Port, Secrets};
 use crate::workspace::{Workspace, is_granted};
 
@@ -125,6 +125,21 @@ impl Slots {
         };
         slot.rescue()?;
         self.lend(slot, work)
+    }
+
+    /// Saves the work that no cycle came back for, in every slot that is free. Returns each
+    /// work's card, and the ref or the folder where it is now.
+    pub fn rescue_all(&self) -> Result<Vec<(CardId, String)>> {
+        let mut rescued = Vec::new();
+        let entries = files::if_present(fs::read_dir(self.shared.folder.join("slots")))?;
+        for entry in entries.into_iter().flatten() {
+            if let Some(name) = entry?.file_name().to_string_lossy().strip_suffix(".lock")
+                && self.load_notes(name)?.unsaved.is_some()
+            {
+                rescued.extend(self.with_named(name, Slot::rescue)?.flatten());
+            }
+        }
+        Ok(rescued)
     }
 
     /// Lends the slot called `name` as it is, or returns `None` if it is gone.
@@ -259,33 +274,41 @@ impl Slots {
 
 impl Slot {
     /// Saves work that no cycle came back for, as when the ledger was lost.
-    fn rescue(&mut self) -> Result<()> {
-        let Some((card, base)) = self.notes.unsaved.clone() else { return Ok(()) };
+    fn rescue(&mut self) -> Result<Option<(CardId, String)>> {
+        let Some((card, base)) = self.notes.unsaved.clone() else { return Ok(None) };
         let repo = Arc::clone(&self.shared.workspace.repo);
-        match self.snapshot(&base, NewFiles::All) {
-            Ok(snapshot) if snapshot.tree == repo.tree_of(&base)? => {}
+        let saved = repo.find_ref(&names::work(&card))?.map(|work| repo.tree_of(&work));
+        let known = [Some(repo.tree_of(&base)?), saved.transpose()?];
+        let place = match self.snapshot(&base, NewFiles::All) {
+            Ok(snapshot) if known.iter().flatten().any(|tree| *tree == snapshot.tree) => None,
             Ok(snapshot) => {
                 let commit =
                     repo.record(&snapshot.tree, &[&base], &format!("Unfinished work on {card}\n"))?;
-                repo.set_ref(&names::rescue(&card, &commit), &commit)?;
+                let name = names::rescue(&card, &commit);
+                repo.set_ref(&name, &commit)?;
+                Some(name)
             }
+            Err(error) if crate::error::is_disk_full(&error) => return Err(error),
             // Git cannot take these files, so the folder is kept as it is.
             Err(_) => {
-                keep_whole(&self.shared, self.dir())?;
+                let folder = keep_whole(&self.shared, self.dir())?;
                 self.worktree = Worktree::create(&repo, self.dir(), &base)?;
                 self.notes = Notes::default();
+                Some(folder.display().to_string())
             }
-        }
-        self.end_work()
+        };
+        self.end_work()?;
+        Ok(place.map(|place| (card, place)))
     }
 }
 
-fn keep_whole(shared: &Shared, dir: &Path) -> Result<()> {
+fn keep_whole(shared: &Shared, dir: &Path) -> Result<PathBuf> {
     let kept = shared.folder.join("kept");
     files::create_folder(&kept)?;
     let place = tempfile::Builder::new().prefix("slot-").tempdir_in(kept)?.keep();
     fs::rename(dir, &place)
-        .with_context(|| format!("cannot move {} to {}", dir.display(), place.display()))
+        .with_context(|| format!("cannot move {} to {}", dir.display(), place.display()))?;
+    Ok(place)
 }
 
 fn folder_of(workspace: &Workspace) -> PathBuf {
