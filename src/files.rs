@@ -102,7 +102,7 @@ pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
         let folder = target.parent().unwrap_or(Path::new("."));
         fs::create_dir_all(folder)?;
         let mut draft = tempfile::Builder::new()
-            .prefix(".roll-draft-")
+            .prefix(&draft_prefix(&target))
             .permissions(fs::Permissions::from_mode(0o666))
             .tempfile_in(folder)?;
         draft.write_all(content)?;
@@ -113,6 +113,24 @@ pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
         Ok(())
     };
     write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Removes what a [`replace`] of `path` left when it was killed. Nobody may be replacing it now.
+pub fn remove_drafts_of(path: &Path) -> Result<()> {
+    let Some(target) = if_present(fs::canonicalize(path))? else { return Ok(()) };
+    let prefix = draft_prefix(&target);
+    for entry in fs::read_dir(target.parent().unwrap_or(&target))? {
+        let entry = entry?;
+        if entry.file_name().to_string_lossy().starts_with(&prefix) {
+            remove(&entry.path())?;
+        }
+    }
+    Ok(())
+}
+
+fn draft_prefix(target: &Path) -> String {
+    let name = target.file_name().unwrap_or_default().to_string_lossy();
+    format!(".roll-draft-{}-", &name[..name.floor_char_boundary(64)])
 }
 
 /// Removes a file, a link or a whole folder, if it is there.

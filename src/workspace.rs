@@ -34,12 +34,18 @@ impl Workspace {
     }
 
     pub fn open(folder: &Path, home: PathBuf) -> Result<Self> {
+        let workspace = Self::open_without_policy(folder, home)?;
+        Ok(Self { policy: Policy::load(workspace.root())?, ..workspace })
+    }
+
+    /// With the default policy, for a command that must work whatever is wrong with the project's.
+    pub fn open_without_policy(folder: &Path, home: PathBuf) -> Result<Self> {
         let mut repo = Repo::discover(folder)?;
         // `.roll/` may be a repository of its own, inside the project's.
         if let Some(project) = repo.root().parent().filter(|_| repo.root().ends_with(".roll")) {
             repo = Repo::discover(project)?;
         }
-        let (policy, templates) = (Policy::load(repo.root())?, Templates::new(repo.root()));
+        let (policy, templates) = (Policy::default(), Templates::new(repo.root()));
         Ok(Self { repo: Arc::new(repo), policy, templates, home })
     }
 

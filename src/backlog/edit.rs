@@ -46,6 +46,12 @@ fn edit(root: &Path, mut change: impl FnMut(&str) -> (String, Vec<CardId>)) -> R
     Err(restless())
 }
 
+/// Removes the unfinished copy of the backlog that a kill in the middle of an edit leaves.
+pub fn clear_drafts(root: &Path) -> Result<()> {
+    let _lock = Lock::take(root)?;
+    files::remove_drafts_of(&root.join(FILE))
+}
+
 pub(super) fn with_statuses(
     text: &str,
     mut change: impl FnMut(&Row) -> Option<Status>,

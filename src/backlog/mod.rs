@@ -34,7 +34,7 @@ use anyhow::Result;
 pub use self::add::{EMPTY_BACKLOG, add, preview};
 pub use self::brief::{card_folder, find_spec, load_brief};
 pub use self::draft::{Check, NewCard, NewCriterion};
-pub use self::edit::{accept, set_status};
+pub use self::edit::{accept, clear_drafts, set_status};
 pub use self::idea::{classify, promote_idea};
 pub use self::import::{Added, ImportOptions, Intake, Skipped, import};
 pub use self::lint::{lint, validate};

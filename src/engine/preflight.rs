@@ -45,6 +45,7 @@ impl Engine {
         let lock = workspace.lock_loop()?;
         process::end_orphans(&workspace.slug())?;
         repo.clear_stale_locks()?;
+        backlog::clear_drafts(workspace.root())?;
 
         let ledger = workspace.open_ledger()?;
         let (roster, prices) =

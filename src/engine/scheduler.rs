@@ -232,7 +232,11 @@ impl<'e> Scheduler<'e> {
         'e: 's,
     {
         let engine = self.engine;
-        let backlog = Backlog::load(engine.workspace.root())?;
+        let backlog = match Backlog::load(engine.workspace.root()) {
+            // The owner's editor may be saving it, which is no reason to end the cards in hand.
+            Err(_) if !self.in_hand.is_empty() => return Ok(()),
+            loaded => loaded?,
+        };
         let facts = Facts::load(&engine.workspace, &engine.ledger)?;
         engine.read_base()?;
         let board = Board::new(&backlog, &engine.history.lock(), &facts);

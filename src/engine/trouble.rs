@@ -19,7 +19,24 @@ pub(super) const STRIKES: usize = 3;
 
 const NOTIFY_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// With less than this free, an agent or a test may fail for want of room.
+const LEAST_ROOM: u64 = 4 * files::MIB;
+
 impl Engine {
+    /// Fails when the disk of the slots or of the repository is as good as full.
+    pub(super) fn check_disk(&self) -> Result<()> {
+        for folder in [self.slots.folder(), self.workspace.repo.common_dir()] {
+            // Some network file systems report no size at all.
+            let room = files::if_present(fs2::statvfs(folder))?;
+            if room
+                .is_some_and(|room| room.total_space() > 0 && room.available_space() < LEAST_ROOM)
+            {
+                bail!("No space left on device: the disk that holds {} is full", folder.display());
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn pause(&self, reason: String) -> Result<()> {
         if self.ledger.pause()?.is_some_and(|pause| !pause.by_owner) {
             return Ok(());

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use jiff::{SignedDuration, Timestamp};
 
-use super::cycle::Cycle;
+use super::cycle::{Cycle, Step};
 use crate::backlog::{self, Status};
-use crate::git::{Repo, names};
+use crate::git::{NewFiles, Repo, Snapshot, names};
 use crate::ids::{CardId, CycleId, Oid};
-use crate::ledger::event::{End, Event};
-use crate::ledger::{About, Entry, Ledger};
-use crate::slot::{Purpose, Slots};
+use crate::ledger::event::{Ask, End, Event, Work};
+use crate::ledger::{About, Entry, Ledger, Tally};
+use crate::slot::{Purpose, Slot, Slots};
 use crate::workspace::Workspace;
 use crate::{files, process};
 
@@ -49,6 +49,41 @@ pub(super) fn shelve_work(repo: &Repo, id: &CycleId, cycle: &Cycle) -> Result<()
     point_work(repo, cycle, None)
 }
 
+/// Takes the files that a killed loop's builder left in its slot as the cycle's work. The caller
+/// holds the loop's lock.
+pub fn save_unfinished(workspace: &Arc<Workspace>, ledger: &Ledger, id: &CycleId) -> Result<()> {
+    let (repo, (cycle, _)) = (&workspace.repo, load_cycle(ledger, id)?);
+    let Some(Step::Collect(Ask { slot, .. }) | Step::Save(slot)) = cycle.loose_end() else {
+        return Ok(());
+    };
+    let card = &cycle.brief.id;
+    let save = |slot: &mut Slot| {
+        if !slot.holds_work_of(card) {
+            return Ok(());
+        }
+        let Snapshot { tree, set_aside } = slot.snapshot(&cycle.base, NewFiles::All)?;
+        let work = commit_work(repo, card, &cycle.base, tree)?;
+        point_work(repo, &cycle, work.as_ref().map(|work| &work.commit))?;
+        ledger.append(About::Cycle(card, id), Event::Saved { work, set_aside })?;
+        slot.end_work()
+    };
+    Slots::open(workspace)?.with_named(&slot, save).map(drop)
+}
+
+/// `None` when the tree is the base's own.
+pub(super) fn commit_work(
+    repo: &Repo,
+    card: &CardId,
+    base: &Oid,
+    tree: Oid,
+) -> Result<Option<Work>> {
+    if tree == repo.tree_of(base)? {
+        return Ok(None);
+    }
+    let commit = repo.record(&tree, &[base], &format!("Work in progress on {card}\n"))?;
+    Ok(Some(Work { commit, tree }))
+}
+
 /// Ends an open cycle that no driver has, keeping its work.
 pub fn drop_cycle(
     workspace: &Workspace,
@@ -64,6 +99,30 @@ pub fn drop_cycle(
             Event::Ended(End::Dropped { reason: reason.to_owned() }),
         )
         .map(drop)
+}
+
+/// Moves work that no open cycle accounts for, as after a lost ledger, to where no new cycle will
+/// overwrite it. The caller holds the loop's lock.
+pub fn rescue_strays(workspace: &Workspace, ledger: &Ledger, slots: &Slots) -> Result<()> {
+    let (repo, tallies) = (&workspace.repo, ledger.tallies()?);
+    let mut rescued = slots.rescue_all()?;
+    for (work, commit) in repo.list_refs(names::WORK)? {
+        let Ok(card) = work[names::WORK.len()..].parse::<CardId>() else { continue };
+        if tallies.get(&card).and_then(Tally::open_cycle).is_some() {
+            continue;
+        }
+        let (place, branch) = (names::rescue(&card, &commit), names::head(&names::branch(&card)));
+        repo.set_ref(&place, &commit)?;
+        if repo.find_ref(&branch)? == Some(commit) && repo.find_checkout_of(&branch)?.is_none() {
+            repo.delete_ref(&branch)?;
+        }
+        repo.delete_ref(&work)?;
+        rescued.push((card, place));
+    }
+    rescued.into_iter().try_for_each(|(card, place)| {
+        let text = format!("unfinished work that no cycle will take up is kept in {place}");
+        ledger.append(About::Card(&card), Event::Noted { text }).map(drop)
+    })
 }
 
 /// Gives these cards their attempts back, and makes their blocked rows Todo again.

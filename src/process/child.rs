@@ -143,6 +143,14 @@ impl Child<'_> {
                 }
             }
         };
+        if status.signal().is_some() {
+            // The keeper itself was killed, so nobody has ended what it kept.
+            tree::end_session(pump.pid())?;
+        }
+        // A shutdown signals every process at once, and the child may be the first to go.
+        if !status.success() && self.stop.is_raised() {
+            cut_short.get_or_insert(Ending::Stopped);
+        }
         let mut finish = || -> io::Result<()> {
             for (pipe, log) in logs.iter_mut().enumerate() {
                 show(pipe, &log.finish()?);

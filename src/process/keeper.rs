@@ -12,6 +12,7 @@ use std::process::{Command, ExitCode};
 use std::sync::mpsc;
 
 use anyhow::{Context, Result};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::process::{self, Pid, WaitOptions};
 use serde::{Deserialize, Serialize};
@@ -79,7 +80,9 @@ fn keep(args: &[OsString]) -> Result<u8> {
             Err(_) => {}
         }
     };
-    let noted = match (status, &orders.receipt) {
+    // A child that printed into a dead Roll's pipe was cut short, whatever its status says.
+    let was_heard = !is_orphaned() && !stop.is_raised() && has_reader()?;
+    let noted = match (status.filter(|_| was_heard), &orders.receipt) {
         (Some(status), Some(receipt)) => std::fs::write(receipt, status.to_string()),
         _ => Ok(()),
     };
@@ -102,6 +105,15 @@ fn start_child(program: &OsString, args: &[OsString], writable: Option<&[PathBuf
     // In its own group, a script's `kill 0` does not reach the keeper.
     let child = command.args(args).process_group(0).spawn();
     Ok(Pid::from_child(&child.with_context(|| format!("cannot start {}", program.display()))?))
+}
+
+/// Whether standard output still leads somewhere. A dying Roll closes its pipes before its
+/// children get a new parent.
+fn has_reader() -> Result<bool> {
+    let stdout = std::io::stdout();
+    let mut pipe = [PollFd::new(&stdout, PollFlags::OUT)];
+    rustix::io::retry_on_intr(|| poll(&mut pipe, Some(&Timespec::default())))?;
+    Ok(!pipe[0].revents().intersects(PollFlags::ERR | PollFlags::HUP))
 }
 
 /// Collects ended processes, adopted ones too, until `child` is among them.

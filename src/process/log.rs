@@ -105,6 +105,12 @@ pub fn load_excerpt(path: &Path, limit: u64) -> Result<Vec<u8>> {
     load().with_context(|| format!("cannot read {}", path.display()))
 }
 
+/// An excerpt of a watched child's standard error, and then one of its standard output.
+pub fn load_both_streams(log: &Path) -> Result<String> {
+    let [errors, output] = [&errors_of(log), log].map(|path| load_excerpt(path, 128 * 1024));
+    Ok(String::from_utf8_lossy(&[errors?, output?].concat()).into_owned())
+}
+
 /// Hands a watched child's saved output to `watch` again. Returns its exit status if it had
 /// ended by itself, and `None` if it was cut short.
 pub fn replay(log: &Path, watch: &mut dyn FnMut(Stream, &str)) -> Result<Option<i32>> {

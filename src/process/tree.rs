@@ -79,6 +79,13 @@ pub(super) fn end_descendants(group: Pid) -> Result<()> {
     end(find, Duration::ZERO)
 }
 
+/// Ends every process in the session that `leader` led.
+pub(super) fn end_session(leader: Pid) -> Result<()> {
+    let is_member = |entry: &&Entry| entry.session == Some(leader);
+    let find = || Ok(list()?.iter().filter(is_member).map(|entry| entry.pid).collect());
+    end(find, Duration::ZERO)
+}
+
 /// Waits `patience` for the processes to end, asks them to, and then kills them.
 fn end(mut find: impl FnMut() -> io::Result<Vec<Pid>>, patience: Duration) -> Result<()> {
     let started = Instant::now();
@@ -128,20 +135,24 @@ struct Entry {
     pid: Pid,
     parent: Option<Pid>,
     group: Option<Pid>,
+    session: Option<Pid>,
 }
 
 impl Entry {
-    /// Reads `state parent group`, the order in `/proc/<pid>/stat`.
+    /// Reads `state parent group session`, the order in `/proc/<pid>/stat`.
     fn parse(pid: &str, rest: &str) -> Option<Self> {
         let number = |text: &str| Pid::from_raw(text.parse().ok()?);
         let mut fields = rest.split_whitespace();
         if fields.next()?.starts_with(['Z', 'X']) {
             return None;
         }
+        let pid = number(pid)?;
         Some(Self {
-            pid: number(pid)?,
+            pid,
             parent: number(fields.next()?),
             group: number(fields.next()?),
+            // macOS's `ps` does not print it.
+            session: fields.next().map_or_else(|| process::getsid(Some(pid)).ok(), number),
         })
     }
 }

@@ -34,6 +34,7 @@ pub fn run(
         let script =
             if arguments.is_empty() { command.to_owned() } else { format!("{command} \"$@\"") };
         let tmp = process::private_tmp()?;
+        let log = tmp.path().join("roll-test.log");
         let job = Job {
             argv: ["/bin/sh", "-c", &script, "sh"]
                 .into_iter()
@@ -46,17 +47,16 @@ pub fn run(
             writable: Vec::new(),
             timeout: policy.limits.test_timeout,
             silence: policy.limits.test_silence,
-            log: &tmp.path().join("roll-test.log"),
+            log: &log,
             stop: &stop,
         };
-        let mut tail = String::new();
         let ending = slot.watch(job, &mut |stream, line| {
             show(if stream == Stream::Out { Line::Out(line) } else { Line::Err(line) });
-            tail = crate::text::head_and_tail(&format!("{tail}{line}\n"), 16 * 1024);
             Flow::Continue
         })?;
-        let denial =
-            slot.denial_in_text(&tail).map_or(String::new(), |denial| format!("; {denial}"));
+        let denial = slot
+            .denial_in_text(&process::load_both_streams(&log)?)
+            .map_or(String::new(), |denial| format!("; {denial}"));
         Ok(match ending {
             Ending::Exited(0) => None,
             Ending::Exited(status) => {

@@ -1,5 +1,6 @@
 //! `roll loop pause`, `resume`, `stop`, `cancel`, `approve` and `pardon-skip-list`.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
@@ -10,13 +11,19 @@ use crate::engine::upkeep;
 use crate::error::refuse;
 use crate::ledger::event::{Awaited, Event};
 use crate::ledger::{About, Tally};
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, find_home};
 use crate::{process, text};
 
 /// How long the loop gets to end its children and save their work.
 const PATIENCE: Duration = Duration::from_mins(2);
 
-pub fn pause(workspace: &Workspace) -> Result<Exit> {
+/// A typo in the policy must not keep the owner from halting a loop that read it earlier.
+fn open_to_halt() -> Result<Workspace> {
+    Workspace::open_without_policy(&std::env::current_dir()?, find_home()?)
+}
+
+pub fn pause() -> Result<Exit> {
+    let workspace = open_to_halt()?;
     let ledger = workspace.open_ledger()?;
     if ledger.pause()?.is_none() {
         ledger.append(
@@ -43,7 +50,8 @@ pub fn resume(workspace: &Workspace) -> Result<Exit> {
     Ok(Exit::Success)
 }
 
-pub fn stop(workspace: &Workspace) -> Result<Exit> {
+pub fn stop() -> Result<Exit> {
+    let workspace = open_to_halt()?;
     let Some(pid) = workspace.find_loop()? else {
         // A killed loop's keepers end their children themselves, unless they were killed too.
         if let Some(_lock) = workspace.try_lock_loop()? {
@@ -61,7 +69,7 @@ pub fn stop(workspace: &Workspace) -> Result<Exit> {
     Ok(Exit::Success)
 }
 
-pub fn cancel(workspace: &Workspace, typed: &str) -> Result<Exit> {
+pub fn cancel(workspace: &Arc<Workspace>, typed: &str) -> Result<Exit> {
     let stores = Stores::load(workspace)?;
     let (board, ledger) = (stores.board(), &stores.ledger);
     let card = board.find(typed)?;
@@ -82,6 +90,7 @@ pub fn cancel(workspace: &Workspace, typed: &str) -> Result<Exit> {
             && find()?.is_none()
         {
             process::end_orphans(&workspace.slug())?;
+            upkeep::save_unfinished(workspace, ledger, &cycle.id)?;
             upkeep::drop_cycle(workspace, ledger, &cycle.id, "cancelled by the owner")?;
         }
         Ok(find()?.is_some())

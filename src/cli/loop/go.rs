@@ -146,6 +146,7 @@ fn in_background(workspace: &Workspace, detach: bool) -> Result<Exit> {
         args.iter().position(|arg| arg == "go").map_or(args.len(), |at| at + 1),
         "--worker".into(),
     );
+    let closed = Stop::on_signals()?;
     let mut worker = process::detach(&args, log)?;
     let id = worker.id();
     let has_started = || -> Result<bool> {
@@ -166,7 +167,9 @@ fn in_background(workspace: &Workspace, detach: bool) -> Result<Exit> {
                 Exit::Fault
             });
         }
-        std::thread::sleep(Duration::from_millis(10));
+        if closed.sleep(Duration::from_millis(10)).is_err() && worker.try_wait()?.is_none() {
+            return Ok(leave_it_running());
+        }
     }
     pass_on()?;
     if detach {
@@ -176,12 +179,10 @@ fn in_background(workspace: &Workspace, detach: bool) -> Result<Exit> {
         return Ok(Exit::Success);
     }
 
-    let closed = Stop::on_signals()?;
     let summary = follower
         .follow(&mut |pause| Ok(closed.sleep(pause).is_ok() && worker.try_wait()?.is_none()))?;
     if summary.is_none() && closed.is_raised() {
-        tell!("\nThe loop goes on. `roll loop watch` follows it, and `roll loop stop` stops it.");
-        return Ok(Exit::Success);
+        return Ok(leave_it_running());
     }
     // The next command may start a loop, so this one must have let go of the lock.
     let status = worker.wait()?;
@@ -193,4 +194,9 @@ fn in_background(workspace: &Workspace, detach: bool) -> Result<Exit> {
             "the loop ended early ({status}); `roll loop go` carries on from where it was"
         ),
     }
+}
+
+fn leave_it_running() -> Exit {
+    tell!("\nThe loop goes on. `roll loop watch` follows it, and `roll loop stop` stops it.");
+    Exit::Success
 }

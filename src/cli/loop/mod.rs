@@ -57,10 +57,10 @@ enum Command {
 pub fn run(args: Args) -> Result<Exit> {
     match args.command {
         Command::Go(args) => go::run(args),
-        Command::Pause => control::pause(&open_workspace()?),
+        Command::Pause => control::pause(),
         Command::Resume => control::resume(&open_workspace()?),
-        Command::Stop => control::stop(&open_workspace()?),
-        Command::Cancel { id } => control::cancel(&open_workspace()?, &id),
+        Command::Stop => control::stop(),
+        Command::Cancel { id } => control::cancel(&open_workspace()?.into(), &id),
         Command::Approve { id } => control::approve(&open_workspace()?, &id),
         Command::Plan(args) => plan::run(args),
         Command::Reading(command) => reading::run(command),

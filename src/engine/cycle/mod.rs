@@ -88,6 +88,8 @@ pub struct Cycle {
     /// The slot with the builder's files, and its answer, which counts once they are saved.
     unsaved: Option<(String, Option<Answer>)>,
     owes_build: bool,
+    /// An interrupted call changed files, so the call that finishes its job may not need to.
+    has_begun: bool,
     /// The tests were red on the base too. Unless that has moved, only the builder can help.
     red_base: bool,
     passed: bool,
@@ -127,6 +129,7 @@ impl Cycle {
             asking: None,
             unsaved: None,
             owes_build: true,
+            has_begun: false,
             red_base: false,
             passed: false,
             merged: None,
@@ -221,7 +224,9 @@ impl Cycle {
                     self.forget_review();
                 }
                 if let Some((_, Some(answer))) = self.unsaved.take() {
-                    self.hear(Role::Execute, &answer, changed);
+                    let worked = std::mem::take(&mut self.has_begun) || changed;
+                    self.has_begun = worked && answer == Answer::Interrupted;
+                    self.hear(Role::Execute, &answer, worked);
                 }
             }
             Event::Gated { gate, result } => self.judge(gate, result),

@@ -204,6 +204,12 @@ impl Driver<'_> {
 
     fn hear(&mut self, ask: &Ask, heard: Heard, slot: Option<&Slot>) -> Result<Answer> {
         let mut answer = self.interpret(ask, &heard)?;
+        // The next step stops the loop, and says why.
+        if matches!(answer, Answer::Failed { .. } | Answer::Malformed { .. })
+            && self.engine.check_disk().is_err()
+        {
+            answer = Answer::Interrupted;
+        }
         if let Answer::Failed { failure, .. } = &mut answer
             && let Some(denial) = slot.and_then(|slot| slot.denial_in_text(&failure.reason))
         {

@@ -45,6 +45,9 @@ impl Driver<'_> {
             }
             Ok(GateResult::Passed)
         })?;
+        if result != GateResult::Passed {
+            engine.check_disk()?;
+        }
         self.record(Event::Gated { gate: Box::new(gate), result })
     }
 

@@ -163,15 +163,8 @@ impl Driver<'_> {
         self.record(Event::Rebased { base: tip.clone(), work, conflicts }).map(|()| true)
     }
 
-    /// `None` when the tree is the base's own.
     pub(super) fn commit_work(&self, base: &Oid, tree: Oid) -> Result<Option<Work>> {
-        let repo = &self.engine.workspace.repo;
-        if tree == repo.tree_of(base)? {
-            return Ok(None);
-        }
-        let commit =
-            repo.record(&tree, &[base], &format!("Work in progress on {}\n", self.card))?;
-        Ok(Some(Work { commit, tree }))
+        upkeep::commit_work(&self.engine.workspace.repo, &self.card, base, tree)
     }
 
     fn needs_approval(&self, work: &Work) -> Result<Option<String>> {

@@ -102,7 +102,7 @@ pub(super) fn recover(engine: &Engine) -> Result<()> {
         }
         driver.record(Event::Interrupted)?;
     }
-    Ok(())
+    upkeep::rescue_strays(&engine.workspace, &engine.ledger, &engine.slots)
 }
 
 /// An error here is one that the loop cannot get past.
@@ -275,6 +275,7 @@ impl<'e> Driver<'e> {
             Step::Confirm(commit) => return self.confirm(&commit),
             Step::Ended(_) => Ok(()),
             _ if self.stop.is_raised() => Err(Stopped.into()),
+            _ if let Err(full) = self.engine.check_disk() => Err(full),
             Step::Design => self.design(),
             Step::Build => self.build(),
             Step::Split => self.split(),
