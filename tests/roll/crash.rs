@@ -1,1 +1,179 @@
-//! Scenarios: crash.
+//! Killed before, during or after any outside effect, the loop's next run finishes the card once.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use crate::support::github::{GitHub, Job};
+use crate::support::{Output, World};
+
+/// One revision: a draft, a finding, the final text, an accept. It goes by the slot's files and
+/// its prompt, so an interrupted call does not change what the next one does. A step counts as
+/// finished once its hand-back has been printed to a Roll that was still there.
+const AGENT: &str = r#"prompt=$(cat)
+case "$prompt" in *US-001*) ;; *) exit 1 ;; esac
+if [ "$ROLL_ROLE" = execute ]; then
+    case "$prompt" in *"polish it"*) text=final ;; *) text=draft ;; esac
+    echo $text > a.txt
+    echo '{"outcome": "done", "summary": "Built", "checks": [{"ac": "AC1", "run": "test -f a.txt"}]}'
+elif text=$(cat a.txt) && [ $text = final ]; then
+    echo '{"verdict": "accept", "score": 9, "findings": []}'
+else
+    echo '{"verdict": "revise", "score": 3, "findings": [{"text": "polish it"}]}'
+fi && echo "$ROLL_ROLE $text" >> "$1/finished"
+"#;
+
+#[derive(Clone, Copy)]
+enum Forge {
+    Local,
+    GitHub,
+}
+
+struct Trial {
+    world: World,
+    hub: Option<GitHub>,
+}
+
+impl Trial {
+    fn new(forge: Forge) -> Self {
+        let world = World::with_card("US-001");
+        let agent = world.top.join("reviser.sh");
+        std::fs::write(&agent, AGENT).unwrap();
+        world.cast(json!(["sh", agent, world.notes]));
+        std::fs::create_dir(world.top.join("tmp")).unwrap();
+        world.set_env("TMPDIR", world.top.join("tmp"));
+        world.repo.write("README.md", "the owner's edit\n");
+        let hub = matches!(forge, Forge::GitHub).then(|| world.github());
+        hub.iter().for_each(|hub| hub.ci(|_| vec![Job::passed("test")]));
+        Self { world, hub }
+    }
+
+    /// Runs the loop until its n-th crash point, or to its end with 0.
+    fn run_to(&self, point: usize) -> Output {
+        self.world.set_env("ROLL_CRASH_AT", point.to_string());
+        let output = self.world.go();
+        self.world.unset_env("ROLL_CRASH_AT");
+        output
+    }
+
+    fn check_that_the_next_run_finishes(&self) {
+        let world = &self.world;
+        world.go().ok();
+
+        let base = self.hub.as_ref().map_or(&world.repo, |hub| &hub.repo);
+        assert_eq!(base.merged("main"), ["US-001"]);
+        assert_eq!(base.show("main", "a.txt").as_deref(), Some("final"));
+        assert_eq!(base.refs("refs/heads/"), ["refs/heads/main"]);
+        assert!(self.hub.iter().all(|hub| hub.pulls().len() == 1));
+        assert_eq!(
+            world.note("finished").unwrap(),
+            "execute draft\nevaluate draft\nexecute final\nevaluate final\n"
+        );
+        assert_eq!(world.cycles("outcome"), ["merged"]);
+        assert!(world.row("US-001").contains("✅ Done"));
+        assert_eq!(world.processes(), [""; 0]);
+        assert_eq!(litter(&world.repo.path), [Path::new(""); 0]);
+        assert_eq!(world.repo.git(["status", "--porcelain", "--", ".", ":!.roll"]), " M README.md");
+        for prefix in ["refs/heads/roll/", "refs/roll/work/", "refs/roll/rescue/"] {
+            assert_eq!(world.repo.refs(prefix), [""; 0]);
+        }
+    }
+}
+
+/// Git's lock files and Roll's drafts. Roll's own folder has locks that only the kernel holds.
+fn litter(folder: &Path) -> Vec<PathBuf> {
+    let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let found = paths.filter(|path| !path.ends_with(".git/roll")).flat_map(|path| {
+        let name = path.file_name().unwrap().to_string_lossy();
+        let is_litter = name.ends_with(".lock") || name.starts_with(".roll-draft");
+        if path.is_dir() { litter(&path) } else { Vec::from_iter(is_litter.then_some(path)) }
+    });
+    found.collect()
+}
+
+/// What each point is, as in "before a ledger append".
+fn points_in(output: &Output) -> Vec<String> {
+    let named = output.stderr.lines().filter_map(|line| line.split_once("crash point "));
+    named.filter_map(|(_, rest)| Some(rest.split_once(": ")?.1.to_owned())).collect()
+}
+
+fn list_points(forge: Forge) -> Vec<String> {
+    let trial = Trial::new(forge);
+    let points = points_in(&trial.run_to(0).ok());
+    trial.check_that_the_next_run_finishes();
+    points
+}
+
+/// Reports every point that fails, and not only the first.
+fn crash_at(forge: Forge, points: impl IntoIterator<Item = usize>) {
+    let fails = |point: &usize| {
+        let attempt = || {
+            let trial = Trial::new(forge);
+            let killed = trial.run_to(*point);
+            eprintln!("point {point}: {:?}", points_in(&killed).last());
+            // One more poll or one fewer can move the last few points past the end of a run.
+            assert!(killed.code.is_none() || points_in(&killed).len() < *point, "{killed:?}");
+            trial.check_that_the_next_run_finishes();
+        };
+        std::panic::catch_unwind(attempt).is_err()
+    };
+    assert_eq!(points.into_iter().filter(fails).collect::<Vec<_>>(), [0; 0]);
+}
+
+/// One point of each of these kinds, picked by a fixed seed.
+fn sample(points: &[String], kinds: &[&str]) -> BTreeSet<usize> {
+    let mut seed: usize = 2026;
+    let pick = |kind: &&str| {
+        let numbers: Vec<usize> = (1..=points.len()).filter(|n| points[n - 1] == *kind).collect();
+        assert!(!numbers.is_empty(), "no crash point is {kind}");
+        seed = seed * 75 % 65537;
+        numbers[seed % numbers.len()]
+    };
+    kinds.iter().map(pick).collect()
+}
+
+#[test]
+fn a_kill_at_each_kind_of_effect_is_recovered_from_on_the_local_forge() {
+    let kinds = [
+        "before a ledger append",
+        "after a ledger append",
+        "during a tool",
+        "during a child",
+        "after a child",
+        "after a ref update",
+        "before a backlog edit",
+        "after a backlog edit",
+    ];
+    crash_at(Forge::Local, sample(&list_points(Forge::Local), &kinds));
+}
+
+#[test]
+fn a_kill_around_a_write_to_github_leaves_one_pull_request_and_one_merge() {
+    let points = list_points(Forge::GitHub);
+    let writes = (1..=points.len()).filter(|n| points[n - 1].ends_with("a forge write"));
+    assert!(writes.clone().count() >= 4, "{points:?}");
+    crash_at(Forge::GitHub, writes);
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn a_kill_at_every_point_is_recovered_from_on_the_local_forge() {
+    crash_at(Forge::Local, 1..=list_points(Forge::Local).len());
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn a_kill_at_every_point_is_recovered_from_on_github() {
+    crash_at(Forge::GitHub, 1..=list_points(Forge::GitHub).len());
+}
+
+#[test]
+fn what_a_kill_inside_a_ref_update_or_a_backlog_edit_leaves_is_cleared() {
+    let trial = Trial::new(Forge::Local);
+    trial.world.repo.write(".git/refs/heads/roll/US-001.lock", "");
+    trial.world.repo.write(".git/refs/roll/work/US-001.lock", "");
+    trial.world.repo.write(".roll/.roll-draft-backlog.md-a1b2c3", "| US-0");
+
+    trial.check_that_the_next_run_finishes();
+}

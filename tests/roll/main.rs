@@ -9,6 +9,7 @@ mod bad_input;
 mod browser;
 mod casting;
 mod clones;
+#[cfg(debug_assertions)]
 mod crash;
 mod delivery;
 mod demo;

@@ -1,1 +1,40 @@
-//! Scenarios: unattended.
+//! The loop can be left alone: it is confined, bounded, safe to stop, and honest about blame.
+
+mod confinement;
+mod control;
+mod limits;
+mod work;
+
+use crate::support::{Running, Step, World, build, until};
+
+/// A builder that runs `sh`, and then stays at work until the note `on` exists.
+fn held_after(sh: &str) -> Step {
+    build(&format!(
+        r#"{sh}; touch "$NOTES/held"; until [ -e "$NOTES/on" ] || [ ! -d "$NOTES" ]; do sleep 0.05; done"#
+    ))
+}
+
+fn until_held(world: &World) {
+    until("the builder to be at work", || world.note("held").is_some());
+}
+
+fn start_until_held(world: &World) -> Running {
+    let running = world.start_loop();
+    until_held(world);
+    running
+}
+
+fn let_go(world: &World) {
+    std::fs::write(world.notes.join("on"), "").unwrap();
+}
+
+/// The text of `path` on each ref below `prefix` that has it.
+fn kept(world: &World, prefix: &str, path: &str) -> Vec<String> {
+    world.repo.refs(prefix).iter().filter_map(|name| world.repo.show(name, path)).collect()
+}
+
+fn executable(world: &World, path: &str, script: &str) {
+    use std::os::unix::fs::PermissionsExt;
+    world.repo.write(path, format!("#!/bin/sh\n{script}\n"));
+    std::fs::set_permissions(world.repo.path.join(path), PermissionsExt::from_mode(0o755)).unwrap();
+}

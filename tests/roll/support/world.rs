@@ -277,6 +277,27 @@ impl World {
         self.repo.read(BACKLOG).lines().find(is_its_row).expect(card).to_owned()
     }
 
+    /// The living processes that have this world's `HOME`, each as its id and its command line.
+    pub fn processes(&self) -> Vec<String> {
+        let mark = format!("HOME={}", self.home.display());
+        if !cfg!(target_os = "linux") {
+            let table = Command::new("ps").args(["-axEww", "-o", "pid=,command="]).output();
+            let table = String::from_utf8_lossy(&table.unwrap().stdout).into_owned();
+            return table.lines().filter(|row| row.contains(&mark)).map(str::to_owned).collect();
+        }
+        // One that cannot be read has ended meanwhile, or is another user's.
+        let describe = |folder: fs::DirEntry| {
+            let read = |name| fs::read_to_string(folder.path().join(name)).ok();
+            read("environ")?.split('\0').find(|variable| *variable == mark)?;
+            Some(format!(
+                "{} {}",
+                folder.file_name().display(),
+                read("cmdline")?.replace('\0', " ")
+            ))
+        };
+        fs::read_dir("/proc").unwrap().flatten().filter_map(describe).collect()
+    }
+
     /// A file that an agent wrote to `$NOTES`, if it has.
     pub fn note(&self, name: &str) -> Option<String> {
         let path = self.notes.join(name);
