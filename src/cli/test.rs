@@ -47,6 +47,9 @@ pub fn run(args: Args) -> Result<Exit> {
         Line::Out(_) => {}
         Line::Err(line) => tell!("{}", text::plain(line)),
     })?;
-    trouble.iter().for_each(print::warn);
+    match &trouble {
+        Some(trouble) => print::warn(trouble),
+        None => tell!("The tests pass."),
+    }
     Ok(Exit::fault_if(trouble.is_some() || printed.is_err()))
 }

@@ -378,7 +378,10 @@ impl<'e> Scheduler<'e> {
     fn account_for_the_rest(&mut self, board: &Board) -> Result<()> {
         self.halt()?;
         if let Some(pause) = self.engine.ledger.pause()? {
-            self.summary.cut_short = Some(format!("it is paused: {}", pause.reason));
+            self.summary.cut_short = Some(match pause.by_owner {
+                true => pause.reason,
+                false => format!("it is paused: {}", pause.reason),
+            });
             self.summary.troubled = !pause.by_owner;
         }
         let is_done_in_parts = |card: &Card| card.state == State::Done && card.delivery.is_none();

@@ -13,11 +13,11 @@ use crate::workspace::Workspace;
 
 pub fn gc(workspace: Workspace) -> Result<Exit> {
     let freed = upkeep::collect_garbage(&Arc::new(workspace))?;
-    out!(
-        "Removed {} and the logs of {}.",
-        text::count(freed.slots, "slot"),
-        text::count(freed.logs, "old cycle")
-    )?;
+    let logs = match freed.logs {
+        0 => String::new(),
+        cycles => format!(" and the logs of {}", text::count(cycles, "old cycle")),
+    };
+    out!("Removed {}{logs}.", text::count(freed.slots, "slot"))?;
     if freed.in_use > 0 {
         out!(
             "Left {} in use, or holding work that the next `roll loop go` takes up.",
