@@ -73,7 +73,7 @@ impl Trial {
         assert_eq!(world.cycles("outcome"), ["merged"]);
         assert!(world.row("US-001").contains("✅ Done"));
         assert_eq!(world.processes(), [""; 0]);
-        assert_eq!(litter(&world.repo.path), [Path::new(""); 0]);
+        assert_eq!(litter(&world.repo.path), Vec::<PathBuf>::new());
         assert_eq!(world.repo.git(["status", "--porcelain", "--", ".", ":!.roll"]), " M README.md");
         for prefix in ["refs/heads/roll/", "refs/roll/work/", "refs/roll/rescue/"] {
             assert_eq!(world.repo.refs(prefix), [""; 0]);
