@@ -22,6 +22,9 @@ fn next_head(gitea: &Gitea, old: &str) -> String {
 fn a_card_lands_after_a_red_and_then_a_green_status() {
     let (world, gitea) = (World::with_card("US-001"), Gitea::start());
     gitea.adopt(&world.repo);
+    // git has no login of its own, so Roll has to lend it the token.
+    let login = format!("http.extraHeader={}", world.repo.git(["config", "http.extraHeader"]));
+    world.repo.git(["config", "--unset", "http.extraHeader"]);
     world.set_env("GITEA_TOKEN", &gitea.token);
     world.configure(json!({"forge": "gitea", "gitea": {"poll": "200ms"}}));
     world.builder("US-001").plays([build("echo ';' > a.txt"), build("echo clean > a.txt")]);
@@ -36,7 +39,7 @@ fn a_card_lands_after_a_red_and_then_a_green_status() {
     assert!(world.builder("US-001").prompts()[1].contains("a.txt:1: stray semicolon"));
     let pulls = gitea.call("GET", "/pulls?state=all", Value::Null);
     assert_eq!((pulls.as_array().unwrap().len(), &pulls[0]["merged"]), (1, &json!(true)));
-    world.repo.git(["fetch", "-q", "origin"]);
+    world.repo.git(["-c", &login, "fetch", "-q", "origin"]);
     assert_eq!(world.repo.merged("origin/main"), ["US-001"]);
     assert_eq!(world.repo.show("origin/main", "a.txt").unwrap(), "clean");
     assert_eq!(world.states(), ["done"]);

@@ -1,8 +1,5 @@
 //! On GitHub a card lands through one pull request, whose exact head was seen green.
 
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
-
 use serde_json::json;
 
 use crate::support::github::{Demands, GitHub, Job, Review, Source, TOKEN};
@@ -284,19 +281,6 @@ fn cards_that_wait_for_ci_side_by_side_each_land_the_tree_that_ci_saw() {
         assert_eq!(tree(&pull.merge_commit.unwrap()), tree(&pull.head));
         assert_eq!(pull.jobs_at_merge[0].conclusion, Some("success"));
     }
-}
-
-#[test]
-fn the_token_can_come_from_the_github_cli() {
-    let (world, hub) = one_card();
-    world.unset_env("GH_TOKEN");
-    let gh = format!("#!/bin/sh\n[ \"$1 $2 $3\" = 'auth token --hostname' ] && echo {TOKEN}\n");
-    fs::write(world.bin.join("gh"), gh).unwrap();
-    fs::set_permissions(world.bin.join("gh"), fs::Permissions::from_mode(0o755)).unwrap();
-
-    world.go().ok();
-
-    assert_eq!(hub.merged(), ["US-001"]);
 }
 
 #[test]

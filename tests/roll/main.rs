@@ -15,6 +15,7 @@ mod delivery;
 mod demo;
 mod gitea;
 mod github;
+mod github_addresses;
 mod github_openapi;
 mod github_outages;
 mod github_proxy;

@@ -18,8 +18,9 @@ use super::{REPO, State, TOKEN};
 pub struct Exchange {
     pub at: Instant,
     pub method: String,
-    /// As it was sent.
+    /// As it was sent, without Enterprise Server's `/api/v3`.
     pub path: String,
+    pub is_for_enterprise_server: bool,
     pub query: BTreeMap<String, String>,
     /// With names in lower case.
     pub headers: BTreeMap<String, String>,
@@ -178,7 +179,8 @@ fn read(request: &mut Request, is_for_storage: bool) -> Option<Exchange> {
     Some(Exchange {
         at: Instant::now(),
         method: request.method().to_string(),
-        path: url.path().to_owned(),
+        path: url.path().trim_start_matches("/api/v3").replace("/api/graphql", "/graphql"),
+        is_for_enterprise_server: url.path().starts_with("/api/"),
         query: url.query_pairs().into_owned().collect(),
         headers: headers
             .map(|it| (it.field.to_string().to_lowercase(), it.value.to_string()))
