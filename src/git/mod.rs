@@ -15,6 +15,7 @@ mod reset;
 mod scratch;
 mod snapshot;
 mod submodules;
+mod touched;
 mod watch;
 mod worktree;
 
@@ -22,6 +23,7 @@ pub use checkout::Advance;
 pub use objects::{Change, Entry, Merged};
 pub use remote::{Push, Pushed, Remote};
 pub use snapshot::{NewFiles, Snapshot};
+pub use touched::Touched;
 pub use worktree::Worktree;
 
 use std::ffi::OsStr;
