@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::adapter::{Adapter, Login, json, probe};
 use super::fault::tidy;
 use super::seen::{Seen, list, string, tokens};
-use super::{Agent, Fault, Launch, Request, Signal};
+use super::{Agent, Fault, Launch, Mask, Request, Shell, Signal};
 use crate::ledger::record::Money;
 
 pub(super) const ADAPTER: Adapter = Adapter {
@@ -36,8 +36,13 @@ fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
     if request.read_only {
         // `dontAsk` runs only the commands that it knows to read. The worktree's settings can hold
         // hooks and servers, which would run without asking.
-        launch.args(["--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob,Bash"]);
+        let shell = if agent.mask.shell == Shell::Any { ",Bash" } else { "" };
+        launch.args(["--permission-mode", "dontAsk", "--tools", &format!("Read,Grep,Glob{shell}")]);
         launch.args(["--setting-sources", "user", "--strict-mcp-config"]);
+    } else if agent.mask != Mask::ALL {
+        launch.args(["--permission-mode", "dontAsk", "--tools", &agent.mask.claude_tools()]);
+        launch.args(["--allowedTools"]);
+        launch.args(agent.mask.claude_rules());
     } else {
         // An allow-list works for every user, and skipping permissions is refused for root.
         launch.args(["--permission-mode", "acceptEdits", "--permission-prompts", "none"]);

@@ -5,7 +5,8 @@ use serde_json::Value;
 
 use super::adapter::Adapter;
 use super::seen::{Seen, string, tokens_with_cached_input};
-use super::{Agent, Fault, Launch, Request, Signal};
+use super::{Agent, Fault, Launch, Mask, Request, Signal};
+use crate::files;
 
 pub(super) const ADAPTER: Adapter = Adapter {
     name: "gemini",
@@ -27,6 +28,11 @@ fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
     if request.read_only {
         launch.start_outside(request)?;
         launch.option("--include-directories", request.dir);
+    } else if agent.mask != Mask::ALL {
+        let path = request.tmp.join("roll-tools.toml");
+        files::remove(&path)?;
+        files::replace(&path, agent.mask.gemini_policy().as_bytes())?;
+        launch.option("--policy", path);
     }
     launch.choices(agent, "-m");
     Ok(())

@@ -19,6 +19,7 @@ mod adapter;
 mod fault;
 mod host;
 mod journal;
+mod mask;
 mod reader;
 mod reset;
 mod seen;
@@ -39,6 +40,7 @@ use adapter::Adapter;
 pub use adapter::{Login, Probe};
 pub use fault::Fault;
 pub use host::Host;
+pub use mask::{Mask, Shell};
 pub use reader::{Reader, Reply, Signal};
 
 const ADAPTERS: [&Adapter; 10] = [
@@ -67,6 +69,7 @@ pub struct Agent {
     vendor: Option<String>,
     /// The folders that the CLI writes. The first has its sessions.
     state: Vec<PathBuf>,
+    mask: Mask,
 }
 
 /// One call, as the caller wants it.
@@ -150,7 +153,13 @@ impl Agent {
             args: declared.args.clone(),
             vendor: vendor::of(roster, declared, model, adapter.vendor),
             state: (adapter.state)(host).into_iter().flatten().collect(),
+            mask: Mask::ALL,
         })
+    }
+
+    /// The same agent with only a role's tools, as far as its CLI can be told so.
+    pub fn masked(&self, mask: &Mask) -> Self {
+        Self { mask: mask.clone(), ..self.clone() }
     }
 
     pub fn adapter(&self) -> &'static str {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::adapter::Adapter;
 use super::seen::{Seen, string};
-use super::{Agent, Fault, Host, Launch, Request, Signal};
+use super::{Agent, Fault, Host, Launch, Mask, Request, Signal};
 use crate::ledger::record::Tokens;
 
 pub(super) const ADAPTER: Adapter = Adapter {
@@ -44,6 +44,9 @@ fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
         let empty = launch.start_outside(request)?;
         launch.option("--dir", empty);
     } else {
+        if agent.mask != Mask::ALL {
+            launch.set("OPENCODE_PERMISSION", agent.mask.opencode_permission().to_string());
+        }
         launch.option("--dir", request.dir);
     }
     launch.choices(agent, "-m");

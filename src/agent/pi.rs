@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::adapter::{Adapter, Login, Question, json, probe};
 use super::seen::{Seen, list, string, tokens};
-use super::{Agent, Fault, Launch, Request, Signal};
+use super::{Agent, Fault, Launch, Mask, Request, Signal};
 
 pub(super) const ADAPTER: Adapter = Adapter {
     name: "pi",
@@ -24,6 +24,8 @@ fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
     launch.args(["-p", "--mode", "json"]);
     if request.read_only {
         launch.args(["--tools", "read,grep,find,ls", "--no-approve", "--no-context-files"]);
+    } else if agent.mask != Mask::ALL {
+        launch.option("--tools", agent.mask.pi_tools());
     }
     launch.choices(agent, "--model");
     Ok(())

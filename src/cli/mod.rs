@@ -96,7 +96,16 @@ pub fn main() -> ExitCode {
     if args.get(1).is_some_and(|first| first == keeper::ARGUMENT) {
         return keeper::main(&args[2..]);
     }
-    let cli = Cli::parse_from(args);
+    let is_prompt_hook = args.get(1..3).is_some_and(|words| words == ["lens", "intake"]);
+    let cli = match Cli::try_parse_from(args) {
+        Ok(cli) => cli,
+        // To Claude Code, the exit status of wrong usage means "block this prompt".
+        Err(error) if is_prompt_hook && error.use_stderr() => {
+            tell!("{error}");
+            return ExitCode::SUCCESS;
+        }
+        Err(error) => error.exit(),
+    };
     if cli.no_color {
         console::set_colors_enabled(false);
         console::set_colors_enabled_stderr(false);

@@ -76,6 +76,7 @@ impl Engine {
         let mut warnings: Vec<String> =
             roster.warnings().iter().chain(prices.warnings()).cloned().collect();
         warnings.extend(backlog.problems().iter().take(10).map(ToString::to_string));
+        warnings.extend(crate::role::check_loop(&workspace)?);
         warnings.extend(forge.warn_of_unpushed()?);
         warnings.extend(match slots.confinement() {
             None => Some("the sandbox is off: agents and tests can write wherever you can, and Roll only watches the checkout".to_owned()),

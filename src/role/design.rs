@@ -9,9 +9,10 @@ use serde_json::{Value, json};
 
 use super::hand_back::Problem;
 use super::prompt::{Reminder, fenced, load_conventions};
+use super::{Prompt, Topic, assemble, load_role};
 use crate::backlog::{self, Backlog, Check, NewCard, NewCriterion, Status};
 use crate::config::policy::Require;
-use crate::ids::{CardKind, Oid};
+use crate::ids::{CardKind, Oid, Role};
 use crate::ledger::record::Brief;
 use crate::text;
 use crate::workspace::Workspace;
@@ -35,7 +36,7 @@ pub fn prompt(
     backlog: &Backlog,
     base: &Oid,
     reminder: Option<&Reminder>,
-) -> Result<String> {
+) -> Result<Prompt> {
     let (requirement, brief, said, last_failure) = match *task {
         Task::Requirement(text) => (Some(text), None, None, None),
         Task::Split { brief, said } => (None, Some(brief), Some(said), None),
@@ -63,7 +64,10 @@ pub fn prompt(
         "strict": workspace.policy.evidence.require == Require::Proven,
         "reminder": reminder.map(|it| json!({ "problem": it.problem, "said": fenced(&it.said) })),
     });
-    workspace.templates.render("prompts/design.md", &data)
+    let topic =
+        brief.map_or(Topic::Text(requirement.unwrap_or_default()), |it| Topic::Card(it, &[]));
+    let task = workspace.templates.render("prompts/design.md", &data)?;
+    assemble(workspace, &load_role(workspace, Role::Design)?, topic, &task)
 }
 
 #[derive(Deserialize)]

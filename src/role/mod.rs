@@ -1,9 +1,21 @@
 //! Casts an agent for a role, tells it what the job is, runs it once and reads its hand-back.
 
+pub mod artifact;
+mod assemble;
+pub mod build;
+pub mod builtin;
 mod call;
 pub mod cast;
+pub mod contract;
 pub mod design;
+pub mod eval;
 pub mod hand_back;
+pub mod launch;
+pub mod lens;
+pub mod library;
+mod page;
 pub mod prompt;
 
+pub use assemble::{Prompt, Topic, assemble, check_loop, load_role};
 pub use call::{Assignment, Caller, Heard, Watch};
+pub use page::{front_matter, persona_in, sha256};

@@ -8,9 +8,10 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 
+use super::{Prompt, Topic, assemble, lens, load_role};
 use crate::config::policy::Require;
 use crate::files::{self, MIB};
-use crate::ids::Oid;
+use crate::ids::{Oid, Role};
 use crate::ledger::event::Setback;
 use crate::ledger::record::{Author, Brief, Gate, Review, Run};
 use crate::workspace::Workspace;
@@ -46,7 +47,10 @@ const INSTRUCTIONS: [&str; 21] = [
 
 /// Whether a CLI would obey the file at `path`. A reviewer sees the base's version of these.
 pub fn instructs_agents(path: &Path) -> bool {
-    path.iter().any(|part| INSTRUCTIONS.iter().any(|name| part.eq_ignore_ascii_case(name)))
+    let is_lens = path.parent() == Some(Path::new(lens::FOLDER))
+        && path.extension().is_some_and(|ending| ending == "md");
+    is_lens
+        || path.iter().any(|part| INSTRUCTIONS.iter().any(|name| part.eq_ignore_ascii_case(name)))
 }
 
 /// An agent's last message had no usable hand-back.
@@ -62,6 +66,8 @@ pub struct Build<'a> {
     pub design: Option<&'a str>,
     /// Whether the slot already holds work on this card.
     pub has_work: bool,
+    /// The files that this work changes.
+    pub paths: &'a [String],
     pub setback: Option<&'a Setback>,
     pub last_failure: Option<&'a str>,
     pub reminder: Option<&'a Reminder>,
@@ -73,12 +79,13 @@ pub struct Evaluate<'a> {
     pub summary: &'a str,
     pub gate: &'a Gate,
     pub changed: Vec<String>,
+    pub paths: &'a [String],
     pub diff: &'a str,
     pub earlier: Option<&'a Review>,
     pub reminder: Option<&'a Reminder>,
 }
 
-pub fn build(workspace: &Workspace, job: &Build) -> Result<String> {
+pub fn build(workspace: &Workspace, job: &Build) -> Result<Prompt> {
     let policy = &workspace.policy;
     let data = json!({
         "card": card(job.brief),
@@ -92,10 +99,16 @@ pub fn build(workspace: &Workspace, job: &Build) -> Result<String> {
         "last_failure": job.last_failure.map(fenced),
         "reminder": job.reminder.map(reminder),
     });
-    workspace.templates.render("prompts/build.md", &data)
+    let task = workspace.templates.render("prompts/build.md", &data)?;
+    assemble(
+        workspace,
+        &load_role(workspace, Role::Execute)?,
+        Topic::Card(job.brief, job.paths),
+        &task,
+    )
 }
 
-pub fn evaluate(workspace: &Workspace, job: &Evaluate) -> Result<String> {
+pub fn evaluate(workspace: &Workspace, job: &Evaluate) -> Result<Prompt> {
     let gate = job.gate;
     let shown = |run: &Option<Run>| -> Result<Option<String>> {
         let Some(run) = run else { return Ok(None) };
@@ -144,7 +157,13 @@ pub fn evaluate(workspace: &Workspace, job: &Evaluate) -> Result<String> {
         "earlier": job.earlier.filter(|review| !review.findings.is_empty()).map(|review| fenced(&review.findings.join("\n\n"))),
         "reminder": job.reminder.map(reminder),
     });
-    workspace.templates.render("prompts/review.md", &data)
+    let task = workspace.templates.render("prompts/review.md", &data)?;
+    assemble(
+        workspace,
+        &load_role(workspace, Role::Evaluate)?,
+        Topic::Card(job.brief, job.paths),
+        &task,
+    )
 }
 
 fn card(brief: &Brief) -> impl Serialize {

@@ -12,12 +12,12 @@ use crate::engine::casting::Cast;
 use crate::engine::cycle::Step;
 use crate::engine::live::{Doing, Job};
 use crate::engine::upkeep;
-use crate::git::{NewFiles, Snapshot};
+use crate::git::{Change, NewFiles, Snapshot};
 use crate::ids::Role;
 use crate::ledger::event::{Answer, Ask, Awaited, Event, Setback, Work};
 use crate::ledger::record::{Cause, Failure, Independence, Review};
 use crate::process::Ending;
-use crate::role::{Assignment, Heard, cast, design, hand_back, prompt};
+use crate::role::{self, Assignment, Heard, Prompt, cast, design, hand_back, prompt};
 use crate::slot::{Purpose, Slot};
 use crate::text;
 
@@ -49,6 +49,7 @@ impl Driver<'_> {
                     base: &base,
                     design: design.as_deref(),
                     has_work: cycle.work.is_some(),
+                    paths: &paths_of(&self.changes()?),
                     setback: cycle.setback.as_ref().or(red_base.as_ref()),
                     last_failure: self.last_failure.as_deref().filter(|_| cycle.work.is_none()),
                     reminder: cycle.reminder.as_ref(),
@@ -59,6 +60,26 @@ impl Driver<'_> {
             self.save(slot)?;
             self.after(&answer?)
         })
+    }
+
+    fn changes(&self) -> Result<Vec<Change>> {
+        let (repo, cycle) = (&self.engine.workspace.repo, &self.cycle);
+        cycle.work.as_ref().map_or(Ok(Vec::new()), |work| repo.changes(&cycle.base, &work.tree))
+    }
+
+    /// Sends back work that the builder's contract does not allow, whichever CLI did it.
+    pub(super) fn find_trespass(&self) -> Result<Option<Setback>> {
+        let contract = role::load_role(&self.engine.workspace, Role::Execute)?.contract;
+        if contract.write_scope.is_none() && contract.tools.is_none() {
+            return Ok(None);
+        }
+        let all = contract.trespasses(&self.changes()?)?;
+        Ok(all.first().map(|first| {
+            let detail =
+                format!("Put each of these back as it is on the base:\n{}", all.join("\n"));
+            let summary = format!("the builder broke its contract: {}", text::one_line(first));
+            Setback::new(summary, text::head_and_tail(&detail, 16 * 1024))
+        }))
     }
 
     /// The red test of a cycle that went on from a red base, which this card may be the one to fix.
@@ -93,6 +114,7 @@ impl Driver<'_> {
                 summary: cycle.summary.as_deref().unwrap_or_default(),
                 gate: cycle.gate.as_ref().context("a review needs a gate")?,
                 changed: changes.iter().map(ToString::to_string).collect(),
+                paths: &paths_of(&changes),
                 diff: &self.diff()?,
                 earlier: cycle.earlier_reviews.last(),
                 reminder: cycle.reminder.as_ref(),
@@ -145,22 +167,24 @@ impl Driver<'_> {
         &mut self,
         role: Role,
         (agent, skipped): Chosen,
-        prompt: &str,
+        prompt: &Prompt,
         slot: &mut Slot,
     ) -> Result<Answer> {
         let (engine, card) = (self.engine, self.card.clone());
         let assignment = Assignment {
             role,
-            agent: &agent,
+            agent: &agent.masked(&prompt.mask),
             card: Some(&card),
-            prompt,
+            prompt: &prompt.text,
             budget_usd: self.budget_usd,
         };
         if self.budget_usd.is_some_and(|left| left <= 0.0) {
             return Ok(Answer::OverBudget);
         }
         self.stop.check()?;
-        let ask = Ask { skipped, ..engine.caller().prepare(&assignment, slot, &self.logs())? };
+        let lenses = prompt.lenses.clone();
+        let ask =
+            Ask { skipped, lenses, ..engine.caller().prepare(&assignment, slot, &self.logs())? };
         let before = engine.look_at_checkout()?;
         self.record(Event::Asking(ask.clone()))?;
 
@@ -355,4 +379,8 @@ impl Driver<'_> {
         )?;
         self.record(Event::Saved { work, set_aside })
     }
+}
+
+fn paths_of(changes: &[Change]) -> Vec<String> {
+    changes.iter().map(|change| change.path.to_string_lossy().into_owned()).collect()
 }

@@ -36,8 +36,15 @@ impl Driver<'_> {
             captures: Vec::new(),
         };
         let result = engine.slots.with(Purpose::Gate, &base, |slot| {
-            let stages =
-                [Self::markers, Self::set_up, Self::hook, Self::test, Self::checks, Self::captures];
+            let stages = [
+                Self::scope,
+                Self::markers,
+                Self::set_up,
+                Self::hook,
+                Self::test,
+                Self::checks,
+                Self::captures,
+            ];
             for stage in stages {
                 if let Some(result) = stage(self, slot, &logs, &mut gate)? {
                     return Ok(result);
@@ -53,6 +60,10 @@ impl Driver<'_> {
 
     fn work(&self) -> Result<&Work> {
         self.cycle.work.as_ref().context("a gate needs work")
+    }
+
+    fn scope(&mut self, _: &mut Slot, _: &Logs, _: &mut Gate) -> Stage {
+        Ok(self.find_trespass()?.map(GateResult::Red))
     }
 
     /// Tests often do not read the file that a conflict is in.

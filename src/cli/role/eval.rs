@@ -1,0 +1,94 @@
+//! `roll role eval`.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use serde_json::json;
+
+use crate::cli::{Exit, print};
+use crate::config::parse_duration;
+use crate::role::eval::{self, Trial};
+use crate::role::library::Library;
+use crate::{files, text};
+
+/// Ask a role a suite of questions, and report pass@1 and pass^k; each run is a paid call
+#[derive(clap::Args)]
+pub struct Args {
+    name: String,
+    /// A case to a line [default: tests/recall.jsonl in the brain]
+    #[arg(long, value_name = "FILE")]
+    suite: Option<PathBuf>,
+    /// How often to ask each question
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=1000))]
+    runs: u32,
+    /// How many to ask at once
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..=256))]
+    jobs: u32,
+    /// How long one answer may take
+    #[arg(long, default_value = "4m", value_parser = parse_duration)]
+    timeout: Duration,
+    /// Only the cases with these ids
+    #[arg(long, value_delimiter = ',')]
+    only: Vec<String>,
+    /// Write the results to this file, or with no file print them
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
+    json: Option<PathBuf>,
+    /// Added to each question
+    #[arg(long, default_value = " Answer in at most three sentences, and change nothing.")]
+    suffix: String,
+    /// The CLI to start [default: $ROLE_TOOL, the brain's `tool`, or claude]
+    #[arg(long)]
+    tool: Option<String>,
+}
+
+pub fn run(library: &Library, args: Args) -> Result<Exit> {
+    let (role, brain) = (library.load(&args.name)?, library.brain.as_deref());
+    let suite = args.suite.or(brain.map(|brain| brain.join("tests/recall.jsonl")));
+    let suite = suite.context("there is no brain to take a suite from; name one with `--suite`")?;
+    let mut cases = eval::load_suite(&suite)?;
+    let only: Vec<_> = args.only.iter().map(|id| id.trim()).filter(|id| !id.is_empty()).collect();
+    for id in only.iter().filter(|id| cases.iter().all(|case| case.id != **id)) {
+        print::warn(format!("{} has no case `{id}`", suite.display()));
+    }
+    cases.retain(|case| only.is_empty() || only.contains(&case.id.as_str()));
+    if cases.is_empty() {
+        bail!("no case of {} is selected", suite.display());
+    }
+    let session = super::prepare(&role, args.tool.as_deref(), false)?;
+    let folder = brain.and_then(Path::parent).unwrap_or(Path::new("."));
+    let Args { runs, jobs, timeout, .. } = args;
+    tell!(
+        "Asking {}, {} each.",
+        text::count(cases.len(), "question"),
+        text::count(runs as usize, "run")
+    );
+    let scores =
+        Trial { session: &session, folder, suffix: &args.suffix, runs, jobs, timeout }.run(&cases);
+
+    let (once, always) = eval::rates(&scores);
+    let report = json!({
+        "role": role.name,
+        "suite": suite.to_string_lossy(),
+        "runs": runs,
+        "at": jiff::Timestamp::now(),
+        "pass_at_1": once,
+        "pass_all_runs": always,
+        "results": scores,
+    });
+    if args.json.as_deref() == Some(Path::new("-")) {
+        print::json(&report)?;
+    } else {
+        let rows = scores.iter().map(|score| {
+            let why = score.fails.first().map_or("", String::as_str);
+            json!({ "id": score.id, "passed": format!("{}/{runs}", score.passes), "why": why })
+        });
+        let columns = [("CASE", "id"), ("PASSED", "passed"), ("FIRST FAILURE", "why")];
+        super::table(&columns, &rows.collect::<Vec<_>>())?;
+        out!("\npass@1 {:.0}%  pass^{runs} {:.0}%", once * 100.0, always * 100.0)?;
+        if let Some(path) = args.json {
+            files::replace(&std::path::absolute(path)?, format!("{report:#}\n").as_bytes())?;
+        }
+    }
+    Ok(Exit::fault_if(scores.iter().any(|score| score.passes < runs)))
+}

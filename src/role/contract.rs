@@ -1,0 +1,209 @@
+//! A role's contract: what it is for, what it hands over, and what it may touch.
+//!
+//! This is `contract.json`. Every key is optional, and one that is absent restricts nothing.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use globset::{GlobBuilder, GlobSet};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::artifact;
+use crate::agent::{Mask, Shell};
+use crate::git::Change;
+use crate::ids::Role;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Contract {
+    pub family: Option<String>,
+    /// Its place in a chain, lowest first.
+    pub phase: Option<u32>,
+    /// Whose agent in `agents.yaml` holds it.
+    pub slot: Option<Role>,
+    pub use_when: Lines,
+    pub avoid_when: Lines,
+    pub inputs: Lines,
+    pub artifact: Option<Artifact>,
+    pub quality_bar: Lines,
+    pub escalate_when: Lines,
+    /// The kinds of evidence that its hand-back needs.
+    pub evidence: Option<Vec<Evidence>>,
+    pub tools: Option<Vec<Tool>>,
+    pub shell: Option<ShellUse>,
+    /// Globs from the top of the project. An empty list allows no change.
+    pub write_scope: Option<Vec<String>>,
+    pub keywords: Lines,
+    pub triggers: Lines,
+    pub exclude_when: Lines,
+    pub deliverables: Lines,
+}
+
+/// A list of texts, for which one text or null may stand.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Lines(pub Vec<String>);
+
+impl<'de> Deserialize<'de> for Lines {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(untagged, expecting = "expected a text or a list of texts")]
+        enum Written {
+            One(Option<String>),
+            Many(Vec<String>),
+        }
+        Ok(Self(match Written::deserialize(from)? {
+            Written::One(text) => text.into_iter().collect(),
+            Written::Many(texts) => texts,
+        }))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Artifact {
+    #[serde(rename = "type")]
+    pub kind: String,
+    #[serde(default)]
+    pub sections: Vec<String>,
+    /// The fewest items that a section may list.
+    #[serde(default)]
+    pub minimums: BTreeMap<String, usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Evidence {
+    Spec,
+    Code,
+    Test,
+    Output,
+    Packet,
+    Diff,
+    Doc,
+    Reasoning,
+    Dependency,
+    UserIntent,
+    Measurement,
+    Review,
+}
+
+/// Claude Code's names are taken too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Tool {
+    /// Every role has it.
+    #[serde(alias = "Read", alias = "R", alias = "search", alias = "Grep", alias = "Glob")]
+    Read,
+    #[serde(alias = "Write", alias = "W", alias = "create")]
+    Write,
+    #[serde(alias = "Edit", alias = "E")]
+    Edit,
+    #[serde(alias = "Bash", alias = "X", alias = "bash")]
+    Shell,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ShellUse {
+    None,
+    Test,
+    Any,
+}
+
+impl Contract {
+    fn has(&self, tool: Tool) -> bool {
+        self.tools.as_ref().is_none_or(|tools| tools.contains(&tool))
+    }
+
+    pub fn shell(&self) -> ShellUse {
+        self.shell.unwrap_or(if self.has(Tool::Shell) { ShellUse::Any } else { ShellUse::None })
+    }
+
+    /// `test` is the project's test command. With none, a role that may run only that runs nothing.
+    pub fn mask(&self, test: Option<&str>) -> Mask {
+        let shell = match (self.shell(), test) {
+            (ShellUse::Any, _) => Shell::Any,
+            (ShellUse::Test, Some(test)) => Shell::Only(test.to_owned()),
+            (ShellUse::Test, None) | (ShellUse::None, _) => Shell::None,
+        };
+        Mask { create: self.has(Tool::Write), edit: self.has(Tool::Edit), shell }
+    }
+
+    /// Refuses what its types cannot.
+    pub(super) fn check(&self) -> Result<(), String> {
+        self.scope().map_err(|error| format!("`write_scope`: {error}"))?;
+        let Some(Artifact { sections, minimums, .. }) = &self.artifact else { return Ok(()) };
+        let stray = minimums.keys().find(|name| !sections.contains(name));
+        stray.map_or(Ok(()), |name| Err(format!("`minimums` names `{name}`, which is no section")))
+    }
+
+    /// A folder stands for everything below it.
+    fn scope(&self) -> Result<Option<GlobSet>, globset::Error> {
+        let Some(scope) = &self.write_scope else { return Ok(None) };
+        let mut set = GlobSet::builder();
+        for glob in scope.iter().map(|glob| glob.trim_start_matches("./").trim_matches('/')) {
+            for glob in [glob, &format!("{glob}/**")] {
+                set.add(GlobBuilder::new(glob).literal_separator(true).build()?);
+            }
+        }
+        set.build().map(Some)
+    }
+
+    /// The changes that it does not allow, each with the reason. A shell can write what a CLI's
+    /// flags forbid, so this is what counts.
+    pub fn trespasses(&self, changes: &[Change]) -> Result<Vec<String>> {
+        let scope = self.scope()?;
+        let judge = |change: &Change| {
+            let why = match change.old {
+                _ if scope.as_ref().is_some_and(|scope| !scope.is_match(&change.path)) => {
+                    "is outside its write scope"
+                }
+                None if !self.has(Tool::Write) => "is new, and it may not create files",
+                Some(_) if !self.has(Tool::Edit) => "was there, and it may not edit files",
+                _ => return None,
+            };
+            Some(format!("{} {why}", change.path.display()))
+        };
+        Ok(changes.iter().filter_map(judge).collect())
+    }
+
+    /// The terms as an agent reads them. Routing words are left out.
+    pub fn prose(&self) -> String {
+        let mut parts = Vec::new();
+        let mut list = |title: &str, lines: &[String]| match lines {
+            [] => {}
+            [one] => parts.push(format!("{title}: {one}")),
+            _ => parts.push(format!("{title}:\n- {}", lines.join("\n- "))),
+        };
+        list("For", &self.use_when.0);
+        list("Not for", &self.avoid_when.0);
+        list("Work from", &self.inputs.0);
+        list("Produce", self.artifact.as_ref().map(artifact::describe).as_slice());
+        list("Done when", &self.quality_bar.0);
+        list("Stop and report when", &self.escalate_when.0);
+        let kinds = self.evidence.iter().flatten().map(|kind| serde_json::json!(kind));
+        let kinds: Vec<_> = kinds.filter_map(|kind| kind.as_str().map(str::to_owned)).collect();
+        list("Evidence to cite", (!kinds.is_empty()).then(|| kinds.join(", ")).as_slice());
+        list("Limits", &self.limits());
+        parts.join("\n\n")
+    }
+
+    fn limits(&self) -> Vec<String> {
+        let files = match (self.has(Tool::Write), self.has(Tool::Edit)) {
+            (true, true) => None,
+            (true, false) => Some("Create files, but change none that exists."),
+            (false, true) => Some("Edit files, but create none."),
+            (false, false) => Some("Change no file. What you produce goes in your reply."),
+        };
+        let shell = match self.shell() {
+            ShellUse::Any => None,
+            ShellUse::Test => Some("Run only the project's test command, exactly as it is given."),
+            ShellUse::None => Some("Run no commands."),
+        };
+        let scope = self.write_scope.as_ref().map(|scope| match scope.is_empty() {
+            true => "Leave the project's files as they are.".to_owned(),
+            false => format!("Write only these paths: {}", scope.join(", ")),
+        });
+        files.into_iter().chain(shell).map(str::to_owned).chain(scope).collect()
+    }
+}

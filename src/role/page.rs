@@ -1,0 +1,46 @@
+//! What the Markdown of roles and lenses has in common.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use regex::Regex;
+use sha2::{Digest, Sha256};
+
+use crate::config::yaml::Document;
+use crate::error::refuse;
+
+/// The YAML between `---` lines, and the text after it. `None` when there is no such start.
+pub fn front_matter<'a>(path: &Path, text: &'a str) -> Result<Option<(Document, &'a str)>> {
+    let (mut start, mut at) = (None, 0);
+    for line in text.split_inclusive(if text.contains('\n') { '\n' } else { '\r' }) {
+        match (line.trim_end(), start) {
+            ("---", None) => start = Some(at + line.len()),
+            ("---", Some(start)) => {
+                // Empty lines stand in for those above, so that a complaint names the right one.
+                let above = "\n".repeat(text[..start].lines().count());
+                let document = Document::parse(path, &(above + &text[start..at]))?;
+                return Ok(Some((document, &text[at + line.len()..])));
+            }
+            ("", None) | (_, Some(_)) => {}
+            (_, None) => return Ok(None),
+        }
+        at += line.len();
+    }
+    let message = format!("{}:1: the front matter never ends", path.display());
+    start.map_or(Ok(None), |_| Err(refuse(message, "close it with a line `---`")))
+}
+
+/// A complaint, if `text` gives the agent a character to play. That adds no skill.
+pub fn persona_in(text: &str) -> Option<String> {
+    static PERSONA: LazyLock<Regex> = LazyLock::new(|| {
+        let phrases = r"(?i-u)\b(act(ing)? as|you('re| are) an?|pretend to be|as an expert|world-class|years of experience)\b";
+        Regex::new(phrases).expect("a valid pattern")
+    });
+    let phrase = PERSONA.find(text)?.as_str();
+    Some(format!("\"{phrase}\" is persona wording; describe the job instead"))
+}
+
+pub fn sha256(content: &[u8]) -> String {
+    Sha256::digest(content).iter().map(|byte| format!("{byte:02x}")).collect()
+}
