@@ -94,6 +94,10 @@ impl Slot {
         self.port.number()
     }
 
+    pub fn secrets(&self) -> &process::Secrets {
+        &self.shared.secrets
+    }
+
     pub fn is_confined(&self) -> bool {
         self.shared.confinement.is_some()
     }
