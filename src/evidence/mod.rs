@@ -7,4 +7,5 @@ pub mod inspect;
 pub mod manifest;
 pub mod page;
 pub mod store;
+pub mod verify;
 pub mod view;

@@ -58,5 +58,5 @@ pub fn context(evidence: &Evidence, id: &Oid, standing: Standing, entries: &[Ent
         _ => None,
     };
     let later = timeline(entries).into_iter().skip(manifest.timeline.len()).collect();
-    Context { standing, evidence_id: id.clone(), pull, commit_url, later }
+    Context { standing, evidence_id: id.clone(), pull, commit_url, later, faults: Vec::new() }
 }

@@ -18,7 +18,8 @@ const MANIFEST: &str = "manifest.json";
 const DIFF: &str = "diff.patch";
 
 const LONGEST_LOG: u64 = 256 * 1024;
-const LARGEST_IMAGE: u64 = 16 * MIB;
+pub(super) const LARGEST_IMAGE: u64 = 16 * MIB;
+pub(super) const PNG_SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
 
 impl Manifest {
     /// The files that it names, each with the most of it that is stored.
@@ -49,6 +50,7 @@ pub fn gather(
             .flatten()
     });
     let shown = card.display.urls.iter_mut().chain(&mut card.display.commands);
+    let shown = shown.chain(&mut card.display.outward).chain(&mut card.display.exemption);
     for text in [&mut card.title, &mut card.spec].into_iter().chain(criteria).chain(shown) {
         *text = secrets.mask(text);
     }

@@ -1,7 +1,9 @@
 //! `roll attest`.
 
+mod audit;
 mod cards;
 mod show;
+mod verify;
 
 use anyhow::Result;
 
@@ -19,10 +21,23 @@ pub struct Args {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    Audit(audit::Args),
+    Verify(verify::Args),
 }
 
 pub fn run(args: Args) -> Result<Exit> {
     let workspace = open_workspace()?;
+    match args.command {
+        Some(Command::Audit(args)) => return audit::run(&workspace, args),
+        Some(Command::Verify(args)) => return verify::run(workspace, args),
+        None => {}
+    }
     let page = match &args.id {
         Some(typed) => show::card(&workspace, typed, args.json)?,
         None => Some(show::index(&workspace, args.json)?),

@@ -47,7 +47,8 @@ fn draw(workspace: &Workspace, ledger: &Ledger, subject: &Subject) -> Result<Dra
     let page = match (found.stored, brief) {
         (Some((id, evidence)), brief) => {
             let entries = ledger.entries_of(&evidence.manifest.cycle)?;
-            let context = page::context(&evidence, &id, subject.standing(&id), &entries);
+            let mut context = page::context(&evidence, &id, subject.standing(&id), &entries);
+            context.faults = found.faults.iter().map(|fault| fault.detail.clone()).collect();
             let epic = &brief.as_deref().unwrap_or(&evidence.manifest.card).epic;
             let path = page::draw_in(workspace, epic, &evidence, &context)?;
             let (manifest, standing) = (Box::new(evidence.manifest), context.standing);

@@ -211,10 +211,16 @@ impl Driver<'_> {
     fn captures(&mut self, slot: &mut Slot, logs: &Logs, gate: &mut Gate) -> Stage {
         self.show(Doing::Gate, None, "the captures");
         let (workspace, cycle) = (&self.engine.workspace, &self.cycle);
-        let (captures, setback) =
+        let (captures, shortfall) =
             capture::take(workspace, slot, logs, &cycle.brief, &cycle.base, &self.work()?.commit)?;
         gate.captures = captures;
-        Ok(setback.map(GateResult::Red))
+        Ok(match shortfall {
+            Some(capture::Shortfall::Card(setback)) => Some(GateResult::Red(setback)),
+            Some(capture::Shortfall::Machine(what, run)) => {
+                Some(GateResult::Broken(self.broken(slot, what, &run)?))
+            }
+            None => None,
+        })
     }
 
     /// A failure of the set-up, with the end of its log, since no builder will be reading that.

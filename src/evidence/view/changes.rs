@@ -13,7 +13,7 @@ const MOST_LINES_IN_A_FILE: usize = 1500;
 const MOST_GENERATED_LINES: usize = 200;
 const LONGEST_LINE: usize = 2000;
 const MOST_HTML: usize = 1536 * 1024;
-const HIGHLIGHTING_TIME: Duration = Duration::from_millis(750);
+const HIGHLIGHTING_TIME: Duration = Duration::from_secs(4);
 /// Longer files start folded.
 const MOST_LINES_UNFOLDED: usize = 300;
 

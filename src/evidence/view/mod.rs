@@ -58,6 +58,8 @@ pub struct Context {
     pub commit_url: Option<String>,
     /// What happened after the evidence was stored.
     pub later: Vec<Moment>,
+    /// What an audit would say against the evidence.
+    pub faults: Vec<String>,
 }
 
 /// Writes the cycle's folder below `card_folder`, with `ac-map.json` and the `latest` link beside

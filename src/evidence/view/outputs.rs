@@ -7,6 +7,7 @@ use super::folder::Kept;
 use super::verdict::Tone;
 use super::{figures, terminal};
 use crate::evidence::manifest::Evidence;
+use crate::evidence::store::PNG_SIGNATURE;
 use crate::ledger::record::{Capture, CaptureKind, LogName, Run};
 use crate::text;
 
@@ -15,8 +16,6 @@ const LONGEST_LOG: usize = 32 * 1024;
 const SHORTEST_LOG: usize = 512;
 const ROOM_FOR_LOGS: usize = 1024 * 1024;
 const ROOM_FOR_IMAGES: usize = 12 * 1024 * 1024;
-
-const PNG_SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
 
 pub struct Outputs<'a> {
     evidence: &'a Evidence,

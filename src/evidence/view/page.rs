@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::changes::Changes;
 use super::folder::Kept;
 use super::outputs::Outputs;
-use super::verdict::{self, Badge, Tone};
+use super::verdict::{self, Badge, Concern, Tone};
 use super::{Context, Standing, figures};
 use crate::evidence::manifest::{Evidence, Manifest};
 use crate::ids::Oid;
@@ -32,6 +32,11 @@ pub fn data(evidence: &Evidence, context: &Context, kept: &Kept) -> Value {
     let captures = gate.iter().flat_map(|gate| &gate.captures);
     let captures: Vec<_> = captures.map(|capture| outputs.capture(capture)).collect();
     let reviews = manifest.earlier_reviews.iter().rev();
+    let faults = context.faults.iter().map(|fault| Concern {
+        tone: Tone::Bad,
+        text: format!("This record fails its audit: {fault}."),
+        anchor: "record",
+    });
     json!({
         "card": {
             "id": card.id,
@@ -42,7 +47,7 @@ pub fn data(evidence: &Evidence, context: &Context, kept: &Kept) -> Value {
         "date": figures::date_and_time(manifest.recorded),
         "notice": manifest.notice,
         "verdict": standing(manifest, context),
-        "concerns": verdict::concerns(manifest),
+        "concerns": faults.chain(verdict::concerns(manifest)).collect::<Vec<_>>(),
         "facts": facts(manifest, &changes),
         "criteria": criteria,
         "outward": card.display.outward.iter().map(|claim| prose(claim)).collect::<Vec<_>>(),
@@ -104,8 +109,12 @@ fn standing(manifest: &Manifest, context: &Context) -> Value {
         _ => failure.map(|failure| &failure.reason),
     };
     let more = whole_reason.and_then(|reason| reason.trim().split_once('\n'));
+    let mut badge = Badge::of_standing(manifest, &context.standing);
+    if !context.faults.is_empty() {
+        badge.tone = badge.tone.min(Tone::Warn);
+    }
     json!({
-        "badge": Badge::of_standing(manifest, &context.standing),
+        "badge": badge,
         "headline": verdict::headline(manifest, &context.standing),
         "tally": verdict::tally(manifest),
         "reason_html": verdict::reason(manifest, &context.standing).as_deref().map(prose),
@@ -246,7 +255,7 @@ fn call(call: &Call) -> Value {
     json!({
         "role": call.role.holder(),
         "agent": call.agent,
-        "model": call.model.as_deref().unwrap_or("?"),
+        "model": call.model.as_deref().unwrap_or("(model: ?)"),
         "time": figures::millis(call.millis),
         "tokens": tokens.as_deref().unwrap_or("?"),
         "cost": figures::money(call.cost.as_ref()),

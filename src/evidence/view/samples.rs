@@ -83,7 +83,14 @@ pub fn call(role: Role, agent: &str, model: Option<&str>, cost: Option<Money>) -
 }
 
 pub fn context(standing: Standing) -> Context {
-    Context { standing, evidence_id: oid("e7c04b1"), pull: None, commit_url: None, later: vec![] }
+    Context {
+        standing,
+        evidence_id: oid("e7c04b1"),
+        pull: None,
+        commit_url: None,
+        later: vec![],
+        faults: vec![],
+    }
 }
 
 pub fn merged() -> Context {
