@@ -2,10 +2,11 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use rustix::fs::OFlags;
 
 use crate::error::refuse;
 
@@ -133,6 +134,26 @@ fn draft_prefix(target: &Path) -> String {
     format!(".roll-draft-{}-", &name[..name.floor_char_boundary(64)])
 }
 
+/// Gives one of Roll's own scratch files this content. It is not atomic, and costs a fraction of
+/// [`replace`]. Whatever a child may have put there instead, such as a link, is removed.
+pub fn overwrite(path: &Path, content: &[u8]) -> Result<File> {
+    let open = |new: bool| {
+        let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits() as i32;
+        File::options().write(true).create_new(new).custom_flags(flags).open(path)
+    };
+    let is_plain =
+        |file: &File| file.metadata().is_ok_and(|found| found.is_file() && found.nlink() == 1);
+    let file = match open(false) {
+        Ok(file) if is_plain(&file) => Ok(file),
+        _ => remove(path).map(|()| open(true))?,
+    };
+    let written = file.and_then(|mut file| {
+        file.write_all(content)?;
+        file.set_len(content.len() as u64).map(|()| file)
+    });
+    written.with_context(|| format!("cannot write {}", path.display()))
+}
+
 /// Removes a file, a link or a whole folder, if it is there.
 pub fn remove(path: &Path) -> Result<()> {
     let remove = || match if_present(fs::symlink_metadata(path))? {
@@ -190,6 +211,21 @@ mod tests {
     #[test]
     fn a_file_in_another_encoding_is_refused_with_its_line() {
         assert_eq!(decode(b"one\ncaf\xe9\n".to_vec()), Err(2));
+    }
+
+    #[test]
+    fn overwriting_never_writes_through_a_link() {
+        let folder = tempfile::tempdir().unwrap();
+        let [owners, soft, hard] = ["owners", "soft", "hard"].map(|name| folder.path().join(name));
+        fs::write(&owners, "mine").unwrap();
+        std::os::unix::fs::symlink(&owners, &soft).unwrap();
+        overwrite(&soft, b"new").unwrap();
+        fs::hard_link(&owners, &hard).unwrap();
+        overwrite(&hard, b"new").unwrap();
+        assert_eq!(
+            [owners, soft, hard].map(|path| fs::read_to_string(path).unwrap()),
+            ["mine", "new", "new"]
+        );
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! The git directory that a child sees: a copy of the index and the refs, with the owner's objects
 //! as alternates. The child can stage, stash and commit, and none of it reaches the owner.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -9,6 +9,8 @@ use anyhow::{Context, Result};
 use super::Worktree;
 use crate::files;
 use crate::ids::Oid;
+
+const FOLDERS: [&str; 5] = ["", "objects", "objects/info", "refs", "info"];
 
 impl Worktree {
     /// Runs `child` while the worktree's `.git` leads to a fresh scratch directory whose `HEAD`
@@ -19,7 +21,11 @@ impl Worktree {
         with_hooks: bool,
         child: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        let made = self.make_scratch(head, with_hooks);
+        let made = self.make_scratch(head, with_hooks).or_else(|_| {
+            // A child may have left it in any state.
+            files::remove(&self.scratch)?;
+            self.make_scratch(head, with_hooks)
+        });
         made.with_context(|| format!("cannot prepare {}", self.scratch.display()))?;
         self.point_at(&self.scratch)?;
         self.known.lent = true;
@@ -30,27 +36,47 @@ impl Worktree {
 
     fn make_scratch(&self, head: &Oid, with_hooks: bool) -> Result<()> {
         let (scratch, common) = (&self.scratch, &self.repo.common);
-        files::remove(scratch)?;
-        for folder in ["", "objects", "objects/info", "refs", "info"] {
-            fs::create_dir(scratch.join(folder))?;
-        }
-        fs::write(scratch.join("HEAD"), format!("{head}\n"))?;
-        fs::write(
-            scratch.join("objects/info/alternates"),
-            common.join("objects").as_os_str().as_encoded_bytes(),
-        )?;
-        fs::write(scratch.join("config"), config(common, head))?;
-        copy_index(&self.git_dir.join("index"), &scratch.join("index"))?;
-        for file in ["shallow", "info/exclude", "info/attributes"] {
-            files::if_present(fs::copy(common.join(file), scratch.join(file)))?;
-        }
         let mut packed = String::new();
         for prefix in ["refs/heads/", "refs/remotes/", "refs/tags/"] {
             packed.extend(
                 self.repo.list_refs(prefix)?.iter().map(|(name, oid)| format!("{oid} {name}\n")),
             );
         }
-        fs::write(scratch.join("packed-refs"), packed)?;
+        let mut contents: Vec<(&str, Vec<u8>)> = vec![
+            ("HEAD", format!("{head}\n").into()),
+            ("config", config(common, head).into()),
+            ("packed-refs", packed.into()),
+            (
+                "objects/info/alternates",
+                common.join("objects").into_os_string().into_encoded_bytes(),
+            ),
+        ];
+        for file in ["shallow", "info/exclude", "info/attributes"] {
+            contents.extend(
+                files::if_present(fs::read(common.join(file)))?.map(|content| (file, content)),
+            );
+        }
+
+        // Making and removing files is most of the cost, so the last child's are written over.
+        let wanted =
+            || FOLDERS.into_iter().chain(contents.iter().map(|(file, _)| *file)).chain(["index"]);
+        for folder in FOLDERS {
+            let path = if folder.is_empty() { scratch.clone() } else { scratch.join(folder) };
+            if !path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+                files::remove(&path)?;
+                fs::create_dir(&path)?;
+            }
+            for entry in fs::read_dir(path)? {
+                let name = Path::new(folder).join(entry?.file_name());
+                if !wanted().any(|wanted| name == Path::new(wanted)) {
+                    files::remove(&scratch.join(name))?;
+                }
+            }
+        }
+        for (file, content) in &contents {
+            files::overwrite(&scratch.join(file), content)?;
+        }
+        copy_index(&self.git_dir.join("index"), &scratch.join("index"))?;
 
         // Only read through these: the owner's hooks, and the keys that its filter needs.
         let linked = [("hooks", with_hooks), ("git-crypt", true)];
@@ -79,6 +105,6 @@ fn config(common: &Path, head: &Oid) -> String {
 
 /// Git compares the index's own time with its files' to know which entries it may trust.
 pub(super) fn copy_index(from: &Path, to: &Path) -> Result<()> {
-    fs::copy(from, to)?;
-    Ok(File::options().write(true).open(to)?.set_modified(fs::metadata(from)?.modified()?)?)
+    let written = fs::metadata(from)?.modified()?;
+    Ok(files::overwrite(to, &fs::read(from)?)?.set_modified(written)?)
 }

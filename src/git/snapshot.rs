@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
+use super::objects::from_library;
 use super::watch::Stir;
 use super::worktree::exclusion;
 use super::{Succeed, Worktree, fields, git_in, nul_separated, path_from};
@@ -101,7 +102,15 @@ impl Worktree {
     }
 
     fn write_tree(&self) -> Result<Oid> {
-        Ok(self.git().arg("write-tree").succeed()?.text().parse()?)
+        let index = self.git_dir.join("index");
+        match self
+            .repo
+            .fast(|repo| from_library(git2::Index::open(&index)?.write_tree_to(repo)?))
+            .filter(|_| index.exists())
+        {
+            Some(tree) => Ok(tree),
+            None => Ok(self.git().arg("write-tree").succeed()?.text().parse()?),
+        }
     }
 
     /// The untracked files and folders that are not ignored.

@@ -96,11 +96,8 @@ impl Worktree {
     }
 
     pub(super) fn point_at(&self, git_dir: &Path) -> Result<()> {
-        // A child may have put a folder or a link in its place.
-        let pointer = self.dir.join(".git");
-        files::remove(&pointer)?;
         let content = [b"gitdir: ", git_dir.as_os_str().as_encoded_bytes(), b"\n"].concat();
-        fs::write(&pointer, content).with_context(|| format!("cannot write {}", pointer.display()))
+        files::overwrite(&self.dir.join(".git"), &content).map(drop)
     }
 }
 

@@ -238,7 +238,8 @@ impl Slot {
     }
 
     fn save_notes(&self) -> Result<()> {
-        files::replace(&self.dir().with_extension("json"), &serde_json::to_vec(&self.notes)?)
+        files::overwrite(&self.dir().with_extension("json"), &serde_json::to_vec(&self.notes)?)
+            .map(drop)
     }
 
     /// A failed run in words: how it ended, the part of its log that matters, and where the rest is.

@@ -204,7 +204,6 @@ impl Driver<'_> {
             self.engine.sign,
         );
         let seal = Seal { commit: commit.context(Outside("cannot commit"))?, evidence };
-        upkeep::point_work(repo, &self.cycle, Some(&seal.commit))?;
         self.record(Event::Sealed(seal.clone())).map(|()| seal)
     }
 

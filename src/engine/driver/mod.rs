@@ -318,6 +318,10 @@ impl<'e> Driver<'e> {
 
     /// Leaves the cycle open for a later run.
     pub(super) fn wait(&mut self, reason: String, on: Awaited) -> Result<()> {
+        if let Some(seal) = &self.cycle.seal {
+            // With its trailers on the card's branch, a merge by hand counts too.
+            upkeep::point_work(&self.engine.workspace.repo, &self.cycle, Some(&seal.commit))?;
+        }
         self.record(Event::Waiting { reason: reason.clone(), on })?;
         let drawn = self.draw_waiting(&reason);
         self.left = Some(Report::Waiting { reason, on });
