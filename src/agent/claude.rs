@@ -26,6 +26,7 @@ pub(super) const ADAPTER: Adapter = Adapter {
 };
 
 const ACTIONS: [&str; 4] = ["Bash", "Edit", "Write", "NotebookEdit"];
+const GIT_READERS: [&str; 6] = ["diff", "log", "show", "status", "blame", "ls-files"];
 const USAGE: [&str; 4] =
     ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"];
 const MODEL_USAGE: [&str; 4] =
@@ -39,6 +40,12 @@ fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
         let shell = if agent.mask.shell == Shell::Any { ",Bash" } else { "" };
         launch.args(["--permission-mode", "dontAsk", "--tools", &format!("Read,Grep,Glob{shell}")]);
         launch.args(["--setting-sources", "user", "--strict-mcp-config"]);
+        if request.confined && !shell.is_empty() {
+            // It does not take git for a reader when the git directory is a slot's. These have
+            // flags that write, which only Roll's confinement refuses.
+            let readers = GIT_READERS.map(|command| format!("Bash(git {command} *)"));
+            launch.option("--allowedTools", readers.join(","));
+        }
     } else if agent.mask != Mask::ALL {
         launch.args(["--permission-mode", "dontAsk", "--tools", &agent.mask.claude_tools()]);
         launch.args(["--allowedTools"]);
