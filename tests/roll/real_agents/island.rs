@@ -1,0 +1,96 @@
+//! A network namespace with nothing in it but loopback and the mock model.
+//!
+//! A CLI that runs here can reach no provider, whatever its defaults are.
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+
+use serde_json::{Value, json};
+
+use crate::support::{Output, Running, World};
+
+/// The namespace is one test's own, so the port is always free.
+pub const MODEL_URL: &str = "http://127.0.0.1:8080";
+
+pub struct Island<'a> {
+    world: &'a World,
+    /// The mock model, which keeps the namespace alive.
+    model: Child,
+}
+
+impl<'a> Island<'a> {
+    /// `rules` are the mock model's, as tests/support/mock_model.py describes them.
+    pub fn start(world: &'a World, rules: Value) -> Self {
+        let script = world.top.join("model.json");
+        fs::write(&script, json!({"rules": rules}).to_string()).unwrap();
+        let mut model = Command::new(tool("unshare"))
+            .args(unless_root(&["--map-root-user"]))
+            .args(["--net", "sh", "-c", r#""$0" link set lo up && exec "$@""#])
+            .args([tool("ip"), tool("python3")])
+            .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/support/mock_model.py"))
+            .args([script.as_os_str(), "--log".as_ref(), world.top.join("requests").as_os_str()])
+            .args(["--port", MODEL_URL.rsplit(':').next().unwrap()])
+            .env_clear()
+            .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let stdout = model.stdout.take().unwrap();
+        let island = Self { world, model };
+        let port = BufReader::new(stdout).lines().next();
+        assert!(port.is_some(), "the mock model did not start in a network namespace");
+        let network = |process: &str| fs::read_link(format!("/proc/{process}/ns/net")).unwrap();
+        assert_ne!(network(&island.model.id().to_string()), network("self"));
+        island
+    }
+
+    /// As [`World::roll`], inside the namespace.
+    #[track_caller]
+    pub fn roll<'b>(&self, args: impl IntoIterator<Item = &'b str>) -> Output {
+        let roll = self.world.command(args);
+        let mut inside = Command::new(tool("nsenter"));
+        inside
+            .args(unless_root(&["--user", "--preserve-credentials"]))
+            .args(["--net", "--target", &self.model.id().to_string(), "--"])
+            .arg(roll.get_program())
+            .args(roll.get_args())
+            .current_dir(&self.world.repo.path)
+            .stdin(Stdio::null())
+            .env_clear()
+            .envs(roll.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        Running::start(inside).finish()
+    }
+
+    #[track_caller]
+    pub fn go_once(&self) -> Output {
+        self.roll(["loop", "go", "--foreground", "--max-cycles", "1"])
+    }
+
+    /// The paths of the requests that held `words`.
+    pub fn asked(&self, words: &str) -> Vec<String> {
+        let log = fs::read_to_string(self.world.top.join("requests")).unwrap();
+        let path = |line| serde_json::from_str::<Value>(line).unwrap()["path"].to_string();
+        log.lines().filter(|line| line.contains(words)).map(path).collect()
+    }
+}
+
+impl Drop for Island<'_> {
+    fn drop(&mut self) {
+        self.model.kill().unwrap();
+        self.model.wait().unwrap();
+    }
+}
+
+fn unless_root<'a>(flags: &'a [&'a str]) -> &'a [&'a str] {
+    if rustix::process::geteuid().is_root() { &[] } else { flags }
+}
+
+/// `ip` is often in a folder that only root has on `PATH`.
+fn tool(name: &str) -> PathBuf {
+    which::which(name)
+        .or_else(|_| which::which_in(name, Some("/usr/sbin:/sbin"), "/"))
+        .unwrap_or_else(|_| panic!("`{name}` is not installed"))
+}
