@@ -93,6 +93,11 @@ impl Reader {
         }
     }
 
+    /// What the model has said since it last used a tool.
+    pub fn text(&self) -> &str {
+        &self.seen.text
+    }
+
     pub fn tokens(&self) -> Option<Tokens> {
         // Work for no tokens means a provider that does not count them.
         self.seen.tokens.filter(|&tokens| tokens != Tokens::default() || !self.seen.worked)

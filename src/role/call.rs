@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use jiff::Timestamp;
+use serde::de::IgnoredAny;
 
 use super::hand_back;
 use crate::agent::{Agent, Fault, Reader, Reply, Request, Signal};
@@ -127,6 +128,8 @@ impl Caller<'_> {
                     text::dollars(Some(budget))
                 )));
             }
+            // To end a call that has handed back would save nothing, and its work would be paid again.
+            cap.take_if(|_| hand_back::parse::<IgnoredAny>(reader.text()).is_ok());
             if cap.is_some() || signal == Some(Signal::GiveUp) { Flow::End } else { Flow::Continue }
         })?;
         let mut heard = self.conclude(ask, reader, ending, started, clock.elapsed());

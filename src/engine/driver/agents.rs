@@ -171,14 +171,19 @@ impl Driver<'_> {
         slot: &mut Slot,
     ) -> Result<Answer> {
         let (engine, card) = (self.engine, self.card.clone());
+        // A revision does not get to spend the budget again, but work that is paid for is reviewed.
+        let budget_usd = match role {
+            Role::Evaluate => self.budget_usd,
+            _ => engine.budget_left()?.map(|(left, _)| left),
+        };
         let assignment = Assignment {
             role,
             agent: &agent.masked(&prompt.mask),
             card: Some(&card),
             prompt: &prompt.text,
-            budget_usd: self.budget_usd,
+            budget_usd,
         };
-        if self.budget_usd.is_some_and(|left| left <= 0.0) {
+        if budget_usd.is_some_and(|left| left < 1e-9) {
             return Ok(Answer::OverBudget);
         }
         self.stop.check()?;
