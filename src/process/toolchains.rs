@@ -4,18 +4,22 @@
 
 use std::env;
 use std::ffi::OsString;
+use std::fs::{self, DirBuilder};
 use std::io::ErrorKind;
+use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 use crate::files;
 
-const CACHES: [(&str, &str); 10] = [
+const CACHES: [(&str, &str); 12] = [
     ("XDG_CACHE_HOME", "xdg"),
     ("CARGO_HOME", "cargo"),
     ("npm_config_cache", "npm"),
     ("npm_config_store_dir", "pnpm"),
+    ("pnpm_config_store_dir", "pnpm"),
+    ("PNPM_HOME", "pnpm-home"),
     ("YARN_GLOBAL_FOLDER", "yarn"),
     ("BUN_INSTALL_CACHE_DIR", "bun"),
     ("GOMODCACHE", "go-modules"),
@@ -38,13 +42,37 @@ pub fn toolchain_env(cache: &Path, tmp: &Path) -> Result<Vec<(String, OsString)>
     let caches = CACHES.map(|(name, folder)| (name, cache.join(folder).into_os_string()));
     let others = [
         ("CHROME_CONFIG_HOME", tmp.into()),
+        ("XDG_RUNTIME_DIR", runtime_folder(tmp, env::var_os("XDG_RUNTIME_DIR"))?.into()),
         with_option("JAVA_TOOL_OPTIONS", "-Djava.io.tmpdir", tmp),
         ("MAVEN_OPTS", maven),
         // A hard link from the cache would let an edit in one slot change another.
         ("UV_LINK_MODE", "copy".into()),
         ("npm_config_package_import_method", "copy".into()),
+        ("pnpm_config_package_import_method", "copy".into()),
     ];
     Ok(caches.into_iter().chain(others).map(|(name, value)| (name.to_owned(), value)).collect())
+}
+
+/// pnpm keeps its locks in this folder, or else in `/tmp` itself. What the owner's holds is linked
+/// in, since keyrings and container engines are reached through its sockets.
+fn runtime_folder(tmp: &Path, owners: Option<OsString>) -> Result<PathBuf> {
+    let folder = tmp.join("run");
+    files::remove(&folder)?;
+    let make = || -> std::io::Result<()> {
+        DirBuilder::new().mode(0o700).create(&folder)?;
+        // One that cannot be listed, as after `su`, has nothing that the child could reach either.
+        let entries =
+            owners.iter().filter(|path| Path::new(path).is_absolute()).flat_map(fs::read_dir);
+        for entry in entries.flatten() {
+            let entry = entry?;
+            if !entry.file_name().as_encoded_bytes().starts_with(b"pnpm") {
+                symlink(entry.path(), folder.join(entry.file_name()))?;
+            }
+        }
+        Ok(())
+    };
+    make().with_context(|| format!("cannot make {}", folder.display()))?;
+    Ok(folder)
 }
 
 /// Links the owner's registries and mirrors into `home`. The link's target stays unwritable.
@@ -60,10 +88,30 @@ fn keep_cargo_settings(home: &Path) -> Result<()> {
         }
         files::create_folder(home)?;
         files::remove(&link)?;
-        match std::os::unix::fs::symlink(&target, &link) {
+        match symlink(&target, &link) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
             linked => linked.with_context(|| format!("cannot link {}", link.display()))?,
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_runtime_folder_leads_to_the_owners_sockets_and_not_to_pnpms_locks() {
+        let [tmp, owners] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        for name in ["bus", "pnpm-store-operation-locks-0"] {
+            fs::write(owners.path().join(name), name).unwrap();
+        }
+        let folder = runtime_folder(tmp.path(), Some(owners.path().into())).unwrap();
+        assert_eq!(fs::read_to_string(folder.join("bus")).unwrap(), "bus");
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+
+        runtime_folder(tmp.path(), Some("/no/such/folder".into())).unwrap();
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
+        assert_eq!(fs::read_dir(owners.path()).unwrap().count(), 2);
+    }
 }
