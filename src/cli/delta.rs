@@ -1,12 +1,67 @@
 //! `roll delta`.
 
+use std::sync::Arc;
+
 use anyhow::Result;
+use serde_json::json;
 
-use super::Exit;
+use super::agent::{load_roster, with_model};
+use super::config::{amount, load_prices};
+use super::{Exit, open_workspace, print};
+use crate::config::agents::COMMAND;
+use crate::error::refuse;
+use crate::project::rigs::{self, Rig};
 
+/// Check the agents and models that work is handed to
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
 
-pub fn run(_: Args) -> Result<Exit> {
-    anyhow::bail!("`roll delta` is not built yet")
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Show whether each agent, with each of its models, could work now
+    Rigs {
+        /// Also ask each model one short question, which costs money, and keep the answers
+        #[arg(long)]
+        refresh: bool,
+    },
+}
+
+pub fn run(Args { command: Command::Rigs { refresh }, json }: Args) -> Result<Exit> {
+    let workspace = Arc::new(open_workspace()?);
+    let (roster, prices) = (load_roster(&workspace)?, load_prices(&workspace.home)?);
+    let rigs = rigs::probe(&workspace, &roster, &prices, refresh, &mut |agent| {
+        let rig = with_model(&agent.name, agent.model.as_deref());
+        tell!("Asking {rig} one short question, which costs money.");
+    })?;
+    if rigs.is_empty() {
+        let hint = "install one that `roll agent list` names, or declare one in .roll/agents.yaml";
+        return Err(refuse("no agent is installed or declared", hint));
+    }
+    if json {
+        print::json(&json!({"schema": rigs::SCHEMA, "rigs": rigs}))?;
+    } else {
+        print::table(["AGENT", "MODEL", "STATE", "ASKED", "COST", "WHY"], rigs.iter().map(row))?;
+        if !refresh && rigs.iter().any(|rig| rig.adapter != COMMAND) {
+            tell!("No model was asked now. `--refresh` asks each one, which costs money.");
+        }
+    }
+    Ok(Exit::fault_if(rigs.iter().any(|rig| rig.state.is_fault())))
+}
+
+fn row(rig: &Rig) -> [String; 6] {
+    let local = |at: jiff::Timestamp| at.to_zoned_datetime(jiff::tz::TimeZone::system());
+    [
+        rig.agent.clone(),
+        rig.model.as_deref().unwrap_or("default").to_owned(),
+        rig.state.label().to_owned(),
+        rig.asked.map_or("never".to_owned(), |at| local(at).strftime("%F %R").to_string()),
+        rig.asked.map_or(String::new(), |_| amount(rig.cost.as_ref())),
+        rig.why.clone(),
+    ]
 }

@@ -3,6 +3,8 @@
 //! The machine's file and the project's are read into one [`Roster`]. Either may be absent. Whether
 //! an agent is installed is not known here.
 
+pub mod bind;
+mod draft;
 pub mod migrate;
 mod read;
 #[cfg(test)]
@@ -148,6 +150,10 @@ impl Roster {
             let plain = || Declared { name: adapter.to_owned(), adapter, ..Declared::default() };
             Some(declared(adapter).unwrap_or_else(plain))
         })
+    }
+
+    pub fn declared(&self) -> &[Declared] {
+        &self.declared
     }
 
     /// The declared agents' names, then those of the other built-in CLIs.

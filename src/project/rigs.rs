@@ -1,1 +1,292 @@
-//! `rigs`.
+//! Finds out whether each rig, an agent with a model, could work now.
+//!
+//! Asking a CLI about its login is free, and is done every time. Asking its model costs money, so
+//! that is done only on request, and the answer is kept. Both run confined, in a reader's slot.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::agent::{Agent, Fault, Host, Login};
+use crate::config::agents::{COMMAND, Choice, Roster, Rule};
+use crate::config::prices::Prices;
+use crate::error::refuse;
+use crate::files::{self, MIB};
+use crate::forge::Base;
+use crate::ids::Role;
+use crate::ledger::About;
+use crate::ledger::event::{Answer, Event};
+use crate::ledger::record::{Cause, Failure, Money};
+use crate::process::{self, Ending, Flow, Stop, Stream};
+use crate::role::{Assignment, Caller, Heard};
+use crate::slot::{Job, Logs, Purpose, Slot, Slots};
+use crate::text;
+use crate::workspace::Workspace;
+
+pub const SCHEMA: &str = "roll-rigs/v1";
+const QUESTION: &str =
+    "This is a test of the connection. Use no tool, and answer with one word: ready\n";
+/// Some CLIs retry a usage limit for ten minutes.
+const PATIENCE: Duration = Duration::from_secs(90);
+const MOST_USD: f64 = 1.0;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    /// Its model answered.
+    Ready,
+    /// Nothing is known against it, and its model has not been asked.
+    Unknown,
+    NotInstalled,
+    LoggedOut,
+    Limited,
+    Failing,
+}
+
+impl State {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Ready => "ready",
+            Self::Unknown => "?",
+            Self::NotInstalled => "not installed",
+            Self::LoggedOut => "logged out",
+            Self::Limited => "limited",
+            Self::Failing => "failing",
+        }
+    }
+
+    pub fn is_fault(self) -> bool {
+        !matches!(self, Self::Ready | Self::Unknown)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Rig {
+    pub agent: String,
+    pub adapter: String,
+    pub model: Option<String>,
+    pub state: State,
+    pub why: String,
+    /// Whether the CLI has credentials, if it can say.
+    pub logged_in: Option<bool>,
+    /// When its model was asked, and what that cost.
+    pub asked: Option<Timestamp>,
+    pub cost: Option<Money>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Kept {
+    schema: String,
+    rigs: Vec<Rig>,
+}
+
+/// With `refresh` it pays for a question to each model, and calls `before_paying` first.
+pub fn probe(
+    workspace: &Arc<Workspace>,
+    roster: &Roster,
+    prices: &Prices,
+    refresh: bool,
+    before_paying: &mut dyn FnMut(&Agent),
+) -> Result<Vec<Rig>> {
+    let path = workspace.state_dir().join("rigs.json");
+    let kept = load_kept(&path, refresh)?;
+    let (slots, stop) = (Slots::open(workspace)?, Stop::on_signals()?);
+    let caller = Caller { workspace, roster, prices, secrets: slots.secrets() };
+    let tip = Base::find(workspace)?.tip(&workspace.repo)?;
+    let mut rigs = Vec::new();
+    for (mut rig, agent) in configured(roster) {
+        if let Some(agent) = agent.filter(|agent| agent.adapter() != COMMAND) {
+            slots.with(Purpose::Read, &tip, |slot| {
+                slot.check_out(&tip, &tip)?;
+                rig.hear_of_login(&agent, ask_about_login(&agent, slot, &stop)?);
+                if refresh {
+                    before_paying(&agent);
+                    return rig.ask_model(caller, &agent, slot, &stop);
+                }
+                // A login made or lost since then says more than the old answer does.
+                if let Some(old) = kept.iter().find(|old| rig.is_as_it_was(old)) {
+                    rig = old.clone();
+                }
+                Ok(())
+            })?;
+        }
+        rigs.push(rig);
+    }
+    if refresh {
+        let rigs = rigs.iter().filter(|rig| rig.asked.is_some()).cloned().collect();
+        files::replace(
+            &path,
+            &serde_json::to_vec_pretty(&Kept { schema: SCHEMA.to_owned(), rigs })?,
+        )?;
+    }
+    Ok(rigs)
+}
+
+fn load_kept(path: &Path, refresh: bool) -> Result<Vec<Rig>> {
+    if refresh {
+        return Ok(Vec::new());
+    }
+    let Some(file) = files::load_text(path, MIB)? else { return Ok(Vec::new()) };
+    let why = match serde_json::from_str::<Kept>(&file.text) {
+        Ok(kept) if kept.schema == SCHEMA => return Ok(kept.rigs),
+        Ok(kept) => format!("its schema is `{}`", text::one_line(&kept.schema)),
+        Err(error) => error.to_string(),
+    };
+    let message = format!("{}: this Roll cannot read it: {why}", path.display());
+    Err(refuse(message, "delete it, or replace it with `roll delta rigs --refresh`"))
+}
+
+/// Each model of each declared agent, and whoever else a binding names or the loop would cast.
+fn configured(roster: &Roster) -> Vec<(Rig, Option<Agent>)> {
+    let mut choices: Vec<(Choice, bool)> = Vec::new();
+    for agent in roster.declared() {
+        let models = agent.models.iter().cloned().map(Some).chain([None]);
+        choices.extend(models.map(|model| (Choice { agent: agent.name.clone(), model }, true)));
+    }
+    for role in Role::ALL {
+        let binding = roster.binding(role);
+        let is_written = binding.place.is_some();
+        match binding.rule {
+            Rule::Fixed(choice) => choices.push((choice, true)),
+            Rule::Select(select)
+                if is_written || matches!(role, Role::Execute | Role::Evaluate) =>
+            {
+                choices.extend(select.from.into_iter().map(|choice| (choice, is_written)));
+            }
+            Rule::Select(_) => {}
+        }
+    }
+
+    let (host, mut rigs) = (Host::current(), Vec::<(Rig, _)>::new());
+    for (choice, is_written) in choices {
+        let Some(declared) = roster.agent(&choice.agent).filter(|agent| !agent.disabled) else {
+            continue;
+        };
+        let model = choice.model.or(declared.models.first().cloned());
+        let found = Agent::find(roster, &declared, model.as_deref(), &host);
+        let is_listed =
+            rigs.iter().any(|(rig, _)| rig.agent == declared.name && rig.model == model);
+        let (state, why, agent) = match found {
+            _ if is_listed => continue,
+            Err(_) if !is_written => continue,
+            Err(missing) => (State::NotInstalled, format!("{missing}; {}", missing.hint), None),
+            Ok(agent) => {
+                (State::Unknown, "its program is there, and has no probe".to_owned(), Some(agent))
+            }
+        };
+        let (name, adapter) = (declared.name, declared.adapter.to_owned());
+        let rig = Rig {
+            agent: name,
+            adapter,
+            model,
+            state,
+            why,
+            logged_in: None,
+            asked: None,
+            cost: None,
+        };
+        rigs.push((rig, agent));
+    }
+    rigs
+}
+
+fn ask_about_login(agent: &Agent, slot: &mut Slot, stop: &Stop) -> Result<Login> {
+    let Some(probe) = agent.probe() else { return Ok(Login::Unknown) };
+    probe.state.iter().try_for_each(|folder| files::create_folder(folder))?;
+    let tmp = process::private_tmp()?;
+    let job = Job {
+        argv: probe.argv.clone(),
+        env: Vec::new(),
+        input: Vec::new(),
+        tmp: tmp.path(),
+        writable: probe.state.clone(),
+        timeout: PATIENCE,
+        silence: None,
+        log: &tmp.path().join("roll-probe.log"),
+        stop,
+    };
+    let (mut out, mut err) = (String::new(), String::new());
+    let ending = slot.watch(job, &mut |stream, line| {
+        let printed = if stream == Stream::Out { &mut out } else { &mut err };
+        printed.extend([line, "\n"]);
+        if printed.len() as u64 > MIB { Flow::End } else { Flow::Continue }
+    })?;
+    stop.check()?;
+    Ok(probe.read(ending.status(), &out, &err))
+}
+
+impl Rig {
+    fn is_as_it_was(&self, old: &Self) -> bool {
+        (&self.agent, &self.adapter, &self.model, self.logged_in)
+            == (&old.agent, &old.adapter, &old.model, old.logged_in)
+    }
+
+    fn hear_of_login(&mut self, agent: &Agent, login: Login) {
+        (self.logged_in, self.state, self.why) = match login {
+            Login::Absent => (Some(false), State::LoggedOut, agent.login_hint().to_owned()),
+            Login::Present => {
+                (Some(true), State::Unknown, "it has credentials, which have not been tried".into())
+            }
+            Login::Unknown => (None, State::Unknown, "only asking its model would tell".into()),
+        };
+    }
+
+    fn ask_model(
+        &mut self,
+        caller: Caller,
+        agent: &Agent,
+        slot: &mut Slot,
+        stop: &Stop,
+    ) -> Result<()> {
+        let ledger = caller.workspace.open_ledger()?;
+        let assignment = Assignment {
+            role: Role::Supervise,
+            agent,
+            card: None,
+            prompt: QUESTION,
+            budget_usd: Some(MOST_USD),
+        };
+        let rig = crate::workspace::digest(format!("{}\n{:?}", self.agent, self.model).as_bytes());
+        let logs = Logs { prefix: format!("logs/rigs/{rig}-"), stop };
+        let ask = caller.prepare(&assignment, slot, &logs)?;
+        let timer = stop.inner();
+        let Heard { call, reply, ending } = std::thread::scope(|scope| {
+            scope.spawn(|| timer.sleep(PATIENCE).map(|()| timer.raise()));
+            let heard = caller.call(&assignment, &ask, slot, &timer, &mut |_, _| {});
+            timer.raise();
+            heard
+        })?;
+
+        (self.state, self.why) = match (&reply.fault, ending) {
+            (Some(fault @ Fault::Login(_)), _) => {
+                (State::LoggedOut, format!("{fault}; {}", agent.login_hint()))
+            }
+            (Some(fault @ Fault::UsageLimit { .. }), _) => (State::Limited, fault.to_string()),
+            (None, Ending::Exited(_)) | (Some(Fault::Budget(_)), _) if reply.worked => {
+                (State::Ready, "its model answered".to_owned())
+            }
+            (Some(fault), _) => (State::Failing, fault.to_string()),
+            (None, _) => {
+                let took = text::duration(Duration::from_millis(call.millis));
+                (State::Failing, format!("it gave no answer in {took}"))
+            }
+        };
+        (self.asked, self.cost) = (Some(call.started), call.cost.clone());
+        // The money is spent like any other, so the day's budget has to see it.
+        let answer = match self.state {
+            _ if stop.is_raised() => Answer::Interrupted,
+            State::Ready => Answer::Other { hand_back: Value::Null },
+            _ => {
+                let failure = Failure { cause: Cause::Env, reason: self.why.clone() };
+                Answer::Failed { failure, if_worked: false }
+            }
+        };
+        ledger.append(About::Loop, Event::Answered { call: Box::new(call), answer })?;
+        Ok(stop.check()?)
+    }
+}

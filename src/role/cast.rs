@@ -5,6 +5,7 @@
 mod rank;
 #[cfg(test)]
 mod tests;
+pub mod tune;
 
 use std::collections::HashMap;
 

@@ -3,15 +3,14 @@
 //! It fills only what is unset. It adds lines and leaves the others as they are, comments included,
 //! and it never touches the files that it reads from.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 
 use super::built_in;
-use super::read::{self, SCHEMA};
+use super::draft::{Draft, quoted};
+use super::read;
 use crate::config::yaml::{Document, Node};
-use crate::error::refuse;
-use crate::files::{self, MIB, Text};
 use crate::text;
 
 /// What a migration would do. Making one changes nothing.
@@ -100,17 +99,8 @@ impl Plan {
     /// Writes the files, unless one has been edited since the plan was made.
     pub fn apply(&self) -> Result<()> {
         let changed = || self.drafts.iter().filter(|draft| !draft.changes.is_empty());
-        for draft in changed() {
-            if files::load_text(&draft.path, MIB)? != draft.before {
-                let message = format!("{} changed during the migration", draft.path.display());
-                return Err(refuse(message, "run `roll agent migrate` again"));
-            }
-        }
-        for draft in changed() {
-            let encoding = draft.before.as_ref().map(|file| file.encoding).unwrap_or_default();
-            files::replace(&draft.path, &encoding.encode(&draft.lines.concat()))?;
-        }
-        Ok(())
+        changed().try_for_each(Draft::check_untouched)?;
+        changed().try_for_each(Draft::save)
     }
 }
 
@@ -118,46 +108,7 @@ fn fixed(agent: &str) -> String {
     format!("{{kind: fixed, agent: {agent}}}")
 }
 
-fn quoted(text: &str) -> String {
-    serde_json::Value::from(text).to_string()
-}
-
-/// An `agents.yaml` with the edits made so far.
-struct Draft {
-    path: PathBuf,
-    scope: &'static str,
-    before: Option<Text>,
-    /// Each has its line ending.
-    lines: Vec<String>,
-    newline: &'static str,
-    changes: Vec<String>,
-}
-
 impl Draft {
-    fn load(path: PathBuf, scope: &'static str) -> Result<Self> {
-        let before = files::load_text(&path, MIB)?;
-        let text = before.as_ref().map_or("", |file| &file.text);
-        let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
-        let mut lines: Vec<String> = text.split_inclusive('\n').map(str::to_owned).collect();
-        if let Some(last) = lines.last_mut().filter(|last| !last.ends_with('\n')) {
-            last.push_str(newline);
-        }
-        let draft = Self { path, scope, before, lines, newline, changes: Vec::new() };
-        read::check_header(&draft.parse()?.root())?;
-        Ok(draft)
-    }
-
-    fn parse(&self) -> Result<Document> {
-        Document::parse(&self.path, &self.lines.concat())
-    }
-
-    /// A draft that does not parse has nothing.
-    fn has(&self, keys: &[&str]) -> bool {
-        let follow =
-            |file: Document| keys.iter().try_fold(file.root(), |node, key| node.get(key)).is_some();
-        self.parse().is_ok_and(follow)
-    }
-
     fn binds(&self, role: &str) -> bool {
         self.has(&["roles", role]) || self.has(&["defaults", "story", "roles", role])
     }
@@ -182,71 +133,11 @@ impl Draft {
 
     /// Sets the value at `keys`, unless there is one.
     fn fill(&mut self, keys: &[&str], value: &str, source: &Node) -> Result<()> {
-        if self.has(keys) {
-            return Ok(());
-        }
-        if self.changes.is_empty() {
-            self.write_header();
-        }
-        self.insert(keys, value);
-        let (path, name) = (self.path.display(), keys.join("."));
         if !self.has(keys) {
-            let message = format!("{path}: cannot add `{name}` to the file as it is laid out");
-            return Err(refuse(message, format!("set it to `{value}` by hand")));
+            self.set(keys, value)?;
+            let (path, name) = (self.path.display(), keys.join("."));
+            self.changes.push(format!("{path}: set `{name}` to {value}, from {}", source.place()));
         }
-        self.changes.push(format!("{path}: set `{name}` to {value}, from {}", source.place()));
         Ok(())
-    }
-
-    fn write_header(&mut self) {
-        let schema = format!("schema: {SCHEMA}{}", self.newline);
-        match self.lines.iter_mut().find(|line| line.starts_with("schema:")) {
-            Some(line) if line.contains(SCHEMA) => {}
-            Some(line) => *line = schema,
-            None => self.lines.push(schema),
-        }
-        if !self.has(&["scope"]) {
-            let at = self.lines.iter().position(|line| line.starts_with("schema:")).unwrap_or(0);
-            self.lines.insert(at + 1, format!("scope: {}{}", self.scope, self.newline));
-        }
-    }
-
-    /// Goes down through the keys that are there, and adds the rest at the end of that block.
-    fn insert(&mut self, mut keys: &[&str], value: &str) {
-        let depth = |line: &String| {
-            let content = line.trim_start();
-            (!content.is_empty() && !content.starts_with('#')).then(|| line.len() - content.len())
-        };
-        let (mut block, mut indent) = (0..self.lines.len(), 0);
-        while let [key, rest @ ..] = keys {
-            indent = self.lines[block.clone()].iter().find_map(depth).unwrap_or(indent);
-            let start = format!("{:indent$}{key}:", "");
-            let Some(at) = block.clone().find(|&at| self.lines[at].starts_with(&start)) else {
-                break;
-            };
-            let after = self.lines[at][start.len()..].trim_start();
-            if let Some(inside) = after.strip_prefix('{') {
-                let opened: Vec<_> = rest.iter().map(|key| format!("{key}: ")).collect();
-                let closed = "}".repeat(rest.len().saturating_sub(1));
-                let comma = if inside.trim_start().starts_with('}') { "" } else { ", " };
-                self.lines[at] =
-                    format!("{start} {{{}{value}{closed}{comma}{inside}", opened.join("{"));
-                return;
-            }
-            if rest.is_empty() {
-                let comment = if after.starts_with('#') { after } else { self.newline };
-                let gap = if after.starts_with('#') { " " } else { "" };
-                self.lines[at] = format!("{start} {value}{gap}{comment}");
-                return;
-            }
-            let mut content = (at + 1..block.end).filter_map(|n| Some((n, depth(&self.lines[n])?)));
-            let last = content.by_ref().take_while(|&(_, depth)| depth > indent).last();
-            (block, indent, keys) = (at + 1..last.map_or(at, |(n, _)| n) + 1, indent + 2, rest);
-        }
-        let added = keys.iter().enumerate().map(|(level, key)| {
-            let value = if level + 1 == keys.len() { format!(" {value}") } else { String::new() };
-            format!("{:indent$}{key}:{value}{}", "", self.newline, indent = indent + 2 * level)
-        });
-        self.lines.splice(block.end..block.end, added.collect::<Vec<_>>());
     }
 }
