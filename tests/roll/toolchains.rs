@@ -1,6 +1,6 @@
 //! Ordinary toolchains work under confinement, with no `sandbox` setting for them.
 //!
-//! `ROLL_TEST_TOOLCHAINS` names the `bin` folder that `.ci/install-toolchains` fills. The agents are
+//! `ROLL_TEST_TOOLCHAINS` names the folder that `.ci/install-toolchains` fills. The agents are
 //! scripted, and the tools fetch their packages as this machine is set up to.
 
 use std::path::{Path, PathBuf};
@@ -20,9 +20,9 @@ const NETWORK_SETTINGS: [&str; 7] =
 /// A project with one card. `prepare` is what its owner ran before committing these files.
 fn project(files: &[(&str, &str)], prepare: &str) -> World {
     let tools = std::env::var_os("ROLL_TEST_TOOLCHAINS").map(PathBuf::from);
-    let tools = tools.expect("ROLL_TEST_TOOLCHAINS names DIR/bin of `.ci/install-toolchains DIR`");
+    let tools = tools.expect("ROLL_TEST_TOOLCHAINS names the DIR of `.ci/install-toolchains DIR`");
     let world = World::with_card("US-001");
-    let path = [tools.canonicalize().unwrap(), world.bin.clone()];
+    let path = [tools.join("bin").canonicalize().unwrap(), world.bin.clone()];
     world.set_env("PATH", std::env::join_paths(path).unwrap());
     HELPERS.split(' ').flat_map(which::which).for_each(|tool| world.install(&tool));
     for (name, value) in std::env::vars() {
