@@ -121,6 +121,24 @@ fn crash_at(forge: Forge, points: impl IntoIterator<Item = usize>) {
     assert_eq!(points.into_iter().filter(fails).collect::<Vec<_>>(), [0; 0]);
 }
 
+/// Shares the points out among the cores. Those where an effect has happened and is not yet
+/// recorded come first, since a fault is most likely there.
+fn crash_at_every_point(forge: Forge) {
+    let points = list_points(forge);
+    let mut order: Vec<usize> = (1..=points.len()).rev().collect();
+    order.sort_by_key(|n| {
+        (points[n - 1] != "before a ledger append", points[n - 1].ends_with("a tool"))
+    });
+    eprintln!("{} crash points", order.len());
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    std::thread::scope(|scope| {
+        for core in 0..cores {
+            let share = order.iter().copied().skip(core).step_by(cores);
+            scope.spawn(move || crash_at(forge, share));
+        }
+    });
+}
+
 /// One point of each of these kinds, picked by a fixed seed.
 fn sample(points: &[String], kinds: &[&str]) -> BTreeSet<usize> {
     let mut seed: usize = 2026;
@@ -159,13 +177,13 @@ fn a_kill_around_a_write_to_github_leaves_one_pull_request_and_one_merge() {
 #[test]
 #[ignore = "takes minutes"]
 fn a_kill_at_every_point_is_recovered_from_on_the_local_forge() {
-    crash_at(Forge::Local, 1..=list_points(Forge::Local).len());
+    crash_at_every_point(Forge::Local);
 }
 
 #[test]
 #[ignore = "takes minutes"]
 fn a_kill_at_every_point_is_recovered_from_on_github() {
-    crash_at(Forge::GitHub, 1..=list_points(Forge::GitHub).len());
+    crash_at_every_point(Forge::GitHub);
 }
 
 #[test]

@@ -184,15 +184,16 @@ fn a_full_disk_is_a_clear_stop_that_blames_no_card() {
         [r#"export ROLL_HOME="$DISK/home""#, r#"cp -a . "$DISK/project"; cd "$DISK/project""#]
     {
         let world = World::with_card("US-001");
-        let disk = world.notes.join("disk");
+        let disk = world.top.join("disk");
         std::fs::create_dir(&disk).unwrap();
-        let fills = r#"echo half > a.txt; cat /dev/zero > "$NOTES/disk/ballast""#;
+        let fills = r#"echo half > a.txt; cat /dev/zero > "$DISK/spare/ballast""#;
+        world.configure(json!({"sandbox": {"write": [world.notes, disk.join("spare")]}}));
         world.builder("US-001").plays([build(fills).exits(1), build("echo rest >> a.txt")]);
         world.install(&which::which("mount").unwrap());
         let script = format!(
             r#"mount -t tmpfs -o size=16m tmpfs "$DISK" || exit; {place}
             "$0" loop go --foreground && exit 9
-            rm "$DISK/ballast" && "$0" loop go --foreground && cat a.txt"#
+            rm "$DISK/spare/ballast" && "$0" loop go --foreground && cat a.txt"#
         );
         let roll = world.command([]);
         let mut command = std::process::Command::new(which::which("unshare").unwrap());
