@@ -13,6 +13,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use self::island::Island;
+use crate::support::world::column;
 use crate::support::{Repo, World};
 
 const BUILDING: &str = "# Build US-001";
@@ -180,6 +181,24 @@ fn names_a_refused_key(cli: &str) {
     assert_eq!(cycles[0]["cause"], "env", "{cycles}");
     assert!(cycles[0]["reason"].as_str().unwrap().contains("not logged in"), "{cycles}");
     assert_eq!(world.states(), ["todo"]);
+}
+
+#[test]
+#[ignore = "needs the CLIs in ROLL_TEST_AGENTS"]
+fn every_cli_answers_a_probe() {
+    let world = World::new();
+    let all = ["claude", "codex", "kimi", "pi", "reasonix", "opencode", "gemini"];
+    let agents: Value = all.into_iter().map(|cli| (cli, clis::install(&world, cli))).collect();
+    world.repo.write(".roll/agents.yaml", json!({"agents": agents}).to_string());
+    let island = Island::start(&world, json!([{"say": "ready"}]));
+
+    let rigs = island.roll(["delta", "rigs", "--refresh", "--json"]).ok().json()["rigs"].take();
+
+    assert_eq!(column(&rigs, "state"), ["ready"; 7]);
+    assert_eq!(
+        column(&rigs, "logged_in"),
+        ["true", "null", "true", "true", "true", "null", "null"]
+    );
 }
 
 macro_rules! each_cli {
