@@ -172,8 +172,10 @@ impl Driver<'_> {
     ) -> Result<Answer> {
         let (engine, card) = (self.engine, self.card.clone());
         // A revision does not get to spend the budget again, but work that is paid for is reviewed.
+        // A `command` agent takes no cap, so its cycle runs to its end.
         let budget_usd = match role {
             Role::Evaluate => self.budget_usd,
+            _ if agent.adapter() == COMMAND => self.budget_usd,
             _ => engine.budget_left()?.map(|(left, _)| left),
         };
         let assignment = Assignment {

@@ -172,3 +172,14 @@ fn notify_hears_of_each_kind_of_event_and_its_failure_stops_nothing() {
         json!([["merged", "US-001"], ["blocked", "US-002"], ["paused", null], ["finished", null]]);
     assert_eq!(json!(events), expected);
 }
+
+#[test]
+fn a_cycle_that_spends_the_budget_still_gets_its_revision() {
+    let world = World::with_card("US-001");
+    let steps = ["touch a.txt BROKEN", "rm BROKEN"].map(|sh| build(sh).with("cost_usd", 1.0));
+    world.builder("US-001").plays(steps);
+
+    world.go_with(["--budget", "1"]).ok();
+
+    assert_eq!(world.merged(), ["US-001"]);
+}
