@@ -4,7 +4,7 @@ mod facts;
 mod stores;
 
 pub use facts::{Facts, Merges};
-pub use stores::{Stores, load_used_ids};
+pub use stores::{Stores, load_history, load_used_ids};
 
 use std::collections::HashMap;
 

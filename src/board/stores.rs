@@ -1,6 +1,7 @@
 //! Reads all three stores at once, for a command that only looks.
 
 use std::collections::HashSet;
+use std::panic::resume_unwind;
 
 use anyhow::Result;
 
@@ -25,16 +26,24 @@ pub struct Stores {
 impl Stores {
     /// Uses the base as it was last fetched, and never the network.
     pub fn load(workspace: &Workspace) -> Result<Self> {
-        // A card's row changes after git does, so reading it first never shows a false drift.
-        Self::load_beside(workspace, Backlog::load(workspace.root())?)
+        // A card's row changes after git does, so reading it before the tip shows no false drift.
+        let (backlog, cached) = std::thread::scope(|scope| {
+            let cached = scope.spawn(|| History::load_cached(&workspace.repo));
+            (Backlog::load(workspace.root()), cached.join())
+        });
+        Self::complete(workspace, backlog?, cached.unwrap_or_else(|panic| resume_unwind(panic)))
     }
 
     /// The other two stores, for a backlog that is already read.
     pub fn load_beside(workspace: &Workspace, backlog: Backlog) -> Result<Self> {
+        Self::complete(workspace, backlog, History::default())
+    }
+
+    fn complete(workspace: &Workspace, backlog: Backlog, cached: History) -> Result<Self> {
         let ledger = workspace.open_ledger()?;
         let facts = Facts::load(workspace, &ledger)?;
         let base = Base::find(workspace)?;
-        let history = load_history(workspace, &base)?;
+        let history = update_history(workspace, &base, cached)?;
         Ok(Self { backlog, base, history, ledger, facts })
     }
 
@@ -45,18 +54,20 @@ impl Stores {
 
 /// The IDs that a new card may not have, since it would inherit their merges or their failures.
 pub fn load_used_ids(workspace: &Workspace) -> Result<HashSet<CardId>> {
-    let history = load_history(workspace, &Base::find(workspace)?)?;
+    let history = load_history(workspace)?;
     let mut used: HashSet<_> = history.used_ids().cloned().collect();
     used.extend(Merges::load(&workspace.repo)?.into_cards());
     used.extend(workspace.open_ledger()?.tallies()?.into_keys());
     Ok(used)
 }
 
-fn load_history(workspace: &Workspace, base: &Base) -> Result<History> {
-    let mut history = History::default();
-    if let Some(tip) = base.find_tip(&workspace.repo)? {
-        history.update(&workspace.repo, &tip)?;
-    }
+pub fn load_history(workspace: &Workspace) -> Result<History> {
+    update_history(workspace, &Base::find(workspace)?, History::default())
+}
+
+fn update_history(workspace: &Workspace, base: &Base, mut history: History) -> Result<History> {
+    let Some(tip) = base.find_tip(&workspace.repo)? else { return Ok(History::default()) };
+    history.update(&workspace.repo, &tip)?;
     Ok(history)
 }
 

@@ -1,12 +1,22 @@
 //! What the base branch's history says about each card. This is where Done comes from.
+//!
+//! Every answer follows from the tip alone, whether the commits were read at once, a few at a
+//! time or from the cache.
 
-use std::collections::HashMap;
+mod cache;
+mod log;
+#[cfg(test)]
+mod tests;
 
-use anyhow::{Context, Result};
+use std::collections::{HashMap, HashSet};
+use std::sync::OnceLock;
 
+use anyhow::Result;
+use jiff::Timestamp;
+
+use self::log::Logged;
+use super::Repo;
 use super::names::{CARD_TRAILER, EVIDENCE_TRAILER};
-use super::objects::{from_library, to_library};
-use super::{Repo, Succeed};
 use crate::ids::{CardId, Oid};
 
 /// A card's last merge.
@@ -19,64 +29,102 @@ pub struct Delivery {
     pub evidence: Option<Oid>,
 }
 
-/// A commit's place in the history, counted from the oldest.
+/// The newest version tag on the base.
+pub struct Release<'a> {
+    pub tag: String,
+    /// The commits that came after it.
+    pub later: HashSet<&'a Oid>,
+}
+
+/// A commit's place in the history, counted from the oldest. What a merge brought comes just
+/// before that merge.
 type Place = usize;
 
 #[derive(Default)]
 pub struct History {
     commits: Vec<Commit>,
-    places: HashMap<Oid, Place>,
-    /// The commits that carry each card's trailer.
-    trailers: HashMap<CardId, Vec<Place>>,
-    /// The commits whose subject names each card.
-    mentions: HashMap<CardId, Vec<Place>>,
+    /// Made when it is first needed, which for most commands is never.
+    places: OnceLock<HashMap<Oid, Place>>,
+    /// Oldest first.
+    namings: HashMap<CardId, Vec<Naming>>,
     /// The commits that revert each commit.
     reverts: HashMap<Place, Vec<Place>>,
+    /// Stands for where a shallow clone's history was cut off when it was read.
+    horizon: u64,
+    was_updated: bool,
 }
 
+#[derive(Debug, PartialEq)]
 struct Commit {
     oid: Oid,
-    is_merge: bool,
+    /// When it was committed, in seconds since 1970.
+    time: i64,
     subject: String,
+    is_merge: bool,
     is_revert: bool,
     has_trailer: bool,
-    evidence: Vec<(CardId, Oid)>,
 }
 
-struct Logged {
-    oid: Oid,
-    is_merge: bool,
-    message: String,
+/// How one commit names one card.
+#[derive(Debug, Default, PartialEq)]
+struct Naming {
+    place: Place,
+    /// It has the card's trailer.
+    delivers: bool,
+    /// Its subject has the card's ID.
+    mentions: bool,
+    evidence: Option<Oid>,
 }
 
 impl History {
+    /// The history as some command last read it, or an empty one. [`Self::update`] starts from
+    /// this by itself, so call it only to read the file early.
+    pub fn load_cached(repo: &Repo) -> Self {
+        cache::load(repo).unwrap_or_default()
+    }
+
     pub fn tip(&self) -> Option<&Oid> {
         self.commits.last().map(|commit| &commit.oid)
     }
 
     /// Brings it up to `tip`, reading only the new commits unless the history was rewritten.
     pub fn update(&mut self, repo: &Repo, tip: &Oid) -> Result<()> {
-        let new = match self.tip().and_then(|known| repo.walk_back(tip, known)) {
+        let is_first = !self.was_updated;
+        if is_first && self.commits.is_empty() {
+            *self = Self::load_cached(repo);
+        }
+        let horizon = repo.load_horizon()?;
+        let new = match self.tip().filter(|_| self.horizon == horizon) {
+            Some(known) => repo.log_after(known, tip, |commit| self.contains(commit))?,
+            None => None,
+        };
+        let new = match new {
             Some(new) => new,
             None => {
-                match self.tip() {
-                    Some(known) if repo.has_object(known)? && repo.is_ancestor(known, tip)? => {}
-                    _ => *self = Self::default(),
-                }
-                repo.log(tip.as_str(), self.tip())?
+                *self = Self { horizon, ..Self::default() };
+                repo.log_all(tip)?
             }
         };
+        self.was_updated = true;
+        // The loop updates after every merge, and should not pay for a write each time.
+        let should_save = is_first && !new.is_empty();
+        // Half of a commit's effects would be a wrong answer, so an error forgets everything.
+        self.extend(repo, new).inspect_err(|_| *self = Self::default())?;
+        if should_save {
+            // On a full or read-only disk the answer is the same, only slower the next time.
+            drop(cache::save(repo, self));
+        }
+        Ok(())
+    }
+
+    fn extend(&mut self, repo: &Repo, new: Vec<Logged>) -> Result<()> {
+        self.commits.reserve(new.len());
         for commit in new {
             for target in self.push(commit) {
                 // Reverting a merge undoes every commit that it brought.
-                let merge = &self.commits[target];
-                if merge.is_merge {
-                    let brought = repo
-                        .git()
-                        .args(["rev-list", &format!("{0}^1..{0}", merge.oid)])
-                        .succeed()?;
-                    for oid in brought.text().lines().skip(1) {
-                        if let Some(&place) = self.places.get(&oid.parse()?) {
+                if self.commits[target].is_merge {
+                    for oid in repo.list_brought_by(&self.commits[target].oid)? {
+                        if let Some(place) = self.place_of(&oid) {
                             self.reverts.entry(place).or_default().push(self.commits.len() - 1);
                         }
                     }
@@ -87,42 +135,64 @@ impl History {
     }
 
     pub fn contains(&self, commit: &Oid) -> bool {
-        self.places.contains_key(commit)
+        self.place_of(commit).is_some()
     }
 
     /// The card's last merge: a commit with its trailer, or a `recorded` merge of its pull request.
     pub fn delivery(&self, card: &CardId, recorded: &[Oid]) -> Option<Delivery> {
-        let recorded = recorded.iter().filter_map(|commit| self.places.get(commit));
-        let merges =
-            || self.trailers.get(card).into_iter().flatten().chain(recorded.clone()).copied();
-        let last = merges().max()?;
-        let revert = merges()
-            .filter_map(|place| self.standing_revert(place))
-            .filter(|&revert| revert > last)
-            .max();
-        let commit = &self.commits[last];
+        let namings = self.namings(card);
+        let by_trailer = namings.iter().filter(|naming| naming.delivers).map(|naming| naming.place);
+        let merges = by_trailer.chain(recorded.iter().filter_map(|commit| self.place_of(commit)));
+        let last = merges.clone().max()?;
+        let reverts = merges.filter_map(|place| self.standing_revert(place));
+        let revert = reverts.filter(|&revert| revert > last).max();
+        let naming = namings.iter().find(|naming| naming.place == last);
         Some(Delivery {
-            commit: commit.oid.clone(),
+            commit: self.commits[last].oid.clone(),
             revert: revert.map(|place| self.commits[place].oid.clone()),
-            evidence: commit.evidence.iter().find(|(id, _)| id == card).map(|(_, oid)| oid.clone()),
+            evidence: naming.and_then(|naming| naming.evidence.clone()),
         })
     }
 
     /// A commit that names the card in its subject, which is enough to back a row that says Done.
     pub fn mention(&self, card: &CardId) -> Option<&Oid> {
-        let counts = |&&place: &&Place| {
-            let commit = &self.commits[place];
-            !commit.is_revert
+        let counts = |naming: &&Naming| {
+            let commit = &self.commits[naming.place];
+            naming.mentions
+                && !commit.is_revert
                 && !commit.has_trailer
                 && !is_chore(&commit.subject)
-                && self.standing_revert(place).is_none()
+                && self.standing_revert(naming.place).is_none()
         };
-        self.mentions.get(card)?.iter().rfind(counts).map(|&place| &self.commits[place].oid)
+        self.namings(card).iter().rfind(counts).map(|naming| &self.commits[naming.place].oid)
     }
 
-    /// Every ID that a trailer or a subject has used, some more than once.
+    /// Whether a commit made before `time` names the card, which is therefore older than that.
+    pub fn names_before(&self, card: &CardId, time: Timestamp) -> bool {
+        self.namings(card).iter().any(|naming| self.commits[naming.place].time < time.as_second())
+    }
+
+    /// Every ID that a trailer or a subject has used.
     pub fn used_ids(&self) -> impl Iterator<Item = &CardId> {
-        self.trailers.keys().chain(self.mentions.keys())
+        self.namings.keys()
+    }
+
+    pub fn find_release(&self, repo: &Repo) -> Result<Option<Release<'_>>> {
+        let mut tags = repo.list_version_tags()?;
+        let place = self.commits.iter().rposition(|commit| tags.contains_key(&commit.oid));
+        Ok(place.and_then(|place| {
+            let later = self.commits[place + 1..].iter().map(|commit| &commit.oid).collect();
+            Some(Release { tag: tags.remove(&self.commits[place].oid)?, later })
+        }))
+    }
+
+    fn namings(&self, card: &CardId) -> &[Naming] {
+        self.namings.get(card).map_or(&[], Vec::as_slice)
+    }
+
+    fn place_of(&self, commit: &Oid) -> Option<Place> {
+        let index = || self.commits.iter().map(|commit| commit.oid.clone()).zip(0..).collect();
+        self.places.get_or_init(index).get(commit).copied()
     }
 
     fn standing_revert(&self, place: Place) -> Option<Place> {
@@ -134,7 +204,7 @@ impl History {
     }
 
     /// Adds the newest commit, and returns those that it reverts.
-    fn push(&mut self, Logged { oid, is_merge, message }: Logged) -> Vec<Place> {
+    fn push(&mut self, Logged { oid, parents, time, message }: Logged) -> Vec<Place> {
         let place = self.commits.len();
         let subject = message.lines().next().unwrap_or_default().trim();
         let says_revert = subject
@@ -154,22 +224,30 @@ impl History {
             trailer_values(&message, CARD_TRAILER).flat_map(str::parse).collect();
         // A revert may quote the trailers of what it undoes. A card's own commit starts with its ID.
         for card in cards.iter().filter(|card| !is_revert || subject.starts_with(card.as_str())) {
-            self.trailers.entry(card.clone()).or_default().push(place);
+            self.name(card.clone(), place).delivers = true;
         }
         for card in ids_in(subject) {
-            self.mentions.entry(card).or_default().push(place);
+            self.name(card, place).mentions = true;
         }
-        let (subject, evidence) = (subject.to_owned(), evidence_trailers(&message));
-        self.places.insert(oid.clone(), place);
-        self.commits.push(Commit {
-            oid,
-            is_merge,
-            subject,
-            is_revert,
-            has_trailer: !cards.is_empty(),
-            evidence,
-        });
+        for (card, evidence) in evidence_trailers(&message) {
+            self.name(card, place).evidence.get_or_insert(evidence);
+        }
+        if let Some(places) = self.places.get_mut() {
+            places.insert(oid.clone(), place);
+        }
+        let (is_merge, has_trailer) = (parents.len() > 1, !cards.is_empty());
+        let subject = subject.to_owned();
+        self.commits.push(Commit { oid, time, subject, is_merge, is_revert, has_trailer });
         targets
+    }
+
+    fn name(&mut self, card: CardId, place: Place) -> &mut Naming {
+        // Most cards are named once.
+        let namings = self.namings.entry(card).or_insert_with(|| Vec::with_capacity(1));
+        if namings.last().is_none_or(|last| last.place != place) {
+            namings.push(Naming { place, ..Naming::default() });
+        }
+        namings.last_mut().expect("one was just added")
     }
 
     /// The commits that "This reverts commit …" lines name.
@@ -177,7 +255,7 @@ impl History {
         let lines = message.lines().filter_map(|line| line.strip_prefix("This reverts commit "));
         let names = lines.filter_map(|rest| rest.split(|c: char| !c.is_ascii_hexdigit()).next());
         let find = |name: &str| match name.parse() {
-            Ok(oid) => self.places.get(&oid).copied(),
+            Ok(oid) => self.place_of(&oid),
             Err(_) => self.commits.iter().rposition(|commit| commit.oid.as_str().starts_with(name)),
         };
         names.filter(|name| name.len() >= 7).filter_map(find).collect()
@@ -198,8 +276,11 @@ impl History {
             let is_quoted = |commit: &Commit| unnumbered(&commit.subject) == unnumbered(quoted);
             return self.commits.iter().rposition(is_quoted).into_iter().collect();
         }
-        let last_of =
-            |card: CardId| self.trailers.get(&card).or(self.mentions.get(&card))?.last().copied();
+        let last_of = |card: CardId| {
+            let namings = self.namings(&card).iter();
+            let last = namings.clone().rfind(|naming| naming.delivers);
+            last.or_else(|| namings.clone().rfind(|naming| naming.mentions)).map(|last| last.place)
+        };
         ids_in(subject)
             .filter_map(last_of)
             .filter(|&place| !self.commits[place].is_revert)
@@ -244,141 +325,4 @@ fn ids_in(subject: &str) -> impl Iterator<Item = CardId> {
 fn is_chore(subject: &str) -> bool {
     let kind = subject.split_once(':').and_then(|(kind, _)| kind.split(['(', '!']).next());
     kind.is_some_and(|kind| kind.eq_ignore_ascii_case("docs") || kind.eq_ignore_ascii_case("chore"))
-}
-
-impl Repo {
-    pub fn load_message(&self, commit: &Oid) -> Result<String> {
-        Ok(self
-            .git()
-            .args(["log", "-1", "--no-show-signature", "--format=%B", commit.as_str(), "--"])
-            .succeed()?
-            .text())
-    }
-
-    /// How many commits `tip` has that `other` lacks.
-    pub fn count_ahead(&self, tip: &Oid, other: &Oid) -> Result<usize> {
-        Ok(self
-            .git()
-            .args(["rev-list", "--count", &format!("{other}..{tip}")])
-            .succeed()?
-            .text()
-            .parse()?)
-    }
-
-    /// The commits after `known`, oldest first, if a short straight line leads back to it.
-    fn walk_back(&self, tip: &Oid, known: &Oid) -> Option<Vec<Logged>> {
-        self.fast(|repo| {
-            let (mut at, known, mut new) = (to_library(tip)?, to_library(known)?, Vec::new());
-            while at != known {
-                let commit = repo.find_commit(at)?;
-                anyhow::ensure!(commit.parent_count() == 1 && new.len() < 100);
-                let message = String::from_utf8_lossy(commit.message_bytes()).into_owned();
-                new.push(Logged { oid: from_library(at)?, is_merge: false, message });
-                at = commit.parent_id(0)?;
-            }
-            new.reverse();
-            Ok(new)
-        })
-    }
-
-    fn log(&self, tip: &str, known: Option<&Oid>) -> Result<Vec<Logged>> {
-        let git =
-            self.git().args(["log", "-z", "--topo-order", "--reverse", "--no-show-signature"]);
-        let git = git.args(["--encoding=UTF-8", "--format=%H %P%n%B", tip]);
-        let log = git.args(known.map(|known| format!("^{known}"))).arg("--").succeed()?;
-        let parse = |record: &[u8]| {
-            let record = String::from_utf8_lossy(record);
-            let (names, message) =
-                record.split_once('\n').context("an unexpected record from git log")?;
-            let mut names = names.split_whitespace();
-            let oid = names.next().unwrap_or_default().parse()?;
-            Ok(Logged { oid, is_merge: names.count() > 1, message: message.to_owned() })
-        };
-        super::fields(&log.stdout).map(parse).collect()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn oid(place: usize) -> Oid {
-        format!("{place:08}{}", "a".repeat(32)).parse().unwrap()
-    }
-
-    fn history(messages: &[&str]) -> History {
-        let mut history = History::default();
-        for (place, message) in messages.iter().enumerate() {
-            history.push(Logged {
-                oid: oid(place),
-                is_merge: false,
-                message: (*message).to_owned(),
-            });
-        }
-        history
-    }
-
-    /// `Some(true)` for a standing merge, `Some(false)` for a reverted one.
-    fn stands(messages: &[&str]) -> Option<bool> {
-        history(messages)
-            .delivery(&"US-1".parse().unwrap(), &[])
-            .map(|found| found.revert.is_none())
-    }
-
-    const MERGE: &str = "US-1: Add it (#4)\n\nRoll-Card: US-1\n";
-
-    fn revert(place: usize) -> String {
-        format!("Undo\n\nThis reverts commit {}.\n", oid(place))
-    }
-
-    #[test]
-    fn only_a_real_trailer_delivers() {
-        assert_eq!(stands(&[MERGE]), Some(true));
-        assert_eq!(stands(&["Roll-Card: US-1"]), None);
-        assert_eq!(stands(&["Notes\n\nRoll-Card: US-1\n\nis how a trailer looks"]), None);
-        assert_eq!(stands(&["Other\n\nRoll-Card: US-10"]), None);
-    }
-
-    #[test]
-    fn a_revert_stands_until_it_is_reverted_or_the_card_lands_again() {
-        assert_eq!(stands(&[MERGE, &revert(0)]), Some(false));
-        assert_eq!(stands(&[MERGE, &revert(0), &revert(1)]), Some(true));
-        assert_eq!(stands(&[MERGE, &revert(0), &revert(1), &revert(2)]), Some(false));
-        assert_eq!(stands(&[MERGE, &revert(0), MERGE]), Some(true));
-    }
-
-    #[test]
-    fn a_revert_counts_however_it_was_made() {
-        for revert in [
-            "Revert \"US-1: Add it\" (#5)\n\nReverts acme/shop#4",
-            "revert: US-1 broke the login",
-            "Undo\n\nThis reverts commit 00000000aa (US-1: Add it, 2026-01-01).",
-            "Revert \"US-1: Add it (#4)\"\n\nRoll-Card: US-1",
-        ] {
-            assert_eq!(stands(&[MERGE, revert]), Some(false), "{revert}");
-        }
-    }
-
-    #[test]
-    fn a_subject_backs_a_done_row_only_when_it_delivers_that_card() {
-        let backs =
-            |messages: &[&str]| history(messages).mention(&"US-1".parse().unwrap()).is_some();
-        for good in ["US-1: add", "feat(US-1): add", "完成US-1", "Merge branch 'me/US-1-add-login'"]
-        {
-            assert!(backs(&[good]), "{good}");
-        }
-        for bad in [
-            "US-10: add",
-            "US-1b",
-            "US-1-2",
-            "BUS-1",
-            "docs: US-1",
-            "chore(x): US-1",
-            "Revert US-1",
-        ] {
-            assert!(!backs(&[bad]), "{bad}");
-        }
-        assert!(!backs(&["US-2: follow up US-1\n\nRoll-Card: US-2"]));
-        assert!(!backs(&["US-1: add", &revert(0)]));
-    }
 }
