@@ -8,8 +8,8 @@ use rusqlite::{Connection, Params, params};
 use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 
-use super::event::{End, Event};
-use super::record::Cause;
+use super::event::{Awaited, End, Event, GateResult};
+use super::record::{Cause, Proof};
 use super::{Entry, Ledger, Spend, damaged, time};
 use crate::ids::{CardId, CycleId, Role};
 
@@ -124,12 +124,7 @@ impl Ledger {
                 Tally { cleared: Some(entry.at), out_of_attempts, ..Tally::default() },
             );
         }
-        let unmerged = self.cycle_rows(
-            "AS this WHERE outcome != 'merged' AND NOT EXISTS (
-                 SELECT 1 FROM cycles WHERE card = this.card AND seq > this.seq AND outcome = 'merged'
-             ) ORDER BY seq",
-            [],
-        )?;
+        let unmerged = self.cycle_rows("WHERE settled = 0 ORDER BY seq", [])?;
         for cycle in unmerged {
             let tally = tallies.entry(cycle.card.clone()).or_default();
             if cycle.ended.is_none() || cycle.ended > tally.cleared {
@@ -142,10 +137,6 @@ impl Ledger {
     }
 
     fn cycle_rows(&self, filter: &str, values: impl Params) -> Result<Vec<CycleRow>> {
-        fn word<'a, T: Deserialize<'a>>(word: &'a str) -> rusqlite::Result<T> {
-            T::deserialize(word.into_deserializer())
-                .map_err(|error: serde::de::value::Error| damaged(error))
-        }
         let columns =
             "id, card, started, ended, outcome, cause, reason, builder, usd, calls, unpriced";
         self.rows(&format!("SELECT {columns} FROM cycles {filter}"), values, |row| {
@@ -168,19 +159,44 @@ impl Ledger {
     }
 }
 
+pub(super) fn word<'a, T: Deserialize<'a>>(word: &'a str) -> rusqlite::Result<T> {
+    T::deserialize(word.into_deserializer())
+        .map_err(|error: serde::de::value::Error| damaged(error))
+}
+
 /// Brings a cycle's row up to date with its newest entry.
 pub(super) fn index(db: &Connection, entry: &Entry, usd: Option<f64>) -> rusqlite::Result<()> {
     let (Some(card), Some(cycle)) = (&entry.card, &entry.cycle) else { return Ok(()) };
     let (id, at) = (cycle.as_str(), entry.at.as_millisecond());
     let set = |outcome: Outcome, cause: Option<Cause>, reason: Option<&str>| {
         let ended = matches!(entry.event, Event::Ended(_)).then_some(at);
-        db.prepare_cached("UPDATE cycles SET last_seq = ?, ended = ?, outcome = ?, cause = ?, reason = ? WHERE id = ?")?
-            .execute(params![entry.seq, ended, outcome.name(), cause.map(Cause::name), reason, id])
+        let awaits = match entry.event {
+            Event::Waiting { on, .. } => Some(Awaited::name(on)),
+            _ => None,
+        };
+        db.prepare_cached(
+            "UPDATE cycles SET last_seq = ?, ended = ?, outcome = ?, cause = ?, reason = ?, awaits = ?
+             WHERE id = ?",
+        )?
+        .execute(params![entry.seq, ended, outcome.name(), cause.map(Cause::name), reason, awaits, id])
     };
     match &entry.event {
-        Event::Started { .. } => db
-            .prepare_cached("INSERT INTO cycles (seq, id, card, started, last_seq, outcome) VALUES (?1, ?2, ?3, ?4, ?1, 'running')")?
-            .execute(params![entry.seq, id, card.as_str(), at]),
+        // One that continues another may not be gated again.
+        Event::Started { continues, .. } => db
+            .prepare_cached(
+                "INSERT INTO cycles (seq, id, card, started, last_seq, outcome, criteria, proven)
+                 SELECT ?1, ?2, ?3, ?4, ?1, 'running', coalesce(max(criteria), 0), coalesce(max(proven), 0)
+                 FROM cycles WHERE id = ?5",
+            )?
+            .execute(params![entry.seq, id, card.as_str(), at, continues.as_ref().map(CycleId::as_str)]),
+        Event::Gated { gate, result: GateResult::Passed } => {
+            let proven = gate.criteria.iter().filter(|checked| checked.proof == Proof::Proven);
+            db.prepare_cached("UPDATE cycles SET criteria = ?, proven = ? WHERE id = ?")?
+                .execute(params![gate.criteria.len() as u32, proven.count() as u32, id])
+        }
+        Event::Approved { .. } => {
+            db.prepare_cached("UPDATE cycles SET awaits = NULL WHERE id = ?")?.execute([id])
+        }
         Event::Answered { call, .. } => db
             .prepare_cached(
                 "UPDATE cycles SET usd = usd + coalesce(?1, 0), calls = calls + 1,
@@ -190,7 +206,14 @@ pub(super) fn index(db: &Connection, entry: &Entry, usd: Option<f64>) -> rusqlit
         Event::Resumed => set(Outcome::Running, None, None),
         Event::Waiting { reason, .. } => set(Outcome::Waiting, None, Some(reason)),
         Event::Interrupted => set(Outcome::Interrupted, None, None),
-        Event::Ended(End::Merged { .. }) => set(Outcome::Merged, None, None),
+        Event::Ended(End::Merged { .. }) => {
+            db.prepare_cached(
+                "UPDATE cycles SET settled = 1
+                 WHERE card = ? AND seq <= (SELECT seq FROM cycles WHERE id = ?)",
+            )?
+            .execute([card.as_str(), id])?;
+            set(Outcome::Merged, None, None)
+        }
         Event::Ended(End::Failed(failure)) => set(Outcome::Failed, Some(failure.cause), Some(&failure.reason)),
         Event::Ended(End::Dropped { reason }) => set(Outcome::Interrupted, None, Some(reason)),
         _ => Ok(0),

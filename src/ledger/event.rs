@@ -225,6 +225,17 @@ pub enum Awaited {
     Limit,
 }
 
+impl Awaited {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Approval => "approval",
+            Self::Checkout => "checkout",
+            Self::Forge => "forge",
+            Self::Limit => "limit",
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "outcome", rename_all = "snake_case")]
 pub enum End {

@@ -6,10 +6,13 @@
 
 mod cycles;
 pub mod event;
+mod import;
 mod narrate;
+mod past;
 pub mod record;
 
 pub use cycles::{CycleRow, Outcome, Tally};
+pub use past::Past;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;

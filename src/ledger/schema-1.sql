@@ -28,8 +28,34 @@ CREATE TABLE cycles (
     builder  TEXT,
     usd      REAL NOT NULL DEFAULT 0,
     calls    INTEGER NOT NULL DEFAULT 0,
-    unpriced INTEGER NOT NULL DEFAULT 0
+    unpriced INTEGER NOT NULL DEFAULT 0,
+    awaits   TEXT,
+    criteria INTEGER NOT NULL DEFAULT 0, -- of its last green gate
+    proven   INTEGER NOT NULL DEFAULT 0,
+    settled  INTEGER NOT NULL DEFAULT 0  -- it or a later cycle of its card has merged
 );
 CREATE INDEX cycles_by_card ON cycles (card);
 CREATE INDEX cycles_by_last_event ON cycles (last_seq);
-CREATE INDEX cycles_not_merged ON cycles (seq) WHERE outcome != 'merged';
+CREATE INDEX cycles_by_end ON cycles (ended);
+CREATE INDEX cycles_unsettled ON cycles (seq) WHERE settled = 0;
+
+-- The TypeScript Roll's runs. Only the views read them.
+CREATE TABLE imported (
+    id       TEXT PRIMARY KEY,
+    card     TEXT,
+    started  INTEGER NOT NULL,
+    ended    INTEGER NOT NULL,
+    outcome  TEXT NOT NULL,
+    cause    TEXT,
+    reason   TEXT,
+    builder  TEXT,
+    usd      REAL,
+    amount   REAL, -- its cost, when that is in another currency
+    currency TEXT
+);
+CREATE INDEX imported_by_end ON imported (ended, usd);
+
+CREATE TABLE imports (
+    file  TEXT PRIMARY KEY,
+    bytes INTEGER NOT NULL -- its size when it was read
+);
