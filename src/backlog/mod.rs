@@ -7,6 +7,7 @@
 mod add;
 mod brief;
 mod cell;
+mod created;
 mod draft;
 mod edit;
 mod front;
@@ -33,6 +34,7 @@ use anyhow::Result;
 
 pub use self::add::{EMPTY_BACKLOG, add, preview};
 pub use self::brief::{card_folder, find_spec, load_brief};
+pub use self::created::{epic_of, load_created};
 pub use self::draft::{Check, NewCard, NewCriterion};
 pub use self::edit::{accept, clear_drafts, set_status};
 pub use self::idea::{classify, promote_idea};

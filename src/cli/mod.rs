@@ -22,6 +22,7 @@ mod status;
 mod story;
 mod supervisor;
 mod test;
+mod view;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;

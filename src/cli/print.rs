@@ -26,9 +26,17 @@ macro_rules! tell {
 }
 
 pub fn json(value: &impl Serialize) -> Result<()> {
+    escaped_json(&serde_json::to_string_pretty(value)?)
+}
+
+pub fn json_line(value: &impl Serialize) -> Result<()> {
+    escaped_json(&serde_json::to_string(value)?)
+}
+
+fn escaped_json(json: &str) -> Result<()> {
     // JSON escapes the controls below space, but not the upper ones, which some terminals obey.
     let mut escaped = String::new();
-    for c in serde_json::to_string_pretty(value)?.chars() {
+    for c in json.chars() {
         match c {
             '\u{7f}'..='\u{9f}' => escaped += &format!("\\u{:04x}", c as u32),
             _ => escaped.push(c),

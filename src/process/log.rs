@@ -128,7 +128,8 @@ pub fn replay(log: &Path, watch: &mut dyn FnMut(Stream, &str)) -> Result<Option<
     replay().with_context(|| format!("cannot read {}", log.display()))
 }
 
-pub(super) fn errors_of(log: &Path) -> PathBuf {
+/// Where a watched child's standard error is kept.
+pub fn errors_of(log: &Path) -> PathBuf {
     log.with_extension("err")
 }
 

@@ -17,7 +17,7 @@ mod toolchains;
 mod tree;
 
 pub use child::{Child, Ending, Flow, Port, Stream, private_tmp};
-pub use log::{load_both_streams, load_excerpt, replay};
+pub use log::{errors_of, load_both_streams, load_excerpt, replay};
 pub use sandbox::{Confinement, denied_path};
 pub use secrets::Secrets;
 pub use stop::{Stop, Stopped};

@@ -1,1 +1,20 @@
 //! Read-only views of the three stores.
+//!
+//! Each is computed when it is asked for. A view gives its facts for JSON and its [`Line`]s for a
+//! terminal, and prints nothing itself.
+
+pub mod card;
+mod clock;
+pub mod cycle;
+pub mod cycles;
+pub mod live;
+pub mod logs;
+pub mod morning;
+pub mod needs;
+pub mod north;
+pub mod runs;
+mod screen;
+pub mod status;
+
+pub use clock::Clock;
+pub use screen::{Line, Tone, plain, table};

@@ -5,6 +5,8 @@ mod cards;
 mod show;
 mod verify;
 
+pub use show::open;
+
 use anyhow::Result;
 
 use super::{Exit, open_workspace};

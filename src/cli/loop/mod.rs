@@ -6,6 +6,7 @@ pub mod go;
 mod plan;
 mod reading;
 mod tidy;
+pub mod watch;
 
 use anyhow::Result;
 

@@ -1,0 +1,124 @@
+//! The live board on a terminal, and the stream of events in a pipe. Neither changes anything.
+
+use std::io::{self, IsTerminal};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use ratatui::DefaultTerminal;
+use ratatui::crossterm::event::{self, KeyCode, KeyModifiers};
+use ratatui::style::{Color, Style};
+use ratatui::text::{Span, Text};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use crate::cli::{Exit, view};
+use crate::ledger::{Entry, Ledger, Seq};
+use crate::report::live::{Live, event_line};
+use crate::report::{Clock, Line, Tone};
+use crate::workspace::Workspace;
+
+const REFRESH: Duration = Duration::from_millis(250);
+
+/// In a pipe, `since` is where the events start.
+pub fn run(workspace: &Workspace, with_relays: bool, since: Option<Timestamp>) -> Result<Exit> {
+    let ledger = workspace.open_ledger()?;
+    let can_draw = std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+    if can_draw && io::stdout().is_terminal() && io::stdin().is_terminal() {
+        // A signal must not leave the terminal raw and on its other screen.
+        let is_ended = Arc::new(AtomicBool::new(false));
+        for signal in [SIGINT, SIGTERM, SIGHUP] {
+            signal_hook::flag::register(signal, Arc::clone(&is_ended))?;
+        }
+        let load = || Live::load(workspace, &ledger, with_relays);
+        let shown = ratatui::try_init()
+            .map_err(Into::into)
+            .and_then(|terminal| show(terminal, &load, &is_ended));
+        ratatui::try_restore()?;
+        return shown.map(|()| Exit::Success);
+    }
+    let seen = since.map_or_else(|| ledger.last_seq(), |since| ledger.seq_before(since))?;
+    view::screen(Live::load(workspace, &ledger, with_relays)?.lines())?;
+    let clock = Clock::system();
+    stream(workspace, &ledger, seen, true, &mut |entries| {
+        view::listing(entries.iter().filter_map(|entry| event_line(entry, &clock)).collect())
+    })
+}
+
+/// Hands over the entries after `seen`. With `follow`, it goes on for as long as a loop runs.
+pub fn stream(
+    workspace: &Workspace,
+    ledger: &Ledger,
+    mut seen: Seq,
+    follow: bool,
+    tell: &mut dyn FnMut(&[Entry]) -> Result<()>,
+) -> Result<Exit> {
+    loop {
+        // Asked first, so that what the loop wrote just before it ended is still read.
+        let goes_on = follow && workspace.loop_is_alive()?;
+        let entries = ledger.entries_after(seen)?;
+        tell(&entries)?;
+        match entries.last() {
+            Some(last) => seen = last.seq,
+            None if goes_on => std::thread::sleep(REFRESH),
+            None => return Ok(Exit::Success),
+        }
+    }
+}
+
+fn show(
+    mut terminal: DefaultTerminal,
+    load: &dyn Fn() -> Result<Live>,
+    is_ended: &AtomicBool,
+) -> Result<()> {
+    while !is_ended.load(Ordering::Relaxed) {
+        let live = load()?;
+        terminal.draw(|frame| {
+            let area = frame.area();
+            let lines = lay_out(&live, area.width.into(), area.height.into());
+            frame.render_widget(lines.iter().map(styled).collect::<Text>(), area);
+        })?;
+        if event::poll(REFRESH)?
+            && let event::Event::Key(key) = event::read()?
+        {
+            let is_control = key.modifiers.contains(KeyModifiers::CONTROL);
+            match key.code {
+                KeyCode::Char('q') | KeyCode::Esc => break,
+                KeyCode::Char('c' | 'd') if is_control => break,
+                _ => {}
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The jobs come first, and recent events fill the rows that are left.
+fn lay_out(live: &Live, columns: usize, rows: usize) -> Vec<Line> {
+    let room = rows.saturating_sub(1).max(1);
+    let mut lines: Vec<Line> = view::fit(live.lines(), columns).collect();
+    let hidden = lines.len().saturating_sub(room);
+    lines.extend(view::fit(live.recent(room.saturating_sub(lines.len() + 2)), columns));
+    lines.resize(room, Line::default());
+    let foot = match (hidden, live.is_alive) {
+        (1.., _) => format!("q closes this view; {hidden} more rows need a taller window"),
+        (0, true) => "q closes this view, and the loop goes on".to_owned(),
+        (0, false) => "q closes this view".to_owned(),
+    };
+    lines.extend(Line::new(Tone::Quiet, foot).fit(columns));
+    lines
+}
+
+fn styled(line: &Line) -> ratatui::text::Line<'_> {
+    let style = |tone: Tone| match tone {
+        _ if !console::colors_enabled() => Style::new(),
+        Tone::Plain => Style::new(),
+        Tone::Strong => Style::new().bold(),
+        Tone::Quiet => Style::new().dim(),
+        Tone::Good => Style::new().fg(Color::Green),
+        Tone::Warn => Style::new().fg(Color::Yellow),
+        Tone::Bad => Style::new().fg(Color::Red),
+        Tone::Command => Style::new().fg(Color::Cyan),
+    };
+    line.spans().iter().map(|(tone, text)| Span::styled(text, style(*tone))).collect()
+}

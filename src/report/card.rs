@@ -1,0 +1,209 @@
+//! The supervisor's answers about cards: what is next, why one stands as it does, and what its
+//! delivery took.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::cycles::{self, Counts, Cycle};
+use super::needs;
+use super::screen::{cost, plain};
+use super::{Clock, Line, Tone};
+use crate::backlog;
+use crate::board::{Board, Card, State, Stores};
+use crate::ledger::Spend;
+use crate::text;
+use crate::workspace::Workspace;
+
+/// The most cards that are listed under one heading. JSON has them all.
+const MOST_LISTED: usize = 10;
+
+pub struct Answer {
+    pub json: Value,
+    pub lines: Vec<Line>,
+}
+
+pub fn next(workspace: &Workspace, stores: &Stores, board: &Board) -> Result<Answer> {
+    let open = cycles::of(stores, stores.ledger.past(Timestamp::MAX)?);
+    let needs = needs::find(workspace, stores, board, &open)?;
+    let ready: Vec<&Card> = board.ready().collect();
+    let todo = board.cards().iter().filter(|card| card.state == State::Todo);
+    let held: Vec<(&Card, String)> =
+        todo.filter_map(|card| Some((card, board.obstacle(card)?))).collect();
+
+    let mut lines = Vec::new();
+    let mut list = |label: &str, cards: Vec<(&Card, &str)>| {
+        let width = cards
+            .iter()
+            .take(MOST_LISTED)
+            .map(|(card, _)| card.row.id.as_str().len())
+            .max()
+            .unwrap_or(0);
+        for (at, (card, words)) in cards.iter().take(MOST_LISTED).enumerate() {
+            let line = Line::labelled(if at == 0 { label } else { "" });
+            lines.push(line.and(Tone::Strong, format!("{:width$} ", card.row.id)).plain(words));
+        }
+        if let more @ 1.. = cards.len().saturating_sub(MOST_LISTED) {
+            lines.push(Line::labelled("").quiet(format!("and {more} more")));
+        }
+    };
+    let mut titled = ready.iter().map(|card| (*card, card.row.title.as_str()));
+    list("Next", titled.next().into_iter().collect());
+    list("Then", titled.collect());
+    list("Not ready", held.iter().map(|(card, why)| (*card, why.as_str())).collect());
+    if ready.is_empty() {
+        lines.insert(0, Line::labelled("Next").plain("no card is ready"));
+    }
+    if !needs.is_empty() {
+        lines.extend([Line::default(), Line::new(Tone::Strong, "Needs you")]);
+    }
+    lines
+        .extend(needs.iter().map(needs::Need::lines).flat_map(|[what, how]| [what.wrapped(), how]));
+
+    let json = json!({
+        "next": ready.first().map(|card| json!({ "id": card.row.id, "title": card.row.title })),
+        "ready": ready.iter().map(|card| &card.row.id).collect::<Vec<_>>(),
+        "not_ready": held.iter().map(|(card, why)| json!({ "id": card.row.id, "why": why })).collect::<Vec<_>>(),
+        "needs": needs,
+    });
+    Ok(Answer { json, lines })
+}
+
+pub fn why(stores: &Stores, board: &Board, card: &Card) -> Result<Answer> {
+    let (id, facts) = (&card.row.id, &stores.facts);
+    let cycles = cycles::of(stores, stores.ledger.past_of(id)?);
+    let open: Vec<&Cycle> = cycles.iter().filter(|cycle| cycle.ended.is_none()).collect();
+    let need = needs::of_card(card, &open, facts.loop_is_alive);
+    let why = explain(stores, board, card);
+    let tone = match card.state {
+        State::Done => Tone::Good,
+        State::Drift | State::Blocked => Tone::Bad,
+        State::Waiting => Tone::Warn,
+        State::Todo | State::Active | State::Deferred | State::Cut | State::Legacy => Tone::Strong,
+    };
+    let mut lines = vec![
+        Line::new(Tone::Strong, id.as_str()).plain("  ").plain(&card.row.title),
+        Line::new(tone, format!("{:12}", card.state.name())).plain(text::one_line(&why)).wrapped(),
+    ];
+    if card.attempts > 0 {
+        lines.push(
+            Line::labelled("Attempts")
+                .plain(format!("{} of {} used", card.attempts, facts.attempts)),
+        );
+    }
+    if let Some(failed) = cycles.last().filter(|cycle| cycle.cause.is_some()) {
+        lines.push(Line::labelled("Last cycle").plain(failed.why()).wrapped());
+        lines.extend(
+            (!failed.is_imported)
+                .then(|| Line::labelled("Logs").command(format!("roll loop log {}", failed.id))),
+        );
+    }
+    lines.extend(need.iter().map(|need| Line::labelled("To go on").command(&need.command)));
+    let json = json!({
+        "id": id,
+        "title": card.row.title,
+        "state": card.state,
+        "why": why,
+        "attempts": card.attempts,
+        "command": need.map(|need| need.command),
+        "last_cycle": cycles.last().map(Cycle::json),
+    });
+    Ok(Answer { json, lines })
+}
+
+fn explain(stores: &Stores, board: &Board, card: &Card) -> String {
+    let (id, base) = (&card.row.id, &stores.base.branch);
+    match (card.state, &card.why) {
+        (State::Todo, why) => board.obstacle(card).or(why.clone()).unwrap_or_else(|| {
+            match board.ready().take_while(|other| other.row.id != *id).count() {
+                0 => "it is ready, and is the next to be picked".to_owned(),
+                ahead => format!("it is ready, behind {}", text::count(ahead, "card")),
+            }
+        }),
+        (_, Some(why)) => why.clone(),
+        (State::Done, None) => match (&card.delivery, stores.history.mention(id)) {
+            (Some(delivery), _) => format!("{base} has its merge, {}", delivery.commit.short()),
+            (None, Some(commit)) => {
+                format!("its row says so, and {} on {base} names it", commit.short())
+            }
+            (None, None) => "it was split, and all of its parts are done".to_owned(),
+        },
+        (State::Active, None) => "the loop has it in hand".to_owned(),
+        (State::Legacy, None) => "it was finished outside Roll".to_owned(),
+        (_, None) => "its row says so".to_owned(),
+    }
+}
+
+/// `typed` is a card or an epic.
+pub fn delivery(stores: &Stores, board: &Board, typed: &str, clock: &Clock) -> Result<Answer> {
+    let (cards, past, head) = match board.find(typed) {
+        Ok(card) => {
+            let head =
+                Line::new(Tone::Strong, card.row.id.as_str()).plain("  ").plain(&card.row.title);
+            (vec![card], stores.ledger.past_of(&card.row.id)?, head)
+        }
+        Err(unknown) => {
+            let epic = typed.trim().to_lowercase().replace(' ', "-");
+            let cards: Vec<&Card> =
+                board.cards().iter().filter(|card| backlog::epic_of(card.row) == epic).collect();
+            if cards.is_empty() {
+                return Err(unknown);
+            }
+            let ids: HashSet<_> = cards.iter().map(|card| &card.row.id).collect();
+            let mut past = stores.ledger.past(Timestamp::MIN)?;
+            past.retain(|cycle| cycle.card.as_ref().is_some_and(|card| ids.contains(card)));
+            (cards, past, Line::new(Tone::Strong, format!("Epic {epic}")))
+        }
+    };
+    let cycles = cycles::of(stores, past);
+    let spend: Spend = cycles.iter().map(|cycle| cycle.spend).sum();
+    let first = cycles.iter().map(|cycle| cycle.started).min();
+    let last =
+        cycles.iter().filter(|cycle| cycle.is_delivered).filter_map(|cycle| cycle.ended).max();
+    let lead = first
+        .zip(last)
+        .filter(|_| cards.iter().all(|card| card.state.is_finished() || card.state == State::Cut));
+
+    let standing = match cards[..] {
+        [card] => Line::labelled(card.state.name()).plain(explain(stores, board, card)).wrapped(),
+        _ => Line::labelled("Cards").parts(State::ALL.into_iter().filter_map(|state| {
+            let count = cards.iter().filter(|card| card.state == state).count();
+            (count > 0).then(|| plain(format!("{count} {}", state.name())))
+        })),
+    };
+    let mut lines = vec![
+        head,
+        standing,
+        Line::labelled("Work")
+            .parts(Counts::of(&cycles).parts().into_iter().chain([plain(cost(&spend))])),
+    ];
+    lines.extend(lead.map(|(first, last)| {
+        Line::labelled("Lead time")
+            .plain(clock.took(first, Some(last)))
+            .quiet(" from the first pick to the merge")
+    }));
+    if !cycles.is_empty() {
+        lines.push(Line::default());
+        lines.extend(cycles::rows(&cycles, clock));
+    }
+    let card = |card: &&Card| {
+        let delivery = card.delivery.as_ref();
+        json!({
+            "id": card.row.id,
+            "title": card.row.title,
+            "state": card.state,
+            "commit": delivery.map(|delivery| &delivery.commit),
+            "revert": delivery.and_then(|delivery| delivery.revert.as_ref()),
+        })
+    };
+    let json = json!({
+        "cards": cards.iter().map(card).collect::<Vec<_>>(),
+        "cycles": cycles.iter().map(Cycle::json).collect::<Vec<_>>(),
+        "cost_usd": spend.usd(),
+        "unpriced_calls": spend.unpriced_calls,
+        "lead_seconds": lead.map(|(first, last)| first.duration_until(last).as_secs()),
+    });
+    Ok(Answer { json, lines })
+}

@@ -1,0 +1,302 @@
+//! One cycle: what happened, who did it, and how the work passed between them.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::cycles::{self, Cycle};
+use super::screen::{cost, plain, quiet, table};
+use super::{Clock, Line, Tone};
+use crate::error::refuse;
+use crate::ids::{CardId, CycleId};
+use crate::ledger::event::{Answer, Claim, End, Event, GateResult};
+use crate::ledger::record::{Brief, Call, Independence, Money, Verdict};
+use crate::ledger::{Entry, Ledger};
+use crate::text;
+use crate::workspace::Workspace;
+
+pub struct Detail {
+    pub cycle: Cycle,
+    /// An imported cycle has none.
+    pub entries: Vec<Entry>,
+}
+
+impl Detail {
+    /// `typed` is a cycle's ID, the number that ends it, or a card, for that card's last cycle.
+    /// Without it, this is the cycle that was heard of last.
+    pub fn find(workspace: &Workspace, ledger: &Ledger, typed: Option<&str>) -> Result<Self> {
+        let past = match typed.map(|typed| (typed, CardId::from_typed(typed))) {
+            Some((_, Ok(card))) => ledger.past_of(&card)?.pop(),
+            Some((typed, Err(_))) => ledger.past_named(typed.trim())?.pop(),
+            None => ledger.last_past()?,
+        };
+        let past =
+            past.ok_or_else(|| match typed.map(|typed| text::clip(&text::one_line(typed), 60)) {
+                Some(typed) => refuse(
+                    format!("there is no cycle of `{typed}`"),
+                    "`roll loop cycles` lists them",
+                ),
+                None => refuse("no cycle has run yet", "start one with `roll loop go`"),
+            })?;
+        // Whether it is the card's last merge depends on the card's other cycles.
+        let all = past
+            .card
+            .as_ref()
+            .map_or_else(|| Ok(vec![past.clone()]), |card| ledger.past_of(card))?;
+        let cycle = cycles::load(workspace, all)?.into_iter().rfind(|cycle| cycle.id == past.id);
+        Self::load(ledger, cycle.unwrap_or(Cycle { past, is_delivered: false, is_reverted: false }))
+    }
+
+    pub fn load(ledger: &Ledger, cycle: Cycle) -> Result<Self> {
+        let entries = if cycle.is_imported {
+            Vec::new()
+        } else {
+            ledger.entries_of(&cycle.id.parse::<CycleId>()?)?
+        };
+        Ok(Self { cycle, entries })
+    }
+
+    pub fn brief(&self) -> Option<&Brief> {
+        self.entries.iter().rev().find_map(|entry| match &entry.event {
+            Event::Started { brief, .. } | Event::Rebriefed { brief } => Some(&**brief),
+            _ => None,
+        })
+    }
+
+    fn calls(&self) -> impl Iterator<Item = (&Call, &Answer)> {
+        self.entries.iter().filter_map(|entry| match &entry.event {
+            Event::Answered { call, answer } => Some((&**call, answer)),
+            _ => None,
+        })
+    }
+
+    pub fn json(&self) -> Value {
+        let mut cycle = self.cycle.json();
+        let timeline = self
+            .entries
+            .iter()
+            .filter_map(|entry| Some(json!({ "at": entry.at, "text": entry.event.narrate()? })));
+        let calls = self.calls().map(|(call, answer)| {
+            let mut call = json!(call);
+            call["result"] = result(answer).1.into();
+            call
+        });
+        cycle["title"] = self.brief().map(|brief| brief.title.as_str()).into();
+        cycle["timeline"] = timeline.collect();
+        cycle["calls"] = calls.collect();
+        cycle
+    }
+
+    pub fn head(&self, clock: &Clock) -> Vec<Line> {
+        let cycle = &self.cycle;
+        let title =
+            self.brief().map_or("(imported from the TypeScript Roll)", |brief| &brief.title);
+        let facts = [
+            (cycle.tone(), cycle.outcome.name().to_owned()),
+            plain(clock.moment(cycle.started)),
+            plain(cycle.took(clock)),
+            plain(cost(&cycle.spend)),
+            quiet(&cycle.id),
+        ];
+        let mut lines = vec![
+            Line::new(Tone::Strong, cycle.card_name()).plain("  ").plain(title),
+            Line::default().parts(facts),
+        ];
+        lines
+            .extend(cycle.reason.is_some().then(|| Line::new(cycle.tone(), cycle.why()).wrapped()));
+        lines
+    }
+
+    pub fn timeline(&self, clock: &Clock) -> Vec<Line> {
+        let line = |entry: &Entry| {
+            let time = Line::new(Tone::Quiet, clock.format(entry.at, "%H:%M:%S  "));
+            Some(time.and(tone_of(&entry.event), entry.event.narrate()?).wrapped())
+        };
+        let mut lines: Vec<Line> = self.entries.iter().filter_map(line).collect();
+        if let Some(brief) = self.brief() {
+            lines.extend([
+                Line::default(),
+                Line::labelled("Logs").command(format!("roll loop log {}", self.cycle.id)),
+                Line::labelled("Evidence").command(format!("roll attest {} --open", brief.id)),
+            ]);
+        }
+        lines
+    }
+
+    pub fn roles(&self) -> Vec<Line> {
+        let row = |(call, answer): (&Call, &Answer)| {
+            let cost = match &call.cost {
+                Some(Money { amount, currency }) if currency != "USD" => {
+                    format!("{amount:.2} {currency}")
+                }
+                cost => text::dollars(cost.as_ref().map(|cost| cost.amount)),
+            };
+            let (tone, mut said) = result(answer);
+            if let Answer::Reviewed(review) = answer {
+                said += match review.independence {
+                    Independence::OtherVendor => ", another vendor",
+                    Independence::OtherAgent => ", another agent",
+                    Independence::SameAgent => ", the builder's agent",
+                };
+            }
+            [
+                (Tone::Strong, call.role.holder().to_owned()),
+                plain(&call.agent),
+                plain(call.model.as_deref().unwrap_or("?")),
+                plain(format!(
+                    "{:>7}",
+                    text::duration(std::time::Duration::from_millis(call.millis))
+                )),
+                plain(cost),
+                (tone, said),
+            ]
+        };
+        let mut lines = table(
+            ["ROLE", "AGENT", "MODEL", ">TIME", ">COST", "RESULT"],
+            self.calls().map(row).collect(),
+        );
+        for entry in &self.entries {
+            if let Event::Asking(ask) = &entry.event {
+                lines.extend(
+                    ask.skipped
+                        .iter()
+                        .map(|why| Line::labelled("Passed over").plain(why).wrapped()),
+                );
+            }
+        }
+        lines
+    }
+
+    /// Each hand-over, with what was handed over.
+    pub fn collab(&self) -> Vec<Line> {
+        let mut lines = Vec::new();
+        for entry in &self.entries {
+            let Some((who, tone, what)) = turn(&entry.event) else { continue };
+            let arrow = if tone == Tone::Good { "→ " } else { "↩ " };
+            lines.push(
+                Line::new(tone, arrow).and(Tone::Strong, who).plain("  ").and(tone, what).wrapped(),
+            );
+            let words = match &entry.event {
+                Event::Answered { answer: Answer::Built(built), .. } => {
+                    std::slice::from_ref(&built.summary)
+                }
+                Event::Answered { answer: Answer::Reviewed(review), .. } => &review.findings[..],
+                _ => &[],
+            };
+            lines.extend(
+                words.iter().map(|said| {
+                    Line::new(Tone::Plain, "    ").plain(text::one_line(said)).wrapped()
+                }),
+            );
+        }
+        lines
+    }
+}
+
+/// A cycle's hand-overs so far, in a few words each.
+pub fn relay(entries: &[Entry]) -> impl Iterator<Item = (Tone, String)> {
+    entries.iter().filter_map(|entry| turn(&entry.event)).map(|(who, tone, _)| {
+        (tone, format!("{who} {}", if tone == Tone::Good { "✓" } else { "✗" }))
+    })
+}
+
+fn turn(event: &Event) -> Option<(String, Tone, String)> {
+    let (who, (tone, what)) = match event {
+        Event::Answered { call, answer } => {
+            (format!("{} {}", call.role.holder(), call.agent), result(answer))
+        }
+        Event::Gated { result, .. } => (
+            "gate".to_owned(),
+            match result {
+                GateResult::Passed => (Tone::Good, "passed".to_owned()),
+                GateResult::Red(setback) => (Tone::Warn, setback.summary.clone()),
+                GateResult::Broken(_) => (Tone::Bad, "red, and so is the base".to_owned()),
+            },
+        ),
+        Event::Approved { .. } => ("owner".to_owned(), (Tone::Good, "approved".to_owned())),
+        Event::SentBack(setback) => ("forge".to_owned(), (Tone::Warn, setback.summary.clone())),
+        Event::Ended(End::Merged { commit }) => {
+            ("base".to_owned(), (Tone::Good, format!("merged as {}", commit.short())))
+        }
+        _ => return None,
+    };
+    Some((who, tone, what))
+}
+
+fn result(answer: &Answer) -> (Tone, String) {
+    let (tone, said) = match answer {
+        Answer::Built(built) => match built.outcome {
+            Claim::Done => (Tone::Good, "built"),
+            Claim::Blocked => (Tone::Warn, "has a question"),
+            Claim::TooBig => (Tone::Warn, "finds it too big"),
+        },
+        Answer::Reviewed(review) => {
+            let (tone, verdict) = match review.verdict {
+                Verdict::Accept => (Tone::Good, "accept"),
+                Verdict::Revise => (Tone::Warn, "revise"),
+                Verdict::Reject => (Tone::Bad, "reject"),
+            };
+            return (tone, format!("{verdict} {}/10", review.score));
+        }
+        Answer::Other { .. } => (Tone::Good, "answered"),
+        Answer::Malformed { .. } => (Tone::Bad, "no hand-back"),
+        Answer::Unavailable { .. } => (Tone::Warn, "unavailable"),
+        Answer::Failed { .. } => (Tone::Bad, "did not finish"),
+        Answer::OverBudget => (Tone::Warn, "reached the budget"),
+        Answer::Interrupted => (Tone::Warn, "interrupted"),
+    };
+    (tone, said.to_owned())
+}
+
+pub fn tone_of(event: &Event) -> Tone {
+    match event {
+        Event::Ended(End::Merged { .. }) => Tone::Good,
+        Event::Ended(End::Failed(_))
+        | Event::Blocked { .. }
+        | Event::Paused { by_owner: false, .. } => Tone::Bad,
+        Event::Gated { result: GateResult::Red(_) | GateResult::Broken(_), .. }
+        | Event::SentBack(_)
+        | Event::Waiting { .. }
+        | Event::Noted { .. } => Tone::Warn,
+        _ => Tone::Plain,
+    }
+}
+
+pub fn legend() -> Vec<Line> {
+    const LEGEND: [(&str, &[(&str, &str)]); 3] = [
+        (
+            "Outcomes",
+            &[
+                ("running", "the loop has it in hand"),
+                ("waiting", "for an approval, your checkout, the forge or a limit"),
+                ("merged", "git showed its commit on the base"),
+                ("failed", "it ended without a merge, and its work is kept"),
+                ("interrupted", "it was stopped or cancelled, and counts toward nothing"),
+            ],
+        ),
+        (
+            "Causes of a failure",
+            &[
+                ("card", "the work was wrong or missing; only this uses up an attempt"),
+                ("env", "a login, the network, or a test that fails on the base too"),
+                ("harness", "a fault in Roll"),
+                ("unknown", "Roll cannot tell"),
+            ],
+        ),
+        (
+            "Marks",
+            &[
+                ("?", "unknown, which is never zero"),
+                ("$1.20+", "at least this, since some calls have no cost in dollars"),
+                ("→ ✓", "the work was passed on"),
+                ("↩ ✗", "the work was sent back, or stopped there"),
+            ],
+        ),
+    ];
+    let sections = LEGEND.iter().flat_map(|(heading, rows)| {
+        let rows = rows.iter().map(|(word, meaning)| {
+            Line::new(Tone::Plain, format!("  {word:13}")).quiet(meaning).wrapped()
+        });
+        [Line::default(), Line::new(Tone::Strong, heading)].into_iter().chain(rows)
+    });
+    sections.skip(1).collect()
+}

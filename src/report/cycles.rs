@@ -1,0 +1,191 @@
+//! The recorded cycles, held against git, and their listing.
+
+use std::collections::{BTreeMap, HashSet};
+use std::ops::Deref;
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::screen::{cost, plain, quiet, table};
+use super::{Clock, Line, Tone};
+use crate::board::{self, Merges, Stores};
+use crate::git::history::History;
+use crate::ledger::record::Cause;
+use crate::ledger::{Outcome, Past};
+use crate::text;
+use crate::workspace::Workspace;
+
+#[derive(Clone, Debug)]
+pub struct Cycle {
+    pub past: Past,
+    /// It is its card's last merge, and git shows that merge standing.
+    pub is_delivered: bool,
+    pub is_reverted: bool,
+}
+
+impl Deref for Cycle {
+    type Target = Past;
+
+    fn deref(&self) -> &Past {
+        &self.past
+    }
+}
+
+/// For a command that has no other use for the stores.
+pub fn load(workspace: &Workspace, past: Vec<Past>) -> Result<Vec<Cycle>> {
+    let (history, merges) = if past.iter().any(|cycle| cycle.outcome == Outcome::Merged) {
+        (board::load_history(workspace)?, Merges::load(&workspace.repo)?)
+    } else {
+        Default::default()
+    };
+    Ok(confirm(past, &history, &merges, workspace.loop_is_alive()?))
+}
+
+pub fn of(stores: &Stores, past: Vec<Past>) -> Vec<Cycle> {
+    confirm(past, &stores.history, &stores.facts.merges, stores.facts.loop_is_alive)
+}
+
+fn confirm(past: Vec<Past>, history: &History, merges: &Merges, loop_is_alive: bool) -> Vec<Cycle> {
+    let mut merged_later = HashSet::new();
+    let confirm_one = |mut past: Past| {
+        let (mut is_delivered, mut is_reverted) = (false, false);
+        if past.outcome == Outcome::Running && !loop_is_alive {
+            past.outcome = Outcome::Interrupted;
+        }
+        if past.outcome == Outcome::Merged {
+            let card = past.card.as_ref();
+            let delivery = card.and_then(|card| history.delivery(card, merges.of(card)));
+            let is_mentioned = || card.is_some_and(|card| history.mention(card).is_some());
+            let is_shown = delivery.is_some() || (past.is_imported && is_mentioned());
+            let is_last = merged_later.insert(card.cloned());
+            is_reverted = is_last && delivery.is_some_and(|delivery| delivery.revert.is_some());
+            is_delivered = is_last && is_shown && !is_reverted;
+            past.reason = match (is_shown, past.reason.take()) {
+                (false, Some(status)) => Some(format!("{status}, and git shows no merge")),
+                (false, None) => Some("the base no longer has its merge".to_owned()),
+                _ if is_reverted => Some("its merge was reverted".to_owned()),
+                _ if !is_last => Some("a later cycle delivered the card again".to_owned()),
+                _ => None,
+            };
+            if past.is_imported && !is_shown {
+                (past.outcome, past.cause) = (Outcome::Failed, Some(Cause::Unknown));
+            }
+        }
+        Cycle { past, is_delivered, is_reverted }
+    };
+    let mut cycles: Vec<Cycle> = past.into_iter().rev().map(confirm_one).collect();
+    cycles.reverse();
+    cycles
+}
+
+impl Cycle {
+    /// It came to a result. One that is open or was interrupted counts toward nothing.
+    pub fn is_decided(&self) -> bool {
+        matches!(self.outcome, Outcome::Merged | Outcome::Failed)
+    }
+
+    pub fn card_name(&self) -> &str {
+        self.card.as_ref().map_or("?", |card| card.as_str())
+    }
+
+    pub fn tone(&self) -> Tone {
+        match self.outcome {
+            Outcome::Merged if self.is_delivered => Tone::Good,
+            Outcome::Failed => Tone::Bad,
+            Outcome::Merged | Outcome::Waiting => Tone::Warn,
+            Outcome::Running | Outcome::Interrupted => Tone::Plain,
+        }
+    }
+
+    pub fn why(&self) -> String {
+        let reason = text::one_line(self.reason.as_deref().unwrap_or(""));
+        self.cause.map_or_else(|| reason.clone(), |cause| format!("{}: {reason}", cause.name()))
+    }
+
+    /// Unknown for a cycle that was left open, since nothing says when its work stopped.
+    pub fn took(&self, clock: &Clock) -> String {
+        match (self.ended, self.outcome) {
+            (None, Outcome::Interrupted) => "?".to_owned(),
+            (ended, _) => clock.took(self.started, ended),
+        }
+    }
+
+    pub fn json(&self) -> Value {
+        json!({
+            "id": self.id,
+            "card": self.card,
+            "outcome": self.outcome,
+            "cause": self.cause,
+            "reason": self.reason,
+            "cost_usd": self.spend.usd(),
+            "unpriced_calls": self.spend.unpriced_calls,
+            "started": self.started,
+            "ended": self.ended,
+            "builder": self.builder,
+            "delivered": self.is_delivered,
+            "imported": self.is_imported,
+        })
+    }
+}
+
+#[derive(Default, Serialize)]
+pub struct Counts {
+    pub cycles: usize,
+    pub merged: usize,
+    pub failed: usize,
+    pub causes: BTreeMap<&'static str, usize>,
+}
+
+impl Counts {
+    pub fn of<'a>(cycles: impl IntoIterator<Item = &'a Cycle>) -> Self {
+        let mut counts = Self::default();
+        for cycle in cycles {
+            counts.cycles += 1;
+            counts.merged += usize::from(cycle.outcome == Outcome::Merged);
+            if let Some(cause) = cycle.cause {
+                counts.failed += 1;
+                *counts.causes.entry(cause.name()).or_default() += 1;
+            }
+        }
+        counts
+    }
+
+    pub fn parts(&self) -> [(Tone, String); 3] {
+        let causes: Vec<_> = self.causes.iter().map(|(cause, n)| format!("{n} {cause}")).collect();
+        let failed = match self.failed {
+            0 => plain("0 failed"),
+            failed => (Tone::Warn, format!("{failed} failed ({})", causes.join(", "))),
+        };
+        [plain(text::count(self.cycles, "cycle")), plain(format!("{} merged", self.merged)), failed]
+    }
+}
+
+pub fn rows(cycles: &[Cycle], clock: &Clock) -> Vec<Line> {
+    let row = |cycle: &Cycle| {
+        [
+            quiet(&cycle.id),
+            (Tone::Strong, cycle.card_name().to_owned()),
+            (cycle.tone(), cycle.outcome.name().to_owned()),
+            plain(format!("{:>7}", cycle.took(clock))),
+            plain(cost(&cycle.spend)),
+            plain(cycle.why()),
+        ]
+    };
+    table(["CYCLE", "CARD", "OUTCOME", ">TIME", ">COST", "WHY"], cycles.iter().map(row).collect())
+}
+
+pub fn lines(cycles: &[Cycle], clock: &Clock) -> Vec<Line> {
+    if cycles.is_empty() {
+        return vec![Line::new(Tone::Plain, "No cycles.")];
+    }
+    let mut lines = rows(cycles, clock);
+    let spend = plain(cost(&cycles.iter().map(|cycle| cycle.spend).sum()));
+    let total = Line::default().parts(Counts::of(cycles).parts().into_iter().chain([spend]));
+    lines.extend([Line::default(), total]);
+    let failed = cycles.iter().rfind(|cycle| cycle.cause.is_some() && !cycle.is_imported);
+    lines.extend(failed.map(|cycle| {
+        Line::new(Tone::Quiet, "The last failure: ").command(format!("roll loop log {}", cycle.id))
+    }));
+    lines
+}

@@ -1,0 +1,185 @@
+//! The live board: what the loop is doing at this moment. It reads no backlog and no history, so
+//! it can be drawn several times a second.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::screen::{cost, plain, quiet, table};
+use super::status::Loop;
+use super::{Clock, Line, Tone, cycle};
+use crate::engine::live::{self, Doing, Job};
+use crate::ledger::{Entry, Ledger, Outcome, Past, Pause, Spend};
+use crate::text;
+use crate::workspace::Workspace;
+
+/// How far back the board looks for its recent events.
+const RECENT_ENTRIES: i64 = 120;
+
+pub struct Live {
+    clock: Clock,
+    pub is_alive: bool,
+    pause: Option<Pause>,
+    /// When the current or the last run began.
+    started: Option<Timestamp>,
+    /// That run's cycles, and any that are open.
+    cycles: Vec<Past>,
+    spend: Spend,
+    jobs: Vec<Job>,
+    /// Each job's hand-overs, when they are asked for.
+    relays: Vec<Vec<(Tone, String)>>,
+    recent: Vec<Entry>,
+}
+
+impl Live {
+    pub fn load(workspace: &Workspace, ledger: &Ledger, with_relays: bool) -> Result<Self> {
+        let started = ledger.latest("run_started", 1)?.pop().map(|entry| entry.at);
+        let since = started.unwrap_or(Timestamp::MAX);
+        let (jobs, cycles) = (live::load(workspace)?, ledger.past(since)?);
+        let relay = |job: &Job| -> Result<Vec<(Tone, String)>> {
+            let is_its =
+                |cycle: &&Past| cycle.ended.is_none() && cycle.card.as_ref() == Some(&job.card);
+            let Some(open) = cycles.iter().find(is_its) else { return Ok(Vec::new()) };
+            Ok(cycle::relay(&ledger.entries_of(&open.id.parse()?)?).collect())
+        };
+        Ok(Self {
+            clock: Clock::system(),
+            is_alive: workspace.loop_is_alive()?,
+            pause: ledger.pause()?,
+            started,
+            spend: ledger.paid(since, Timestamp::MAX)?,
+            relays: jobs.iter().filter(|_| with_relays).map(relay).collect::<Result<_>>()?,
+            recent: ledger.entries_after(ledger.last_seq()? - RECENT_ENTRIES)?,
+            jobs,
+            cycles,
+        })
+    }
+
+    fn state(&self) -> Loop {
+        match (&self.pause, self.is_alive) {
+            (Some(_), _) => Loop::Paused,
+            (None, true) => Loop::Running,
+            (None, false) => Loop::Idle,
+        }
+    }
+
+    /// The card that is landing, and then those that wait for their turn.
+    fn queue(&self) -> Vec<&Job> {
+        let is_landing = |job: &&Job| matches!(job.step, Doing::Land | Doing::Ci | Doing::Queued);
+        let mut queue: Vec<&Job> = self.jobs.iter().filter(is_landing).collect();
+        queue.sort_by_key(|job| (job.step == Doing::Queued, job.since));
+        queue
+    }
+
+    fn count(&self, outcome: Outcome) -> usize {
+        self.cycles.iter().filter(|cycle| cycle.outcome == outcome).count()
+    }
+
+    pub fn json(&self) -> Value {
+        json!({
+            "loop": self.state(),
+            "started": self.started,
+            "merged": self.count(Outcome::Merged),
+            "failed": self.count(Outcome::Failed),
+            "spend_usd": self.spend.usd(),
+            "jobs": self.jobs,
+            "queue": self.queue().iter().map(|job| &job.card).collect::<Vec<_>>(),
+        })
+    }
+
+    fn headline(&self) -> Line {
+        let state = match (self.state(), self.started) {
+            (Loop::Paused, _) => (Tone::Warn, "Paused".to_owned()),
+            (Loop::Running, Some(at)) => {
+                (Tone::Good, format!("Running for {}", self.clock.took(at, None)))
+            }
+            (Loop::Running, None) => (Tone::Good, "Starting".to_owned()),
+            (Loop::Idle, _) => (Tone::Strong, "Idle".to_owned()),
+        };
+        let Some(started) = self.started else {
+            return Line::default().parts([state, quiet("the loop has never run")]);
+        };
+        let last =
+            (!self.is_alive).then(|| quiet(format!("last run {}", self.clock.moment(started))));
+        let figures = [
+            plain(format!("{} merged", self.count(Outcome::Merged))),
+            plain(format!("{} failed", self.count(Outcome::Failed))),
+            plain(self.spend.usd().map_or("cost ?".to_owned(), |_| cost(&self.spend))),
+        ];
+        Line::default().parts([state].into_iter().chain(last).chain(figures))
+    }
+
+    pub fn lines(&self) -> Vec<Line> {
+        let mut lines = vec![self.headline()];
+        lines.extend(
+            self.pause
+                .iter()
+                .map(|pause| Line::new(Tone::Warn, text::one_line(&pause.reason)).wrapped()),
+        );
+        if !self.jobs.is_empty() {
+            lines.push(Line::default());
+            lines.extend(self.job_lines());
+            let queue = self
+                .queue()
+                .into_iter()
+                .map(|job| plain(format!("{} {}", job.card, job.step.name())));
+            let empty = self.queue().is_empty().then(|| quiet("empty"));
+            lines.extend([
+                Line::default(),
+                Line::new(Tone::Quiet, "Merge queue  ").parts(queue.chain(empty)),
+            ]);
+        }
+        let is_left = |cycle: &&Past| {
+            cycle.outcome == Outcome::Waiting
+                && self.jobs.iter().all(|job| Some(&job.card) != cycle.card.as_ref())
+        };
+        lines.extend(self.cycles.iter().filter(is_left).filter_map(|cycle| {
+            let line = Line::new(Tone::Quiet, "Waiting      ")
+                .and(Tone::Strong, cycle.card.as_ref()?.as_str());
+            Some(line.plain(" ").plain(cycle.reason.as_deref()?))
+        }));
+        lines
+    }
+
+    fn job_lines(&self) -> Vec<Line> {
+        let row = |job: &Job| {
+            [
+                (Tone::Strong, job.card.to_string()),
+                (Tone::Command, format!("{:6}", job.step.name())),
+                plain(job.agent.as_deref().unwrap_or("roll")),
+                plain(format!("{:>7}", self.clock.took(job.since, None))),
+                plain(text::dollars(job.cost_usd)),
+                plain(text::one_line(&job.activity)),
+            ]
+        };
+        let headings = ["CARD", "STEP", "AGENT", ">TIME", ">COST", "NOW"];
+        let mut rows = table(headings, self.jobs.iter().map(row).collect()).into_iter();
+        let mut lines: Vec<Line> = rows.next().into_iter().collect();
+        for (at, (row, job)) in rows.zip(&self.jobs).enumerate() {
+            lines.extend([row, Line::new(Tone::Plain, "  ").quiet(&job.title)]);
+            let relay = self.relays.get(at).filter(|relay| !relay.is_empty());
+            // The newest hand-overs matter most, and a line is cut at its end.
+            let newest = relay.map(|relay| relay[relay.len().saturating_sub(4)..].to_vec());
+            lines.extend(newest.map(|relay| Line::new(Tone::Plain, "  ").parts(relay)));
+        }
+        lines
+    }
+
+    /// The last `count` events that tell a person anything, below an empty line.
+    pub fn recent(&self, count: usize) -> Vec<Line> {
+        let told = self.recent.iter().rev().filter_map(|entry| event_line(entry, &self.clock));
+        let mut lines: Vec<Line> = told.take(count).collect();
+        lines.extend((!lines.is_empty()).then(Line::default));
+        lines.reverse();
+        lines
+    }
+}
+
+pub fn event_line(entry: &Entry, clock: &Clock) -> Option<Line> {
+    let card = entry.card.as_ref().map_or("loop", |card| card.as_str());
+    let line = Line::new(Tone::Quiet, clock.format(entry.at, "%H:%M:%S "));
+    Some(
+        line.and(Tone::Strong, format!("{card:7} "))
+            .and(cycle::tone_of(&entry.event), entry.event.narrate()?),
+    )
+}

@@ -1,0 +1,252 @@
+//! The morning page: what merged, what did not and why, and what it cost.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use jiff::Timestamp;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::cycle::Detail;
+use super::cycles::{self, Cycle};
+use super::needs::{self, Need};
+use super::north::{Metric, Window};
+use super::screen::{cost, plain};
+use super::{Clock, Line, Tone};
+use crate::board::Stores;
+use crate::ledger::{Outcome, Spend};
+use crate::workspace::Workspace;
+use crate::{backlog, files, text};
+
+const PAGE: &str = ".roll/reports/loop/morning.html";
+
+const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_');
+
+/// The most cards that the terminal lists under one heading. The page has them all.
+const MOST_LISTED: usize = 8;
+
+pub struct Morning {
+    pub page: PathBuf,
+    merged: Vec<Item>,
+    unmerged: Vec<Item>,
+    spend: Spend,
+    needs: Vec<Need>,
+    pub warnings: Vec<String>,
+}
+
+/// A card, as its last cycle in the period left it.
+#[derive(Serialize)]
+struct Item {
+    card: String,
+    title: String,
+    cycle: String,
+    outcome: &'static str,
+    why: String,
+    cycles: usize,
+    cost_usd: Option<f64>,
+    /// Its review page, from the folder of this one.
+    link: Option<String>,
+    #[serde(skip)]
+    shown: Value,
+}
+
+impl Morning {
+    pub fn draw(
+        workspace: &Workspace,
+        stores: &Stores,
+        since: Timestamp,
+        clock: &Clock,
+    ) -> Result<Self> {
+        let board = stores.board();
+        let window = Window::load(workspace, stores, &board, clock)?.with_ages(workspace, stores);
+        let cycles = cycles::of(stores, stores.ledger.past(since)?);
+        let mut by_card: HashMap<&str, Vec<&Cycle>> = HashMap::new();
+        for cycle in &cycles {
+            by_card.entry(cycle.card_name()).or_default().push(cycle);
+        }
+        let (mut merged, mut unmerged) = (Vec::new(), Vec::new());
+        for cycle in &cycles {
+            let all = &by_card[cycle.card_name()];
+            if all.last().is_some_and(|last| std::ptr::eq(*last, cycle)) {
+                let list = if cycle.is_delivered { &mut merged } else { &mut unmerged };
+                list.push(Item::load(workspace, stores, cycle, all, clock)?);
+            }
+        }
+        let north = window.north();
+        let morning = Self {
+            page: workspace.root().join(PAGE),
+            merged,
+            unmerged,
+            spend: stores.ledger.paid(since, Timestamp::MAX)?,
+            needs: needs::find(workspace, stores, &board, &cycles)?,
+            warnings: window.warnings,
+        };
+
+        let mut totals = vec![
+            ("Merged".to_owned(), morning.merged.len().to_string()),
+            ("Not merged".to_owned(), morning.unmerged.len().to_string()),
+            ("Cycles".to_owned(), cycles.len().to_string()),
+            ("Spend".to_owned(), cost(&morning.spend)),
+        ];
+        let other = stores.ledger.paid_otherwise(since)?.into_iter();
+        totals.extend(
+            other.map(|money| {
+                (format!("Spend in {}", money.currency), format!("{:.2}", money.amount))
+            }),
+        );
+        let near = |text: &str| text.replace(&format!("{}/", workspace.root().display()), "");
+        let need = |need: &Need| {
+            let (tone, label) = need.label();
+            json!({ "tone": class(tone), "label": label, "card": need.card, "why": near(&need.why), "command": need.command })
+        };
+        let shown = |items: &[Item]| -> Vec<Value> {
+            items
+                .iter()
+                .map(|item| json!({ "item": item, "why": near(&item.why), "shown": item.shown }))
+                .collect()
+        };
+        let data = json!({
+            "project": workspace.root().file_name().map(|name| name.to_string_lossy()),
+            "period": match since {
+                _ if since == Timestamp::MIN => "all time".to_owned(),
+                since => format!("since {}", clock.moment(since)),
+            },
+            "drawn": clock.format(clock.now, "%Y-%m-%d %H:%M"),
+            "notice": workspace.policy.notice,
+            "headline": morning.headline(),
+            "totals": totals.iter().map(|(label, number)| json!({ "label": label, "number": number })).collect::<Vec<_>>(),
+            "needs": morning.needs.iter().map(need).collect::<Vec<_>>(),
+            "lists": [
+                { "heading": "Not merged", "items": shown(&morning.unmerged) },
+                { "heading": "Merged", "items": shown(&morning.merged) },
+            ],
+            "charts": north.metrics.all().map(chart),
+        });
+        let page = workspace.templates.render("pages/report.html", &data)?;
+        files::replace(&morning.page, page.as_bytes())?;
+        Ok(morning)
+    }
+
+    fn headline(&self) -> String {
+        match self.merged.len() + self.unmerged.len() {
+            0 => "No card was worked on".to_owned(),
+            cards => format!("Merged {} of {}", self.merged.len(), text::count(cards, "card")),
+        }
+    }
+
+    pub fn json(&self) -> Value {
+        json!({
+            "page": self.page.to_string_lossy(),
+            "merged": self.merged,
+            "unmerged": self.unmerged,
+            "spend_usd": self.spend.usd(),
+            "unpriced_calls": self.spend.unpriced_calls,
+            "needs": self.needs,
+        })
+    }
+
+    pub fn lines(&self) -> Vec<Line> {
+        let mut lines = vec![
+            Line::default().parts([(Tone::Strong, self.headline()), plain(cost(&self.spend))]),
+        ];
+        let width =
+            self.merged.iter().chain(&self.unmerged).map(|item| item.card.len()).max().unwrap_or(0);
+        for (tone, mark, items) in
+            [(Tone::Good, "  ✓ ", &self.merged), (Tone::Bad, "  ✗ ", &self.unmerged)]
+        {
+            lines.extend(items.iter().take(MOST_LISTED).map(|item| {
+                let words = if item.why.is_empty() { &item.title } else { &item.why };
+                Line::new(tone, mark).plain(format!("{:width$}  ", item.card)).plain(words)
+            }));
+            if let more @ 1.. = items.len().saturating_sub(MOST_LISTED) {
+                lines.push(Line::new(Tone::Quiet, format!("    and {more} more")));
+            }
+        }
+        lines.push(Line::new(Tone::Plain, self.page.to_string_lossy()).whole());
+        lines
+    }
+}
+
+impl Item {
+    fn load(
+        workspace: &Workspace,
+        stores: &Stores,
+        last: &Cycle,
+        all: &[&Cycle],
+        clock: &Clock,
+    ) -> Result<Self> {
+        let detail = Detail::load(&stores.ledger, last.clone())?;
+        let row = last.card.as_ref().and_then(|card| stores.backlog.row(card));
+        let title = row.map(|row| &row.title).or(detail.brief().map(|brief| &brief.title));
+        let page = detail.brief().map(|brief| {
+            let folder = backlog::card_folder(Path::new(""), &brief.epic, &brief.id);
+            folder.join(&last.id).join(format!("{}-review.html", brief.id))
+        });
+        let link = page.filter(|page| workspace.root().join(page).is_file()).and_then(|page| {
+            let below = page.strip_prefix(".roll").into_iter().next()?.to_str()?;
+            Some(format!("../../{}", utf8_percent_encode(below, IN_A_PATH)))
+        });
+        let spend: Spend = all.iter().map(|cycle| cycle.spend).sum();
+        let outcome = if last.is_reverted { "reverted" } else { last.outcome.name() };
+        let mut facts =
+            Vec::from_iter(last.builder.as_ref().map(|agent| format!("built by {agent}")));
+        if last.criteria > 0 {
+            facts.push(format!("{} of {} criteria proven", last.proven, last.criteria));
+        }
+        facts.extend((all.len() > 1).then(|| text::count(all.len(), "cycle")));
+        facts.extend(last.is_imported.then(|| "imported".to_owned()));
+        let has_logs = last.outcome == Outcome::Failed && !last.is_imported;
+        Ok(Self {
+            card: last.card_name().to_owned(),
+            title: title.cloned().unwrap_or_default(),
+            cycle: last.id.clone(),
+            outcome,
+            why: last.why(),
+            cycles: all.len(),
+            cost_usd: spend.usd(),
+            link,
+            shown: json!({
+                "tone": class(last.tone()),
+                "facts": facts.join(" · "),
+                "command": has_logs.then(|| format!("roll loop log {}", last.id)),
+                "time": clock.moment(last.ended.unwrap_or(last.started)),
+                "cost": cost(&spend),
+            }),
+        })
+    }
+}
+
+fn chart(metric: &Metric) -> Value {
+    let day = |daily: &super::north::Daily| daily.day.strftime("%b %d").to_string();
+    let bars = metric.daily.iter().zip(metric.heights()).map(|(daily, height)| {
+        json!({
+            "label": format!("{}: {}", day(daily), metric.figure(daily.value)),
+            "known": height.is_some(),
+            "height": height.map_or(0.0, |height| (height * 100.0).round()),
+        })
+    });
+    let (tone, mark) = metric.standing();
+    json!({
+        "name": metric.name,
+        "figure": metric.figure(metric.current),
+        "tone": class(tone),
+        "mark": mark,
+        "target": metric.target(),
+        "trend": Some(metric.trend()).filter(|trend| *trend != "?"),
+        "guards": metric.guards.join("; "),
+        "bars": bars.collect::<Vec<_>>(),
+        "first": metric.daily.first().map(day),
+        "last": metric.daily.last().map(day),
+    })
+}
+
+fn class(tone: Tone) -> &'static str {
+    match tone {
+        Tone::Good => "good",
+        Tone::Warn => "warn",
+        Tone::Bad => "bad",
+        Tone::Plain | Tone::Strong | Tone::Quiet | Tone::Command => "plain",
+    }
+}

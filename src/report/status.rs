@@ -1,0 +1,312 @@
+//! The one screen that says how things stand.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::cycles::{Counts, Cycle};
+use super::needs::{self, Kind, Need};
+use super::north::{Metric, North, Window};
+use super::screen::{cost, percent, plain, quiet, ratio};
+use super::{Clock, Line, Tone};
+use crate::board::{Board, Card, State, Stores};
+use crate::engine::live::{self, Job};
+use crate::ledger::Spend;
+use crate::ledger::record::Money;
+use crate::text;
+use crate::workspace::Workspace;
+
+const RECENT_DAYS: u16 = 3;
+
+/// With more, the screen would pass 24 rows.
+const MOST_NEEDS: usize = 5;
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Loop {
+    Idle,
+    Running,
+    /// A pause is in force, whether or not a worker is still finishing its cards.
+    Paused,
+}
+
+pub struct Status {
+    clock: Clock,
+    counts: [usize; State::ALL.len()],
+    ready: usize,
+    state: Loop,
+    jobs: Vec<Job>,
+    last_run: Option<Timestamp>,
+    north: North,
+    today: Period,
+    recent: Period,
+    spend: Spend,
+    other_spend: Vec<Money>,
+    release: Option<String>,
+    unreleased: usize,
+    /// How many Done cards were merged with evidence.
+    attested: usize,
+    pub needs: Vec<Need>,
+    pub warnings: Vec<String>,
+}
+
+struct Period {
+    counts: Counts,
+    spend: Spend,
+}
+
+impl Period {
+    fn json(&self) -> Value {
+        let mut period = json!(self.counts);
+        period["spend_usd"] = self.spend.usd().into();
+        period["unpriced_calls"] = self.spend.unpriced_calls.into();
+        period
+    }
+
+    fn parts(&self) -> impl Iterator<Item = (Tone, String)> {
+        let spend = self.spend.usd().map_or("cost ?".to_owned(), |_| cost(&self.spend));
+        self.counts.parts().into_iter().chain([plain(spend)])
+    }
+}
+
+impl Status {
+    pub fn load(
+        workspace: &Workspace,
+        stores: &Stores,
+        board: &Board,
+        clock: Clock,
+    ) -> Result<Self> {
+        let Stores { ledger, history, facts, .. } = stores;
+        let window = Window::load(workspace, stores, board, &clock)?;
+        let period = |days: u16| -> Result<Period> {
+            let start = clock.days(days)?[0].start;
+            let is_inside = |cycle: &&Cycle| cycle.ended.unwrap_or(cycle.started) >= start;
+            let counts = Counts::of(window.cycles.iter().filter(is_inside));
+            Ok(Period { counts, spend: ledger.paid(start, Timestamp::MAX)? })
+        };
+        let release = history.find_release(&workspace.repo)?;
+        let is_unreleased = |card: &&Card| {
+            let merge = card.delivery.as_ref().map(|delivery| &delivery.commit);
+            let merge = merge.or_else(|| history.mention(&card.row.id));
+            merge.is_some_and(|merge| {
+                release.as_ref().is_none_or(|release| release.later.contains(merge))
+            })
+        };
+        // A pull request's merge may have lost its trailers, and Roll has then recorded it.
+        let is_attested = |card: &&Card| match &card.delivery {
+            Some(delivery) => {
+                delivery.evidence.is_some() || !facts.merges.of(&card.row.id).is_empty()
+            }
+            None => false,
+        };
+        let done = || board.cards().iter().filter(|card| card.state == State::Done);
+        Ok(Self {
+            counts: State::ALL.map(|state| board.count(state)),
+            ready: board.ready().count(),
+            state: match (ledger.pause()?, facts.loop_is_alive) {
+                (Some(_), _) => Loop::Paused,
+                (None, true) => Loop::Running,
+                (None, false) => Loop::Idle,
+            },
+            jobs: live::load(workspace)?,
+            last_run: ledger.latest("run_started", 1)?.pop().map(|entry| entry.at),
+            north: window.north(),
+            today: period(1)?,
+            recent: period(RECENT_DAYS)?,
+            spend: ledger.paid(Timestamp::MIN, Timestamp::MAX)?,
+            other_spend: ledger.paid_otherwise(Timestamp::MIN)?,
+            unreleased: done().filter(is_unreleased).count(),
+            attested: done().filter(is_attested).count(),
+            release: release.map(|release| release.tag),
+            needs: needs::find(workspace, stores, board, &window.cycles)?,
+            warnings: window.warnings,
+            clock,
+        })
+    }
+
+    pub fn count(&self, state: State) -> usize {
+        self.counts[state as usize]
+    }
+
+    /// A word for programs, and a line for people.
+    fn verdict(&self) -> (&'static str, Line) {
+        let say = |tone, head: &str, rest: String| Line::new(tone, head).plain(rest);
+        let things = match self.needs.len() {
+            1 => "1 thing needs you.".to_owned(),
+            things => format!("{things} things need you."),
+        };
+        let ready = format!("{} ready: ", text::count(self.ready, "card"));
+        match (self.count(State::Drift), self.state) {
+            (drift @ 1.., _) => {
+                let rest = format!("Git does not back {}. {things}", text::count(drift, "card"));
+                ("drift", say(Tone::Bad, "✗ Drift. ", rest))
+            }
+            (_, Loop::Paused) => ("paused", say(Tone::Warn, "! Paused. ", things)),
+            _ if !self.needs.is_empty() => {
+                ("attention", Line::new(Tone::Warn, format!("! {things}")))
+            }
+            (_, Loop::Running) => {
+                ("ok", say(Tone::Good, "✓ Working. ", "Nothing needs you.".into()))
+            }
+            _ if self.ready > 0 => {
+                ("ok", say(Tone::Good, "✓ All is well. ", ready).command("roll loop go"))
+            }
+            _ if self.count(State::Todo) > 0 => (
+                "ok",
+                say(Tone::Strong, "No card is ready. ", "See why: ".into())
+                    .command("roll supervisor next"),
+            ),
+            _ => (
+                "ok",
+                say(Tone::Strong, "Nothing to do. ", "Add a card: ".into())
+                    .command("roll idea \"what you want\""),
+            ),
+        }
+    }
+
+    pub fn json(&self) -> Value {
+        let cards = State::ALL.map(|state| (state.name().to_owned(), self.count(state).into()));
+        let metrics = &self.north.metrics;
+        json!({
+            "verdict": self.verdict().0,
+            "loop": self.state,
+            "jobs": self.jobs,
+            "cards": serde_json::Map::from_iter(cards),
+            "ready": self.ready,
+            "spend_usd": self.spend.usd(),
+            "unpriced_calls": self.spend.unpriced_calls,
+            "other_spend": self.other_spend,
+            "north": {
+                "autonomy_hours": metrics.autonomy.current,
+                "delivery_rate": metrics.delivery_rate.current,
+                "fix_tax": metrics.fix_tax.current,
+                "attribution_errors": metrics.attribution_errors.current,
+            },
+            "today": self.today.json(),
+            "three_days": self.recent.json(),
+            "unreleased": { "cards": self.unreleased, "since": self.release },
+            "evidence": { "cards": self.attested, "of": self.count(State::Done) },
+            "needs": self.needs,
+        })
+    }
+
+    pub fn lines(&self) -> Vec<Line> {
+        let metrics = &self.north.metrics;
+        let number = |name: &str, metric: &Metric| {
+            let (tone, mark) = metric.standing();
+            (tone, format!("{name} {} {mark}", metric.figure(metric.current)).trim_end().to_owned())
+        };
+        let north = [
+            number("autonomy", &metrics.autonomy),
+            number("delivery", &metrics.delivery_rate),
+            number("fix tax", &metrics.fix_tax),
+            number("attribution", &metrics.attribution_errors),
+        ];
+        let done = self.count(State::Done);
+        let unreleased = match &self.release {
+            Some(tag) => format!(" since {tag}"),
+            None => ", and there is no version tag".to_owned(),
+        };
+        let evidence = match ratio(self.attested, done) {
+            Some(share) => format!(
+                "{} of {} ({})",
+                self.attested,
+                text::count(done, "done card"),
+                percent(Some(share))
+            ),
+            None => "no card is done yet".to_owned(),
+        };
+        let proven = metrics.proven_share.current;
+        let proven =
+            proven.map(|_| plain(format!("{} of recent criteria proven", percent(proven))));
+        let mut lines = vec![
+            self.verdict().1,
+            Line::default(),
+            Line::labelled("North").parts(north),
+            self.loop_line(),
+            Line::labelled("3 days").parts(self.recent.parts()),
+            self.spend_line(),
+            Line::labelled("Unreleased")
+                .plain(text::count(self.unreleased, "card"))
+                .plain(unreleased),
+            Line::labelled("Evidence").parts([plain(evidence)].into_iter().chain(proven)),
+        ];
+        lines.extend(self.card_lines());
+        if !self.needs.is_empty() {
+            lines.extend([Line::default(), Line::new(Tone::Strong, "Needs you")]);
+        }
+        for need in self.needs.iter().take(MOST_NEEDS) {
+            let [what, how] = need.lines();
+            // A pause's diagnosis is the one thing that must not be cut short.
+            lines.extend([if need.kind == Kind::Paused { what.wrapped() } else { what }, how]);
+        }
+        if let more @ 1.. = self.needs.len().saturating_sub(MOST_NEEDS) {
+            lines.push(Line::labelled(&format!("{more} more")).command("roll supervisor next"));
+        }
+        lines
+    }
+
+    /// Today in one line, for a prompt or a status bar.
+    pub fn pulse(&self) -> Line {
+        let needs = match self.needs.len() {
+            0 => (Tone::Good, "0 need you".to_owned()),
+            1 => (Tone::Warn, "1 needs you".to_owned()),
+            needs => (Tone::Warn, format!("{needs} need you")),
+        };
+        let Counts { merged, failed, .. } = self.today.counts;
+        let today =
+            plain(format!("today {merged} merged, {failed} failed, {}", cost(&self.today.spend)));
+        Line::default().parts([self.state(), today, plain(format!("{} ready", self.ready)), needs])
+    }
+
+    fn state(&self) -> (Tone, String) {
+        match self.state {
+            Loop::Idle => plain("idle"),
+            Loop::Running => (Tone::Good, "running".to_owned()),
+            Loop::Paused => (Tone::Warn, "paused".to_owned()),
+        }
+    }
+
+    fn loop_line(&self) -> Line {
+        let jobs = self.jobs.iter().map(|job| plain(format!("{} {}", job.card, job.step.name())));
+        let last = self.last_run.map_or("it has never run".to_owned(), |started| {
+            let when = if self.state == Loop::Running { "since" } else { "last run" };
+            format!("{when} {}", self.clock.moment(started))
+        });
+        Line::labelled("Loop").parts([self.state()].into_iter().chain(jobs).chain([quiet(last)]))
+    }
+
+    fn spend_line(&self) -> Line {
+        let mut parts = vec![plain(format!("{} in all", text::dollars(self.spend.usd())))];
+        let other = self.other_spend.iter();
+        parts.extend(other.map(|money| plain(format!("{:.2} {}", money.amount, money.currency))));
+        if let unpriced @ 1.. = self.spend.unpriced_calls as usize {
+            parts.push(plain(format!("{} with no cost in dollars", text::count(unpriced, "call"))));
+        }
+        let each =
+            self.north.metrics.cost_per_merge.current.filter(|_| self.spend.unpriced_calls == 0);
+        parts.extend(each.map(|_| plain(format!("{} a merged card", text::dollars(each)))));
+        Line::labelled("Spend").parts(parts)
+    }
+
+    fn card_lines(&self) -> Vec<Line> {
+        const ALWAYS: [State; 4] = [State::Drift, State::Done, State::Legacy, State::Todo];
+        let part = |state: State| {
+            let is_bad = state == State::Drift && self.count(state) > 0;
+            (
+                if is_bad { Tone::Bad } else { Tone::Plain },
+                format!("{} {}", self.count(state), state.name()),
+            )
+        };
+        let others = State::ALL
+            .into_iter()
+            .filter(|state| !ALWAYS.contains(state) && self.count(*state) > 0);
+        let others: Vec<_> = others.map(part).collect();
+        let first = Line::labelled("Cards").parts(ALWAYS.map(part));
+        [first]
+            .into_iter()
+            .chain((!others.is_empty()).then(|| Line::labelled("").parts(others)))
+            .collect()
+    }
+}
