@@ -121,16 +121,15 @@ impl Need {
         let (tone, label) = self.label();
         let card = self.card.as_ref().map_or(String::new(), |card| format!("{card} "));
         let what = Line::new(tone, format!("{label:12}")).and(Tone::Strong, card);
-        let how = Line::labelled("").command(&self.command);
         let how = match (self.kind, &self.card) {
             (Kind::Blocked, Some(card)) => {
-                how.quiet(", after ").command(format!("roll loop log {card}"))
+                Line::labelled("").command(format!("roll loop log {card}")).quiet(", then ")
             }
             (Kind::Drift, Some(card)) => {
-                how.quiet(", or ").command(format!("roll backlog show {card}"))
+                Line::labelled("").command(format!("roll backlog show {card}")).quiet(", then ")
             }
-            _ => how,
+            _ => Line::labelled(""),
         };
-        [what.plain(text::one_line(&self.why)), how]
+        [what.plain(text::one_line(&self.why)), how.command(&self.command)]
     }
 }

@@ -91,9 +91,7 @@ impl Run {
 pub fn lines(runs: &[Run], with_cycles: bool, clock: &Clock) -> Vec<Line> {
     if runs.is_empty() {
         return vec![
-            Line::new(Tone::Plain, "The loop has never run. ")
-                .command("roll loop go")
-                .plain(" starts it."),
+            Line::new(Tone::Plain, "The loop has never run. Start it: ").command("roll loop go"),
         ];
     }
     let row = |run: &Run| {

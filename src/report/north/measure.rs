@@ -288,8 +288,11 @@ impl Window {
             })
         }
         let (proven, criteria) = count(self.delivered());
+        if criteria == 0 {
+            return Measured::unknown("no_criteria");
+        }
         Measured {
-            current: ratio(proven, criteria).ok_or("no_criteria"),
+            current: Ok(proven as f64 / criteria as f64),
             daily: self.each_day(|day| {
                 let (proven, criteria) = count(self.delivered_on(day));
                 ratio(proven, criteria)

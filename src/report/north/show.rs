@@ -110,11 +110,9 @@ impl North {
             }
         }
         if self.metrics.delivery_rate.current.is_none() {
-            let none = format!("No cycle has ended in the last {} days. ", self.window_days);
-            lines.extend([
-                Line::default(),
-                Line::new(Tone::Plain, none).command("roll loop go").plain(" starts one."),
-            ]);
+            let none =
+                format!("No cycle has ended in the last {} days. Start one: ", self.window_days);
+            lines.extend([Line::default(), Line::new(Tone::Plain, none).command("roll loop go")]);
         }
         lines
     }

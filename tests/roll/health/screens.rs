@@ -43,7 +43,7 @@ fn screens(world: &World, of_cards: &[&str]) -> String {
 fn masked(screen: &str) -> String {
     let mut screen = screen.to_owned();
     for pattern in
-        [r"\d{8}-\d{6}", r"\d\d:\d\d(:\d\d)?", r"\b[0-9a-f]{8}\b", r"\b[A-Z][a-z]{2} \d\d\b"]
+        [r"\d{8}-\d{6}-\d+", r"\d\d:\d\d(:\d\d)?", r"\b[0-9a-f]{8}\b", r"\b[A-Z][a-z]{2} \d\d\b"]
     {
         let hide = |found: &Captures| found[0].replace(char::is_alphanumeric, "#");
         screen = Regex::new(pattern).unwrap().replace_all(&screen, hide).into_owned();
