@@ -1,12 +1,179 @@
 //! `roll design`.
 
-use anyhow::Result;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
-use super::Exit;
+use anyhow::{Result, bail};
+use console::style;
+use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::json;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
+use super::{Exit, open_workspace, print};
+use crate::backlog::{self, Check, NewCard};
+use crate::error::refuse;
+use crate::files::{self, MIB};
+use crate::ids::CardId;
+use crate::process::Stop;
+use crate::project::design::{self, News};
+use crate::workspace::Workspace;
+use crate::{board, text};
+
+/// Have an agent read the project and split a requirement into cards
+///
+/// The agent cannot write. Roll checks its plan and shows it, and adds the cards when you agree.
+/// The checks that you agree to become yours, and no builder can replace them.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(group = clap::ArgGroup::new("source").required(true))]
+pub struct Args {
+    /// What you want, in your own words
+    #[arg(group = "source")]
+    requirement: Vec<String>,
+    /// Read the requirement from a file, or with `-` from standard input
+    #[arg(long, value_name = "FILE", group = "source")]
+    from_file: Option<PathBuf>,
+    /// Use a plan that an earlier run kept, and call no agent
+    #[arg(long, value_name = "FILE", group = "source", conflicts_with = "agent")]
+    plan: Option<PathBuf>,
+    /// The agent to ask, instead of the one that holds the design role
+    #[arg(long)]
+    agent: Option<String>,
+    /// The epic to file the cards under
+    #[arg(long)]
+    epic: Option<String>,
+    /// Add the cards as shown, without asking
+    #[arg(long, short)]
+    yes: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
 
-pub fn run(_: Args) -> Result<Exit> {
-    anyhow::bail!("`roll design` is not built yet")
+pub fn run(args: Args) -> Result<Exit> {
+    let workspace = Arc::new(open_workspace()?);
+    let kept = match &args.plan {
+        Some(path) => path.clone(),
+        None => ask(&workspace, &load_requirement(&args)?, args.agent.as_deref())?,
+    };
+    let mut cards = design::load_plan(&workspace, &kept)?;
+    for card in &mut cards {
+        card.epic.clone_from(&args.epic);
+        for criterion in &mut card.criteria {
+            criterion.check =
+                command_of(&criterion.check).map(|it| Check::Confirmed(it.to_owned()));
+        }
+    }
+    let root = workspace.root();
+    let shown = backlog::preview(root, &cards, &board::load_used_ids(&workspace)?)?;
+    if !args.json {
+        print_plan(&cards, &shown)?;
+    }
+    let count = text::count(cards.len(), "card");
+    let agreed = args.yes || !args.json && print::confirm(&format!("Add {count} to the backlog?"))?;
+    let ids = match agreed {
+        true => backlog::add(root, &cards, &board::load_used_ids(&workspace)?)?,
+        false => shown,
+    };
+    if args.json {
+        print_json(&cards, &ids, agreed, &kept)?;
+    }
+    if agreed {
+        let ids: Vec<_> = ids.iter().map(CardId::as_str).collect();
+        tell!("Added {}. `roll loop go` starts the work.", ids.join(", "));
+    } else {
+        tell!(
+            "No card was added. The plan is kept, and you may edit it. To add it at no further cost:"
+        );
+        tell!("  roll design --plan {}", print::path(&kept));
+    }
+    Ok(Exit::Success)
+}
+
+fn load_requirement(args: &Args) -> Result<String> {
+    let requirement = match args.from_file.as_deref() {
+        None => args.requirement.join(" "),
+        Some(path) => {
+            let path = if path == Path::new("-") { Path::new("/dev/stdin") } else { path };
+            let missing =
+                || refuse(format!("there is no file {}", path.display()), "check the name");
+            files::load_text(path, MIB)?.ok_or_else(missing)?.text.replace("\r\n", "\n")
+        }
+    };
+    if requirement.trim().is_empty() {
+        bail!(refuse("the requirement is empty", "say what you want built, in a sentence or more"));
+    }
+    Ok(requirement)
+}
+
+fn ask(workspace: &Arc<Workspace>, requirement: &str, agent: Option<&str>) -> Result<PathBuf> {
+    let look = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg:.dim}")?;
+    let spinner = ProgressBar::new_spinner().with_style(look);
+    let kept =
+        design::ask(workspace, requirement, agent, &Stop::on_signals()?, &mut |news| match news {
+            News::Warning(warning) => print::warn(warning),
+            News::Asking(agent) => {
+                spinner.suspend(|| tell!("{} is reading the project.", agent.name));
+                spinner.enable_steady_tick(Duration::from_millis(120));
+            }
+            News::Activity(doing) => spinner.set_message(text::one_line(doing)),
+            News::Answered(event) => {
+                spinner.suspend(|| event.narrate().iter().for_each(|line| tell!("{line}")))
+            }
+        });
+    spinner.finish_and_clear();
+    // With no agent left to end, Ctrl-C at the question ends Roll again.
+    for signal in [SIGINT, SIGTERM, SIGHUP] {
+        signal_hook::flag::register_conditional_default(signal, Arc::new(AtomicBool::new(true)))?;
+    }
+    kept
+}
+
+fn command_of(check: &Option<Check>) -> Option<&str> {
+    check.as_ref().map(|(Check::Confirmed(command) | Check::Suggested(command))| command.as_str())
+}
+
+fn dependencies(card: &NewCard, cards: &[NewCard], ids: &[CardId]) -> Vec<String> {
+    let id_of = |name: &String| match cards.iter().position(|other| other.key == *name) {
+        Some(at) => ids[at].to_string(),
+        None => text::one_line(name),
+    };
+    card.depends_on.iter().map(id_of).collect()
+}
+
+fn print_plan(cards: &[NewCard], ids: &[CardId]) -> Result<()> {
+    for (card, id) in cards.iter().zip(ids) {
+        out!("\n{}  {}", style(id).bold(), style(&card.title).bold())?;
+        let after = dependencies(card, cards, ids);
+        if !after.is_empty() {
+            out!("  {} {}", style("after").dim(), after.join(", "))?;
+        }
+        for line in text::plain(&card.description).trim().lines() {
+            out!("  {}", style(line).dim())?;
+        }
+        for criterion in &card.criteria {
+            out!("  - {}", criterion.text)?;
+            if let Some(command) = command_of(&criterion.check) {
+                out!("    {} {}", style("verify:").cyan(), command.replace('\n', "\n      "))?;
+            }
+        }
+    }
+    Ok(out!("")?)
+}
+
+fn print_json(cards: &[NewCard], ids: &[CardId], added: bool, kept: &Path) -> Result<()> {
+    let shown = cards.iter().zip(ids).map(|(card, id)| {
+        let criteria = card.criteria.iter();
+        let criteria =
+            criteria.map(|it| json!({ "text": it.text, "verify": command_of(&it.check) }));
+        json!({
+            "id": id,
+            "title": card.title,
+            "description": card.description,
+            "criteria": criteria.collect::<Vec<_>>(),
+            "depends_on": dependencies(card, cards, ids),
+        })
+    });
+    print::json(&json!({ "added": added, "plan": kept, "cards": shown.collect::<Vec<_>>() }))
 }

@@ -1,6 +1,7 @@
 //! Work on a project as a whole, outside any card's cycle.
 
 pub mod demo;
+pub mod design;
 pub mod init;
 pub mod next;
 pub mod rigs;
