@@ -1,12 +1,107 @@
 //! `roll init`.
 
+use std::env;
+
 use anyhow::Result;
+use console::style;
 
-use super::Exit;
+use super::{Exit, print};
+use crate::project::init::{self, Edit, Scaffold, Survey, WORKFLOW, Wishes};
+use crate::project::next;
+use crate::text;
+use crate::workspace::find_home;
 
+/// Set Roll up in this project, or start one in an empty folder
+///
+/// It says what it found and what it would write, and asks. It overwrites nothing, needs no agent,
+/// and never commits, pushes or changes git's settings.
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Write the files without asking
+    #[arg(long, short, aliases = ["auto", "apply", "repair"])]
+    yes: bool,
+    /// The test command, instead of the one that Roll finds
+    #[arg(long, value_name = "COMMAND")]
+    test: Option<String>,
+    /// The kind of project to start [default: shell, in an empty folder]
+    #[arg(long, value_name = "KIND", ignore_case = true)]
+    template: Option<Scaffold>,
+    /// Also write a workflow that runs the loop on this service
+    #[arg(long, value_name = "SERVICE", value_parser = ["github"], ignore_case = true)]
+    ci: Option<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
 
-pub fn run(_: Args) -> Result<Exit> {
-    anyhow::bail!("`roll init` is not built yet")
+pub fn run(args: Args) -> Result<Exit> {
+    let (folder, home) = (env::current_dir()?, find_home()?);
+    let wishes =
+        Wishes { test: args.test, scaffold: args.template, github_workflow: args.ci.is_some() };
+    let survey = init::survey(&folder, &home, &wishes)?;
+    if !args.json {
+        print_survey(&survey)?;
+    }
+    survey.notes.iter().for_each(print::warn);
+    let has_work = !survey.changes.is_empty();
+    let applied = has_work && (args.yes || !args.json && print::confirm("Write these files?")?);
+    if applied {
+        survey.apply()?;
+    }
+    if args.json {
+        let mut report = serde_json::to_value(&survey)?;
+        report["applied"] = applied.into();
+        print::json(&report)?;
+    }
+    match (has_work, applied) {
+        (true, false) => tell!("Nothing was written. Add `--yes` to write it."),
+        (true, true) => {
+            tell!("Wrote {}, and committed nothing.", text::count(survey.changes.len(), "file"))
+        }
+        (false, _) => tell!("This project is set up, so there is nothing to write."),
+    }
+    if wishes.github_workflow {
+        tell!(
+            "\nThe workflow has not run on GitHub, so watch its first run. The top of {WORKFLOW}"
+        );
+        tell!(
+            "names the variable and the secrets that it needs. Push it together with .roll/, and"
+        );
+        tell!("start it from the Actions tab.\n");
+    }
+    if applied || !has_work {
+        tell!("Next: {}", style(next::advise(&folder, &home)?.command).bold().for_stderr());
+    }
+    Ok(Exit::Success)
+}
+
+fn print_survey(survey: &Survey) -> Result<()> {
+    let toolchain = &survey.toolchain;
+    let landing = match survey.forge {
+        "local" => "local: cards merge into the base here",
+        "git" => "git: cards are pushed to origin",
+        "gitea" => "gitea: each card is a pull request",
+        _ => "github: each card is a pull request",
+    };
+    let facts = [
+        ("Project", Some(toolchain.name.as_str()).filter(|name| !name.is_empty()), "?"),
+        ("Test", toolchain.test.as_deref(), "none found"),
+        ("Setup", toolchain.setup.as_deref(), "none"),
+        ("Base", survey.base.as_deref(), "none: this is not a git repository yet"),
+        ("Forge", Some(landing), ""),
+        ("Builder", survey.builder.as_deref(), "none found"),
+        ("Reviewer", survey.reviewer.as_deref(), "none found"),
+    ];
+    for (label, value, absent) in facts {
+        out!("{:9} {}", style(label).dim(), text::one_line(value.unwrap_or(absent)))?;
+    }
+    out!("")?;
+    for change in &survey.changes {
+        let verb = match change.edit {
+            Edit::Create(_) => style("create").green(),
+            Edit::Append(_) => style("add to").yellow(),
+        };
+        out!("{verb:9} {}", print::path(&survey.root.join(&change.path)))?;
+    }
+    survey.changes.first().map_or(Ok(()), |_| Ok(out!("")?))
 }

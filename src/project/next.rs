@@ -1,1 +1,203 @@
-//! `next`.
+//! The one command that moves a project on, whatever state it is in.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::init;
+use crate::board::{Board, Card, State, Stores};
+use crate::config::agents::Roster;
+use crate::config::policy::{self, Policy};
+use crate::engine::upkeep;
+use crate::error::{Refusal, describe};
+use crate::ids::{CardId, CardKind, Role};
+use crate::ledger::Tally;
+use crate::ledger::event::{Awaited, Event};
+use crate::role::cast::{self, ReviewMode, Standing, Wanted};
+use crate::workspace::Workspace;
+use crate::{backlog, text};
+
+const FIRST_COMMIT: &str = "git add -A && git commit -m Start";
+
+#[derive(Debug, Serialize)]
+pub struct Advice {
+    pub state: &'static str,
+    pub command: String,
+    pub why: String,
+    pub card: Option<CardId>,
+}
+
+impl Advice {
+    fn new(state: &'static str, command: impl Into<String>, why: impl AsRef<str>) -> Self {
+        Self { state, command: command.into(), why: text::one_line(why.as_ref()), card: None }
+    }
+
+    /// `command` and `why` are about the card, whose ID ends the one and starts the other.
+    fn about(card: &Card, state: &'static str, command: &str, why: &str) -> Self {
+        let id = &card.row.id;
+        let advice = Self::new(state, format!("{command} {id}"), format!("{id} {why}"));
+        Self { card: Some(id.clone()), ..advice }
+    }
+}
+
+/// A file that cannot be read is a state too, with its own next step.
+pub fn advise(folder: &Path, home: &Path) -> Result<Advice> {
+    look(folder, home).or_else(|error| {
+        let Some(Refusal { message, hint }) = error.downcast_ref() else { return Err(error) };
+        let words = message.split(": ").chain(message.split(' ')).chain(hint.split(' '));
+        let mut named = words.filter_map(|word| word.split([':', ',']).next());
+        let file = named.find(|word| word.contains(".roll/") && folder.join(word).is_file());
+        let command = file.map_or("git status".to_owned(), |file| edit(Path::new(file), folder));
+        Ok(Advice::new("misconfigured", command, describe(&error)))
+    })
+}
+
+fn edit(file: &Path, folder: &Path) -> String {
+    let file = file.strip_prefix(folder).unwrap_or(file).to_string_lossy();
+    let is_plain = file.chars().all(|c| c.is_alphanumeric() || "./-_".contains(c));
+    let file = if is_plain { file.into() } else { format!("'{}'", file.replace('\'', r"'\''")) };
+    format!("${{EDITOR:-vi}} {}", text::one_line(&file))
+}
+
+fn look(folder: &Path, home: &Path) -> Result<Advice> {
+    let workspace = init::find_workspace(folder, home)?;
+    let root = workspace.as_ref().map_or(folder, Workspace::root);
+    if !root.join(backlog::FILE).exists() {
+        return Ok(Advice::new("new", "roll init", "there is no backlog here yet"));
+    }
+    if Policy::load(root)?.test.is_none() {
+        let can_add = init::survey(folder, home, &init::Wishes::default())?;
+        let command = match can_add.toolchain.test {
+            None => "roll init --yes --test \"YOUR TEST COMMAND\"".to_owned(),
+            Some(_) if can_add.changes.iter().any(|it| it.path == policy::FILE) => {
+                "roll init".to_owned()
+            }
+            Some(_) => edit(&root.join(policy::FILE), folder),
+        };
+        return Ok(Advice::new(
+            "no_test",
+            command,
+            "the policy has no test command, and nothing merges untested",
+        ));
+    }
+    let Some(workspace) = &workspace else {
+        let command = format!("git init && {FIRST_COMMIT}");
+        return Ok(Advice::new(
+            "no_repository",
+            command,
+            "cards start from a commit and land as commits",
+        ));
+    };
+    let stores = Stores::load(workspace)?;
+    if stores.history.tip().is_none() {
+        return Ok(Advice::new(
+            "no_commit",
+            FIRST_COMMIT,
+            "cards start from a commit, and there is none",
+        ));
+    }
+    let board = stores.board();
+    for card in board.cards().iter().filter(|card| card.state == State::Waiting) {
+        if awaits_approval(&stores, card)? {
+            return Ok(Advice::about(
+                card,
+                "needs_approval",
+                "roll loop approve",
+                "has passed, and waits for your approval",
+            ));
+        }
+    }
+    if let Some(pause) = stores.ledger.pause()? {
+        return Ok(Advice::new(
+            "paused",
+            "roll loop resume",
+            format!("the loop is paused: {}", pause.reason),
+        ));
+    }
+    if stores.facts.loop_is_alive {
+        return Ok(Advice::new(
+            "running",
+            "roll loop status",
+            "the loop is at work, and needs nothing from you",
+        ));
+    }
+    Ok(match find_work(workspace, &board)? {
+        Some(advice) => advice,
+        None => find_holdup(&stores, &board),
+    })
+}
+
+fn awaits_approval(stores: &Stores, card: &Card) -> Result<bool> {
+    let Some(open) = card.tally.and_then(Tally::open_cycle) else { return Ok(false) };
+    let (cycle, entries) = upkeep::load_cycle(&stores.ledger, &open.id)?;
+    let awaited = entries.iter().rev().find_map(|entry| match entry.event {
+        Event::Waiting { on, .. } => Some(on),
+        _ => None,
+    });
+    Ok(awaited == Some(Awaited::Approval) && !cycle.approved)
+}
+
+/// What a loop would take up, if it has an agent to do so.
+fn find_work(workspace: &Workspace, board: &Board) -> Result<Option<Advice>> {
+    let is_waiting = |card: &&Card| {
+        card.state == State::Waiting && card.tally.and_then(Tally::open_cycle).is_some()
+    };
+    let (card, state, why) = match (board.ready().next(), board.cards().iter().find(is_waiting)) {
+        (Some(card), _) => {
+            let (ready, row) = (text::count(board.ready().count(), "card"), card.row);
+            (card, "ready", format!("{ready} can start, and {} is first: {}", row.id, row.title))
+        }
+        (None, Some(card)) => {
+            let why = card.why.as_deref().unwrap_or_default();
+            (card, "waiting", format!("a run takes {} up where it was left: {why}", card.row.id))
+        }
+        (None, None) => return Ok(None),
+    };
+    backlog::load_brief(workspace.root(), card.row)?;
+    let (roster, standing) =
+        (Roster::load(workspace.root(), &workspace.home)?, &Standing::default());
+    let wanted =
+        Wanted { role: Role::Execute, seed: "", builder: None, review: ReviewMode::Auto, standing };
+    Ok(Some(match cast::cast(&roster, &wanted) {
+        Ok(_) => {
+            Advice { card: Some(card.row.id.clone()), ..Advice::new(state, "roll loop go", why) }
+        }
+        Err(nobody) => Advice::new("no_agent", "roll agent list", describe(&nobody)),
+    }))
+}
+
+/// With no card that can move, what most needs the owner.
+fn find_holdup(stores: &Stores, board: &Board) -> Advice {
+    let problems = [stores.backlog.problems(), &stores.backlog.dependency_problems()].concat();
+    if let Some(problem) = problems.first() {
+        return Advice::new("faulty_backlog", "roll backlog lint", &problem.what);
+    }
+    let commands = [
+        (State::Drift, "roll backlog reopen", "has drifted"),
+        (State::Blocked, "roll backlog unblock", "is blocked"),
+        (State::Active, "roll backlog show", "is in other hands"),
+        (State::Deferred, "roll backlog promote", "is deferred"),
+        (State::Waiting, "roll backlog show", "is waiting"),
+    ];
+    for (state, command, is) in commands {
+        if let Some(card) = board.cards().iter().find(|card| card.state == state) {
+            let why = card.why.as_ref().map_or(is.to_owned(), |why| format!("{is}: {why}"));
+            return Advice::about(card, state.name(), command, &why);
+        }
+    }
+    let is_idea = |card: &&Card| card.state == State::Todo && card.row.id.kind() == CardKind::Idea;
+    if let Some(idea) = board.cards().iter().find(is_idea) {
+        return Advice::about(
+            idea,
+            "only_ideas",
+            "roll backlog promote",
+            "is an idea, which the loop never picks",
+        );
+    }
+    let command = "roll idea \"WHAT YOU WANT BUILT\"";
+    match board.cards() {
+        [] => Advice::new("empty", command, "the backlog has no cards"),
+        _ => Advice::new("finished", command, "every card is finished"),
+    }
+}

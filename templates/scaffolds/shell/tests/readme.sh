@@ -1,0 +1,2 @@
+# The project says what it is.
+test -s README.md
