@@ -2,6 +2,8 @@
 
 mod facts;
 mod stores;
+#[cfg(test)]
+mod tests;
 
 pub use facts::{Facts, Merges};
 pub use stores::{Stores, load_history, load_used_ids};

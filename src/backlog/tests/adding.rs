@@ -93,6 +93,37 @@ fn a_card_is_split_once_and_its_parts_checks_are_only_suggested() {
 }
 
 #[test]
+fn a_split_hands_down_the_owners_checks_and_captures() {
+    let project = Project::with("| US-009 | Later `depends-on:US-010` | Todo |\n");
+    let checked = |text: &str| NewCriterion {
+        text: text.to_owned(),
+        check: Some(Check::Confirmed(format!("run {text}"))),
+    };
+    let mut whole =
+        NewCard { criteria: vec![checked("saved"), checked("shared")], ..keyed("whole", &[]) };
+    whole.display.commands = vec!["shop --help | head".to_owned()];
+    let whole = &add(project.root(), &[whole], &HashSet::new()).unwrap()[0];
+    let split = |parts: &[NewCard]| {
+        split(project.root(), whole, parts, Default::default(), &HashSet::new())
+    };
+
+    assert_refused(split(&[keyed("a", &["US-009"])]), "which waits for US-010");
+    split(&[
+        NewCard { criteria: vec![NewCriterion::unchecked("Saved.")], ..keyed("a", &[]) },
+        keyed("b", &[]),
+    ])
+    .unwrap();
+
+    let [first, last] = ["US-011", "US-012"].map(|card| project.brief(card).unwrap());
+    assert_eq!(
+        [&first, &last].map(|part| part.criteria[0].verify.as_deref()),
+        [Some("run saved"), Some("run shared")]
+    );
+    assert_eq!(last.display.commands, ["shop --help | head"]);
+    assert_eq!(project.row("US-012").depends_on, [id("US-011")]);
+}
+
+#[test]
 fn a_sentence_says_what_kind_of_card_it_is() {
     use CardKind::*;
     for (kind, sentences) in [
