@@ -25,6 +25,22 @@ pub struct Line<'a> {
 }
 
 impl Line<'_> {
+    /// A line that was saved from a terminal may have colour codes around it.
+    fn without_colour(mut self) -> Self {
+        let is_parameter = |c: char| c.is_ascii_digit() || c == ';';
+        while let Some(code) = self.text.strip_prefix("\x1b[")
+            && let Some(rest) = code.trim_start_matches(is_parameter).strip_prefix('m')
+        {
+            (self.start, self.text) = (self.start + self.text.len() - rest.len(), rest);
+        }
+        while let Some(code) = self.text.strip_suffix('m')
+            && let Some(rest) = code.trim_end_matches(is_parameter).strip_suffix("\x1b[")
+        {
+            self.text = rest;
+        }
+        self
+    }
+
     pub fn indent(&self) -> usize {
         let blanks = self.text.chars().take_while(|c| c.is_whitespace());
         blanks.map(|c| if matches!(c, '\t' | '\u{3000}') { 4 } else { 1 }).sum()
@@ -119,7 +135,7 @@ impl<'a> Iterator for Lines<'a> {
 
     fn next(&mut self) -> Option<Line<'a>> {
         loop {
-            let line = self.next_raw()?;
+            let line = self.next_raw()?.without_colour();
             match (self.open, fence(line.text)) {
                 (Some((Open::Fence { mark, length }, _)), found) => {
                     if found.is_some_and(|(m, n, info)| m == mark && n >= length && info.is_empty())

@@ -199,9 +199,18 @@ fn load_list(file: &Path) -> Result<List> {
     };
     match list {
         Some(list) if !list.tasks.is_empty() => Ok(list),
+        Some(List { skipped, .. }) if !skipped.is_empty() => bail!(refuse(
+            format!(
+                "found no tasks in {}: {} is skipped because {}",
+                file.display(),
+                quote(&skipped[0].what),
+                skipped[0].why
+            ),
+            "export the list again, with a title for each task",
+        )),
         _ => bail!(refuse(
             format!("found no tasks in {}", file.display()),
-            "import a checklist, a task tool's file or a tracker's CSV; for prose, run `roll design --from-file`",
+            "import a checklist, a task tool's file, or a CSV with rows below a Title or Summary column; for prose, run `roll design --from-file`",
         )),
     }
 }

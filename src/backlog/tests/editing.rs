@@ -90,3 +90,10 @@ proptest! {
         prop_assert_eq!((backlog.rows.len(), backlog.problems.len()), (2, 0));
     }
 }
+
+#[test]
+fn a_row_saved_with_its_colours_is_read_and_edited() {
+    let project = Project::with("\x1b[32m| US-1 | a | Todo |\x1b[0m\n");
+    set_status(project.root(), |_| Some(Status::Done)).unwrap();
+    assert_eq!(project.text(), "\x1b[32m| US-1 | a | ✅ Done |\x1b[0m\n");
+}

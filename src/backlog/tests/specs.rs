@@ -11,6 +11,7 @@ fn criteria_read_the_same_however_they_are_written() {
     for spec in [
         "## Acceptance Criteria\n\n- [ ] One\n  more\n  verify: a | b\n- [x] Two\n\n## Notes\n- [ ] No",
         "\u{FEFF}---\r\ntitle: a: b\r\n---\r\n**AC:**\r\n* [ ] One more\r\n\tVerify: `a | b`\r\n**Also**\r\n* [X] Two\r\n",
+        "## AC\n- [ ] One more\n  verify: a | b\n\x1b[1m\x1b[32m- [ ] Two\x1b[0m\n",
         "### 验收标准：\nAll of these:\n1. One more\n   - **verify:** a | b\n2. Two\n",
         "```\n## AC\n- [ ] No\n```\n## ac\n- [ ] One more\n  verify:\n  ```sh\n  a | b\n  ```\n<!--\n- [ ] No\n-->\n## AC\n- [] Two\n**Files**\n- a.rs",
     ] {
