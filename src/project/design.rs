@@ -16,7 +16,7 @@ use crate::config::prices::Prices;
 use crate::error::refuse;
 use crate::forge::Base;
 use crate::ids::{CardId, CardKind, Role};
-use crate::ledger::event::{Answer, Event};
+use crate::ledger::event::{Answer, Ask, Event};
 use crate::ledger::record::{Cause, Failure};
 use crate::ledger::{About, Ledger};
 use crate::process::{Ending, Stop};
@@ -24,7 +24,7 @@ use crate::role::cast::{self, ReviewMode, Wanted};
 use crate::role::design::{self, Task};
 use crate::role::hand_back::{self, Problem};
 use crate::role::prompt::Reminder;
-use crate::role::{Assignment, Caller, Heard};
+use crate::role::{Assignment, Caller, Heard, Prompt};
 use crate::slot::{Logs, Purpose, Slots};
 use crate::workspace::Workspace;
 use crate::{engine, files, text};
@@ -70,13 +70,15 @@ pub fn ask(
     loop {
         let call = if reminder.is_none() { 1 } else { 2 };
         let task = Task::Requirement(requirement);
-        let prompt = &design::prompt(workspace, &task, &backlog, &tip, reminder.as_ref())?;
+        let Prompt { text, lenses, mask } =
+            design::prompt(workspace, &task, &backlog, &tip, reminder.as_ref())?;
         let budget_usd = budget_left(workspace, &ledger)?;
+        let (agent, prompt) = (&agent.masked(&mask), text.as_str());
         let assignment = Assignment { role: Role::Design, agent, card: None, prompt, budget_usd };
         let heard = slots.with(Purpose::Read, &tip, |slot| {
             slot.check_out(&tip, &tip)?;
             let logs = Logs { prefix: format!("{folder}/{call}-"), stop };
-            let ask = caller.prepare(&assignment, slot, &logs)?;
+            let ask = Ask { lenses, ..caller.prepare(&assignment, slot, &logs)? };
             show(News::Asking(agent));
             caller.call(&assignment, &ask, slot, stop, &mut |doing, _| show(News::Activity(doing)))
         })?;
