@@ -105,12 +105,15 @@ fn a_part_is_not_split_again_and_no_plan_blocks_the_card() {
 #[test]
 fn a_kill_after_the_designer_has_answered_does_not_pay_it_again() {
     let world = World::with_card("US-001");
-    world.builder("US-001").plays([too_big()]);
+    let waits = r#"until [ -e "$NOTES/locked" ]; do sleep 0.02; done"#;
+    world.builder("US-001").plays([too_big().runs(waits)]);
     world.part("US-001", "design").plays([plan()]);
+    let mut running = world.start_loop();
+    until("the builder", || world.builder("US-001").calls() == 1);
     // Roll waits for this lock before it writes the parts.
     let lock = std::fs::File::open(world.repo.path.join(".roll")).unwrap();
     lock.lock().unwrap();
-    let mut running = world.start_loop();
+    std::fs::write(world.notes.join("locked"), "").unwrap();
     until("the designer's answer", || world.json(["status"])["spend_usd"] == 0.25);
     running.kill();
     lock.unlock().unwrap();
