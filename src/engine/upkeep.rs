@@ -26,8 +26,10 @@ pub fn load_cycle(ledger: &Ledger, id: &CycleId) -> Result<(Cycle, Vec<Entry>)> 
 pub(super) fn point_work(repo: &Repo, cycle: &Cycle, commit: Option<&Oid>) -> Result<()> {
     let card = &cycle.brief.id;
     let (work, branch) = (names::work(card), names::head(&names::branch(card)));
-    let is_ours = match repo.find_ref(&branch)? {
-        Some(tip) => cycle.commits.contains(&tip) || repo.find_ref(&work)? == Some(tip),
+    let tip = repo.find_ref(&branch)?;
+    let is_recorded = tip.as_ref().is_some_and(|tip| cycle.commits.contains(tip));
+    let is_ours = match tip {
+        Some(tip) => is_recorded || repo.find_ref(&work)? == Some(tip),
         // Git cannot have both `roll` and `roll/x`.
         None => {
             repo.find_ref(&names::head("roll"))?.is_none()
@@ -35,10 +37,14 @@ pub(super) fn point_work(repo: &Repo, cycle: &Cycle, commit: Option<&Oid>) -> Re
         }
     };
     let follows = is_ours && repo.find_checkout_of(&branch)?.is_none();
-    [follows.then_some(branch), Some(work)].iter().flatten().try_for_each(|name| match commit {
-        Some(commit) => repo.set_ref(name, commit),
-        None => repo.delete_ref(name),
-    })
+    // Wherever a kill falls, the branch is at a recorded commit or at the work ref, or is absent.
+    // Anywhere else, the next run would take it for the owner's.
+    if follows && (commit.is_none() || !is_recorded) {
+        repo.delete_ref(&branch)?;
+    }
+    let Some(commit) = commit else { return repo.delete_ref(&work) };
+    repo.set_ref(&work, commit)?;
+    if follows { repo.set_ref(&branch, commit) } else { Ok(()) }
 }
 
 /// Moves the work of a cycle that ends without a merge to its ref under `refs/roll/attempts/`.

@@ -167,6 +167,16 @@ fn a_kill_at_each_kind_of_effect_is_recovered_from_on_the_local_forge() {
 }
 
 #[test]
+fn a_kill_between_two_ref_updates_does_not_make_the_cards_branch_look_like_the_owners() {
+    let points = list_points(Forge::Local);
+    let is_between =
+        |n: &usize| points[n - 1..=*n] == ["after a ref update", "before a ref update"];
+    let between: Vec<usize> = (1..points.len()).filter(is_between).collect();
+    assert!(!between.is_empty());
+    crash_at(Forge::Local, between);
+}
+
+#[test]
 fn a_kill_around_a_write_to_github_leaves_one_pull_request_and_one_merge() {
     let points = list_points(Forge::GitHub);
     let writes = (1..=points.len()).filter(|n| points[n - 1].ends_with("a forge write"));
