@@ -1,12 +1,194 @@
 //! `roll setup`.
 
-use anyhow::Result;
+use std::io::{self, IsTerminal};
 
-use super::Exit;
+use anyhow::Result;
+use serde_json::json;
+
+use super::{Exit, print};
+use crate::error::{Refusal, refuse};
+use crate::git::Repo;
+use crate::project::init::record;
+use crate::project::setup::offboard::{Plan, Undo};
+use crate::project::setup::{Client, Outcome, Record, find_clients};
+use crate::text;
+use crate::workspace::{Workspace, find_home};
+
+/// Give your coding clients Roll's conventions and skills
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    sync: Syncing,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Sync only the skills
+    Skills(Syncing),
+    /// Remove what `roll setup` and this project's `roll init` added; the backlog and evidence stay
+    Offboard {
+        /// Leave the other as it is
+        #[arg(long, value_enum)]
+        only: Option<Part>,
+        /// Do it without asking
+        #[arg(long, short, alias = "confirm")]
+        yes: bool,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Part {
+    Project,
+    Clients,
+}
 
 #[derive(clap::Args)]
-pub struct Args {}
+struct Syncing {
+    /// Write over your edits to Roll's block and skills
+    #[arg(long, short)]
+    force: bool,
+    /// Choose the clients again; with no terminal to ask on, all that are installed
+    #[arg(long)]
+    reselect: bool,
+    /// Choose exactly these clients, now and from now on
+    #[arg(long, value_delimiter = ',', conflicts_with = "reselect")]
+    clients: Vec<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// Setup installs no capture tool
+    #[arg(long, hide = true)]
+    no_capture_install: bool,
+}
 
-pub fn run(_: Args) -> Result<Exit> {
-    anyhow::bail!("`roll setup` is not built yet")
+pub fn run(args: Args) -> Result<Exit> {
+    match args.command {
+        None => sync(&args.sync, true),
+        Some(Command::Skills(args)) => sync(&args, false),
+        Some(Command::Offboard { only, yes }) => offboard(only, yes),
+    }
+}
+
+fn choose(args: &Syncing, record: &mut Record) -> Result<Vec<Client>> {
+    let mut clients = find_clients()?;
+    let names: Vec<_> = clients.iter().map(|client| client.name).collect();
+    if let Some(unknown) = args.clients.iter().find(|name| !names.contains(&name.as_str())) {
+        let message = format!("there is no client `{}`", text::one_line(unknown));
+        return Err(refuse(message, format!("use any of: {}", names.join(", "))));
+    }
+    let is_named = |client: &Client| args.clients.iter().any(|name| name == client.name);
+    if args.reselect || !args.clients.is_empty() {
+        record.declined.clear();
+        for client in &clients {
+            let is_wanted = match args.reselect {
+                true if client.is_installed && io::stdin().is_terminal() => {
+                    print::confirm(&format!("Set up {}?", client.name))?
+                }
+                true => true,
+                false => is_named(client),
+            };
+            record.declined.extend((!is_wanted).then(|| client.name.to_owned()));
+        }
+    }
+    clients
+        .retain(|one| (one.is_installed || is_named(one)) && !record.declined.contains(one.name));
+    Ok(clients)
+}
+
+fn sync(args: &Syncing, with_conventions: bool) -> Result<Exit> {
+    let mut record = Record::load(&find_home()?)?;
+    let clients = choose(args, &mut record)?;
+    let (mut plan, declined) = (Plan::default(), record.declined.clone());
+    plan.add_clients(&mut record, |client| declined.contains(client));
+    if plan.changes_anything() {
+        plan.apply()?;
+        account(&plan, true).iter().for_each(|line| tell!("{line}"));
+    }
+    record.save()?;
+
+    let (mut rows, mut failed) = (Vec::new(), false);
+    for client in &clients {
+        for wanted in client.wanted(with_conventions) {
+            match record.sync(client, &wanted, args.force) {
+                Ok(outcome) => rows.push((client.name, wanted.path, outcome)),
+                Err(error) => failed |= super::report(&error) != Exit::Success,
+            }
+        }
+    }
+    if args.json {
+        let rows = rows.iter().map(|(client, path, outcome)| {
+            json!({ "client": client, "path": path.to_string_lossy(), "outcome": outcome })
+        });
+        print::json(&json!({ "files": rows.collect::<Vec<_>>() }))?;
+        return Ok(Exit::fault_if(failed));
+    }
+    for (client, path, outcome) in &rows {
+        let path = print::path(path);
+        match outcome {
+            Outcome::Added => out!("{client}: added {path}")?,
+            Outcome::Updated => out!("{client}: updated {path}")?,
+            Outcome::Kept => out!("{client}: kept your version of {path}; `--force` replaces it")?,
+            Outcome::Current => {}
+        }
+    }
+    let names: Vec<_> = clients.iter().map(|client| client.name).collect();
+    if names.is_empty() {
+        out!("No coding client is installed and chosen. Install one, or use `--reselect`.")?;
+    } else if !failed {
+        out!("Set up: {}. `roll setup offboard` undoes it.", names.join(", "))?;
+    }
+    Ok(Exit::fault_if(failed))
+}
+
+fn account(plan: &Plan, is_done: bool) -> Vec<String> {
+    let (remove, keep) = if is_done { ("Removed", "Kept") } else { ("Would remove", "Would keep") };
+    let line = |(path, undo): &(std::path::PathBuf, Undo)| match undo {
+        Undo::Remove => format!("{remove} {}", print::path(path)),
+        Undo::Rewrite(_) => format!("{remove} Roll's text from {}", print::path(path)),
+        Undo::Keep(why) => format!("{keep} {}: {}", print::path(path), text::one_line(why)),
+    };
+    plan.steps.iter().map(line).collect()
+}
+
+fn offboard(only: Option<Part>, yes: bool) -> Result<Exit> {
+    let (home, mut plan) = (find_home()?, Plan::default());
+    let mut record = Record::load(&home)?;
+    if only != Some(Part::Project) {
+        plan.add_clients(&mut record, |_| true);
+        record.declined.clear();
+    }
+    let repo = match Repo::discover(&std::env::current_dir()?) {
+        Err(error) if error.is::<Refusal>() && only != Some(Part::Project) => None,
+        repo => Some(repo?).filter(|repo| repo.root().join(record::FILE).exists()),
+    };
+    if let Some(repo) = repo.filter(|_| only != Some(Part::Clients)) {
+        if Workspace::open(repo.root(), home)?.loop_is_alive()? {
+            return Err(refuse("a loop is running here", "end it with `roll loop stop`"));
+        }
+        plan.add_project(repo.root())?;
+    }
+    let print = |is_done| account(&plan, is_done).iter().try_for_each(|line| out!("{line}"));
+    if !plan.changes_anything() {
+        print(true)?;
+        out!("There is nothing to remove.")?;
+        return Ok(Exit::Success);
+    }
+    if !yes {
+        print(false)?;
+        if !print::confirm("Go ahead?")? {
+            tell!("Nothing was changed. `--yes` does it without asking.");
+            return Ok(Exit::Success);
+        }
+    }
+    plan.apply()?;
+    record.save()?;
+    if yes {
+        print(true)?
+    } else {
+        out!("Done.")?
+    }
+    Ok(Exit::Success)
 }

@@ -3,3 +3,4 @@
 mod brains;
 mod in_the_loop;
 mod lenses;
+mod setup;
