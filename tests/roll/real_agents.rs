@@ -5,6 +5,7 @@
 
 mod clis;
 mod island;
+mod roles;
 
 use std::fs;
 use std::path::Path;
