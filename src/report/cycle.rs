@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::cycles::{self, Cycle};
-use super::screen::{cost, plain, quiet, table};
+use super::screen::{plain, quiet, table};
 use super::{Clock, Line, Tone};
 use crate::error::refuse;
 use crate::ids::{CardId, CycleId};
@@ -94,7 +94,7 @@ impl Detail {
             (cycle.tone(), cycle.outcome.name().to_owned()),
             plain(clock.moment(cycle.started)),
             plain(cycle.took(clock)),
-            plain(cost(&cycle.spend)),
+            plain(cycle.cost()),
             quiet(&cycle.id),
         ];
         let mut lines = vec![

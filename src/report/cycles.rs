@@ -111,6 +111,15 @@ impl Cycle {
         }
     }
 
+    /// Unknown while its first call is under way.
+    fn cost_usd(&self) -> Option<f64> {
+        self.spend.usd().filter(|_| self.outcome != Outcome::Running || self.spend.calls > 0)
+    }
+
+    pub fn cost(&self) -> String {
+        self.cost_usd().map_or("?".to_owned(), |_| cost(&self.spend))
+    }
+
     pub fn json(&self) -> Value {
         json!({
             "id": self.id,
@@ -118,7 +127,7 @@ impl Cycle {
             "outcome": self.outcome,
             "cause": self.cause,
             "reason": self.reason,
-            "cost_usd": self.spend.usd(),
+            "cost_usd": self.cost_usd(),
             "unpriced_calls": self.spend.unpriced_calls,
             "started": self.started,
             "ended": self.ended,
@@ -168,7 +177,7 @@ pub fn rows(cycles: &[Cycle], clock: &Clock) -> Vec<Line> {
             (Tone::Strong, cycle.card_name().to_owned()),
             (cycle.tone(), cycle.outcome.name().to_owned()),
             plain(format!("{:>7}", cycle.took(clock))),
-            plain(cost(&cycle.spend)),
+            plain(cycle.cost()),
             plain(cycle.why()),
         ]
     };

@@ -99,7 +99,8 @@ pub fn of_card(card: &Card, open: &[&Cycle], loop_is_alive: bool) -> Option<Need
         (State::Todo, _) if last.is_some_and(|last| last.ended.is_none()) => go(Kind::Interrupted)?,
         _ => return None,
     };
-    let why = card.why.clone().unwrap_or_else(|| card.state.name().to_owned());
+    let why = card.why.as_deref().unwrap_or(card.state.name());
+    let why = why.strip_suffix(&format!("; run `{command}`")).unwrap_or(why).to_owned();
     Some(Need { kind, card: Some(id.clone()), why, command })
 }
 

@@ -274,7 +274,9 @@ impl Status {
             let when = if self.state == Loop::Running { "since" } else { "last run" };
             format!("{when} {}", self.clock.moment(started))
         });
-        Line::labelled("Loop").parts([self.state()].into_iter().chain(jobs).chain([quiet(last)]))
+        Line::labelled("Loop").parts(
+            [self.state()].into_iter().chain(jobs).chain(self.jobs.is_empty().then(|| quiet(last))),
+        )
     }
 
     fn spend_line(&self) -> Line {

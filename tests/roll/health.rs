@@ -175,6 +175,7 @@ fn a_running_loop_is_seen_and_followed_to_its_end() {
             && world.json(["supervisor", "live"])["jobs"][0]["agent"] == "maker"
     });
     assert_eq!(world.json(["loop", "status"])["loop"], "running");
+    assert_eq!(world.cycles("cost_usd"), ["null"]);
     world
         .roll(["supervisor", "live"])
         .ok()
