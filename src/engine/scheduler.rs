@@ -250,11 +250,9 @@ impl<'e> Scheduler<'e> {
         };
         // An open cycle comes first, whatever its card's state: its driver finds out what is left to do.
         let is_open = |card: &&Card| card.tally.and_then(Tally::open_cycle).is_some();
-        let open = board
-            .cards()
-            .iter()
-            .filter(is_open)
-            .filter(|card| card.state != State::Todo || board.obstacle(card).is_none());
+        let open = board.cards().iter().filter(is_open).filter(|card| {
+            !matches!(card.state, State::Todo | State::Waiting) || board.obstacle(card).is_none()
+        });
         let mut cards: Vec<&Card> =
             open.chain(board.ready().filter(|card| !is_open(card))).filter(is_free).collect();
         cards.sort_by_key(|card| self.mishaps.get(&card.row.id).copied().unwrap_or(0));
@@ -398,6 +396,7 @@ impl<'e> Scheduler<'e> {
                 _ if !scope.is_empty() && !was_named || self.set_down.contains(id) => None,
                 _ if self.summary.unmerged.iter().any(|(other, _)| other == id) => None,
                 State::Todo if was_named || id.kind() != CardKind::Idea => board.obstacle(card),
+                State::Waiting => board.obstacle(card).or_else(|| was_named.then(why)),
                 State::Drift | State::Active => Some(why()),
                 State::Done if card.row.split_from.is_some() => None,
                 _ => was_named.then(why),

@@ -49,8 +49,8 @@ pub(super) fn point_work(repo: &Repo, cycle: &Cycle, commit: Option<&Oid>) -> Re
 
 /// Moves the work of a cycle that ends without a merge to its ref under `refs/roll/attempts/`.
 pub(super) fn shelve_work(repo: &Repo, id: &CycleId, cycle: &Cycle) -> Result<()> {
-    if let Some(work) = &cycle.work {
-        repo.set_ref(&names::attempt(&cycle.brief.id, id), &work.commit)?;
+    if let Some(work) = &cycle.last_work {
+        repo.set_ref(&names::attempt(&cycle.brief.id, id), work)?;
     }
     point_work(repo, cycle, None)
 }

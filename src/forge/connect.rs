@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::Forge;
 use super::base::{Base, find_kind};
 use super::host::{self, Endpoint, Host, HostError, MergeMethod, Origin};
+use super::{Forge, claim};
 use crate::config::policy::{self, ForgeKind, Hosting, MergeBy};
 use crate::error::refuse;
 use crate::git::Remote;
-use crate::ids::Oid;
+use crate::ids::{CardId, Oid};
 use crate::process::Tool;
 use crate::workspace::Workspace;
 
@@ -28,6 +28,25 @@ impl Forge {
             None | Some(ForgeKind::Local) => Ok(()),
             Some(kind) => Self::with_remote(workspace, kind, None).map(drop),
         }
+    }
+
+    /// Lets other clones have a card that this one holds and is not working on.
+    pub fn release_claim(workspace: &Workspace, card: &CardId) -> Result<()> {
+        let repo = &workspace.repo;
+        let is_ours = || -> Result<bool> {
+            let holder = claim::load(repo, card)?.claim.holder;
+            Ok(holder.is_some() && holder == claim::find_clone_name(repo)?)
+        };
+        if is_ours()?
+            && let Some(remote) = Self::with_remote(workspace, ForgeKind::Git, None)?.remote
+            && is_ours()?
+        {
+            let mut seen = claim::load(repo, card)?;
+            let mut free = seen.claim.clone();
+            (free.holder, free.waiting) = (None, false);
+            seen.swap(repo, &remote, card, Some(free))?;
+        }
+        Ok(())
     }
 
     /// Refuses unless the base can be fetched and the host, if there is one, takes the token.

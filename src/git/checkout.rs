@@ -160,6 +160,25 @@ impl Repo {
         Ok(fields(&deleted.stdout).map(path_from).find(|path| missing.contains(path)))
     }
 
+    /// What the owner's `folder` holds that git does not track: the folder itself, if that is all.
+    pub fn list_untracked_in(&self, folder: &Path) -> Result<Vec<PathBuf>> {
+        let list = |how: &[&str]| {
+            self.git()
+                .args(["--literal-pathspecs", "ls-files", "-z"])
+                .args(how)
+                .arg("--")
+                .arg(folder)
+                .succeed()
+        };
+        if list(&["--cached"])?.stdout.is_empty() {
+            return Ok(vec![folder.to_owned()]);
+        }
+        let others = list(&["--others", "--directory"])?;
+        Ok(fields(&others.stdout)
+            .map(|path| path_from(path.strip_suffix(b"/").unwrap_or(path)))
+            .collect())
+    }
+
     /// The owner's checkout as a tree, uncommitted files included and `.roll/` left out. It
     /// changes neither the files nor the index.
     pub fn snapshot_checkout(&self) -> Result<Oid> {

@@ -22,7 +22,7 @@ mod worktree;
 pub use checkout::Advance;
 pub use objects::{Change, Entry, Merged};
 pub use remote::{Push, Pushed, Remote};
-pub use snapshot::{NewFiles, Snapshot};
+pub use snapshot::{LeftOut, NewFiles, Snapshot};
 pub use touched::Touched;
 pub use worktree::Worktree;
 

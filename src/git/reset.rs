@@ -21,6 +21,10 @@ pub(super) struct Known {
     pub exact: bool,
     /// Whether a child has had it since then.
     pub lent: bool,
+    /// Whether nothing has been written since the last sweep.
+    pub swept: bool,
+    /// What was seen and is yet to be acted on.
+    unread: Option<Stir>,
     watch: Option<Watch>,
     /// Whether `watch` covers every folder that is not ignored.
     covered: bool,
@@ -36,6 +40,7 @@ impl Known {
     pub fn take_stir(&mut self) -> Stir {
         let seen = self.watch.as_mut().map(Watch::take).filter(|_| self.covered);
         let stir = seen.unwrap_or(if self.lent { Stir::Folders } else { Stir::Nothing });
+        let stir = stir.max(self.unread.take().unwrap_or(Stir::Nothing));
         self.covered &= stir != Stir::Folders;
         self.lent = false;
         stir
@@ -77,6 +82,42 @@ impl Worktree {
         }
         (self.known.tree, self.known.exact) = (Some(tree), true);
         Ok(())
+    }
+
+    /// If `revision` is another tree, removes the ignored files that children made of this one,
+    /// which could pass or fail the next. Wholly ignored folders, which are caches, stay.
+    pub fn sweep_before(&mut self, revision: &Oid, keep: &[PathBuf]) -> Result<()> {
+        let stir = self.known.take_stir();
+        self.known.unread = Some(stir);
+        self.known.swept &= stir == Stir::Nothing && self.known.exact;
+        if self.known.swept || self.known.tree.as_ref() == Some(&self.repo.tree_of(revision)?) {
+            return Ok(());
+        }
+        for file in self.list_ignored_files()?.iter().filter(|file| !keep.contains(file)) {
+            files::remove(&self.dir.join(file))?;
+        }
+        // That was Roll's own doing, and left the tracked files as they were.
+        self.known.take_stir();
+        (self.known.swept, self.known.unread) = (true, Some(stir));
+        Ok(())
+    }
+
+    /// The ignored files that are not in a wholly ignored folder.
+    pub fn list_ignored_files(&self) -> Result<Vec<PathBuf>> {
+        let list = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+        let list = self.git().args(list).succeed()?;
+        let folders: Vec<&[u8]> =
+            fields(&list.stdout).filter(|path| path.ends_with(b"/")).collect();
+        let loose = fields(&list.stdout)
+            .filter(|path| !folders.iter().any(|folder| path.starts_with(folder)));
+        Ok(loose.map(path_from).collect())
+    }
+
+    /// Returns whether there was anything to remove.
+    pub fn remove_ignored(&mut self) -> Result<bool> {
+        self.forget();
+        files::make_writable(&self.dir)?;
+        Ok(!self.git().args(["clean", "-ffdx"]).succeed()?.stdout.is_empty())
     }
 
     /// Makes the next checkout look at every file.

@@ -19,6 +19,14 @@ pub struct Snapshot {
     pub set_aside: Vec<String>,
 }
 
+/// Paths that are not part of the work.
+#[derive(Clone, Copy)]
+pub struct LeftOut<'a> {
+    pub always: &'a [PathBuf],
+    /// Unless git tracks them.
+    pub if_new: &'a [PathBuf],
+}
+
 /// Which of the files that git does not know yet belong to the work.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum NewFiles {
@@ -37,19 +45,19 @@ struct Differences {
 }
 
 impl Worktree {
-    /// The files as a tree. It leaves out `.roll/`, the paths in `never`, and whatever is ignored
+    /// The files as a tree. It leaves out `.roll/`, `left_out`, and whatever is ignored
     /// now or was on the `base` commit. Nested repositories are moved below `aside`.
     pub fn snapshot(
         &mut self,
         base: &Oid,
-        never: &[PathBuf],
+        left_out: LeftOut,
         new_files: NewFiles,
         aside: &Path,
     ) -> Result<Snapshot> {
         let no_new_folders = self.known.take_stir() < Stir::Folders;
-        self.known.exact = false;
+        (self.known.exact, self.known.swept) = (false, false);
         let mut set_aside = self.set_changed_submodules_aside(aside)?;
-        let mut found = self.list_differences(never)?;
+        let mut found = self.list_differences(left_out)?;
         while !found.repositories.is_empty() {
             for folder in &found.repositories {
                 let kept = self.move_aside(&folder.join(".git"), aside)?;
@@ -59,7 +67,7 @@ impl Worktree {
                     kept.display()
                 ));
             }
-            found = self.list_differences(never)?;
+            found = self.list_differences(left_out)?;
         }
         if new_files == NewFiles::Staged && !found.new.is_empty() {
             let staged = self
@@ -113,20 +121,21 @@ impl Worktree {
         }
     }
 
-    /// The untracked files and folders that are not ignored.
+    /// The untracked files that are not ignored. When they are very many, as in a `node_modules`
+    /// that nobody has ignored, whole folders stand for them.
     pub fn list_untracked(&self) -> Result<Vec<PathBuf>> {
-        let list = [
-            "ls-files",
-            "-z",
-            "--others",
-            "--exclude-standard",
-            "--directory",
-            "--no-empty-directory",
-        ];
-        let list = self.git().args(list).succeed()?;
-        Ok(fields(&list.stdout)
-            .map(|path| path_from(path.strip_suffix(b"/").unwrap_or(path)))
-            .collect())
+        let list = |how: &[&str]| -> Result<Vec<PathBuf>> {
+            let list = self
+                .git()
+                .args(["ls-files", "-z", "--others", "--exclude-standard"])
+                .args(how)
+                .succeed()?;
+            Ok(fields(&list.stdout)
+                .map(|path| path_from(path.strip_suffix(b"/").unwrap_or(path)))
+                .collect())
+        };
+        let files = list(&[])?;
+        if files.len() <= 1000 { Ok(files) } else { list(&["--directory", "--no-empty-directory"]) }
     }
 
     /// The index's rows for files with these names, in any folder.
@@ -135,7 +144,7 @@ impl Worktree {
         Ok(self.git().args(["ls-files", "--stage", "--"]).args(patterns).succeed()?.text())
     }
 
-    fn list_differences(&self, never: &[PathBuf]) -> Result<Differences> {
+    fn list_differences(&self, left_out: LeftOut) -> Result<Differences> {
         let git = self.git().args([
             "ls-files",
             "-z",
@@ -144,7 +153,9 @@ impl Worktree {
             "--others",
             "--exclude-standard",
         ]);
-        let list = git.args(never.iter().map(|path| exclusion(path))).succeed()?;
+        let list = git
+            .args(left_out.always.iter().chain(left_out.if_new).map(|path| exclusion(path)))
+            .succeed()?;
         let mut found = Differences::default();
         for row in fields(&list.stdout) {
             let Some((tag, name)) = row.split_at_checked(2) else {
@@ -153,7 +164,7 @@ impl Worktree {
             let path = path_from(name);
             let is_rolls =
                 path.iter().next().is_some_and(|first| first.eq_ignore_ascii_case(".roll"));
-            if is_rolls || never.iter().any(|never| path.starts_with(never)) {
+            if is_rolls || left_out.always.iter().any(|never| path.starts_with(never)) {
                 found.passed_over = true;
                 continue;
             }

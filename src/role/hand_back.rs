@@ -24,9 +24,13 @@ pub fn parse<T: DeserializeOwned>(message: &str) -> Result<T, Problem> {
     }
     let end = &end[end.ceil_char_boundary(end.len().saturating_sub(LONGEST))..];
     let starts = end.rmatch_indices('{').map(|(at, _)| &end[at..]).take(2000);
-    let mut objects =
-        starts.filter(|text| serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok());
-    let object = objects.next().ok_or("the message does not end with a JSON object")?;
+    let mut readings =
+        starts.map(|text| serde_json::from_str::<serde::de::IgnoredAny>(text).map(|_| text));
+    let object =
+        readings.find_map(Result::ok).ok_or("the message does not end with a JSON object")?;
+    if readings.any(|outer| outer.is_err_and(|error| error.is_eof())) {
+        return Err("the last JSON object is not closed".to_owned());
+    }
     serde_json::from_str(object)
         .map_err(|error| text::clip(&text::one_line(&error.to_string()), 200))
 }
@@ -135,6 +139,7 @@ mod tests {
             &format!("{ACCEPT}\nOn second thought, no."),
             &format!("{ACCEPT}\n{{\"verdict\": \"rej"),
             &format!("{{\"example\": {ACCEPT}}}"),
+            &format!("{{\"verdict\": \"reject\", \"score\": 1, \"not_this\": {ACCEPT}"),
             r#"{"verdict": "accept"}"#,
             r#"{"verdict": "accept", "score": 11}"#,
             r#"{"verdict": "reject", "verdict": "accept", "score": 5}"#,
@@ -160,7 +165,7 @@ mod tests {
 
         #[test]
         fn only_the_last_object_counts(before in r#"[{}"\\:, a\n`]{0,40}"#) {
-            let message = format!("{before}{ACCEPT}{before}\n{{\"verdict\": \"revise\", \"score\": 2}}");
+            let message = format!("{before}{ACCEPT}{before}\nSo:\n{{\"verdict\": \"revise\", \"score\": 2}}");
             prop_assert_eq!(of_reviewer(&message).unwrap().verdict, Verdict::Revise);
         }
     }

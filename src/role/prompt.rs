@@ -53,6 +53,16 @@ pub fn instructs_agents(path: &Path) -> bool {
         || path.iter().any(|part| INSTRUCTIONS.iter().any(|name| part.eq_ignore_ascii_case(name)))
 }
 
+/// The paths in the project that the owner's instruction files are links to.
+pub fn linked_instructions(root: &Path) -> Vec<std::path::PathBuf> {
+    let links = INSTRUCTIONS.iter().map(|name| root.join(name)).filter(|path| path.is_symlink());
+    let targets = links.flat_map(|link| link.canonicalize());
+    targets
+        .filter_map(|target| Some(target.strip_prefix(root).ok()?.to_owned()))
+        .filter(|path| path.file_name().is_some())
+        .collect()
+}
+
 /// An agent's last message had no usable hand-back.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reminder {

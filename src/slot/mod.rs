@@ -18,7 +18,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use self::pool::Shared;
-use crate::git::{NewFiles, Snapshot, Worktree};
+use crate::git::{LeftOut, NewFiles, Snapshot, Worktree};
 use crate::ids::{CardId, Oid};
 use crate::ledger::record::{LogName, Run};
 use crate::process::{self, Child, Ending, Flow, Port, Stop, Stopped, Stream};
@@ -44,6 +44,8 @@ struct Notes {
     set_up_for: Option<String>,
     /// What `setup` made that is not ignored. It is neither cleaned away nor committed.
     products: Vec<PathBuf>,
+    /// The ignored files that `setup` made, outside wholly ignored folders.
+    ignored_products: Vec<PathBuf>,
     /// The card and the base of work that may be in the files and nowhere else.
     unsaved: Option<(CardId, Oid)>,
 }
@@ -106,9 +108,12 @@ impl Slot {
     /// difference from it as staged.
     pub fn check_out(&mut self, revision: &Oid, head: &Oid) -> Result<()> {
         self.view = None;
-        let (workspace, dir) = (&self.shared.workspace, self.dir().to_owned());
+        if self.purpose == Purpose::Gate {
+            self.worktree.sweep_before(revision, &self.notes.ignored_products)?;
+        }
+        let (shared, dir) = (&self.shared, self.dir().to_owned());
         let copy = || match self.purpose {
-            Purpose::Build | Purpose::Gate => prepare::copy_files(workspace, &dir, revision),
+            Purpose::Build | Purpose::Gate => prepare::copy_files(shared, &dir, revision),
             Purpose::Read => Ok(()),
         };
         self.worktree.check_out(revision, &self.notes.products, copy)?;
@@ -184,6 +189,11 @@ impl Slot {
         let (_, head) = self.view.as_ref().context("the slot holds nothing yet")?;
         let shared = &self.shared;
         let mut env = vec![("PORT".to_owned(), self.port().to_string().into())];
+        if self.purpose == Purpose::Gate {
+            // Python trusts bytecode whose source has the same size and the same second, and a gate
+            // changes trees faster than that.
+            env.push(("PYTHONDONTWRITEBYTECODE".to_owned(), "1".into()));
+        }
         let mut writable = None;
         if self.is_confined() {
             let cache = shared.folder.join("caches").join(self.purpose.cache());
@@ -232,9 +242,8 @@ impl Slot {
 
     /// The files as a tree, without what must never be committed.
     pub fn snapshot(&mut self, base: &Oid, new_files: NewFiles) -> Result<Snapshot> {
-        let copied = self.shared.workspace.policy.copy.iter().map(|path| path.value.clone());
-        let never: Vec<PathBuf> = copied.chain(self.notes.products.iter().cloned()).collect();
-        self.worktree.snapshot(base, &never, new_files, &self.shared.folder.join("kept"))
+        let left_out = LeftOut { always: &self.shared.copy, if_new: &self.notes.products };
+        self.worktree.snapshot(base, left_out, new_files, &self.shared.folder.join("kept"))
     }
 
     fn save_notes(&self) -> Result<()> {

@@ -60,6 +60,8 @@ pub(super) struct Shared {
     pub confinement: Option<Confinement>,
     /// `sandbox.write`, resolved.
     pub writable: Vec<PathBuf>,
+    /// The policy's `copy`, without the tracked files in its folders.
+    pub copy: Vec<PathBuf>,
     pub secrets: Secrets,
     /// The owner's `core.hooksPath`.
     pub hooks_path: Option<PathBuf>,
@@ -89,6 +91,7 @@ impl Slots {
             confinement,
             writable: writable.collect::<Result<_>>()?,
             secrets: load_secrets(workspace)?,
+            copy: list_copies(workspace)?,
             hooks_path: workspace.repo.setting("core.hooksPath", Some("path"))?.map(PathBuf::from),
         };
         Ok(Self { shared: Arc::new(shared), idle: Mutex::default() })
@@ -352,6 +355,17 @@ fn check_writable(workspace: &Workspace, home: &Path, folder: &Placed<PathBuf>) 
         })?;
     }
     Ok(path)
+}
+
+fn list_copies(workspace: &Workspace) -> Result<Vec<PathBuf>> {
+    let mut all = Vec::new();
+    for Placed { value: path, .. } in &workspace.policy.copy {
+        match workspace.root().join(path).is_dir() {
+            true => all.extend(workspace.repo.list_untracked_in(path)?),
+            false => all.push(path.clone()),
+        }
+    }
+    Ok(all)
 }
 
 fn load_secrets(workspace: &Workspace) -> Result<Secrets> {

@@ -6,7 +6,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::{Logs, Slot};
+use super::pool::Shared;
+use super::{Logs, Notes, Slot};
 use crate::files;
 use crate::ids::Oid;
 use crate::ledger::record::Run;
@@ -59,11 +60,20 @@ impl Slot {
         if run.passed() {
             self.notes.set_up_for = Some(wanted);
             self.notes.products = self.worktree.list_untracked()?;
+            self.notes.ignored_products = self.worktree.list_ignored_files()?;
             self.save_notes()?;
         }
         // What `setup` did to tracked files is not part of the work.
         self.restore()?;
         Ok(Some(run).filter(|run| !run.passed()))
+    }
+
+    /// Removes every ignored file and folder, so that the slot is as cold as a new one. Returns
+    /// whether there was any.
+    pub fn scrub(&mut self) -> Result<bool> {
+        self.notes = Notes::default();
+        self.save_notes()?;
+        self.worktree.remove_ignored()
     }
 
     /// Runs the repository's pre-commit hook, if it has one, on what the checkout left staged.
@@ -108,8 +118,9 @@ impl Slot {
     }
 }
 
-pub(super) fn copy_files(workspace: &Workspace, slot: &Path, revision: &Oid) -> Result<()> {
-    for path in workspace.policy.copy.iter().map(|path| &path.value) {
+pub(super) fn copy_files(shared: &Shared, slot: &Path, revision: &Oid) -> Result<()> {
+    let workspace = &shared.workspace;
+    for path in &shared.copy {
         // A tracked file is tested as it will land.
         if workspace.repo.load_file(revision, &path.to_string_lossy())?.is_none() {
             copy_in(workspace, slot, path)?;

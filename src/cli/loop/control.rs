@@ -9,6 +9,7 @@ use crate::board::{State, Stores};
 use crate::cli::Exit;
 use crate::engine::upkeep;
 use crate::error::refuse;
+use crate::forge::Forge;
 use crate::ledger::event::{Awaited, Event};
 use crate::ledger::{About, Tally};
 use crate::workspace::{Workspace, find_home};
@@ -96,6 +97,7 @@ pub fn cancel(workspace: &Arc<Workspace>, typed: &str) -> Result<Exit> {
         Ok(find()?.is_some())
     };
     wait_until(has_ended, "the loop has not ended that cycle; `roll loop stop` stops everything")?;
+    Forge::release_claim(workspace, id)?;
     match find()?.map(|cycle| cycle.outcome) {
         Some(crate::ledger::Outcome::Merged) => out!("{id} merged before it could be cancelled.")?,
         _ => out!(

@@ -56,6 +56,8 @@ pub struct Cycle {
     pub attempt: u32,
     pub base: Oid,
     pub work: Option<Work>,
+    /// The newest work that there has been, even if it was undone since.
+    pub last_work: Option<Oid>,
     /// How many times the work has come back to the builder.
     pub revisions: u32,
     /// What the builder has yet to put right.
@@ -92,6 +94,8 @@ pub struct Cycle {
     has_begun: bool,
     /// The tests were red on the base too. Unless that has moved, only the builder can help.
     red_base: bool,
+    /// Whether a builder has answered since the last `Started`. Each cycle gets one try at a red base.
+    has_built: bool,
     passed: bool,
     merged: Option<Oid>,
     failing: Option<(Failure, bool)>,
@@ -131,6 +135,8 @@ impl Cycle {
             owes_build: true,
             has_begun: false,
             red_base: false,
+            has_built: false,
+            last_work: None,
             passed: false,
             merged: None,
             failing: None,
@@ -155,6 +161,10 @@ impl Cycle {
             }
             _ if rules.design && self.design.is_none() && self.builder().is_none() => Step::Design,
             _ if self.owes_build || self.red_base => Step::Build,
+            (_, None) if self.last_work.is_some() => card_fails(
+                "nothing is left of the change: it was undone, or the base already has it"
+                    .to_owned(),
+            ),
             (_, None) => card_fails(match self.summary.as_deref() {
                 None | Some("") => "the builder changed nothing".to_owned(),
                 Some(summary) => {
@@ -196,13 +206,24 @@ impl Cycle {
                 self.attempt = *attempt;
                 (self.ended, self.failing, self.asking, self.unsaved) = (None, None, None, None);
                 (self.reminder, self.seal) = (None, None);
+                (self.red_base, self.has_built) = (false, false);
             }
             Event::Rebriefed { brief } => {
+                let text_of = |brief: &Brief, id: &str| {
+                    brief.criteria.iter().find(|it| it.id == id).map(|it| it.text.clone())
+                };
+                // A check was offered for what the criterion said then.
+                self.offers
+                    .retain(|offer| text_of(&self.brief, &offer.ac) == text_of(brief, &offer.ac));
+                let asks_the_same = (&brief.criteria, &brief.display)
+                    == (&self.brief.criteria, &self.brief.display);
                 self.brief = (**brief).clone();
                 self.owes_build |= self.too_big;
-                (self.too_big, self.plan, self.design) = (false, None, None);
-                self.forget_gate();
-                self.forget_review();
+                if !asks_the_same || self.too_big {
+                    (self.too_big, self.plan, self.design) = (false, None, None);
+                    self.forget_gate();
+                    self.forget_review();
+                }
             }
             Event::Asking(ask) => {
                 self.unsaved = (ask.role == Role::Execute).then(|| (ask.slot.clone(), None));
@@ -271,7 +292,7 @@ impl Cycle {
             Answer::Built(hand_back) => {
                 (self.reminder, self.setback, self.owes_build, self.red_base) =
                     (None, None, false, false);
-                self.summary = Some(hand_back.summary.clone());
+                (self.summary, self.has_built) = (Some(hand_back.summary.clone()), true);
                 // A check that a revision does not mention stands.
                 let mut offers = self.offers.clone();
                 offers.retain(|old| hand_back.checks.iter().all(|new| new.ac != old.ac));
@@ -350,8 +371,12 @@ impl Cycle {
             GateResult::Passed => self.conflicts.clear(),
             GateResult::Red(setback) => self.send_back(setback.clone()),
             GateResult::Broken(failure) => {
-                self.red_base = gate.test.is_some();
-                self.failing = Some((failure.clone(), false));
+                let has_run = gate
+                    .test
+                    .as_ref()
+                    .is_some_and(|test| !test.passed() && !matches!(test.exit, Some(126 | 127)));
+                self.red_base = has_run && !self.has_built;
+                self.failing = (!self.red_base).then(|| (failure.clone(), false));
             }
         }
     }
@@ -365,6 +390,7 @@ impl Cycle {
 
     fn take_work(&mut self, work: &Option<Work>) {
         self.commits.extend(work.iter().map(|work| work.commit.clone()));
+        self.last_work = work.as_ref().map(|work| work.commit.clone()).or(self.last_work.take());
         self.work.clone_from(work);
         self.forget_gate();
     }

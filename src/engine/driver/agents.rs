@@ -100,6 +100,9 @@ impl Driver<'_> {
     }
 
     pub(super) fn review(&mut self, work: &Work) -> Result<()> {
+        if self.look_at_pull()? {
+            return Ok(());
+        }
         self.take_job()?;
         let Some(chosen) = self.cast(Role::Evaluate)? else { return Ok(()) };
         self.show(Doing::Review, Some(&chosen.0.name), "preparing the slot");
@@ -121,7 +124,11 @@ impl Driver<'_> {
             },
         )?;
         // The card does not get to instruct its own reviewer.
-        let theirs = changes.into_iter().filter(|change| prompt::instructs_agents(&change.path));
+        let linked = prompt::linked_instructions(engine.workspace.root());
+        let instructs = |path: &std::path::Path| {
+            prompt::instructs_agents(path) || linked.iter().any(|target| path.starts_with(target))
+        };
+        let theirs = changes.into_iter().filter(|change| instructs(&change.path));
         let owners: Vec<_> = theirs.map(|change| (change.path, change.old)).collect();
         let view = if owners.is_empty() {
             work.tree.clone()

@@ -16,6 +16,7 @@ use crate::error::describe;
 use crate::evidence::manifest::{Evidence, Manifest, SCHEMA};
 use crate::evidence::view::Standing;
 use crate::evidence::{page, store};
+use crate::git::names;
 use crate::ids::Oid;
 use crate::ledger::event::{Awaited, End, Event};
 use crate::ledger::record::Failure;
@@ -57,7 +58,19 @@ impl Driver<'_> {
             });
             engine.or_note(self.about(), "mark its row Done", marked.map(drop))?;
         }
-        upkeep::point_work(&engine.workspace.repo, &self.cycle, None)?;
+        let sealed = self.cycle.seal.as_ref().map(|seal| &seal.commit);
+        if self.cycle.published.as_ref().is_some_and(|pull| Some(&pull.head) != sealed) {
+            upkeep::shelve_work(&engine.workspace.repo, &self.id, &self.cycle)?;
+            let kept = names::attempt(&self.card, &self.id);
+            engine.note(
+                self.about(),
+                format!(
+                    "its pull request was merged before its latest work, which is kept as {kept}"
+                ),
+            )?;
+        } else {
+            upkeep::point_work(&engine.workspace.repo, &self.cycle, None)?;
+        }
         self.record(Event::Ended(End::Merged { commit: commit.clone() }))?;
 
         let commit = commit.clone();

@@ -112,6 +112,14 @@ impl Driver<'_> {
             self.take_snapshot(snapshot)?;
         }
         let run = gate.hook.insert(run);
+        if !run.passed() && slot.denial_in(run)?.is_some() {
+            slot.check_out(&self.cycle.base, &self.cycle.base)?;
+            if let Some(on_base) = slot.run_hook(logs, "hook-base.log")?.filter(|run| !run.passed())
+            {
+                let what = "the pre-commit hook fails on the base too";
+                return Ok(Some(GateResult::Broken(self.broken(slot, what, &on_base)?)));
+            }
+        }
         Ok(match &self.cycle.work {
             // A shell's word for "no such program": no change to the card's files would help.
             _ if run.exit == Some(127) && !rewrote => Some(GateResult::Broken(self.broken(
@@ -131,8 +139,36 @@ impl Driver<'_> {
     }
 
     fn test(&mut self, slot: &mut Slot, logs: &Logs, gate: &mut Gate) -> Stage {
-        let (command, base, commit) =
-            (&self.engine.rules.test, &self.cycle.base, &self.work()?.commit);
+        let mut run = self.test_commit(slot, logs, gate)?;
+        if run.passed() {
+            return Ok(None);
+        }
+        let mut on_base = self.test_base(slot, logs)?;
+        // What a card left in a warm slot can make a green base look red, and the next card too.
+        if !on_base.passed() && slot.scrub()? {
+            let logs = Logs { prefix: format!("{}cold-", logs.prefix), stop: logs.stop };
+            on_base = self.test_base(slot, &logs)?;
+            if on_base.passed() {
+                if let Some(result) = self.set_up(slot, &logs, gate)? {
+                    return Ok(Some(result));
+                }
+                run = self.test_commit(slot, &logs, gate)?;
+            }
+        }
+        Ok(match (run.passed(), on_base.passed()) {
+            (true, _) => None,
+            (false, true) => Some(red(slot, "the tests fail", &run)?),
+            (false, false) => Some(GateResult::Broken(self.broken(
+                slot,
+                "the tests fail on the base too",
+                &on_base,
+            )?)),
+        })
+    }
+
+    /// Tries a red run once more, to tell a flaky test from a failing one.
+    fn test_commit(&self, slot: &mut Slot, logs: &Logs, gate: &mut Gate) -> Result<Run> {
+        let (command, commit) = (&self.engine.rules.test, &self.work()?.commit);
         self.show(Doing::Gate, None, command);
         slot.check_out(commit, commit)?;
         let mut run = slot.shell(command, logs, "test.log")?;
@@ -142,22 +178,16 @@ impl Driver<'_> {
                 gate.flaky = Some(std::mem::replace(&mut run, again));
             }
         }
-        let run = gate.test.insert(run);
-        if run.passed() {
-            return Ok(None);
-        }
+        Ok(gate.test.insert(run).clone())
+    }
+
+    fn test_base(&self, slot: &mut Slot, logs: &Logs) -> Result<Run> {
         self.show(Doing::Gate, None, "the tests on the base");
-        slot.check_out(base, base)?;
-        let on_base = match slot.set_up(logs, "setup-base.log")? {
-            Some(failed) => failed,
-            None => slot.shell(command, logs, "test-base.log")?,
-        };
-        Ok(Some(match on_base.passed() {
-            true => red(slot, "the tests fail", run)?,
-            false => {
-                GateResult::Broken(self.broken(slot, "the tests fail on the base too", &on_base)?)
-            }
-        }))
+        slot.check_out(&self.cycle.base, &self.cycle.base)?;
+        match slot.set_up(logs, "setup-base.log")? {
+            Some(failed) => Ok(failed),
+            None => slot.shell(&self.engine.rules.test, logs, "test-base.log"),
+        }
     }
 
     fn checks(&mut self, slot: &mut Slot, logs: &Logs, gate: &mut Gate) -> Stage {
