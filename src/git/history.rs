@@ -270,18 +270,20 @@ impl History {
                 .filter(|_| subject.ends_with(')'))
                 .map_or(subject, |(start, _)| start)
         }
-        if let Some((quoted, _)) =
-            subject.split_once('"').and_then(|(_, rest)| rest.rsplit_once('"'))
+        let (before, rest) = subject.split_once('"').unwrap_or((subject, ""));
+        let (quoted, after) = rest.rsplit_once('"').unwrap_or(("", rest));
+        let is_quoted = |commit: &Commit| unnumbered(&commit.subject) == unnumbered(quoted);
+        if let Some(place) = self.commits.iter().rposition(is_quoted).filter(|_| !quoted.is_empty())
         {
-            let is_quoted = |commit: &Commit| unnumbered(&commit.subject) == unnumbered(quoted);
-            return self.commits.iter().rposition(is_quoted).into_iter().collect();
+            return vec![place];
         }
         let last_of = |card: CardId| {
             let namings = self.namings(&card).iter();
             let last = namings.clone().rfind(|naming| naming.delivers);
             last.or_else(|| namings.clone().rfind(|naming| naming.mentions)).map(|last| last.place)
         };
-        ids_in(subject)
+        ids_in(before)
+            .chain(ids_in(after))
             .filter_map(last_of)
             .filter(|&place| !self.commits[place].is_revert)
             .collect()

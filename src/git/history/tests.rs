@@ -53,6 +53,7 @@ fn a_revert_counts_however_it_was_made() {
     for revert in [
         "Revert \"US-1: Add it\" (#5)\n\nReverts acme/shop#4",
         "revert: US-1 broke the login",
+        "Revert US-1 (\"the login\")",
         "Undo\n\nThis reverts commit 00000000aa (US-1: Add it, 2026-01-01).",
         "Revert \"US-1: Add it (#4)\"\n\nRoll-Card: US-1",
     ] {
