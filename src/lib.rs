@@ -3,7 +3,6 @@
 //!
 //! The interface is the command line and the files under `.roll/`, so the crate exports only
 //! [`run`]. The modules are declared from the top down, and each uses only those below it.
-#![allow(dead_code, unused_imports)]
 
 mod cli;
 

@@ -38,7 +38,7 @@ pub use self::created::{epic_of, load_created};
 pub use self::draft::{Check, NewCard, NewCriterion};
 pub use self::edit::{accept, clear_drafts, set_status};
 pub use self::idea::{classify, promote_idea};
-pub use self::import::{Added, ImportOptions, Intake, Skipped, import};
+pub use self::import::{Added, ImportOptions, Intake, import};
 pub use self::lint::{lint, validate};
 pub use self::pattern::{Move, Moved, move_cards};
 pub use self::split::{SplitOptions, split};

@@ -20,7 +20,7 @@ mod watch;
 mod worktree;
 
 pub use checkout::Advance;
-pub use objects::{Change, Entry, Merged};
+pub use objects::{Change, Entry};
 pub use remote::{Push, Pushed, Remote};
 pub use snapshot::{LeftOut, NewFiles, Snapshot};
 pub use touched::Touched;

@@ -77,7 +77,7 @@ impl Worktree {
         add()?;
 
         self.known.take_stir();
-        if !is_there && !(self.known.covered && same_rules) {
+        if !(is_there || self.known.covered && same_rules) {
             self.known.covered = self.watch(&tree)?;
         }
         (self.known.tree, self.known.exact) = (Some(tree), true);

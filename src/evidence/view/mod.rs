@@ -29,7 +29,7 @@ use crate::ids::Oid;
 use crate::templates::Templates;
 
 pub use index::{IndexEntry, draw_index};
-pub use old::{OldClaim, OldEvidence, draw_old, load_old};
+pub use old::{OldEvidence, draw_old, load_old};
 pub use pull_request::pull_request_body;
 pub use verdict::{headline, proofs};
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{BASE, Lens, Mode, PerSignal, Registry, SIGNALS, context};
-use crate::config::yaml::{Document, Node};
+use crate::config::yaml::Node;
 use crate::error::{describe, refuse};
 use crate::files::{self, MIB};
 use crate::role::{front_matter, persona_in};

@@ -20,7 +20,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 pub use context::Audience;
-pub use file::{Draft, Report, validate};
+pub use file::{Draft, validate};
 pub use pattern::Words;
 pub use select::{Selection, Subject};
 
