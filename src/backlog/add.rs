@@ -24,6 +24,13 @@ pub fn add(root: &Path, cards: &[NewCard], used: &HashSet<CardId>) -> Result<Vec
     Ok(add_chosen(root, used, false, |_, _| Ok((cards.to_vec(), ())))?.0)
 }
 
+/// Where [`add`] has put a card's spec, without reading the backlog again.
+pub fn find_added_spec(root: &Path, id: &CardId) -> Result<Option<std::path::PathBuf>> {
+    let epics = names_in(&root.join(FEATURES))?;
+    let mut specs = epics.iter().map(|epic| super::card_folder(root, epic, id).join("spec.md"));
+    Ok(specs.find(|spec| spec.exists()))
+}
+
 /// Checks `cards` as [`add`] does and returns the IDs that they would get now. Writes nothing.
 pub fn preview(root: &Path, cards: &[NewCard], used: &HashSet<CardId>) -> Result<Vec<CardId>> {
     Ok(add_chosen(root, used, true, |_, _| Ok((cards.to_vec(), ())))?.0)

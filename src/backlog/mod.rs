@@ -32,7 +32,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-pub use self::add::{EMPTY_BACKLOG, add, preview};
+pub use self::add::{EMPTY_BACKLOG, add, find_added_spec, preview};
 pub use self::brief::{card_folder, find_spec, load_brief};
 pub use self::created::{epic_of, load_created};
 pub use self::draft::{Check, NewCard, NewCriterion};

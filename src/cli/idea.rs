@@ -88,8 +88,7 @@ impl Details {
         };
         let (root, title) = (workspace.root(), text::one_line(&card.title));
         let id = backlog::add(root, &[card], &board::load_used_ids(workspace)?)?.remove(0);
-        let spec = backlog::find_spec(root, backlog::Backlog::load(root)?.require(&id)?)?;
-        let spec = spec.map(|spec| root.join(spec));
+        let spec = backlog::find_added_spec(root, &id)?;
         if self.json {
             print::json(&json!({ "id": id, "title": title, "spec": spec }))?;
             return Ok(Exit::Success);

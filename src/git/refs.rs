@@ -1,5 +1,7 @@
 //! Reads and moves refs.
 
+use std::collections::BTreeMap;
+use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
@@ -52,17 +54,7 @@ impl Repo {
 
     /// The refs below `prefix`, which ends in a slash, by their full names.
     pub fn list_refs(&self, prefix: &str) -> Result<Vec<(String, Oid)>> {
-        let known = self.fast(|repo| {
-            let mut found = Vec::new();
-            for reference in repo.references_glob(&format!("{prefix}*"))? {
-                let reference = reference?;
-                if let Some(target) = reference.target() {
-                    found.push((reference.name()?.to_owned(), from_library(target)?));
-                }
-            }
-            Ok(found)
-        });
-        if let Some(known) = known {
+        if let Some(known) = self.fast(|_| list_ref_files(&self.common, prefix)) {
             return Ok(known);
         }
         let list = self.git().args(["for-each-ref", "--format=%(objectname) %(refname)", prefix]);
@@ -102,7 +94,7 @@ impl Repo {
         // For a packed ref libgit2 would lock `packed-refs`, and a kill would leave that lock in
         // the owner's way. The binary finishes even when Roll is killed.
         let is_packed = || -> Result<bool> {
-            let packed = files::if_present(std::fs::read(self.common.join("packed-refs")))?;
+            let packed = files::if_present(fs::read(self.common.join("packed-refs")))?;
             let ending = format!(" {name}");
             Ok(packed.is_some_and(|all| {
                 all.split(|&b| b == b'\n').any(|l| l.ends_with(ending.as_bytes()))
@@ -119,7 +111,7 @@ impl Repo {
     /// loop's lock.
     pub fn clear_stale_locks(&self) -> Result<()> {
         fn clear(folder: &Path) -> Result<()> {
-            let Some(entries) = files::if_present(std::fs::read_dir(folder))? else {
+            let Some(entries) = files::if_present(fs::read_dir(folder))? else {
                 return Ok(());
             };
             for entry in entries {
@@ -136,4 +128,35 @@ impl Repo {
         let folders = ["refs/roll", "refs/heads/roll"].map(|folder| self.common.join(folder));
         folders.iter().try_for_each(|folder| clear(folder)).context("cannot clear stale ref locks")
     }
+}
+
+/// Reads the files themselves. Libgit2 would parse and sort every packed ref to list a few, and
+/// each delivered card adds one.
+fn list_ref_files(common: &Path, prefix: &str) -> Result<Vec<(String, Oid)>> {
+    let (mut found, mut folders) = (BTreeMap::new(), vec![prefix.to_owned()]);
+    // Loose refs first: one that is being packed is then seen in one place or the other.
+    while let Some(folder) = folders.pop() {
+        for entry in files::if_present(fs::read_dir(common.join(&folder)))?.into_iter().flatten() {
+            let entry = entry?;
+            let name = format!("{folder}{}", entry.file_name().to_str().context("not UTF-8")?);
+            if entry.file_type()?.is_dir() {
+                folders.push(name + "/");
+            } else if !name.ends_with(".lock")
+                && let Some(target) = files::if_present(fs::read_to_string(entry.path()))?
+                && !target.starts_with("ref:")
+            {
+                found.insert(name, target.trim_end().parse()?);
+            }
+        }
+    }
+    let packed =
+        files::if_present(fs::read_to_string(common.join("packed-refs")))?.unwrap_or_default();
+    let wanted = format!(" {prefix}");
+    if packed.contains(&wanted) {
+        let rows = packed.lines().filter_map(|row| row.split_once(' '));
+        for (oid, name) in rows.filter(|(_, name)| name.starts_with(prefix)) {
+            found.entry(name.to_owned()).or_insert(oid.parse()?);
+        }
+    }
+    Ok(found.into_iter().collect())
 }

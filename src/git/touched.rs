@@ -15,24 +15,65 @@ pub struct Touched {
 }
 
 impl Touched {
-    /// Asks git's four questions side by side. One that fails, as in a repository with a single
-    /// commit or in no repository, or that takes over two seconds, adds nothing.
+    /// Asks git two questions side by side. One that fails, as in a repository with a single commit
+    /// or in no repository, or that takes over two seconds, adds nothing.
     pub fn load(folder: &Path) -> Self {
-        let ask = |command: &[&str], about: &[&str]| {
-            let git = git_in(folder).args(command).args(about).timeout(Duration::from_secs(2));
+        let ask = |args: &[&str]| {
+            let git = git_in(folder).args(args).timeout(Duration::from_secs(2));
             git.succeed().map_or(Vec::new(), |output| output.stdout)
         };
-        std::thread::scope(|scope| {
-            let diff = &["diff", "--name-only", "-z", "--no-relative"];
-            let lists = [&[][..], &["--cached"], &["HEAD~1", "HEAD", "--"]]
-                .map(|about| scope.spawn(move || ask(diff, about)));
-            let branch = ask(&["rev-parse", "--abbrev-ref"], &["HEAD"]);
-            let lists: Vec<u8> = lists.into_iter().flat_map(|list| list.join()).flatten().collect();
-            let files: BTreeSet<_> = fields(&lists).map(String::from_utf8_lossy).collect();
-            Self {
-                branch: String::from_utf8_lossy(&branch).trim_end().to_owned(),
-                files: files.into_iter().map(String::from).collect(),
+        let (status, committed) = std::thread::scope(|scope| {
+            let committed = scope.spawn(|| {
+                ask(&["diff", "--name-only", "-z", "--no-relative", "HEAD~1", "HEAD", "--"])
+            });
+            let status = ask(&[
+                "status",
+                "--porcelain",
+                "-z",
+                "--branch",
+                "--no-ahead-behind",
+                "--untracked-files=no",
+            ]);
+            (status, committed.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
+        Self::parse(&status, &committed)
+    }
+
+    fn parse(status: &[u8], committed: &[u8]) -> Self {
+        let mut rows = fields(status);
+        let heading = rows.next().map(String::from_utf8_lossy).unwrap_or_default();
+        let heading =
+            heading.strip_prefix("## ").filter(|rest| !rest.starts_with("No commits yet on "));
+        let branch = heading.and_then(|rest| rest.split("...").next()?.split(' ').next());
+
+        let mut files: BTreeSet<&[u8]> = fields(committed).collect();
+        while let Some((state, path)) = rows.next().and_then(|row| row.split_at_checked(3)) {
+            files.insert(path);
+            // A rename or a copy is followed by where it came from.
+            if state.contains(&b'R') || state.contains(&b'C') {
+                rows.next();
             }
-        })
+        }
+        let files = files.into_iter().map(|path| String::from_utf8_lossy(path).into_owned());
+        Self { branch: branch.unwrap_or_default().to_owned(), files: files.collect() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_status_gives_the_branch_and_each_files_present_name() {
+        let touched = Touched::parse(
+            b"## fix/a...origin/b [different]\0R  new\0old name\0 M a b\0",
+            b"new\0z\0",
+        );
+        assert_eq!(
+            (touched.branch.as_str(), touched.files),
+            ("fix/a", ["a b", "new", "z"].map(String::from).into())
+        );
+        assert_eq!(Touched::parse(b"## HEAD (no branch)\0", b"").branch, "HEAD");
+        assert_eq!(Touched::parse(b"## No commits yet on main\0", b"").branch, "");
     }
 }

@@ -138,8 +138,20 @@ impl Registry {
             }
         }
         paths.sort_by(|one, other| one.as_os_str().cmp(other.as_os_str()));
-        let entries = paths.into_iter().map(|path| Entry { lens: file::load(&path), path });
-        Ok(Self { entries: entries.collect(), starters: &[] })
+        let load = |paths: Vec<PathBuf>| -> Vec<Entry> {
+            paths.into_iter().map(|path| Entry { lens: file::load(&path), path }).collect()
+        };
+        // A hook waits on this before every prompt, and parsing is most of its time.
+        let later = paths.split_off(if paths.len() < 20 { paths.len() } else { paths.len() / 2 });
+        let entries = std::thread::scope(|scope| {
+            let later = (!later.is_empty()).then(|| scope.spawn(|| load(later)));
+            let mut entries = load(paths);
+            entries.extend(later.into_iter().flat_map(|later| {
+                later.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            }));
+            entries
+        });
+        Ok(Self { entries, starters: &[] })
     }
 
     /// Adds each starter lens whose name the project has not taken.
