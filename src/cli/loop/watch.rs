@@ -1,8 +1,8 @@
 //! The live board on a terminal, and the stream of events in a pipe. Neither changes anything.
 
 use std::io::{self, IsTerminal};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -72,6 +72,9 @@ fn show(
     load: &dyn Fn() -> Result<Live>,
     is_ended: &AtomicBool,
 ) -> Result<()> {
+    // Once the terminal has closed, crossterm's read never returns, so it gets a thread of its own.
+    let (sender, events) = mpsc::channel();
+    std::thread::spawn(move || while sender.send(event::read()).is_ok() {});
     while !is_ended.load(Ordering::Relaxed) {
         let live = load()?;
         terminal.draw(|frame| {
@@ -79,8 +82,8 @@ fn show(
             let lines = lay_out(&live, area.width.into(), area.height.into());
             frame.render_widget(lines.iter().map(styled).collect::<Text>(), area);
         })?;
-        if event::poll(REFRESH)?
-            && let event::Event::Key(key) = event::read()?
+        if let Ok(event) = events.recv_timeout(REFRESH)
+            && let event::Event::Key(key) = event?
         {
             let is_control = key.modifiers.contains(KeyModifiers::CONTROL);
             match key.code {
