@@ -114,15 +114,25 @@ fn two_cards_on_a_line_that_the_owner_is_editing_wait_and_leave_the_edit_alone()
 #[test]
 fn each_card_has_its_own_port_and_no_server_outlives_it() {
     let world = two_cards();
-    let serve =
-        r#"(sleep 600 & echo $! > "$NOTES/server.$ROLL_CARD"); echo $PORT > "$ROLL_CARD.txt""#;
-    world.builder("any").plays([build(&format!("{serve}; {}", meet("serving", 2)))]);
+    // Git is the one server that every machine with these tests has. Its marker is a branch.
+    let serve = r#"echo $PORT > "$ROLL_CARD.txt"
+        git init -q -b "$ROLL_CARD" "$TMPDIR/marker"
+        git -C "$TMPDIR/marker" commit -q --allow-empty -m Marker
+        git daemon --listen=127.0.0.1 --port=$PORT --export-all --base-path="$TMPDIR" &
+        echo $! > "$NOTES/server.$ROLL_CARD"
+        fetch() { git ls-remote --heads "git://127.0.0.1:$PORT/marker"; }
+        until fetch; do kill -0 $! || exit 1; sleep 0.02; done"#;
+    let fetch = r#"fetch > "$NOTES/fetched.$ROLL_CARD""#;
+    world.builder("any").plays([build(&format!("{serve}; {}; {fetch}", meet("serving", 2)))]);
 
     world.go().ok();
 
     let port = |card: &str| world.landed(&format!("{card}.txt")).unwrap().parse::<u16>().unwrap();
     assert_ne!(port("US-001"), port("US-002"));
     for card in ["US-001", "US-002"] {
+        let fetched = world.note(&format!("fetched.{card}")).unwrap();
+        assert!(fetched.ends_with(&format!("refs/heads/{card}\n")), "{fetched}");
+        assert!(std::net::TcpStream::connect(("127.0.0.1", port(card))).is_err());
         let pid = world.note(&format!("server.{card}")).unwrap().trim().parse().unwrap();
         assert!(
             rustix::process::test_kill_process(rustix::process::Pid::from_raw(pid).unwrap())
