@@ -109,6 +109,11 @@ impl Worktree {
         Ok(Snapshot { tree, set_aside })
     }
 
+    /// The tree in the index.
+    pub(super) fn held_tree(&self) -> Result<Oid> {
+        self.known.tree.clone().map_or_else(|| self.write_tree(), Ok)
+    }
+
     fn write_tree(&self) -> Result<Oid> {
         let index = self.git_dir.join("index");
         match self
@@ -183,10 +188,7 @@ impl Worktree {
         base: &Oid,
         found: &Differences,
     ) -> Result<Option<BTreeSet<PathBuf>>> {
-        let earlier = match &self.known.tree {
-            Some(revision) => self.repo.changes(base, revision)?,
-            None => self.repo.changes(base, &self.write_tree()?)?,
-        };
+        let earlier = self.repo.changes(base, &self.held_tree()?)?;
         let mut touched = found
             .modified
             .iter()

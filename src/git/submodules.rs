@@ -25,10 +25,7 @@ impl Worktree {
     }
 
     pub(super) fn set_changed_submodules_aside(&self, aside: &Path) -> Result<Vec<String>> {
-        let revision = match &self.known.tree {
-            Some(revision) => revision.clone(),
-            None => self.git().arg("write-tree").succeed()?.text().parse()?,
-        };
+        let revision = self.held_tree()?;
         let mut notes = Vec::new();
         for submodule in list(&self.repo, &revision)? {
             let folder = self.dir.join(&submodule.path);
