@@ -10,6 +10,8 @@ mod project;
 
 mod report;
 
+mod mission;
+
 mod engine;
 
 mod board;

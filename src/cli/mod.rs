@@ -14,6 +14,7 @@ mod idea;
 mod init;
 mod lens;
 mod r#loop;
+mod mission;
 mod next;
 mod north;
 mod role;
@@ -71,6 +72,7 @@ enum Command {
     Delta(delta::Args),
     Role(role::Args),
     Lens(lens::Args),
+    Mission(mission::Args),
     Config(config::Args),
     Setup(setup::Args),
     Demo(demo::Args),
@@ -136,6 +138,7 @@ fn dispatch(command: Option<Command>) -> Result<Exit> {
         Command::Delta(args) => delta::run(args),
         Command::Role(args) => role::run(args),
         Command::Lens(args) => lens::run(args),
+        Command::Mission(args) => mission::run(args),
         Command::Config(args) => config::run(args),
         Command::Setup(args) => setup::run(args),
         Command::Demo(args) => demo::run(args),

@@ -23,6 +23,7 @@ mod health;
 mod intake;
 mod layers;
 mod leftovers;
+mod missions;
 mod parallel;
 mod real_agents;
 mod repositories;

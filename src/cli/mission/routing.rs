@@ -1,0 +1,12 @@
+//! `roll mission`: routing.
+
+use anyhow::Result;
+
+use crate::cli::Exit;
+
+#[derive(clap::Subcommand)]
+pub enum Command {}
+
+pub fn run(command: Command, _json: bool) -> Result<Exit> {
+    match command {}
+}

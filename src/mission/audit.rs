@@ -1,0 +1,1 @@
+//! The deep audit: its manifest, and the components and boundaries in it.

@@ -1,0 +1,1 @@
+//! The band mission: envelopes, approvals and the review cap.

@@ -1,0 +1,1 @@
+//! The brainstorm: separated analysts, atoms and their dispute.

@@ -1,0 +1,1 @@
+//! Decides whether a step may use a tool.

@@ -1,0 +1,1 @@
+//! Answers Claude Code's hooks.

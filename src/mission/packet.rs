@@ -1,0 +1,1 @@
+//! A task written down for routing.

@@ -1,0 +1,1 @@
+//! Chooses a mission, a pack or a chain of roles for a task.

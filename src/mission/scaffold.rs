@@ -1,0 +1,1 @@
+//! Sets a project up for missions, and checks that it is.

@@ -1,0 +1,1 @@
+//! The swarm: its manifest, and the one owner of each file.
