@@ -5,7 +5,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::record::{Brief, Call, Failure, Gate, LogName, Review};
+use super::record::{Brief, Call, Failure, Gate, LogName, Review, RouteCard};
 use crate::ids::{CardId, CycleId, Oid, Role};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -94,6 +94,10 @@ pub enum Event {
     /// Something that the owner should know.
     Noted {
         text: String,
+    },
+    /// A task was given a mission, a pack or a chain of roles.
+    Routed {
+        route: Box<RouteCard>,
     },
 }
 

@@ -59,6 +59,7 @@ impl Event {
             Self::Paused { reason, .. } => format!("paused: {reason}"),
             Self::Unpaused => "the pause is lifted".to_owned(),
             Self::Noted { text } => text.clone(),
+            Self::Routed { .. } => return None,
             Self::Sealed(_)
             | Self::Merged { .. }
             | Self::Failing { .. }

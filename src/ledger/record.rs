@@ -273,3 +273,26 @@ pub enum Independence {
     OtherAgent,
     SameAgent,
 }
+
+/// How a task was routed. The task's own text is left out.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RouteCard {
+    /// `feature`, `integration` or `identity`.
+    pub task_type: String,
+    /// `mission`, `pack` or `free`.
+    pub level: String,
+    pub mission: Option<String>,
+    pub pack: Option<String>,
+    /// The pack that routing would have taken by itself.
+    pub suggested_pack: Option<String>,
+    pub confidence: f64,
+    /// The owner asked for a pack, and the task's words pointed to another.
+    pub redirected: bool,
+    pub composite: bool,
+    pub chain: Vec<String>,
+    pub reason: String,
+    pub expected_artifact: Option<String>,
+    /// The run that it started.
+    pub run: Option<String>,
+}

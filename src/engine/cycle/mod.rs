@@ -282,6 +282,7 @@ impl Cycle {
             | Event::RunEnded(_)
             | Event::Paused { .. }
             | Event::Unpaused
+            | Event::Routed { .. }
             | Event::Noted { .. } => {}
         }
     }
