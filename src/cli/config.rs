@@ -45,8 +45,7 @@ enum Command {
 
 pub fn run(args: Args) -> Result<Exit> {
     match args.command {
-        // The TypeScript Roll's word for the whole list.
-        Command::Prices { model } => prices(model.filter(|word| word != "show"), args.json)?,
+        Command::Prices { model } => prices(model, args.json)?,
         Command::Tune { days } => tune(days, args.json)?,
     }
     Ok(Exit::Success)

@@ -25,7 +25,7 @@ use crate::{board, text};
 ///
 /// The agent cannot write. Roll checks its plan and shows it, and adds the cards when you agree.
 /// The checks that you agree to become yours, and no builder can replace them.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(group = clap::ArgGroup::new("source").required(true))]
 pub struct Args {
     /// What you want, in your own words
@@ -46,16 +46,29 @@ pub struct Args {
     /// Add the cards as shown, without asking
     #[arg(long, short)]
     yes: bool,
+    /// Print each thing that the agent does
+    #[arg(long)]
+    verbose: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
+}
+
+/// Designs from the document in which a new project says what it is to be.
+pub fn from_document(root: &Path, yes: bool) -> Result<Exit> {
+    let names = ["PRD.md", "prd.md", "docs/PRD.md", "docs/prd.md", "SPEC.md", "REQUIREMENTS.md"];
+    let document = names.iter().map(|name| root.join(name)).find(|path| path.is_file());
+    let document = document.ok_or_else(|| {
+        refuse("there is no PRD.md to design from", "run `roll design --from-file FILE`")
+    })?;
+    run(Args { from_file: Some(document), yes, ..Args::default() })
 }
 
 pub fn run(args: Args) -> Result<Exit> {
     let workspace = Arc::new(open_workspace()?);
     let kept = match &args.plan {
         Some(path) => path.clone(),
-        None => ask(&workspace, &load_requirement(&args)?, args.agent.as_deref())?,
+        None => ask(&workspace, &load_requirement(&args)?, &args)?,
     };
     let mut cards = design::load_plan(&workspace, &kept)?;
     for card in &mut cards {
@@ -107,7 +120,8 @@ fn load_requirement(args: &Args) -> Result<String> {
     Ok(requirement)
 }
 
-fn ask(workspace: &Arc<Workspace>, requirement: &str, agent: Option<&str>) -> Result<PathBuf> {
+fn ask(workspace: &Arc<Workspace>, requirement: &str, args: &Args) -> Result<PathBuf> {
+    let agent = args.agent.as_deref();
     let look = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg:.dim}")?;
     let spinner = ProgressBar::new_spinner().with_style(look);
     let kept =
@@ -116,6 +130,9 @@ fn ask(workspace: &Arc<Workspace>, requirement: &str, agent: Option<&str>) -> Re
             News::Asking(agent) => {
                 spinner.suspend(|| tell!("{} is reading the project.", agent.name));
                 spinner.enable_steady_tick(Duration::from_millis(120));
+            }
+            News::Activity(doing) if args.verbose => {
+                spinner.suspend(|| tell!("  {}", text::one_line(doing)))
             }
             News::Activity(doing) => spinner.set_message(text::one_line(doing)),
             News::Answered(event) => {

@@ -5,7 +5,7 @@ use std::env;
 use anyhow::Result;
 use console::style;
 
-use super::{Exit, print};
+use super::{Exit, design, print};
 use crate::project::init::{self, Edit, Scaffold, Survey, WORKFLOW, Wishes};
 use crate::project::next;
 use crate::text;
@@ -18,7 +18,7 @@ use crate::workspace::find_home;
 #[derive(clap::Args)]
 pub struct Args {
     /// Write the files without asking
-    #[arg(long, short, aliases = ["auto", "apply", "repair"])]
+    #[arg(long, short, aliases = ["auto", "apply", "repair"], overrides_with = "yes")]
     yes: bool,
     /// The test command, instead of the one that Roll finds
     #[arg(long, value_name = "COMMAND")]
@@ -29,6 +29,9 @@ pub struct Args {
     /// Also write a workflow that runs the loop on this service
     #[arg(long, value_name = "SERVICE", value_parser = ["github"], ignore_case = true)]
     ci: Option<String>,
+    /// Go on to `roll design`, with the project's PRD.md
+    #[arg(long, value_name = "STEP", value_parser = ["design"], conflicts_with = "json")]
+    then: Option<String>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -70,6 +73,9 @@ pub fn run(args: Args) -> Result<Exit> {
         tell!("start it from the Actions tab.\n");
     }
     if applied || !has_work {
+        if args.then.is_some() {
+            return design::from_document(&survey.root, args.yes);
+        }
         tell!("Next: {}", style(next::advise(&folder, &home)?.command).bold().for_stderr());
     }
     Ok(Exit::Success)

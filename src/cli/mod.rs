@@ -10,6 +10,7 @@ mod config;
 mod delta;
 mod demo;
 mod design;
+mod former;
 mod idea;
 mod init;
 mod lens;
@@ -100,6 +101,10 @@ pub fn main() -> ExitCode {
         return keeper::main(&args[2..]);
     }
     let is_prompt_hook = args.get(1..3).is_some_and(|words| words == ["lens", "intake"]);
+    let args = match former::respell(args) {
+        Ok(args) => args,
+        Err(error) => return ExitCode::from(report(&error) as u8),
+    };
     let cli = match Cli::try_parse_from(args) {
         Ok(cli) => cli,
         // To Claude Code, the exit status of wrong usage means "block this prompt".

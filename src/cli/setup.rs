@@ -34,7 +34,7 @@ enum Command {
         #[arg(long, value_enum)]
         only: Option<Part>,
         /// Do it without asking
-        #[arg(long, short, alias = "confirm")]
+        #[arg(long, short, alias = "confirm", overrides_with = "yes")]
         yes: bool,
     },
 }

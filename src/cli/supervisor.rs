@@ -1,5 +1,7 @@
 //! `roll supervisor`.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use serde_json::json;
 
@@ -35,8 +37,11 @@ enum Command {
         /// Show how each card has passed between builder, gate and reviewer
         #[arg(long)]
         collab: bool,
+        /// With --watch, how often to draw the board, in seconds
+        #[arg(long, value_name = "SECONDS", value_parser = watch::parse_interval)]
+        interval: Option<Duration>,
         /// The TypeScript Roll's flag for drawing it once, which is the default.
-        #[arg(long, hide = true, conflicts_with = "watch")]
+        #[arg(long, hide = true)]
         once: bool,
     },
     /// Show the card that is picked next, those that cannot start, and all that needs you
@@ -80,7 +85,9 @@ enum Holder {
 pub fn run(args: Args) -> Result<Exit> {
     let workspace = &open_workspace()?;
     let answer = match args.command {
-        Command::Live { watch: true, collab, .. } => return watch::run(workspace, collab, None),
+        Command::Live { watch: true, once: false, collab, interval } => {
+            return watch::run(workspace, &watch::Args { collab, interval, ..Default::default() });
+        }
         Command::Live { collab, .. } => {
             let live = Live::load(workspace, &workspace.open_ledger()?, collab)?;
             Answer { json: live.json(), lines: [live.lines(), live.recent(5)].concat() }

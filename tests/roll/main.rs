@@ -24,6 +24,7 @@ mod intake;
 mod layers;
 mod leftovers;
 mod missions;
+mod moving;
 mod parallel;
 mod real_agents;
 mod repositories;

@@ -1,15 +1,17 @@
 //! The commands that change a card's status.
 
 use anyhow::{Result, bail};
+use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
 use super::{One, Pattern};
-use crate::backlog::{self, Move, Moved, Status};
+use crate::backlog::{self, Move, Moved, Row, Status};
 use crate::board::{self, Board, Card, State, Stores};
-use crate::cli::{Exit, print};
+use crate::cli::{Exit, print, view};
 use crate::engine::upkeep;
 use crate::error::refuse;
 use crate::ids::{CardId, CardKind};
+use crate::ledger::{Outcome, Tally};
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -71,6 +73,65 @@ pub fn promote(workspace: &Workspace, cards: &Pattern) -> Result<Exit> {
         print::json(&json!({ "id": id, "changed": [idea], "finished": [], "unchanged": [] }))?;
     } else {
         out!("{idea} is now {id}, which the loop picks.")?;
+    }
+    Ok(Exit::Success)
+}
+
+pub fn claim(workspace: &Workspace, asked: &One) -> Result<Exit> {
+    let stores = Stores::load(workspace)?;
+    let board = stores.board();
+    let card = board.find(&asked.id)?;
+    let id = &card.row.id;
+    if card.tally.and_then(Tally::open_cycle).is_some() {
+        bail!(refuse(format!("the loop has {id} in hand"), format!("run `roll loop cancel {id}`")));
+    }
+    if card.state.is_finished() || matches!(card.state, State::Drift | State::Cut) {
+        bail!(refuse(format!("{id} is not open"), format!("run `roll backlog reopen {id}`")));
+    }
+    backlog::set_status(workspace.root(), |row| (row.id == *id).then_some(Status::InProgress))?;
+    if asked.json {
+        print::json(&json!({ "id": id, "state": State::Active }))?;
+    } else {
+        out!("{id} is yours. `roll backlog unblock {id}` gives it back to the loop.")?;
+    }
+    Ok(Exit::Success)
+}
+
+/// Make Todo the In Progress cards whose last cycle failed a while ago
+#[derive(clap::Args)]
+pub struct Unstick {
+    /// How many hours ago, at least
+    #[arg(long, value_name = "HOURS", default_value_t = 4)]
+    ttl_hours: u16,
+    /// Only list them
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub fn unstick(workspace: &Workspace, args: &Unstick) -> Result<Exit> {
+    let stores = view::load_stores(workspace)?;
+    let before = Timestamp::now() - SignedDuration::from_hours(args.ttl_hours.into());
+    let mut stuck = Vec::new();
+    for card in stores.board().cards() {
+        if card.row.status == Status::InProgress
+            && card.state == State::Active
+            && let Some(last) = stores.ledger.past_of(&card.row.id)?.pop()
+            && matches!(last.outcome, Outcome::Failed | Outcome::Interrupted)
+            && last.ended.is_some_and(|ended| ended <= before)
+        {
+            stuck.push(card.row.id.clone());
+        }
+    }
+    if stuck.is_empty() {
+        out!("No card is stuck. `roll backlog unblock ID` releases one that someone claimed.")?;
+    } else if args.dry_run {
+        stuck.iter().try_for_each(|id| out!("{id} would become todo."))?;
+    } else {
+        let release = |row: &Row| {
+            (row.status == Status::InProgress && stuck.contains(&row.id)).then_some(Status::TODO)
+        };
+        let released = backlog::set_status(workspace.root(), release)?;
+        released.iter().try_for_each(|id| out!("{id} is now todo."))?;
     }
     Ok(Exit::Success)
 }

@@ -4,7 +4,7 @@ mod change;
 mod intake;
 mod list;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use console::style;
@@ -12,6 +12,7 @@ use serde_json::json;
 
 use super::{Exit, open_workspace, print};
 use crate::backlog::{self, Backlog, Move, Problem};
+use crate::error::refuse;
 use crate::text;
 
 /// List, hold, check and import cards
@@ -45,6 +46,15 @@ enum Command {
     Unblock(Pattern),
     /// Make deferred cards Todo, or turn an IDEA into a card that the loop picks
     Promote(Pattern),
+    /// Mark a card In Progress, so that the loop leaves it to you
+    Claim {
+        #[command(flatten)]
+        card: One,
+        /// The TypeScript Roll's flag. Whoever claims a card, the loop leaves it alone.
+        #[arg(long, hide = true, value_parser = ["human", "supervisor"])]
+        source: Option<String>,
+    },
+    Unstick(change::Unstick),
     /// Have a finished or reverted card built again
     Reopen(One),
     /// Take your word that a card was finished outside Roll
@@ -57,6 +67,9 @@ enum Command {
         /// The TypeScript Roll's flag for exiting 1, which lint now always does.
         #[arg(long, hide = true)]
         gate: bool,
+        /// The TypeScript Roll's argument. It can only be the project's backlog.
+        #[arg(hide = true)]
+        file: Option<PathBuf>,
     },
     Import(intake::Import),
     Sync(intake::Sync),
@@ -101,10 +114,19 @@ pub fn run(args: Args) -> Result<Exit> {
         }
         Command::Unblock(cards) => change::move_cards(workspace, &cards, &Move::Unblock),
         Command::Promote(cards) => change::promote(workspace, &cards),
+        Command::Claim { card, source: _ } => change::claim(workspace, &card),
+        Command::Unstick(args) => change::unstick(workspace, &args),
         Command::Reopen(card) => change::reopen(workspace, &card),
         Command::Accept(card) => change::accept(workspace, &card),
-        Command::Lint { json, gate: _ } => {
+        Command::Lint { json, gate: _, file } => {
             let (root, backlog) = (workspace.root(), Backlog::load(workspace.root())?);
+            let own = root.join(backlog::FILE).canonicalize()?;
+            if file.is_some_and(|file| !file.canonicalize().is_ok_and(|file| file == own)) {
+                return Err(refuse(
+                    "only the project's own backlog is checked",
+                    "run `roll backlog lint`, or read another file with `roll backlog import --dry-run FILE`",
+                ));
+            }
             let checked = text::count(backlog.rows().len(), "card");
             report_problems(root, &backlog::lint(root, &backlog)?, &checked, json)
         }

@@ -58,10 +58,16 @@ pub struct Args {
     #[arg(long, conflicts_with = "foreground")]
     detach: bool,
     /// Work in this process, so that Ctrl-C stops the work
-    #[arg(long, alias = "no-tmux")]
+    #[arg(long, alias = "no-tmux", overrides_with = "foreground")]
     foreground: bool,
     /// Follow the work, which is the default
-    #[arg(long, alias = "attach", hide = true, conflicts_with = "detach")]
+    #[arg(
+        long,
+        alias = "attach",
+        hide = true,
+        overrides_with = "follow",
+        conflicts_with = "detach"
+    )]
     follow: bool,
     /// Be the detached process
     #[arg(long, hide = true)]

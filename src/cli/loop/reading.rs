@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::watch;
 use crate::cli::{Exit, attest, open_workspace, print, status, view};
-use crate::ledger::Entry;
+use crate::ledger::{Entry, Ledger};
 use crate::report::cycle::{self, Detail};
 use crate::report::live::Live;
 use crate::report::morning::Morning;
@@ -25,15 +25,7 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// Show a live board. In a pipe, print a line for each event until the loop ends
-    Watch {
-        /// Show how each card has passed between builder, gate and reviewer
-        #[arg(long)]
-        collab: bool,
-        /// In a pipe, start this long ago, as in 30m
-        #[arg(long, value_name = "SPAN", value_parser = view::since)]
-        since: Option<Timestamp>,
-    },
+    Watch(watch::Args),
     /// Draw the morning page: what merged, what did not and why, and the spend
     Report {
         /// How far back to look, as in 12h, 7d or all
@@ -63,6 +55,9 @@ pub enum Command {
         /// How far back to look, as in 12h, 7d or all
         #[arg(long, value_name = "SPAN", default_value = "all", value_parser = view::since)]
         since: Timestamp,
+        /// Show this cycle, as `roll loop cycle` does
+        #[arg(long, value_name = "ID", hide = true)]
+        detail: Option<String>,
         /// Print JSON
         #[arg(long)]
         json: bool,
@@ -94,7 +89,7 @@ pub enum Command {
 }
 
 /// Show one cycle, step by step
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Cycle {
     /// A cycle, the number that ends its ID, or a card. The default is the last cycle
     id: Option<String>,
@@ -127,7 +122,7 @@ pub fn run(command: Command) -> Result<Exit> {
                     .concat(),
             )
         }
-        Command::Watch { collab, since } => return watch::run(workspace, collab, since),
+        Command::Watch(args) => return watch::run(workspace, &args),
         Command::Report { since, open, json } => {
             let morning = Morning::draw(workspace, view::load_stores(workspace)?, since, clock)?;
             morning.warnings.iter().for_each(print::warn);
@@ -144,7 +139,10 @@ pub fn run(command: Command) -> Result<Exit> {
                 view::listing(runs::lines(&runs, detail, clock))
             }
         }
-        Command::Cycles { since, json } => {
+        Command::Cycles { detail: id @ Some(_), json, .. } => {
+            show_cycle(workspace, ledger, &Cycle { id, json, ..Cycle::default() })
+        }
+        Command::Cycles { since, json, .. } => {
             let cycles = cycles::load(workspace, ledger.past(since)?)?;
             if json {
                 print::json(
@@ -154,18 +152,7 @@ pub fn run(command: Command) -> Result<Exit> {
                 view::listing(cycles::lines(&cycles, clock))
             }
         }
-        Command::Cycle(args) => {
-            let detail = Detail::find(workspace, ledger, args.id.as_deref())?;
-            let body = match args {
-                Cycle { json: true, .. } => {
-                    return print::json(&detail.json()).map(|()| Exit::Success);
-                }
-                Cycle { roles: true, .. } => detail.roles(),
-                Cycle { collab: true, .. } => detail.collab(),
-                _ => detail.timeline(clock),
-            };
-            view::screen([detail.head(clock), vec![Line::default()], body].concat())
-        }
+        Command::Cycle(args) => show_cycle(workspace, ledger, &args),
         Command::Log { id, all, json } => {
             log(workspace, &Detail::find(workspace, ledger, id.as_deref())?, all, json)
         }
@@ -175,6 +162,17 @@ pub fn run(command: Command) -> Result<Exit> {
         }
     }?;
     Ok(Exit::Success)
+}
+
+fn show_cycle(workspace: &Workspace, ledger: &Ledger, args: &Cycle) -> Result<()> {
+    let (detail, clock) = (Detail::find(workspace, ledger, args.id.as_deref())?, &Clock::system());
+    let body = match args {
+        Cycle { json: true, .. } => return print::json(&detail.json()),
+        Cycle { roles: true, .. } => detail.roles(),
+        Cycle { collab: true, .. } => detail.collab(),
+        _ => detail.timeline(clock),
+    };
+    view::screen([detail.head(clock), vec![Line::default()], body].concat())
 }
 
 fn log(workspace: &Workspace, detail: &Detail, every: bool, as_json: bool) -> Result<()> {

@@ -1,9 +1,10 @@
 //! The live board on a terminal, and the stream of events in a pipe. Neither changes anything.
 
+use std::collections::HashMap;
 use std::io::{self, IsTerminal};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -13,36 +14,85 @@ use ratatui::style::{Color, Style};
 use ratatui::text::{Span, Text};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use crate::cli::{Exit, view};
+use crate::cli::{Exit, print, view};
+use crate::engine::live;
 use crate::ledger::{Entry, Ledger, Seq};
 use crate::report::live::{Live, event_line};
 use crate::report::{Clock, Line, Tone};
+use crate::text;
 use crate::workspace::Workspace;
 
 const REFRESH: Duration = Duration::from_millis(250);
 
-/// In a pipe, `since` is where the events start.
-pub fn run(workspace: &Workspace, with_relays: bool, since: Option<Timestamp>) -> Result<Exit> {
-    let ledger = workspace.open_ledger()?;
+/// Show a live board. In a pipe, print a line for each event until the loop ends
+#[derive(clap::Args, Default)]
+pub struct Args {
+    /// Show how each card has passed between builder, gate and reviewer
+    #[arg(long)]
+    pub collab: bool,
+    /// Print a line for each event, on a terminal too
+    #[arg(long)]
+    pub events: bool,
+    /// Print a line for each event, and for what each agent is doing
+    #[arg(long)]
+    pub verbose: bool,
+    /// Print each event as JSON, as `roll loop events --follow` does
+    #[arg(long, alias = "raw-events")]
+    pub raw: bool,
+    /// Start the lines this long ago, as in 30m
+    #[arg(long, value_name = "SPAN", value_parser = view::since)]
+    pub since: Option<Timestamp>,
+    /// How often to draw the board, in seconds [default: 0.25]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_interval)]
+    pub interval: Option<Duration>,
+    /// Follow the loop, which is the default
+    #[arg(long, alias = "follow", hide = true)]
+    pub attach: bool,
+}
+
+pub fn parse_interval(text: &str) -> Result<Duration, String> {
+    let seconds = text.trim().trim_end_matches('s').parse::<f64>().ok();
+    (seconds.filter(|seconds| (0.05..=3600.0).contains(seconds)).map(Duration::from_secs_f64))
+        .ok_or_else(|| "write a number of seconds from 0.05 to 3600".to_owned())
+}
+
+pub fn run(workspace: &Workspace, args: &Args) -> Result<Exit> {
+    let (ledger, with_relays) = (workspace.open_ledger()?, args.collab);
+    let wants_lines = args.events || args.verbose || args.raw;
     let can_draw = std::env::var_os("TERM").is_none_or(|term| term != "dumb");
-    if can_draw && io::stdout().is_terminal() && io::stdin().is_terminal() {
+    if can_draw && !wants_lines && io::stdout().is_terminal() && io::stdin().is_terminal() {
         // A signal must not leave the terminal raw and on its other screen.
         let is_ended = Arc::new(AtomicBool::new(false));
         for signal in [SIGINT, SIGTERM, SIGHUP] {
             signal_hook::flag::register(signal, Arc::clone(&is_ended))?;
         }
         let load = || Live::load(workspace, &ledger, with_relays);
-        let shown = ratatui::try_init()
-            .map_err(Into::into)
-            .and_then(|terminal| show(terminal, &load, &is_ended));
+        let shown = ratatui::try_init().map_err(Into::into).and_then(|terminal| {
+            show(terminal, &load, args.interval.unwrap_or(REFRESH), &is_ended)
+        });
         ratatui::try_restore()?;
         return shown.map(|()| Exit::Success);
     }
-    let seen = since.map_or_else(|| ledger.last_seq(), |since| ledger.seq_before(since))?;
+    let seen = args.since.map_or_else(|| ledger.last_seq(), |since| ledger.seq_before(since))?;
+    if args.raw {
+        let tell = &mut |entries: &[Entry]| entries.iter().try_for_each(print::json_line);
+        return stream(workspace, &ledger, seen, true, tell);
+    }
     view::screen(Live::load(workspace, &ledger, with_relays)?.lines())?;
-    let clock = Clock::system();
+    let (clock, mut doing) = (Clock::system(), HashMap::new());
     stream(workspace, &ledger, seen, true, &mut |entries| {
-        view::listing(entries.iter().filter_map(|entry| event_line(entry, &clock)).collect())
+        let mut lines: Vec<_> = entries.iter().filter_map(|one| event_line(one, &clock)).collect();
+        for job in if args.verbose { live::load(workspace)? } else { Vec::new() } {
+            let activity = text::one_line(&job.activity);
+            let before = doing.insert(job.card.clone(), activity.clone());
+            if !activity.is_empty() && before.as_ref() != Some(&activity) {
+                lines.push(Line::new(
+                    Tone::Quiet,
+                    format!("{:9}{:7} {activity}", "", job.card.as_str()),
+                ));
+            }
+        }
+        view::listing(lines)
     })
 }
 
@@ -70,19 +120,23 @@ pub fn stream(
 fn show(
     mut terminal: DefaultTerminal,
     load: &dyn Fn() -> Result<Live>,
+    interval: Duration,
     is_ended: &AtomicBool,
 ) -> Result<()> {
     // Once the terminal has closed, crossterm's read never returns, so it gets a thread of its own.
     let (sender, events) = mpsc::channel();
     std::thread::spawn(move || while sender.send(event::read()).is_ok() {});
+    let (mut live, mut loaded) = (load()?, Instant::now());
     while !is_ended.load(Ordering::Relaxed) {
-        let live = load()?;
+        if loaded.elapsed() >= interval {
+            (live, loaded) = (load()?, Instant::now());
+        }
         terminal.draw(|frame| {
             let area = frame.area();
             let lines = lay_out(&live, area.width.into(), area.height.into());
             frame.render_widget(lines.iter().map(styled).collect::<Text>(), area);
         })?;
-        if let Ok(event) = events.recv_timeout(REFRESH)
+        if let Ok(event) = events.recv_timeout(interval.min(REFRESH))
             && let event::Event::Key(key) = event?
         {
             let is_control = key.modifiers.contains(KeyModifiers::CONTROL);

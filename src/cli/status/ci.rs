@@ -25,8 +25,8 @@ pub struct Args {
     /// Wait until CI has passed or failed
     #[arg(long)]
     wait: bool,
-    /// The most seconds to wait
-    #[arg(long, value_name = "SECONDS", default_value_t = 600, requires = "wait")]
+    /// With --wait, the most seconds to wait
+    #[arg(long, value_name = "SECONDS", default_value_t = 600)]
     timeout: u32,
 }
 
