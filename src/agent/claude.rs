@@ -55,6 +55,9 @@ fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
         launch.args(["--permission-mode", "acceptEdits", "--permission-prompts", "none"]);
         launch.args(["--allowedTools", "Bash,Read,WebFetch,WebSearch"]);
     }
+    if let Some(guard) = &agent.guard {
+        launch.option("--settings", &guard.claude_settings);
+    }
     launch.option("--add-dir", request.tmp);
     if let Some(budget) = request.budget_usd.filter(|budget| budget.is_finite()) {
         // It takes only a positive amount.

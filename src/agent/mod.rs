@@ -70,6 +70,16 @@ pub struct Agent {
     /// The folders that the CLI writes. The first has its sessions.
     state: Vec<PathBuf>,
     mask: Mask,
+    guard: Option<Guard>,
+}
+
+/// How an agent's tool calls are put before Roll's hook.
+#[derive(Clone, Debug)]
+pub struct Guard {
+    /// What the hook reads from the environment.
+    pub variable: (String, OsString),
+    /// For `--settings`.
+    pub claude_settings: String,
 }
 
 /// One call, as the caller wants it.
@@ -154,12 +164,17 @@ impl Agent {
             vendor: vendor::of(roster, declared, model, adapter.vendor),
             state: (adapter.state)(host).into_iter().flatten().collect(),
             mask: Mask::ALL,
+            guard: None,
         })
     }
 
     /// The same agent with only a role's tools, as far as its CLI can be told so.
     pub fn masked(&self, mask: &Mask) -> Self {
         Self { mask: mask.clone(), ..self.clone() }
+    }
+
+    pub fn guarded(self, guard: Guard) -> Self {
+        Self { guard: Some(guard), ..self }
     }
 
     pub fn adapter(&self) -> &'static str {
@@ -188,6 +203,7 @@ impl Agent {
             state: self.state.clone(),
             streams: true,
         };
+        launch.env.extend(self.guard.iter().map(|guard| guard.variable.clone()));
         (self.adapter.launch)(self, request, &mut launch)?;
         Ok(launch)
     }

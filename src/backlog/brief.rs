@@ -49,6 +49,7 @@ pub fn load_brief(root: &Path, row: &Row) -> Result<Brief> {
         display,
         issue: issue_number(&row.id),
         labels: spec.front.values("labels"),
+        write_scope: spec.front.values("write_scope"),
     })
 }
 

@@ -20,6 +20,7 @@ use crate::ledger::event::{Awaited, Event, Summary};
 use crate::ledger::record::Cause;
 use crate::ledger::{About, Outcome, Seq, Tally};
 use crate::process::Stop;
+use crate::role::envelope::Envelope;
 use crate::text;
 
 /// How often it looks for requests in the ledger, and for new cards in the backlog.
@@ -333,6 +334,9 @@ impl<'e> Scheduler<'e> {
                     .is_some_and(|epic| !brief.epic.eq_ignore_ascii_case(epic)) =>
             {
                 None
+            }
+            Ok(brief) if let Err(error) = Envelope::of_card(&engine.workspace, &brief) => {
+                Some(describe(&error))
             }
             Ok(brief) => match capture::obstacle(&engine.workspace, &brief) {
                 None => return Ok(Some(Task { brief, attempts: card.attempts, last })),

@@ -3,6 +3,7 @@
 //! This is `contract.json`. Every key is optional, and one that is absent restricts nothing.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use anyhow::Result;
 use globset::{GlobBuilder, GlobSet};
@@ -31,7 +32,7 @@ pub struct Contract {
     pub evidence: Option<Vec<Evidence>>,
     pub tools: Option<Vec<Tool>>,
     pub shell: Option<ShellUse>,
-    /// Globs from the top of the project. An empty list allows no change.
+    /// Globs from the top of the project. An empty list allows no change, and `!glob` excludes.
     pub write_scope: Option<Vec<String>>,
     pub keywords: Lines,
     pub triggers: Lines,
@@ -110,8 +111,36 @@ pub enum ShellUse {
     Any,
 }
 
+struct Scope {
+    included: GlobSet,
+    excluded: GlobSet,
+}
+
+impl Scope {
+    /// A folder stands for everything below it, and `[id].tsx` also for the file of that name.
+    fn new(entries: &[String]) -> Result<Self, globset::Error> {
+        let (mut included, mut excluded) = (GlobSet::builder(), GlobSet::builder());
+        for entry in entries {
+            let (set, glob) = match entry.strip_prefix('!') {
+                Some(glob) => (&mut excluded, glob),
+                None => (&mut included, entry.as_str()),
+            };
+            let glob = glob.trim_start_matches("./").trim_matches('/');
+            let name = globset::escape(glob);
+            for glob in [glob, &format!("{glob}/**"), &name, &format!("{name}/**")] {
+                set.add(GlobBuilder::new(glob).literal_separator(true).build()?);
+            }
+        }
+        Ok(Self { included: included.build()?, excluded: excluded.build()? })
+    }
+
+    fn holds(&self, path: &Path) -> bool {
+        self.included.is_match(path) && !self.excluded.is_match(path)
+    }
+}
+
 impl Contract {
-    fn has(&self, tool: Tool) -> bool {
+    pub(super) fn has(&self, tool: Tool) -> bool {
         self.tools.as_ref().is_none_or(|tools| tools.contains(&tool))
     }
 
@@ -137,16 +166,8 @@ impl Contract {
         stray.map_or(Ok(()), |name| Err(format!("`minimums` names `{name}`, which is no section")))
     }
 
-    /// A folder stands for everything below it.
-    fn scope(&self) -> Result<Option<GlobSet>, globset::Error> {
-        let Some(scope) = &self.write_scope else { return Ok(None) };
-        let mut set = GlobSet::builder();
-        for glob in scope.iter().map(|glob| glob.trim_start_matches("./").trim_matches('/')) {
-            for glob in [glob, &format!("{glob}/**")] {
-                set.add(GlobBuilder::new(glob).literal_separator(true).build()?);
-            }
-        }
-        set.build().map(Some)
+    fn scope(&self) -> Result<Option<Scope>, globset::Error> {
+        self.write_scope.as_deref().map(Scope::new).transpose()
     }
 
     /// The changes that it does not allow, each with the reason. A shell can write what a CLI's
@@ -154,17 +175,26 @@ impl Contract {
     pub fn trespasses(&self, changes: &[Change]) -> Result<Vec<String>> {
         let scope = self.scope()?;
         let judge = |change: &Change| {
-            let why = match change.old {
-                _ if scope.as_ref().is_some_and(|scope| !scope.is_match(&change.path)) => {
-                    "is outside its write scope"
-                }
-                None if !self.has(Tool::Write) => "is new, and it may not create files",
-                Some(_) if !self.has(Tool::Edit) => "was there, and it may not edit files",
-                _ => return None,
-            };
+            let why = self.judge(scope.as_ref(), &change.path, change.old.is_none())?;
             Some(format!("{} {why}", change.path.display()))
         };
         Ok(changes.iter().filter_map(judge).collect())
+    }
+
+    /// Why it may not write this one file.
+    pub(super) fn objection(&self, path: &Path, is_new: bool) -> Result<Option<&'static str>> {
+        Ok(self.judge(self.scope()?.as_ref(), path, is_new))
+    }
+
+    fn judge(&self, scope: Option<&Scope>, path: &Path, is_new: bool) -> Option<&'static str> {
+        match is_new {
+            _ if scope.is_some_and(|scope| !scope.holds(path)) => {
+                Some("is outside its write scope")
+            }
+            true if !self.has(Tool::Write) => Some("is new, and it may not create files"),
+            false if !self.has(Tool::Edit) => Some("was there, and it may not edit files"),
+            _ => None,
+        }
     }
 
     /// The terms as an agent reads them. Routing words are left out.

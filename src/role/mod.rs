@@ -8,6 +8,7 @@ mod call;
 pub mod cast;
 pub mod contract;
 pub mod design;
+pub mod envelope;
 pub mod eval;
 pub mod hand_back;
 pub mod launch;

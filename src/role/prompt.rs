@@ -104,6 +104,7 @@ pub fn build(workspace: &Workspace, job: &Build) -> Result<Prompt> {
         "test": policy.test.as_deref().map(fenced),
         "strict": policy.evidence.require == Require::Proven,
         "design": job.design.map(fenced),
+        "scope": Some(job.brief.write_scope.join("\n")).filter(|all| !all.is_empty()).as_deref().map(fenced),
         "has_work": job.has_work,
         "setback": job.setback.map(|setback| json!({ "summary": text::one_line(&setback.summary), "detail": fenced(&setback.detail) })),
         "last_failure": job.last_failure.map(fenced),

@@ -215,8 +215,8 @@ impl Cycle {
                 // A check was offered for what the criterion said then.
                 self.offers
                     .retain(|offer| text_of(&self.brief, &offer.ac) == text_of(brief, &offer.ac));
-                let asks_the_same = (&brief.criteria, &brief.display)
-                    == (&self.brief.criteria, &self.brief.display);
+                let asks_the_same = (&brief.criteria, &brief.display, &brief.write_scope)
+                    == (&self.brief.criteria, &self.brief.display, &self.brief.write_scope);
                 self.brief = (**brief).clone();
                 self.owes_build |= self.too_big;
                 if !asks_the_same || self.too_big {

@@ -17,7 +17,8 @@ use crate::ids::Role;
 use crate::ledger::event::{Answer, Ask, Awaited, Event, Setback, Work};
 use crate::ledger::record::{Cause, Failure, Independence, Review};
 use crate::process::Ending;
-use crate::role::{self, Assignment, Heard, Prompt, cast, design, hand_back, prompt};
+use crate::role::envelope::Envelope;
+use crate::role::{Assignment, Heard, Prompt, cast, design, hand_back, prompt};
 use crate::slot::{Purpose, Slot};
 use crate::text;
 
@@ -69,11 +70,8 @@ impl Driver<'_> {
 
     /// Sends back work that the builder's contract does not allow, whichever CLI did it.
     pub(super) fn find_trespass(&self) -> Result<Option<Setback>> {
-        let contract = role::load_role(&self.engine.workspace, Role::Execute)?.contract;
-        if contract.write_scope.is_none() && contract.tools.is_none() {
-            return Ok(None);
-        }
-        let all = contract.trespasses(&self.changes()?)?;
+        let envelope = Envelope::of_card(&self.engine.workspace, &self.cycle.brief)?;
+        let all = envelope.trespasses(&self.changes()?);
         Ok(all.first().map(|first| {
             let detail =
                 format!("Put each of these back as it is on the base:\n{}", all.join("\n"));
@@ -185,9 +183,15 @@ impl Driver<'_> {
             _ if agent.adapter() == COMMAND => self.budget_usd,
             _ => engine.budget_left()?.map(|(left, _)| left),
         };
+        let limited = match role == Role::Execute && !self.cycle.brief.write_scope.is_empty() {
+            true => {
+                Envelope::of_card(&engine.workspace, &self.cycle.brief)?.arm(&agent, slot.dir())?
+            }
+            false => agent.masked(&prompt.mask),
+        };
         let assignment = Assignment {
             role,
-            agent: &agent.masked(&prompt.mask),
+            agent: &limited,
             card: Some(&card),
             prompt: &prompt.text,
             budget_usd,

@@ -63,8 +63,8 @@ impl Driver<'_> {
         }
         let (new, old) = (backlog::load_brief(root, row)?, &self.cycle.brief);
         // Prose may be tidied at any time. What is checked, and how it may merge, is another matter.
-        if (&new.criteria, &new.display, new.manual_merge)
-            == (&old.criteria, &old.display, old.manual_merge)
+        if (&new.criteria, &new.display, &new.write_scope, new.manual_merge)
+            == (&old.criteria, &old.display, &old.write_scope, old.manual_merge)
         {
             return Ok(false);
         }

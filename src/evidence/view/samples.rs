@@ -124,6 +124,7 @@ pub fn clean() -> Evidence {
             title: "Apply a discount code at checkout".to_owned(),
             epic: "checkout".to_owned(),
             labels: Vec::new(),
+            write_scope: Vec::new(),
             spec: "A customer with a code pays less.\n".to_owned(),
             criteria: vec![
                 criterion("AC1", "The code `SPRING10` takes 10% off the total"),
