@@ -46,6 +46,8 @@ mod text;
 
 mod ids;
 
+mod lang;
+
 mod error;
 
 mod crash;

@@ -2,7 +2,8 @@
 //!
 //! `.roll/templates/<path>` takes the place of `templates/<path>`. A field that the data lacks is
 //! an error, never an empty string. In a template whose name ends in `.html`, and in the partials
-//! that it includes, `{{field}}` is always text.
+//! that it includes, `{{field}}` is always text. Such a page is drawn in the owner's language, and
+//! everything else in English.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -10,12 +11,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use handlebars::template::{Template, TemplateElement};
-use handlebars::{Handlebars, RenderError, no_escape};
+use handlebars::{
+    Handlebars, Helper, HelperResult, JsonRender, Output, RenderContext, RenderError,
+    RenderErrorReason, no_escape,
+};
 use include_dir::{Dir, include_dir};
 use parking_lot::RwLock;
 use serde::Serialize;
 
 use crate::error::refuse;
+use crate::lang::{self, Lang};
 use crate::{files, text};
 
 static BUILTIN: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates");
@@ -48,6 +53,48 @@ pub fn push_escaped(html: &mut String, c: char) {
     }
 }
 
+/// `{{t "Pull request #{number}" number=pull.number}}` is `t!` for a page, with `code` in
+/// backticks. `{{t field}}` is [`lang::say`], for a field that holds Roll's own words.
+fn translate(
+    helper: &Helper,
+    _: &Handlebars,
+    _: &handlebars::Context,
+    _: &mut RenderContext,
+    out: &mut dyn Output,
+) -> HelperResult {
+    let english = helper.param(0).ok_or(RenderErrorReason::ParamNotFoundForIndex("t", 0))?;
+    let mut given = helper.hash().values().chain([english]);
+    if let Some(missing) = given.find(|field| field.is_value_missing()) {
+        return Err(RenderError::strict_error(missing.relative_path()));
+    }
+    if english.relative_path().is_some() {
+        return Ok(out.write(&escape_html(&lang::say(&english.value().render())))?);
+    }
+    let value = |name: &str| helper.hash_get(name).map(|value| value.value().render());
+    let mut is_code = false;
+    for (text, is_hole) in lang::pieces(&english.value().render(), value) {
+        for (at, part) in text.split(|c| c == '`' && !is_hole).enumerate() {
+            if at > 0 {
+                is_code = !is_code;
+                out.write(if is_code { "<code>" } else { "</code>" })?;
+            }
+            out.write(&escape_html(part))?;
+        }
+    }
+    Ok(())
+}
+
+/// `<html lang="{{language}}">`.
+fn language(
+    _: &Helper,
+    _: &Handlebars,
+    _: &handlebars::Context,
+    _: &mut RenderContext,
+    out: &mut dyn Output,
+) -> HelperResult {
+    Ok(out.write(if lang::current() == Lang::Zh { "zh-Hans" } else { "en" })?)
+}
+
 /// One project's templates. Each is read and compiled when it is first used.
 pub struct Templates {
     overrides: PathBuf,
@@ -63,6 +110,8 @@ impl Templates {
             // Indenting a partial would change the logs and diffs inside it.
             registry.set_prevent_indent(true);
             registry.register_escape_fn(escape);
+            registry.register_helper("t", Box::new(translate));
+            registry.register_helper("language", Box::new(language));
             RwLock::new(registry)
         };
         Self {
@@ -79,7 +128,9 @@ impl Templates {
         if !registry.read().has_template(name) {
             self.compile(&mut registry.write(), name, &mut Vec::new())?;
         }
-        registry.read().render(name, data).map_err(|error| self.explain(name, error))
+        let lang = if name.ends_with(".html") { lang::owner() } else { Lang::En };
+        lang::speaking(lang, || registry.read().render(name, data))
+            .map_err(|error| self.explain(name, error))
     }
 
     /// Refuses an override that does not compile, or that nothing would ever use. A misspelt

@@ -13,6 +13,7 @@ mod design;
 mod former;
 mod idea;
 mod init;
+mod language;
 mod lens;
 mod r#loop;
 mod mission;
@@ -34,8 +35,8 @@ use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 use console::style;
 
 use crate::error::{self, Refusal};
+use crate::lang::{self, Lang, t};
 use crate::process::keeper;
-use crate::text;
 use crate::workspace::Workspace;
 
 /// Works through a backlog with the AI coding CLIs you already have, and proves what it delivered.
@@ -51,6 +52,9 @@ struct Cli {
     /// Print without colours, as NO_COLOR does
     #[arg(long, global = true)]
     no_color: bool,
+    /// Speak English (en) or Chinese (zh), as ROLL_LANG does
+    #[arg(long, global = true, value_parser = language::parse)]
+    lang: Option<Lang>,
     #[command(subcommand)]
     command: Option<Command>,
 }
@@ -100,6 +104,7 @@ pub fn main() -> ExitCode {
     if args.get(1).is_some_and(|first| first == keeper::ARGUMENT) {
         return keeper::main(&args[2..]);
     }
+    language::choose(&args);
     let is_prompt_hook = args.get(1..3).is_some_and(|words| words == ["lens", "intake"]);
     let args = match former::respell(args) {
         Ok(args) => args,
@@ -158,18 +163,17 @@ fn report(error: &anyhow::Error) -> Exit {
     {
         return Exit::Success;
     }
-    let say = |label: console::StyledObject<&str>, text: &str| {
-        tell!("{} {}", label.bold().for_stderr(), print::near(&text::plain(text)))
-    };
-    say(style("error:").red(), &format!("{error:#}"));
+    let causes: Vec<_> = error.chain().map(|it| lang::say(&it.to_string()).into_owned()).collect();
+    let colon = if lang::current() == Lang::Zh { "：" } else { ": " };
+    print::labelled(style(t!("error:")).red(), &causes.join(colon));
+    let hint = |hint: &str| print::labelled(style(t!("hint:")).cyan(), &lang::say(hint));
     match error.downcast_ref::<Refusal>() {
         Some(refusal) => {
-            say(style("hint:").cyan(), &refusal.hint);
+            hint(&refusal.hint);
             Exit::Refused
         }
         None if error::is_disk_full(error) => {
-            say(
-                style("hint:").cyan(),
+            hint(
                 "free some disk space (`roll loop gc` removes the slots), and run it again; nothing is lost",
             );
             Exit::Fault

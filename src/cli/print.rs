@@ -1,27 +1,35 @@
-//! Results go to standard output, and everything else to standard error.
+//! Results go to standard output, and everything else to standard error. Both are in the owner's
+//! language.
 
 use std::io::{self, BufRead, IsTerminal, Write};
 use std::path::Path;
 
 use anyhow::Result;
-use console::style;
+use console::{StyledObject, style};
 use serde::Serialize;
 
+use crate::lang::{self, Lang, t};
 use crate::text;
 
 /// Prints a line of results. Unlike `println!`, it returns an error when the pipe has closed.
 macro_rules! out {
+    () => {
+        out!("")
+    };
     ($($format:tt)*) => {{
         use std::io::Write as _;
-        writeln!(std::io::stdout(), $($format)*)
+        writeln!(std::io::stdout(), "{}", $crate::lang::t!($($format)*))
     }};
 }
 
 /// Prints a line to standard error. If that has closed, there is nowhere left to say so.
 macro_rules! tell {
+    () => {
+        tell!("")
+    };
     ($($format:tt)*) => {{
         use std::io::Write as _;
-        drop(writeln!(std::io::stderr(), $($format)*))
+        drop(writeln!(std::io::stderr(), "{}", $crate::lang::t!($($format)*)))
     }};
 }
 
@@ -51,14 +59,13 @@ pub fn table<const N: usize>(
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> Result<()> {
     let rows = rows.into_iter().map(|row| row.map(|cell| text::one_line(&cell)));
-    let rows: Vec<_> = [headings.map(str::to_owned)].into_iter().chain(rows).collect();
+    let rows: Vec<_> =
+        [headings.map(|heading| lang::say(heading).into_owned())].into_iter().chain(rows).collect();
     let widths: [usize; N] = std::array::from_fn(|column| {
         rows.iter().map(|row| console::measure_text_width(&row[column])).max().unwrap_or(0)
     });
     for (index, row) in rows.iter().enumerate() {
-        let padded = |(cell, width): (&String, usize)| {
-            console::pad_str(cell, width + 2, console::Alignment::Left, None).into_owned()
-        };
+        let padded = |(cell, width): (&String, usize)| lang::pad(cell, width + 2);
         let line: String = row.iter().zip(widths).map(padded).collect();
         let line = style(line.trim_end());
         out!("{}", if index == 0 { line.bold() } else { line })?;
@@ -67,11 +74,14 @@ pub fn table<const N: usize>(
 }
 
 pub fn warn(warning: impl AsRef<str>) {
-    tell!(
-        "{} {}",
-        style("warning:").yellow().bold().for_stderr(),
-        near(&text::one_line(warning.as_ref()))
-    );
+    labelled(style(t!("warning:")).yellow(), &lang::say(&text::one_line(warning.as_ref())));
+}
+
+/// Prints an error's, a hint's or a warning's line.
+pub fn labelled(label: StyledObject<String>, text: &str) {
+    // A Chinese colon brings its own space.
+    let gap = if lang::current() == Lang::Zh { "" } else { " " };
+    tell!("{}{gap}{}", label.bold().for_stderr(), near(&text::plain(text)));
 }
 
 /// A path as the owner would type it from here.
@@ -84,7 +94,10 @@ pub fn near(text: &str) -> String {
     match std::env::current_dir() {
         Ok(here) if here.parent().is_some() => {
             let here = format!("{}/", here.display());
-            text.strip_prefix(&here).unwrap_or(text).replace(&format!(" {here}"), " ")
+            let text = text.strip_prefix(&here).unwrap_or(text).to_owned();
+            [" ", "：", "，", "；", "（"]
+                .iter()
+                .fold(text, |text, gap| text.replace(&format!("{gap}{here}"), gap))
         }
         _ => text.to_owned(),
     }
@@ -95,7 +108,7 @@ pub fn confirm(question: &str) -> Result<bool> {
     if !io::stdin().is_terminal() {
         return Ok(false);
     }
-    write!(io::stderr(), "{question} [y/N] ")?;
+    write!(io::stderr(), "{} [y/N] ", lang::say(question))?;
     let answer = io::stdin().lock().lines().next().transpose()?.unwrap_or_default();
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes" | "是"))
 }

@@ -1,0 +1,55 @@
+//! Which language the owner reads: `--lang`, `ROLL_LANG`, the setting, and then the locale.
+
+use std::env;
+use std::ffi::OsString;
+
+use anyhow::Result;
+
+use super::print;
+use crate::lang::{self, Lang};
+use crate::{files, workspace};
+
+/// Settles the language before the arguments are parsed, because help and usage errors need it.
+pub fn choose(args: &[OsString]) {
+    let words =
+        args.iter().map_while(|arg| Some(arg.to_str().unwrap_or("")).filter(|&it| it != "--"));
+    let words: Vec<_> = words.collect();
+    let flag = words.iter().enumerate().rev().find_map(|(at, word)| match *word {
+        "--lang" => words.get(at + 1).copied(),
+        word => word.strip_prefix("--lang="),
+    });
+    let mut warnings = Vec::new();
+    let mut named = |source: &str, tag: String| {
+        let lang = Lang::from_tag(&tag);
+        if lang.is_none() {
+            warnings.push(format!("{source} is `{tag}`, and Roll speaks only `en` and `zh`"));
+        }
+        lang
+    };
+    let owner = flag
+        .and_then(Lang::from_tag)
+        .or_else(|| named("ROLL_LANG", variable("ROLL_LANG")?))
+        .or_else(|| named("config.yaml: lang", load_setting()?))
+        .or_else(|| {
+            Lang::from_tag(&["LC_ALL", "LC_MESSAGES", "LANG"].into_iter().find_map(variable)?)
+        });
+    lang::choose(owner.unwrap_or(Lang::En), words.contains(&"--json"));
+    warnings.iter().for_each(print::warn);
+}
+
+/// Reads the value of `--lang`.
+pub fn parse(tag: &str) -> Result<Lang, &'static str> {
+    Lang::from_tag(tag).ok_or("Roll speaks `en` and `zh`")
+}
+
+fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+/// A file that cannot be read is reported by `roll config`, and must not stop every command.
+fn load_setting() -> Option<String> {
+    let file =
+        files::load_text(&workspace::find_home().ok()?.join("config.yaml"), files::MIB).ok()??;
+    let settings: serde_yaml::Value = serde_yaml::from_str(&file.text).ok()?;
+    Some(settings.get("lang")?.as_str()?.to_owned())
+}

@@ -1,0 +1,133 @@
+//! The owner's language.
+//!
+//! Roll thinks and stores in English, because its errors, reasons and notes are shared by JSON,
+//! prompts, pull requests and the terminal. It translates where it shows: [`t!`] for a sentence
+//! made on the spot, and [`say`] for one that was made earlier. Only Roll's own words change,
+//! never a title, a path or an agent's text. In English no catalogue is read.
+
+mod catalogue;
+mod pattern;
+mod recognise;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
+use std::cell::Cell;
+use std::fmt;
+use std::sync::{LazyLock, OnceLock};
+
+use include_dir::{Dir, include_dir};
+
+use catalogue::Catalogue;
+use pattern::{Holds, Hole, Pattern, Piece};
+
+static CHINESE: LazyLock<Catalogue> = LazyLock::new(|| {
+    static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/locales/zh");
+    Catalogue::new(FILES.files().filter_map(|file| file.contents_utf8()))
+});
+
+static CHOSEN: OnceLock<Chosen> = OnceLock::new();
+
+thread_local! {
+    static SPEAKING: Cell<Option<Lang>> = const { Cell::new(None) };
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lang {
+    En,
+    Zh,
+}
+
+impl Lang {
+    /// Reads `zh`, `zh_CN.UTF-8`, `zh-Hans` or `EN`. `None` for a language that Roll lacks.
+    pub fn from_tag(tag: &str) -> Option<Self> {
+        match tag.trim().split(['_', '-', '.', '@']).next()?.to_lowercase().as_str() {
+            "en" => Some(Self::En),
+            "zh" => Some(Self::Zh),
+            _ => None,
+        }
+    }
+
+    pub fn code(self) -> &'static str {
+        match self {
+            Self::En => "en",
+            Self::Zh => "zh",
+        }
+    }
+}
+
+struct Chosen {
+    owner: Lang,
+    terminal: Lang,
+}
+
+/// Settles the language, once. A command that prints JSON speaks to a program, so only the pages
+/// that it draws are in the owner's.
+pub fn choose(owner: Lang, prints_json: bool) {
+    CHOSEN.get_or_init(|| Chosen { owner, terminal: if prints_json { Lang::En } else { owner } });
+}
+
+pub fn owner() -> Lang {
+    CHOSEN.get().map_or(Lang::En, |chosen| chosen.owner)
+}
+
+/// The language of what is being written now.
+pub fn current() -> Lang {
+    SPEAKING.get().or(CHOSEN.get().map(|chosen| chosen.terminal)).unwrap_or(Lang::En)
+}
+
+/// Runs `write` in another language: [`owner`] for a page, English for a pull request.
+pub fn speaking<T>(lang: Lang, write: impl FnOnce() -> T) -> T {
+    let before = SPEAKING.replace(Some(lang));
+    let written = write();
+    SPEAKING.set(before);
+    written
+}
+
+fn catalogue() -> Option<&'static Catalogue> {
+    (current() == Lang::Zh).then(|| &*CHINESE)
+}
+
+/// `format!` in the owner's language, for text that is shown and never stored.
+macro_rules! t {
+    ($english:literal $($arguments:tt)*) => {
+        $crate::lang::format($english, format_args!($english $($arguments)*))
+    };
+}
+pub(crate) use t;
+
+/// The body of [`t!`].
+pub fn format(english: &str, arguments: fmt::Arguments) -> String {
+    match catalogue() {
+        Some(catalogue) => catalogue.format(english, arguments),
+        None => fmt::format(arguments),
+    }
+}
+
+/// Translates words of Roll's own that were put together earlier: an error, a reason, a label.
+/// What it does not recognise stays as it is.
+pub fn say(english: &str) -> Cow<'_, str> {
+    catalogue().and_then(|catalogue| catalogue.say(english)).map_or(english.into(), Cow::Owned)
+}
+
+/// [`t!`] for a format string that is not Rust's, in pieces: each with whether it fills a hole.
+pub fn pieces(english: &str, value: impl Fn(&str) -> Option<String>) -> Vec<(String, bool)> {
+    let entry = catalogue().and_then(|catalogue| catalogue.entry(english));
+    let pattern = entry.map_or_else(|| Pattern::parse(english), |entry| entry.translation.clone());
+    let piece = |piece| match piece {
+        Piece::Words(words) => Some((words, false)),
+        Piece::Hole(Hole { name, holds }) => match (holds, value(&name)) {
+            (Holds::Grammar, _) => None,
+            (_, None) => Some((format!("{{{name}}}"), true)),
+            (Holds::Text, Some(text)) => Some((text, true)),
+            (Holds::OwnWords, Some(words)) => Some((say(&words).into_owned(), true)),
+        },
+    };
+    pattern.0.into_iter().filter_map(piece).collect()
+}
+
+/// Pads `text` to a number of terminal columns. `{:12}` counts characters, and Chinese ones are
+/// two columns wide.
+pub fn pad(text: &str, columns: usize) -> String {
+    console::pad_str(text, columns, console::Alignment::Left, None).into_owned()
+}

@@ -1,0 +1,203 @@
+//! Finds the entries that a finished English text was made from.
+//!
+//! A text is one entry with its holes filled, or several joined by punctuation, as an error and
+//! its causes are. The reading that explains the most letters wins. When in doubt, the text is
+//! someone else's and stays as it is.
+
+use std::collections::HashMap;
+
+use super::catalogue::{Catalogue, Entry};
+use super::pattern::Piece;
+
+/// What stands between sentences in English, and in Chinese.
+const JOINTS: [(&str, &str); 6] =
+    [("\n", "\n"), (": ", "："), ("; ", "；"), (", ", "，"), (" · ", " · "), (". ", "。")];
+
+/// With this many letters in common with an entry, a text is Roll's beyond reasonable doubt.
+const SURE: usize = 10;
+
+/// The work spent on one text is bounded, because an agent may have written it.
+const MOST_LOOKUPS: usize = 600;
+const MOST_JOINTS: usize = 16;
+const DEEPEST: usize = 24;
+
+#[derive(Clone)]
+struct Found {
+    translation: String,
+    letters: usize,
+}
+
+pub struct Recogniser<'a> {
+    catalogue: &'a Catalogue,
+    seen: HashMap<&'a str, Option<Found>>,
+    lookups: usize,
+    depth: usize,
+}
+
+impl<'a> Recogniser<'a> {
+    pub fn new(catalogue: &'a Catalogue) -> Self {
+        Self { catalogue, seen: HashMap::new(), lookups: 0, depth: 0 }
+    }
+
+    pub fn translate(&mut self, text: &'a str) -> Option<String> {
+        self.find(text).map(|found| found.translation)
+    }
+
+    /// Translates by an entry that is known to be the right one.
+    pub fn fill(&mut self, entry: &Entry, readings: &[Vec<&'a str>]) -> Option<String> {
+        let found = readings.iter().filter_map(|values| self.read(entry, values, true));
+        best(found).map(|found| found.translation)
+    }
+
+    fn find(&mut self, text: &'a str) -> Option<Found> {
+        let (before, core, after) = peel(text);
+        if self.depth == DEEPEST || !core.bytes().any(|byte| byte.is_ascii_alphabetic()) {
+            return None;
+        }
+        if !self.seen.contains_key(core) {
+            self.depth += 1;
+            let whole = self.whole(core);
+            let joined = self.joined(core, whole.is_some());
+            let found = best(whole.into_iter().chain(joined)).or_else(|| self.wrapped(core));
+            self.depth -= 1;
+            self.seen.insert(core, found);
+        }
+        let Found { translation, letters } = self.seen[core].clone()?;
+        // Chinese punctuation brings its own space.
+        let before = if translation.starts_with('（') { before.trim_end() } else { before };
+        Some(Found { translation: format!("{before}{translation}{after}"), letters })
+    }
+
+    fn whole(&mut self, text: &'a str) -> Option<Found> {
+        self.lookups += 1;
+        if self.lookups > MOST_LOOKUPS {
+            return None;
+        }
+        let mut found = Vec::new();
+        for entry in self.catalogue.candidates(text) {
+            for values in entry.english.readings(text, &|_| true) {
+                found.extend(self.read(entry, &values, false));
+            }
+        }
+        best(found)
+    }
+
+    fn read(&mut self, entry: &Entry, values: &[&'a str], is_known: bool) -> Option<Found> {
+        let (mut letters, mut filled) = (entry.letters, Vec::new());
+        for (at, piece) in entry.english.0.iter().enumerate() {
+            let Piece::Hole(hole) = piece else { continue };
+            let value = values[filled.len()];
+            match entry.holds_own_words(&hole.name).then(|| self.find(value)).flatten() {
+                Some(found) => {
+                    letters += found.letters;
+                    filled.push(found.translation);
+                }
+                None if is_known || may_hold(entry, at, value) => filled.push(value.to_owned()),
+                None => return None,
+            }
+        }
+        Some(Found { translation: entry.fill(&filled), letters })
+    }
+
+    /// Reads `text` as a first sentence and the rest. One of the two may be someone else's, as
+    /// the path before an error is. But what fits one entry as a whole is only taken apart into
+    /// sure sentences, so that a title in its last hole stays a title.
+    fn joined(&mut self, text: &'a str, fits_whole: bool) -> Option<Found> {
+        let joints = text.char_indices().filter_map(|(at, _)| {
+            Some((at, JOINTS.iter().find(|(joint, _)| text[at..].starts_with(joint))?))
+        });
+        let mut found = Vec::new();
+        for (at, &(joint, chinese)) in joints.take(MOST_JOINTS) {
+            let (head, tail) = (&text[..at], &text[at + joint.len()..]);
+            let stopped = (joint == ". ").then(|| self.whole(&text[..=at])).flatten();
+            let chinese = if stopped.is_some() { "" } else { chinese };
+            let first = stopped.or_else(|| self.whole(head.trim_end()));
+            if fits_whole && first.as_ref().is_none_or(|first| first.letters < SURE) {
+                continue;
+            }
+            let (translation, letters) = match (first, self.find(tail)) {
+                (Some(_), Some(rest)) if fits_whole && rest.letters < SURE => continue,
+                (Some(first), Some(rest)) => {
+                    (first.translation + chinese + &rest.translation, first.letters + rest.letters)
+                }
+                (Some(first), None) if first.letters >= SURE => {
+                    (first.translation + chinese + tail, first.letters)
+                }
+                (None, Some(rest)) if rest.letters >= SURE || is_place(head, joint) => {
+                    (format!("{head}{joint}{}", rest.translation), rest.letters)
+                }
+                (None, Some(rest)) if !head.bytes().any(|byte| byte.is_ascii_alphabetic()) => {
+                    (format!("{head}{chinese}{}", rest.translation), rest.letters)
+                }
+                _ => continue,
+            };
+            found.push(Found { translation, letters });
+        }
+        best(found)
+    }
+
+    /// Reads `text` as words that have been given a full stop, a capital or a remark in brackets.
+    fn wrapped(&mut self, text: &'a str) -> Option<Found> {
+        if let Some(sentence) = text.strip_suffix('.') {
+            let found = self.find(sentence)?;
+            return Some(Found { translation: found.translation + "。", ..found });
+        }
+        if let Some((head, remark)) = text.strip_suffix(')').and_then(|text| text.rsplit_once(" ("))
+            && let Some(first) = self.find(head)
+        {
+            let unknown = || Found { translation: remark.to_owned(), letters: 0 };
+            let remark = self.find(remark).unwrap_or_else(unknown);
+            let translation = format!("{}（{}）", first.translation, remark.translation);
+            return Some(Found { translation, letters: first.letters + remark.letters });
+        }
+        let (capital, rest) = text.split_at_checked(1)?;
+        if self.depth > 2 || !capital.bytes().all(|byte| byte.is_ascii_uppercase()) {
+            return None;
+        }
+        let lower = capital.to_lowercase() + rest;
+        Recogniser::new(self.catalogue).find(&lower).filter(|found| found.letters >= SURE)
+    }
+}
+
+/// The first of those that explain the most.
+fn best(found: impl IntoIterator<Item = Found>) -> Option<Found> {
+    found.into_iter().min_by_key(|found| std::cmp::Reverse(found.letters))
+}
+
+/// Whether a hole can be believed to hold `value`, which is not Roll's. `{} of {}` fits half of
+/// all sentences, so an entry with few words takes prose only after a colon or in quotes.
+fn may_hold(entry: &Entry, at: usize, value: &str) -> bool {
+    if entry.is_count {
+        return value.parse::<u64>().is_ok();
+    }
+    let pieces = &entry.english.0;
+    let is_word = |pair: &[u8]| pair.iter().all(u8::is_ascii_alphabetic);
+    let is_prose = value.trim().contains(' ') && value.as_bytes().windows(2).any(is_word);
+    let is_set_off = matches!(&pieces[..at], [.., Piece::Words(before)]
+        if before.ends_with(": ") || before.ends_with(['`', '"', '(']));
+    let enough = if matches!(pieces[0], Piece::Words(_)) { SURE - 2 } else { SURE + 2 };
+    !is_prose || is_set_off || entry.letters >= enough
+}
+
+/// `path:line: `, as a refusal starts.
+fn is_place(head: &str, joint: &str) -> bool {
+    joint == ": " && head.contains(['/', '.', ':'])
+}
+
+/// Splits off the spaces and colours around a text.
+fn peel(text: &str) -> (&str, &str, &str) {
+    let is_colour = |code: &str| code.bytes().all(|byte| byte.is_ascii_digit() || byte == b';');
+    let mut rest = text.trim_start();
+    while let Some((code, after)) = rest.strip_prefix("\x1b[").and_then(|on| on.split_once('m'))
+        && is_colour(code)
+    {
+        rest = after.trim_start();
+    }
+    let mut core = rest.trim_end();
+    while let Some((before, code)) = core.strip_suffix('m').and_then(|on| on.rsplit_once("\x1b["))
+        && is_colour(code)
+    {
+        core = before.trim_end();
+    }
+    (&text[..text.len() - rest.len()], core, &rest[core.len()..])
+}

@@ -1,0 +1,233 @@
+//! Finds every string in the sources that can reach a person.
+//!
+//! It reads tokens, not syntax, because most strings are inside macros.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use regex::Regex;
+
+use crate::lang::pattern::Pattern;
+
+/// Their text is for agents, other programs or the developer.
+const ENGLISH: &[&str] = &[
+    "src/crash.rs",
+    "src/evidence/inspect/runners.rs",
+    "src/evidence/view/samples.rs",
+    "src/lang/",
+];
+
+/// Every word that these are given is shown.
+const SHOWING: &str = "t out tell say table labelled";
+
+/// What these are given is looked for, run or asserted, and never shown.
+const NOT_SHOWING: &str = "contains starts_with ends_with strip_prefix strip_suffix split \
+    split_once rsplit_once trim_start_matches trim_end_matches find rfind replace matches \
+    eq_ignore_ascii_case Regex RegexSet expect panic unreachable assert assert_eq debug_assert \
+    env var var_os include_str include_dir strftime header around arg args";
+
+/// Functions whose one-word results are shown.
+const LABELLING: &str = "name label holder";
+
+pub struct Found {
+    pub file: String,
+    pub line: usize,
+    pub english: String,
+    /// False for a lone word, which may be a label or a key: only its translator can tell.
+    pub is_shown: bool,
+    /// It is in a page's template, outside the `t` helper.
+    pub is_bare: bool,
+}
+
+pub fn files_below(path: &Path) -> Vec<PathBuf> {
+    let Ok(entries) = fs::read_dir(path) else { return vec![path.to_owned()] };
+    let mut files: Vec<_> = entries.flat_map(|entry| files_below(&entry.unwrap().path())).collect();
+    files.sort();
+    files
+}
+
+pub fn scan(root: &Path) -> Vec<Found> {
+    let mut found = Vec::new();
+    for path in ["src", "templates/pages"].iter().flat_map(|top| files_below(&root.join(top))) {
+        let file = path.strip_prefix(root).unwrap().to_str().unwrap();
+        let is_test = file.contains("/tests/") || file.ends_with("tests.rs");
+        if is_test || ENGLISH.iter().any(|english| file.starts_with(english)) {
+            continue;
+        }
+        found.extend(scan_file(file, &fs::read_to_string(&path).unwrap()));
+    }
+    found
+}
+
+pub fn scan_file(file: &str, source: &str) -> Vec<Found> {
+    let mut scan = Scan { file, found: Vec::new() };
+    if file.ends_with(".rs") {
+        scan.code(source.parse().expect(file), Place::default());
+    } else if file.ends_with(".html.hbs") {
+        scan.page(source);
+    }
+    scan.found
+}
+
+#[derive(Clone, Copy, Default)]
+struct Place<'a> {
+    /// The function or macro whose arguments these are.
+    callee: &'a str,
+    function: &'a str,
+    /// In a type that clap makes help from.
+    is_clap: bool,
+}
+
+struct Scan<'a> {
+    file: &'a str,
+    found: Vec<Found>,
+}
+
+impl Scan<'_> {
+    fn add(&mut self, line: usize, english: &str, is_shown: bool) {
+        let (file, english) = (self.file.to_owned(), english.trim().to_owned());
+        self.found.push(Found { file, line, english, is_shown, is_bare: false });
+    }
+
+    fn code(&mut self, stream: TokenStream, place: Place) {
+        let tokens: Vec<_> = stream.into_iter().collect();
+        let texts: Vec<_> = tokens.iter().map(text_of).collect();
+        let texts: Vec<_> = texts.iter().map(String::as_str).collect();
+        let (mut docs, mut item, mut is_test) = (Vec::new(), place, false);
+        for (at, token) in tokens.iter().enumerate() {
+            let (before, after) = (&texts[..at], &texts[at + 1..]);
+            let line = token.span().start().line;
+            match token {
+                TokenTree::Group(attribute) if before.ends_with(&["#"]) => {
+                    let inside: Vec<_> = attribute.stream().into_iter().collect();
+                    match (text_of(&inside[0]).as_str(), &inside[1..]) {
+                        ("doc", [_, doc]) => docs.extend(string(doc).map(|doc| (line, doc))),
+                        ("cfg", [when]) => is_test |= when.to_string() == "(test)",
+                        ("derive", [traits]) => {
+                            let clap = ["Parser", "Args", "Subcommand", "ValueEnum"];
+                            item.is_clap |= clap.iter().any(|it| traits.to_string().contains(it));
+                        }
+                        ("error" | "command" | "arg", _) if !is_test => {
+                            self.code(attribute.stream(), Place::default());
+                        }
+                        _ => {}
+                    }
+                    continue;
+                }
+                _ if texts[at] == "#" || before.ends_with(&["#", "!"]) => continue,
+                _ if is_test => {}
+                TokenTree::Group(group) => self.group(group, before, item),
+                TokenTree::Ident(_) if before.ends_with(&["fn"]) => item.function = texts[at],
+                _ => {
+                    if let Some(english) = string(token) {
+                        self.add(line, &english, is_shown(&english, before, after, place));
+                    }
+                }
+            }
+            if item.is_clap {
+                self.help(&docs);
+            }
+            docs.clear();
+            if matches!(texts[at], ";" | "{}") || is_test && texts[at] == "," {
+                (item, is_test) = (place, false);
+            }
+        }
+    }
+
+    fn group(&mut self, group: &Group, before: &[&str], place: Place) {
+        let callee = match (group.delimiter(), before) {
+            (_, [.., name, "!"]) => name,
+            (Delimiter::Parenthesis, [.., name, ":", ":", "new"] | [.., name]) => name,
+            (Delimiter::Bracket, [] | ["&"]) => place.callee,
+            _ => "",
+        };
+        if callee == "count"
+            && let Some(noun) = group.stream().into_iter().filter_map(|it| string(&it)).last()
+        {
+            self.add(group.span().start().line, &format!("{{}} {noun}(s)"), true);
+        } else if !is_one_of(callee, NOT_SHOWING) || callee == "arg" && before.len() == 1 {
+            self.code(group.stream(), Place { callee, ..place });
+        }
+    }
+
+    /// clap joins the lines of a paragraph, and may drop its full stop.
+    fn help(&mut self, docs: &[(usize, String)]) {
+        for paragraph in docs.split(|(_, line)| line.trim().is_empty()) {
+            let lines: Vec<_> = paragraph.iter().map(|(_, line)| line.trim()).collect();
+            if let Some((line, _)) = paragraph.first() {
+                self.add(*line, lines.join(" ").trim_end_matches('.'), true);
+            }
+        }
+    }
+
+    fn page(&mut self, source: &str) {
+        let line = |at: usize| source[..at].split('\n').count();
+        for call in Regex::new(r#"[{(]t "([^"]*)""#).unwrap().captures_iter(source) {
+            self.add(line(call.get_match().start()), &call[1], true);
+        }
+        let markup = r"(?s)\{\{!--.*?--\}\}|\{\{.*?\}\}+|<(code|style)>.*?</(code|style)>|<[^>]*>|&\w+;|\b(Roll|UTC)\b";
+        let read_aloud = r#"(?:alt|title|aria-label)="([^"{]+)""#;
+        let blank = |markup: &regex::Captures| "\n".repeat(markup[0].matches('\n').count()) + " ";
+        let text = Regex::new(markup).unwrap().replace_all(source, blank);
+        let read_aloud = Regex::new(read_aloud).unwrap();
+        let labels = read_aloud.captures_iter(source).map(|label| label.get(1).unwrap());
+        let labels = labels.map(|label| (line(label.start()), label.as_str()));
+        for (line, english) in (1..).zip(text.lines()).chain(labels) {
+            if !words(english).is_empty() {
+                let (file, english) = (self.file.to_owned(), english.trim().to_owned());
+                self.found.push(Found { file, line, english, is_shown: true, is_bare: true });
+            }
+        }
+    }
+}
+
+fn text_of(token: &TokenTree) -> String {
+    match token {
+        TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => "{}".to_owned(),
+        TokenTree::Group(_) => "()".to_owned(),
+        token => token.to_string(),
+    }
+}
+
+fn string(token: &TokenTree) -> Option<String> {
+    let TokenTree::Literal(_) = token else { return None };
+    Some(syn::parse2::<syn::LitStr>(token.clone().into()).ok()?.value())
+}
+
+fn is_one_of(name: &str, names: &str) -> bool {
+    names.split_whitespace().any(|known| known == name)
+}
+
+/// The words of a format string, without its holes, code, flags and paths.
+fn words(english: &str) -> Vec<String> {
+    let text = Pattern::parse(english).fill(|_| "\0".to_owned());
+    let prose = text.split('`').step_by(2).flat_map(str::split_whitespace);
+    let bare = prose.map(|word| word.trim_matches(|c| "\0()[].,:;!?\"'…>".contains(c)));
+    let is_word = |word: &&str| {
+        let is_letter = |c: char| c.is_ascii_alphabetic() || matches!(c, '\'' | '-');
+        word.len() > 1 && !word.starts_with('-') && word.chars().all(is_letter)
+    };
+    bare.filter(is_word).map(str::to_owned).collect()
+}
+
+fn is_shown(english: &str, before: &[&str], after: &[&str], place: Place) -> bool {
+    let words = words(english);
+    let Some(first) = words.first() else { return false };
+    let is_compared = matches!(before, [.., "=" | "!", "="] | [.., "()" | "", "|"])
+        || matches!(after, ["=", ">" | "=", ..] | ["|" | "if", ..]);
+    let is_for_a_program = english.contains('\t')
+        || english.starts_with(['<', '^'])
+        || english.starts_with("(?")
+        || is_one_of(first, "SELECT INSERT UPDATE DELETE PRAGMA CREATE BEGIN WHERE AND")
+        || english.trim_start().starts_with("roll ") && !english.contains([',', ':', ';']);
+    if is_compared || is_for_a_program {
+        return false;
+    }
+    let is_capitalised = english.starts_with(|c: char| c.is_ascii_uppercase())
+        && english.bytes().skip(1).all(|byte| byte.is_ascii_lowercase() || byte == b'.');
+    let is_label = is_one_of(place.function, LABELLING) && before.ends_with(&["=", ">"]);
+    let is_shown_at_once = is_one_of(place.callee, SHOWING) && before.is_empty();
+    let is_heading = place.callee == "table";
+    english.contains(' ') || is_capitalised || is_label || is_shown_at_once || is_heading
+}
