@@ -30,12 +30,12 @@ fn a_real_gitea_answers_every_call_as_the_client_expects() {
     gitea.adopt(&project);
     let (api_url, repo) = (format!("{}/api/v1", gitea.url), gitea.repo.clone());
     let host = host::gitea(Endpoint { api_url, repo, token: gitea.token.clone() }).unwrap();
-    let propose = |file: &str| {
+    let propose = |branch: &str, file: &str| {
         project.git(["pull", "-q", "origin", "main", "--rebase"]);
         let head: Oid =
             project.commit("Change\n\nRoll-Card: US-001", &[(file, "x\n")]).parse().unwrap();
-        project.git(["push", "-q", "--force", "origin", &format!("HEAD:refs/heads/{BRANCH}")]);
-        once(|| host.propose(BRANCH, "main", &message("Change")), |pull| pull.head == head)
+        project.git(["push", "-q", "--force", "origin", &format!("HEAD:refs/heads/{branch}")]);
+        once(|| host.propose(branch, "main", &message("Change")), |pull| pull.head == head)
     };
     let merge = |number, head: &Oid, method| {
         let is_settled = |merge: &Merge| !matches!(merge, Merge::NotNow(_));
@@ -44,7 +44,7 @@ fn a_real_gitea_answers_every_call_as_the_client_expects() {
 
     once(|| host.check_access(Some(MergeMethod::Squash)), |()| true);
     assert_eq!(host.find_pull(BRANCH, "main").unwrap(), None);
-    let pull = propose("b.txt");
+    let pull = propose(BRANCH, "b.txt");
     assert_eq!(host.propose(BRANCH, "main", &message(&"é".repeat(300))).unwrap(), pull);
     assert_eq!(host.find_pull(BRANCH, "main").unwrap().as_ref(), Some(&pull));
 
@@ -91,17 +91,21 @@ fn a_real_gitea_answers_every_call_as_the_client_expects() {
     let refused = host.merge(1, &stale, MergeMethod::Squash, &message("Change")).unwrap();
     assert!(matches!(refused, Merge::NotNow(_)));
     gitea.call("DELETE", "/branch_protections/main", Value::Null);
-    for (method, file) in
-        [(MergeMethod::Squash, "c"), (MergeMethod::Merge, "d"), (MergeMethod::Rebase, "e")]
-    {
-        let pull = propose(file);
+    // A moment after a branch is deleted, Gitea closes whatever pull request has that name by
+    // then. So no name is used again.
+    for (method, branch) in [
+        (MergeMethod::Squash, BRANCH),
+        (MergeMethod::Merge, "roll/US-002"),
+        (MergeMethod::Rebase, "roll/US-003"),
+    ] {
+        let pull = propose(branch, method.key());
         let merged = merge(pull.number, &pull.head, method);
-        project.git(["push", "-q", "origin", "--delete", BRANCH]);
+        project.git(["push", "-q", "origin", "--delete", branch]);
         project.git(["fetch", "-q", "origin"]);
         project.git(["reset", "-q", "--hard", "origin/main"]);
         let tip: Oid = project.tip("HEAD").parse().unwrap();
         assert_eq!(merged, Merge::Done(tip.clone()));
-        assert_eq!(host.find_pull(BRANCH, "main").unwrap().unwrap().state, PullState::Merged(tip));
+        assert_eq!(host.find_pull(branch, "main").unwrap().unwrap().state, PullState::Merged(tip));
     }
     assert_eq!(project.merged("HEAD"), ["US-001"; 3]);
 
