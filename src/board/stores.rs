@@ -1,7 +1,6 @@
 //! Reads all three stores at once, for a command that only looks.
 
 use std::collections::HashSet;
-use std::panic::resume_unwind;
 
 use anyhow::Result;
 
@@ -31,7 +30,7 @@ impl Stores {
             let cached = scope.spawn(|| History::load_cached(&workspace.repo));
             (Backlog::load(workspace.root()), cached.join())
         });
-        Self::complete(workspace, backlog?, cached.unwrap_or_else(|panic| resume_unwind(panic)))
+        Self::complete(workspace, backlog?, crate::error::joined(cached))
     }
 
     /// The other two stores, for a backlog that is already read.

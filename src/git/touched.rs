@@ -34,7 +34,7 @@ impl Touched {
                 "--no-ahead-behind",
                 "--untracked-files=no",
             ]);
-            (status, committed.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            (status, crate::error::joined(committed.join()))
         });
         Self::parse(&status, &committed)
     }

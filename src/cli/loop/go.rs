@@ -121,7 +121,7 @@ pub fn in_foreground(workspace: Arc<Workspace>, options: Options) -> Result<Exit
         let followed = follower.follow(&mut |pause| {
             Ok(over.recv_timeout(pause) == Err(std::sync::mpsc::RecvTimeoutError::Timeout))
         });
-        let summary = work.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        let summary = crate::error::joined(work.join())?;
         followed?;
         follower.conclude(&summary)
     })

@@ -133,7 +133,7 @@ pub(super) fn drive(
         let heartbeat = scope.spawn(|| lease.keep(&done, stop));
         let report = driver.run();
         done.raise();
-        heartbeat.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(report)
+        crate::error::joined(heartbeat.join()).and(report)
     })?;
     let parting = Parting {
         waiting: matches!(report, Report::Waiting { on, .. } if on != Awaited::Limit),

@@ -146,9 +146,7 @@ impl Registry {
         let entries = std::thread::scope(|scope| {
             let later = (!later.is_empty()).then(|| scope.spawn(|| load(later)));
             let mut entries = load(paths);
-            entries.extend(later.into_iter().flat_map(|later| {
-                later.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            }));
+            entries.extend(later.into_iter().flat_map(|later| crate::error::joined(later.join())));
             entries
         });
         Ok(Self { entries, starters: &[] })
