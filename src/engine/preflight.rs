@@ -53,8 +53,8 @@ impl Engine {
         check_casting(&roster, options.review, policy.profile)?;
         workspace.templates.check_overrides()?;
         TestFiles::new(policy.evidence.test_files.as_deref())?;
-        let slots = Slots::open(&workspace)?;
         let forge = Forge::connect(&workspace)?;
+        let slots = Slots::open_masking(&workspace, forge.secret())?;
         let tip = forge.base.tip(repo)?;
         let mut history = History::default();
         history.update(repo, &tip)?;

@@ -22,6 +22,11 @@ pub struct Hosted {
 }
 
 impl Forge {
+    /// The host's token, named as a variable would be. It may have come from none.
+    pub fn secret(&self) -> Option<(String, String)> {
+        self.hosted.as_ref().map(|hosted| ("FORGE_TOKEN".to_owned(), hosted.token.clone()))
+    }
+
     /// Fetches from the forge's remote, if it has one. Unlike [`Forge::connect`], it needs no token.
     pub fn refresh(workspace: &Workspace) -> Result<()> {
         match find_kind(workspace)? {

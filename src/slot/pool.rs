@@ -70,6 +70,14 @@ pub(super) struct Shared {
 impl Slots {
     /// Refuses unless children can run here as the policy says.
     pub fn open(workspace: &Arc<Workspace>) -> Result<Self> {
+        Self::open_masking(workspace, None)
+    }
+
+    /// As [`Self::open`], with one more named value to keep out of the logs.
+    pub fn open_masking(
+        workspace: &Arc<Workspace>,
+        secret: Option<(String, String)>,
+    ) -> Result<Self> {
         let policy = &workspace.policy;
         let home = resolve(&workspace.home);
         if home.starts_with(workspace.root()) {
@@ -90,7 +98,7 @@ impl Slots {
             folder: folder_of(workspace),
             confinement,
             writable: writable.collect::<Result<_>>()?,
-            secrets: load_secrets(workspace)?,
+            secrets: load_secrets(workspace, secret)?,
             copy: list_copies(workspace)?,
             hooks_path: workspace.repo.setting("core.hooksPath", Some("path"))?.map(PathBuf::from),
         };
@@ -368,7 +376,7 @@ fn list_copies(workspace: &Workspace) -> Result<Vec<PathBuf>> {
     Ok(all)
 }
 
-fn load_secrets(workspace: &Workspace) -> Result<Secrets> {
+fn load_secrets(workspace: &Workspace, more: Option<(String, String)>) -> Result<Secrets> {
     fn gather(path: &Path, found: &mut Vec<(String, String)>) -> std::io::Result<()> {
         let metadata = path.metadata()?;
         if metadata.is_dir() {
@@ -395,5 +403,5 @@ fn load_secrets(workspace: &Workspace) -> Result<Secrets> {
             )
         })?;
     }
-    Secrets::among(variables)
+    Secrets::among(variables.into_iter().chain(more))
 }

@@ -50,14 +50,17 @@ fn an_enterprise_server_has_its_own_addresses_token_and_queue() {
 }
 
 #[test]
-fn the_token_can_come_from_the_github_cli() {
+fn the_token_can_come_from_the_github_cli_and_is_masked_all_the_same() {
     let (world, hub) = one_card();
     world.unset_env("GH_TOKEN");
     let gh = format!("#!/bin/sh\n[ \"$1 $2 $3\" = 'auth token --hostname' ] && echo {TOKEN}\n");
     fs::write(world.bin.join("gh"), gh).unwrap();
     fs::set_permissions(world.bin.join("gh"), fs::Permissions::from_mode(0o755)).unwrap();
+    world.configure(json!({"test": "gh auth token --hostname anywhere"}));
 
     world.go().ok();
 
     assert_eq!(hub.merged(), ["US-001"]);
+    let page = world.page("US-001");
+    assert!(page.contains("[masked:FORGE_TOKEN]") && !page.contains(TOKEN));
 }
