@@ -29,6 +29,7 @@ mod parallel;
 mod real_agents;
 mod repositories;
 mod roles;
+mod rules;
 mod second_thoughts;
 mod toolchains;
 mod unattended;

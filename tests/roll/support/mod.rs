@@ -13,3 +13,14 @@ pub use repo::Repo;
 pub use run::{Output, Running, until};
 pub use script::{Step, accept, build, reject, revise, say};
 pub use world::World;
+
+/// Fails unless this file of the project holds `fresh`. With `ROLL_TEST_UPDATE` set, it writes it.
+#[track_caller]
+pub fn generated(path: &str, fresh: &str) {
+    let file = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(path);
+    if std::env::var_os("ROLL_TEST_UPDATE").is_some() {
+        std::fs::write(&file, fresh).unwrap();
+    }
+    let is_current = std::fs::read_to_string(&file).is_ok_and(|held| held == fresh);
+    assert!(is_current, "{path} is stale; run `ROLL_TEST_UPDATE=1 cargo test`");
+}

@@ -1,0 +1,52 @@
+# The code in which a promise is easiest to break. Every file in a coverage set is either tied to a
+# rule of rules.yaml or set aside with a reason, so a new one cannot come in unconsidered.
+version: 1
+
+coverage_sets:
+  - id: loop
+    purpose: It spends the owner's money and moves the base.
+    roots: [src/engine]
+    include: ["**/*.rs"]
+    exclude: ["**/tests.rs"]
+    allow_overlap_with: []
+  - id: children
+    purpose: It runs code that an agent wrote.
+    roots: [src/process]
+    include: ["**/*.rs"]
+    exclude: []
+    allow_overlap_with: []
+
+candidates:
+  - {path: src/engine/casting.rs, marker: fn cast, classification: registered, rule_id: I6}
+  - {path: src/engine/cycle/mod.rs, marker: fn gate_holds, classification: registered, rule_id: I2}
+  - {path: src/engine/cycle/mod.rs, marker: fn loose_end, classification: registered, rule_id: I4}
+  - {path: src/engine/driver/agents.rs, marker: fn collect, classification: registered, rule_id: I4}
+  - {path: src/engine/driver/ending.rs, marker: fn see_in_git, classification: registered, rule_id: I1}
+  - {path: src/engine/driver/gate.rs, marker: fn gate, classification: registered, rule_id: I2}
+  - {path: src/engine/driver/land.rs, marker: fn follow_base, classification: registered, rule_id: I2}
+  - {path: src/engine/preflight.rs, marker: the sandbox is off, classification: registered, rule_id: I6}
+  - {path: src/engine/pull.rs, marker: fn publish, classification: registered, rule_id: I4}
+  - {path: src/engine/pull/watch.rs, marker: fn merge_pull, classification: registered, rule_id: I2}
+  - {path: src/engine/scheduler.rs, marker: budget_left, classification: registered, rule_id: I5}
+  - {path: src/engine/trouble.rs, marker: fn check_breaker, classification: registered, rule_id: I5}
+  - {path: src/engine/upkeep.rs, marker: fn shelve_work, classification: registered, rule_id: I3}
+  - {path: src/engine/watchdog.rs, marker: fn check_for_leak, classification: registered, rule_id: I3}
+  - {path: src/process/child.rs, marker: fn inherited_env, classification: registered, rule_id: RL-CHILD-001}
+  - {path: src/process/child.rs, marker: fn reason_to_end, classification: registered, rule_id: I5}
+  - {path: src/process/keeper.rs, marker: fn keep, classification: registered, rule_id: I4}
+  - {path: src/process/sandbox.rs, marker: fn confined, classification: registered, rule_id: I3}
+  - {path: src/process/secrets.rs, marker: fn mask_bytes, classification: registered, rule_id: RL-TEXT-001}
+  - {path: src/process/tree.rs, marker: fn end_orphans, classification: registered, rule_id: I4}
+
+  - {path: src/engine/driver/mod.rs, marker: struct Driver, classification: out-of-scope, reason: It performs the step that the state machine chose.}
+  - {path: src/engine/driver/split.rs, marker: fn split, classification: out-of-scope, reason: It pays a designer through the builder's own bounded call.}
+  - {path: src/engine/lease.rs, marker: struct Lease, classification: out-of-scope, reason: "A lost claim wastes work, and cannot merge a card twice."}
+  - {path: src/engine/live.rs, marker: struct Live, classification: out-of-scope, reason: Only views read it.}
+  - {path: src/engine/mod.rs, marker: struct Engine, classification: out-of-scope, reason: It holds the loop's parts together.}
+  - {path: src/engine/permits.rs, marker: struct Permits, classification: out-of-scope, reason: It is a semaphore.}
+  - {path: src/process/log.rs, marker: fn replay, classification: out-of-scope, reason: It stores output with the masks that it is given.}
+  - {path: src/process/mod.rs, marker: The one door, classification: out-of-scope, reason: It only names its parts.}
+  - {path: src/process/pump.rs, marker: drains its pipes, classification: out-of-scope, reason: It only moves bytes.}
+  - {path: src/process/stop.rs, marker: struct Stop, classification: out-of-scope, reason: It is a flag.}
+  - {path: src/process/tool.rs, marker: struct Tool, classification: out-of-scope, reason: It runs only programs that Roll trusts.}
+  - {path: src/process/toolchains.rs, marker: caches, classification: out-of-scope, reason: It only names cache folders.}
