@@ -65,6 +65,21 @@ id_type!(
 );
 
 id_type!(
+    /// Names one run of a mission, as in `20260131-3`. Safe in a directory name.
+    RunId,
+    "a run ID",
+    |text: &str| is_words(text, |byte| byte.is_ascii_alphanumeric())
+);
+
+id_type!(
+    /// Names a step of a run, as in `fix`, or `audit.parser` for one of many. Safe in a file name.
+    StepId,
+    "a step ID, such as fix or write-tests",
+    |text: &str| text.len() <= LONGEST_ID
+        && text.split('.').all(|part| is_words(part, |byte| byte.is_ascii_alphanumeric()))
+);
+
+id_type!(
     /// The full name of a git object, SHA-1 or SHA-256.
     Oid,
     "a git object ID",

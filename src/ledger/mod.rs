@@ -10,6 +10,7 @@ mod import;
 mod narrate;
 mod past;
 pub mod record;
+mod runs;
 
 pub use cycles::{CycleRow, Outcome, Tally};
 pub use past::Past;

@@ -39,6 +39,21 @@ CREATE INDEX cycles_by_last_event ON cycles (last_seq);
 CREATE INDEX cycles_by_end ON cycles (ended);
 CREATE INDEX cycles_unsettled ON cycles (seq) WHERE settled = 0;
 
+-- The events of missions. A run is the fold of its own, in the order of `number`.
+CREATE TABLE run_events (
+    seq    INTEGER PRIMARY KEY,
+    run    TEXT NOT NULL,
+    number INTEGER NOT NULL, -- from 0; two writers cannot both add the same one
+    at     INTEGER NOT NULL,
+    open   INTEGER NOT NULL, -- the run was unfinished after it
+    data   TEXT NOT NULL,
+    UNIQUE (run, number)
+);
+CREATE TRIGGER run_events_are_not_changed BEFORE UPDATE ON run_events
+BEGIN
+    SELECT raise(ABORT, 'the ledger is append-only');
+END;
+
 -- The TypeScript Roll's runs. Only the views read them.
 CREATE TABLE imported (
     id       TEXT PRIMARY KEY,

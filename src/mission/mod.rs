@@ -1,15 +1,66 @@
 //! Work that is larger than a card: a graph of role steps with checked hand-offs.
+//!
+//! A mission is data ([`definition`]). A [`Run`] is the fold of its events, and [`decide`] turns a
+//! request into more of them. [`Runs`] does what touches the world. What only some missions need
+//! is named in their files and reached through [`special`].
+
+/// Declares an enum that is written as a word, in files, in JSON and on the screen alike.
+macro_rules! words {
+    ($(#[$doc:meta])* $name:ident { $($(#[$about:meta])* $variant:ident = $word:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+        pub enum $name {
+            $($(#[$about])* #[serde(rename = $word)] $variant,)*
+        }
+
+        impl $crate::mission::Word for $name {
+            const ALL: &[(&str, Self)] = &[$(($word, Self::$variant),)*];
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                let mut all = <Self as $crate::mission::Word>::ALL.iter();
+                f.pad(all.find(|(_, each)| each == self).map_or("", |(word, _)| word))
+            }
+        }
+    };
+}
+
+pub trait Word: Copy + 'static {
+    const ALL: &[(&str, Self)];
+}
 
 pub mod audit;
 pub mod band;
 pub mod brainstorm;
+mod catalog;
+mod complete;
+mod decide;
+mod definition;
 pub mod delta;
 pub mod finding;
 pub mod go;
 pub mod guard;
+mod guidance;
+pub mod hand_back;
 pub mod hook;
 pub mod packet;
 pub mod page;
+mod plan;
+mod recovery;
 pub mod route;
+mod run;
+mod runs;
 pub mod scaffold;
+pub mod special;
 pub mod swarm;
+pub mod view;
+
+pub use catalog::Catalog;
+pub use complete::{Completion, Submission};
+pub use decide::Request;
+pub use definition::{Item, Mission, Part, Step};
+pub use guidance::Guidance;
+pub use hand_back::HandBack;
+pub use run::{By, Delivered, Output, Planned, Run, RunState, StepState, Touch};
+pub use runs::{New, Runs};

@@ -58,7 +58,7 @@ pub fn check(artifact: &Artifact, text: &str) -> Checked {
 }
 
 /// `Test Engineer`, `test_engineer` and `test-engineer` are one name.
-pub(super) fn slug(name: &str) -> String {
+pub fn slug(name: &str) -> String {
     let words = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join("-").to_lowercase()
 }

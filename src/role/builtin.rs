@@ -14,6 +14,11 @@ pub fn lenses() -> impl Iterator<Item = (&'static str, &'static str)> {
     pages("lenses")
 }
 
+/// Each mission's key and file.
+pub fn missions() -> impl Iterator<Item = (&'static str, &'static str)> {
+    pages("missions")
+}
+
 /// Each skill's name and `SKILL.md`.
 pub fn skills() -> impl Iterator<Item = (&'static str, &'static str)> {
     SKILLS.dirs().filter_map(|folder| {

@@ -159,7 +159,7 @@ impl Contract {
     }
 
     /// Refuses what its types cannot.
-    pub(super) fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), String> {
         self.scope().map_err(|error| format!("`write_scope`: {error}"))?;
         let Some(Artifact { sections, minimums, .. }) = &self.artifact else { return Ok(()) };
         let stray = minimums.keys().find(|name| !sections.contains(name));

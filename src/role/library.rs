@@ -170,7 +170,8 @@ impl Library {
         Err(refuse(format!("there is no role `{}`", text::one_line(name)), hint))
     }
 
-    fn layers(&self) -> impl Iterator<Item = (Origin, &Path)> {
+    /// The folders that come before what is built in, in order.
+    pub fn layers(&self) -> impl Iterator<Item = (Origin, &Path)> {
         let layers = [(Origin::Project, &self.project), (Origin::Brain, &self.brain)];
         layers.into_iter().filter_map(|(origin, top)| Some((origin, top.as_deref()?)))
     }

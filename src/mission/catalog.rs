@@ -1,0 +1,101 @@
+//! Finds a mission by key: in the project's `.roll/missions/`, then in the owner's brain, then
+//! built in. Each file is read by itself, so a broken one hides no other.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::Mission;
+use crate::config::yaml::Document;
+use crate::error::refuse;
+use crate::role::artifact::slug;
+use crate::role::builtin;
+use crate::role::library::Library;
+use crate::{files, text};
+
+pub struct Catalog {
+    pub roles: Library,
+}
+
+enum Place {
+    File(PathBuf),
+    BuiltIn(&'static str),
+}
+
+impl Catalog {
+    pub fn find(root: Option<&Path>) -> Result<Self> {
+        Ok(Self { roles: Library::find(root, None)? })
+    }
+
+    pub fn keys(&self) -> Result<Vec<String>> {
+        Ok(self.places()?.into_keys().collect())
+    }
+
+    pub fn load(&self, key: &str) -> Result<Mission> {
+        self.read(&slug(key), &self.load_document(key)?)
+    }
+
+    /// The missions that can be run, and what is wrong with each of the others.
+    pub fn load_all(&self) -> Result<(Vec<Mission>, Vec<anyhow::Error>)> {
+        let (mut missions, mut problems) = (Vec::new(), Vec::new());
+        for key in self.keys()? {
+            match self.load(&key) {
+                Ok(mission) => missions.push(mission),
+                Err(problem) => problems.push(problem),
+            }
+        }
+        Ok((missions, problems))
+    }
+
+    fn read(&self, key: &str, document: &Document) -> Result<Mission> {
+        Mission::read(key, &document.root(), &self.roles)
+    }
+
+    fn load_document(&self, key: &str) -> Result<Document> {
+        let (places, key) = (self.places()?, slug(key));
+        match places.get(&key) {
+            Some(Place::BuiltIn(text)) => {
+                Document::parse(Path::new(&format!("skills/missions/{key}.yaml")), text)
+            }
+            Some(Place::File(path)) => Document::load(path)?.ok_or_else(|| {
+                refuse(format!("{} leads nowhere", path.display()), "correct or remove the link")
+            }),
+            None => {
+                let nearest = text::nearest(&key, places.keys().map(String::as_str));
+                let nearest = nearest.unwrap_or_default();
+                let hint = format!("the nearest is `{nearest}`; `roll mission list` lists them");
+                Err(refuse(format!("there is no mission `{key}`"), hint))
+            }
+        }
+    }
+
+    fn places(&self) -> Result<BTreeMap<String, Place>> {
+        let mut places = BTreeMap::new();
+        for (_, top) in self.roles.layers() {
+            for (key, path) in files_in(&top.join("missions"))? {
+                places.entry(key).or_insert(Place::File(path));
+            }
+        }
+        for (key, text) in builtin::missions() {
+            places.entry(key.to_owned()).or_insert(Place::BuiltIn(text));
+        }
+        Ok(places)
+    }
+}
+
+fn files_in(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
+    let unreadable = || format!("cannot read {}", folder.display());
+    let mut found = Vec::new();
+    let entries = files::if_present(fs::read_dir(folder)).with_context(unreadable)?;
+    for entry in entries.into_iter().flatten() {
+        let entry = entry.with_context(unreadable)?;
+        let name = entry.file_name().to_string_lossy().to_lowercase();
+        let stem = name.strip_suffix(".yaml").or(name.strip_suffix(".yml"));
+        found
+            .extend(stem.filter(|_| !name.starts_with('.')).map(|stem| (slug(stem), entry.path())));
+    }
+    found.sort();
+    Ok(found)
+}

@@ -1,0 +1,189 @@
+//! What follows from a hand-back: the next step, another round, an escalation or an honest end.
+//!
+//! A step's own loop comes first, then the mission's escalations, then the general rules. Every
+//! way back is counted, so a run always ends.
+
+use super::decide::{moved, send_back, touched};
+use super::definition::{AtCap, Branch, Loop};
+use super::hand_back::Outcome;
+use super::run::{Escalation, Event, Remedy};
+use super::special::Turn;
+use super::{HandBack, Output, Planned, Run, StepState, Touch};
+use crate::role::artifact::slug;
+
+/// Stands for the steps whose work was reviewed.
+const PRODUCER: &str = "producer";
+
+/// For a blocked step: its trouble, who can settle it, and how. The last is for anything else.
+const WHEN_BLOCKED: [(&str, &str, Remedy); 9] = [
+    ("missing-info", "product-strategist", Remedy::Revise),
+    ("unclear-requirements", "product-strategist", Remedy::Revise),
+    ("scope-contradiction", "product-strategist", Remedy::Revise),
+    ("technical-infeasibility", "backend-engineer", Remedy::Revise),
+    ("architecture-mismatch", "orchestrator", Remedy::Split),
+    ("dependency-unavailable", "orchestrator", Remedy::Reroute),
+    ("blocked-upstream", "orchestrator", Remedy::Reroute),
+    ("owner-ambiguity", "orchestrator", Remedy::Reroute),
+    ("blocked", "orchestrator", Remedy::Reroute),
+];
+
+const WHEN_REJECTED: [(&str, &str, Remedy); 6] = [
+    ("quality-bar-miss", PRODUCER, Remedy::Retry),
+    ("incomplete-evidence", PRODUCER, Remedy::Retry),
+    ("wrong-artifact-type", PRODUCER, Remedy::Revise),
+    ("role-mismatch", "orchestrator", Remedy::Reroute),
+    ("chain-problem", "orchestrator", Remedy::Reroute),
+    ("rejected", PRODUCER, Remedy::Retry),
+];
+
+pub fn hand_in(run: &Run, step: &Planned, output: Output, turn: Option<Turn>) -> Vec<Event> {
+    let (id, said) = (&step.id, output.hand_back.clone());
+    let forced = (!output.forced.is_empty()).then(|| output.forced.join("; "));
+    let mut events = vec![Event::HandedIn { step: id.clone(), output: Box::new(output) }];
+    events.extend(forced.map(|errors| touched(Touch::Force, Some(id), Some(errors))));
+    let branch = said.trigger.as_ref().and_then(|trigger| find_branch(run, step, trigger));
+    events.extend(match (said.outcome, step.repeat.as_ref().zip(turn)) {
+        _ if branch.is_some() || said.is_blocked() => recover(run, step, &said, branch),
+        (Outcome::Partial, _) => vec![moved(id, StepState::Partial, said.why())],
+        (Outcome::Failed, _) => vec![moved(id, StepState::Failed, said.why())],
+        (_, Some((repeat, turn))) => take_turn(run, step, repeat, turn),
+        _ if said.is_clear() => vec![completed(step)],
+        _ => recover(run, step, &said, None),
+    });
+    events
+}
+
+fn completed(step: &Planned) -> Event {
+    Event::Moved { step: step.id.clone(), to: StepState::Completed, reason: None }
+}
+
+fn find_branch<'a>(run: &'a Run, step: &Planned, trigger: &str) -> Option<&'a Branch> {
+    let mut branches = run.mission.escalations.iter();
+    branches.find(|branch| branch.trigger == slug(trigger) && step.answers_to(&branch.from))
+}
+
+fn take_turn(run: &Run, step: &Planned, repeat: &Loop, turn: Turn) -> Vec<Event> {
+    let closed = |why: &str| Event::Noted {
+        step: Some(step.id.clone()),
+        key: "loop".to_owned(),
+        value: why.into(),
+    };
+    match turn {
+        Turn::Leave(why) => vec![closed(&why), completed(step)],
+        Turn::Stop(why) => vec![moved(&step.id, StepState::Partial, why)],
+        Turn::Again { to, reason } if step.rounds + 1 < repeat.max => {
+            let to = if to.is_empty() { &repeat.to } else { &to };
+            let mut back = run.upstream(&step.id);
+            back.push(step);
+            back.retain(|each| to.contains(&each.id) || to.contains(&each.name));
+            let back = if back.is_empty() { vec![step] } else { back };
+            send_back(run, &back, Some(&reason), false)
+        }
+        Turn::Again { reason, .. } => {
+            let why = format!("round {} of `{}` was the last: {reason}", repeat.max, step.id);
+            let mut events = vec![closed("cap")];
+            match &repeat.then {
+                AtCap::Partial => events.push(moved(&step.id, StepState::Partial, why)),
+                AtCap::Next => events.push(moved(&step.id, StepState::Completed, why)),
+                AtCap::SkipTo(ahead) => {
+                    let targets = run.named(ahead.as_str());
+                    let above: Vec<_> = targets.flat_map(|each| run.upstream(&each.id)).collect();
+                    let mut between = run.downstream(&step.id);
+                    between.retain(|each| {
+                        each.name != *ahead && above.iter().any(|it| it.id == each.id)
+                    });
+                    let skip = format!("`{}` reached its cap", step.id);
+                    events.extend(
+                        between.iter().map(|it| moved(&it.id, StepState::Skipped, skip.clone())),
+                    );
+                    events.push(moved(&step.id, StepState::Completed, why));
+                }
+            }
+            events
+        }
+    }
+}
+
+fn recover(run: &Run, step: &Planned, said: &HandBack, branch: Option<&Branch>) -> Vec<Event> {
+    let rules = if said.is_blocked() { &WHEN_BLOCKED[..] } else { &WHEN_REJECTED[..] };
+    let words = slug(said.trigger.as_ref().or(said.reason.as_ref()).map_or("", String::as_str));
+    let rule = rules.iter().find(|(trigger, ..)| words.contains(trigger));
+    let &(trigger, to, remedy) = rule.unwrap_or(&rules[rules.len() - 1]);
+    let usual = if said.is_blocked() { trigger } else { "rejected" };
+    let branch = branch
+        .or_else(|| find_branch(run, step, usual).filter(|_| to == PRODUCER || said.is_blocked()));
+    let to = branch.map_or(to, |branch| &branch.to);
+
+    let above = run.upstream(&step.id);
+    let back: Vec<&Planned> = match above.iter().rfind(|each| each.answers_to(to)) {
+        // What the same role did earlier is not the step itself, unless the branch says so.
+        _ if branch.is_some_and(|branch| branch.from == branch.to) => vec![step],
+        Some(last) => above.iter().copied().filter(|each| each.name == last.name).collect(),
+        None if to == PRODUCER => producers(run, step),
+        None => Vec::new(),
+    };
+    let is_spent = step.rounds >= run.mission.limits.loops;
+    let escalation = Escalation {
+        from: step.role.clone(),
+        to: back.last().map_or(to, |each| &each.role).to_owned(),
+        trigger: branch.map_or(trigger, |branch| &branch.trigger).to_owned(),
+        remedy: if branch.is_some() { Remedy::Revise } else { remedy },
+        action: branch.map_or(remedy.to_string(), |branch| branch.action.clone()),
+        reason: Some(said.why()),
+        artifact: said.next_artifact.clone().or(back.last().map(|each| each.produces.clone())),
+        reopened: back.iter().filter(|_| !is_spent).map(|each| each.id.clone()).collect(),
+    };
+    let mut events = if back.is_empty() {
+        vec![match said.outcome {
+            // It only passes word on, to a later step or to someone outside the chain.
+            _ if said.is_clear() => completed(step),
+            Outcome::Partial => moved(&step.id, StepState::Partial, said.why()),
+            Outcome::Failed => moved(&step.id, StepState::Failed, said.why()),
+            Outcome::Done | Outcome::Blocked => moved(&step.id, StepState::Blocked, said.why()),
+        }]
+    } else if is_spent {
+        let why = format!("it sent the work back {} times: {}", step.rounds, said.why());
+        vec![moved(&step.id, StepState::Partial, why)]
+    } else {
+        let action = branch.map_or(String::new(), |branch| format!("\n{}", branch.action));
+        let feedback = format!("From {}: {}{action}", step.role, said.why());
+        send_back(run, &back, Some(&feedback), false)
+    };
+    events.push(Event::Escalated(escalation));
+    events
+}
+
+/// The work that a review is about: the first change before it or, with none, what it needs.
+fn producers<'a>(run: &'a Run, step: &'a Planned) -> Vec<&'a Planned> {
+    let mut above = run.upstream(&step.id);
+    above.retain(|each| each.delivers);
+    match above.first() {
+        Some(first) => vec![first],
+        None => run.needs_of(step),
+    }
+}
+
+/// The owner's own escalation: the events that follow from it, and its record.
+pub fn escalate(
+    run: &Run,
+    from: String,
+    to: String,
+    trigger: String,
+    action: String,
+) -> (Vec<Event>, Event) {
+    let mut steps = run.steps.iter();
+    let last = steps.rfind(|step| step.state == StepState::Completed && step.answers_to(&to));
+    let feedback = format!("From {from}: {trigger}\n{action}");
+    let events = send_back(run, last.as_slice(), Some(&feedback), true);
+    let escalation = Escalation {
+        from,
+        to,
+        trigger,
+        remedy: Remedy::Revise,
+        action,
+        reason: None,
+        artifact: last.map(|step| step.produces.clone()),
+        reopened: last.iter().map(|step| step.id.clone()).collect(),
+    };
+    (events, Event::Escalated(escalation))
+}

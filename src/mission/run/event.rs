@@ -1,0 +1,151 @@
+//! What the ledger records of a run.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::StepState;
+use crate::ids::{CardId, Oid, RunId, StepId};
+use crate::mission::{HandBack, Mission, Step};
+
+pub const SCHEMA: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Event {
+    Started(Box<Start>),
+    /// The whole new plan. A step that keeps its id keeps its progress.
+    Replanned {
+        steps: Vec<Step>,
+    },
+    Began {
+        step: StepId,
+        by: By,
+        tree: Option<Oid>,
+    },
+    /// The step's change goes through this card.
+    Carded {
+        step: StepId,
+        card: CardId,
+    },
+    HandedIn {
+        step: StepId,
+        output: Box<Output>,
+    },
+    Moved {
+        step: StepId,
+        to: StepState,
+        reason: Option<String>,
+    },
+    /// The step is pending again, with its artifact put aside. `afresh` restarts its rounds.
+    Reset {
+        step: StepId,
+        feedback: Option<String>,
+        afresh: bool,
+    },
+    /// The owner approved the document with this hash. With none, an edit has voided the approval.
+    Approval {
+        step: StepId,
+        sha256: Option<String>,
+    },
+    Escalated(Escalation),
+    Intervened(Intervention),
+    Noted {
+        step: Option<StepId>,
+        key: String,
+        value: Value,
+    },
+    Paused,
+    Resumed,
+}
+
+/// Holds the whole plan, so that a later edit of the mission's file does not change the run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Start {
+    pub schema: u32,
+    pub task: String,
+    pub mission: Mission,
+    pub steps: Vec<Step>,
+    pub input: Value,
+    pub route: Value,
+    pub parent: Option<RunId>,
+    pub kept_by: Option<String>,
+    pub base: Option<Oid>,
+    pub test: Option<String>,
+}
+
+words! {
+    By {
+        Hand = "hand",
+        Agent = "agent",
+    }
+}
+
+/// What a step handed in.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Output {
+    /// The stored artifact, from the top of the project.
+    pub path: String,
+    pub sha256: String,
+    /// The project's own file that it was copied from, when the step's scope covers that.
+    pub document: Option<String>,
+    pub hand_back: HandBack,
+    pub warnings: Vec<String>,
+    /// The errors that `--force` overruled.
+    pub forced: Vec<String>,
+    pub delivery: Option<Delivered>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Delivered {
+    Merged {
+        card: CardId,
+        commit: Oid,
+    },
+    /// The step changed nothing in the repository.
+    Nothing,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Escalation {
+    pub from: String,
+    pub to: String,
+    pub trigger: String,
+    pub remedy: Remedy,
+    pub action: String,
+    pub reason: Option<String>,
+    /// The artifact that would settle it.
+    pub artifact: Option<String>,
+    /// The steps that it reopened. With none, it is only recorded.
+    pub reopened: Vec<StepId>,
+}
+
+words! {
+    Remedy {
+        Retry = "retry",
+        Revise = "revise",
+        Reroute = "reroute",
+        Split = "split",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Intervention {
+    pub kind: Touch,
+    pub step: Option<StepId>,
+    pub reason: Option<String>,
+}
+
+words! {
+    /// What the owner did to a run.
+    Touch {
+        Retry = "retry",
+        Block = "block",
+        Reopen = "reopen",
+        Reroute = "reroute",
+        Replan = "replan",
+        Force = "force",
+        Approve = "approve",
+        Pause = "pause",
+    }
+}

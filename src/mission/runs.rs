@@ -1,0 +1,255 @@
+//! The runs of a project: their events in the ledger, and their artifacts under `.roll/runs/`.
+//!
+//! A change is decided and appended under one lock, so two processes cannot both advance a step.
+//! Files are written before the event that names them, so a kill leaves at most a spare file.
+
+mod gates;
+mod upkeep;
+
+use std::fs::File;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use serde_json::Value;
+
+pub use self::gates::{pass, subjects};
+use super::decide::{self, Request};
+use super::run::{Event, SCHEMA, Start};
+use super::{Catalog, Mission, Output, Run, Step, plan};
+use crate::error::refuse;
+use crate::files::{self, MIB};
+use crate::forge::Base;
+use crate::ids::RunId;
+use crate::ledger::Ledger;
+use crate::role::contract::{Artifact, Contract};
+use crate::text;
+use crate::workspace::Workspace;
+
+const FOLDER: &str = ".roll/runs";
+
+const LONGEST_TASK: usize = 64 * 1024;
+
+pub const LARGEST_ARTIFACT: u64 = 4 * MIB;
+
+pub struct Runs {
+    pub workspace: Arc<Workspace>,
+    pub ledger: Ledger,
+    pub catalog: Catalog,
+}
+
+/// What a run starts from.
+pub struct New {
+    pub task: String,
+    pub mission: Mission,
+    /// The file that the mission's input is read from, if not the usual one.
+    pub manifest: Option<PathBuf>,
+    /// The input itself, when the caller has it.
+    pub input: Option<Value>,
+    pub route: Value,
+    pub kept_by: Option<String>,
+}
+
+impl New {
+    pub fn of(task: &str, mission: Mission) -> Self {
+        let task = task.trim().to_owned();
+        Self { task, mission, manifest: None, input: None, route: Value::Null, kept_by: None }
+    }
+}
+
+impl Runs {
+    pub fn open(workspace: &Arc<Workspace>) -> Result<Self> {
+        let (ledger, catalog) = (workspace.open_ledger()?, Catalog::find(Some(workspace.root()))?);
+        Ok(Self { workspace: Arc::clone(workspace), ledger, catalog })
+    }
+
+    /// Makes the run, and begins none of its steps.
+    pub fn start(&self, new: New) -> Result<Run> {
+        let start = self.prepare(new)?;
+        let _turn = self.lock()?;
+        let day = Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::system());
+        let (day, known) = (day.strftime("%Y%m%d").to_string(), self.ledger.runs()?);
+        let mut number = 1;
+        loop {
+            let id: RunId = format!("{day}-{number}").parse()?;
+            // A folder may be left from a ledger that was set aside.
+            if known.iter().all(|(other, _)| *other != id) && !self.folder(&id).exists() {
+                return self.create(id, start);
+            }
+            number += 1;
+        }
+    }
+
+    fn prepare(
+        &self,
+        New { task, mission, manifest, input, route, kept_by }: New,
+    ) -> Result<Start> {
+        if task.is_empty() || task.len() > LONGEST_TASK {
+            let hint = "say what is to be done in at most 64 KiB, and name a file for the rest";
+            return Err(refuse("the task is empty or too long", hint));
+        }
+        let workspace = &self.workspace;
+        let input = match (input, mission.input, manifest) {
+            (Some(input), ..) => input,
+            (None, Some(kind), manifest) => kind.load(workspace, &task, manifest.as_deref())?,
+            (None, None, None) => Value::Null,
+            (None, None, Some(_)) => {
+                let message = format!("`{}` takes no manifest", mission.key);
+                return Err(refuse(message, "leave `--manifest` out, or add `--mission`"));
+            }
+        };
+        let steps = plan::lay_out(&mission, &input)?;
+        for step in steps.iter().filter(|step| step.item.is_some()) {
+            self.contract(step)?;
+        }
+        let base = Base::find(workspace)?.find_tip(&workspace.repo)?;
+        let test = workspace.policy.test.clone();
+        let (schema, parent) = (SCHEMA, None);
+        Ok(Start { schema, task, mission, steps, input, route, parent, kept_by, base, test })
+    }
+
+    /// The caller holds the lock.
+    fn create(&self, id: RunId, start: Start) -> Result<Run> {
+        let ignore = self.workspace.root().join(FOLDER).join(".gitignore");
+        if !ignore.parent().is_some_and(|folder| folder.exists()) {
+            files::replace(&ignore, b"*\n")?;
+        }
+        let at = now()?;
+        self.ledger.append_to_run(&id, 0, at, &[Event::Started(Box::new(start.clone()))], true)?;
+        Ok(Run::new(id, at, start))
+    }
+
+    pub fn load(&self, id: &RunId) -> Result<Run> {
+        self.load_if_there(id)?.ok_or_else(|| no_run(id.as_str()))
+    }
+
+    pub fn load_if_there(&self, id: &RunId) -> Result<Option<Run>> {
+        let newer = |why: String| {
+            refuse(format!("the run {id} cannot be read: {why}"), "upgrade Roll, which wrote it")
+        };
+        let mut events = Vec::new();
+        for (at, json) in self.ledger.events_of_run(id)? {
+            events.push((at, serde_json::from_str(&json).map_err(|it| newer(it.to_string()))?));
+        }
+        let mut events = events.into_iter();
+        match events.next() {
+            None => Ok(None),
+            Some((at, Event::Started(start))) if start.schema <= SCHEMA => {
+                Run::new(id.clone(), at, *start).after(events).map(Some)
+            }
+            Some(_) => Err(newer("its format is not known".to_owned())),
+        }
+    }
+
+    /// Oldest first.
+    pub fn all(&self) -> Result<Vec<Run>> {
+        self.ledger.runs()?.iter().map(|(id, _)| self.load(id)).collect()
+    }
+
+    /// The newest unfinished run of `roll mission`.
+    pub fn current(&self) -> Result<Option<Run>> {
+        self.newest(true)
+    }
+
+    fn newest(&self, must_be_open: bool) -> Result<Option<Run>> {
+        for (id, _) in self.ledger.runs()?.iter().rev().filter(|(_, open)| *open || !must_be_open) {
+            let run = self.load(id)?;
+            if run.kept_by.is_none() {
+                return Ok(Some(run));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The run that a person means: the one named, else the newest unfinished, else the newest.
+    pub fn find(&self, typed: Option<&str>) -> Result<Run> {
+        let Some(typed) = typed else {
+            let run = self.current()?.map_or_else(|| self.newest(false), |run| Ok(Some(run)))?;
+            let hint = "start one with `roll mission run \"<task>\"`";
+            return run.ok_or_else(|| refuse("no mission has been run here", hint));
+        };
+        self.load(&typed.trim().to_lowercase().parse().map_err(|_| no_run(typed))?)
+    }
+
+    pub fn ask(&self, id: &RunId, request: Request) -> Result<Run> {
+        self.change(id, |run| decide::decide(run, request))
+    }
+
+    /// Appends what `decide` makes of the run as it is now. `decide` must not call this in turn.
+    pub(super) fn change(
+        &self,
+        id: &RunId,
+        decide: impl FnOnce(&Run) -> Result<Vec<Event>>,
+    ) -> Result<Run> {
+        let _turn = self.lock()?;
+        let run = self.load(id)?;
+        let events = decide(&run)?;
+        if events.is_empty() {
+            return Ok(run);
+        }
+        let (at, known) = (now()?, run.events);
+        let run = run.after(events.iter().map(|event| (at, event.clone())))?;
+        self.ledger.append_to_run(id, known, at, &events, !run.state().is_finished())?;
+        Ok(run)
+    }
+
+    fn lock(&self) -> Result<File> {
+        let path = self.workspace.state_dir().join("runs.lock");
+        let lock = || File::create(&path).and_then(|file| file.lock().map(|()| file));
+        lock().with_context(|| format!("cannot lock {}", path.display()))
+    }
+
+    pub fn folder(&self, id: &RunId) -> PathBuf {
+        self.workspace.root().join(FOLDER).join(id.as_str())
+    }
+
+    /// Keeps a round's artifact, and returns its path from the top of the project.
+    pub(super) fn store(&self, run: &Run, step: &super::Planned, text: &str) -> Result<String> {
+        let is_json = serde_json::from_str::<Value>(text).is_ok_and(|json| json.is_object());
+        let (folder, extension) = (self.folder(&run.id), if is_json { "json" } else { "md" });
+        let names = (1..).map(|round| match round {
+            1 => format!("{}.{extension}", step.id),
+            _ => format!("{}_{round}.{extension}", step.id),
+        });
+        let name = names.into_iter().find(|name| !folder.join(name).exists()).unwrap_or_default();
+        files::replace(&folder.join(&name), text.as_bytes())?;
+        Ok(format!("{FOLDER}/{}/{name}", run.id))
+    }
+
+    pub fn read(&self, output: &Output) -> Result<String> {
+        self.read_file(&output.path)
+    }
+
+    fn read_file(&self, path: &str) -> Result<String> {
+        let file = files::load_text(&self.workspace.root().join(path), LARGEST_ARTIFACT)?;
+        let hint = "put it back, or `roll mission reopen` the step that made it";
+        Ok(file.ok_or_else(|| refuse(format!("the artifact {path} is gone"), hint))?.text)
+    }
+
+    /// The role's contract, with the step's own artifact and scope.
+    pub fn contract(&self, step: &Step) -> Result<Contract> {
+        let mut contract = match step.part {
+            Some(_) => Contract::default(),
+            None => self.catalog.roles.load(&step.role)?.contract,
+        };
+        let (sections, mut minimums) = match contract.artifact.take() {
+            Some(Artifact { sections, minimums, .. }) => (sections, minimums),
+            None => Default::default(),
+        };
+        let sections = step.sections.clone().unwrap_or(sections);
+        minimums.retain(|name, _| sections.contains(name));
+        contract.artifact = Some(Artifact { kind: step.produces.clone(), sections, minimums });
+        contract.write_scope = step.scope.clone().or(contract.write_scope);
+        Ok(contract)
+    }
+}
+
+fn now() -> Result<Timestamp> {
+    Ok(Timestamp::from_millisecond(Timestamp::now().as_millisecond())?)
+}
+
+fn no_run(typed: &str) -> anyhow::Error {
+    let typed = text::clip(&text::one_line(typed), 60);
+    refuse(format!("there is no run `{typed}`"), "`roll mission run list` lists them")
+}

@@ -1,0 +1,138 @@
+//! What stands between steps: the project's checks, and the owner's approval.
+
+use anyhow::Result;
+
+use super::Runs;
+use crate::config::policy;
+use crate::forge::Base;
+use crate::ids::{Oid, RunId, StepId};
+use crate::mission::decide::{self, Request, moved};
+use crate::mission::run::Event;
+use crate::mission::special::{Gate, Passage, Scene};
+use crate::mission::{By, Output, Planned, Run, StepState};
+use crate::process::Stop;
+use crate::role::sha256;
+use crate::slot::{Logs, Purpose, Slots, how_it_ended};
+use crate::{files, text};
+
+impl Runs {
+    /// Afterwards the step is active, or failed if one of its `before` gates halted it.
+    pub fn begin(&self, id: &RunId, step: &StepId, by: By, tree: Option<Oid>) -> Result<Run> {
+        let run = self.settle(id)?;
+        let planned = run.step(step)?;
+        decide::may_begin(&run, planned, by)?;
+        let (notes, halt) = pass(&planned.before, &Scene { runs: self, run: &run, step: planned })?;
+        self.change(id, |run| {
+            let mut events = decide::decide(run, Request::Begin { step: step.clone(), by, tree })?;
+            events.extend(notes);
+            events.extend(halt.map(|reason| moved(step, StepState::Failed, reason)));
+            self.start_child(run, run.step(step)?)?;
+            Ok(events)
+        })
+    }
+
+    /// Runs the project's test command on the base, in a confined slot.
+    pub fn run_checks(&self, Scene { run, step, .. }: &Scene) -> Result<Passage> {
+        let workspace = &self.workspace;
+        let Some(command) = workspace.policy.test.as_ref() else {
+            let file = policy::FILE;
+            return Ok(Passage::Halt(format!("there is no check to run: set `test` in {file}")));
+        };
+        let (tip, stop) = (Base::find(workspace)?.tip(&workspace.repo)?, Stop::on_signals()?);
+        let prefix = format!("logs/missions/{}/{}-{}-", run.id, step.id, run.events);
+        let logs = Logs { prefix, stop: &stop };
+        let ran = Slots::open(workspace)?.with(Purpose::Gate, &tip, |slot| {
+            slot.check_out(&tip, &tip)?;
+            match slot.set_up(&logs, "setup.log")? {
+                Some(failed) => Ok(failed),
+                None => slot.shell(command, &logs, "test.log"),
+            }
+        })?;
+        if ran.passed() {
+            return Ok(Passage::Open(Some(serde_json::json!({"commit": tip, "run": ran}))));
+        }
+        let (command, ending) = (text::one_line(&ran.command), how_it_ended(&ran));
+        let log = workspace.log_path(&ran.log);
+        Ok(Passage::Halt(format!("`{command}` {ending} on the base; its log is {}", log.display())))
+    }
+
+    /// Binds the owner's approval to the waiting document as it is now.
+    pub fn approve(&self, id: &RunId) -> Result<Run> {
+        self.settle(id)?;
+        self.change(id, |run| {
+            let step = run.awaiting().ok_or_else(|| decide::nothing_to_approve(run))?;
+            let mut text = String::new();
+            for output in subjects(run, step) {
+                let approved = self.read_file(output.document.as_ref().unwrap_or(&output.path))?;
+                // The steps that follow read the stored copy, so it must be what was approved.
+                files::replace(&self.workspace.root().join(&output.path), approved.as_bytes())?;
+                text += &approved;
+            }
+            decide::decide(
+                run,
+                Request::Approve { step: step.id.clone(), sha256: fingerprint(&text) },
+            )
+        })?;
+        self.settle(id)
+    }
+
+    /// Whether the document, and its stored copy, are still what the owner approved.
+    pub(super) fn stands(&self, run: &Run, step: &Planned, approval: &str) -> Result<bool> {
+        let (mut own, mut stored) = (String::new(), String::new());
+        let load = |path: &String| {
+            let file = files::load_text(&self.workspace.root().join(path), super::LARGEST_ARTIFACT);
+            file.map(|file| file.map_or(String::new(), |file| file.text))
+        };
+        for output in subjects(run, step) {
+            own += &load(output.document.as_ref().unwrap_or(&output.path))?;
+            stored += &load(&output.path)?;
+        }
+        Ok(fingerprint(&own) == approval && fingerprint(&stored) == approval)
+    }
+}
+
+/// What `step`'s approval is of.
+pub fn subjects<'a>(run: &'a Run, step: &'a Planned) -> impl Iterator<Item = &'a Output> {
+    let name = step.approves.as_ref().unwrap_or(&step.id);
+    run.named(name.as_str()).filter_map(|step| step.output.as_ref())
+}
+
+/// Ticking a checkbox, or saving with other line ends, is no edit.
+fn fingerprint(text: &str) -> String {
+    let untick = |line: &str| {
+        let rest = line.trim_start_matches(|c: char| " \t-*+.)".contains(c) || c.is_ascii_digit());
+        match rest.strip_prefix("[x]").or(rest.strip_prefix("[X]")) {
+            Some(after) => format!("{}[ ]{after}\n", &line[..line.len() - rest.len()]),
+            None => format!("{line}\n"),
+        }
+    };
+    sha256(text.lines().map(untick).collect::<String>().as_bytes())
+}
+
+/// The notes of the gates that opened, and the reason if one did not.
+pub fn pass(gates: &[Gate], scene: &Scene) -> Result<(Vec<Event>, Option<String>)> {
+    let mut notes = Vec::new();
+    for gate in gates {
+        match gate.pass(scene)? {
+            Passage::Halt(reason) => return Ok((notes, Some(reason))),
+            Passage::Open(found) => notes.extend(found.map(|value| Event::Noted {
+                step: Some(scene.step.id.clone()),
+                key: gate.to_string(),
+                value,
+            })),
+        }
+    }
+    Ok((notes, None))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::fingerprint;
+
+    #[test]
+    fn ticking_a_box_is_no_edit_and_a_changed_word_is() {
+        let plan = fingerprint("# Plan\n- [ ] one\n  2. [ ] two [x]\n");
+        assert_eq!(plan, fingerprint("# Plan\r\n- [x] one\r\n  2. [X] two [x]\r\n"));
+        assert_ne!(plan, fingerprint("# Plan\n- [ ] one\n  2. [ ] two [ ]\n"));
+    }
+}

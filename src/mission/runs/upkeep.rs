@@ -1,0 +1,140 @@
+//! Brings a run up to date with the world: edited documents, artifacts that name more steps, and
+//! the child runs of a composite task.
+
+use anyhow::Result;
+
+use super::{New, Runs};
+use crate::error::Refusal;
+use crate::ids::RunId;
+use crate::mission::decide::{moved, send_back};
+use crate::mission::run::{Event, Start};
+use crate::mission::special::Scene;
+use crate::mission::{By, Planned, Run, RunState, StepState, plan};
+
+impl Runs {
+    pub fn settle(&self, id: &RunId) -> Result<Run> {
+        loop {
+            let mut is_settled = true;
+            let run = self.change(id, |run| {
+                for step in &run.steps {
+                    let events = self.news_of(run, step)?;
+                    if !events.is_empty() {
+                        is_settled = false;
+                        return Ok(events);
+                    }
+                }
+                Ok(Vec::new())
+            })?;
+            if is_settled {
+                return Ok(run);
+            }
+        }
+    }
+
+    fn news_of(&self, run: &Run, step: &Planned) -> Result<Vec<Event>> {
+        if let Some(approval) = step.approval.as_ref().filter(|_| !run.state().is_finished())
+            && !self.stands(run, step, approval)?
+        {
+            return Ok(void(run, step));
+        }
+        if let Some(source) = step.for_each.filter(|_| step.is_stand_in() && run.is_ready(step)) {
+            let (mut steps, scene) = (run.plan(), Scene { runs: self, run, step });
+            let fanned = source.late_items(&scene).and_then(|items| match items.is_empty() {
+                true => Ok(moved(&step.id, StepState::Skipped, "there is nothing for it".into())),
+                false => {
+                    plan::fan_out(&mut steps, step, items).map(|()| Event::Replanned { steps })
+                }
+            });
+            return Ok(vec![match fanned {
+                Err(error) if error.is::<Refusal>() => {
+                    moved(&step.id, StepState::Failed, crate::error::describe(&error))
+                }
+                fanned => fanned?,
+            }]);
+        }
+        self.follow_child(run, step)
+    }
+
+    /// A part that has begun is as far as its own run is, unless the owner has blocked it.
+    fn follow_child(&self, run: &Run, step: &Planned) -> Result<Vec<Event>> {
+        let is_waiting = step.state == StepState::Pending || step.held_by.is_some();
+        if step.part.is_none() || step.attempt == 0 || is_waiting {
+            return Ok(Vec::new());
+        }
+        let Some(child) = self.load_if_there(&run.child(step)?)? else { return Ok(Vec::new()) };
+        let reason = format!("its run, {}, is {}", child.id, child.state());
+        let is_own_block = step.reason.as_ref().is_some_and(|it| !it.contains(child.id.as_str()));
+        let to = match child.state() {
+            _ if is_own_block => return Ok(Vec::new()),
+            RunState::Completed => StepState::Completed,
+            RunState::Partial => StepState::Partial,
+            RunState::Failed => StepState::Failed,
+            RunState::Paused if !child.is_paused => StepState::Blocked,
+            RunState::Planning | RunState::Running | RunState::Paused => StepState::Active,
+        };
+        if to == step.state {
+            return Ok(Vec::new());
+        }
+        // What was built on a part that has been reopened is no longer good.
+        let mut events = match step.state {
+            StepState::Completed => send_back(run, &run.downstream(&step.id), None, true),
+            _ => Vec::new(),
+        };
+        let reason = to.is_stuck().then_some(reason);
+        events.push(Event::Moved { step: step.id.clone(), to, reason });
+        Ok(events)
+    }
+
+    /// Starts the run of a part that is about to begin. The caller holds the lock.
+    pub(super) fn start_child(&self, run: &Run, step: &Planned) -> Result<()> {
+        let Some(part) = &step.part else { return Ok(()) };
+        let id = run.child_at(step, step.attempt + 1)?;
+        if self.load_if_there(&id)?.is_none() {
+            let start = self.prepare(New::of(&part.task, part.mission.clone()))?;
+            self.create(id, Start { parent: Some(run.id.clone()), ..start })?;
+        }
+        Ok(())
+    }
+
+    /// By hand: begins the next step unless one is active. Returns the run that the owner should
+    /// look at, which in a composite task may be a part or the whole.
+    pub fn advance(&self, id: &RunId) -> Result<Run> {
+        let mut run = self.settle(id)?;
+        let next = run.ready().next().filter(|_| !run.is_paused && run.active().next().is_none());
+        if let Some(step) = next {
+            let tree = self.workspace.repo.snapshot_checkout()?;
+            run = self.begin(id, &step.id, By::Hand, Some(tree))?;
+        }
+        if let Some(part) = run.active().find(|step| step.part.is_some() && !run.is_paused) {
+            return self.advance(&run.child(part)?);
+        }
+        match &run.parent {
+            Some(parent) if run.state() == RunState::Completed => self.advance(parent),
+            Some(parent) => self.settle(parent).map(|_| run.clone()),
+            None => Ok(run),
+        }
+    }
+}
+
+/// The steps after an edited document wait for a new approval. Finished work stands, but copies
+/// that were made from the document and have not finished are made again.
+fn void(run: &Run, step: &Planned) -> Vec<Event> {
+    let below = run.downstream(&step.id);
+    let mut events = vec![Event::Approval { step: step.id.clone(), sha256: None }];
+    let active = below.iter().filter(|each| each.state == StepState::Active);
+    events.extend(active.map(|each| Event::Moved {
+        step: each.id.clone(),
+        to: StepState::Pending,
+        reason: None,
+    }));
+    let mut steps = run.plan();
+    for copy in below.iter().filter(|each| each.for_each.is_some_and(|it| it.is_late())) {
+        if run.named(copy.name.as_str()).all(|each| each.output.is_none()) {
+            plan::fold_in(&mut steps, copy, &run.mission);
+        }
+    }
+    events.extend((steps != run.plan()).then_some(Event::Replanned { steps }));
+    let (step, key) = (Some(step.id.clone()), "approval".to_owned());
+    events.push(Event::Noted { step, key, value: "voided by an edit".into() });
+    events
+}
