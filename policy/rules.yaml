@@ -84,7 +84,7 @@ rules:
   - id: I5
     kind: invariant
     statement: Attempts, revisions, time and money are bounded. A broken set-up is not charged to the cards.
-    statement_zh: 尝试、修改、时间和花费都有上限。环境故障不算在卡片头上。
+    statement_zh: 尝试、修订、时间和花费都有上限。环境故障不算在卡片头上。
     owner_domain: engine
     severity: block
     enforcement:
@@ -133,7 +133,7 @@ rules:
   - id: RL-CHILD-001
     kind: redline
     statement: Only `process` starts a child, and no child gets a forge token.
-    statement_zh: 只有 `process` 模块启动子进程，子进程拿不到代码托管平台的令牌。
+    statement_zh: 只有 `process` 模块启动子进程，子进程拿不到托管平台的令牌。
     owner_domain: process
     severity: block
     enforcement:
