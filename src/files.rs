@@ -65,7 +65,7 @@ pub fn load_text(path: &Path, limit: u64) -> Result<Option<Text>> {
 }
 
 /// On failure, returns the line that could not be decoded.
-fn decode(mut bytes: Vec<u8>) -> Result<Text, usize> {
+pub fn decode(mut bytes: Vec<u8>) -> Result<Text, usize> {
     let encoding = match bytes.as_slice() {
         [0xFF, 0xFE, rest @ ..] => return decode_utf16(rest, Encoding::Utf16Le),
         [0xFE, 0xFF, rest @ ..] => return decode_utf16(rest, Encoding::Utf16Be),

@@ -11,7 +11,7 @@ use crate::engine::Options;
 use crate::project::demo;
 
 /// Deliver three cards in a new sample project, with replayed agents. It needs only git and sh
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Args {
     /// A new or empty folder for it [default: a new temporary folder]
     folder: Option<PathBuf>,

@@ -2,12 +2,20 @@
 
 use std::env;
 use std::ffi::OsString;
+use std::sync::OnceLock;
 
 use anyhow::Result;
 
 use super::print;
 use crate::lang::{self, Lang};
 use crate::{files, workspace};
+
+static SOURCE: OnceLock<Option<&str>> = OnceLock::new();
+
+/// The flag, variable or setting that named the language, unless it is the default.
+pub fn source() -> Option<&'static str> {
+    *SOURCE.get()?
+}
 
 /// Settles the language before the arguments are parsed, because help and usage errors need it.
 pub fn choose(args: &[OsString]) {
@@ -26,13 +34,17 @@ pub fn choose(args: &[OsString]) {
         }
         lang
     };
-    let owner = flag
-        .and_then(Lang::from_tag)
-        .or_else(|| named("ROLL_LANG", variable("ROLL_LANG")?))
-        .or_else(|| named("config.yaml: lang", load_setting()?))
-        .or_else(|| {
-            Lang::from_tag(&["LC_ALL", "LC_MESSAGES", "LANG"].into_iter().find_map(variable)?)
-        });
+    let from_locale = || {
+        let mut names = ["LC_ALL", "LC_MESSAGES", "LANG"].into_iter();
+        let (tag, name) = names.find_map(|name| Some((variable(name)?, name)))?;
+        Some((Lang::from_tag(&tag)?, name))
+    };
+    let (owner, source) = (flag.and_then(Lang::from_tag).zip(Some("--lang")))
+        .or_else(|| named("ROLL_LANG", variable("ROLL_LANG")?).zip(Some("ROLL_LANG")))
+        .or_else(|| named("config.yaml: lang", load_setting()?).zip(Some("`roll config lang`")))
+        .or_else(from_locale)
+        .unzip();
+    SOURCE.get_or_init(|| source);
     lang::choose(owner.unwrap_or(Lang::En), words.contains(&"--json"));
     warnings.iter().for_each(print::warn);
 }
@@ -42,7 +54,7 @@ pub fn parse(tag: &str) -> Result<Lang, &'static str> {
     Lang::from_tag(tag).ok_or("Roll speaks `en` and `zh`")
 }
 
-fn variable(name: &str) -> Option<String> {
+pub fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 

@@ -18,7 +18,9 @@ pub mod upkeep;
 mod watchdog;
 
 pub use casting::load_standing;
+pub use preflight::{check_casting, check_filters};
 pub use scheduler::run;
+pub use trouble::check_room;
 
 use std::sync::Arc;
 use std::time::Duration;

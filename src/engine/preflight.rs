@@ -19,6 +19,7 @@ use crate::config::prices::Prices;
 use crate::error::refuse;
 use crate::evidence::inspect::TestFiles;
 use crate::forge::Forge;
+use crate::git::Repo;
 use crate::git::history::History;
 use crate::ids::{Oid, Role};
 use crate::process::{self, Stop};
@@ -26,6 +27,9 @@ use crate::role::cast::{self, ReviewMode, Standing, Wanted};
 use crate::slot::{Purpose, Slots};
 use crate::text;
 use crate::workspace::Workspace;
+
+const REPAIR_CHECKOUT: &str =
+    "install or repair what git names there, and run `roll loop go` again";
 
 impl Engine {
     /// Takes the repository's lock, ends what a killed loop left running, and checks the set-up.
@@ -36,7 +40,7 @@ impl Engine {
         stop: Stop,
     ) -> Result<(Self, Vec<String>)> {
         let (repo, policy) = (&workspace.repo, &workspace.policy);
-        repo.check_version()?;
+        Repo::check_version()?;
         if repo.find_ref("HEAD")?.is_none() {
             crate::forge::Base::find(&workspace)?.tip(repo)?;
         }
@@ -114,7 +118,8 @@ impl Engine {
     }
 }
 
-fn check_casting(roster: &Roster, review: ReviewMode, profile: Profile) -> Result<()> {
+/// Refuses unless every role that a cycle needs has an agent.
+pub fn check_casting(roster: &Roster, review: ReviewMode, profile: Profile) -> Result<()> {
     let standing = Standing::default();
     let wanted =
         Wanted { role: Role::Execute, seed: "", builder: None, review, standing: &standing };
@@ -145,13 +150,19 @@ fn check_epic(workspace: &Workspace, backlog: &Backlog, epic: &str) -> Result<()
 
 /// A missing filter or submodule would fail every card in the same way.
 fn check_checkout(workspace: &Workspace, slots: &Slots, tip: &Oid) -> Result<()> {
-    let hint = "install or repair what git names there, and run `roll loop go` again";
-    if let Some((filter, program)) = workspace.repo.find_missing_filter(tip)? {
+    check_filters(&workspace.repo, tip)?;
+    let tried = slots.with(Purpose::Gate, tip, |slot| slot.check_out(tip, tip));
+    tried.map_err(|error| {
+        refuse(format!("cannot check the base out in a slot: {error:#}"), REPAIR_CHECKOUT)
+    })
+}
+
+pub fn check_filters(repo: &Repo, tip: &Oid) -> Result<()> {
+    if let Some((filter, program)) = repo.find_missing_filter(tip)? {
         return Err(refuse(
             format!("git's required filter `{filter}` runs `{program}`, which is not installed"),
-            hint,
+            REPAIR_CHECKOUT,
         ));
     }
-    let tried = slots.with(Purpose::Gate, tip, |slot| slot.check_out(tip, tip));
-    tried.map_err(|error| refuse(format!("cannot check the base out in a slot: {error:#}"), hint))
+    Ok(())
 }

@@ -5,8 +5,6 @@
 
 mod watch;
 
-use std::time::{Duration, Instant};
-
 use anyhow::{Context, Result, anyhow};
 
 use super::Engine;
@@ -22,37 +20,17 @@ use crate::ledger::event::{Awaited, Event, Published, Seal, Work};
 use crate::ledger::record::{Cause, Failure};
 use crate::process::Stop;
 
-/// How many answers in a row may fail to come before the forge counts as down.
-const MOST_OUTAGES: u32 = 6;
-
 impl Engine {
     /// Asks the host, waiting out rate limits and short outages.
     fn patiently<T>(
         &self,
         hosted: &Hosted,
         stop: &Stop,
-        mut ask: impl FnMut() -> HostResult<T>,
+        ask: impl FnMut() -> HostResult<T>,
     ) -> Result<T> {
-        let (started, mut outages) = (Instant::now(), 0);
-        loop {
-            let error = match ask() {
-                Ok(answer) => return Ok(answer),
-                Err(error) => error,
-            };
-            let pause = match &error {
-                HostError::Limited { wait }
-                    if started.elapsed() + *wait <= self.workspace.policy.limits.wait =>
-                {
-                    *wait
-                }
-                HostError::Unavailable(_) if outages < MOST_OUTAGES => {
-                    outages += 1;
-                    (hosted.settings.poll * 2_u32.pow(outages - 1)).min(Duration::from_mins(2))
-                }
-                _ => return Err(anyhow!(error).context(Outside("the forge failed"))),
-            };
-            stop.sleep(pause)?;
-        }
+        hosted.patiently(self.workspace.policy.limits.wait, stop, ask).map_err(|error| {
+            if error.is::<HostError>() { error.context(Outside("the forge failed")) } else { error }
+        })
     }
 
     /// Records the merge of a pull request that a person merged after its cycle was over or lost.

@@ -22,19 +22,20 @@ const NOTIFY_TIMEOUT: Duration = Duration::from_secs(30);
 /// With less than this free, an agent or a test may fail for want of room.
 const LEAST_ROOM: u64 = 4 * files::MIB;
 
+/// Fails if the disk that holds `folder` is as good as full.
+pub fn check_room(folder: &std::path::Path) -> Result<()> {
+    // Some network file systems report no size at all.
+    let room = files::if_present(fs2::statvfs(folder))?;
+    if room.is_some_and(|room| room.total_space() > 0 && room.available_space() < LEAST_ROOM) {
+        bail!("No space left on device: the disk that holds {} is full", folder.display());
+    }
+    Ok(())
+}
+
 impl Engine {
     /// Fails when the disk of the slots or of the repository is as good as full.
     pub(super) fn check_disk(&self) -> Result<()> {
-        for folder in [self.slots.folder(), self.workspace.repo.common_dir()] {
-            // Some network file systems report no size at all.
-            let room = files::if_present(fs2::statvfs(folder))?;
-            if room
-                .is_some_and(|room| room.total_space() > 0 && room.available_space() < LEAST_ROOM)
-            {
-                bail!("No space left on device: the disk that holds {} is full", folder.display());
-            }
-        }
-        Ok(())
+        [self.slots.folder(), self.workspace.repo.common_dir()].into_iter().try_for_each(check_room)
     }
 
     pub(super) fn pause(&self, reason: String) -> Result<()> {

@@ -1,19 +1,30 @@
 //! Turns the policy and the `origin` remote into a forge that is known to answer.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
 use super::base::{Base, find_kind};
-use super::host::{self, Endpoint, Host, HostError, MergeMethod, Origin};
+use super::host::{self, Endpoint, Host, HostError, HostResult, MergeMethod, Origin};
 use super::{Forge, claim};
 use crate::config::policy::{self, ForgeKind, Hosting, MergeBy};
 use crate::error::refuse;
 use crate::git::Remote;
 use crate::ids::{CardId, Oid};
-use crate::process::Tool;
+use crate::process::{Stop, Tool};
 use crate::workspace::Workspace;
+
+/// How many answers in a row may fail to come before the forge counts as down.
+const MOST_OUTAGES: u32 = 6;
+
+/// What a forge answers when nothing is fetched from it.
+pub struct Examined {
+    pub kind: ForgeKind,
+    pub base: Base,
+    /// Why the host could not say whether it takes the token.
+    pub doubt: Option<String>,
+}
 
 pub struct Hosted {
     pub host: Box<dyn Host>,
@@ -57,48 +68,34 @@ impl Forge {
     /// Refuses unless the base can be fetched and the host, if there is one, takes the token.
     pub fn connect(workspace: &Workspace) -> Result<Self> {
         let repo = Arc::clone(&workspace.repo);
-        let kind = find_kind(workspace)?.ok_or_else(|| {
-            refuse(
-                "this repository has a remote that is not GitHub, so `forge: auto` cannot choose",
-                format!("in {}, set `forge` to `local` (merge here), `git` (push to origin), `github` or `gitea`", policy::FILE),
-            )
-        })?;
+        let kind = require_kind(workspace)?;
         if kind == ForgeKind::Local {
             let forge = Self { base: Base::of(workspace, kind)?, repo, remote: None, hosted: None };
             return forge.fetch_base().map(|_| forge);
         }
         let hosted = (kind != ForgeKind::Git).then(|| Hosted::open(workspace, kind)).transpose()?;
-        if let Some(hosted) = &hosted {
-            match hosted.host.check_access(hosted.method()) {
-                Err(HostError::Refused(why)) => {
-                    return Err(refuse(why, "put that right, and run `roll loop go` again"));
-                }
-                // An outage or a rate limit is waited out where it matters.
-                Ok(()) | Err(HostError::Limited { .. } | HostError::Unavailable(_)) => {}
-            }
-        }
+        // An outage or a rate limit is waited out where it matters.
+        hosted.as_ref().map(Hosted::check_token).transpose()?;
         Self::with_remote(workspace, kind, hosted)
+    }
+
+    /// Refuses what [`Forge::connect`] would, and changes no ref.
+    pub fn examine(workspace: &Workspace) -> Result<Examined> {
+        let kind = require_kind(workspace)?;
+        let base = Base::find(workspace)?;
+        if kind == ForgeKind::Local {
+            return base.tip(&workspace.repo).map(|_| Examined { kind, base, doubt: None });
+        }
+        let hosted = (kind != ForgeKind::Git).then(|| Hosted::open(workspace, kind)).transpose()?;
+        let doubt = hosted.as_ref().map(Hosted::check_token).transpose()?.flatten();
+        let remote = open_remote(workspace, hosted.as_ref())?;
+        remote.require_branch(&base.branch).map_err(unreachable)?;
+        Ok(Examined { kind, base, doubt })
     }
 
     fn with_remote(workspace: &Workspace, kind: ForgeKind, hosted: Option<Hosted>) -> Result<Self> {
         let repo = Arc::clone(&workspace.repo);
-        let url = repo.origin_url()?.ok_or_else(|| {
-            refuse(
-                "this forge needs a remote called origin",
-                format!(
-                    "run `git remote add origin URL`, or set `forge: local` in {}",
-                    policy::FILE
-                ),
-            )
-        })?;
-        let remote =
-            Remote::new(Arc::clone(&repo), url, hosted.as_ref().map(|hosted| hosted.token.clone()));
-        let unreachable = |error: anyhow::Error| {
-            refuse(
-                format!("{error:#}"),
-                "make sure that `git fetch origin` works without asking anything, and that the base branch is pushed",
-            )
-        };
+        let remote = open_remote(workspace, hosted.as_ref())?;
         if workspace.policy.base.is_none()
             && repo.find_symbolic(&Remote::tracking("HEAD"))?.is_none()
         {
@@ -159,6 +156,42 @@ impl Hosted {
         Ok(Self { host, settings: settings.clone(), token })
     }
 
+    /// Asks the host, waiting out short outages, and rate limits for up to `longest`.
+    pub fn patiently<T>(
+        &self,
+        longest: Duration,
+        stop: &Stop,
+        mut ask: impl FnMut() -> HostResult<T>,
+    ) -> Result<T> {
+        let (started, mut outages) = (Instant::now(), 0);
+        loop {
+            let error = match ask() {
+                Ok(answer) => return Ok(answer),
+                Err(error) => error,
+            };
+            let pause = match &error {
+                HostError::Limited { wait } if started.elapsed() + *wait <= longest => *wait,
+                HostError::Unavailable(_) if outages < MOST_OUTAGES => {
+                    outages += 1;
+                    (self.settings.poll * 2_u32.pow(outages - 1)).min(Duration::from_mins(2))
+                }
+                _ => return Err(error.into()),
+            };
+            stop.sleep(pause)?;
+        }
+    }
+
+    /// Refuses a token that may not land work. Returns why the host could not say, if it could not.
+    fn check_token(&self) -> Result<Option<String>> {
+        match self.host.check_access(self.method()) {
+            Ok(()) => Ok(None),
+            Err(HostError::Refused(why)) => {
+                Err(refuse(why, "put that right, and run the command again"))
+            }
+            Err(doubt) => Ok(Some(doubt.to_string())),
+        }
+    }
+
     /// `None` when a person merges.
     pub fn method(&self) -> Option<MergeMethod> {
         match self.settings.merge {
@@ -168,6 +201,32 @@ impl Hosted {
             MergeBy::Manual => None,
         }
     }
+}
+
+fn require_kind(workspace: &Workspace) -> Result<ForgeKind> {
+    find_kind(workspace)?.ok_or_else(|| {
+            refuse(
+                "this repository has a remote that is not GitHub, so `forge: auto` cannot choose",
+                format!("in {}, set `forge` to `local` (merge here), `git` (push to origin), `github` or `gitea`", policy::FILE),
+            )
+        })
+}
+
+fn open_remote(workspace: &Workspace, hosted: Option<&Hosted>) -> Result<Remote> {
+    let url = workspace.repo.origin_url()?.ok_or_else(|| {
+        refuse(
+            "this forge needs a remote called origin",
+            format!("run `git remote add origin URL`, or set `forge: local` in {}", policy::FILE),
+        )
+    })?;
+    Ok(Remote::new(Arc::clone(&workspace.repo), url, hosted.map(|hosted| hosted.token.clone())))
+}
+
+fn unreachable(error: anyhow::Error) -> anyhow::Error {
+    refuse(
+        format!("{error:#}"),
+        "make sure that `git fetch origin` works without asking anything, and that the base branch is pushed",
+    )
 }
 
 fn find_variable(names: &[&str]) -> Option<String> {

@@ -6,7 +6,7 @@ mod connect;
 pub mod host;
 
 pub use base::Base;
-pub use connect::{Hosted, commit_url};
+pub use connect::{Examined, Hosted, commit_url};
 
 use std::sync::Arc;
 
@@ -37,10 +37,15 @@ impl Forge {
 
     /// Moves the base from `from` to its child `to`, without a pull request and without force.
     pub fn advance(&self, card: &CardId, from: &Oid, to: &Oid) -> Result<Advance> {
+        self.push_evidence(card)?;
+        self.move_base(from, to)
+    }
+
+    /// The same for a commit that has no evidence to go with it.
+    pub fn move_base(&self, from: &Oid, to: &Oid) -> Result<Advance> {
         let Some(remote) = &self.remote else {
             return self.repo.fast_forward(&self.base.branch, from, to);
         };
-        self.push_evidence(card)?;
         remote.push_large_files(to)?;
         let push =
             Push { name: names::head(&self.base.branch), to: Some(to.clone()), expected: None };

@@ -138,6 +138,13 @@ impl History {
         self.place_of(commit).is_some()
     }
 
+    /// Whether `commit` is here, is no revert and has not been reverted.
+    pub fn stands(&self, commit: &Oid) -> bool {
+        self.place_of(commit).is_some_and(|place| {
+            !self.commits[place].is_revert && self.standing_revert(place).is_none()
+        })
+    }
+
     /// The card's last merge: a commit with its trailer, or a `recorded` merge of its pull request.
     pub fn delivery(&self, card: &CardId, recorded: &[Oid]) -> Option<Delivery> {
         let namings = self.namings(card);

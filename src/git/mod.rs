@@ -15,6 +15,7 @@ mod reset;
 mod scratch;
 mod snapshot;
 mod submodules;
+mod tags;
 mod touched;
 mod watch;
 mod worktree;
@@ -23,6 +24,7 @@ pub use checkout::Advance;
 pub use objects::{Change, Entry};
 pub use remote::{Push, Pushed, Remote};
 pub use snapshot::{LeftOut, NewFiles, Snapshot};
+pub use tags::Tag;
 pub use touched::Touched;
 pub use worktree::Worktree;
 
@@ -118,13 +120,18 @@ impl Repo {
         &self.root
     }
 
+    /// The git directory of the owner's checkout.
+    pub fn git_dir(&self) -> &Path {
+        &self.git_dir
+    }
+
     pub fn common_dir(&self) -> &Path {
         &self.common
     }
 
     /// Returns git's version, or refuses one that is too old.
-    pub fn check_version(&self) -> Result<String> {
-        let answer = self.git().arg("version").output().map_err(no_git)?.text();
+    pub fn check_version() -> Result<String> {
+        let answer = Tool::new("git").arg("version").output().map_err(no_git)?.text();
         let version = answer.split_whitespace().nth(2).unwrap_or(&answer);
         let mut numbers = version.split('.').flat_map(str::parse);
         if numbers.next().zip(numbers.next()).is_some_and(|found| found < OLDEST_GIT) {

@@ -4,11 +4,16 @@ use crate::ids::{CardId, CycleId, Oid};
 
 pub const CARD_TRAILER: &str = "Roll-Card";
 pub const EVIDENCE_TRAILER: &str = "Roll-Evidence";
+pub const RELEASE_TRAILER: &str = "Roll-Release";
 
 pub const WORK: &str = "refs/roll/work/";
 pub const EVIDENCE: &str = "refs/roll/evidence/";
 pub const MERGED: &str = "refs/roll/merged/";
 pub const CLAIMS: &str = "refs/roll/claims/";
+/// Followed by the tag of a release that is under way. It holds the commit that passed the tests.
+pub const RELEASE: &str = "refs/roll/release/";
+pub const RELEASE_BRANCH: &str = "roll/release";
+pub const TAGS: &str = "refs/tags/";
 
 /// The last lines of a landed commit's message, and of its pull request's body.
 pub fn trailers(card: &CardId, evidence: &Oid) -> String {
@@ -56,4 +61,9 @@ pub fn claim(card: &CardId) -> String {
 /// The local copy of a remote's ref.
 pub fn fetched(name: &str) -> String {
     format!("refs/roll/fetched/{}", name.strip_prefix("refs/").unwrap_or(name))
+}
+
+/// Whether git takes this as a tag's name.
+pub fn is_tag(name: &str) -> bool {
+    git2::Reference::is_valid_name(&format!("{TAGS}{name}"))
 }

@@ -34,6 +34,16 @@ impl Entry {
         Self { mode: FILE, oid }
     }
 
+    /// The same kind of file with other content.
+    pub fn holding(&self, oid: Oid) -> Self {
+        Self { mode: self.mode, oid }
+    }
+
+    /// Whether it is neither a link nor a submodule.
+    pub fn is_file(&self) -> bool {
+        matches!(self.mode, FILE | EXECUTABLE)
+    }
+
     pub fn is_submodule(&self) -> bool {
         self.mode == SUBMODULE
     }

@@ -82,6 +82,14 @@ impl Remote {
         Ok(())
     }
 
+    /// Fails unless the remote answers and has this branch.
+    pub fn require_branch(&self, branch: &str) -> Result<()> {
+        if self.succeed(&["ls-remote", ORIGIN, &names::head(branch)])?.stdout.is_empty() {
+            bail!("{ORIGIN} has no branch {branch}");
+        }
+        Ok(())
+    }
+
     /// Makes each local ref a copy of the remote's. A name may end in `*`, and only such a name
     /// may be absent there.
     pub fn fetch(&self, refs: &[(String, String)]) -> Result<()> {

@@ -127,6 +127,12 @@ impl Tool {
         Ok(Output { status: status.code(), stdout, dropped: dropped[0], stderr })
     }
 
+    /// Runs it for as long as it takes, printing where Roll does. Returns whether it succeeded.
+    pub fn attached(mut self) -> Result<bool> {
+        let name = self.command.get_program().display().to_string();
+        Ok(self.command.status().with_context(|| format!("cannot start {name}"))?.success())
+    }
+
     /// Starts it and does not wait, as for a browser.
     pub fn launch(mut self) -> Result<()> {
         self.command.process_group(0);

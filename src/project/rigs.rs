@@ -1,7 +1,7 @@
 //! Finds out whether each rig, an agent with a model, could work now.
 //!
 //! Asking a CLI about its login is free, and is done every time. Asking its model costs money, so
-//! that is done only on request, and the answer is kept. Both run confined, in a reader's slot.
+//! that is done only on request, and the answer is kept. Both run confined.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -15,20 +15,21 @@ use serde_json::Value;
 use crate::agent::{Agent, Fault, Host, Login};
 use crate::config::agents::{COMMAND, Choice, Roster, Rule};
 use crate::config::prices::Prices;
-use crate::error::refuse;
+use crate::error::{describe, refuse};
 use crate::files::{self, MIB};
 use crate::forge::Base;
 use crate::ids::Role;
 use crate::ledger::About;
 use crate::ledger::event::{Answer, Event};
 use crate::ledger::record::{Cause, Failure, Money};
-use crate::process::{self, Ending, Flow, Stop, Stream};
+use crate::process::{self, Child, Ending, Flow, Secrets, Stop, Stream};
 use crate::role::{Assignment, Caller, Heard};
-use crate::slot::{Job, Logs, Purpose, Slot, Slots};
+use crate::slot::{Logs, Purpose, Slot, Slots};
 use crate::text;
 use crate::workspace::Workspace;
 
 pub const SCHEMA: &str = "roll-rigs/v1";
+const KEPT: &str = "rigs.json";
 const QUESTION: &str =
     "This is a test of the connection. Use no tool, and answer with one word: ready\n";
 /// Some CLIs retry a usage limit for ten minutes.
@@ -93,7 +94,7 @@ pub fn probe(
     refresh: bool,
     before_paying: &mut dyn FnMut(&Agent),
 ) -> Result<Vec<Rig>> {
-    let path = workspace.state_dir().join("rigs.json");
+    let path = workspace.state_dir().join(KEPT);
     let kept = load_kept(&path, refresh)?;
     let (slots, stop) = (Slots::open(workspace)?, Stop::on_signals()?);
     let caller = Caller { workspace, roster, prices, secrets: slots.secrets() };
@@ -103,15 +104,17 @@ pub fn probe(
         if let Some(agent) = agent.filter(|agent| agent.adapter() != COMMAND) {
             slots.with(Purpose::Read, &tip, |slot| {
                 slot.check_out(&tip, &tip)?;
-                rig.hear_of_login(&agent, ask_about_login(&agent, slot, &stop)?);
+                let state = agent.probe().into_iter().flat_map(|probe| probe.state);
+                state.into_iter().try_for_each(|folder| files::create_folder(&folder))?;
+                rig.hear_of_login(
+                    &agent,
+                    ask_about_login(&agent, slots.confinement().is_some(), &stop)?,
+                );
                 if refresh {
                     before_paying(&agent);
                     return rig.ask_model(caller, &agent, slot, &stop);
                 }
-                // A login made or lost since then says more than the old answer does.
-                if let Some(old) = kept.iter().find(|old| rig.is_as_it_was(old)) {
-                    rig = old.clone();
-                }
+                rig.recall(&kept);
                 Ok(())
             })?;
         }
@@ -123,6 +126,23 @@ pub fn probe(
             &path,
             &serde_json::to_vec_pretty(&Kept { schema: SCHEMA.to_owned(), rigs })?,
         )?;
+    }
+    Ok(rigs)
+}
+
+/// What can be known with no money, no slot and no project. `state_dir` is the project's.
+pub fn look(roster: &Roster, state_dir: Option<&Path>, confined: bool) -> Result<Vec<Rig>> {
+    let kept = state_dir.map(|folder| load_kept(&folder.join(KEPT), false)).transpose()?;
+    let mut rigs = Vec::new();
+    for (mut rig, agent) in configured(roster) {
+        if let Some(agent) = agent.filter(|agent| agent.adapter() != COMMAND) {
+            match ask_about_login(&agent, confined, &Stop::default()) {
+                Ok(login) => rig.hear_of_login(&agent, login),
+                Err(error) => (rig.state, rig.why) = (State::Failing, describe(&error)),
+            }
+            rig.recall(kept.as_deref().unwrap_or_default());
+        }
+        rigs.push(rig);
     }
     Ok(rigs)
 }
@@ -195,23 +215,24 @@ fn configured(roster: &Roster) -> Vec<(Rig, Option<Agent>)> {
     rigs
 }
 
-fn ask_about_login(agent: &Agent, slot: &mut Slot, stop: &Stop) -> Result<Login> {
+fn ask_about_login(agent: &Agent, confined: bool, stop: &Stop) -> Result<Login> {
     let Some(probe) = agent.probe() else { return Ok(Login::Unknown) };
-    probe.state.iter().try_for_each(|folder| files::create_folder(folder))?;
     let tmp = process::private_tmp()?;
-    let job = Job {
+    let child = Child {
         argv: probe.argv.clone(),
+        dir: tmp.path(),
         env: Vec::new(),
         input: Vec::new(),
         tmp: tmp.path(),
-        writable: probe.state.clone(),
+        writable: confined.then(|| probe.state.clone()),
         timeout: PATIENCE,
         silence: None,
         log: &tmp.path().join("roll-probe.log"),
+        secrets: &Secrets::among([])?,
         stop,
     };
     let (mut out, mut err) = (String::new(), String::new());
-    let ending = slot.watch(job, &mut |stream, line| {
+    let ending = child.watch(&mut |stream, line| {
         let printed = if stream == Stream::Out { &mut out } else { &mut err };
         printed.extend([line, "\n"]);
         if printed.len() as u64 > MIB { Flow::End } else { Flow::Continue }
@@ -221,6 +242,13 @@ fn ask_about_login(agent: &Agent, slot: &mut Slot, stop: &Stop) -> Result<Login>
 }
 
 impl Rig {
+    /// A login made or lost since then says more than an old answer does.
+    fn recall(&mut self, kept: &[Self]) {
+        if let Some(old) = kept.iter().find(|old| self.is_as_it_was(old)) {
+            *self = old.clone();
+        }
+    }
+
     fn is_as_it_was(&self, old: &Self) -> bool {
         (&self.agent, &self.adapter, &self.model, self.logged_in)
             == (&old.agent, &old.adapter, &old.model, old.logged_in)

@@ -123,6 +123,31 @@ impl Record {
 
     /// With `force`, Roll's text takes the place of the owner's edits to it.
     pub fn sync(&mut self, client: &Client, wanted: &Wanted, force: bool) -> Result<Outcome> {
+        self.reconcile(client, wanted, force, true)
+    }
+
+    /// What [`Self::sync`] would do.
+    pub fn preview(&self, client: &Client, wanted: &Wanted) -> Result<Outcome> {
+        self.clone().reconcile(client, wanted, false, false)
+    }
+
+    /// Whether any client was given anything.
+    pub fn is_set_up(&self) -> bool {
+        !self.files.is_empty()
+    }
+
+    /// Whether any client was given the conventions, and not only the skills.
+    pub fn has_conventions(&self) -> bool {
+        self.files.values().any(|written| matches!(written.place, Place::Block { .. }))
+    }
+
+    fn reconcile(
+        &mut self,
+        client: &Client,
+        wanted: &Wanted,
+        force: bool,
+        write: bool,
+    ) -> Result<Outcome> {
         let Wanted { path, text, is_block } = wanted;
         if !self.files.contains_key(path) && self.has_another_name_for(path)? {
             return Ok(Outcome::Current);
@@ -145,6 +170,9 @@ impl Record {
             Some(_) if is_untouched || force => Outcome::Updated,
             Some(_) => return Ok(Outcome::Kept),
         };
+        if !write {
+            return Ok(outcome);
+        }
         let gap = match content.as_str() {
             "" => String::new(),
             text => newline.repeat(if text.ends_with('\n') { 1 } else { 2 }),

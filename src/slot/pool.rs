@@ -78,6 +78,26 @@ impl Slots {
         workspace: &Arc<Workspace>,
         secret: Option<(String, String)>,
     ) -> Result<Self> {
+        let slots = Self::check(workspace, secret)?;
+        for (path, folder) in slots.shared.writable.iter().zip(&workspace.policy.sandbox.write) {
+            if !path.exists() {
+                files::create_folder(path).map_err(|error| {
+                    refuse(
+                        format!("{}: {error:#}", folder.place),
+                        "name a folder that you may write",
+                    )
+                })?;
+            }
+        }
+        Ok(slots)
+    }
+
+    /// As [`Self::open`], without making the folders of `sandbox.write`.
+    pub fn open_to_look(workspace: &Arc<Workspace>) -> Result<Self> {
+        Self::check(workspace, None)
+    }
+
+    fn check(workspace: &Arc<Workspace>, secret: Option<(String, String)>) -> Result<Self> {
         let policy = &workspace.policy;
         let home = resolve(&workspace.home);
         if home.starts_with(workspace.root()) {
@@ -151,6 +171,21 @@ impl Slots {
             }
         }
         Ok(rescued)
+    }
+
+    /// Each slot's name, with the card whose unsaved work it holds. It takes no lock.
+    pub fn list(&self) -> Result<Vec<(String, Option<CardId>)>> {
+        let mut slots = Vec::new();
+        let entries = files::if_present(fs::read_dir(self.shared.folder.join("slots")))?;
+        for entry in entries.into_iter().flatten() {
+            if let Some(name) = entry?.file_name().to_string_lossy().strip_suffix(".lock")
+                && self.dir_of(name).exists()
+            {
+                slots.push((name.to_owned(), self.load_notes(name)?.unsaved.map(|(card, _)| card)));
+            }
+        }
+        slots.sort();
+        Ok(slots)
     }
 
     /// Lends the slot called `name` as it is, or returns `None` if it is gone.
@@ -356,11 +391,6 @@ fn check_writable(workspace: &Workspace, home: &Path, folder: &Placed<PathBuf>) 
             path.display()
         );
         return Err(refuse(message, "name a folder that is apart from it"));
-    }
-    if !path.exists() {
-        files::create_folder(&path).map_err(|error| {
-            refuse(format!("{}: {error:#}", folder.place), "name a folder that you may write")
-        })?;
     }
     Ok(path)
 }

@@ -12,6 +12,7 @@ use crate::cli::{Exit, print};
 use crate::error::{Refusal, describe};
 use crate::evidence::find::{self, Fault, FaultKind};
 use crate::evidence::view;
+use crate::ids::CardId;
 use crate::workspace::Workspace;
 use crate::{files, text};
 
@@ -24,7 +25,15 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(workspace: &Workspace, args: Args) -> Result<Exit> {
+/// How many cards of each sort are sound, and what is wrong with the others.
+pub struct Audit {
+    witnessed: usize,
+    claimed: usize,
+    legacy: usize,
+    pub findings: Vec<(CardId, Fault)>,
+}
+
+pub fn audit(workspace: &Workspace) -> Result<Audit> {
     let cards = Cards::load(workspace)?;
     let backlog = files::load_text(&workspace.root().join(backlog::FILE), 64 * files::MIB)?;
     let lines: Vec<&str> = backlog.iter().flat_map(|file| file.text.lines()).collect();
@@ -43,8 +52,13 @@ pub fn run(workspace: &Workspace, args: Args) -> Result<Exit> {
             (None, _) => continue,
         };
         *sound += usize::from(faults.is_empty());
-        findings.extend(faults.into_iter().map(|fault| (&subject.id, fault)));
+        findings.extend(faults.into_iter().map(|fault| (subject.id.clone(), fault)));
     }
+    Ok(Audit { witnessed, claimed, legacy, findings })
+}
+
+pub fn run(workspace: &Workspace, args: Args) -> Result<Exit> {
+    let Audit { witnessed, claimed, legacy, findings } = audit(workspace)?;
     if args.json {
         let each = findings.iter().map(|(card, Fault { kind, detail })| {
             json!({ "card": card, "kind": kind, "detail": detail })

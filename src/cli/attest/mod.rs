@@ -5,7 +5,9 @@ mod cards;
 mod show;
 mod verify;
 
+pub use audit::audit;
 pub use show::open;
+pub use verify::recheck;
 
 use anyhow::Result;
 

@@ -66,27 +66,14 @@ pub fn run(workspace: Workspace, args: Args) -> Result<Exit> {
     let tasks = tasks.collect::<Result<Vec<_>>>()?;
 
     let (mut totals, mut cards) = (Totals::default(), Vec::new());
-    if let Some(first) = tasks.first() {
-        let (slots, stop) = (Slots::open(&workspace)?, Stop::on_signals()?);
-        slots.with(Purpose::Gate, &first.commit, |slot| {
-            let prefix = format!("logs/verify/{}/", slot.name());
-            files::remove(&workspace.log_path(&LogName(prefix.clone())))?;
-            let mut verifier = Verifier::new(&workspace, slot, Logs { prefix, stop: &stop });
-            for task in &tasks {
-                let reruns = match &task.manifest {
-                    Ok(manifest) => verifier.rerun(manifest, &task.commit)?,
-                    Err(_) => Vec::new(),
-                };
-                totals.add(task, &reruns);
-                if args.json {
-                    cards.push(to_json(&workspace, task, &reruns));
-                } else {
-                    show(&workspace, task, &reruns)?;
-                }
-            }
-            Ok(())
-        })?;
-    }
+    rerun_all(&workspace, &tasks, |task, reruns| {
+        totals.add(task, reruns);
+        if !args.json {
+            return show(&workspace, task, reruns);
+        }
+        cards.push(to_json(&workspace, task, reruns));
+        Ok(())
+    })?;
     let Totals { passed, failed, unverified, without_evidence } = totals;
     let ok = failed + without_evidence == 0;
     if args.json {
@@ -105,6 +92,58 @@ pub fn run(workspace: Workspace, args: Args) -> Result<Exit> {
         out!("{}: {passed} passed, {failed} failed{others}", text::count(tasks.len(), "card"))?;
     }
     Ok(Exit::fault_if(!ok))
+}
+
+/// What came of running some cards' checks again.
+#[derive(Default)]
+pub struct Rechecked {
+    pub passed: usize,
+    pub unverified: Vec<CardId>,
+    /// Each with the criterion and what went wrong.
+    pub failures: Vec<(CardId, String)>,
+}
+
+/// Runs the checks of each card that Roll delivered among `cards`, on the commit beside it.
+pub fn recheck(workspace: &Arc<Workspace>, cards: &[(&CardId, &Oid)]) -> Result<Rechecked> {
+    let subjects = Cards::load(workspace)?.subjects;
+    let tasks = cards.iter().filter_map(|(card, at)| {
+        let subject = subjects.iter().find(|s| s.id == **card && s.delivery.is_some())?;
+        Some(task(workspace, subject, Some(at)))
+    });
+    let mut found = Rechecked::default();
+    rerun_all(workspace, &tasks.collect::<Result<Vec<_>>>()?, |task, reruns| {
+        let lost = task.manifest.as_ref().err();
+        found.failures.extend(lost.map(|why| (task.card.clone(), why.clone())));
+        for (criterion, rerun) in reruns {
+            match rerun {
+                Rerun::Passed(_) => found.passed += 1,
+                Rerun::Unchecked(_) => found.unverified.push(task.card.clone()),
+                Rerun::Failed(_, why) => {
+                    found.failures.push((task.card.clone(), format!("{}: {why}", criterion.id)));
+                }
+            }
+        }
+        Ok(())
+    })?;
+    Ok(found)
+}
+
+fn rerun_all(
+    workspace: &Arc<Workspace>,
+    tasks: &[Task],
+    mut take: impl FnMut(&Task, &[(&Criterion, Rerun)]) -> Result<()>,
+) -> Result<()> {
+    let Some(first) = tasks.first() else { return Ok(()) };
+    let (slots, stop) = (Slots::open(workspace)?, Stop::on_signals()?);
+    slots.with(Purpose::Gate, &first.commit, |slot| {
+        let prefix = format!("logs/verify/{}/", slot.name());
+        files::remove(&workspace.log_path(&LogName(prefix.clone())))?;
+        let mut verifier = Verifier::new(workspace, slot, Logs { prefix, stop: &stop });
+        tasks.iter().try_for_each(|task| match &task.manifest {
+            Ok(manifest) => take(task, &verifier.rerun(manifest, &task.commit)?),
+            Err(_) => take(task, &[]),
+        })
+    })
 }
 
 fn resolve(workspace: &Workspace, revision: &str) -> Result<Oid> {

@@ -49,20 +49,27 @@ const LONGEST_RUN: Duration = Duration::from_mins(2);
 
 /// The browser, or what to do about there being none.
 pub fn find(workspace: &Workspace) -> Result<PathBuf, String> {
-    let find = |name: &str| which::which_in(name, std::env::var_os("PATH"), workspace.root());
-    match &workspace.policy.evidence.browser {
-        Some(name) => find(name).map_err(|_| {
+    let named = workspace.policy.evidence.browser.as_deref();
+    locate(named, workspace.root()).ok_or_else(|| match named {
+        Some(name) => {
             let (name, file) = (text::one_line(name), policy::FILE);
             format!("its browser, `{name}`, is not there; correct `evidence.browser` in {file}")
-        }),
-        None => USUAL.into_iter().flat_map(find).next().ok_or_else(|| {
+        }
+        None => {
             format!(
                 "it needs a screenshot, and there is no browser on PATH; install Chromium, or \
                  set `evidence.browser` in {}",
                 policy::FILE
             )
-        }),
-    }
+        }
+    })
+}
+
+/// The browser that is `named`, or else the first of the usual ones that is there.
+pub fn locate(named: Option<&str>, root: &Path) -> Option<PathBuf> {
+    let usual = USUAL.into_iter().filter(|_| named.is_none());
+    let find = |name| which::which_in(name, std::env::var_os("PATH"), root);
+    named.into_iter().chain(usual).flat_map(find).next()
 }
 
 pub struct Browser<'a> {

@@ -6,6 +6,8 @@
 mod browser;
 mod server;
 
+pub use browser::locate as find_browser;
+
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Instant;

@@ -95,7 +95,7 @@ fn list(items: impl Iterator<Item = String>) -> Vec<String> {
 }
 
 /// One line of Markdown that shows `text` as it is.
-fn inert(text: &str, columns: usize) -> String {
+pub fn inert(text: &str, columns: usize) -> String {
     let chars: Vec<char> = defused(&clip(&one_line(text), columns)).chars().collect();
     let is_word = |at: usize| chars.get(at).is_some_and(|c| c.is_alphanumeric());
     let mut markdown = String::new();

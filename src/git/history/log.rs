@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::files;
 use crate::git::objects::{from_library, to_library};
-use crate::git::{Repo, Succeed, fields};
+use crate::git::{Repo, Succeed, fields, names};
 use crate::ids::Oid;
 
 /// Up to this many commits, libgit2 reads them sooner than the binary starts.
@@ -154,11 +154,7 @@ impl Repo {
     }
 
     fn list_tags(&self) -> Result<Vec<(String, Oid)>> {
-        let format = "--format=%(refname:strip=2) %(objectname) %(*objectname)";
-        let list = self.git().args(["for-each-ref", format, "refs/tags/"]).succeed()?.text();
-        let rows = list.lines().map(str::split_whitespace);
-        let rows = rows.filter_map(|mut words| words.next().zip(words.next_back()));
-        rows.map(|(name, commit)| Ok((name.to_owned(), commit.parse()?))).collect()
+        Ok(self.list_tags_in(names::TAGS)?.into_iter().map(|tag| (tag.name, tag.commit)).collect())
     }
 }
 
