@@ -10,6 +10,8 @@ mod config;
 mod delta;
 mod demo;
 mod design;
+mod doctor;
+mod findings;
 mod former;
 mod idea;
 mod init;
@@ -19,12 +21,14 @@ mod r#loop;
 mod mission;
 mod next;
 mod north;
+mod release;
 mod role;
 mod setup;
 mod status;
 mod story;
 mod supervisor;
 mod test;
+mod update;
 mod view;
 
 use std::io::ErrorKind;
@@ -80,6 +84,9 @@ enum Command {
     Mission(mission::Args),
     Config(config::Args),
     Setup(setup::Args),
+    Doctor(doctor::Args),
+    Release(release::Args),
+    Update(update::Args),
     Demo(demo::Args),
 }
 
@@ -151,6 +158,9 @@ fn dispatch(command: Option<Command>) -> Result<Exit> {
         Command::Mission(args) => mission::run(args),
         Command::Config(args) => config::run(args),
         Command::Setup(args) => setup::run(args),
+        Command::Doctor(args) => doctor::run(args),
+        Command::Release(args) => release::run(args),
+        Command::Update(args) => update::run(args),
         Command::Demo(args) => demo::run(args),
     }
 }

@@ -2,8 +2,12 @@
 
 pub mod demo;
 pub mod design;
+pub mod doctor;
+pub mod finding;
 pub mod init;
 pub mod next;
+pub mod release;
 pub mod rigs;
 pub mod setup;
 pub mod trial;
+pub mod update;

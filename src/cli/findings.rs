@@ -1,0 +1,35 @@
+//! Prints what checks found, a line for each, with its fix below it.
+
+use anyhow::Result;
+use console::{measure_text_width, style};
+
+use super::print;
+use crate::lang::{self, t};
+use crate::project::finding::{Finding, State};
+
+const STATE_WIDTH: usize = 9;
+
+pub fn show(findings: &[Finding]) -> Result<()> {
+    let name = |Finding { check, subject, .. }: &Finding| match subject {
+        Some(subject) => format!("{} {subject}", lang::say(check)),
+        None => lang::say(check).into_owned(),
+    };
+    let width = findings.iter().map(|finding| measure_text_width(&name(finding))).max();
+    let width = width.unwrap_or(0).min(24);
+    for finding in findings {
+        let state = match finding.state {
+            State::Ok => style(t!("ok")).green(),
+            State::Unknown => style("?".to_owned()).dim(),
+            State::Warning => style(t!("warning")).yellow(),
+            State::Fault => style(t!("fault")).red().bold(),
+        };
+        let (state, name) =
+            (lang::pad(&state.to_string(), STATE_WIDTH), lang::pad(&name(finding), width));
+        out!("{state}{name}  {}", print::near(&lang::say(&finding.detail)))?;
+        if let Some(fix) = &finding.fix {
+            let indent = " ".repeat(STATE_WIDTH + width + 2);
+            out!("{indent}{} {}", style(t!("fix:")).cyan(), print::near(&lang::say(fix)))?;
+        }
+    }
+    Ok(())
+}

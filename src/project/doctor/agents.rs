@@ -1,0 +1,68 @@
+//! Each agent, its login, and whether the loop's roles can be cast.
+
+use super::{Doctor, attempt};
+use crate::config::agents::Roster;
+use crate::config::policy::Profile;
+use crate::config::prices::Prices;
+use crate::engine::check_casting;
+use crate::process::Confinement;
+use crate::project::finding::{Check, Finding};
+use crate::project::rigs::{self, Rig, State};
+use crate::role::cast::ReviewMode;
+
+const ASK: &str = "`roll delta rigs --refresh` asks each model, which costs a little";
+
+impl Doctor {
+    pub(super) fn agents(&self) -> Vec<Finding> {
+        let (check, workspace) = (Check("agents"), self.workspace());
+        let roster = attempt(check, "correct agents.yaml", || {
+            let nowhere = tempfile::tempdir()?;
+            let roster =
+                Roster::load(workspace.map_or(nowhere.path(), |it| it.root()), &self.home)?;
+            let profile = workspace.map_or(Profile::Standard, |workspace| workspace.policy.profile);
+            let mut found = vec![match check_casting(&roster, ReviewMode::Auto, profile) {
+                Ok(()) => check.ok("every role of the loop has one"),
+                Err(error) => check.failed(&error, "see `roll agent`"),
+            }];
+            found.extend(roster.warnings().iter().map(|warning| check.warning(warning)));
+            let confined = !self.is_sandbox_off() && Confinement::available().is_some();
+            let state_dir = workspace.map(|workspace| workspace.state_dir());
+            let rigs = rigs::look(&roster, state_dir.as_deref(), confined).or_else(|error| {
+                found.push(check.failed(&error, ASK));
+                rigs::look(&roster, None, confined)
+            })?;
+            found.extend(rigs.iter().map(judge));
+            Ok(found)
+        });
+        let check = Check("prices");
+        let prices = attempt(check, "correct that file, or remove it", || {
+            Ok(Prices::load(&self.home)?
+                .warnings()
+                .iter()
+                .map(|warning| check.warning(warning))
+                .collect())
+        });
+        [roster, prices].concat()
+    }
+}
+
+fn judge(rig: &Rig) -> Finding {
+    let (check, why) = (Check("agent"), &rig.why);
+    let finding = match (rig.state, rig.asked.map(|asked| format!("{asked:.0}"))) {
+        (State::Ready, Some(asked)) => check.ok(format!("its model answered at {asked}")),
+        (State::Ready | State::Unknown, _) => check.unknown(why),
+        // An old answer may no longer hold.
+        (_, Some(asked)) => {
+            check.warning(format!("when its model was asked at {asked}: {why}")).fix(ASK)
+        }
+        (State::LoggedOut, None) => check.fault("it is logged out", why),
+        (State::NotInstalled, None) => {
+            let (why, fix) = why.split_once("; ").unwrap_or((why, "see `roll agent`"));
+            check.fault(why, fix)
+        }
+        (State::Limited | State::Failing, None) => check.fault(why, "see `roll agent`"),
+    };
+    finding.about(
+        rig.model.as_ref().map_or(rig.agent.clone(), |model| format!("{}:{model}", rig.agent)),
+    )
+}

@@ -1,0 +1,199 @@
+//! The places where a project's files state its version.
+//!
+//! Each place is a range of bytes, and a bump replaces only those, so every file keeps its layout.
+
+mod cargo;
+mod json;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use semver::Version;
+use toml_edit::{Document, Item};
+
+use super::Name;
+use crate::error::refuse;
+use crate::files::{self, MIB, Text};
+use crate::git::{Entry, Repo};
+use crate::ids::Oid;
+
+const NAMES: [&str; 8] = [
+    "Cargo.toml",
+    "Cargo.lock",
+    "package.json",
+    "package-lock.json",
+    "npm-shrinkwrap.json",
+    "pyproject.toml",
+    "uv.lock",
+    "VERSION",
+];
+
+const SIZE_LIMIT: u64 = 64 * MIB;
+
+/// Texts by their paths.
+type Files = BTreeMap<String, Text>;
+
+/// One package's version, wherever it is written.
+struct Declaration {
+    /// Its manifest.
+    file: &'static str,
+    written: String,
+    places: Vec<(String, Range<usize>)>,
+}
+
+pub struct Manifests {
+    files: Files,
+    /// Those that state the project's version.
+    own: Vec<Declaration>,
+    version: Option<Version>,
+    /// Manifests with some other version, as of a folder of tools.
+    pub apart: Vec<&'static str>,
+    /// Every file of the commit.
+    pub entries: BTreeMap<PathBuf, Entry>,
+}
+
+impl Manifests {
+    /// `last` tells which manifest is the project's when they disagree.
+    pub fn load(repo: &Repo, commit: &Oid, last: Option<&Version>) -> Result<Self> {
+        let entries: BTreeMap<_, _> = repo.list_files(commit)?.into_iter().collect();
+        let paths = entries.iter().filter(|(_, entry)| entry.is_file());
+        let paths: Vec<&str> = paths.filter_map(|(path, _)| path.to_str()).collect();
+        let mut files = Files::new();
+        for path in paths.iter().filter(|path| NAMES.contains(path)) {
+            files.insert((*path).to_owned(), load_text(repo, commit, path)?);
+        }
+        for path in cargo::members(&files, &paths)? {
+            files.insert(path.to_owned(), load_text(repo, commit, path)?);
+        }
+        Ok(Self { entries, ..Self::read(files, last)? })
+    }
+
+    fn read(files: Files, last: Option<&Version>) -> Result<Self> {
+        let all = [cargo::find(&files)?, json::find(&files)?, python(&files)?, plain(&files)];
+        let all: Vec<Declaration> = all.into_iter().flatten().collect();
+        let is_last = |one: &&Declaration| last.is_some() && one.version().as_ref() == last;
+        let is_set = |one: &&Declaration| one.written != "0.0.0";
+        let main = all.iter().find(is_last).or(all.iter().find(is_set)).or(all.first());
+        let version = main.and_then(Declaration::version);
+        let (own, apart): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(|one| one.version() == version);
+        let apart = apart.iter().map(|one| one.file).collect();
+        Ok(Self { files, own, version, apart, entries: BTreeMap::new() })
+    }
+
+    pub fn declared(&self) -> Option<&Version> {
+        self.version.as_ref()
+    }
+
+    /// Each place that states another version than `version`: its file, and what it says.
+    pub fn differing(&self, version: &Version) -> Vec<(&str, &str)> {
+        let others = self.own.iter().filter(|one| one.version().as_ref() != Some(version));
+        others.map(|one| (one.file, one.written.as_str())).collect()
+    }
+
+    /// The files that `version` changes, with their new content.
+    pub fn bumped(&self, version: &Version) -> Vec<(String, Vec<u8>)> {
+        let bump = |(path, file): (&String, &Text)| {
+            let places = self.own.iter().flat_map(|one| &one.places).filter(|(of, _)| of == path);
+            let mut ranges: Vec<_> = places.map(|(_, range)| range.clone()).collect();
+            ranges.sort_by_key(|range| range.start);
+            let mut text = file.text.clone();
+            for range in ranges.into_iter().rev() {
+                text.replace_range(range, &version.to_string());
+            }
+            (text != file.text).then(|| (path.clone(), file.encoding.encode(&text)))
+        };
+        self.files.iter().filter_map(bump).collect()
+    }
+}
+
+impl Declaration {
+    fn at(file: &'static str, text: &str, range: Range<usize>) -> Self {
+        let written = text[range.clone()].to_owned();
+        Self { file, written, places: vec![(file.to_owned(), range)] }
+    }
+
+    fn version(&self) -> Option<Version> {
+        Name::parse(&self.written).map(|name| name.version)
+    }
+}
+
+pub fn load_text(repo: &Repo, commit: &Oid, path: &str) -> Result<Text> {
+    let bytes = repo.load_file(commit, path)?.unwrap_or_default();
+    if bytes.len() as u64 > SIZE_LIMIT {
+        let limit = SIZE_LIMIT / MIB;
+        return Err(refuse(
+            format!("{path} is larger than the limit of {limit} MiB"),
+            "move part of it to another file",
+        ));
+    }
+    files::decode(bytes).map_err(|line| {
+        refuse(format!("{path}:{line}: this is not UTF-8 text"), "save the file as UTF-8")
+    })
+}
+
+fn unreadable(path: &str, line: usize, why: &str) -> anyhow::Error {
+    let why = crate::text::one_line(why);
+    refuse(format!("{path}:{line}: {why}"), "correct that file on the base branch")
+}
+
+fn parse_toml<'a>(files: &'a Files, path: &str) -> Result<Option<Document<&'a str>>> {
+    let Some(Text { text, .. }) = files.get(path) else { return Ok(None) };
+    Document::parse(text.as_str()).map(Some).map_err(|error| {
+        let before = text.floor_char_boundary(error.span().map_or(0, |span| span.start));
+        unreadable(path, text[..before].split('\n').count(), error.message())
+    })
+}
+
+fn item_at<'a>(top: &'a Item, keys: &[&str]) -> Option<&'a Item> {
+    keys.iter().try_fold(top, |item, key| item.get(key))
+}
+
+/// Where `part` is, in the string that `item` holds.
+fn place_in(text: &str, item: &Item, part: &str) -> Option<Range<usize>> {
+    let span = item.span()?;
+    let start = span.start + text[span].rfind(part).filter(|_| !part.is_empty())?;
+    Some(start..start + part.len())
+}
+
+fn place_of(text: &str, item: &Item) -> Option<Range<usize>> {
+    place_in(text, item, item.as_str()?)
+}
+
+/// The `[[package]]` tables of a lockfile.
+fn packages(lock: &Item) -> impl Iterator<Item = &toml_edit::Table> {
+    lock.get("package").and_then(Item::as_array_of_tables).into_iter().flatten()
+}
+
+fn python(files: &Files) -> Result<Option<Declaration>> {
+    const FILE: &str = "pyproject.toml";
+    let Some(project) = parse_toml(files, FILE)? else { return Ok(None) };
+    let keys = [&["project", "version"][..], &["tool", "poetry", "version"]];
+    let mut places =
+        keys.iter().filter_map(|keys| place_of(project.raw(), item_at(project.as_item(), keys)?));
+    let Some(first) = places.next() else { return Ok(None) };
+    let mut found = Declaration::at(FILE, project.raw(), first);
+    found.places.extend(places.map(|range| (FILE.to_owned(), range)));
+    if let Some(lock) = parse_toml(files, "uv.lock")? {
+        let is_here = |package: &&toml_edit::Table| {
+            let source = |kind| package.get("source")?.get(kind)?.as_str();
+            source("editable").or(source("virtual")) == Some(".")
+        };
+        let own = packages(lock.as_item()).filter(is_here);
+        let places = own.filter_map(|package| place_of(lock.raw(), package.get("version")?));
+        found.places.extend(places.map(|range| ("uv.lock".to_owned(), range)));
+    }
+    Ok(Some(found))
+}
+
+fn plain(files: &Files) -> Option<Declaration> {
+    let text = &files.get("VERSION")?.text;
+    let word = text.split_whitespace().next()?;
+    let number = &word[Name::parse(word)?.prefix.len()..];
+    let start = text.find(number)?;
+    Some(Declaration::at("VERSION", text, start..start + number.len()))
+}

@@ -1,0 +1,96 @@
+use super::*;
+use crate::files::Encoding;
+
+/// In each text, `§` marks a place that must change from 1.2.3 to 2.0.0. Nothing else may.
+#[track_caller]
+fn bumps(marked: &[(&str, &str)]) {
+    for (encoding, newline) in
+        [(Encoding::Utf8, "\n"), (Encoding::Utf8WithBom, "\r\n"), (Encoding::Utf16Le, "\r\n")]
+    {
+        let with = |text: &str, version| text.replace('§', version).replace('\n', newline);
+        let files = marked
+            .iter()
+            .map(|(path, text)| ((*path).to_owned(), Text { text: with(text, "1.2.3"), encoding }));
+        let manifests = Manifests::read(files.collect(), None).unwrap();
+        let found = manifests.bumped(&Version::new(2, 0, 0)).into_iter();
+        let found: Files =
+            found.map(|(path, bytes)| (path, files::decode(bytes).unwrap())).collect();
+        let wanted = marked.iter().filter(|(_, text)| text.contains('§'));
+        let wanted = wanted
+            .map(|(path, text)| ((*path).to_owned(), Text { text: with(text, "2.0.0"), encoding }));
+        assert_eq!(found, wanted.collect::<Files>());
+    }
+}
+
+#[test]
+fn a_crate_and_its_lockfile_change_and_their_namesakes_do_not() {
+    bumps(&[
+        (
+            "Cargo.toml",
+            "# é\n[package]\nname = 'shop'\nversion   = '§' # 1.2.3\n\n[dependencies]\nx = \"1.2.3\"\n",
+        ),
+        (
+            "Cargo.lock",
+            "[[package]]\nname = \"shop\"\nversion = \"1.2.3\"\nsource = \"registry+x\"\n\n[[package]]\nname = \"shop\"\nversion = \"§\"\n\n[[package]]\nname = \"b\"\nversion = \"1.2.3\"\ndependencies = [\"shop §\"]\n",
+        ),
+    ]);
+}
+
+#[test]
+fn the_members_that_inherit_a_workspaces_version_move_together() {
+    let root = "[workspace]\nmembers = [\"crates/*\"]\npackage.version = \"§\"\n[workspace.dependencies]\ncore = { path = \"crates/core\", version = \"=§\" }\nown = { path = \"crates/own\", version = \"1.2.3\" }\n";
+    bumps(&[
+        ("Cargo.toml", root),
+        ("crates/core/Cargo.toml", "[package]\nname = \"core\"\nversion.workspace = true\n"),
+        (
+            "crates/own/Cargo.toml",
+            "[package]\nname = \"own\"\nversion = \"1.2.3\"\n[target.'cfg(unix)'.dependencies.c]\npackage = \"core\"\npath = \"../core\"\nversion = \"§\"\n",
+        ),
+        (
+            "Cargo.lock",
+            "[[package]]\nname = \"core\"\nversion = \"§\"\n[[package]]\nname = \"own\"\nversion = \"1.2.3\"\n",
+        ),
+    ]);
+    let files =
+        Files::from([("Cargo.toml".to_owned(), Text { text: root.to_owned(), ..Text::default() })]);
+    let paths = ["Cargo.toml", "crates/a/Cargo.toml", "crates/a/tests/broken/Cargo.toml"];
+    assert_eq!(cargo::members(&files, &paths).unwrap(), ["crates/a/Cargo.toml"]);
+}
+
+#[test]
+fn only_the_packages_own_version_changes_in_json() {
+    bumps(&[
+        (
+            "package.json",
+            "{\n\t\"a\": \"\\\"version\\\": {\",\n\t\"scripts\": {\"version\": \"1.2.3\"}, \"k\": [\"version\"],\n\t\"version\" : \"§\"}",
+        ),
+        (
+            "package-lock.json",
+            r#"{"version":"§","packages":{"node_modules/x":{"version":"1.2.3"},"":{"version":"§"}}}"#,
+        ),
+    ]);
+}
+
+#[test]
+fn a_python_project_and_a_version_file_change_and_a_tools_manifest_does_not() {
+    bumps(&[
+        ("pyproject.toml", "[project]\nname = \"shop\"\nversion = \"§\"\n"),
+        (
+            "uv.lock",
+            "[[package]]\nname = \"shop\"\nversion = \"§\"\nsource = { editable = \".\" }\n",
+        ),
+        ("VERSION", "v§\n"),
+        ("package.json", r#"{"private": true, "version": "0.0.0"}"#),
+    ]);
+    bumps(&[("pyproject.toml", "[project]\ndynamic = [\"version\"]\n")]);
+}
+
+#[test]
+fn a_manifest_that_cannot_be_read_is_refused_with_its_line() {
+    for (path, text) in [("Cargo.toml", "[package]\nversion = \n"), ("package.json", "{\n,}")] {
+        let files =
+            Files::from([(path.to_owned(), Text { text: text.to_owned(), ..Text::default() })]);
+        let error = Manifests::read(files, None).err().unwrap().to_string();
+        assert!(error.starts_with(&format!("{path}:2: ")), "{error}");
+    }
+}

@@ -1,0 +1,238 @@
+//! Works out from git and the forge what the next release is, and how far it has come.
+
+use std::collections::{BTreeSet, HashMap};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::manifest::Manifests;
+use super::version::{self, Bump, Name};
+use super::{Pending, Releaser, read_trailer};
+use crate::backlog::Status;
+use crate::board::Stores;
+use crate::error::refuse;
+use crate::forge::host::PullState;
+use crate::git::{Tag, names};
+use crate::ids::{CardId, CardKind, Oid};
+use crate::process::{Secrets, Stop};
+use crate::slot::Slots;
+use crate::text;
+
+/// What the owner asks for.
+#[derive(Clone, Debug)]
+pub enum Wish {
+    /// Whatever the cards call for.
+    Next,
+    Bump(Bump),
+    Exactly(Name),
+}
+
+/// A card in a release.
+#[derive(Clone, Debug, Serialize)]
+pub struct Shipped {
+    pub id: CardId,
+    pub title: String,
+    pub commit: Oid,
+}
+
+pub struct Plan {
+    pub last: Option<Name>,
+    /// `None` when there is nothing to release.
+    pub name: Option<Name>,
+    /// Oldest first.
+    pub cards: Vec<Shipped>,
+    /// The base's tip, or the release's own commit once that has landed.
+    pub commit: Oid,
+    /// Whether only the tag is left to do.
+    pub has_landed: bool,
+    pub(super) manifests: Manifests,
+}
+
+/// The tags that name versions, here and on origin.
+pub(super) struct Tags {
+    pub ours: Vec<Tag>,
+    pub theirs: Vec<Tag>,
+}
+
+impl Tags {
+    /// Origin's come first, since they are the ones that others have seen.
+    pub fn all(&self) -> impl DoubleEndedIterator<Item = (Name, &Tag)> {
+        self.theirs.iter().chain(&self.ours).filter_map(|tag| Some((Name::parse(&tag.name)?, tag)))
+    }
+
+    /// The highest version among `commits`, which are newest first, in the series of `like` or
+    /// else of the newest tag.
+    pub fn highest_in(&self, commits: &[Oid], like: Option<&Name>) -> Option<(Name, Oid)> {
+        let ages: HashMap<&Oid, usize> = commits.iter().zip(0..).collect();
+        let tags = || self.all().filter(|(_, tag)| ages.contains_key(&tag.commit));
+        let newest = tags().min_by_key(|(name, tag)| (ages[&tag.commit], name.prefix.len()));
+        let like = like.cloned().or(newest.map(|(name, _)| name))?;
+        let series = tags().rev().filter(|(name, _)| name.is_in_series_of(&like));
+        let highest = series.max_by(|one, other| one.0.version.cmp(&other.0.version));
+        highest.map(|(name, tag)| (name, tag.commit.clone()))
+    }
+}
+
+impl Releaser {
+    pub fn plan(&self, wish: &Wish) -> Result<Plan> {
+        let (repo, pending) = (self.repo(), self.load_pending()?);
+        // The pull request is asked about first, so that the base is at least as new as the answer.
+        let merged = pending.as_ref().map(|it| self.find_merge_of(it)).transpose()?.flatten();
+        let (tip, mut tags) = (self.forge.fetch_base()?, self.fetch_tags()?);
+        let stores = Stores::load(&self.workspace)?;
+        let stands = |commit: &Oid| stores.history.stands(commit);
+
+        // A tag that was made here and not yet pushed does not end its release.
+        let is_unpushed = |pending: &&Pending| {
+            let is_there = tags.theirs.iter().any(|tag| tag.name == pending.name.to_string());
+            self.forge.remote.is_some() && !is_there
+        };
+        let mut landed = None;
+        if let Some(Pending { name, .. }) = pending.as_ref().filter(is_unpushed)
+            && let Some(at) = tags.ours.iter().position(|tag| tag.name == name.to_string())
+        {
+            landed = Some((name.clone(), tags.ours.remove(at).commit));
+        }
+        let like = match wish {
+            Wish::Exactly(name) if !matches!(name.prefix.as_str(), "" | "v") => Some(name),
+            _ => pending.as_ref().map(|pending| &pending.name),
+        };
+        let (last, since) = tags.highest_in(&repo.list_commits(None, &tip)?, like).unzip();
+        let is_new = |name: &Name| {
+            last.as_ref()
+                .is_none_or(|last| name.is_in_series_of(last) && name.version > last.version)
+        };
+        let pending = pending.filter(|pending| is_new(&pending.name));
+        let marked = repo.list_marked(since.as_ref(), &tip, names::RELEASE_TRAILER)?.into_iter();
+        let marked =
+            marked.filter_map(|(commit, message)| Some((read_trailer(&message)?.0, commit)));
+        let merged = pending.as_ref().map(|pending| pending.name.clone()).zip(merged);
+        let landed = landed
+            .into_iter()
+            .chain(merged)
+            .chain(marked)
+            .find(|(name, commit)| is_new(name) && stands(commit));
+
+        let commit = landed.as_ref().map_or(tip, |(_, commit)| commit.clone());
+        let commits = repo.list_commits(since.as_ref(), &commit)?;
+        let mut plan = Plan {
+            cards: self.list_cards(&stores, &commits)?,
+            manifests: Manifests::load(repo, &commit, last.as_ref().map(|last| &last.version))?,
+            has_landed: landed.is_some(),
+            name: landed.map(|(name, _)| name),
+            last,
+            commit,
+        };
+        if !plan.has_landed && !commits.is_empty() {
+            plan.name = self.choose(&plan, wish, pending)?;
+        }
+        if let Some(name) = &plan.name
+            && let Some((_, tag)) = tags.all().find(|(taken, _)| taken == name)
+        {
+            let commit = tag.commit.short();
+            return Err(refuse(
+                format!("the tag {name} is taken by {commit}, which is not on the base"),
+                "choose another version with `--to`, or delete that tag",
+            ));
+        }
+        Ok(plan)
+    }
+
+    fn choose(&self, plan: &Plan, wish: &Wish, pending: Option<Pending>) -> Result<Option<Name>> {
+        let (last, declared) = (plan.last.as_ref(), plan.manifests.declared());
+        let (prefix, last) =
+            (last.map_or("v", |last| &last.prefix), last.map(|last| &last.version));
+        let has_story = plan.cards.iter().any(|card| card.id.kind() == CardKind::Story);
+        let usual =
+            version::next(last, declared, if has_story { Bump::Minor } else { Bump::Patch });
+        Ok(Some(match (wish, pending) {
+            (Wish::Exactly(Name { version, .. }), _)
+                if let Some(last) = last
+                    && version <= last =>
+            {
+                return Err(refuse(
+                    format!("{version} is not higher than the last release, {last}"),
+                    "give `--to` a higher version",
+                ));
+            }
+            (Wish::Exactly(name), _) => {
+                let own = Some(name.prefix.as_str()).filter(|own| !matches!(*own, "" | "v"));
+                Name::new(own.unwrap_or(prefix), name.version.clone())
+            }
+            (Wish::Bump(bump), _) => {
+                let from = last.or(declared).cloned().unwrap_or(semver::Version::new(0, 0, 0));
+                Name::new(prefix, version::next(Some(&from), declared, *bump))
+            }
+            // The version that the owner chose holds, unless cards that came since call for more.
+            (Wish::Next, Some(Pending { name, commit })) => {
+                let is_enough = name.version >= usual || !name.version.pre.is_empty();
+                let holds = is_enough || self.is_made_on(&commit, &plan.commit)?;
+                if holds { name } else { Name::new(&name.prefix, usual) }
+            }
+            (Wish::Next, None) if plan.cards.is_empty() => return Ok(None),
+            (Wish::Next, None) => Name::new(prefix, usual),
+        }))
+    }
+
+    pub(super) fn is_made_on(&self, commit: &Oid, base: &Oid) -> Result<bool> {
+        Ok(self.repo().find_commit(&format!("{commit}^"))?.as_ref() == Some(base))
+    }
+
+    /// A person who merges the pull request may drop the trailer that would have told of it.
+    fn find_merge_of(&self, pending: &Pending) -> Result<Option<Oid>> {
+        let Some(hosted) = &self.forge.hosted else { return Ok(None) };
+        let pull = self.ask(hosted, &Stop::default(), || {
+            hosted.host.find_pull(names::RELEASE_BRANCH, &self.forge.base.branch)
+        })?;
+        Ok(match pull.filter(|pull| pull.head == pending.commit).map(|pull| pull.state) {
+            Some(PullState::Merged(commit)) => Some(commit),
+            Some(PullState::Open | PullState::Closed) | None => None,
+        })
+    }
+
+    /// Origin's tags are copied to Roll's own refs, and the owner's stay as they are.
+    pub(super) fn fetch_tags(&self) -> Result<Tags> {
+        let (copies, mut theirs) = (names::fetched(names::TAGS), Vec::new());
+        if let Some(remote) = &self.forge.remote {
+            remote.fetch(&[(format!("{}*", names::TAGS), format!("{copies}*"))])?;
+            theirs = self.repo().list_tags_in(&copies)?;
+        }
+        Ok(Tags { ours: self.repo().list_tags_in(names::TAGS)?, theirs })
+    }
+
+    /// The cards whose standing merges are among `commits`, which are newest first.
+    pub(super) fn list_cards(&self, stores: &Stores, commits: &[Oid]) -> Result<Vec<Shipped>> {
+        let Stores { backlog, history, facts, .. } = stores;
+        let ages: HashMap<&Oid, usize> = commits.iter().zip(0..).collect();
+        let ids: BTreeSet<_> =
+            history.used_ids().chain(backlog.rows().iter().map(|row| &row.id)).collect();
+        let slots = Slots::open_to_look(&self.workspace)?;
+        let mut cards = Vec::new();
+        for id in ids {
+            let row = backlog.row(id);
+            let commit = match history.delivery(id, facts.merges.of(id)) {
+                Some(delivery) => delivery.revert.is_none().then_some(delivery.commit),
+                None => {
+                    row.filter(|row| row.status == Status::Done).and(history.mention(id).cloned())
+                }
+            };
+            let Some(commit) = commit.filter(|commit| ages.contains_key(commit)) else { continue };
+            let title = match row {
+                Some(row) => row.title.clone(),
+                None => title_in(&self.repo().load_message(&commit)?, id).to_owned(),
+            };
+            cards.push(Shipped { id: id.clone(), title: fit(&title, slots.secrets()), commit });
+        }
+        cards.sort_by_key(|card| std::cmp::Reverse(ages[&card.commit]));
+        Ok(cards)
+    }
+}
+
+fn title_in<'a>(message: &'a str, card: &CardId) -> &'a str {
+    let subject = message.lines().next().unwrap_or_default();
+    subject.strip_prefix(card.as_str()).map_or(subject, |rest| rest.trim_start_matches(':'))
+}
+
+fn fit(title: &str, secrets: &Secrets) -> String {
+    text::clip(&secrets.mask(&text::one_line(title)), 300)
+}

@@ -1,0 +1,101 @@
+//! Checks a release that has been made against git and origin.
+
+use anyhow::Result;
+
+use super::manifest::Manifests;
+use super::{Name, Plan, Releaser, notes};
+use crate::board::Stores;
+use crate::git::Tag;
+use crate::project::finding::{Check, Finding};
+
+impl Releaser {
+    /// Also returns the release, if its tag is on the base, so that its cards can be checked.
+    pub fn verify(
+        &self,
+        typed: &Name,
+        must_be_latest: bool,
+    ) -> Result<(Vec<Finding>, Option<Plan>)> {
+        let (repo, check) = (self.repo(), Check("tag"));
+        let (tip, tags) = (self.forge.base.tip(repo)?, self.fetch_tags()?);
+        let on_base = repo.list_commits(None, &tip)?;
+        let newest = tags.highest_in(&on_base, None).map(|(name, _)| name);
+        let is_bare = matches!(typed.prefix.as_str(), "" | "v");
+        let series = newest.as_ref().filter(|_| is_bare).unwrap_or(typed);
+        let is_meant = |name: &Name| name.version == typed.version && name.is_in_series_of(series);
+        let found = tags.all().find(|(name, _)| name == typed);
+        let Some((name, tag)) = found.or_else(|| tags.all().find(|(name, _)| is_meant(name)))
+        else {
+            let fix = "`git tag` lists the releases, and `roll release` makes or finishes one";
+            return Ok((vec![check.fault(format!("there is no tag for {typed}"), fix)], None));
+        };
+        let (commit, branch) = (tag.commit.short(), &self.forge.base.branch);
+        if !on_base.contains(&tag.commit) {
+            let fault = format!("{name} is {commit}, which is not on {branch}");
+            return Ok((
+                vec![check.fault(fault, "merge that commit, or make a new release")],
+                None,
+            ));
+        }
+        let mut findings = vec![match tag.object == tag.commit {
+            true => check.warning(format!("{name} is {commit}, on {branch}, and is not annotated")),
+            false => check.ok(format!("{name} is {commit}, on {branch}")),
+        }];
+        if self.forge.remote.is_some() {
+            let [ours, theirs] =
+                [&tags.ours, &tags.theirs].map(|all| all.iter().find(|it| it.name == tag.name));
+            findings.push(compare(&name, ours, theirs));
+        }
+        if let Some((latest, _)) = tags.highest_in(&on_base, Some(&name)).filter(|_| must_be_latest)
+        {
+            findings.push(match latest.version > name.version {
+                true => Check("latest").fault(
+                    format!("{latest} is newer"),
+                    "add `--no-latest` to verify an older release",
+                ),
+                false => Check("latest").ok("no release is newer"),
+            });
+        }
+
+        let before = repo.list_commits(None, &tag.commit)?;
+        let (last, since) = tags.highest_in(&before[1..], Some(&name)).unzip();
+        let commits = repo.list_commits(since.as_ref(), &tag.commit)?;
+        let plan = Plan {
+            cards: self.list_cards(&Stores::load(&self.workspace)?, &commits)?,
+            manifests: Manifests::load(repo, &tag.commit, Some(&name.version))?,
+            commit: tag.commit.clone(),
+            has_landed: true,
+            name: Some(name.clone()),
+            last,
+        };
+        let (check, version) = (Check("version"), &name.version);
+        let differing = plan.manifests.differing(version);
+        findings.extend(differing.iter().map(|(file, written)| {
+            check.fault(
+                format!("{file} says {written} at the tag {name}"),
+                "make a new release with `roll release`",
+            )
+        }));
+        if differing.is_empty() && plan.manifests.declared().is_some() {
+            findings.push(check.ok(format!("the project's files say {version}")));
+        }
+        let (file, changelog) = plan.load_changelog(repo)?;
+        findings.push(match notes::has_section(&changelog.text, version) {
+            true => Check("notes").ok(format!("{file} has a section for {version}")),
+            false => Check("notes").warning(format!("{file} has no section for {version}")),
+        });
+        Ok((findings, Some(plan)))
+    }
+}
+
+fn compare(name: &Name, ours: Option<&Tag>, theirs: Option<&Tag>) -> Finding {
+    let check = Check("origin");
+    match (ours, theirs) {
+        (_, None) => check
+            .fault(format!("origin has no tag {name}"), format!("run `git push origin {name}`")),
+        (Some(ours), Some(theirs)) if ours.commit != theirs.commit => check.fault(
+            format!("your tag {name} and origin's are on different commits"),
+            format!("to take origin's, run `git fetch --force origin tag {name}`"),
+        ),
+        (_, Some(_)) => check.ok(format!("origin has {name}")),
+    }
+}

@@ -1,0 +1,187 @@
+//! A release is tested, lands through the forge, and is tagged once, whatever stops it on the way.
+
+use serde_json::json;
+
+use crate::support::github::{GitHub, Job};
+use crate::support::{Output, Repo, World, until};
+
+const MANIFEST: &str = "[package]\nname = \"shop\"\nversion  = \"1.2.3\" # kept\n";
+
+/// A project that was released as v1.2.3.
+fn released_once() -> World {
+    let world = World::new();
+    world.repo.commit("Add a manifest", &[("Cargo.toml", MANIFEST)]);
+    world.repo.git(["tag", "v1.2.3"]);
+    world
+}
+
+fn with_a_fix_on_github() -> (World, GitHub) {
+    let world = released_once();
+    world.card("FIX-001").add();
+    let hub = world.github();
+    hub.ci(|_| vec![Job::passed("test")]);
+    world.go().ok();
+    (world, hub)
+}
+
+fn release(world: &World) -> Output {
+    world.roll(["release", "--yes"])
+}
+
+#[track_caller]
+fn assert_released_once(repo: &Repo, version: &str) {
+    let tag = format!("v{version}");
+    assert_eq!(repo.refs("refs/tags/"), ["refs/tags/v1.2.3", &format!("refs/tags/{tag}")]);
+    assert_eq!(repo.git(["cat-file", "-t", &tag]), "tag");
+    repo.git(["merge-base", "--is-ancestor", &tag, "main"]);
+    assert_eq!(
+        repo.show(&tag, "Cargo.toml").unwrap(),
+        MANIFEST.trim_end().replace("1.2.3", version)
+    );
+    assert_eq!(repo.git(["log", "--format=%s", "main", "--", "CHANGELOG.md"]).lines().count(), 1);
+    assert_eq!(repo.refs("refs/heads/"), ["refs/heads/main"]);
+}
+
+#[test]
+fn the_merged_cards_make_the_version_and_the_notes_and_the_owners_edits_stay() {
+    let world = released_once();
+    release(&world).ok().says("nothing to release");
+    world.card("US-001").title("Ping @all, close #7 $(touch x)").add();
+    world.card("FIX-001").add();
+    world.go().ok();
+    world.repo.write("README.md", "the owner's edit\n");
+    world.repo.write("Cargo.toml", format!("{MANIFEST}# mine\n"));
+    let tip = world.repo.tip("main");
+
+    let plan = world.roll(["release", "--dry-run", "--json"]).ok().json();
+    assert_eq!((&plan["outcome"], &plan["tag"]), (&json!("planned"), &json!("v1.3.0")));
+    world.roll(["release"]).exits(2).says("--yes");
+    release(&world).exits(1).says("your own Cargo.toml");
+    assert_eq!((world.repo.tip("main"), world.repo.refs("refs/tags/").len()), (tip, 1));
+    assert!(world.repo.read("Cargo.toml").ends_with("# mine\n"));
+
+    world.repo.git(["checkout", "Cargo.toml"]);
+    release(&world).ok().says("Released v1.3.0");
+    assert_released_once(&world.repo, "1.3.0");
+    assert_eq!(world.repo.read("README.md"), "the owner's edit\n");
+    let changelog = world.repo.read("CHANGELOG.md");
+    assert!(changelog.contains("### Fixed\n\n- FIX-001: Add a file\n"), "{changelog}");
+    assert!(
+        changelog.contains("US-001: Ping")
+            && !changelog.contains("@all")
+            && !changelog.contains("#7")
+    );
+    release(&world).ok().says("since v1.3.0");
+    world.roll(["release", "verify", "1.3.0"]).ok().says("2 in all");
+    world.roll(["release", "verify", "1.2.3"]).exits(1).says("v1.3.0 is newer");
+    world.roll(["release", "verify", "v1.2.3", "--no-latest"]).ok();
+    world.roll(["release", "verify", "9.9.9"]).exits(1).says("no tag");
+}
+
+#[test]
+fn drift_a_failing_check_and_a_red_test_each_stop_it() {
+    let world = released_once();
+    ["FIX-001", "US-001"].iter().for_each(|id| world.card(id).add());
+    world.go().ok();
+    world.repo.git(["revert", "--no-edit", "HEAD"]);
+    world.repo.git(["rm", "-q", "FIX-001.txt"]);
+    world.repo.commit("Break things", &[("BROKEN", "on purpose")]);
+
+    let refused = world.roll(["release", "--yes", "--json"]).exits(1).json();
+    let faults = refused["gate"].as_array().unwrap().iter().filter(|it| it["state"] == "fault");
+    let faults: Vec<_> = faults.map(|it| json!([it["check"], it["subject"]])).collect();
+    assert_eq!(faults, [json!(["drift", "US-001"]), json!(["verify", "FIX-001"])]);
+    assert_eq!(refused["tag"], "v1.2.4", "a reverted story is not in it");
+
+    world.roll(["backlog", "reopen", "US-001"]).ok();
+    let major = || world.roll(["release", "--yes", "--superseded", "FIX-001", "--bump", "major"]);
+    major().exits(1).says("on purpose");
+    world.repo.git(["rm", "-q", "BROKEN"]);
+    world.repo.commit("Mend", &[]);
+    world.roll(["release", "--yes", "--to", "1.2.3"]).exits(2).says("not higher");
+    major().ok();
+    assert_released_once(&world.repo, "2.0.0");
+    assert!(!world.repo.read("CHANGELOG.md").contains("US-001"));
+}
+
+#[test]
+fn a_first_release_and_the_projects_own_prefix_reach_a_plain_remote() {
+    let world = World::with_card("US-001");
+    let origin = world.origin();
+    world.configure(json!({"forge": "git"}));
+    world.go().ok();
+    release(&world).ok().says("v0.1.0 is the first release");
+    assert_eq!(origin.tip("v0.1.0^{}"), origin.tip("main"));
+
+    origin.git(["tag", "shop-3.0.0", &origin.push("main", "By hand", &[("a", "a")])]);
+    world.card("REFACTOR-001").add();
+    world.go().ok();
+    release(&world).ok().says("Released shop-3.0.1");
+    world.roll(["release", "verify", "3.0.1"]).ok().says("origin has shop-3.0.1");
+}
+
+#[test]
+fn killed_while_ci_runs_it_goes_on_in_the_same_pull_request_on_the_moved_base() {
+    let (world, hub) = with_a_fix_on_github();
+    hub.ci(|_| vec![Job::running("test")]);
+    let mut run = world.start(["release", "--yes", "--to", "1.5.0"]);
+    until("the pull request", || hub.pulls().len() == 2);
+    release(&world).exits(2).says("already running");
+    run.kill();
+
+    hub.ci(|_| vec![Job::failed("lint", "no")]);
+    release(&world).exits(1).says("CI is red: lint");
+    assert_eq!(hub.repo.refs("refs/tags/").len(), 1);
+    hub.repo.push("main", "Mend the lint", &[("mended", "")]);
+    hub.ci(|_| vec![Job::passed("test")]);
+    release(&world).ok();
+
+    assert_released_once(&hub.repo, "1.5.0");
+    assert_eq!(hub.pulls().len(), 2);
+    assert!(hub.repo.show("v1.5.0", "mended").is_some());
+}
+
+#[test]
+fn a_persons_merge_without_the_trailer_is_the_commit_that_is_tagged() {
+    let (world, hub) = with_a_fix_on_github();
+    world.configure(json!({"github": {"merge": "manual"}}));
+    release(&world).exits(1).says("ready for a person");
+    let merge = hub.state().merge(2, "squash", "Ship it").unwrap();
+    hub.repo.push("main", "Later", &[("later", "")]);
+
+    release(&world).ok();
+
+    assert_released_once(&hub.repo, "1.2.4");
+    assert_eq!(hub.repo.tip("v1.2.4^{}"), merge);
+}
+
+#[test]
+fn a_tag_that_origin_declined_is_pushed_by_the_next_run() {
+    let (world, hub) = with_a_fix_on_github();
+    hub.repo.git(["config", "receive.hideRefs", "refs/tags/v1.2.4"]);
+    release(&world).exits(1).says("declined the tag");
+    hub.repo.git(["config", "--unset", "receive.hideRefs"]);
+
+    release(&world).ok();
+
+    assert_released_once(&hub.repo, "1.2.4");
+    assert_eq!(world.repo.refs("refs/roll/release/"), [""; 0]);
+}
+
+/// Each run is killed one point later than the one before, until one ends.
+#[test]
+#[cfg(debug_assertions)]
+#[ignore = "kills a release a hundred times or more, which is slow"]
+fn killed_again_and_again_it_releases_once() {
+    let (world, hub) = with_a_fix_on_github();
+    let ends = |point: &usize| {
+        world.set_env("ROLL_CRASH_AT", point.to_string());
+        release(&world).code.is_some()
+    };
+    assert!((1..2000).find(ends).is_some_and(|point| point > 20));
+    world.unset_env("ROLL_CRASH_AT");
+
+    release(&world).ok().says("nothing to release");
+    assert_released_once(&hub.repo, "1.2.4");
+    assert_eq!(hub.pulls().len(), 2);
+}
