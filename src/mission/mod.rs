@@ -44,6 +44,7 @@ pub mod guard;
 mod guidance;
 pub mod hand_back;
 pub mod hook;
+mod manifest;
 pub mod packet;
 pub mod page;
 mod plan;

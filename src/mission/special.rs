@@ -6,8 +6,9 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::Value;
 
+use super::finding::Severity;
 use super::hand_back::Verdict;
-use super::{Guidance, HandBack, Item, Planned, Run, Runs};
+use super::{Guidance, HandBack, Item, Planned, Run, Runs, audit, brainstorm, swarm};
 use crate::ids::StepId;
 use crate::workspace::Workspace;
 
@@ -26,60 +27,105 @@ pub struct Handed<'a> {
 
 words! {
     /// `input:` is read once, as a run starts.
-    Input {}
+    Input {
+        AuditManifest = "audit-manifest",
+        SwarmManifest = "swarm-manifest",
+        BrainstormRequest = "brainstorm-request",
+    }
 }
 
 impl Input {
-    pub fn load(
-        self,
-        _workspace: &Workspace,
-        _task: &str,
-        _manifest: Option<&Path>,
-    ) -> Result<Value> {
-        match self {}
+    pub fn load(self, workspace: &Workspace, task: &str, manifest: Option<&Path>) -> Result<Value> {
+        match self {
+            Self::AuditManifest => audit::load_input(workspace, manifest),
+            Self::SwarmManifest => swarm::load_input(workspace, manifest),
+            Self::BrainstormRequest => brainstorm::load_input(task, manifest),
+        }
     }
 }
 
 words! {
     /// `when:` decides from the run's input whether a step is in its plan.
-    Condition {}
+    Condition {
+        /// A brainstorm sends no scouts.
+        Analysts = "analysts",
+        /// A brainstorm is at least this deep.
+        Depth2 = "depth-2",
+        Depth3 = "depth-3",
+        /// A swarm's manifest has this stage.
+        HealthA = "health-a",
+        HealthB = "health-b",
+        HealthC = "health-c",
+        Feature = "feature",
+        Treatment = "treatment",
+    }
 }
 
 impl Condition {
-    pub fn holds(self, _input: &Value) -> Result<bool> {
-        match self {}
+    pub fn holds(self, input: &Value) -> Result<bool> {
+        Ok(match self {
+            Self::Analysts => brainstorm::request(input)?.scouts.is_empty(),
+            Self::Depth2 => brainstorm::request(input)?.depth >= 2,
+            Self::Depth3 => brainstorm::request(input)?.depth >= 3,
+            Self::HealthA | Self::HealthB | Self::HealthC | Self::Feature | Self::Treatment => {
+                swarm::of(input)?.has_stage(&self.to_string())
+            }
+        })
     }
 }
 
 words! {
     /// `for_each:` names what a step is repeated for.
-    Source {}
+    Source {
+        Components = "components",
+        Boundaries = "boundaries",
+        Domains = "domains",
+        Scouts = "scouts",
+    }
 }
 
 impl Source {
     /// Whether its items are known only once the step's needs are met.
     pub fn is_late(self) -> bool {
-        match self {}
+        match self {
+            Self::Components | Self::Boundaries | Self::Domains | Self::Scouts => false,
+        }
     }
 
-    pub fn items(self, _input: &Value) -> Result<Vec<Item>> {
-        match self {}
+    pub fn items(self, input: &Value) -> Result<Vec<Item>> {
+        match self {
+            Self::Components => audit::components(input),
+            Self::Boundaries => audit::boundaries(input),
+            Self::Domains => swarm::domains(input),
+            Self::Scouts => brainstorm::scouts(input),
+        }
     }
 
-    pub fn late_items(self, _scene: &Scene) -> Result<Vec<Item>> {
-        match self {}
+    pub fn late_items(self, scene: &Scene) -> Result<Vec<Item>> {
+        self.items(&scene.run.input)
     }
 }
 
 words! {
     /// `checks:` are rules for what a step hands in, beyond its sections.
-    Rule {}
+    Rule {
+        /// Each finding has a severity and a file.
+        Findings = "findings",
+        /// A swarm's report recommends shipping only what is fit to ship.
+        Advice = "advice",
+        /// A brainstorm's artifact fits into its graph.
+        Atoms = "atoms",
+    }
 }
 
 impl Rule {
     /// What is wrong with it.
-    pub fn check(self, _scene: &Scene, _handed: &Handed) -> Result<Vec<String>> {
-        match self {}
+    pub fn check(self, scene: &Scene, handed: &Handed) -> Result<Vec<String>> {
+        match self {
+            Self::Findings => Ok(audit::check_findings(scene, handed)),
+            Self::Advice => swarm::check_advice(scene, handed),
+            Self::Atoms => brainstorm::check(scene, handed),
+        }
     }
 }
 
@@ -90,6 +136,12 @@ words! {
         Upstream = "upstream",
         /// The task, and only the artifacts of the steps that it names.
         Needs = "needs",
+        /// Only the reports of a boundary's own components.
+        Sides = "sides",
+        /// A swarm's open findings.
+        Findings = "findings",
+        /// Its part of a brainstorm's request, and the graph so far.
+        Atoms = "atoms",
     }
 }
 
@@ -97,6 +149,9 @@ impl View {
     pub fn narrow(self, scene: &Scene, guidance: &mut Guidance) -> Result<()> {
         match self {
             Self::Upstream => {}
+            Self::Sides => audit::show_sides(scene, guidance),
+            Self::Findings => swarm::show_findings(scene, guidance)?,
+            Self::Atoms => brainstorm::show(scene, guidance)?,
             Self::Needs => {
                 let needs = scene.run.needs_of(scene.step);
                 guidance.inputs.retain(|input| needs.iter().any(|need| need.id == input.step));
@@ -113,6 +168,8 @@ words! {
         Approval = "approval",
         /// The project's test command passes on the base.
         Checks = "checks",
+        /// So do a swarm's lint and type checks.
+        Build = "build",
     }
 }
 
@@ -128,7 +185,10 @@ impl Gate {
     pub fn pass(self, scene: &Scene) -> Result<Passage> {
         match self {
             Self::Approval => Ok(Passage::Open(None)),
-            Self::Checks => scene.runs.run_checks(scene),
+            Self::Checks => scene.runs.run_checks(scene, &[]),
+            Self::Build => scene
+                .runs
+                .run_checks(scene, &swarm::of(&scene.run.input)?.checks.unwrap_or_default()),
         }
     }
 }
@@ -138,6 +198,13 @@ words! {
     Until {
         /// The step's verdict is an accept.
         Accepted = "accepted",
+        /// No finding of a swarm is open at this severity or worse.
+        NothingHigh = "nothing-high",
+        NothingCritical = "nothing-critical",
+        /// As `accepted`, but the run is partial if something high is still open.
+        Swept = "swept",
+        /// A brainstorm's judge accepts or rejects.
+        Judged = "judged",
     }
 }
 
@@ -153,8 +220,12 @@ pub enum Turn {
 }
 
 impl Until {
-    pub fn judge(self, _scene: &Scene, handed: &Handed) -> Result<Turn> {
+    pub fn judge(self, scene: &Scene, handed: &Handed) -> Result<Turn> {
         match self {
+            Self::NothingHigh => swarm::judge_wave(scene, Severity::High),
+            Self::NothingCritical => swarm::judge_wave(scene, Severity::Critical),
+            Self::Swept => swarm::judge_end(scene, handed),
+            Self::Judged => brainstorm::judge(scene, handed),
             Self::Accepted => Ok(match handed.hand_back.verdict {
                 Some(Verdict::Accept) => Turn::Leave("accepted".to_owned()),
                 Some(Verdict::Reject) => Turn::Stop(handed.hand_back.why()),

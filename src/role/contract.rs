@@ -111,14 +111,15 @@ pub enum ShellUse {
     Any,
 }
 
-struct Scope {
+/// A list of globs, of which those that start with `!` exclude.
+pub struct Scope {
     included: GlobSet,
     excluded: GlobSet,
 }
 
 impl Scope {
     /// A folder stands for everything below it, and `[id].tsx` also for the file of that name.
-    fn new(entries: &[String]) -> Result<Self, globset::Error> {
+    pub fn new(entries: &[String]) -> Result<Self, globset::Error> {
         let (mut included, mut excluded) = (GlobSet::builder(), GlobSet::builder());
         for entry in entries {
             let (set, glob) = match entry.strip_prefix('!') {
@@ -134,8 +135,8 @@ impl Scope {
         Ok(Self { included: included.build()?, excluded: excluded.build()? })
     }
 
-    fn holds(&self, path: &Path) -> bool {
-        self.included.is_match(path) && !self.excluded.is_match(path)
+    pub fn holds(&self, path: impl AsRef<Path>) -> bool {
+        self.included.is_match(&path) && !self.excluded.is_match(path)
     }
 }
 

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::Runs;
 use crate::config::policy;
+use crate::evidence::check::find_empty_run;
 use crate::forge::Base;
 use crate::ids::{Oid, RunId, StepId};
 use crate::mission::decide::{self, Request, moved};
@@ -31,8 +32,8 @@ impl Runs {
         })
     }
 
-    /// Runs the project's test command on the base, in a confined slot.
-    pub fn run_checks(&self, Scene { run, step, .. }: &Scene) -> Result<Passage> {
+    /// Runs the commands `first` and then the project's tests on the base, in a confined slot.
+    pub fn run_checks(&self, Scene { run, step, .. }: &Scene, first: &[String]) -> Result<Passage> {
         let workspace = &self.workspace;
         let Some(command) = workspace.policy.test.as_ref() else {
             let file = policy::FILE;
@@ -43,16 +44,25 @@ impl Runs {
         let logs = Logs { prefix, stop: &stop };
         let ran = Slots::open(workspace)?.with(Purpose::Gate, &tip, |slot| {
             slot.check_out(&tip, &tip)?;
-            match slot.set_up(&logs, "setup.log")? {
-                Some(failed) => Ok(failed),
-                None => slot.shell(command, &logs, "test.log"),
+            if let Some(failed) = slot.set_up(&logs, "setup.log")? {
+                return Ok(failed);
             }
+            for (number, check) in (1..).zip(first) {
+                let ran = slot.shell(check, &logs, &format!("check-{number}.log"))?;
+                if !ran.passed() {
+                    return Ok(ran);
+                }
+            }
+            slot.shell(command, &logs, "test.log")
         })?;
+        let log = workspace.log_path(&ran.log);
         if ran.passed() {
+            if let Some(runner) = find_empty_run(workspace, &ran)? {
+                return Ok(Passage::Halt(format!("{runner} ran no test on the base")));
+            }
             return Ok(Passage::Open(Some(serde_json::json!({"commit": tip, "run": ran}))));
         }
         let (command, ending) = (text::one_line(&ran.command), how_it_ended(&ran));
-        let log = workspace.log_path(&ran.log);
         Ok(Passage::Halt(format!("`{command}` {ending} on the base; its log is {}", log.display())))
     }
 
