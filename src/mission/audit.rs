@@ -1,1 +1,0 @@
-//! The deep audit: its manifest, and the components and boundaries in it.

@@ -1,1 +1,0 @@
-//! The brainstorm: separated analysts, atoms and their dispute.

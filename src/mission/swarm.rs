@@ -1,1 +1,0 @@
-//! The swarm: its manifest, and the one owner of each file.
