@@ -106,7 +106,7 @@ fn dispatch(Args { brain, command }: Args) -> Result<Exit> {
 }
 
 /// A role runs anywhere, so there may be none.
-fn find_project() -> Result<Option<PathBuf>> {
+pub(super) fn find_project() -> Result<Option<PathBuf>> {
     let here = std::env::current_dir()?;
     let is_top = |top: &&std::path::Path| !top.ends_with(".roll") && top.join(".git").exists();
     Ok(here

@@ -33,8 +33,22 @@ impl Catalog {
         Ok(self.places()?.into_keys().collect())
     }
 
+    /// The key that a person means by `typed`.
+    pub fn key(&self, typed: &str) -> Result<String> {
+        self.locate(typed).map(|(key, _)| key)
+    }
+
     pub fn load(&self, key: &str) -> Result<Mission> {
-        self.read(&slug(key), &self.load_document(key)?)
+        let (key, place) = self.locate(key)?;
+        let document = match place {
+            Place::BuiltIn(text) => {
+                Document::parse(Path::new(&format!("skills/missions/{key}.yaml")), text)?
+            }
+            Place::File(path) => Document::load(&path)?.ok_or_else(|| {
+                refuse(format!("{} leads nowhere", path.display()), "correct or remove the link")
+            })?,
+        };
+        Mission::read(&key, &document.root(), &self.roles)
     }
 
     /// The missions that can be run, and what is wrong with each of the others.
@@ -49,26 +63,14 @@ impl Catalog {
         Ok((missions, problems))
     }
 
-    fn read(&self, key: &str, document: &Document) -> Result<Mission> {
-        Mission::read(key, &document.root(), &self.roles)
-    }
-
-    fn load_document(&self, key: &str) -> Result<Document> {
-        let (places, key) = (self.places()?, slug(key));
-        match places.get(&key) {
-            Some(Place::BuiltIn(text)) => {
-                Document::parse(Path::new(&format!("skills/missions/{key}.yaml")), text)
-            }
-            Some(Place::File(path)) => Document::load(path)?.ok_or_else(|| {
-                refuse(format!("{} leads nowhere", path.display()), "correct or remove the link")
-            }),
-            None => {
-                let nearest = text::nearest(&key, places.keys().map(String::as_str));
-                let nearest = nearest.unwrap_or_default();
-                let hint = format!("the nearest is `{nearest}`; `roll mission list` lists them");
-                Err(refuse(format!("there is no mission `{key}`"), hint))
-            }
-        }
+    fn locate(&self, typed: &str) -> Result<(String, Place)> {
+        let (mut places, key) = (self.places()?, slug(typed));
+        places.remove_entry(&key).ok_or_else(|| {
+            let nearest =
+                text::nearest(&key, places.keys().map(String::as_str)).unwrap_or_default();
+            let hint = format!("the nearest is `{nearest}`; `roll mission list` lists them");
+            refuse(format!("there is no mission `{key}`"), hint)
+        })
     }
 
     fn places(&self) -> Result<BTreeMap<String, Place>> {

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::decide::{self, Request, moved};
-use super::hand_back::{Outcome, verdict_in};
+use super::hand_back::{Outcome, Verdict, verdict_in};
 use super::runs::{LARGEST_ARTIFACT, pass};
 use super::special::{Handed, Scene};
 use super::{By, Delivered, HandBack, Output, Planned, Run, Runs, StepState};
@@ -30,8 +30,9 @@ pub struct Submission {
     pub source: Option<PathBuf>,
     /// A person may leave it out, and then no evidence is asked for.
     pub hand_back: Option<HandBack>,
-    /// The summary, when there is no hand-back.
+    /// The summary and the verdict, when there is no hand-back.
     pub note: Option<String>,
+    pub verdict: Option<Verdict>,
     /// What the step changed in the project, apart from its artifact.
     pub changes: Vec<Change>,
     pub card: Option<CardId>,
@@ -58,7 +59,7 @@ impl Runs {
         let (contract, scene) = (self.contract(step)?, Scene { runs: self, run, step });
         let text = given.artifact.as_deref().unwrap_or_default();
         let hand_back = given.hand_back.clone().unwrap_or_else(|| HandBack {
-            verdict: verdict_in(text).filter(|_| step.reviews),
+            verdict: given.verdict.or(verdict_in(text).filter(|_| step.reviews)),
             ..HandBack::done(given.note.as_deref().unwrap_or_default())
         });
         let handed = Handed { text, hand_back: &hand_back };

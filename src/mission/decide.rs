@@ -3,6 +3,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
+use super::replan::Replan;
 use super::run::{Event, Intervention};
 use super::special::Turn;
 use super::{By, Output, Planned, Run, RunState, Step, StepState, Touch, plan, recovery};
@@ -64,6 +65,7 @@ pub enum Request {
         trigger: String,
         action: String,
     },
+    Replan(Box<Replan>),
 }
 
 pub fn decide(run: &Run, request: Request) -> Result<Vec<Event>> {
@@ -128,6 +130,7 @@ pub fn decide(run: &Run, request: Request) -> Result<Vec<Event>> {
             steps[run.number(&step)].role = role;
             vec![Event::Replanned { steps }, touched(Touch::Reroute, Some(&step), Some(reason))]
         }
+        Request::Replan(replan) => replan.decide(run)?,
         Request::Escalate { from, to, trigger, action } => {
             let (events, logged) = recovery::escalate(run, from, to, trigger, action);
             revive(run, events, logged)

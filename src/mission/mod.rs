@@ -30,6 +30,15 @@ pub trait Word: Copy + 'static {
     const ALL: &[(&str, Self)];
 }
 
+/// Reads a word as a person might type it.
+pub fn parse_word<T: Word>(typed: &str) -> Result<T, String> {
+    let typed = crate::role::artifact::slug(typed);
+    T::ALL.iter().find(|(word, _)| *word == typed).map(|&(_, it)| it).ok_or_else(|| {
+        let words: Vec<_> = T::ALL.iter().map(|&(word, _)| word).collect();
+        format!("use one of: {}", words.join(", "))
+    })
+}
+
 pub mod audit;
 pub mod band;
 pub mod brainstorm;
@@ -49,18 +58,21 @@ pub mod packet;
 pub mod page;
 mod plan;
 mod recovery;
+pub mod replan;
 pub mod route;
 mod run;
 mod runs;
 pub mod scaffold;
 pub mod special;
 pub mod swarm;
+#[cfg(test)]
+mod tests;
 pub mod view;
 
 pub use catalog::Catalog;
 pub use complete::{Completion, Submission};
 pub use decide::Request;
-pub use definition::{Item, Mission, Part, Step};
+pub use definition::{Item, Mission, Part, Step, free_id};
 pub use guidance::Guidance;
 pub use hand_back::HandBack;
 pub use run::{By, Delivered, Output, Planned, Run, RunState, StepState, Touch};

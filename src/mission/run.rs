@@ -253,6 +253,14 @@ impl Run {
         let any = |state| self.steps.iter().any(|step| step.state == state);
         let can_move =
             any(StepState::Active) || any(StepState::Pending) || self.awaiting().is_some();
+        // A failure that the steps after it went on from is a gap, and the rest stands.
+        let is_fatal = |step: &Planned| {
+            let is_dead_end = || {
+                let below = self.downstream(&step.id);
+                !below.iter().any(|each| each.despite_gaps && each.state == StepState::Completed)
+            };
+            step.state == StepState::Failed && is_dead_end()
+        };
         if can_move {
             match self.steps.iter().all(|step| step.attempt == 0) {
                 _ if self.is_paused => RunState::Paused,
@@ -261,14 +269,9 @@ impl Run {
             }
         } else if self.steps.iter().all(|step| step.state.is_through()) {
             RunState::Completed
-        } else if any(StepState::Failed) && self.steps.iter().any(|step| step.held_by.is_some()) {
+        } else if self.steps.iter().any(is_fatal) {
             RunState::Failed
-        } else if any(StepState::Failed) {
-            // Either the last step failed, or the steps after the failure went on despite it.
-            let is_passed = |step: &&Planned| !self.downstream(&step.id).is_empty();
-            let mut failed = self.steps.iter().filter(|step| step.state == StepState::Failed);
-            if failed.all(|step| is_passed(&step)) { RunState::Partial } else { RunState::Failed }
-        } else if any(StepState::Partial) {
+        } else if any(StepState::Partial) || any(StepState::Failed) {
             RunState::Partial
         } else {
             RunState::Paused
@@ -276,14 +279,14 @@ impl Run {
     }
 
     pub fn is_ready(&self, step: &Planned) -> bool {
-        let is_met = |need: &&Planned| match need.state {
-            StepState::Completed | StepState::Skipped => !need.awaits_approval(),
-            StepState::Partial | StepState::Failed | StepState::Blocked => step.despite_gaps,
-            StepState::Pending | StepState::Active => false,
+        let is_met = |need: &&Planned| need.state.is_through() || step.despite_gaps;
+        let is_to_come = |above: &&Planned| {
+            matches!(above.state, StepState::Pending | StepState::Active) || above.awaits_approval()
         };
+        let needs = self.needs_of(step);
         step.state == StepState::Pending
-            && self.needs_of(step).iter().all(is_met)
-            && !self.upstream(&step.id).iter().any(|above| above.awaits_approval())
+            && needs.iter().all(|need| is_met(need) && !is_to_come(need))
+            && !self.upstream(&step.id).iter().any(is_to_come)
     }
 
     /// The steps that could begin, were the run not paused.

@@ -155,7 +155,7 @@ impl Runs {
     fn newest(&self, must_be_open: bool) -> Result<Option<Run>> {
         for (id, _) in self.ledger.runs()?.iter().rev().filter(|(_, open)| *open || !must_be_open) {
             let run = self.load(id)?;
-            if run.kept_by.is_none() {
+            if run.kept_by.is_none() && !self.is_superseded(&run)? {
                 return Ok(Some(run));
             }
         }
@@ -173,7 +173,14 @@ impl Runs {
     }
 
     pub fn ask(&self, id: &RunId, request: Request) -> Result<Run> {
-        self.change(id, |run| decide::decide(run, request))
+        self.change(id, |run| decide::decide(run, request))?;
+        self.settle(id)
+    }
+
+    /// The run as `request` would leave it. Nothing is stored.
+    pub fn preview(run: &Run, request: Request) -> Result<Run> {
+        let events = decide::decide(run, request)?;
+        run.clone().after(events.into_iter().map(|event| (run.updated, event)))
     }
 
     /// Appends what `decide` makes of the run as it is now. `decide` must not call this in turn.

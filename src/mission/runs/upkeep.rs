@@ -26,6 +26,7 @@ impl Runs {
                 Ok(Vec::new())
             })?;
             if is_settled {
+                run.parent.as_ref().map(|parent| self.settle(parent)).transpose()?;
                 return Ok(run);
             }
         }
@@ -85,12 +86,28 @@ impl Runs {
         Ok(events)
     }
 
+    /// Whether it is the run of a part that has since been sent back.
+    pub fn is_superseded(&self, run: &Run) -> Result<bool> {
+        let Some(parent) = &run.parent else { return Ok(false) };
+        let parent = self.load(parent)?;
+        let is_live = |part: &&Planned| part.state != StepState::Pending && part.held_by.is_none();
+        let mut parts = parent.steps.iter().filter(is_live);
+        Ok(!parts.any(|part| parent.child(part).is_ok_and(|child| child == run.id)))
+    }
+
+    /// The runs of the parts that have begun.
+    pub fn children(&self, run: &Run) -> Result<Vec<Run>> {
+        let begun = run.steps.iter().filter(|step| step.part.is_some() && step.attempt > 0);
+        begun.map(|part| self.load(&run.child(part)?)).collect()
+    }
+
     /// Starts the run of a part that is about to begin. The caller holds the lock.
     pub(super) fn start_child(&self, run: &Run, step: &Planned) -> Result<()> {
         let Some(part) = &step.part else { return Ok(()) };
         let id = run.child_at(step, step.attempt + 1)?;
         if self.load_if_there(&id)?.is_none() {
-            let start = self.prepare(New::of(&part.task, part.mission.clone()))?;
+            let start = self
+                .prepare(New::of(step.task.as_ref().unwrap_or(&part.task), part.mission.clone()))?;
             self.create(id, Start { parent: Some(run.id.clone()), ..start })?;
         }
         Ok(())
@@ -110,8 +127,7 @@ impl Runs {
         }
         match &run.parent {
             Some(parent) if run.state() == RunState::Completed => self.advance(parent),
-            Some(parent) => self.settle(parent).map(|_| run.clone()),
-            None => Ok(run),
+            _ => self.settle(id),
         }
     }
 }

@@ -1,0 +1,134 @@
+//! The commands with which the owner steps into a run.
+
+use anyhow::Result;
+
+use super::complete::Target;
+use super::{find_own, show_position};
+use crate::cli::{Exit, print};
+use crate::error::refuse;
+use crate::mission::{Request, Run, Runs};
+use crate::role::artifact::slug;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// End the active step short of complete, which blocks the steps after it
+    Fail {
+        #[arg(value_parser = ["partial", "failed"])]
+        how: String,
+        #[arg(required = true)]
+        reason: Vec<String>,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Make a failed, partial or blocked step pending again
+    Retry(Step),
+    /// Block a pending or active step
+    Block {
+        #[command(flatten)]
+        step: Step,
+        #[arg(required = true)]
+        reason: Vec<String>,
+    },
+    /// Do a step again, and all that was built on it
+    Reopen {
+        #[command(flatten)]
+        step: Step,
+        #[arg(required = true)]
+        reason: Vec<String>,
+    },
+    /// Give an unfinished step to another role
+    Reroute {
+        #[command(flatten)]
+        step: Step,
+        role: String,
+        #[arg(required = true)]
+        reason: Vec<String>,
+    },
+    /// Send trouble from one role to another, whose last completed step is reopened
+    Escalate {
+        from: String,
+        to: String,
+        trigger: String,
+        #[arg(required = true)]
+        action: Vec<String>,
+        /// The run; by default the newest unfinished one
+        #[arg(long, value_name = "ID")]
+        run: Option<String>,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Step {
+    /// The step's number, from 0, or its id
+    step: String,
+    /// The run; by default the newest unfinished one
+    #[arg(long, value_name = "ID")]
+    run: Option<String>,
+}
+
+pub fn run(runs: &Runs, command: Command, json: bool) -> Result<Exit> {
+    let id = match &command {
+        Command::Fail { target: Target { run, .. }, .. } | Command::Escalate { run, .. } => run,
+        Command::Retry(step)
+        | Command::Block { step, .. }
+        | Command::Reopen { step, .. }
+        | Command::Reroute { step, .. } => &step.run,
+    };
+    let before = find_own(runs, id.as_deref())?;
+    let run = runs.ask(&before.id, request(runs, &before, command)?)?;
+    for (_, it) in &run.escalations[before.escalations.len()..] {
+        let to = &it.to;
+        if it.reopened.is_empty() {
+            print::warn(format!(
+                "`{to}` has no completed step in this run, so this is only recorded"
+            ));
+        }
+    }
+    // The owner asked for it, so a run that this ends is no fault of the command's.
+    show_position(runs, &run, json).map(|_| Exit::Success)
+}
+
+fn request(runs: &Runs, run: &Run, command: Command) -> Result<Request> {
+    let find = |Step { step, .. }| run.find_step(&step).map(|step| step.id.clone());
+    Ok(match command {
+        Command::Fail { how, reason, target } => Request::Fail {
+            step: target.find(run)?.id.clone(),
+            partial: how == "partial",
+            reason: sentence(&reason)?,
+        },
+        Command::Retry(step) => Request::Retry(find(step)?),
+        Command::Block { step, reason } => {
+            Request::Block { step: find(step)?, reason: sentence(&reason)? }
+        }
+        Command::Reopen { step, reason } => {
+            Request::Reopen { step: find(step)?, reason: sentence(&reason)? }
+        }
+        Command::Reroute { step, role, reason } => Request::Reroute {
+            step: find(step)?,
+            role: runs.catalog.roles.load(&role)?.name,
+            reason: sentence(&reason)?,
+        },
+        Command::Escalate { from, to, trigger, action, run: _ } => {
+            if !run.steps.iter().any(|step| step.answers_to(&from)) {
+                print::warn(format!("`{from}` has no step in this run"));
+            }
+            let name = |typed: String| match run.named(&typed).count() {
+                0 => slug(&typed),
+                _ => typed,
+            };
+            Request::Escalate {
+                from: name(from),
+                to: name(to),
+                trigger,
+                action: sentence(&action)?,
+            }
+        }
+    })
+}
+
+pub fn sentence(words: &[String]) -> Result<String> {
+    match words.join(" ").trim() {
+        "" => Err(refuse("the reason is empty", "say why, for whoever reads the run later")),
+        sentence => Ok(sentence.to_owned()),
+    }
+}

@@ -1,0 +1,143 @@
+//! Says where a run stands, and what the owner does next.
+
+use anyhow::Result;
+use console::style;
+use serde_json::json;
+
+use crate::cli::{Exit, print};
+use crate::lang::{self, t};
+use crate::mission::{By, Guidance, Planned, Run, RunState, Runs, StepState, view};
+use crate::text;
+
+/// A run that has ended short of complete is a fault.
+pub fn show_position(runs: &Runs, run: &Run, json: bool) -> Result<Exit> {
+    if json {
+        let mut view = view::explain(run);
+        view["guidance"] = json!(guidance(runs, run)?);
+        print::json(&view)?;
+    } else {
+        show(runs, run)?;
+    }
+    Ok(Exit::fault_if(matches!(run.state(), RunState::Partial | RunState::Failed)))
+}
+
+fn guidance(runs: &Runs, run: &Run) -> Result<Option<Guidance>> {
+    let active = run.active().find(|step| step.part.is_none());
+    active.map(|step| runs.guidance(run, &step.id)).transpose()
+}
+
+pub fn show(runs: &Runs, run: &Run) -> Result<()> {
+    let (id, done, total) = (&run.id, view::completed(run), run.steps.len());
+    if run.is_paused && !run.state().is_finished() {
+        return Ok(out!("The run {id} is paused. `roll mission resume` goes on with it.")?);
+    }
+    if let Some(step) = run.active().next() {
+        return match (&step.part, step.by) {
+            (Some(_), _) => {
+                Ok(out!("The part {} goes on in the run {}.", step.id, run.child(step)?)?)
+            }
+            (_, Some(By::Agent)) => Ok(out!(
+                "An agent has {}. If nothing is running, `roll mission go` carries on.",
+                step.id
+            )?),
+            _ => show_guidance(runs, run, step),
+        };
+    }
+    if let Some(step) = run.awaiting() {
+        if run.note(Some(&step.id), "approval").is_some() {
+            out!("An edit has voided an earlier approval.")?;
+        }
+        list(
+            t!("The run {id} waits for your approval of"),
+            &paths(runs, view::to_approve(run, step)),
+        )?;
+        return Ok(out!("Read it, then run `roll mission approve`.")?);
+    }
+    if let Some(step) = run.ready().next() {
+        let (number, own) = (run.number(&step.id), &step.id);
+        return Ok(out!("Step {number} ({own}) is ready. `roll mission next` begins it.")?);
+    }
+    match run.state() {
+        RunState::Completed => {
+            out!("The run {id} is complete. `roll mission report {id}` lists what it made.")?
+        }
+        RunState::Partial => {
+            out!("The run {id} has ended as partial, with {done} of {total} steps complete.")?
+        }
+        RunState::Failed => {
+            out!("The run {id} has failed, with {done} of {total} steps complete.")?
+        }
+        RunState::Planning | RunState::Running | RunState::Paused => {
+            out!("The run {id} cannot go on by itself.")?
+        }
+    }
+    for step in run.steps.iter().filter(|step| step.state.is_stuck() && step.held_by.is_none()) {
+        let (number, own, state) = (run.number(&step.id), &step.id, state(step.state));
+        let reason = text::one_line(&lang::say(step.reason.as_deref().unwrap_or("?")));
+        out!("Step {number} ({own}) is {state}: {}", print::near(&reason))?;
+        match &step.part {
+            Some(_) => {
+                out!("Put that right in its own run: `roll mission explain {}`.", run.child(step)?)?
+            }
+            None => out!("Put that right, then run `roll mission retry {number}`.")?,
+        }
+    }
+    Ok(())
+}
+
+pub fn state(state: StepState) -> String {
+    lang::say(&state.to_string()).into_owned()
+}
+
+pub fn paths<'a>(runs: &Runs, paths: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    paths.into_iter().map(|path| print::path(&runs.workspace.root().join(path))).collect()
+}
+
+fn show_guidance(runs: &Runs, run: &Run, step: &Planned) -> Result<()> {
+    let told = runs.guidance(run, &step.id)?;
+    let (number, own, role, last) = (told.number, &told.step, &told.role, told.of - 1);
+    out!("{}", style(t!("Step {number} of 0-{last}: {own}, as {role}")).bold())?;
+    list(t!("Task"), &[told.task.clone()])?;
+    list(t!("This step"), &[told.brief.clone()])?;
+    list(t!("Feedback"), told.feedback.as_slice())?;
+    list(t!("Work from"), &paths(runs, told.inputs.iter().map(|input| input.path.as_str())))?;
+    list(t!("Produce"), &[told.produces.clone()])?;
+    let sections = told.sections.iter().map(|section| match section.least {
+        0 => section.name.clone(),
+        least => t!("{} (at least {least})", section.name),
+    });
+    list(t!("Headings"), &[sections.collect::<Vec<_>>().join(", ")])?;
+    match told.scope.as_deref() {
+        Some([]) => list(t!("Write only"), &[t!("its artifact")])?,
+        scope => list(t!("Write only"), scope.unwrap_or_default())?,
+    }
+    list(t!("Done when"), &told.done_when)?;
+    list(t!("Stop when"), &told.stop_when)?;
+    let triggers = told.triggers.iter().map(|it| format!("{} -> {}", it.trigger, it.to));
+    list(t!("Escalations"), &triggers.collect::<Vec<_>>())?;
+    out!("\n`roll role show {role}` has the role's instructions.")?;
+    if told.delivers {
+        out!(
+            "Its change goes through a card: `roll idea` makes one, and `roll loop go` delivers it."
+        )?;
+        out!("Then run `roll mission complete <file> --card <ID>`.")?;
+    } else if told.reviews {
+        out!("Then run `roll mission complete <file> --verdict accept|revise|reject|blocked`.")?;
+    } else {
+        out!("Then run `roll mission complete <file>`.")?;
+    }
+    Ok(())
+}
+
+/// One item goes beside its label, and more go below it. With none there is no label.
+pub fn list(label: String, items: &[String]) -> Result<()> {
+    let items = items.iter().filter(|item| !item.trim().is_empty());
+    let items: Vec<_> =
+        items.map(|item| text::plain(item.trim()).replace('\n', "\n    ")).collect();
+    match &items[..] {
+        [] => {}
+        [one] => out!("{label}: {one}")?,
+        many => out!("{label}:\n  - {}", many.join("\n  - "))?,
+    }
+    Ok(())
+}
