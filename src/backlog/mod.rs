@@ -43,7 +43,7 @@ pub use self::lint::{lint, validate};
 pub use self::pattern::{Move, Moved, move_cards};
 pub use self::split::{SplitOptions, split};
 pub use self::status::Status;
-pub use self::sync::{SyncOptions, TrackerIssue, sync};
+pub use self::sync::{Issue, SyncOptions, sync};
 use crate::error::refuse;
 use crate::files::{self, MIB, Text};
 use crate::ids::CardId;

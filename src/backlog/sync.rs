@@ -17,8 +17,9 @@ use crate::text::one_line;
 
 pub(super) const AWAITS_OWNER: &str = "its author has no write access; promote it to build it";
 
+/// An issue in a forge's tracker.
 #[derive(Clone, Debug, PartialEq)]
-pub struct TrackerIssue {
+pub struct Issue {
     pub number: u64,
     pub title: String,
     pub body: String,
@@ -39,7 +40,7 @@ pub struct SyncOptions {
 /// card's folder or a commit in `used` is skipped, whatever its labels are now.
 pub fn sync(
     root: &Path,
-    issues: &[TrackerIssue],
+    issues: &[Issue],
     options: &SyncOptions,
     used: &HashSet<CardId>,
 ) -> Result<Intake> {
@@ -66,7 +67,7 @@ pub fn sync(
     Ok(Intake::new("issues", &cards, ids, skipped, Vec::new()))
 }
 
-fn card(id: CardId, issue: &TrackerIssue, wanted: &[String]) -> NewCard {
+fn card(id: CardId, issue: &Issue, wanted: &[String]) -> NewCard {
     let is_wanted = |label: &String| {
         wanted.iter().any(|name| name.trim().to_lowercase() == label.to_lowercase())
     };

@@ -68,31 +68,38 @@ pub struct Repo {
 impl Repo {
     /// Opens the repository that holds `folder`.
     pub fn discover(folder: &Path) -> Result<Self> {
+        Self::find(folder)?.ok_or_else(|| {
+            refuse(
+                format!("{} is not in a git repository", folder.display()),
+                "go to your project, or make one here with `git init`",
+            )
+        })
+    }
+
+    /// The same, or `None` when `folder` is in no repository.
+    pub fn find(folder: &Path) -> Result<Option<Self>> {
         if let Ok(library) = git2::Repository::discover(folder)
             && let Some(root) = library.workdir()
         {
-            return Ok(Self {
+            return Ok(Some(Self {
                 root: root.canonicalize()?,
                 git_dir: library.path().canonicalize()?,
                 common: library.commondir().canonicalize()?,
                 library: Some(Mutex::new(library)),
-            });
+            }));
         }
         let question =
             ["--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir"];
         let answer = git_in(folder).arg("rev-parse").args(question).output().map_err(no_git)?;
         let paths: Vec<_> = answer.stdout.split(|&byte| byte == b'\n').map(path_from).collect();
         match paths.as_slice() {
-            [root, git_dir, common, ..] if answer.succeeded() => Ok(Self {
+            [root, git_dir, common, ..] if answer.succeeded() => Ok(Some(Self {
                 root: root.clone(),
                 git_dir: git_dir.clone(),
                 common: common.clone(),
                 library: None,
-            }),
-            _ if answer.stderr.contains("not a git repository") => Err(refuse(
-                format!("{} is not in a git repository", folder.display()),
-                "go to your project, or make one here with `git init`",
-            )),
+            })),
+            _ if answer.stderr.contains("not a git repository") => Ok(None),
             _ => Err(refuse(
                 format!("git finds no checkout at {}: {}", folder.display(), answer.stderr),
                 "run Roll where `git status` works",

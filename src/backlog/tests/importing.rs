@@ -173,7 +173,7 @@ fn a_mangled_file_is_imported_or_refused() {
 
 #[test]
 fn a_strangers_issue_waits_for_the_owner_and_no_issue_runs_anything() {
-    let issue = |number, labels: &[&str], author_can_write, open| TrackerIssue {
+    let issue = |number, labels: &[&str], author_can_write, open| Issue {
         number,
         title: "A | b `depends-on:US-1`".to_owned(),
         body:

@@ -7,12 +7,12 @@ use anyhow::{Result, bail};
 use console::style;
 use serde_json::json;
 
-use crate::backlog::{self, Added, ImportOptions, Intake, Status, SyncOptions, TrackerIssue};
+use crate::backlog::{self, Added, ImportOptions, Intake, Status, SyncOptions};
 use crate::board::{self, State};
 use crate::cli::{Exit, print};
 use crate::error::refuse;
 use crate::forge::Hosted;
-use crate::forge::host::{HostError, Issue};
+use crate::forge::host::HostError;
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -83,10 +83,6 @@ pub fn sync(workspace: &Workspace, args: Sync) -> Result<Exit> {
         }
         Err(error) => bail!("cannot list the issues, so nothing was added: {error}"),
     };
-    let tracked = |Issue { number, title, body, url, open, labels, author_can_write }| {
-        TrackerIssue { number, title, body, url, open, labels, author_can_write }
-    };
-    let issues: Vec<_> = issues.into_iter().map(tracked).collect();
     let options = SyncOptions { labels: args.label, dry_run: args.output.dry_run };
     let used = board::load_used_ids(workspace)?;
     let intake = backlog::sync(workspace.root(), &issues, &options, &used)?;

@@ -19,6 +19,7 @@ mod words;
 use std::time::Duration;
 
 pub use self::origin::{Origin, github_token_sources};
+use crate::backlog::Issue;
 use crate::ids::Oid;
 
 /// A repository on a host, and the token for it. It has no `Debug`, so the token reaches no log.
@@ -139,17 +140,6 @@ pub enum Merge {
     NotNow(String),
     /// Required approvals or another rule: only a person can move it on.
     NeedsPerson(String),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Issue {
-    pub number: u64,
-    pub title: String,
-    pub body: String,
-    pub url: String,
-    pub open: bool,
-    pub labels: Vec<String>,
-    pub author_can_write: bool,
 }
 
 pub trait Host: Send + Sync {

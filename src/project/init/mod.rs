@@ -25,6 +25,7 @@ use crate::error::{Refusal, refuse};
 use crate::files::{self, MIB};
 use crate::forge::Base;
 use crate::forge::host::Origin;
+use crate::git::Repo;
 use crate::ids::Role;
 use crate::role::cast::{self, ReviewMode, Standing, Wanted};
 use crate::templates::{self, Templates};
@@ -74,10 +75,7 @@ pub enum Edit {
 
 /// The project that holds `folder`. `None` when it is in no repository.
 pub fn find_workspace(folder: &Path, home: &Path) -> Result<Option<Workspace>> {
-    match Workspace::open(folder, home.to_owned()) {
-        Err(error) if error.to_string().ends_with("is not in a git repository") => Ok(None),
-        opened => opened.map(Some),
-    }
+    Repo::find(folder)?.map(|_| Workspace::open(folder, home.to_owned())).transpose()
 }
 
 pub fn survey(folder: &Path, home: &Path, wishes: &Wishes) -> Result<Survey> {
