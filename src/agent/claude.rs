@@ -63,6 +63,9 @@ fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
         // It takes only a positive amount.
         launch.option("--max-budget-usd", format!("{:.4}", budget.max(0.0001)));
     }
+    if let Some(turns) = request.turns {
+        launch.option("--max-turns", turns.to_string());
+    }
     launch.choices(agent, "--model");
     Ok(())
 }

@@ -98,6 +98,8 @@ pub struct Request<'a> {
     /// Whether the child will run under Roll's own confinement.
     pub confined: bool,
     pub budget_usd: Option<f64>,
+    /// The most turns, for a CLI that can be told so.
+    pub turns: Option<u32>,
 }
 
 /// What to start, in the request's `dir`.

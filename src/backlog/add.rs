@@ -24,6 +24,18 @@ pub fn add(root: &Path, cards: &[NewCard], used: &HashSet<CardId>) -> Result<Vec
     Ok(add_chosen(root, used, false, |_, _| Ok((cards.to_vec(), ())))?.0)
 }
 
+/// [`add`], but a card whose `imported` key a row has is that row. Returns an ID for every card.
+pub fn add_once(root: &Path, cards: &[NewCard], used: &HashSet<CardId>) -> Result<Vec<CardId>> {
+    let (added, known) = add_chosen(root, used, false, |backlog, _| {
+        let id_of =
+            |card: &NewCard| Some(backlog.row_with_key(card.imported.as_ref()?)?.id.clone());
+        let new = cards.iter().filter(|card| id_of(card).is_none()).cloned();
+        Ok((new.collect(), cards.iter().map(id_of).collect::<Vec<_>>()))
+    })?;
+    let mut added = added.into_iter();
+    Ok(known.into_iter().filter_map(|id| id.or_else(|| added.next())).collect())
+}
+
 /// Where [`add`] has put a card's spec, without reading the backlog again.
 pub fn find_added_spec(root: &Path, id: &CardId) -> Result<Option<std::path::PathBuf>> {
     let epics = names_in(&root.join(FEATURES))?;

@@ -30,6 +30,8 @@ pub struct NewCard {
     pub split_from: Option<CardId>,
     /// What it has to show. Its outward claims are not written.
     pub display: Display,
+    /// The globs that its change must keep to. Empty for no limit.
+    pub write_scope: Vec<String>,
     pub est_min: Option<u32>,
     pub risk_tier: Option<String>,
     /// See [`Row::imported`](super::Row::imported).
@@ -73,6 +75,7 @@ impl NewCard {
             manual_merge: false,
             split_from: None,
             display: Display::default(),
+            write_scope: Vec::new(),
             est_min: None,
             risk_tier: None,
             imported: None,
@@ -97,7 +100,11 @@ impl NewCard {
             fields.iter().filter_map(|(key, value)| Some(format!("{key}: {}\n", value.as_ref()?))),
         );
         let Display { urls, commands, .. } = &self.display;
-        for (key, values) in [("deliverable_url", urls), ("deliverable_cmd", commands)] {
+        for (key, values) in [
+            ("deliverable_url", urls),
+            ("deliverable_cmd", commands),
+            ("write_scope", &self.write_scope),
+        ] {
             spec.extend(values.first().map(|_| format!("{key}:\n")));
             spec.extend(values.iter().map(|value| format!("  - {}\n", yaml_text(value))));
         }

@@ -32,7 +32,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-pub use self::add::{EMPTY_BACKLOG, add, find_added_spec, preview};
+pub use self::add::{EMPTY_BACKLOG, add, add_once, find_added_spec, preview};
 pub use self::brief::{card_folder, find_spec, load_brief};
 pub use self::created::{epic_of, load_created};
 pub use self::draft::{Check, NewCard, NewCriterion};
@@ -74,6 +74,11 @@ impl Backlog {
 
     pub fn row(&self, id: &CardId) -> Option<&Row> {
         self.index.get(id).map(|&at| &self.rows[at])
+    }
+
+    /// The row whose `task-key:` tag is `key`.
+    pub fn row_with_key(&self, key: &str) -> Option<&Row> {
+        self.rows.iter().find(|row| row.imported.as_deref() == Some(key))
     }
 
     /// The row of a card that the owner named. If there is none, the refusal says why.

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::Engine;
 use crate::agent::Agent;
-use crate::ids::{CardId, Role};
+use crate::ids::Role;
 use crate::ledger::Ledger;
 use crate::ledger::event::{Answer, Event};
 use crate::ledger::record::Call;
@@ -86,18 +86,13 @@ pub(super) enum Cast {
 
 impl Engine {
     /// `builder` is the cycle's builder so far, which keeps its card while it can work.
-    pub(super) fn cast(&self, role: Role, card: &CardId, builder: Option<&Agent>) -> Result<Cast> {
+    pub(super) fn cast(&self, role: Role, seed: &str, builder: Option<&Agent>) -> Result<Cast> {
         let mut availability = self.availability.lock();
         availability.standing();
         let Availability { standing, resets } = &*availability;
         let reviewed = builder.filter(|_| role == Role::Evaluate);
-        let wanted = Wanted {
-            role,
-            seed: card.as_str(),
-            builder: reviewed,
-            review: self.options.review,
-            standing,
-        };
+        let wanted =
+            Wanted { role, seed, builder: reviewed, review: self.options.review, standing };
         let limited = |agent: &String| {
             Some((
                 *resets.get(agent)?,

@@ -7,6 +7,8 @@
 mod casting;
 pub mod cycle;
 mod driver;
+pub mod errand;
+mod hearing;
 mod lease;
 pub mod live;
 mod permits;
@@ -39,7 +41,7 @@ use crate::forge::Forge;
 use crate::git::history::History;
 use crate::ids::{CardId, Oid};
 use crate::ledger::event::Event;
-use crate::ledger::{About, Ledger};
+use crate::ledger::{About, Ledger, Pause, Seq};
 use crate::process::Stop;
 use crate::role::Caller;
 use crate::role::cast::ReviewMode;
@@ -86,13 +88,15 @@ pub struct Engine {
     /// Held while Roll changes the owner's checkout, and while it looks for changes there.
     checkout: Mutex<()>,
     live: Live,
+    /// The last request from another command that has been acted on.
+    seen: Mutex<Seq>,
     stop: Stop,
     _lock: LoopLock,
 }
 
 impl Engine {
     /// Fetches the base, reads its new commits and returns its tip.
-    fn fetch_base(&self) -> Result<Oid> {
+    pub fn fetch_base(&self) -> Result<Oid> {
         self.forge.fetch_base()?;
         self.read_base()
     }
@@ -114,8 +118,20 @@ impl Engine {
         }
     }
 
+    /// Why no agent may be started now: a stop, a pause or a budget that is spent.
+    pub fn why_not_go_on(&self) -> Result<Option<String>> {
+        if self.stop.is_raised() {
+            return Ok(Some("it was stopped".to_owned()));
+        }
+        let spent = self.budget_left()?.filter(|(left, _)| *left < 1e-9);
+        let paused = self.ledger.pause()?.map(|Pause { reason, .. }| {
+            format!("the loop is paused, which `roll loop resume` lifts: {reason}")
+        });
+        Ok(paused.or(spent.map(|(_, name)| format!("{name} is spent"))))
+    }
+
     /// Tells the owner something that stops nothing.
-    fn note(&self, about: About, text: impl AsRef<str>) -> Result<()> {
+    pub fn note(&self, about: About, text: impl AsRef<str>) -> Result<()> {
         let text = self.slots.secrets().mask(text.as_ref());
         self.ledger.append(about, Event::Noted { text }).map(drop)
     }

@@ -39,13 +39,25 @@ impl Engine {
         options: Options,
         stop: Stop,
     ) -> Result<(Self, Vec<String>)> {
+        Self::prepare_for(true, workspace, options, stop)
+    }
+
+    /// Without `cards`, as for a mission that only reads, it needs no backlog and no test.
+    pub fn prepare_for(
+        cards: bool,
+        workspace: Arc<Workspace>,
+        options: Options,
+        stop: Stop,
+    ) -> Result<(Self, Vec<String>)> {
         let (repo, policy) = (&workspace.repo, &workspace.policy);
         Repo::check_version()?;
         if repo.find_ref("HEAD")?.is_none() {
             crate::forge::Base::find(&workspace)?.tip(repo)?;
         }
-        let backlog = Backlog::load(workspace.root())?;
-        let test = policy.require_test()?;
+        let (backlog, test) = match cards {
+            true => (Backlog::load(workspace.root())?, policy.require_test()?),
+            false => (Backlog::default(), ""),
+        };
         let lock = workspace.lock_loop()?;
         process::end_orphans(&workspace.slug())?;
         repo.clear_stale_locks()?;
@@ -100,6 +112,7 @@ impl Engine {
             gates: Permits::new(policy.gates),
             queue: Permits::new(1),
             checkout: Mutex::default(),
+            seen: Mutex::default(),
             live: Live::new(&workspace)?,
             history: Mutex::new(history),
             started: Timestamp::from_millisecond(Timestamp::now().as_millisecond())?,

@@ -18,7 +18,7 @@ use crate::evidence::capture;
 use crate::ids::{CardId, CardKind};
 use crate::ledger::event::{Awaited, Event, Summary};
 use crate::ledger::record::Cause;
-use crate::ledger::{About, Outcome, Seq, Tally};
+use crate::ledger::{About, Outcome, Tally};
 use crate::process::Stop;
 use crate::role::envelope::Envelope;
 use crate::text;
@@ -35,6 +35,7 @@ pub(super) enum Message {
 
 struct Scheduler<'e> {
     engine: &'e Engine,
+    scope: &'e [CardId],
     clock: Instant,
     in_hand: HashMap<CardId, Stop>,
     cancelled: HashSet<CardId>,
@@ -45,38 +46,54 @@ struct Scheduler<'e> {
     /// Tries in a row that failed before a cycle could begin.
     false_starts: usize,
     cycles: u32,
-    seen: Seq,
-    summary: Summary,
+    summary: &'e mut Summary,
     told_of_unpriced: bool,
 }
 
 /// Runs the loop until no card can move.
 pub fn run(engine: &Engine) -> Result<Summary> {
-    let jobs = engine.options.jobs.unwrap_or(engine.workspace.policy.jobs);
-    let seen =
-        engine.ledger.append(About::Loop, Event::RunStarted { pid: std::process::id(), jobs })?.seq;
-    let mut scheduler = Scheduler {
-        engine,
-        clock: Instant::now(),
-        in_hand: HashMap::new(),
-        cancelled: HashSet::new(),
-        set_down: HashSet::new(),
-        mishaps: HashMap::new(),
-        false_starts: 0,
-        cycles: 0,
-        seen,
-        summary: Summary::default(),
-        told_of_unpriced: false,
-    };
-    let result = thread::scope(|scope| scheduler.work(scope).inspect_err(|_| engine.stop.raise()));
-    let mut summary = scheduler.summary;
-    if let Err(error) = &result {
-        (summary.troubled, summary.cut_short) = (true, Some(describe(error)));
+    engine.session(|summary| engine.work_on(&engine.scope, summary))
+}
+
+impl Engine {
+    /// Ties up after a killed run, does `work`, and records the start and the end around it.
+    pub fn session(&self, work: impl FnOnce(&mut Summary) -> Result<()>) -> Result<Summary> {
+        let started = Event::RunStarted { pid: std::process::id(), jobs: self.most_jobs() };
+        *self.seen.lock() = self.ledger.append(About::Loop, started)?.seq;
+        let mut summary = Summary::default();
+        let result = driver::recover(self)
+            .and_then(|()| self.check_breaker())
+            .and_then(|()| work(&mut summary));
+        if let Err(error) = &result {
+            (summary.troubled, summary.cut_short) = (true, Some(describe(error)));
+        }
+        let details = json!({ "merged": summary.merged, "unmerged": summary.unmerged.iter().map(|(card, _)| card).collect::<Vec<_>>(), "reason": summary.cut_short });
+        let told = self.notify("finished", None, details);
+        let ended = self.ledger.append(About::Loop, Event::RunEnded(summary.clone()));
+        result.and(told).and(ended).map(|_| summary)
     }
-    let details = json!({ "merged": summary.merged, "unmerged": summary.unmerged.iter().map(|(card, _)| card).collect::<Vec<_>>(), "reason": summary.cut_short });
-    let told = engine.notify("finished", None, details);
-    let ended = engine.ledger.append(About::Loop, Event::RunEnded(summary.clone()));
-    result.and(told).and(ended).map(|_| summary)
+
+    /// Drives the cards of `scope`, or all with an empty one, until none can move.
+    pub fn work_on(&self, scope: &[CardId], summary: &mut Summary) -> Result<()> {
+        let mut scheduler = Scheduler {
+            engine: self,
+            scope,
+            clock: Instant::now(),
+            in_hand: HashMap::new(),
+            cancelled: HashSet::new(),
+            set_down: HashSet::new(),
+            mishaps: HashMap::new(),
+            false_starts: 0,
+            cycles: 0,
+            summary,
+            told_of_unpriced: false,
+        };
+        thread::scope(|scope| scheduler.work(scope).inspect_err(|_| self.stop.raise()))
+    }
+
+    pub fn most_jobs(&self) -> u32 {
+        self.options.jobs.unwrap_or(self.workspace.policy.jobs)
+    }
 }
 
 impl<'e> Scheduler<'e> {
@@ -85,8 +102,6 @@ impl<'e> Scheduler<'e> {
         'e: 's,
     {
         let engine = self.engine;
-        driver::recover(engine)?;
-        engine.check_breaker()?;
         let (sender, messages) = mpsc::channel();
         let (mut surveyed, mut published) = (None::<Instant>, Instant::now());
         loop {
@@ -121,9 +136,9 @@ impl<'e> Scheduler<'e> {
 
     /// Acts on what other commands have asked for. Returns whether a card may have become ready.
     fn take_requests(&mut self) -> Result<bool> {
-        let requests = self.engine.ledger.requests_after(self.seen)?;
+        let requests = self.engine.ledger.requests_after(*self.engine.seen.lock())?;
         for entry in &requests {
-            self.seen = entry.seq;
+            *self.engine.seen.lock() = entry.seq;
             match (&entry.event, &entry.card) {
                 (Event::Approved { .. } | Event::Pardoned, Some(card)) => {
                     _ = self.set_down.remove(card)
@@ -247,7 +262,7 @@ impl<'e> Scheduler<'e> {
             let id = &card.row.id;
             !self.in_hand.contains_key(id)
                 && !self.set_down.contains(id)
-                && (engine.scope.is_empty() || engine.is_named(card))
+                && (self.scope.is_empty() || self.is_named(card))
         };
         // An open cycle comes first, whatever its card's state: its driver finds out what is left to do.
         let is_open = |card: &&Card| card.tally.and_then(Tally::open_cycle).is_some();
@@ -290,6 +305,11 @@ impl<'e> Scheduler<'e> {
             self.account_for_the_rest(&board)?;
         }
         Ok(())
+    }
+
+    /// Whether `--cards` names the card, or the card that it is a part of.
+    fn is_named(&self, card: &Card) -> bool {
+        std::iter::once(&card.row.id).chain(&card.row.split_from).any(|id| self.scope.contains(id))
     }
 
     /// Why nothing more may start, not even a card that was waiting.
@@ -388,9 +408,9 @@ impl<'e> Scheduler<'e> {
         }
         let is_done_in_parts = |card: &Card| card.state == State::Done && card.delivery.is_none();
         self.summary.unmerged.retain(|(id, _)| !board.card(id).is_some_and(is_done_in_parts));
-        let scope = &self.engine.scope;
+        let scope = self.scope;
         let held = board.cards().iter().filter_map(|card| {
-            let (id, was_named) = (&card.row.id, self.engine.is_named(card));
+            let (id, was_named) = (&card.row.id, self.is_named(card));
             let why = || {
                 card.why.clone().map_or(format!("it is {}", card.state.name()), |why| {
                     format!("{}: {why}", card.state.name())
@@ -413,11 +433,6 @@ impl<'e> Scheduler<'e> {
 }
 
 impl Engine {
-    /// Whether `--cards` names the card, or the card that it is a part of.
-    fn is_named(&self, card: &Card) -> bool {
-        std::iter::once(&card.row.id).chain(&card.row.split_from).any(|id| self.scope.contains(id))
-    }
-
     fn is_approved(&self, card: &CardId) -> Result<bool> {
         let Some(last) = self.ledger.cycles_of(card)?.pop() else { return Ok(false) };
         Ok(upkeep::load_cycle(&self.ledger, &last.id)?.0.approved)

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::Engine;
 use crate::git::{Change, names};
-use crate::ids::{CardId, CycleId, Oid};
+use crate::ids::Oid;
 use crate::{files, text};
 
 /// The checkout at one moment.
@@ -33,8 +33,8 @@ impl Engine {
     pub(super) fn check_for_leak(
         &self,
         before: Option<Look>,
-        card: &CardId,
-        cycle: &CycleId,
+        card: &str,
+        cycle: &str,
     ) -> Result<()> {
         let Some((before, after)) = before.zip(self.look_at_checkout()?) else { return Ok(()) };
         let appeared = after.edits.iter().filter(|edit| !before.edits.contains(edit));

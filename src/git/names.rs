@@ -1,6 +1,6 @@
 //! The names of Roll's refs and trailers. They are a stored format, and never change.
 
-use crate::ids::{CardId, CycleId, Oid};
+use crate::ids::{CardId, CycleId, Oid, RunId, StepId};
 
 pub const CARD_TRAILER: &str = "Roll-Card";
 pub const EVIDENCE_TRAILER: &str = "Roll-Evidence";
@@ -36,6 +36,11 @@ pub fn work(card: &CardId) -> String {
 /// The work of a cycle that ended without a merge.
 pub fn attempt(card: &CardId, cycle: &CycleId) -> String {
     format!("refs/roll/attempts/{card}/{cycle}")
+}
+
+/// What a mission's step changed, until a card has taken it over.
+pub fn errand(run: &RunId, step: &StepId, attempt: u32) -> String {
+    format!("refs/roll/steps/{run}/{}-{attempt}", step.as_str().replace('.', "_"))
 }
 
 /// Files found in a slot that no ledger accounts for.

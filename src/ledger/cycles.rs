@@ -165,7 +165,7 @@ pub(super) fn word<'a, T: Deserialize<'a>>(word: &'a str) -> rusqlite::Result<T>
 }
 
 /// Brings a cycle's row up to date with its newest entry.
-pub(super) fn index(db: &Connection, entry: &Entry, usd: Option<f64>) -> rusqlite::Result<()> {
+pub(super) fn index(db: &Connection, entry: &Entry) -> rusqlite::Result<()> {
     let (Some(card), Some(cycle)) = (&entry.card, &entry.cycle) else { return Ok(()) };
     let (id, at) = (cycle.as_str(), entry.at.as_millisecond());
     let set = |outcome: Outcome, cause: Option<Cause>, reason: Option<&str>| {
@@ -197,12 +197,12 @@ pub(super) fn index(db: &Connection, entry: &Entry, usd: Option<f64>) -> rusqlit
         Event::Approved { .. } => {
             db.prepare_cached("UPDATE cycles SET awaits = NULL WHERE id = ?")?.execute([id])
         }
-        Event::Answered { call, .. } => db
+        Event::Answered { call, .. } | Event::Adopted { call, .. } => db
             .prepare_cached(
                 "UPDATE cycles SET usd = usd + coalesce(?1, 0), calls = calls + 1,
                      unpriced = unpriced + (?1 IS NULL), builder = coalesce(?2, builder) WHERE id = ?3",
             )?
-            .execute(params![usd, (call.role == Role::Execute).then_some(&call.agent), id]),
+            .execute(params![call.usd(), (call.role == Role::Execute).then_some(&call.agent), id]),
         Event::Resumed => set(Outcome::Running, None, None),
         Event::Waiting { reason, .. } => set(Outcome::Waiting, None, Some(reason)),
         Event::Interrupted => set(Outcome::Interrupted, None, None),

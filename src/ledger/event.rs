@@ -5,8 +5,8 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::record::{Brief, Call, Failure, Gate, LogName, Review, RouteCard};
-use crate::ids::{CardId, CycleId, Oid, Role};
+use super::record::{Brief, Call, Errand, Failure, Gate, LogName, Review, RouteCard};
+use crate::ids::{CardId, CycleId, Oid, Role, RunId, StepId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -28,6 +28,12 @@ pub enum Event {
     Answered {
         call: Box<Call>,
         answer: Answer,
+    },
+    /// The cycle starts with the work of a mission's step, whose call is already in the ledger.
+    Adopted {
+        call: Box<Call>,
+        answer: Answer,
+        work: Work,
     },
     /// A slot's files were committed. `work` is `None` when they are the base's.
     Saved {
@@ -91,6 +97,12 @@ pub enum Event {
         by_owner: bool,
     },
     Unpaused,
+    /// News of a mission's step, for whoever follows the loop. The run has its own events.
+    Stepped {
+        run: RunId,
+        step: StepId,
+        text: String,
+    },
     /// Something that the owner should know.
     Noted {
         text: String,
@@ -115,6 +127,8 @@ pub struct Ask {
     /// The lenses that the prompt holds.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lenses: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub errand: Option<Box<Errand>>,
 }
 
 /// What came of asking an agent.

@@ -53,6 +53,19 @@ pub struct Entry {
     pub event: Event,
 }
 
+impl Entry {
+    /// The card, or the mission's step, that it is about.
+    pub fn subject(&self) -> Option<&str> {
+        let step = match &self.event {
+            Event::Stepped { step, .. } => Some(step),
+            Event::Asking(ask) => ask.errand.as_ref().map(|errand| &errand.step),
+            Event::Answered { call, .. } => call.errand.as_ref().map(|errand| &errand.step),
+            _ => None,
+        };
+        self.card.as_ref().map(CardId::as_str).or(step.map(|step| step.as_str()))
+    }
+}
+
 /// What an event is about.
 #[derive(Clone, Copy)]
 pub enum About<'a> {
@@ -75,6 +88,14 @@ pub struct Spend {
 }
 
 impl Spend {
+    pub fn of<'a>(calls: impl IntoIterator<Item = &'a record::Call>) -> Self {
+        calls.into_iter().fold(Self::default(), |sum, call| Self {
+            known_usd: sum.known_usd + call.usd().unwrap_or(0.0),
+            calls: sum.calls + 1,
+            unpriced_calls: sum.unpriced_calls + u32::from(call.usd().is_none()),
+        })
+    }
+
     /// `None` when calls were made and no cost is known.
     pub fn usd(&self) -> Option<f64> {
         (self.calls == 0 || self.unpriced_calls < self.calls).then_some(self.known_usd)
@@ -168,14 +189,14 @@ impl Ledger {
             let change = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
             for (entry, data) in entries.iter_mut().zip(&data) {
                 let usd = match &entry.event {
-                    Event::Answered { call, .. } => call.cost.as_ref().and_then(record::Money::in_usd),
+                    Event::Answered { call, .. } => call.usd(),
                     _ => None,
                 };
                 let (card, cycle) = (entry.card.as_ref().map(CardId::as_str), entry.cycle.as_ref().map(CycleId::as_str));
                 entry.seq = change
                     .prepare_cached("INSERT INTO events (at, type, card, cycle, usd, data) VALUES (?, ?, ?, ?, ?, ?)")?
                     .insert(params![entry.at.as_millisecond(), data["type"].as_str(), card, cycle, usd, data.to_string()])?;
-                cycles::index(&change, entry, usd)?;
+                cycles::index(&change, entry)?;
             }
             change.commit()
         })
@@ -215,6 +236,18 @@ impl Ledger {
             entries.splice(..0, earlier);
         }
         Ok(entries)
+    }
+
+    /// The questions and answers of missions' steps, in one run or in all.
+    pub fn errands(&self, run: Option<&crate::ids::RunId>) -> Result<Vec<Entry>> {
+        let of = "coalesce(data ->> '$.errand.run', data ->> '$.call.errand.run')";
+        self.entries(
+            &format!(
+                "WHERE type IN ('asking', 'answered') AND cycle IS NULL
+                   AND {of} = coalesce(?, {of}) ORDER BY seq"
+            ),
+            [run.map(crate::ids::RunId::as_str)],
+        )
     }
 
     /// The newest entries of one type, newest first.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::event::{Answer, Claim, End, Event, GateResult};
+use super::event::{Answer, Ask, Claim, End, Event, GateResult};
 use super::record::{Call, Gate, Money, Proof, Verdict};
 use crate::text;
 
@@ -18,15 +18,23 @@ impl Event {
             }
             Self::Started { .. } => "picked again, with the work so far".to_owned(),
             Self::Rebriefed { .. } => "the card was edited, so it is checked again".to_owned(),
+            Self::Asking(Ask { errand: Some(errand), agent, skipped, .. })
+                if skipped.is_empty() =>
+            {
+                format!("{agent} starts as the {role}", role = errand.role)
+            }
             Self::Asking(ask) if ask.skipped.is_empty() => return None,
             Self::Asking(ask) => format!(
                 "{} is the {}, because {}",
                 ask.agent,
-                ask.role.holder(),
+                ask.errand.as_ref().map_or(ask.role.holder(), |errand| &errand.role),
                 ask.skipped.join("; ")
             ),
             Self::Answered { call, answer } => {
                 format!("{} ({})", answered(call, answer), figures(call))
+            }
+            Self::Adopted { call, .. } => {
+                format!("built by {agent}, in its mission's step", agent = call.agent)
             }
             Self::Saved { set_aside, .. } if set_aside.is_empty() => return None,
             Self::Saved { set_aside, .. } => set_aside.join("; "),
@@ -58,7 +66,7 @@ impl Event {
             Self::Pardoned => "pardoned".to_owned(),
             Self::Paused { reason, .. } => format!("paused: {reason}"),
             Self::Unpaused => "the pause is lifted".to_owned(),
-            Self::Noted { text } => text.clone(),
+            Self::Noted { text } | Self::Stepped { text, .. } => text.clone(),
             Self::Routed { .. } => return None,
             Self::Sealed(_)
             | Self::Merged { .. }
@@ -87,7 +95,10 @@ fn answered(call: &Call, answer: &Answer) -> String {
             (Verdict::Revise, None) => format!("{agent} asks for changes"),
             (Verdict::Reject, _) => format!("rejected by {agent}"),
         },
-        Answer::Other { .. } => format!("{agent} answered as the {}", call.role.holder()),
+        Answer::Other { .. } => {
+            let role = call.errand.as_ref().map_or(call.role.holder(), |errand| &errand.role);
+            format!("{agent} answered as the {role}")
+        }
         Answer::Malformed { problem, .. } => format!("no hand-back from {agent}: {problem}"),
         Answer::Unavailable { why, .. } => format!("{agent} is unavailable: {why}"),
         Answer::Failed { .. } => format!("{agent} did not finish"),

@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::ids::{CardId, Oid, Role};
+use crate::ids::{CardId, Oid, Role, RunId, StepId};
 
 /// A card as it stood when a cycle read it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -128,6 +128,28 @@ pub struct Call {
     /// The lenses that its prompt held.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lenses: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub errand: Option<Errand>,
+}
+
+impl Call {
+    pub fn usd(&self) -> Option<f64> {
+        self.cost.as_ref().and_then(Money::in_usd)
+    }
+}
+
+/// What a call is for, when it is a mission's step and not a card's.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Errand {
+    pub run: RunId,
+    pub step: StepId,
+    /// How many times the step has been begun.
+    pub attempt: u32,
+    /// The mission's role, as in `spec-writer`.
+    pub role: String,
+    pub base: Oid,
+    /// Its changes as one commit on `base`: those so far in a question, and all in an answer.
+    pub work: Option<Oid>,
 }
 
 /// A kept file's path, both below the ledger's folder and inside a cycle's evidence.

@@ -114,6 +114,14 @@ impl Runs {
         Ok(Completion::Taken { run: Box::new(self.settle(id)?), warnings })
     }
 
+    /// Why [`Self::complete`] would refuse an agent's hand-in, short of its delivery.
+    pub fn objections(&self, run: &Run, step: &Planned, given: &Submission) -> Result<Vec<String>> {
+        let Some(hand_back) = &given.hand_back else { return Ok(Vec::new()) };
+        let handed = Handed { text: given.artifact.as_deref().unwrap_or_default(), hand_back };
+        let scene = Scene { runs: self, run, step };
+        Ok(self.inspect(&scene, &self.contract(step)?, given, &handed)?.0)
+    }
+
     /// Takes the artifact from `file`, and the changes from the owner's checkout. Neither that
     /// file nor those in `also_own` count as changes.
     pub fn complete_by_hand(

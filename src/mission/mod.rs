@@ -48,6 +48,7 @@ mod decide;
 mod definition;
 pub mod delta;
 pub mod finding;
+pub mod follow_up;
 pub mod go;
 pub mod guard;
 mod guidance;

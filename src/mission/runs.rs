@@ -228,7 +228,7 @@ impl Runs {
         self.read_file(&output.path)
     }
 
-    fn read_file(&self, path: &str) -> Result<String> {
+    pub(super) fn read_file(&self, path: &str) -> Result<String> {
         let file = files::load_text(&self.workspace.root().join(path), LARGEST_ARTIFACT)?;
         let hint = "put it back, or `roll mission reopen` the step that made it";
         Ok(file.ok_or_else(|| refuse(format!("the artifact {path} is gone"), hint))?.text)

@@ -74,7 +74,8 @@ pub fn ask(
             design::prompt(workspace, &task, &backlog, &tip, reminder.as_ref())?;
         let budget_usd = budget_left(workspace, &ledger)?;
         let (agent, prompt) = (&agent.masked(&mask), text.as_str());
-        let assignment = Assignment { role: Role::Design, agent, card: None, prompt, budget_usd };
+        let assignment =
+            Assignment { role: Role::Design, agent, card: None, prompt, budget_usd, step: None };
         let heard = slots.with(Purpose::Read, &tip, |slot| {
             slot.check_out(&tip, &tip)?;
             let logs = Logs { prefix: format!("{folder}/{call}-"), stop };

@@ -278,6 +278,7 @@ impl Rig {
             card: None,
             prompt: QUESTION,
             budget_usd: Some(MOST_USD),
+            step: None,
         };
         let rig = crate::workspace::digest(format!("{}\n{:?}", self.agent, self.model).as_bytes());
         let logs = Logs { prefix: format!("logs/rigs/{rig}-"), stop };

@@ -64,7 +64,9 @@ impl Detail {
 
     fn calls(&self) -> impl Iterator<Item = (&Call, &Answer)> {
         self.entries.iter().filter_map(|entry| match &entry.event {
-            Event::Answered { call, answer } => Some((&**call, answer)),
+            Event::Answered { call, answer } | Event::Adopted { call, answer, .. } => {
+                Some((&**call, answer))
+            }
             _ => None,
         })
     }
@@ -201,7 +203,7 @@ pub fn relay(entries: &[Entry]) -> impl Iterator<Item = (Tone, String)> {
 
 fn turn(event: &Event) -> Option<(String, Tone, String)> {
     let (who, (tone, what)) = match event {
-        Event::Answered { call, answer } => {
+        Event::Answered { call, answer } | Event::Adopted { call, answer, .. } => {
             (format!("{} {}", call.role.holder(), call.agent), result(answer))
         }
         Event::Gated { result, .. } => (

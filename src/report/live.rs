@@ -176,7 +176,7 @@ impl Live {
 }
 
 pub fn event_line(entry: &Entry, clock: &Clock) -> Option<Line> {
-    let card = entry.card.as_ref().map_or("loop", |card| card.as_str());
+    let card = entry.subject().unwrap_or("loop");
     let line = Line::new(Tone::Quiet, clock.format(entry.at, "%H:%M:%S "));
     Some(
         line.and(Tone::Strong, format!("{card:7} "))

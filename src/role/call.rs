@@ -12,7 +12,7 @@ use crate::config::agents::{COMMAND, Roster};
 use crate::config::prices::Prices;
 use crate::ids::{CardId, Role};
 use crate::ledger::event::Ask;
-use crate::ledger::record::{Call, Money};
+use crate::ledger::record::{Call, Errand, Money};
 use crate::process::{self, Ending, Flow, Secrets, Stop, Stream};
 use crate::slot::{Job, Logs, Slot};
 use crate::workspace::Workspace;
@@ -36,6 +36,16 @@ pub struct Assignment<'a> {
     pub card: Option<&'a CardId>,
     pub prompt: &'a str,
     pub budget_usd: Option<f64>,
+    pub step: Option<StepTerms<'a>>,
+}
+
+/// What is different about a call for a mission's step.
+#[derive(Clone, Copy)]
+pub struct StepTerms<'a> {
+    pub errand: &'a Errand,
+    pub read_only: bool,
+    pub turns: u32,
+    pub timeout: Duration,
 }
 
 /// Is told what the agent is doing now, and what it has cost so far.
@@ -66,6 +76,7 @@ impl Caller<'_> {
             log: logs.name(&format!("{}.log", role.key())),
             skipped: Vec::new(),
             lenses: Vec::new(),
+            errand: assignment.step.map(|step| Box::new(step.errand.clone())),
         })
     }
 
@@ -77,20 +88,26 @@ impl Caller<'_> {
         stop: &Stop,
         watch: Watch,
     ) -> Result<Heard> {
-        let Assignment { role, agent, card, prompt, budget_usd } = *assignment;
+        let Assignment { role, agent, card, prompt, budget_usd, step } = *assignment;
         let tmp = process::private_tmp()?;
         let launch = agent.launch(&Request {
             prompt,
-            read_only: role != Role::Execute,
+            read_only: step.map_or(role != Role::Execute, |step| step.read_only),
             dir: slot.dir(),
             git_dir: slot.git_dir(),
             tmp: tmp.path(),
             confined: slot.is_confined(),
             budget_usd,
+            turns: step.map(|step| step.turns),
         })?;
         launch.state.iter().try_for_each(|folder| files::create_folder(folder))?;
         let mut env = launch.env;
-        env.push(("ROLL_ROLE".to_owned(), role.key().into()));
+        let name = step.map_or(role.key(), |step| &step.errand.role);
+        env.push(("ROLL_ROLE".to_owned(), name.into()));
+        if let Some(Errand { run, step, .. }) = step.map(|step| step.errand) {
+            env.push(("ROLL_RUN".to_owned(), run.as_str().into()));
+            env.push(("ROLL_STEP".to_owned(), step.as_str().into()));
+        }
         env.extend(card.map(|card| ("ROLL_CARD".to_owned(), card.as_str().into())));
 
         let (limits, timeouts) = (&self.workspace.policy.limits, self.roster.timeouts(role));
@@ -100,9 +117,10 @@ impl Caller<'_> {
             input: launch.stdin,
             tmp: tmp.path(),
             writable: launch.state,
-            timeout: timeouts
-                .wall
-                .map_or(limits.agent_timeout, |wall| wall.min(limits.agent_timeout)),
+            timeout: [timeouts.wall, step.map(|step| step.timeout)]
+                .into_iter()
+                .flatten()
+                .fold(limits.agent_timeout, Duration::min),
             silence: limits
                 .agent_silence
                 .or(timeouts.no_progress)
@@ -182,6 +200,7 @@ impl Caller<'_> {
             prompt: ask.prompt.clone(),
             log: ask.log.clone(),
             lenses: ask.lenses.clone(),
+            errand: ask.errand.as_deref().cloned(),
         };
         Heard { call, reply, ending }
     }

@@ -141,7 +141,7 @@ impl Scope {
 }
 
 impl Contract {
-    pub(super) fn has(&self, tool: Tool) -> bool {
+    pub fn has(&self, tool: Tool) -> bool {
         self.tools.as_ref().is_none_or(|tools| tools.contains(&tool))
     }
 

@@ -16,12 +16,19 @@ const LONGEST: usize = 256 * 1024;
 pub type Problem = String;
 
 pub fn parse<T: DeserializeOwned>(message: &str) -> Result<T, Problem> {
+    serde_json::from_str(split(message)?.1)
+        .map_err(|error| text::clip(&text::one_line(&error.to_string()), 200))
+}
+
+/// What a message says before its object, and the object.
+pub fn split(message: &str) -> Result<(&str, &str), Problem> {
     let mut end = message.trim_end();
     if let Some(fence) =
         ['`', '~'].into_iter().find(|&fence| end.ends_with(&String::from_iter([fence; 3])))
     {
         end = end.trim_end_matches(fence).trim_end();
     }
+    let (whole, is_fenced) = (end, end.len() < message.trim_end().len());
     let end = &end[end.ceil_char_boundary(end.len().saturating_sub(LONGEST))..];
     let starts = end.rmatch_indices('{').map(|(at, _)| &end[at..]).take(2000);
     let mut readings =
@@ -31,8 +38,9 @@ pub fn parse<T: DeserializeOwned>(message: &str) -> Result<T, Problem> {
     if readings.any(|outer| outer.is_err_and(|error| error.is_eof())) {
         return Err("the last JSON object is not closed".to_owned());
     }
-    serde_json::from_str(object)
-        .map_err(|error| text::clip(&text::one_line(&error.to_string()), 200))
+    let before = whole[..whole.len() - object.len()].trim_end();
+    let unfenced = before.trim_end_matches("json").trim_end_matches(['`', '~']);
+    Ok((if is_fenced { unfenced.trim_end() } else { before }, object))
 }
 
 /// What a `command` agent says that its call cost.

@@ -104,6 +104,12 @@ impl Definition {
         Ok(is_there.then_some(path))
     }
 
+    /// The same role under other terms, as a mission's step sets them.
+    pub fn with_contract(mut self, contract: Contract) -> Self {
+        self.parts.retain(|(from, _)| *from != format!("roles/{}/contract.json", self.name));
+        Self { contract, ..self }.with_terms()
+    }
+
     fn with_terms(mut self) -> Self {
         let terms = Some(self.contract.prose()).filter(|terms| !terms.is_empty());
         self.parts.extend(terms.map(|terms| (format!("roles/{}/contract.json", self.name), terms)));

@@ -18,5 +18,5 @@ mod page;
 pub mod prompt;
 
 pub use assemble::{Prompt, Topic, assemble, check_loop, load_role};
-pub use call::{Assignment, Caller, Heard};
+pub use call::{Assignment, Caller, Heard, StepTerms};
 pub use page::{front_matter, persona_in, sha256};

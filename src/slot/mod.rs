@@ -48,6 +48,8 @@ struct Notes {
     ignored_products: Vec<PathBuf>,
     /// The card and the base of work that may be in the files and nowhere else.
     unsaved: Option<(CardId, Oid)>,
+    /// The log of the mission step's call whose files these are.
+    errand: Option<LogName>,
 }
 
 /// A program to run in a slot.
@@ -108,6 +110,7 @@ impl Slot {
     /// difference from it as staged.
     pub fn check_out(&mut self, revision: &Oid, head: &Oid) -> Result<()> {
         self.view = None;
+        self.end_errand()?;
         if self.purpose == Purpose::Gate {
             self.worktree.sweep_before(revision, &self.notes.ignored_products)?;
         }
@@ -238,6 +241,20 @@ impl Slot {
     pub fn end_work(&mut self) -> Result<()> {
         self.notes.unsaved = None;
         self.save_notes()
+    }
+
+    /// Notes that the files are about to be those of the call with this log.
+    pub fn begin_errand(&mut self, log: &LogName) -> Result<()> {
+        self.notes.errand = Some(log.clone());
+        self.save_notes()
+    }
+
+    pub fn holds_errand(&self, log: &LogName) -> bool {
+        self.notes.errand.as_ref() == Some(log)
+    }
+
+    pub fn end_errand(&mut self) -> Result<()> {
+        self.notes.errand.take().map_or(Ok(()), |_| self.save_notes())
     }
 
     /// The files as a tree, without what must never be committed.

@@ -220,7 +220,8 @@ impl Slots {
                 in_use += 1;
                 continue;
             };
-            if self.load_notes(name)?.unsaved.is_some() && self.dir_of(name).exists() {
+            let notes = self.load_notes(name)?;
+            if (notes.unsaved.is_some() || notes.errand.is_some()) && self.dir_of(name).exists() {
                 in_use += 1;
                 continue;
             }

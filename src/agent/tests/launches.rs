@@ -7,7 +7,16 @@ use crate::config::agents::{BUILT_IN, COMMAND, Declared};
 
 fn request<'a>(machine: &'a Machine, prompt: &'a str) -> Request<'a> {
     let (dir, git_dir, tmp) = (Path::new("/slot"), Path::new("/slot.git"), machine.path());
-    Request { prompt, read_only: false, dir, git_dir, tmp, confined: true, budget_usd: None }
+    Request {
+        prompt,
+        read_only: false,
+        dir,
+        git_dir,
+        tmp,
+        confined: true,
+        budget_usd: None,
+        turns: None,
+    }
 }
 
 fn line(launch: &Launch) -> String {

@@ -1,6 +1,7 @@
 //! Shows a run as it goes: a line for each event, a row for each card in hand, and a summary.
 
 use std::collections::HashMap;
+use std::sync::mpsc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -72,6 +73,22 @@ impl<'a> Follower<'a> {
         };
         self.rows.drain().for_each(|(_, row)| row.finish_and_clear());
         Ok(summary)
+    }
+
+    /// Does `work` on another thread, and shows its events meanwhile.
+    pub fn during<T: Send>(&mut self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        std::thread::scope(|scope| {
+            let (working, over) = mpsc::channel::<()>();
+            let work = scope.spawn(|| {
+                let _working = working;
+                work()
+            });
+            let followed = self.follow(&mut |pause| {
+                Ok(over.recv_timeout(pause) == Err(mpsc::RecvTimeoutError::Timeout))
+            });
+            let done = crate::error::joined(work.join())?;
+            followed.map(|_| done)
+        })
     }
 
     fn show_news(&mut self) -> Result<Option<Summary>> {
@@ -220,7 +237,7 @@ pub fn line(entry: &Entry) -> Option<String> {
     };
     let text = print::near(&entry.event.narrate()?);
     let time = entry.at.to_zoned_datetime(TimeZone::system()).strftime("%H:%M:%S").to_string();
-    let card = format!("{:7}", entry.card.as_ref().map_or("loop", CardId::as_str));
+    let card = format!("{:7}", entry.subject().unwrap_or("loop"));
     Some(format!(
         "{} {} {}",
         plain.clone().dim().apply_to(time),

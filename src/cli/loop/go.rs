@@ -74,7 +74,7 @@ pub struct Args {
     worker: bool,
 }
 
-fn parse_dollars(text: &str) -> Result<f64, String> {
+pub fn parse_dollars(text: &str) -> Result<f64, String> {
     let amount = text.trim().trim_start_matches('$').parse::<f64>().ok();
     amount
         .filter(|amount| amount.is_finite() && *amount >= 0.0)
@@ -112,19 +112,8 @@ fn prepare(workspace: Arc<Workspace>, options: Options) -> Result<Engine> {
 pub fn in_foreground(workspace: Arc<Workspace>, options: Options) -> Result<Exit> {
     let engine = prepare(Arc::clone(&workspace), options)?;
     let mut follower = Follower::new(&workspace)?;
-    std::thread::scope(|scope| {
-        let (working, over) = std::sync::mpsc::channel::<()>();
-        let work = scope.spawn(|| {
-            let _working = working;
-            engine::run(&engine)
-        });
-        let followed = follower.follow(&mut |pause| {
-            Ok(over.recv_timeout(pause) == Err(std::sync::mpsc::RecvTimeoutError::Timeout))
-        });
-        let summary = crate::error::joined(work.join())?;
-        followed?;
-        follower.conclude(&summary)
-    })
+    let summary = follower.during(|| engine::run(&engine))?;
+    follower.conclude(&summary)
 }
 
 fn in_background(workspace: &Workspace, detach: bool) -> Result<Exit> {

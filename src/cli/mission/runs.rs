@@ -144,7 +144,7 @@ fn find_own(runs: &Runs, id: Option<&str>) -> Result<Run> {
     check_own(&run).map(|()| run)
 }
 
-fn check_own(run: &Run) -> Result<()> {
+pub(super) fn check_own(run: &Run) -> Result<()> {
     run.kept_by.as_ref().map_or(Ok(()), |keeper| {
         let message = format!("the run {} belongs to `roll {keeper}`", run.id);
         Err(refuse(message, format!("see `roll {keeper} status`")))

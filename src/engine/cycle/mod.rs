@@ -237,6 +237,11 @@ impl Cycle {
                     None => self.hear(call.role, answer, false),
                 }
             }
+            Event::Adopted { call, answer, work } => {
+                self.calls.push((**call).clone());
+                self.take_work(&Some(work.clone()));
+                self.hear(Role::Execute, answer, true);
+            }
             Event::Saved { work, .. } => {
                 let changed = work.as_ref().map(|work| &work.tree)
                     != self.work.as_ref().map(|work| &work.tree);
@@ -282,6 +287,7 @@ impl Cycle {
             | Event::RunEnded(_)
             | Event::Paused { .. }
             | Event::Unpaused
+            | Event::Stepped { .. }
             | Event::Routed { .. }
             | Event::Noted { .. } => {}
         }

@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 
 use super::{Driver, Outside};
-use crate::agent::{Agent, Fault};
-use crate::config::agents::{COMMAND, Rule};
+use crate::agent::Agent;
+use crate::config::agents::COMMAND;
 use crate::engine::casting::Cast;
 use crate::engine::cycle::Step;
 use crate::engine::live::{Doing, Job};
@@ -16,7 +16,6 @@ use crate::git::{Change, NewFiles, Snapshot};
 use crate::ids::Role;
 use crate::ledger::event::{Answer, Ask, Awaited, Event, Setback, Work};
 use crate::ledger::record::{Cause, Failure, Independence, Review};
-use crate::process::Ending;
 use crate::role::envelope::Envelope;
 use crate::role::{Assignment, Heard, Prompt, cast, design, hand_back, prompt};
 use crate::slot::{Purpose, Slot};
@@ -36,7 +35,7 @@ impl Driver<'_> {
             slot.check_out(&start, &start).context(Outside("cannot prepare a slot"))?;
             // On top of its own work, a broken `setup` is the builder's to repair.
             if let Some(run) = slot.set_up(&self.logs(), "setup.log")?.filter(|_| start == base) {
-                let failure = self.broken(slot, "`setup` fails", &run)?;
+                let failure = engine.broken(slot, "`setup` fails", &run)?;
                 return self.record(Event::Failing { failure, block: false });
             }
             let red_base = self.red_base_report(slot)?;
@@ -143,10 +142,11 @@ impl Driver<'_> {
     /// Waits out a usage limit if it can. `None` means that the card was left waiting.
     pub(super) fn cast(&mut self, role: Role) -> Result<Option<Chosen>> {
         loop {
-            let (why, until) = match self.engine.cast(role, &self.card, self.builder().as_ref())? {
-                Cast::Ready(agent, skipped) => return Ok(Some((agent, skipped))),
-                Cast::Limited { why, until } => (why, until),
-            };
+            let (why, until) =
+                match self.engine.cast(role, self.card.as_str(), self.builder().as_ref())? {
+                    Cast::Ready(agent, skipped) => return Ok(Some((agent, skipped))),
+                    Cast::Limited { why, until } => (why, until),
+                };
             let pause =
                 Duration::try_from(until.duration_since(Timestamp::now())).unwrap_or_default();
             let waited = self.waiting_since.get_or_insert_with(Instant::now).elapsed();
@@ -160,11 +160,12 @@ impl Driver<'_> {
 
     /// The agent that built the work, if it is still there to be found.
     fn builder(&self) -> Option<Agent> {
-        let ask = self.entries.iter().rev().find_map(|entry| match &entry.event {
-            Event::Asking(ask) if ask.role == Role::Execute => Some(ask),
+        let (agent, model) = self.entries.iter().rev().find_map(|entry| match &entry.event {
+            Event::Asking(ask) if ask.role == Role::Execute => Some((&ask.agent, &ask.model)),
+            Event::Adopted { call, .. } => Some((&call.agent, &call.model)),
             _ => None,
         })?;
-        cast::cast_named(&self.engine.roster, &ask.agent, ask.model.as_deref()).ok()
+        cast::cast_named(&self.engine.roster, agent, model.as_deref()).ok()
     }
 
     /// Runs an agent once in `slot`, and records the question and the answer.
@@ -195,6 +196,7 @@ impl Driver<'_> {
             card: Some(&card),
             prompt: &prompt.text,
             budget_usd,
+            step: None,
         };
         if budget_usd.is_some_and(|left| left < 1e-9) {
             return Ok(Answer::OverBudget);
@@ -219,7 +221,7 @@ impl Driver<'_> {
                 engine.live.show(Job { activity: activity.to_owned(), cost_usd, ..job.clone() });
             })?;
         let answer = self.hear(&ask, heard, Some(slot))?;
-        engine.check_for_leak(before, &self.card, &self.id)?;
+        engine.check_for_leak(before, self.card.as_str(), self.id.as_str())?;
         Ok(answer)
     }
 
@@ -245,93 +247,9 @@ impl Driver<'_> {
     }
 
     fn hear(&mut self, ask: &Ask, heard: Heard, slot: Option<&Slot>) -> Result<Answer> {
-        let mut answer = self.interpret(ask, &heard)?;
-        // The next step stops the loop, and says why.
-        if matches!(answer, Answer::Failed { .. } | Answer::Malformed { .. })
-            && self.engine.check_disk().is_err()
-        {
-            answer = Answer::Interrupted;
-        }
-        if let Answer::Failed { failure, .. } = &mut answer
-            && let Some(denial) = slot.and_then(|slot| slot.denial_in_text(&failure.reason))
-        {
-            failure.reason += &format!(" ({denial})");
-        }
-        self.engine.availability.lock().hear(&heard.call, &answer);
+        let answer = self.engine.hear(ask, &heard, slot, |said| self.read_hand_back(ask, said));
         self.record(Event::Answered { call: Box::new(heard.call), answer: answer.clone() })?;
         Ok(answer)
-    }
-
-    fn interpret(&self, ask: &Ask, Heard { call, reply, ending }: &Heard) -> Result<Answer> {
-        let who = format!("the {} ({})", ask.role.holder(), ask.agent);
-        let builds = ask.role == Role::Execute;
-        let failed = |cause, reason: String, if_worked| Answer::Failed {
-            failure: Failure { cause, reason },
-            if_worked,
-        };
-        let may_move_on = matches!(self.engine.roster.binding(ask.role).rule, Rule::Select(_));
-        let after = text::duration(Duration::from_millis(call.millis));
-        // A `command` agent shows that it is at work only by changing files.
-        let was_working = builds && reply.worked && ask.adapter != COMMAND;
-        let blame = if was_working { Cause::Card } else { Cause::Unknown };
-
-        Ok(match (ending, &reply.fault) {
-            (Ending::Stopped, _) => Answer::Interrupted,
-            (_, Some(Fault::Budget(_))) => Answer::OverBudget,
-            (_, Some(fault @ Fault::UsageLimit { resets, .. })) => {
-                let doublings = self.engine.availability.lock().faults_of(&ask.agent).min(5);
-                let now = Timestamp::now();
-                let until = resets
-                    .filter(|resets| *resets > now)
-                    .unwrap_or(now + Duration::from_secs(60 << doublings));
-                Answer::Unavailable { why: fault.to_string(), until: Some(until) }
-            }
-            (_, Some(fault @ (Fault::Login(_) | Fault::Setup(_)))) if may_move_on => {
-                Answer::Unavailable { why: fault.to_string(), until: None }
-            }
-            (_, Some(fault @ Fault::Login(_))) => {
-                let agent = cast::cast_named(&self.engine.roster, &ask.agent, None);
-                failed(
-                    Cause::Env,
-                    format!(
-                        "{who} is {fault}; {}",
-                        agent.map_or("log it in", |agent| agent.login_hint())
-                    ),
-                    false,
-                )
-            }
-            (_, Some(fault @ (Fault::Setup(_) | Fault::Network(_)))) => {
-                failed(Cause::Env, format!("{who} failed: {fault}"), false)
-            }
-            (Ending::TimedOut | Ending::Silent, _) if !reply.worked => {
-                failed(Cause::Env, format!("{who} got no answer from its model in {after}"), false)
-            }
-            (Ending::TimedOut, _) => failed(
-                blame,
-                format!("{who} ran out of time after {after} (`limits.agent_timeout`)"),
-                true,
-            ),
-            (Ending::Silent, _) => failed(
-                Cause::Unknown,
-                format!("{who} went silent, and was ended after {after} (`limits.agent_silence`)"),
-                true,
-            ),
-            (Ending::Dismissed, Some(fault)) => {
-                failed(blame, format!("{who} was ended: {fault}"), true)
-            }
-            (_, Some(fault)) => failed(Cause::Unknown, format!("{who} failed: {fault}"), true),
-            (Ending::Dismissed, None) => failed(Cause::Unknown, format!("{who} was ended"), true),
-            (Ending::Exited(_), None) => {
-                self.read_hand_back(ask, &reply.text).unwrap_or_else(|problem| {
-                    let said = reply.text.trim_end();
-                    Answer::Malformed {
-                        problem,
-                        said: said[said.ceil_char_boundary(said.len().saturating_sub(4000))..]
-                            .to_owned(),
-                    }
-                })
-            }
-        })
     }
 
     fn read_hand_back(&self, ask: &Ask, message: &str) -> Result<Answer, hand_back::Problem> {

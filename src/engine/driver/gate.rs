@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 
 use super::{Driver, Outside};
 use crate::config::policy::Require;
+use crate::engine::Engine;
 use crate::engine::live::Doing;
 use crate::evidence::inspect::{self, TestFiles};
 use crate::evidence::{capture, check};
@@ -97,7 +98,7 @@ impl Driver<'_> {
         let setback = red(slot, "`setup` fails", &run)?;
         slot.check_out(base, base)?;
         Ok(Some(match slot.set_up(logs, "setup-base.log")? {
-            Some(run) => GateResult::Broken(self.broken(slot, "`setup` fails", &run)?),
+            Some(run) => GateResult::Broken(self.engine.broken(slot, "`setup` fails", &run)?),
             None => setback,
         }))
     }
@@ -117,16 +118,14 @@ impl Driver<'_> {
             if let Some(on_base) = slot.run_hook(logs, "hook-base.log")?.filter(|run| !run.passed())
             {
                 let what = "the pre-commit hook fails on the base too";
-                return Ok(Some(GateResult::Broken(self.broken(slot, what, &on_base)?)));
+                return Ok(Some(GateResult::Broken(self.engine.broken(slot, what, &on_base)?)));
             }
         }
         Ok(match &self.cycle.work {
             // A shell's word for "no such program": no change to the card's files would help.
-            _ if run.exit == Some(127) && !rewrote => Some(GateResult::Broken(self.broken(
-                slot,
-                "the pre-commit hook cannot run",
-                run,
-            )?)),
+            _ if run.exit == Some(127) && !rewrote => Some(GateResult::Broken(
+                self.engine.broken(slot, "the pre-commit hook cannot run", run)?,
+            )),
             _ if !run.passed() && rewrote => Some(red(
                 slot,
                 "the pre-commit hook rewrote files, which are kept, and refused the commit",
@@ -158,7 +157,7 @@ impl Driver<'_> {
         Ok(match (run.passed(), on_base.passed()) {
             (true, _) => None,
             (false, true) => Some(red(slot, "the tests fail", &run)?),
-            (false, false) => Some(GateResult::Broken(self.broken(
+            (false, false) => Some(GateResult::Broken(self.engine.broken(
                 slot,
                 "the tests fail on the base too",
                 &on_base,
@@ -247,15 +246,17 @@ impl Driver<'_> {
         Ok(match shortfall {
             Some(capture::Shortfall::Card(setback)) => Some(GateResult::Red(setback)),
             Some(capture::Shortfall::Machine(what, run)) => {
-                Some(GateResult::Broken(self.broken(slot, what, &run)?))
+                Some(GateResult::Broken(self.engine.broken(slot, what, &run)?))
             }
             None => None,
         })
     }
+}
 
+impl Engine {
     /// A failure of the set-up, with the end of its log, since no builder will be reading that.
-    pub(super) fn broken(&self, slot: &Slot, what: &str, run: &Run) -> Result<Failure> {
-        let path = self.engine.workspace.log_path(&run.log);
+    pub(in crate::engine) fn broken(&self, slot: &Slot, what: &str, run: &Run) -> Result<Failure> {
+        let path = self.workspace.log_path(&run.log);
         let log = text::plain(&String::from_utf8_lossy(&process::load_excerpt(&path, 4096)?));
         let mut reason = format!(
             "{what}: `{}` {}",

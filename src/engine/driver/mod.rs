@@ -24,7 +24,7 @@ use crate::error::{Refusal, describe};
 use crate::evidence::manifest::Evidence;
 use crate::ids::{CardId, CycleId, Oid};
 use crate::ledger::event::{Awaited, End, Event};
-use crate::ledger::record::{Brief, Call, Cause, Failure, Money};
+use crate::ledger::record::{Brief, Cause, Failure};
 use crate::ledger::{About, CycleRow, Entry, OutOfOrder, Outcome, Spend};
 use crate::process::{Stop, Stopped};
 use crate::slot::Logs;
@@ -92,6 +92,7 @@ pub(super) struct Outside(pub &'static str);
 
 /// Ties up what a killed loop left in its slots, before any slot is used again.
 pub(super) fn recover(engine: &Engine) -> Result<()> {
+    engine.recover_errands()?;
     for row in engine.ledger.tallies()?.into_values().filter_map(|tally| tally.last) {
         if row.outcome != Outcome::Running {
             continue;
@@ -139,7 +140,7 @@ pub(super) fn drive(
         waiting: matches!(report, Report::Waiting { on, .. } if on != Awaited::Limit),
         attempts: matches!(&report, Report::Failed(failure) if failure.cause == Cause::Card)
             .then_some(driver.cycle.attempt),
-        spend: spend_of(&driver.cycle.calls[paid_before..]),
+        spend: Spend::of(&driver.cycle.calls[paid_before..]),
     };
     let released = lease.release(Some(parting).filter(|_| !matches!(report, Report::Merged)));
     engine.or_note(About::Card(&card), "release the claim", released)?;
@@ -227,7 +228,9 @@ impl<'e> Driver<'e> {
     ) -> Result<Self> {
         if let Some(open) = last.as_ref().filter(|cycle| cycle.ended.is_none()) {
             let mut driver = Self::open(engine, open.id.clone(), stop)?;
-            driver.record(Event::Resumed)?;
+            if !matches!(driver.entries.last(), Some(Entry { event: Event::Adopted { .. }, .. })) {
+                driver.record(Event::Resumed)?;
+            }
             return Ok(driver);
         }
         let failed = last.filter(|cycle| cycle.outcome == Outcome::Failed);
@@ -372,21 +375,11 @@ impl<'e> Driver<'e> {
             step,
             agent: agent.map(str::to_owned),
             since: Timestamp::now(),
-            cost_usd: Some(spend_of(&self.cycle.calls))
+            cost_usd: Some(Spend::of(&self.cycle.calls))
                 .filter(|spend| spend.calls > 0)
                 .and_then(|spend| spend.usd()),
             activity: activity.to_owned(),
         }
-    }
-}
-
-fn spend_of(calls: &[Call]) -> Spend {
-    let costs: Vec<f64> =
-        calls.iter().filter_map(|call| call.cost.as_ref().and_then(Money::in_usd)).collect();
-    Spend {
-        known_usd: costs.iter().fold(0.0, |sum, cost| sum + cost),
-        calls: calls.len() as u32,
-        unpriced_calls: (calls.len() - costs.len()) as u32,
     }
 }
 

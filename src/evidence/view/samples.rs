@@ -78,6 +78,7 @@ pub fn call(role: Role, agent: &str, model: Option<&str>, cost: Option<Money>) -
         cost,
         prompt: LogName("prompt.md".to_owned()),
         log: LogName("agent.log".to_owned()),
+        errand: None,
         lenses: Vec::new(),
     }
 }

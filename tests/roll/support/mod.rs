@@ -3,6 +3,7 @@
 
 pub mod gitea;
 pub mod github;
+pub mod mission;
 pub mod openapi;
 pub mod repo;
 pub mod run;

@@ -42,6 +42,11 @@ impl Step {
         Self { sh: sh.to_owned(), ..self }
     }
 
+    /// Runs `sh` after what it runs already.
+    pub fn then_runs(self, sh: &str) -> Self {
+        Self { sh: format!("{}\n{sh}", self.sh), ..self }
+    }
+
     /// Names the check of the first criterion.
     pub fn check(self, run: &str) -> Self {
         self.with("checks", json!([{"ac": "AC1", "run": run}]))

@@ -74,6 +74,7 @@ impl World {
         let writes_a_file = build(r#"echo "$ROLL_CARD" > "$ROLL_CARD.txt""#);
         world.builder("any").plays([writes_a_file.check("test -f {card}.txt")]);
         world.reviewer("any").plays([accept()]);
+        world.role("any").plays([super::mission::done()]);
         world
     }
 

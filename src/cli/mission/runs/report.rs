@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::position::{self, list, paths, state};
 use super::{Which, find, show_position};
+use crate::cli::mission::unattended::open_page;
 use crate::cli::{Exit, print};
 use crate::lang::{self, t};
 use crate::mission::{Delivered, Planned, Run, RunState, Runs, view};
@@ -15,15 +16,26 @@ use crate::text;
 pub struct Args {
     #[command(flatten)]
     which: Which,
+    /// Draw the run's page and open it: the graph, the artifacts and the findings
+    #[arg(long)]
+    open: bool,
 }
 
 pub fn run(runs: &Runs, args: Args, json: bool) -> Result<Exit> {
     let run = find(runs, args.which.id.as_deref())?;
     let children = runs.children(&run)?;
+    let page = args.open.then(|| open_page(runs, &run)).transpose()?;
     if json {
         let mut report = view::report(&run);
         report["parts"] = children.iter().map(view::report).collect();
+        if let Some(page) = page {
+            report["page"] = page.to_string_lossy().into();
+        }
         return print::json(&report).map(|()| Exit::Success);
+    }
+    if let Some(page) = page {
+        out!("{}", print::path(&page))?;
+        return Ok(Exit::Success);
     }
     heading(&run)?;
     let mut made = Vec::new();

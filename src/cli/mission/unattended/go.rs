@@ -1,0 +1,129 @@
+//! `roll mission go`.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use console::style;
+use serde_json::json;
+
+use super::find_whole;
+use crate::cli::r#loop::follow::Follower;
+use crate::cli::r#loop::go::parse_dollars;
+use crate::cli::mission::runs::check_own;
+use crate::cli::{Exit, print};
+use crate::config::policy::MOST_JOBS;
+use crate::engine::{Engine, Options};
+use crate::lang::{say, t};
+use crate::ledger::Spend;
+use crate::mission::follow_up::load_findings;
+use crate::mission::go::{self, Ending};
+use crate::mission::{Run, RunState, Runs, page, view};
+use crate::process::Stop;
+use crate::role::cast::ReviewMode;
+use crate::text;
+
+/// Run the steps through agents, until the end, an approval or a limit
+///
+/// A step that changes the repository becomes a card, and completes when that merges. Ctrl-C stops
+/// the work and `roll mission pause` lets the steps in hand finish; the next `go` carries on.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The run [default: the newest unfinished one]
+    id: Option<String>,
+    /// How many steps to work on at once [default: `jobs` in the policy]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MOST_JOBS)))]
+    jobs: Option<u32>,
+    /// Start no step once this `go` has spent this many US dollars
+    #[arg(long, value_name = "USD", value_parser = parse_dollars)]
+    budget: Option<f64>,
+    /// Who reviews
+    #[arg(long, value_enum, default_value = "auto", ignore_case = true)]
+    review: ReviewMode,
+}
+
+pub fn run(runs: &Runs, Args { id, jobs, budget, review }: Args, json: bool) -> Result<Exit> {
+    let run = runs.settle(&find_whole(runs, id.as_deref())?.id)?;
+    check_own(&run)?;
+    let mut ending = Ending::default();
+    if !run.state().is_finished() {
+        // A step is complete when its one card has merged, so that card is never split.
+        let options =
+            Options { jobs, budget_usd: budget, review, no_split: true, ..Options::default() };
+        let (workspace, stop) = (Arc::clone(&runs.workspace), Stop::on_signals()?);
+        let (engine, warnings) = Engine::prepare_for(go::delivers(&run), workspace, options, stop)?;
+        warnings.iter().for_each(print::warn);
+        ending = Follower::new(&runs.workspace)?.during(|| go::go(&engine, runs, &run.id))?;
+    }
+
+    let family = go::family(runs, &run.id)?;
+    let (run, spend) = (&family[0], go::load_spend(runs, &family[0])?);
+    let page = page::draw(runs, run)?;
+    if json {
+        let mut report = view::report(run);
+        (report["spend_usd"], report["unpriced_calls"]) =
+            (json!(spend.usd()), json!(spend.unpriced_calls));
+        (report["stopped"], report["waiting"]) = (json!(ending.halt), json!(ending.waiting));
+        report["page"] = page.to_string_lossy().into();
+        print::json(&report)?;
+    } else {
+        summarise(runs, &family, &ending, spend)?;
+        out!("The page: {path}", path = print::path(&page))?;
+    }
+    let is_owners_turn = family.iter().any(|run| run.is_paused || run.awaiting().is_some())
+        || ending.waiting.iter().any(|waiting| waiting.for_approval);
+    let is_sound = ending.halt.is_none() && is_owners_turn && !run.state().is_finished();
+    Ok(Exit::fault_if(run.state() != RunState::Completed && !is_sound))
+}
+
+fn summarise(runs: &Runs, family: &[Run], ending: &Ending, spend: Spend) -> Result<()> {
+    let run = &family[0];
+    let (id, done, all) = (&run.id, view::completed(run), run.steps.len());
+    let cost = match (spend.usd(), spend.unpriced_calls) {
+        (usd @ Some(_), 1..) => format!("{}+", text::dollars(usd)),
+        (usd, _) => text::dollars(usd),
+    };
+    let awaiting = family.iter().find_map(|run| Some((run, run.awaiting()?)));
+    let headline = match run.state() {
+        RunState::Completed => t!("The run {id} is complete"),
+        RunState::Partial => t!("The run {id} ended with a partial result"),
+        RunState::Failed => t!("The run {id} failed"),
+        _ if ending.halt.is_some() => t!("The run {id} stopped"),
+        _ if awaiting.is_some() || !ending.waiting.is_empty() => t!("The run {id} is waiting"),
+        _ if family.iter().any(|run| run.is_paused) => t!("The run {id} is paused"),
+        _ => t!("The run {id} is blocked"),
+    };
+    out!("\n{headline}: {done} of {all} steps, cost {cost}.", headline = style(headline).bold())?;
+
+    let shown = |words: &str| text::clip(&print::near(&text::one_line(&say(words))), 600);
+    let mut retry = None;
+    for each in family {
+        let stuck = each.steps.iter().filter(|it| it.state.is_stuck() && it.held_by.is_none());
+        for step in stuck.filter(|step| step.part.is_none()) {
+            let (number, reason) = (each.number(&step.id), step.reason.as_deref().unwrap_or("?"));
+            out!("  {} {number} {}  {}", style("✗").red(), step.id, shown(reason))?;
+            retry.get_or_insert(number);
+        }
+    }
+    for waiting in &ending.waiting {
+        out!("  {} {}  {}", style("·").dim(), waiting.card, shown(&waiting.reason))?;
+    }
+    if matches!(run.state(), RunState::Partial | RunState::Failed) {
+        out!("{}", shown(&run.mission.partial))?;
+    }
+    if let Some(halt) = &ending.halt {
+        out!("It stopped because {reason}.", reason = shown(halt))?;
+        out!("No step was charged for that. To go on: `roll mission go {id}`")?;
+    } else if let Some((run, step)) = awaiting {
+        let files = view::to_approve(run, step).join(", ");
+        out!("Read {files}. To go on: `roll mission approve`, then `roll mission go`")?;
+    } else if let Some(number) = retry {
+        out!("To try again: `roll mission retry {number}`, then `roll mission go`")?;
+    } else if !run.state().is_finished() {
+        out!("To go on: `roll mission go {id}`")?;
+    }
+    let open = load_findings(runs, run)?.iter().filter(|it| it.finding.is_open()).count();
+    if open > 0 && run.state().is_finished() {
+        out!("Open findings: {open}. To make cards of them: `roll mission cards {id}`")?;
+    }
+    Ok(())
+}

@@ -1,0 +1,120 @@
+//! Finds the artifact that comes with a step's hand-back, however its agent was able to give it.
+
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use crate::files::{self, MIB};
+use crate::role::hand_back::{self, Problem};
+use crate::slot::Slot;
+use crate::text;
+
+/// Where in its slot an agent is told to write its artifact.
+pub const USUAL_PATH: &str = "ROLL-ARTIFACT.md";
+
+const LARGEST: u64 = MIB;
+
+pub struct Found {
+    /// With the artifact's text as `artifact.content`, unless there is none.
+    pub hand_back: Value,
+    /// The file that it came from, below the slot.
+    pub file: Option<PathBuf>,
+}
+
+pub fn gather(message: &str, slot: &Slot) -> Result<Found, Problem> {
+    read(message, slot.dir(), &|text| slot.secrets().mask(text))
+}
+
+/// Takes the first of: `artifact.content`, the file `artifact.path`, the file at the usual path,
+/// and the message before the object.
+fn read(message: &str, top: &Path, mask: &dyn Fn(&str) -> String) -> Result<Found, Problem> {
+    let before = hand_back::split(message)?.0;
+    let mut hand_back: Value = hand_back::parse(message)?;
+    let mut artifact = match hand_back["artifact"].take() {
+        artifact @ Value::Object(_) => artifact,
+        Value::Null => json!({}),
+        _ => return Err("`artifact` is not an object with a `type`".to_owned()),
+    };
+    let named = artifact["path"].as_str().filter(|path| !path.trim().is_empty());
+    let has_usual = || top.join(USUAL_PATH).symlink_metadata().is_ok();
+    let (content, file) = match (&artifact["content"], named) {
+        (Value::String(content), _) if !content.trim().is_empty() => (content.clone(), None),
+        (content @ Value::Object(_), _) => (format!("{content:#}"), None),
+        (_, Some(path)) => load(top, path)?,
+        _ if has_usual() => load(top, USUAL_PATH)?,
+        _ => (before.to_owned(), None),
+    };
+    if content.len() as u64 > LARGEST {
+        return Err(format!("the artifact is larger than {} MiB", LARGEST / MIB));
+    }
+    if !content.trim().is_empty() {
+        artifact["content"] = mask(&content).into();
+    }
+    hand_back["artifact"] = artifact;
+    Ok(Found { hand_back, file })
+}
+
+/// Reads a plain file below `top`. The agent has ended, so what is checked stays as it is.
+fn load(top: &Path, named: &str) -> Result<(String, Option<PathBuf>), Problem> {
+    let shown = text::clip(&text::one_line(named), 120);
+    let below = Path::new(named).strip_prefix(top).unwrap_or(Path::new(named));
+    let mut file = PathBuf::new();
+    for part in below.components().filter(|part| *part != Component::CurDir) {
+        let Component::Normal(name) = part else {
+            return Err(format!("the artifact `{shown}` is outside the current directory"));
+        };
+        file.push(name);
+        match fs::symlink_metadata(top.join(&file)) {
+            Ok(found) if found.is_file() || found.is_dir() => {}
+            Ok(_) => return Err(format!("the artifact `{shown}` is a link, or lies behind one")),
+            Err(_) => return Err(format!("the artifact `{shown}` does not exist")),
+        }
+    }
+    match files::load_text(&top.join(&file), LARGEST) {
+        Ok(Some(loaded)) => Ok((loaded.text, Some(file))),
+        Ok(None) => Err(format!("the artifact `{shown}` does not exist")),
+        Err(error) => Err(format!("the artifact `{shown}` cannot be read: {error}")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn content(message: &str, top: &Path) -> Result<Value, Problem> {
+        Ok(read(message, top, &str::to_owned)?.hand_back["artifact"]["content"].take())
+    }
+
+    #[test]
+    fn an_artifact_comes_inline_as_a_file_or_as_the_message() {
+        let slot = tempfile::tempdir().unwrap();
+        let top = slot.path();
+        files::replace(&top.join("out/plan.md"), "\u{FEFF}filed".as_bytes()).unwrap();
+        let absolute = json!({ "artifact": { "path": top.join("out/plan.md") } }).to_string();
+        for (message, wanted) in [
+            (r#"Hello {"artifact": {"content": "inline", "path": "x"}}"#, json!("inline")),
+            (r#"{"artifact": {"path": "./out/plan.md"}}"#, json!("filed")),
+            (&absolute, json!("filed")),
+            ("# Plan\n`a`\n\n```json\n{\"outcome\": \"done\"}\n```\n", json!("# Plan\n`a`")),
+            ("```sh\nls\n```\n{\"outcome\": \"done\"}", json!("```sh\nls\n```")),
+            (r#"{"outcome": "blocked"}"#, Value::Null),
+        ] {
+            assert_eq!(content(message, top), Ok(wanted), "{message}");
+        }
+    }
+
+    #[test]
+    fn no_path_or_link_leads_out_of_the_slot() {
+        let outside = tempfile::tempdir().unwrap();
+        let (top, private) = (outside.path().join("slot"), outside.path().join("private"));
+        fs::create_dir(&top).unwrap();
+        fs::write(&private, "the owner's").unwrap();
+        std::os::unix::fs::symlink(outside.path(), top.join("up")).unwrap();
+        std::os::unix::fs::symlink(&private, top.join(USUAL_PATH)).unwrap();
+        for path in [json!("../private"), json!(private), json!("up/private"), Value::Null] {
+            let message = json!({ "artifact": { "path": path } }).to_string();
+            assert!(content(&message, &top).is_err(), "{message}");
+        }
+    }
+}

@@ -1,0 +1,245 @@
+//! Delivers a step's change as a card, through the loop's ordinary cycle.
+//!
+//! The card's row is tagged with a key made from the call that did the work. So whatever a kill
+//! interrupts, the card is found again and not made twice.
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+use super::step::{find_active, submission};
+use super::{Ending, Go, Place, Waiting, delivers, prompt};
+use crate::backlog::{self, Backlog, NewCard, NewCriterion};
+use crate::board::{self, State, Stores};
+use crate::ids::{CardId, CardKind};
+use crate::ledger::event::{Answer, Awaited, Event, Summary};
+use crate::ledger::record::Call;
+use crate::mission::{HandBack, Planned, Request, Run, Runs, Submission};
+use crate::role::contract::Contract;
+use crate::role::hand_back;
+use crate::text;
+use crate::workspace::digest;
+
+const EPIC: &str = "missions";
+
+/// A step whose work is done, and whose card has yet to merge.
+pub(super) struct Carded {
+    pub place: Place,
+    attempt: u32,
+    card: CardId,
+    call: Call,
+    said: HandBack,
+    artifact: Option<String>,
+}
+
+/// The cards that steps have made.
+pub(super) struct Cards(Backlog);
+
+impl Cards {
+    pub fn load(runs: &Runs, run: &Run) -> Result<Self> {
+        let root = runs.workspace.root();
+        let has_any = delivers(run) && root.join(backlog::FILE).exists();
+        Ok(Self(if has_any { Backlog::load(root)? } else { Backlog::default() }))
+    }
+
+    pub fn of(&self, call: &Call) -> Option<&CardId> {
+        self.0.row_with_key(&key(call)).map(|row| &row.id)
+    }
+
+    /// The card of a step that has been set going again, if it can still merge or has.
+    pub fn find_live(
+        &self,
+        go: &Go,
+        place: &Place,
+        step: &Planned,
+        answers: &[(Call, Answer)],
+    ) -> Result<Option<Carded>> {
+        let Some(card) = &step.card else { return Ok(None) };
+        let made = answers.iter().find(|(call, _)| self.of(call) == Some(card));
+        let Some((call, Answer::Other { hand_back })) = made else { return Ok(None) };
+        let is_this_attempts = call.errand.as_ref().is_some_and(|it| it.attempt == step.attempt);
+        if !is_this_attempts && matches!(go.fate(card)?, Fate::Lost(_)) {
+            return Ok(None);
+        }
+        let given = submission(hand_back).map_err(anyhow::Error::msg)?;
+        Carded::new(place.clone(), step, card.clone(), call, given).map(Some)
+    }
+}
+
+/// A `task-key:` tag, which is a stored format.
+fn key(call: &Call) -> String {
+    format!("step-{}", digest(format!("{}\n{}", call.log.0, call.started).as_bytes()))
+}
+
+/// Changes need a card. So does a plan for them, unless the step says why it changes nothing.
+pub(super) fn is_needed(step: &Planned, call: &Call, given: &Submission) -> bool {
+    let Some(said) = given.hand_back.as_ref().filter(|said| said.is_clear()) else { return false };
+    let has_work = call.errand.as_ref().is_some_and(|errand| errand.work.is_some());
+    let is_excused = words(said.rest.get("unchanged")).is_some()
+        || said.rest.get("unchanged") == Some(&Value::Bool(true))
+        || said.trigger.is_some();
+    step.delivers && (has_work || !is_excused)
+}
+
+fn words(value: Option<&Value>) -> Option<String> {
+    value?.as_str().map(text::one_line).filter(|words| !words.is_empty())
+}
+
+enum Fate {
+    Merged,
+    Open(String),
+    Lost(String),
+}
+
+impl Carded {
+    fn new(
+        place: Place,
+        step: &Planned,
+        card: CardId,
+        call: &Call,
+        given: Submission,
+    ) -> Result<Self> {
+        let said = given.hand_back.context("an agent's step has no hand-back")?;
+        let (attempt, call) = (step.attempt, call.clone());
+        Ok(Self { place, attempt, card, call, said, artifact: given.artifact })
+    }
+}
+
+impl Go<'_> {
+    pub(super) fn make_card(
+        &self,
+        run: &Run,
+        step: &Planned,
+        call: &Call,
+        given: Submission,
+    ) -> Result<Carded> {
+        let _effect = crate::crash::around("a step's card");
+        let (workspace, place) = (&self.runs.workspace, (run.id.clone(), step.id.clone()));
+        let draft = NewCard { imported: Some(key(call)), ..self.draft(run, step, &given)? };
+        let added =
+            backlog::add_once(workspace.root(), &[draft], &board::load_used_ids(workspace)?)?;
+        let card = added.into_iter().next().context("the backlog took no card")?;
+        self.runs.ask(&run.id, Request::Card { step: step.id.clone(), card: card.clone() })?;
+        self.tell(&place, &format!("its change is the card {card}"))?;
+        Carded::new(place, step, card, call, given)
+    }
+
+    /// Every word of it is an agent's or the task's, so none of it is written as a command.
+    fn draft(&self, run: &Run, step: &Planned, given: &Submission) -> Result<NewCard> {
+        let said = given.hand_back.as_ref().context("an agent's step has no hand-back")?;
+        let (guidance, contract) = (self.runs.guidance(run, &step.id)?, self.runs.contract(step)?);
+        let title = words(said.rest.get("title")).unwrap_or_else(|| {
+            let task = text::one_line(run.task.lines().next().unwrap_or_default());
+            format!("{} ({})", text::clip(&task, 80), step.id)
+        });
+        let criteria = said.rest.get("criteria").and_then(Value::as_array).into_iter().flatten();
+        let criteria = criteria.filter_map(|item| words(item.get("text").or(Some(item))));
+        let write_scope = contract.write_scope.clone().unwrap_or_default();
+        let data = json!({
+            "run": run.id,
+            "step": guidance,
+            "contract": Contract { artifact: None, evidence: None, ..contract }.prose(),
+            "artifact": text::head_and_tail(given.artifact.as_deref().unwrap_or_default(), 48 * 1024),
+            "inputs": prompt::inputs(self.runs, run, &guidance)?,
+        });
+        let description = self.runs.workspace.templates.render("mission-card.md", &data)?;
+        let repairs = matches!(run.mission.pack.as_deref(), Some("bugfix" | "security" | "swarm"));
+        let title = text::clip(&self.engine.mask(&title), 120);
+        Ok(NewCard {
+            description: self.engine.mask(&description),
+            criteria: criteria.map(NewCriterion::unchecked).collect(),
+            epic: Some(EPIC.to_owned()),
+            write_scope,
+            ..NewCard::new(if repairs { CardKind::Fix } else { CardKind::Story }, title)
+        })
+    }
+
+    /// Has the loop take these cards as far as they go.
+    pub(super) fn deliver(
+        &self,
+        carded: &[Carded],
+        ending: &mut Ending,
+        total: &mut Summary,
+    ) -> Result<()> {
+        let mut open = Vec::new();
+        for Carded { card, call, said, .. } in carded {
+            if let Fate::Open(_) = self.fate(card)? {
+                let as_builder = |checks: Option<&Value>| {
+                    let built =
+                        json!({ "outcome": "done", "summary": said.summary, "checks": checks });
+                    hand_back::of_builder(&built.to_string())
+                };
+                // With checks that cannot be read, the gate asks the builder for others.
+                let built = as_builder(said.rest.get("checks")).or_else(|_| as_builder(None));
+                self.engine.adopt(card, call, built.map_err(anyhow::Error::msg)?)?;
+                open.push(card.clone());
+            }
+        }
+        if open.is_empty() || ending.halt.is_some() {
+            return Ok(());
+        }
+        let mut summary = Summary::default();
+        self.engine.work_on(&open, &mut summary)?;
+        ending.halt = summary.cut_short;
+        total.troubled |= summary.troubled;
+        total.merged.extend(summary.merged);
+        total.unmerged.extend(summary.unmerged);
+        total.held.extend(summary.held);
+        Ok(())
+    }
+
+    /// Completes or fails the step, unless its card has still to be waited for.
+    pub(super) fn conclude(&self, carded: &Carded, total: &Summary) -> Result<Option<Waiting>> {
+        let Carded { place, attempt, card, said, artifact, .. } = carded;
+        if find_active(&self.runs.load(&place.0)?, place, *attempt).is_none() {
+            return Ok(None);
+        }
+        match self.fate(card)? {
+            Fate::Merged => {
+                let (artifact, hand_back) = (artifact.clone(), Some(said.clone()));
+                let given = Submission {
+                    artifact,
+                    hand_back,
+                    card: Some(card.clone()),
+                    ..Submission::default()
+                };
+                self.hand_in(place, *attempt, given).map(|_| None)
+            }
+            Fate::Lost(reason) => self.fail(place, *attempt, reason).map(|_| None),
+            Fate::Open(reason) => {
+                let mut told = total.unmerged.iter().chain(&total.held);
+                let told = told.find(|(other, _)| other == card).map(|(_, why)| why.clone());
+                let last = self.runs.ledger.cycles_of(card)?.pop();
+                let last = last.map(|cycle| self.runs.ledger.entries_of(&cycle.id)).transpose()?;
+                let for_approval = last.iter().flat_map(|entries| entries.last()).any(|entry| {
+                    matches!(entry.event, Event::Waiting { on: Awaited::Approval, .. })
+                });
+                Ok(Some(Waiting {
+                    card: card.clone(),
+                    reason: told.unwrap_or(reason),
+                    for_approval,
+                }))
+            }
+        }
+    }
+
+    fn fate(&self, id: &CardId) -> Result<Fate> {
+        let stores = Stores::load(&self.runs.workspace)?;
+        let board = stores.board();
+        let Some(card) = board.card(id) else {
+            return Ok(Fate::Lost(format!("its card {id} is gone from the backlog")));
+        };
+        let (state, why) = (card.state.name(), card.why.as_deref());
+        Ok(match (card.state, why) {
+            (State::Done, _) => Fate::Merged,
+            (State::Todo | State::Active | State::Waiting | State::Deferred, _) => {
+                Fate::Open(why.unwrap_or("it has not merged yet").to_owned())
+            }
+            (State::Blocked | State::Cut | State::Legacy | State::Drift, Some(why)) => {
+                Fate::Lost(format!("its card {id} is {state}: {why}"))
+            }
+            (State::Blocked | State::Cut | State::Legacy | State::Drift, None) => {
+                Fate::Lost(format!("its card {id} is {state}, and git shows no merge of it"))
+            }
+        })
+    }
+}

@@ -1,0 +1,306 @@
+//! Takes one step from its beginning to a hand-in, a card or a failure.
+//!
+//! What it does next follows from the answers in the ledger, so one that is there is used and not
+//! asked for again.
+
+use std::time::Instant;
+
+use anyhow::{Context, Result, bail};
+use serde_json::Value;
+
+use super::card::{self, Carded, Cards};
+use super::{Go, Place, load_answers, prompt};
+use crate::engine::errand::Order;
+use crate::ids::Role;
+use crate::ledger::Spend;
+use crate::ledger::event::Answer;
+use crate::ledger::record::{Call, Cause, Errand};
+use crate::mission::{
+    By, Completion, Delivered, HandBack, Planned, Request, Run, StepState, Submission,
+};
+use crate::role::envelope::Envelope;
+use crate::role::hand_back::Problem;
+use crate::role::prompt::Reminder;
+use crate::text;
+
+/// The most files that a trespass's reason names.
+const MOST_NAMED: usize = 8;
+
+pub(super) enum Progress {
+    /// The step is no longer this attempt's: it has ended, or was sent back.
+    Moved,
+    Carded(Box<Carded>),
+}
+
+/// A step as it stands just now.
+struct Visit<'a> {
+    run: &'a Run,
+    step: &'a Planned,
+    envelope: &'a Envelope,
+    /// The whole run's.
+    answers: &'a [(Call, Answer)],
+    /// This attempt's.
+    own: &'a [&'a (Call, Answer)],
+    since: Instant,
+}
+
+enum Next<'a> {
+    Ask(Option<Reminder>),
+    Fail(String),
+    HandIn(&'a Call, Box<Submission>),
+}
+
+impl Go<'_> {
+    /// An error stops the run and leaves the step as it is.
+    pub(super) fn take_up(&self, place: &Place) -> Result<Progress> {
+        let Some(attempt) = self.begin(place)? else { return Ok(Progress::Moved) };
+        let since = Instant::now();
+        loop {
+            let run = self.runs.load(&place.0)?;
+            let Some(step) = find_active(&run, place, attempt) else { return Ok(Progress::Moved) };
+            let answers = load_answers(self.runs, &run.id)?;
+            if let Some(carded) =
+                Cards::load(self.runs, &run)?.find_live(self, place, step, &answers)?
+            {
+                return Ok(Progress::Carded(Box::new(carded)));
+            }
+            let is_own = |(call, _): &&(Call, Answer)| {
+                call.errand.as_ref().is_some_and(|it| it.step == step.id && it.attempt == attempt)
+            };
+            let own: Vec<_> = answers.iter().filter(is_own).collect();
+            let envelope = match prompt::envelope(self.runs, &run, step)? {
+                Ok(envelope) => envelope,
+                Err(why) => return self.fail(place, attempt, why),
+            };
+            let visit =
+                Visit { run: &run, step, envelope: &envelope, answers: &answers, own: &own, since };
+            match self.next(&visit)? {
+                Next::Ask(reminder) => self.ask(&visit, reminder.as_ref())?,
+                Next::Fail(reason) => return self.fail(place, attempt, reason),
+                Next::HandIn(call, given) if card::is_needed(step, call, &given) => {
+                    let carded = self.make_card(&run, step, call, *given)?;
+                    return Ok(Progress::Carded(Box::new(carded)));
+                }
+                Next::HandIn(call, given) => {
+                    if let Some(errand) = call.errand.as_ref().filter(|it| it.work.is_some()) {
+                        let kept = errand.place();
+                        self.tell(
+                            place,
+                            &format!("its changes are not delivered, and are kept as {kept}"),
+                        )?;
+                    }
+                    return self.hand_in(place, attempt, Submission { no_change: true, ..*given });
+                }
+            }
+        }
+    }
+
+    /// Makes the step an agent's, and returns its attempt if there is work for one.
+    fn begin(&self, place @ (id, own): &Place) -> Result<Option<u32>> {
+        let mut run = self.runs.load(id)?;
+        let Ok(step) = run.step(own) else { return Ok(None) };
+        if step.state == StepState::Active && step.by != Some(By::Agent) {
+            run = self.runs.ask(id, Request::Release(own.clone()))?;
+        }
+        if run.step(own)?.state == StepState::Pending {
+            // The gates before a step look at the base as it was last fetched.
+            self.engine.fetch_base()?;
+            run = match self.runs.begin(id, own, By::Agent, None) {
+                Ok(run) => run,
+                Err(_) if !self.open_steps()?.contains(place) => return Ok(None),
+                Err(error) => return Err(error),
+            };
+            if run.step(own)?.state != StepState::Active {
+                self.tell_state(place, &run)?;
+            }
+        }
+        let step = run.step(own)?;
+        Ok((step.state == StepState::Active && step.part.is_none()).then_some(step.attempt))
+    }
+
+    fn next<'a>(&self, visit: &Visit<'a>) -> Result<Next<'a>> {
+        let Visit { run, step, envelope, own, .. } = *visit;
+        let Some((call, answer)) = own.last().copied() else { return Ok(Next::Ask(None)) };
+        let errand = call.errand.as_ref().context("this call was for no errand")?;
+        let kept = errand.work.as_ref().map(|_| errand.place());
+        let fail = |why: String| {
+            Next::Fail(match &kept {
+                Some(kept) => format!("{why}; its work is kept as {kept}"),
+                None => why,
+            })
+        };
+        let changes =
+            errand.work.as_ref().map(|work| self.runs.workspace.repo.changes(&errand.base, work));
+        let changes = changes.transpose()?.unwrap_or_default();
+        let is_said = |(_, answer): &&&(Call, Answer)| {
+            matches!(answer, Answer::Other { .. } | Answer::Malformed { .. })
+        };
+        let reminder = match answer {
+            Answer::Other { hand_back } => {
+                let mut trespasses = envelope.trespasses(&changes);
+                if trespasses.is_empty() && !step.delivers {
+                    let changed = changes.iter().map(|change| change.path.display());
+                    trespasses.extend(changed.map(|path| {
+                        format!("{path} is changed, and this step delivers no change")
+                    }));
+                }
+                if !trespasses.is_empty() {
+                    return Ok(fail(denial(&trespasses)));
+                }
+                let problem = match submission(hand_back) {
+                    Ok(given) => match self.runs.objections(run, step, &given)?.join("; ") {
+                        none if none.is_empty() => return Ok(Next::HandIn(call, Box::new(given))),
+                        problems => problems,
+                    },
+                    Err(problem) => problem,
+                };
+                Some(Reminder { problem, said: recount(hand_back) })
+            }
+            Answer::Malformed { problem, said } => {
+                Some(Reminder { problem: problem.clone(), said: said.clone() })
+            }
+            Answer::Failed { failure, .. } if failure.cause == Cause::Card => {
+                return Ok(fail(failure.reason.clone()));
+            }
+            _ => None,
+        };
+        let spent = Spend::of(own.iter().map(|(call, _)| call)).known_usd;
+        Ok(match reminder {
+            Some(Reminder { problem, .. }) if own.iter().filter(is_said).count() > 1 => {
+                fail(format!("its hand-back was refused twice: {problem}"))
+            }
+            _ if run.mission.limits.usd - spent < 1e-9 => {
+                fail("it reached the mission's limit for one step (`limits.usd`)".to_owned())
+            }
+            reminder => Next::Ask(reminder),
+        })
+    }
+
+    fn ask(&self, visit: &Visit, reminder: Option<&Reminder>) -> Result<()> {
+        let Visit { run, step, envelope, answers, own, since } = *visit;
+        if let Some(why) = self.engine.why_not_go_on()? {
+            bail!(why);
+        }
+        let so_far = own.last().and_then(|(call, _)| call.errand.clone());
+        let errand = match so_far.filter(|errand| errand.work.is_some()) {
+            Some(errand) => Errand { role: step.role.clone(), ..errand },
+            None => Errand {
+                run: run.id.clone(),
+                step: step.id.clone(),
+                attempt: step.attempt,
+                role: step.role.clone(),
+                base: self.engine.fetch_base()?,
+                work: None,
+            },
+        };
+        let so_far = errand.work.as_ref().map(|_| &errand.base);
+        let prompt = prompt::of_step(self.runs, run, step, so_far, reminder)?;
+        let is_authors = |call: &&Call| call.role != Role::Evaluate;
+        let calls = || answers.iter().rev().map(|(call, _)| call).filter(is_authors);
+        let limits = run.mission.limits;
+        let order = Order {
+            binding: prompt::binding(self.runs, step)?,
+            prompt: &prompt,
+            envelope,
+            author: calls().find(|call| call.role == Role::Execute).or(calls().next()),
+            turns: limits.turns,
+            usd: limits.usd - Spend::of(own.iter().map(|(call, _)| call)).known_usd,
+            timeout: limits.timeout,
+            since,
+            errand,
+        };
+        match self.engine.send(&order)? {
+            Answer::Failed { failure, .. } if failure.cause != Cause::Card => bail!(failure.reason),
+            Answer::OverBudget => bail!("the budget is spent"),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn hand_in(
+        &self,
+        place: &Place,
+        attempt: u32,
+        given: Submission,
+    ) -> Result<Progress> {
+        let _effect = crate::crash::around("a step's hand-in");
+        let known = self.runs.load(&place.0)?.escalations.len();
+        match self.runs.complete(&place.0, &place.1, given) {
+            Ok(Completion::Taken { run, .. }) => {
+                let role = run.step(&place.1).map(|step| &step.role).ok();
+                for (_, it) in
+                    run.escalations[known..].iter().filter(|(_, it)| Some(&it.from) == role)
+                {
+                    let (to, trigger) = (&it.to, &it.trigger);
+                    let reason = it.reason.as_deref().unwrap_or(&it.action);
+                    self.tell(place, &format!("escalates to the {to} ({trigger}): {reason}"))?;
+                }
+                self.tell_state(place, &run)?;
+                Ok(Progress::Moved)
+            }
+            Ok(Completion::Refused(problems)) => self.fail(place, attempt, problems.join("; ")),
+            Err(error) => self.unless_moved(place, attempt, error),
+        }
+    }
+
+    pub(super) fn fail(&self, place: &Place, attempt: u32, reason: String) -> Result<Progress> {
+        let (step, reason) = (place.1.clone(), self.engine.mask(&reason));
+        match self.runs.ask(&place.0, Request::Fail { step, partial: false, reason }) {
+            Ok(run) => self.tell_state(place, &run).map(|()| Progress::Moved),
+            Err(error) => self.unless_moved(place, attempt, error),
+        }
+    }
+
+    /// The owner, or a step beside this one, may have taken it away meanwhile.
+    fn unless_moved(&self, place: &Place, attempt: u32, error: anyhow::Error) -> Result<Progress> {
+        match find_active(&self.runs.load(&place.0)?, place, attempt) {
+            Some(_) => Err(error),
+            None => Ok(Progress::Moved),
+        }
+    }
+
+    fn tell_state(&self, place: &Place, run: &Run) -> Result<()> {
+        // A step that sends the work back may leave the plan until its turn comes again.
+        let Ok(step) = run.step(&place.1) else { return Ok(()) };
+        let (state, delivery) =
+            (step.state, step.output.as_ref().and_then(|it| it.delivery.as_ref()));
+        let text = match (state, &step.reason) {
+            (StepState::Pending, _) => "the work goes back for another round".to_owned(),
+            (_, Some(reason)) => format!("{state}: {reason}"),
+            _ if delivery == Some(&Delivered::Nothing) => "completed, with no change".to_owned(),
+            _ if step.awaits_approval() => "completed, and waits for your approval".to_owned(),
+            _ => state.to_string(),
+        };
+        self.tell(place, &text)
+    }
+}
+
+pub(super) fn find_active<'a>(run: &'a Run, place: &Place, attempt: u32) -> Option<&'a Planned> {
+    run.active().find(|step| step.id == place.1 && step.attempt == attempt)
+}
+
+/// Takes the artifact out of an errand's hand-back.
+pub(super) fn submission(hand_back: &Value) -> Result<Submission, Problem> {
+    let (artifact, rest) = split(hand_back);
+    let hand_back = HandBack::parse(&rest.to_string())?;
+    Ok(Submission { artifact, hand_back: Some(hand_back), ..Submission::default() })
+}
+
+fn split(hand_back: &Value) -> (Option<String>, Value) {
+    let mut rest = hand_back.clone();
+    let content = rest["artifact"].as_object_mut().and_then(|named| named.shift_remove("content"));
+    (content.and_then(|content| content.as_str().map(str::to_owned)), rest)
+}
+
+/// What an agent handed in, for it to correct.
+fn recount(hand_back: &Value) -> String {
+    let (artifact, rest) = split(hand_back);
+    text::head_and_tail(&format!("{}\n\n{rest}", artifact.unwrap_or_default()), 96 * 1024)
+}
+
+fn denial(trespasses: &[String]) -> String {
+    let named = trespasses[..trespasses.len().min(MOST_NAMED)].join("; ");
+    match trespasses.len().saturating_sub(MOST_NAMED) {
+        0 => format!("ORCH_WRITE_DENIED: {named}"),
+        more => format!("ORCH_WRITE_DENIED: {named}; and {more} more"),
+    }
+}
