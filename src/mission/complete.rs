@@ -79,9 +79,17 @@ impl Runs {
             (events, halt) = pass(&step.gates, &scene)?;
             turn = step.repeat.as_ref().map(|it| it.until.judge(&scene, &handed)).transpose()?;
         }
-        if delivery == Some(Delivered::Nothing) {
-            warnings.push("it delivered no change to the repository".to_owned());
-        }
+        warnings.extend(match &delivery {
+            Some(Delivered::Nothing) => Some("it delivered no change to the repository".to_owned()),
+            Some(Delivered::Merged { card, .. })
+                if step.earlier.iter().any(|it| it.delivery == delivery) =>
+            {
+                Some(format!(
+                    "{card} is the card of an earlier round, so nothing new was delivered"
+                ))
+            }
+            _ => None,
+        });
         let mut output = Output {
             path: String::new(),
             sha256: sha256(text.as_bytes()),

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Step, Word};
+use super::Step;
 use crate::role::artifact::slug;
 use crate::role::contract::{Contract, Evidence};
 use crate::role::hand_back::{self, Problem};
@@ -197,8 +197,10 @@ impl HandBack {
             self.evidence.iter().any(|item| item.kind == *kind && item.status != Support::Missing)
         };
         let absent = required_evidence(contract).into_iter().filter(|kind| !is_cited(kind));
-        let absent = absent
-            .map(|kind| format!("the hand-back cites no {} evidence", serde_json::json!(kind)));
+        let absent = absent.map(|kind| {
+            let kind = serde_json::json!(kind);
+            format!("the hand-back cites no `{}` evidence", kind.as_str().unwrap_or_default())
+        });
         let against = self.evidence.iter().filter(|item| item.status == Support::Contradicts);
         let against = against.map(|item| format!("the evidence contradicts: {}", item.claim));
         absent.chain(against).collect()
@@ -219,8 +221,12 @@ pub fn verdict_in(artifact: &str) -> Option<Verdict> {
             Some(rest) => rest.trim_start_matches('-'),
             None => continue,
         };
-        if let Some(&(_, verdict)) = Verdict::ALL.iter().find(|(word, _)| said.starts_with(word)) {
-            return Some(verdict);
+        match said.split('-').next() {
+            Some("accept" | "accepted") => return Some(Verdict::Accept),
+            Some("revise") => return Some(Verdict::Revise),
+            Some("reject" | "rejected") => return Some(Verdict::Reject),
+            Some("blocked") => return Some(Verdict::Blocked),
+            _ => {}
         }
     }
     None

@@ -116,14 +116,15 @@ fn recover(run: &Run, step: &Planned, said: &HandBack, branch: Option<&Branch>) 
 
     let above = run.upstream(&step.id);
     let back: Vec<&Planned> = match above.iter().rfind(|each| each.answers_to(to)) {
-        // What the same role did earlier is not the step itself, unless the branch says so.
         _ if branch.is_some_and(|branch| branch.from == branch.to) => vec![step],
         Some(last) => above.iter().copied().filter(|each| each.name == last.name).collect(),
         None if to == PRODUCER => producers(run, step),
         None => Vec::new(),
     };
-    let is_spent = step.rounds >= run.mission.limits.loops;
+    let loops = run.loops.iter().filter(|name| **name == step.name).count();
+    let is_spent = loops >= run.mission.limits.loops as usize;
     let escalation = Escalation {
+        step: Some(step.name.clone()),
         from: step.role.clone(),
         to: back.last().map_or(to, |each| &each.role).to_owned(),
         trigger: branch.map_or(trigger, |branch| &branch.trigger).to_owned(),
@@ -142,7 +143,7 @@ fn recover(run: &Run, step: &Planned, said: &HandBack, branch: Option<&Branch>) 
             Outcome::Done | Outcome::Blocked => moved(&step.id, StepState::Blocked, said.why()),
         }]
     } else if is_spent {
-        let why = format!("it sent the work back {} times: {}", step.rounds, said.why());
+        let why = format!("the work has gone back {loops} times: {}", said.why());
         vec![moved(&step.id, StepState::Partial, why)]
     } else {
         let action = branch.map_or(String::new(), |branch| format!("\n{}", branch.action));
@@ -176,6 +177,7 @@ pub fn escalate(
     let feedback = format!("From {from}: {trigger}\n{action}");
     let events = send_back(run, last.as_slice(), Some(&feedback), true);
     let escalation = Escalation {
+        step: None,
         from,
         to,
         trigger,

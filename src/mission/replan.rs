@@ -92,9 +92,12 @@ impl Replan {
             None
         };
         if let Some((step, after)) = placed {
-            let after = after.map(|after| now.step(&after.id)).transpose()?;
-            let displaced = put_in(&mut steps, step, after.map(|after| &after.step))?;
-            let active = now.active().filter(|each| displaced.contains(&each.id));
+            let after = after.map(|after| now.step(&after.id).cloned()).transpose()?;
+            let id = step.id.clone();
+            put_in(&mut steps, step, after.as_deref())?;
+            let new = now.after([(run.updated, Event::Replanned { steps: steps.clone() })])?;
+            let active =
+                new.downstream(&id).into_iter().filter(|each| each.state == StepState::Active);
             events.extend(active.map(|each| Event::Moved {
                 step: each.id.clone(),
                 to: StepState::Pending,
@@ -121,23 +124,21 @@ fn take_out(steps: &mut Vec<Step>, step: &Step, after: Option<&Planned>) -> Resu
     Ok(step.clone())
 }
 
-/// `step` takes over the dependants of `after`, or with none goes first. Returns those.
-fn put_in(steps: &mut Vec<Step>, mut step: Step, after: Option<&Step>) -> Result<Vec<StepId>> {
+/// `step` takes over the dependants of `after`, or with none goes first.
+fn put_in(steps: &mut Vec<Step>, mut step: Step, after: Option<&Step>) -> Result<()> {
     if steps.len() >= MOST_STEPS {
         return Err(refuse(format!("a run has at most {MOST_STEPS} steps"), "start another"));
     }
-    let mut displaced = Vec::new();
     for other in steps.iter_mut() {
         if after.map_or(other.needs.is_empty(), |after| other.waits_on(after)) {
             other.needs.retain(|need| after.is_none_or(|after| *need != after.id));
             other.needs.push(step.id.clone());
-            displaced.push(other.id.clone());
         }
     }
     step.needs = after.iter().map(|after| after.id.clone()).collect();
     let at = after.and_then(|after| steps.iter().position(|each| each.id == after.id));
     steps.insert(at.map_or(0, |at| at + 1), step);
-    Ok(displaced)
+    Ok(())
 }
 
 /// What a replan did.

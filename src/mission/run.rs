@@ -79,6 +79,8 @@ pub struct Run {
     pub escalations: Vec<(Timestamp, Escalation)>,
     pub interventions: Vec<(Timestamp, Intervention)>,
     pub notes: Vec<Note>,
+    /// The steps that have sent work back since the owner last did, once for each time.
+    pub loops: Vec<StepId>,
     pub is_paused: bool,
     /// How many events it is made of.
     pub events: u32,
@@ -172,6 +174,7 @@ impl Run {
             escalations: Vec::new(),
             interventions: Vec::new(),
             notes: Vec::new(),
+            loops: Vec::new(),
             is_paused: false,
             events: 1,
         }
@@ -213,6 +216,7 @@ impl Run {
             }
             Event::Moved { step, to, reason } => self.step_mut(&step)?.move_to(to, reason),
             Event::Reset { step, feedback, afresh } => {
+                self.loops.retain(|_| !afresh);
                 let step = self.step_mut(&step)?;
                 step.move_to(StepState::Pending, None);
                 // A card whose work was never handed in may still be the one that delivers it.
@@ -223,7 +227,11 @@ impl Run {
                 step.rounds = if afresh { 0 } else { step.rounds };
             }
             Event::Approval { step, sha256 } => self.step_mut(&step)?.approval = sha256,
-            Event::Escalated(escalation) => self.escalations.push((at, escalation)),
+            Event::Escalated(escalation) => {
+                self.loops
+                    .extend(escalation.step.clone().filter(|_| !escalation.reopened.is_empty()));
+                self.escalations.push((at, escalation));
+            }
             Event::Intervened(intervention) => self.interventions.push((at, intervention)),
             Event::Noted { step, key, value } => self.notes.push(Note { at, step, key, value }),
             Event::Paused => self.is_paused = true,

@@ -108,6 +108,8 @@ pub enum Delivered {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Escalation {
+    /// The name of the step whose hand-back raised it. With none, the owner did.
+    pub step: Option<StepId>,
     pub from: String,
     pub to: String,
     pub trigger: String,

@@ -13,7 +13,7 @@ pub mod world;
 pub use repo::Repo;
 pub use run::{Output, Running, until};
 pub use script::{Step, accept, build, reject, revise, say};
-pub use world::World;
+pub use world::{World, column};
 
 /// Fails unless this file of the project holds `fresh`. With `ROLL_TEST_UPDATE` set, it writes it.
 #[track_caller]

@@ -75,6 +75,15 @@ pub fn show(runs: &Runs, run: &Run) -> Result<()> {
         let (number, own, state) = (run.number(&step.id), &step.id, state(step.state));
         let reason = text::one_line(&lang::say(step.reason.as_deref().unwrap_or("?")));
         out!("Step {number} ({own}) is {state}: {}", print::near(&reason))?;
+        let last = run.escalations.last().map(|(_, it)| it);
+        if let Some(it) = last.filter(|it| it.step.as_ref() == Some(&step.name))
+            && !run.steps.iter().any(|step| step.answers_to(&it.to))
+        {
+            out!(
+                "It calls for {0}. `roll mission replan dependency-discovered <why> --step {number} --add {0}` adds that step.",
+                it.to
+            )?;
+        }
         match &step.part {
             Some(_) => {
                 out!("Put that right in its own run: `roll mission explain {}`.", run.child(step)?)?
