@@ -79,7 +79,12 @@ pub(super) struct Live {
 impl Live {
     pub fn new(workspace: &Workspace) -> Result<Self> {
         files::remove(&path(workspace))?;
-        Ok(Self { path: path(workspace), jobs: Mutex::default(), published: Mutex::default() })
+        Ok(Self::beside_the_loop(workspace))
+    }
+
+    /// Leaves a running loop's file as it is.
+    pub fn beside_the_loop(workspace: &Workspace) -> Self {
+        Self { path: path(workspace), jobs: Mutex::default(), published: Mutex::default() }
     }
 
     pub fn show(&self, job: Job) {

@@ -9,6 +9,7 @@ pub mod cycle;
 mod driver;
 pub mod errand;
 mod hearing;
+pub mod hosted;
 mod lease;
 pub mod live;
 mod permits;
@@ -91,7 +92,8 @@ pub struct Engine {
     /// The last request from another command that has been acted on.
     seen: Mutex<Seq>,
     stop: Stop,
-    _lock: LoopLock,
+    /// `None` for one that only attends a host.
+    _lock: Option<LoopLock>,
 }
 
 impl Engine {

@@ -66,7 +66,9 @@ impl Engine {
         let ledger = workspace.open_ledger()?;
         let (roster, prices) =
             (Roster::load(workspace.root(), &workspace.home)?, Prices::load(&workspace.home)?);
-        check_casting(&roster, options.review, policy.profile)?;
+        if !super::hosted::only_lands(&ledger, &options)? {
+            check_casting(&roster, options.review, policy.profile)?;
+        }
         workspace.templates.check_overrides()?;
         TestFiles::new(policy.evidence.test_files.as_deref())?;
         let forge = Forge::connect(&workspace)?;
@@ -116,7 +118,7 @@ impl Engine {
             live: Live::new(&workspace)?,
             history: Mutex::new(history),
             started: Timestamp::from_millisecond(Timestamp::now().as_millisecond())?,
-            _lock: lock,
+            _lock: Some(lock),
             workspace,
             options,
             scope,

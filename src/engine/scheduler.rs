@@ -18,7 +18,7 @@ use crate::evidence::capture;
 use crate::ids::{CardId, CardKind};
 use crate::ledger::event::{Awaited, Event, Summary};
 use crate::ledger::record::Cause;
-use crate::ledger::{About, Outcome, Tally};
+use crate::ledger::{About, CycleRow, Outcome, Tally};
 use crate::process::Stop;
 use crate::role::envelope::Envelope;
 use crate::text;
@@ -263,6 +263,7 @@ impl<'e> Scheduler<'e> {
             !self.in_hand.contains_key(id)
                 && !self.set_down.contains(id)
                 && (self.scope.is_empty() || self.is_named(card))
+                && !card.tally.and_then(Tally::open_cycle).is_some_and(CycleRow::is_hosted)
         };
         // An open cycle comes first, whatever its card's state: its driver finds out what is left to do.
         let is_open = |card: &&Card| card.tally.and_then(Tally::open_cycle).is_some();

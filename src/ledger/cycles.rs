@@ -48,9 +48,14 @@ pub struct CycleRow {
     pub reason: Option<String>,
     pub builder: Option<String>,
     pub spend: Spend,
+    pub awaits: Option<Awaited>,
 }
 
 impl CycleRow {
+    pub fn is_hosted(&self) -> bool {
+        self.awaits == Some(Awaited::Host)
+    }
+
     pub fn outcome_given(&self, loop_is_alive: bool) -> Outcome {
         match self.outcome {
             Outcome::Running if !loop_is_alive => Outcome::Interrupted,
@@ -137,8 +142,7 @@ impl Ledger {
     }
 
     fn cycle_rows(&self, filter: &str, values: impl Params) -> Result<Vec<CycleRow>> {
-        let columns =
-            "id, card, started, ended, outcome, cause, reason, builder, usd, calls, unpriced";
+        let columns = "id, card, started, ended, outcome, cause, reason, builder, usd, calls, unpriced, awaits";
         self.rows(&format!("SELECT {columns} FROM cycles {filter}"), values, |row| {
             Ok(CycleRow {
                 id: row.get::<_, String>(0)?.try_into().map_err(damaged)?,
@@ -154,6 +158,12 @@ impl Ledger {
                     calls: row.get(9)?,
                     unpriced_calls: row.get(10)?,
                 },
+                awaits: row
+                    .get_ref(11)?
+                    .as_str_or_null()
+                    .map_err(damaged)?
+                    .map(word)
+                    .transpose()?,
             })
         })
     }

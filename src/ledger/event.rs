@@ -241,6 +241,10 @@ pub enum Awaited {
     Forge,
     /// A usage limit or a budget.
     Limit,
+    /// The owner's own agent, through `roll delta`. The loop leaves the card alone.
+    Host,
+    /// A run of the loop, to land what a host has handed over.
+    Loop,
 }
 
 impl Awaited {
@@ -250,6 +254,8 @@ impl Awaited {
             Self::Checkout => "checkout",
             Self::Forge => "forge",
             Self::Limit => "limit",
+            Self::Host => "host",
+            Self::Loop => "loop",
         }
     }
 }

@@ -297,6 +297,8 @@ pub enum Independence {
     /// Another agent, whose vendor is the builder's or is not known.
     OtherAgent,
     SameAgent,
+    /// The owner's own agent handed the verdict in, so not even a fresh context is known.
+    Unknown,
 }
 
 /// How a task was routed. The task's own text is left out.

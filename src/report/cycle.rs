@@ -138,6 +138,7 @@ impl Detail {
                     Independence::OtherVendor => ", another vendor",
                     Independence::OtherAgent => ", another agent",
                     Independence::SameAgent => ", the builder's agent",
+                    Independence::Unknown => ", independence ?",
                 };
             }
             [

@@ -93,7 +93,8 @@ pub fn of_card(card: &Card, open: &[&Cycle], loop_is_alive: bool) -> Option<Need
             match open.iter().find(|cycle| cycle.card.as_ref() == Some(id))?.awaits {
                 Some(Awaited::Approval) => (Kind::Approval, format!("roll loop approve {id}")),
                 Some(Awaited::Checkout) => (Kind::Waiting, "roll loop go".to_owned()),
-                Some(Awaited::Forge | Awaited::Limit) | None => go(Kind::Waiting)?,
+                Some(Awaited::Host) => (Kind::Waiting, format!("roll delta status --story {id}")),
+                Some(Awaited::Forge | Awaited::Limit | Awaited::Loop) | None => go(Kind::Waiting)?,
             }
         }
         (State::Todo, _) if last.is_some_and(|last| last.ended.is_none()) => go(Kind::Interrupted)?,

@@ -3,9 +3,11 @@
 //! A slot is reset between uses and keeps its ignored files, so builds stay warm. Builders, gates
 //! and readers never share a slot, and builders and gates never share a cache.
 
+mod hosts;
 mod pool;
 mod prepare;
 
+pub use hosts::{find_checkout, hosts_dir};
 pub use pool::{Purpose, Slots};
 
 use std::ffi::OsString;
@@ -50,6 +52,8 @@ struct Notes {
     unsaved: Option<(CardId, Oid)>,
     /// The log of the mission step's call whose files these are.
     errand: Option<LogName>,
+    /// In a host's slot: the checkout that it belongs to.
+    checkout: Option<PathBuf>,
 }
 
 /// A program to run in a slot.
@@ -116,7 +120,9 @@ impl Slot {
         }
         let (shared, dir) = (&self.shared, self.dir().to_owned());
         let copy = || match self.purpose {
-            Purpose::Build | Purpose::Gate => prepare::copy_files(shared, &dir, revision),
+            Purpose::Build | Purpose::Gate | Purpose::Host => {
+                prepare::copy_files(shared, &dir, revision)
+            }
             Purpose::Read => Ok(()),
         };
         self.worktree.check_out(revision, &self.notes.products, copy)?;

@@ -22,22 +22,25 @@ pub enum Purpose {
     Gate,
     /// For reviewers and designers, who may not write it. It has no `setup` and no `copy` files.
     Read,
+    /// One card's own, for the owner's agent to work in between two commands. It is not pooled.
+    Host,
 }
 
 impl Purpose {
-    pub const ALL: [Self; 3] = [Self::Build, Self::Gate, Self::Read];
+    pub const ALL: [Self; 4] = [Self::Build, Self::Gate, Self::Read, Self::Host];
 
     fn name(self) -> &'static str {
         match self {
             Self::Build => "build",
             Self::Gate => "gate",
             Self::Read => "read",
+            Self::Host => "host",
         }
     }
 
     pub(super) fn cache(self) -> &'static str {
         match self {
-            Self::Build | Self::Read => "agents",
+            Self::Build | Self::Read | Self::Host => "agents",
             Self::Gate => "gates",
         }
     }
@@ -165,6 +168,7 @@ impl Slots {
         let entries = files::if_present(fs::read_dir(self.shared.folder.join("slots")))?;
         for entry in entries.into_iter().flatten() {
             if let Some(name) = entry?.file_name().to_string_lossy().strip_suffix(".lock")
+                && Purpose::of(name) != Some(Purpose::Host)
                 && self.load_notes(name)?.unsaved.is_some()
             {
                 rescued.extend(self.with_named(name, Slot::rescue)?.flatten());
@@ -264,13 +268,17 @@ impl Slots {
                 break (name, lock);
             }
         };
-        self.find(&name, lock)?.or_else(|lock| {
-            let dir = self.dir_of(&name);
-            if self.load_notes(&name)?.unsaved.is_some() && dir.exists() {
+        self.open_locked(&name, lock, base)
+    }
+
+    pub(super) fn open_locked(&self, name: &str, lock: File, base: &Oid) -> Result<Slot> {
+        self.find(name, lock)?.or_else(|lock| {
+            let dir = self.dir_of(name);
+            if self.load_notes(name)?.unsaved.is_some() && dir.exists() {
                 keep_whole(&self.shared, &dir)?;
             }
-            self.erase(&name)?;
-            self.assemble(&name, Worktree::create(&self.shared.workspace.repo, &dir, base)?, lock)
+            self.erase(name)?;
+            self.assemble(name, Worktree::create(&self.shared.workspace.repo, &dir, base)?, lock)
         })
     }
 
@@ -301,7 +309,7 @@ impl Slots {
         Ok(notes.and_then(|notes| serde_json::from_slice(&notes).ok()).unwrap_or_default())
     }
 
-    fn lock(&self, name: &str) -> Result<Option<File>> {
+    pub(super) fn lock(&self, name: &str) -> Result<Option<File>> {
         let path = self.dir_of(name).with_extension("lock");
         files::create_folder(&self.shared.folder.join("slots"))?;
         let file =
@@ -321,7 +329,7 @@ impl Slots {
 
 impl Slot {
     /// Saves work that no cycle came back for, as when the ledger was lost.
-    fn rescue(&mut self) -> Result<Option<(CardId, String)>> {
+    pub(super) fn rescue(&mut self) -> Result<Option<(CardId, String)>> {
         let Some((card, base)) = self.notes.unsaved.clone() else { return Ok(None) };
         let repo = Arc::clone(&self.shared.workspace.repo);
         let saved = repo.find_ref(&names::work(&card))?.map(|work| repo.tree_of(&work));
@@ -358,7 +366,7 @@ fn keep_whole(shared: &Shared, dir: &Path) -> Result<PathBuf> {
     Ok(place)
 }
 
-fn folder_of(workspace: &Workspace) -> PathBuf {
+pub(super) fn folder_of(workspace: &Workspace) -> PathBuf {
     resolve(&workspace.home).join("projects").join(workspace.slug())
 }
 

@@ -26,7 +26,12 @@ impl Driver<'_> {
         if self.turn.is_none() && self.follow_base(&engine.read_base()?)? {
             return Ok(());
         }
-        let (logs, base) = (self.logs(), self.cycle.base.clone());
+        let (gate, result) = self.run_gate(work)?;
+        self.record(Event::Gated { gate: Box::new(gate), result })
+    }
+
+    pub(super) fn run_gate(&mut self, work: &Work) -> Result<(Gate, GateResult)> {
+        let (engine, logs, base) = (self.engine, self.logs(), self.cycle.base.clone());
         let mut gate = Gate {
             tree: work.tree.clone(),
             hook: None,
@@ -56,7 +61,7 @@ impl Driver<'_> {
         if result != GateResult::Passed {
             engine.check_disk()?;
         }
-        self.record(Event::Gated { gate: Box::new(gate), result })
+        Ok((gate, result))
     }
 
     fn work(&self) -> Result<&Work> {

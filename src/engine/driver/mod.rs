@@ -1,10 +1,14 @@
 //! Takes one card through its cycle: asks the state machine for a step, performs it, records it.
 
 mod agents;
+mod desk;
 mod ending;
 mod gate;
 mod land;
 mod split;
+
+pub use desk::Desk;
+pub(super) use desk::furnish;
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -124,7 +128,14 @@ pub(super) fn drive(
             return Ok(Report::FalseStart(engine.slots.secrets().mask(&describe(&error))));
         }
     };
+    let picking = engine.lock_picking()?;
+    if engine.ledger.cycles_of(&card)?.last().is_some_and(CycleRow::is_hosted) {
+        drop(picking);
+        lease.map(|lease| lease.release(Some(Parting::default()))).transpose()?;
+        return Ok(Report::NotTaken { again: true });
+    }
     let mut driver = Driver::begin(engine, task, stop)?;
+    drop(picking);
     (driver.job, driver.scheduler, driver.lease) = (Some(job), Some(scheduler), lease.as_ref());
     let paid_before = driver.cycle.calls.len();
     let Some(lease) = &lease else { return driver.run() };

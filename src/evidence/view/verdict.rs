@@ -124,6 +124,7 @@ pub(super) fn independence(review: &Review) -> &'static str {
         Independence::OtherVendor => "whose vendor is not the builder's",
         Independence::OtherAgent => "which may share the builder's vendor",
         Independence::SameAgent => "a self-review by the builder's own agent, in a fresh context",
+        Independence::Unknown => "the owner's own agent, which may have built the change too",
     }
 }
 
@@ -204,6 +205,13 @@ pub(super) fn concerns(manifest: &Manifest) -> Vec<Concern> {
         Some((Verdict::Revise, _)) => note(Tone::Bad, "review", "The reviewer asked for changes."),
         Some((Verdict::Accept, Independence::SameAgent)) => {
             note(Tone::Warn, "review", "Self-review: the agent that built the change accepted it.");
+        }
+        Some((Verdict::Accept, Independence::Unknown)) => {
+            note(
+                Tone::Warn,
+                "review",
+                "Roll did not start the reviewer, and cannot say who it was.",
+            );
         }
         None if manifest.review_off => {
             note(Tone::Warn, "review", "Nobody reviewed the change: the run had --review off.");

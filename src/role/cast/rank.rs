@@ -100,7 +100,9 @@ fn weigh(agent: &Agent, strategy: Strategy, wanted: &Wanted) -> (Key, Vec<String
     if let Some(builder) = wanted.reviewed() {
         let (closeness, reason) = match independence(builder, agent) {
             Independence::OtherVendor => (0, "another vendor than the builder's"),
-            Independence::OtherAgent => (1, "another agent, not known to be another vendor's"),
+            Independence::OtherAgent | Independence::Unknown => {
+                (1, "another agent, not known to be another vendor's")
+            }
             Independence::SameAgent => (2, "the builder itself"),
         };
         key.closeness_to_builder = closeness;

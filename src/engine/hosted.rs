@@ -1,0 +1,272 @@
+//! A cycle whose roles the owner's own agent plays, one command at a time.
+//!
+//! It is an ordinary cycle that waits for its host from its first event, so the loop leaves it
+//! alone, and can land it afterwards like any other. None of this needs the loop's lock.
+
+use std::fs::File;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use parking_lot::Mutex;
+
+use super::cycle::{Cycle, Rules, Step};
+use super::live::Live;
+use super::permits::Permits;
+use super::{Engine, Options, upkeep};
+use crate::backlog::{self, Backlog};
+use crate::board::{Board, Facts, State};
+use crate::config::agents::Roster;
+use crate::config::policy::Require;
+use crate::config::prices::Prices;
+use crate::error::refuse;
+use crate::evidence::capture;
+use crate::forge::Forge;
+use crate::git::Repo;
+use crate::ids::{CardId, CycleId, Role};
+use crate::ledger::event::{Awaited, End, Event};
+use crate::ledger::record::Brief;
+use crate::ledger::{Entry, Ledger, Tally};
+use crate::process::Stop;
+use crate::role::envelope::Envelope;
+use crate::role::{design, prompt};
+use crate::slot::Slots;
+use crate::workspace::Workspace;
+
+pub use super::driver::Desk;
+
+/// The agent's name in the records.
+pub const HOST: &str = "host";
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Phase {
+    /// This role is next.
+    With(Role),
+    /// The gate and the review have passed one tree.
+    Ready,
+    /// The loop has it.
+    HandedOver,
+    Merged,
+    /// It ended without a merge, for this reason.
+    Ended(String),
+}
+
+/// Where a hosted cycle stands, by the ledger alone.
+pub struct Hosted {
+    pub cycle: Cycle,
+    pub phase: Phase,
+}
+
+impl Hosted {
+    /// `design` says whether a designer goes first.
+    pub fn load(
+        workspace: &Workspace,
+        ledger: &Ledger,
+        id: &CycleId,
+        design: bool,
+    ) -> Result<Self> {
+        let (cycle, entries) = upkeep::load_cycle(ledger, id)?;
+        let awaited = entries.iter().rev().find_map(|entry| match entry.event {
+            Event::Waiting { on, .. } => Some(on),
+            _ => None,
+        });
+        let phase = match next_step(workspace, &cycle, design) {
+            Step::Ended(End::Merged { .. }) => Phase::Merged,
+            Step::Ended(End::Dropped { reason }) => Phase::Ended(reason),
+            Step::Ended(End::Failed(failure)) => Phase::Ended(failure.reason),
+            _ if awaited != Some(Awaited::Host) => Phase::HandedOver,
+            Step::Fail { failure, .. } => Phase::Ended(failure.reason),
+            Step::Design => Phase::With(Role::Design),
+            Step::Build | Step::Gate(_) | Step::Split => Phase::With(Role::Execute),
+            Step::Review(_) => Phase::With(Role::Evaluate),
+            Step::Land(_) => Phase::Ready,
+            Step::Collect(_) | Step::Save(_) | Step::Confirm(_) => Phase::HandedOver,
+        };
+        Ok(Self { cycle, phase })
+    }
+
+    /// The prompt that the loop would give its own agent now.
+    pub fn prompt(&self, workspace: &Workspace, role: Role) -> Result<String> {
+        let Cycle { brief, base, work, .. } = &self.cycle;
+        let changes = work.as_ref().map(|work| workspace.repo.changes(base, &work.tree));
+        let changes = changes.transpose()?.unwrap_or_default();
+        let paths: Vec<_> =
+            changes.iter().map(|it| it.path.to_string_lossy().into_owned()).collect();
+        let prompt = match role {
+            Role::Design | Role::Supervise => {
+                let task = design::Task::Approach { brief, last_failure: None };
+                design::prompt(workspace, &task, &Backlog::load(workspace.root())?, base, None)?
+            }
+            Role::Execute => {
+                let design = self.cycle.design.as_ref().map(design::read_approach).transpose();
+                let design = design.map_err(anyhow::Error::msg)?;
+                let job = prompt::Build {
+                    brief,
+                    base,
+                    design: design.as_deref(),
+                    has_work: work.is_some(),
+                    paths: &paths,
+                    setback: self.cycle.setback.as_ref(),
+                    last_failure: None,
+                    reminder: None,
+                };
+                prompt::build(workspace, &job)?
+            }
+            Role::Evaluate => {
+                let gate = self.cycle.gate.as_ref().context("a review needs a gate")?;
+                let job = prompt::Evaluate {
+                    brief,
+                    base,
+                    summary: self.cycle.summary.as_deref().unwrap_or_default(),
+                    gate,
+                    changed: changes.iter().map(ToString::to_string).collect(),
+                    paths: &paths,
+                    diff: &workspace.repo.diff(base, &gate.tree)?,
+                    earlier: self.cycle.earlier_reviews.last(),
+                    reminder: None,
+                };
+                prompt::evaluate(workspace, &job)?
+            }
+        };
+        Ok(prompt.text)
+    }
+}
+
+/// A green gate stands here. If the policy has changed since, the loop gates the work again.
+pub(super) fn next_step(workspace: &Workspace, cycle: &Cycle, design: bool) -> Step {
+    let tested = cycle.gate.as_ref().and_then(|gate| gate.test.as_ref());
+    cycle.next(&Rules {
+        revisions: workspace.policy.limits.revisions,
+        test: tested.map(|run| run.command.clone()).unwrap_or_default(),
+        require: Require::Passes,
+        review: true,
+        design,
+    })
+}
+
+impl Engine {
+    /// An engine that starts no agent and lands nothing, and so may work beside a running loop.
+    pub fn attend(workspace: Arc<Workspace>, stop: Stop) -> Result<Self> {
+        Repo::check_version()?;
+        let (policy, forge) = (&workspace.policy, Forge::connect(&workspace)?);
+        let slots = Slots::open_masking(&workspace, forge.secret())?;
+        Ok(Self {
+            rules: Rules {
+                revisions: policy.limits.revisions,
+                test: slots.secrets().mask(policy.require_test()?),
+                require: policy.evidence.require,
+                review: true,
+                design: false,
+            },
+            options: Options::default(),
+            scope: Vec::new(),
+            started: Timestamp::now(),
+            ledger: workspace.open_ledger()?,
+            roster: Roster::load(workspace.root(), &workspace.home)?,
+            prices: Prices::load(&workspace.home)?,
+            sign: false,
+            history: Mutex::default(),
+            availability: Mutex::default(),
+            jobs: Permits::new(1),
+            gates: Permits::new(1),
+            queue: Permits::new(1),
+            checkout: Mutex::default(),
+            live: Live::beside_the_loop(&workspace),
+            seen: Mutex::default(),
+            _lock: None,
+            forge,
+            slots,
+            stop,
+            workspace,
+        })
+    }
+
+    /// Prepares the card's slot and starts its cycle, unless a host has it already.
+    pub fn host(&self, typed: &str) -> Result<(CardId, CycleId)> {
+        let base = self.read_base()?;
+        let (brief, attempt) = match self.find_work(typed)? {
+            Ok(work) => work,
+            Err(hosted) => return Ok(hosted),
+        };
+        let (card, id) = (brief.id.clone(), self.ledger.new_cycle_id()?);
+        self.slots.with_hosts(&card, &base, |slot| {
+            slot.renew(&base)?;
+            super::driver::furnish(self, slot, &id, &card, &base, &base)?;
+            let _picking = self.lock_picking()?;
+            // The loop may have taken the card while `setup` ran.
+            if let Err(hosted) = self.find_work(typed)? {
+                return Ok(hosted);
+            }
+            let started = Event::Started {
+                attempt,
+                base: base.clone(),
+                brief: Box::new(brief),
+                continues: None,
+            };
+            let reason = format!("your own agent has it; see `roll delta status --story {card}`");
+            let at = Timestamp::from_millisecond(Timestamp::now().as_millisecond())?;
+            let entry = |event| Entry {
+                seq: 0,
+                at,
+                card: Some(card.clone()),
+                cycle: Some(id.clone()),
+                event,
+            };
+            self.ledger.append_all(
+                &mut [started, Event::Waiting { reason, on: Awaited::Host }].map(entry),
+            )?;
+            Ok((card.clone(), id.clone()))
+        })
+    }
+
+    /// The card's brief and the number of its next attempt, or the cycle that a host has open.
+    fn find_work(&self, typed: &str) -> Result<Result<(Brief, u32), (CardId, CycleId)>> {
+        let workspace = &self.workspace;
+        let (backlog, facts) =
+            (Backlog::load(workspace.root())?, Facts::load(workspace, &self.ledger)?);
+        let board = Board::new(&backlog, &self.history.lock(), &facts);
+        let card = board.find(typed)?;
+        let id = &card.row.id;
+        let cannot = |why: String, hint: String| refuse(format!("{id} cannot start: {why}"), hint);
+        match card.tally.and_then(Tally::open_cycle) {
+            Some(open) if open.is_hosted() => return Ok(Err((id.clone(), open.id.clone()))),
+            Some(_) => {
+                let hint = format!(
+                    "finish it with `roll loop go --cards {id}`, or drop it with `roll loop cancel {id}`"
+                );
+                return Err(cannot("the loop has a cycle open for it".to_owned(), hint));
+            }
+            None => {}
+        }
+        let brief = backlog::load_brief(workspace.root(), card.row)?;
+        Envelope::of_card(workspace, &brief)?;
+        let state = (card.state != State::Todo)
+            .then(|| format!("it is {state}", state = card.state.name()));
+        match state
+            .or_else(|| board.obstacle(card))
+            .or_else(|| capture::obstacle(workspace, &brief))
+        {
+            Some(why) => Err(cannot(why, format!("see `roll backlog show {id}`"))),
+            None => Ok(Ok((brief, card.attempts + 1))),
+        }
+    }
+
+    /// Held from a look at a card's cycles until the start of one, by the loop and by a host.
+    pub(super) fn lock_picking(&self) -> Result<File> {
+        let path = self.workspace.state_dir().join("pick.lock");
+        let lock = || File::create(&path).and_then(|file| file.lock().map(|()| file));
+        lock().with_context(|| format!("cannot lock {}", path.display()))
+    }
+}
+
+/// Whether the run names only cards that a host has built, which can land with no agent installed.
+pub(super) fn only_lands(ledger: &Ledger, options: &Options) -> Result<bool> {
+    for typed in &options.cards {
+        let Ok(card) = CardId::from_typed(typed) else { return Ok(false) };
+        let open = ledger.cycles_of(&card)?.pop().filter(|cycle| cycle.ended.is_none());
+        if open.is_none_or(|cycle| cycle.builder.as_deref() != Some(HOST)) {
+            return Ok(false);
+        }
+    }
+    Ok(!options.cards.is_empty())
+}
