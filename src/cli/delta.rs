@@ -1,5 +1,7 @@
 //! `roll delta`.
 
+mod hosted;
+
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -12,7 +14,7 @@ use crate::config::agents::COMMAND;
 use crate::error::refuse;
 use crate::project::rigs::{self, Rig};
 
-/// Check the agents and models that work is handed to
+/// Deliver a card with your own agent, and check the agents that work is handed to
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
@@ -24,6 +26,8 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    #[command(flatten)]
+    Hosted(hosted::Command),
     /// Show whether each agent, with each of its models, could work now
     Rigs {
         /// Also ask each model one short question, which costs money, and keep the answers
@@ -32,7 +36,14 @@ enum Command {
     },
 }
 
-pub fn run(Args { command: Command::Rigs { refresh }, json }: Args) -> Result<Exit> {
+pub fn run(Args { command, json }: Args) -> Result<Exit> {
+    match command {
+        Command::Hosted(command) => hosted::run(command, json),
+        Command::Rigs { refresh } => show_rigs(refresh, json),
+    }
+}
+
+fn show_rigs(refresh: bool, json: bool) -> Result<Exit> {
     let workspace = Arc::new(open_workspace()?);
     let (roster, prices) = (load_roster(&workspace)?, load_prices(&workspace.home)?);
     let rigs = rigs::probe(&workspace, &roster, &prices, refresh, &mut |agent| {

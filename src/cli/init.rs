@@ -104,8 +104,8 @@ fn print_survey(survey: &Survey) -> Result<()> {
     out!("")?;
     for change in &survey.changes {
         let verb = match change.edit {
-            Edit::Create(_) => style("create").green(),
-            Edit::Append(_) => style("add to").yellow(),
+            Edit::Create(_) | Edit::Replace(_) => style("create").green(),
+            Edit::Append(_) | Edit::Merge(_) => style("add to").yellow(),
         };
         out!("{verb:9} {}", print::path(&survey.root.join(&change.path)))?;
     }

@@ -1,7 +1,7 @@
 //! `roll lens`.
 
-mod intake;
-mod usage;
+pub(super) mod intake;
+pub(super) mod usage;
 
 use std::path::{Path, PathBuf};
 

@@ -112,7 +112,8 @@ pub fn main() -> ExitCode {
         return keeper::main(&args[2..]);
     }
     language::choose(&args);
-    let is_prompt_hook = args.get(1..3).is_some_and(|words| words == ["lens", "intake"]);
+    let is_hook =
+        args.get(1..3).is_some_and(|it| it == ["lens", "intake"] || it == ["mission", "hook"]);
     let args = match former::respell(args) {
         Ok(args) => args,
         Err(error) => return ExitCode::from(report(&error) as u8),
@@ -120,7 +121,7 @@ pub fn main() -> ExitCode {
     let cli = match Cli::try_parse_from(args) {
         Ok(cli) => cli,
         // To Claude Code, the exit status of wrong usage means "block this prompt".
-        Err(error) if is_prompt_hook && error.use_stderr() => {
+        Err(error) if is_hook && error.use_stderr() => {
             tell!("{error}");
             return ExitCode::SUCCESS;
         }

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::replan::Replan;
 use super::run::{Event, Intervention};
 use super::special::Turn;
-use super::{By, Output, Planned, Run, RunState, Step, StepState, Touch, plan, recovery};
+use super::{By, Output, Planned, Run, RunState, Step, StepState, Touch, band, plan, recovery};
 use crate::error::refuse;
 use crate::ids::{CardId, Oid, StepId};
 
@@ -116,6 +116,7 @@ pub fn decide(run: &Run, request: Request) -> Result<Vec<Event>> {
         }
         Request::Reopen { step, reason } => {
             let step = unheld(run, expect(run, &step, &[Completed, Partial, Blocked])?)?;
+            band::check_cap(run, step)?;
             let events = send_back(run, &[step], Some(&reason), true);
             revive(run, events, touched(Touch::Reopen, Some(&step.id), Some(reason)))
         }
@@ -132,6 +133,8 @@ pub fn decide(run: &Run, request: Request) -> Result<Vec<Event>> {
         }
         Request::Replan(replan) => replan.decide(run)?,
         Request::Escalate { from, to, trigger, action } => {
+            let target = run.steps.iter().rfind(|it| it.state == Completed && it.answers_to(&to));
+            target.map(|step| band::check_cap(run, step)).transpose()?;
             let (events, logged) = recovery::escalate(run, from, to, trigger, action);
             revive(run, events, logged)
         }

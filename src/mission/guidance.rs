@@ -8,6 +8,7 @@ use super::hand_back::required_evidence;
 use super::special::Scene;
 use super::{Planned, Run, Runs};
 use crate::ids::StepId;
+use crate::role::context;
 use crate::role::contract::Evidence;
 
 #[derive(Clone, Debug, Serialize)]
@@ -73,7 +74,11 @@ impl Runs {
             of: run.steps.len(),
             role: step.role.clone(),
             task: run.task.clone(),
-            brief: brief.chain(gaps).collect::<Vec<_>>().join("\n\n"),
+            brief: brief
+                .chain(gaps)
+                .chain(context::point_to(self.workspace.root())?)
+                .collect::<Vec<_>>()
+                .join("\n\n"),
             produces: step.produces.clone(),
             sections: sections.collect(),
             done_when: contract.quality_bar.0.clone(),

@@ -63,7 +63,6 @@ pub mod replan;
 pub mod route;
 mod run;
 mod runs;
-pub mod scaffold;
 pub mod special;
 pub mod swarm;
 #[cfg(test)]

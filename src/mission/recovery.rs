@@ -7,7 +7,7 @@ use super::decide::{moved, send_back, touched};
 use super::definition::{AtCap, Branch, Loop};
 use super::hand_back::Outcome;
 use super::run::{Escalation, Event, Remedy};
-use super::special::Turn;
+use super::special::{Turn, Until};
 use super::{HandBack, Output, Planned, Run, StepState, Touch};
 use crate::role::artifact::slug;
 
@@ -42,7 +42,11 @@ pub fn hand_in(run: &Run, step: &Planned, output: Output, turn: Option<Turn>) ->
     let mut events = vec![Event::HandedIn { step: id.clone(), output: Box::new(output) }];
     events.extend(forced.map(|errors| touched(Touch::Force, Some(id), Some(errors))));
     let branch = said.trigger.as_ref().and_then(|trigger| find_branch(run, step, trigger));
+    let advisory = step.repeat.as_ref().filter(|repeat| repeat.until == Until::Reviewed);
     events.extend(match (said.outcome, step.repeat.as_ref().zip(turn)) {
+        (_, None) if let Some(repeat) = advisory => {
+            take_turn(run, step, repeat, Turn::Leave(format!("skipped:{}", said.why())))
+        }
         _ if branch.is_some() || said.is_blocked() => recover(run, step, &said, branch),
         (Outcome::Partial, _) => vec![moved(id, StepState::Partial, said.why())],
         (Outcome::Failed, _) => vec![moved(id, StepState::Failed, said.why())],

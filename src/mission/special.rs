@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::finding::Severity;
 use super::hand_back::Verdict;
-use super::{Guidance, HandBack, Item, Planned, Run, Runs, audit, brainstorm, swarm};
+use super::{Guidance, HandBack, Item, Planned, Run, Runs, audit, band, brainstorm, swarm};
 use crate::ids::StepId;
 use crate::workspace::Workspace;
 
@@ -81,6 +81,8 @@ words! {
         Boundaries = "boundaries",
         Domains = "domains",
         Scouts = "scouts",
+        /// The tasks of the plan before it.
+        Tasks = "tasks",
     }
 }
 
@@ -89,6 +91,7 @@ impl Source {
     pub fn is_late(self) -> bool {
         match self {
             Self::Components | Self::Boundaries | Self::Domains | Self::Scouts => false,
+            Self::Tasks => true,
         }
     }
 
@@ -98,11 +101,12 @@ impl Source {
             Self::Boundaries => audit::boundaries(input),
             Self::Domains => swarm::domains(input),
             Self::Scouts => brainstorm::scouts(input),
+            Self::Tasks => Ok(Vec::new()),
         }
     }
 
     pub fn late_items(self, scene: &Scene) -> Result<Vec<Item>> {
-        self.items(&scene.run.input)
+        if self == Self::Tasks { band::list_tasks(scene) } else { self.items(&scene.run.input) }
     }
 }
 
@@ -115,6 +119,8 @@ words! {
         Advice = "advice",
         /// A brainstorm's artifact fits into its graph.
         Atoms = "atoms",
+        /// A plan has tasks, and each lists its files.
+        Tasks = "tasks",
     }
 }
 
@@ -125,6 +131,7 @@ impl Rule {
             Self::Findings => Ok(audit::check_findings(scene, handed)),
             Self::Advice => swarm::check_advice(scene, handed),
             Self::Atoms => brainstorm::check(scene, handed),
+            Self::Tasks => Ok(band::check_plan(handed.text)),
         }
     }
 }
@@ -170,6 +177,8 @@ words! {
         Checks = "checks",
         /// So do a swarm's lint and type checks.
         Build = "build",
+        /// The step's role, tools, scope and gate are valid, and are stored.
+        Envelope = "envelope",
     }
 }
 
@@ -185,6 +194,7 @@ impl Gate {
     pub fn pass(self, scene: &Scene) -> Result<Passage> {
         match self {
             Self::Approval => Ok(Passage::Open(None)),
+            Self::Envelope => band::seal_envelope(scene),
             Self::Checks => scene.runs.run_checks(scene, &[]),
             Self::Build => scene
                 .runs
@@ -205,6 +215,8 @@ words! {
         Swept = "swept",
         /// A brainstorm's judge accepts or rejects.
         Judged = "judged",
+        /// The review is clean, has reached its cap or has changed nothing. It is only advice.
+        Reviewed = "reviewed",
     }
 }
 
@@ -225,6 +237,7 @@ impl Until {
             Self::NothingHigh => swarm::judge_wave(scene, Severity::High),
             Self::NothingCritical => swarm::judge_wave(scene, Severity::Critical),
             Self::Swept => swarm::judge_end(scene, handed),
+            Self::Reviewed => Ok(band::judge_review(scene, handed)),
             Self::Judged => brainstorm::judge(scene, handed),
             Self::Accepted => Ok(match handed.hand_back.verdict {
                 Some(Verdict::Accept) => Turn::Leave("accepted".to_owned()),

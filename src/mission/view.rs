@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::runs::subjects;
-use super::{By, Planned, Run, RunState, StepState};
+use super::{By, Planned, Run, RunState, StepState, band};
 
 pub fn summary(run: &Run) -> Value {
     json!({
@@ -26,6 +26,7 @@ pub fn explain(run: &Run) -> Value {
     view["schema"] = "roll.mission.run.v1".into();
     view["steps"] = run.steps.iter().map(|each| step(run, each)).collect();
     view["awaiting_approval"] = json!(run.awaiting().map(|step| &step.id));
+    view["gates_passed"] = json!(band::gates_passed(run));
     view["escalations"] = run.escalations.iter().map(|(at, it)| dated(at, it)).collect();
     view["interventions"] = run.interventions.iter().map(|(at, it)| dated(at, it)).collect();
     view
@@ -71,6 +72,8 @@ fn step(run: &Run, step: &Planned) -> Value {
         "warnings": output.map_or(&[][..], |it| &it.warnings),
         "forced": output.map_or(&[][..], |it| &it.forced),
         "approval": step.approval,
+        "loop": run.note(Some(&step.id), "loop").filter(|_| output.is_some()),
+        "envelope": run.note(Some(&step.id), "envelope"),
         "run": child,
     })
 }

@@ -6,6 +6,7 @@ pub mod build;
 pub mod builtin;
 mod call;
 pub mod cast;
+pub mod context;
 pub mod contract;
 pub mod design;
 pub mod envelope;

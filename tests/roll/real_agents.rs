@@ -4,6 +4,7 @@
 //! Linux, python3, bash, `ip`, `unshare` and `nsenter`.
 
 mod clis;
+mod hooks;
 mod island;
 mod roles;
 

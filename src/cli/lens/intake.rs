@@ -2,7 +2,7 @@
 
 use std::env;
 use std::io::{self, IsTerminal, Read};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
 use serde_json::Value;
@@ -43,13 +43,27 @@ pub fn run(args: Args) -> Exit {
 fn intake(args: Args) -> Result<()> {
     let (prompt, session) = args.prompt.map_or_else(read_prompt, |prompt| Ok((prompt, None)))?;
     let root = args.workspace.map_or_else(lens::find_workspace, Ok)?;
-    let (words, folder) = (Words::of(&prompt), root.join(lens::FOLDER));
+    let session = args.session.filter(|named| !named.is_empty()).or(session);
+    match take_in(&root, &prompt, session)? {
+        Some((event, _)) if args.json => print::json(&event),
+        Some((_, context)) => Ok(out!("{context}")?),
+        None => Ok(()),
+    }
+}
+
+/// Selects the lenses for a prompt and logs that. Returns the event and the context for the agent.
+pub fn take_in(
+    root: &Path,
+    prompt: &str,
+    session: Option<String>,
+) -> Result<Option<(Intake, String)>> {
+    let (words, folder) = (Words::of(prompt), root.join(lens::FOLDER));
     // An agent of the loop has the owner's lenses in its prompt, and its slot holds the card's.
     if words.count() < 3 || !folder.is_dir() || env::var_os("ROLL_CARD").is_some() {
-        return Ok(());
+        return Ok(None);
     }
     let (registry, touched) = std::thread::scope(|scope| {
-        let touched = scope.spawn(|| Touched::load(&root));
+        let touched = scope.spawn(|| Touched::load(root));
         (Registry::load(&folder), touched.join())
     });
     let (registry, touched) = (registry?, touched.map_err(|_| anyhow!("cannot ask git"))?);
@@ -57,21 +71,18 @@ fn intake(args: Args) -> Result<()> {
     let Touched { branch, files } = &touched;
     let selection = registry.select(&Subject { words: &words, branch, files, labels: &[] });
 
-    let sessions = args.session.into_iter().chain(session).chain(env::var("CLAUDE_SESSION_ID"));
+    let sessions = session.into_iter().chain(env::var("CLAUDE_SESSION_ID"));
     let session = sessions.into_iter().find(|session| !session.is_empty());
-    let mut event = Intake::new(&prompt, &words, session.unwrap_or("unknown".into()), &selection);
+    let mut event = Intake::new(prompt, &words, session.unwrap_or("unknown".into()), &selection);
     let logged = Log::find(None).and_then(|log| {
-        match log.capture(&prompt, &words) {
+        match log.capture(prompt, &words) {
             Ok(kept) => event.prompt_sanitized = kept,
             Err(error) => print::warn(describe(&error)),
         }
         log.append(&event)
     });
-    match args.json {
-        true => print::json(&event)?,
-        false => out!("{}", selection.context(&root, Audience::Session(&words)))?,
-    }
-    logged
+    logged.unwrap_or_else(|error| print::warn(describe(&error)));
+    Ok(Some((event, selection.context(root, Audience::Session(&words)))))
 }
 
 /// The prompt, and the session if a hook named it.
@@ -79,16 +90,21 @@ fn read_prompt() -> Result<(String, Option<String>)> {
     if io::stdin().is_terminal() {
         bail!("there is no prompt; give `--prompt`, or pipe one in");
     }
-    let mut bytes = Vec::new();
-    if io::stdin().take(LONGEST_PROMPT + 1).read_to_end(&mut bytes)? as u64 > LONGEST_PROMPT {
-        bail!("the prompt is larger than the limit of {} MiB", LONGEST_PROMPT / MIB);
-    }
-    let input = String::from_utf8_lossy(&bytes);
-    Ok(match serde_json::from_str(input.trim_start_matches('\u{FEFF}')) {
+    let input = read_input()?;
+    Ok(match serde_json::from_str(&input) {
         Ok(hook @ Value::Object(_)) => {
             let field = |key: &str| hook[key].as_str().map(str::to_owned);
             (field("prompt").or(field("user_prompt")).unwrap_or_default(), field("session_id"))
         }
         _ => (input.trim().to_owned(), None),
     })
+}
+
+/// All of standard input.
+pub fn read_input() -> Result<String> {
+    let mut bytes = Vec::new();
+    if io::stdin().take(LONGEST_PROMPT + 1).read_to_end(&mut bytes)? as u64 > LONGEST_PROMPT {
+        bail!("the prompt is larger than the limit of {} MiB", LONGEST_PROMPT / MIB);
+    }
+    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{FEFF}').to_owned())
 }

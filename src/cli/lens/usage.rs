@@ -18,6 +18,9 @@ use crate::role::lens::suggest::{self, Finding};
 use crate::role::lens::{self, Registry};
 use crate::text::{count, one_line};
 
+const USUAL_SPAN: &str = "7d";
+const FEWEST_EVENTS: usize = 10;
+
 /// Propose lenses for prompts that none matched, and checklist lines for recurring findings
 #[derive(clap::Args)]
 pub struct Suggest {
@@ -37,7 +40,7 @@ pub struct Coverage {
     #[command(flatten)]
     window: Window,
     /// Say nothing with fewer prompts than this
-    #[arg(long, default_value_t = 10)]
+    #[arg(long, default_value_t = FEWEST_EVENTS)]
     min_events: usize,
     /// Print even when all is well
     #[arg(long)]
@@ -50,7 +53,7 @@ pub struct Coverage {
 #[derive(clap::Args)]
 struct Window {
     /// How far back to look, as in 12h or 2w; a bare number is seconds
-    #[arg(long, default_value = "7d", value_parser = parse_span)]
+    #[arg(long, default_value = USUAL_SPAN, value_parser = parse_span)]
     since: Duration,
     /// The log of `roll lens intake` [default: ~/.config/broomva/role/events.jsonl]
     #[arg(long, value_name = "FILE")]
@@ -85,6 +88,23 @@ impl Seen {
 
     fn rate(&self) -> Option<f64> {
         (!self.intakes.is_empty()).then(|| self.fired as f64 / self.intakes.len() as f64)
+    }
+
+    fn is_low(&self) -> bool {
+        self.rate().is_some_and(|rate| rate < 0.3)
+    }
+
+    fn calls_for_a_nudge(&self, fewest: usize) -> bool {
+        self.intakes.len() >= fewest && (self.is_low() || !self.has_keywords)
+    }
+
+    fn nudge(&self) -> Vec<String> {
+        let mut lines = vec![format!("Lens coverage: {}", self.headline())];
+        lines.extend(
+            self.is_low().then(|| "`roll lens suggest` shows what the lenses miss.".to_owned()),
+        );
+        lines.extend((!self.has_keywords).then(|| self.how_to_opt_in()));
+        lines
     }
 
     fn headline(&self) -> String {
@@ -176,16 +196,11 @@ pub fn coverage(args: Coverage) -> Result<Exit> {
 }
 
 fn nudge(args: &Coverage) -> Result<()> {
-    if args.hook && !args.force {
-        let hours = std::env::var("ROLE_X_COVERAGE_COOLDOWN_HOURS");
-        let hours = hours.iter().flat_map(|hours| hours.trim().parse()).next();
-        if !Log::find(args.window.events_path.clone())?.take_turn(hours.unwrap_or(24.0))? {
-            return Ok(());
-        }
+    if args.hook && !args.force && !take_turn(&args.window)? {
+        return Ok(());
     }
     let seen = Seen::load(&args.window)?;
-    let is_low = seen.rate().is_some_and(|rate| rate < 0.3);
-    let is_due = seen.intakes.len() >= args.min_events && (is_low || !seen.has_keywords);
+    let is_due = seen.calls_for_a_nudge(args.min_events);
     if args.window.json {
         return print::json(&json!({
             "events": seen.intakes.len(),
@@ -195,13 +210,25 @@ fn nudge(args: &Coverage) -> Result<()> {
         }));
     }
     if is_due || args.force {
-        out!("Lens coverage: {}", seen.headline())?;
-        if is_low {
-            out!("`roll lens suggest` shows what the lenses miss.")?;
-        }
-        if !seen.has_keywords {
-            out!("{}", seen.how_to_opt_in())?;
-        }
+        seen.nudge().iter().try_for_each(|line| out!("{}", crate::lang::say(line)))?;
     }
     Ok(())
+}
+
+/// The lines of `coverage --hook`, for the start of a session.
+pub fn daily_nudge() -> Result<Vec<String>> {
+    let since = parse_span(USUAL_SPAN).map_err(anyhow::Error::msg)?;
+    let window = Window { since, events_path: None, json: false };
+    let seen = take_turn(&window)?.then(|| Seen::load(&window)).transpose()?;
+    Ok(seen
+        .filter(|seen| seen.calls_for_a_nudge(FEWEST_EVENTS))
+        .iter()
+        .flat_map(Seen::nudge)
+        .collect())
+}
+
+fn take_turn(window: &Window) -> Result<bool> {
+    let hours = std::env::var("ROLE_X_COVERAGE_COOLDOWN_HOURS");
+    let hours = hours.iter().flat_map(|hours| hours.trim().parse()).next();
+    Log::find(window.events_path.clone())?.take_turn(hours.unwrap_or(24.0))
 }

@@ -4,6 +4,8 @@
 //! both. It starts no agent, and leaves git's settings, index and history alone.
 
 mod detect;
+pub mod hooks;
+pub mod missions;
 pub mod record;
 mod scaffold;
 
@@ -71,6 +73,10 @@ pub struct Change {
 pub enum Edit {
     Create(String),
     Append(String),
+    /// A new text for a file of Roll's own.
+    Replace(String),
+    /// The whole text of a settings file, with Roll's hooks among the owner's keys.
+    Merge(String),
 }
 
 /// The project that holds `folder`. `None` when it is in no repository.
@@ -336,7 +342,14 @@ impl Survey {
             let content = match (edit, files::load_text(&path, 4 * MIB)?) {
                 (Edit::Create(_), Some(_)) => continue,
                 (Edit::Append(text), Some(old)) => old.encoding.encode(&(old.text + text)),
-                (Edit::Create(text) | Edit::Append(text), None) => text.clone().into_bytes(),
+                (Edit::Replace(text) | Edit::Merge(text), Some(old)) => old.encoding.encode(text),
+                (
+                    Edit::Create(text)
+                    | Edit::Append(text)
+                    | Edit::Replace(text)
+                    | Edit::Merge(text),
+                    None,
+                ) => text.clone().into_bytes(),
             };
             files::replace(&path, &content)?;
         }

@@ -51,7 +51,8 @@ impl Record {
             Path::new(path).ancestors().skip(1).filter(|folder| !root.join(folder).exists());
         folders.for_each(|folder| add(&mut self.dirs_created, &folder.to_string_lossy()));
         match edit {
-            Edit::Create(text) => {
+            Edit::Merge(_) if root.join(path).exists() => add(&mut self.files_merged, path),
+            Edit::Create(text) | Edit::Replace(text) | Edit::Merge(text) => {
                 add(&mut self.files_created, path);
                 self.digests.insert(path.clone(), digest(text.as_bytes()));
             }

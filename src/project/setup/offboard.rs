@@ -11,7 +11,7 @@ use anyhow::Result;
 use super::{MARKS, Place, Record, Written, find_block, fingerprint, remove_empty};
 use crate::error::describe;
 use crate::files::{self, MIB, Text};
-use crate::project::init::record;
+use crate::project::init::{hooks, missions, record};
 use crate::workspace::digest;
 
 const PROJECT_MARKS: [&str; 2] = ["<!-- roll:project:begin -->", "<!-- roll:project:end -->"];
@@ -117,10 +117,18 @@ fn join(before: &str, gap: &str, after: &str) -> String {
 fn undo_init(root: &Path, name: &str, record: &record::Record) -> Result<Option<Undo>> {
     let path = root.join(name);
     let is_created = record.files_created.iter().any(|created| created == name);
-    let is_rolls =
-        name.starts_with(".roll/") || ["AGENTS.md", "CLAUDE.md", "GEMINI.md"].contains(&name);
+    let is_rolls = name.starts_with(".roll/")
+        || name.starts_with(missions::COMMANDS)
+        || ["AGENTS.md", "CLAUDE.md", "GEMINI.md"].contains(&name);
     if !path.exists() {
         return Ok(None);
+    } else if name == hooks::FILE {
+        let mut settings = hooks::Settings::load(&path)?;
+        return Ok(match settings.remove_hooks() {
+            true if is_created && settings.is_empty() => Some(Undo::Remove),
+            true => Some(Undo::Rewrite(settings.text()?)),
+            false => None,
+        });
     } else if name == ".roll/backlog.md" || name.starts_with(".roll/features/") {
         return Ok(keep("it is your backlog"));
     } else if is_created && !is_rolls {

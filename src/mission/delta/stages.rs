@@ -1,0 +1,283 @@
+//! The commands that move a delegation. One that is refused changes nothing.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{DISPOSITION, Delegation, Disposition, Stage};
+use crate::engine::Engine;
+use crate::engine::hosted::{Desk, HOST, Phase};
+use crate::error::refuse;
+use crate::files::{self, MIB};
+use crate::ids::{Oid, RunId};
+use crate::ledger::event::{Answer, Awaited, Claim, GateResult, HandBack};
+use crate::ledger::record::{Gate, Independence, Review};
+use crate::mission::Runs;
+use crate::role::design;
+use crate::role::hand_back::{self, Judgement, Problem};
+
+const RECEIPT: &str = "roll.delta.preflight.v1";
+
+/// What a rehearsal of the gate found. The host can write it, so it never stands in for the gate.
+#[derive(Serialize, Deserialize)]
+struct Receipt {
+    schema: String,
+    delegation: RunId,
+    tree: Oid,
+    passed: bool,
+}
+
+/// What Roll found out in one command.
+#[derive(Default)]
+pub struct Checked {
+    pub gate: Option<(Gate, GateResult)>,
+    /// Files that were left out of the work, each with the reason.
+    pub set_aside: Vec<String>,
+    pub receipt: Option<PathBuf>,
+}
+
+impl Delegation {
+    /// Saves the slot's files and runs the gate on them, without using up a revision.
+    pub fn preflight(self, runs: &Runs, engine: &Engine) -> Result<(Self, Checked)> {
+        let checked = self.at_desk(runs, engine, |this, desk| {
+            this.require_turn(Stage::Builder)?;
+            let hand_back = this.read_builder(runs, desk)?.map(|(_, hand_back)| hand_back);
+            this.require_change(runs, desk)?;
+            let set_aside = desk.save()?;
+            let (gate, result) = desk.rehearse(hand_back)?;
+            let receipt = Receipt {
+                schema: RECEIPT.to_owned(),
+                delegation: this.run.id.clone(),
+                tree: gate.tree.clone(),
+                passed: result == GateResult::Passed,
+            };
+            let path = runs.folder(&this.run.id).join("preflight.json");
+            files::replace(&path, &serde_json::to_vec_pretty(&receipt)?)?;
+            Ok(Checked { gate: Some((gate, result)), set_aside, receipt: Some(path) })
+        })?;
+        Ok((self.follow(runs)?, checked))
+    }
+
+    pub fn validate(
+        self,
+        runs: &Runs,
+        engine: &Engine,
+        stage: Stage,
+        receipt: Option<&Path>,
+    ) -> Result<(Self, Checked)> {
+        let checked = self.at_desk(runs, engine, |this, desk| {
+            this.require_turn(stage)?;
+            receipt.map(|receipt| this.check_receipt(desk, receipt)).transpose()?;
+            let checked = match stage {
+                Stage::Designer => this.take_design(runs, desk).map(|()| Checked::default()),
+                Stage::Builder => this.take_work(runs, desk),
+                Stage::Evaluator | Stage::Peer => {
+                    this.take_verdict(runs, desk, stage).map(|()| Checked::default())
+                }
+            }?;
+            if this.disposition().is_some() && stage != Stage::Peer {
+                this.note(runs, DISPOSITION, Value::Null)?;
+            }
+            desk.end_if_failed().map(|()| checked)
+        })?;
+        Ok((self.follow(runs)?, checked))
+    }
+
+    pub fn conclude(self, runs: &Runs, engine: &Engine, disposition: Disposition) -> Result<Self> {
+        self.at_desk(runs, engine, |this, desk| {
+            let (id, story) = (&this.run.id, &this.record.story);
+            match disposition {
+                Disposition::Continue if this.hosted.phase != Phase::Ready => {
+                    let message = format!("{story} has not passed the gate and the review");
+                    return Err(refuse(message, this.way_on()));
+                }
+                Disposition::Continue => {
+                    this.require_unchanged(desk)?;
+                    let reason =
+                        format!("it is handed off; `roll loop go --cards {story}` lands it");
+                    desk.wait(reason, Awaited::Loop)?;
+                }
+                Disposition::Hold => {
+                    desk.save()?;
+                    let reason = format!("you hold it; see `roll delta status --story {story}`");
+                    desk.wait(reason, Awaited::Host)?;
+                }
+                Disposition::Redelegate => {
+                    desk.give_up(&format!("the owner gave up the delegation {id}"))?
+                }
+            }
+            this.note(runs, DISPOSITION, json!(disposition))
+        })?;
+        self.follow(runs)
+    }
+
+    /// Gives `work` the delegation as it stands once no other command can move it.
+    fn at_desk<T>(
+        &self,
+        runs: &Runs,
+        engine: &Engine,
+        work: impl FnOnce(&Self, &mut Desk) -> Result<T>,
+    ) -> Result<T> {
+        self.require_open()?;
+        engine.at_desk(&self.record.cycle, |desk| {
+            let this = Self::of(runs, runs.load(&self.run.id)?)?;
+            this.require_open()?;
+            work(&this, desk)
+        })
+    }
+
+    fn require_open(&self) -> Result<()> {
+        match self.hosted.phase {
+            Phase::With(_) | Phase::Ready => Ok(()),
+            _ => {
+                Err(refuse(format!("the delegation {id} is over", id = self.run.id), self.way_on()))
+            }
+        }
+    }
+
+    fn way_on(&self) -> String {
+        let status = || format!("roll delta status --delegation {}", self.run.id);
+        format!("run `{command}`", command = self.next().unwrap_or_else(status))
+    }
+
+    /// The builder may go on after its gate, which then runs again.
+    fn require_turn(&self, stage: Stage) -> Result<()> {
+        let is_due = match (stage, self.stage()) {
+            (Stage::Builder, next) => next != Some(Stage::Designer),
+            (Stage::Peer, next) => next.is_none_or(|next| next == Stage::Evaluator),
+            (stage, next) => next == Some(stage),
+        };
+        let message = format!("it is not the turn of the {stage}", stage = stage.name());
+        if is_due { Ok(()) } else { Err(refuse(message, self.way_on())) }
+    }
+
+    fn require_change(&self, runs: &Runs, desk: &mut Desk) -> Result<()> {
+        if desk.look()? == runs.workspace.repo.tree_of(&desk.cycle().base)? {
+            let slot = self.slot(&runs.workspace);
+            let message = format!("nothing has changed in {slot}", slot = slot.display());
+            return Err(refuse(message, "make the change there, not in your checkout"));
+        }
+        Ok(())
+    }
+
+    fn require_unchanged(&self, desk: &mut Desk) -> Result<()> {
+        if Some(desk.look()?).as_ref() == desk.cycle().work.as_ref().map(|work| &work.tree) {
+            return Ok(());
+        }
+        let hint = format!(
+            "undo that, or run `{command}`",
+            command = self.validate_command(Stage::Builder)
+        );
+        Err(refuse("the slot's files have changed since the gate passed", hint))
+    }
+
+    fn check_receipt(&self, desk: &mut Desk, path: &Path) -> Result<()> {
+        let (text, tree) = (files::load_text(path, MIB)?, desk.look()?);
+        let path = path.display();
+        let message = match text.map(|file| serde_json::from_str::<Receipt>(&file.text)) {
+            Some(Ok(receipt)) if receipt.schema != RECEIPT || receipt.delegation != self.run.id => {
+                format!("{path} is the receipt of another delegation")
+            }
+            Some(Ok(receipt)) if receipt.tree != tree => {
+                format!("the files have changed since {path} was made")
+            }
+            Some(Ok(receipt)) if !receipt.passed => {
+                format!("{path} records a preflight that failed")
+            }
+            Some(Ok(_)) => return Ok(()),
+            Some(Err(_)) | None => format!("{path} is not a preflight receipt"),
+        };
+        Err(refuse(
+            message,
+            format!("run `roll delta preflight --delegation {id}`", id = self.run.id),
+        ))
+    }
+
+    /// The stage's hand-back as it was written and as it reads. `None` when there is no such file.
+    fn read<T>(
+        &self,
+        runs: &Runs,
+        desk: &Desk,
+        stage: Stage,
+        parse: impl FnOnce(&str) -> Result<T, Problem>,
+    ) -> Result<Option<(String, T)>> {
+        let path = self.hand_back(runs, stage);
+        let Some(file) = files::load_text(&path, MIB)? else { return Ok(None) };
+        let said = desk.mask(&file.text);
+        let read = parse(&said).map_err(|problem| {
+            let hint = format!(
+                "correct it; `roll delta status --delegation {id}` shows its form",
+                id = self.run.id
+            );
+            refuse(format!("{}: {problem}", path.display()), hint)
+        })?;
+        Ok(Some((said, read)))
+    }
+
+    fn missing(&self, runs: &Runs, stage: Stage) -> anyhow::Error {
+        let hint =
+            format!("write its JSON to {path}", path = self.hand_back(runs, stage).display());
+        refuse(format!("there is no hand-back from the {stage}", stage = stage.name()), hint)
+    }
+
+    fn read_builder(&self, runs: &Runs, desk: &Desk) -> Result<Option<(String, HandBack)>> {
+        self.read(runs, desk, Stage::Builder, hand_back::of_builder)
+    }
+
+    fn hear(
+        &self,
+        runs: &Runs,
+        desk: &mut Desk,
+        stage: Stage,
+        said: &str,
+        answer: Answer,
+    ) -> Result<()> {
+        desk.hear(stage.role(), [&self.prompt(runs, stage)?, said], answer)
+    }
+
+    fn take_design(&self, runs: &Runs, desk: &mut Desk) -> Result<()> {
+        let parse = |said: &str| {
+            hand_back::parse(said).and_then(|design| design::read_approach(&design).map(|_| design))
+        };
+        let read = self.read(runs, desk, Stage::Designer, parse)?;
+        let (said, hand_back) = read.ok_or_else(|| self.missing(runs, Stage::Designer))?;
+        self.hear(runs, desk, Stage::Designer, &said, Answer::Other { hand_back })
+    }
+
+    /// Files that change after the gate need no new hand-back. Work that was sent back does.
+    fn take_work(&self, runs: &Runs, desk: &mut Desk) -> Result<Checked> {
+        let (read, cycle) = (self.read_builder(runs, desk)?, desk.cycle());
+        match read.as_ref().map(|(_, hand_back)| hand_back.outcome) {
+            None if cycle.setback.is_some() || cycle.builder().is_none() => {
+                return Err(self.missing(runs, Stage::Builder));
+            }
+            Some(Claim::TooBig) => {
+                let hint = "conclude with `owner_redelegate`, and split the card";
+                return Err(refuse("the builder says that the card is too big", hint));
+            }
+            Some(Claim::Blocked) => {}
+            Some(Claim::Done) | None => self.require_change(runs, desk)?,
+        }
+        let set_aside = desk.save()?;
+        if let Some((said, hand_back)) = read {
+            self.hear(runs, desk, Stage::Builder, &said, Answer::Built(hand_back))?;
+        }
+        Ok(Checked { gate: desk.gate()?, set_aside, receipt: None })
+    }
+
+    fn take_verdict(&self, runs: &Runs, desk: &mut Desk, stage: Stage) -> Result<()> {
+        self.require_unchanged(desk)?;
+        let read = self.read(runs, desk, stage, hand_back::of_reviewer)?;
+        let (said, Judgement { verdict, score, findings }) =
+            read.ok_or_else(|| self.missing(runs, stage))?;
+        let (agent, independence) = (HOST.to_owned(), Independence::Unknown);
+        let review = Review { agent, verdict, score, findings, independence };
+        if stage == Stage::Peer {
+            let tree = desk.cycle().work.as_ref().map(|work| &work.tree);
+            return self.note(runs, "peer", json!({"tree": tree, "review": review}));
+        }
+        self.hear(runs, desk, stage, &said, Answer::Reviewed(review))
+    }
+}

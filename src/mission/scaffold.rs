@@ -1,1 +1,0 @@
-//! Sets a project up for missions, and checks that it is.
