@@ -320,6 +320,4 @@ pub struct RouteCard {
     pub chain: Vec<String>,
     pub reason: String,
     pub expected_artifact: Option<String>,
-    /// The run that it started.
-    pub run: Option<String>,
 }

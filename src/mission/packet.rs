@@ -1,1 +1,318 @@
-//! A task written down for routing.
+//! A packet: one piece of work written down for routing, and the verdict on it.
+
+use std::fs::File;
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use pulldown_cmark::{Event, Parser, Tag};
+use serde::Serialize;
+
+use crate::error::refuse;
+use crate::files::{self, MIB};
+use crate::ledger::record::Brief;
+use crate::role::artifact::slug;
+use crate::text;
+
+/// Each section with the question that a new packet asks there.
+const SECTIONS: [(&str, &str); 14] = [
+    ("Task ID", ""),
+    ("Title", "The work, in one line."),
+    ("Requested Outcome", "What is true when this is finished?"),
+    ("User Intent", "Who wants it, and why?"),
+    ("Scope", "What may change?"),
+    ("Non-Goals", "What is left out on purpose?"),
+    ("Inputs", "The files to start from, one path to a line."),
+    ("Constraints", "What must stay as it is?"),
+    ("Deliverable Type", "Plan, Design, Code, Test, Copy or Review."),
+    ("Assigned Role", "Leave this empty to have it routed."),
+    ("Upstream Dependencies", "What must be finished first?"),
+    ("Done Definition", "How can a reviewer tell that it is done?"),
+    ("Open Questions", "What is not decided yet?"),
+    ("Packet Type", ""),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum PacketType {
+    Feature,
+    Integration,
+    Identity,
+}
+
+impl PacketType {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Feature => "feature",
+            Self::Integration => "integration",
+            Self::Identity => "identity",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Packet {
+    /// The words that say what is wanted.
+    pub task: String,
+    /// The words that say what is not. They can rule a role out, and never call one in.
+    pub limits: String,
+    pub declared_type: Option<PacketType>,
+    pub deliverables: Vec<String>,
+    pub assigned_role: Option<String>,
+    /// The paths under Inputs.
+    pub inputs: Vec<String>,
+}
+
+impl Packet {
+    pub fn of_task(task: &str) -> Self {
+        Self { task: task.to_owned(), ..Self::default() }
+    }
+
+    pub fn of_card(brief: &Brief) -> Self {
+        let spec = sections(&brief.spec).into_iter();
+        let (limits, task): (Vec<_>, Vec<_>) = spec.partition(|section| is_limit(&section.name));
+        let join = |all: Vec<Section>| {
+            all.into_iter().map(|section| section.body).collect::<Vec<_>>().join("\n")
+        };
+        Self {
+            task: format!("{}\n{}", brief.title, join(task)),
+            limits: join(limits),
+            ..Self::default()
+        }
+    }
+
+    pub fn load(path: &Path) -> Result<Self> {
+        let Some(file) = files::load_text(path, MIB)? else {
+            let hint = "`roll mission packet new feature` writes one";
+            return Err(refuse(format!("{}: no such file", path.display()), hint));
+        };
+        Self::parse(path, &file.text)
+    }
+
+    /// Any Markdown will do: text under other headings, or under none, is part of the task.
+    pub fn parse(path: &Path, text: &str) -> Result<Self> {
+        let mut packet = Self::default();
+        for Section { name, heading, line, body } in sections(text) {
+            match name.as_str() {
+                "task-id" | "upstream-dependencies" | "open-questions" => {}
+                "packet-type" | "assigned-role" if body.is_empty() => {}
+                "packet-type" => {
+                    let kind = clap::ValueEnum::from_str(&slug(&body), true).map_err(|_| {
+                        let (path, kind) = (path.display(), text::clip(&text::one_line(&body), 40));
+                        let message = format!("{path}:{line}: `{kind}` is not a packet type");
+                        refuse(message, "write feature, integration or identity")
+                    });
+                    packet.declared_type = Some(kind?);
+                }
+                "assigned-role" => packet.assigned_role = Some(slug(&body)),
+                "deliverable-type" => {
+                    packet.deliverables = slug(&body).split('-').map(String::from).collect()
+                }
+                "inputs" => packet.inputs.extend(paths_in(&body)),
+                _ if is_limit(&name) => packet.limits += &format!("{body}\n"),
+                _ if SECTIONS.iter().any(|(known, _)| slug(known) == name) => {
+                    packet.task += &format!("{body}\n")
+                }
+                _ => packet.task += &format!("{heading}\n{body}\n"),
+            }
+        }
+        packet.task = packet.task.trim().to_owned();
+        if packet.task.is_empty() {
+            let message = format!("{}:1: the packet does not say what is wanted", path.display());
+            return Err(refuse(message, "fill in Title and Requested Outcome"));
+        }
+        Ok(packet)
+    }
+
+    /// The inputs that are in none of these folders.
+    pub fn missing_inputs(&self, folders: &[&Path]) -> Vec<String> {
+        let is_missing = |path: &&String| !folders.iter().any(|folder| folder.join(path).exists());
+        self.inputs.iter().filter(is_missing).cloned().collect()
+    }
+}
+
+fn is_limit(section: &str) -> bool {
+    ["non-goals", "nongoals", "constraints", "out-of-scope"].contains(&section)
+}
+
+#[derive(Default)]
+struct Section {
+    name: String,
+    heading: String,
+    line: usize,
+    body: String,
+}
+
+/// The text under each heading, without comments.
+fn sections(text: &str) -> Vec<Section> {
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let mut sections = Vec::new();
+    let (mut open, mut from, mut counted) = (Section { line: 1, ..Section::default() }, 0, 0);
+    for (event, span) in Parser::new(&text).into_offset_iter() {
+        if let Event::Start(Tag::Heading { .. }) = event {
+            let heading =
+                text[span.clone()].trim_matches(|c: char| c.is_whitespace() || "#=-".contains(c));
+            let line = open.line + text[counted..span.start].matches('\n').count();
+            sections.push(Section {
+                body: without_comments(&text[from..span.start.max(from)]),
+                ..open
+            });
+            let name = slug(heading.trim_start_matches(|c: char| !c.is_alphabetic()));
+            open = Section { name, heading: heading.to_owned(), line, body: String::new() };
+            (from, counted) = (span.end, span.start);
+        }
+    }
+    sections.push(Section { body: without_comments(&text[from..]), ..open });
+    sections
+}
+
+fn without_comments(text: &str) -> String {
+    let mut pieces = text.split("<!--");
+    let first = pieces.next();
+    let rest = pieces.map(|piece| piece.split_once("-->").map_or(piece, |(_, after)| after));
+    first.into_iter().chain(rest).collect::<String>().trim().to_owned()
+}
+
+/// The words that look like a file: with an extension, or a folder's closing slash.
+fn paths_in(text: &str) -> impl Iterator<Item = String> {
+    let words = text.split(|c: char| c.is_whitespace() || "`()[]<>\",;".contains(c));
+    let paths = words.filter(|word| !word.contains("://") && !word.contains('*'));
+    let paths = paths.filter_map(|word| word.split([':', '#']).next());
+    let is_path = |word: &&str| {
+        let is_kind = |kind: &str| kind.starts_with(char::is_alphabetic) && kind.len() <= 5;
+        let is_file =
+            word.rsplit_once('.').is_some_and(|(stem, kind)| stem.len() > 1 && is_kind(kind));
+        is_file || (word.len() > 1 && word.ends_with('/'))
+    };
+    paths
+        .map(|word| word.trim_end_matches('.'))
+        .filter(is_path)
+        .map(|path| text::one_line(&path.replace('\\', "/")))
+}
+
+/// Writes a new packet, and gives its id and its file. It never replaces one.
+pub fn create(
+    folder: &Path,
+    kind: PacketType,
+    title: Option<&str>,
+    date: jiff::civil::Date,
+) -> Result<(String, PathBuf)> {
+    let title = title.map(text::one_line);
+    let name: String = slug(title.as_deref().unwrap_or_default()).chars().take(50).collect();
+    let name = if name.is_empty() { kind.name() } else { name.trim_end_matches('-') };
+    let mut id = format!("{date}-{name}");
+    let mut number = 1;
+    loop {
+        let path = folder.join(format!("{id}.md"));
+        let text = draft(&id, kind, title.as_deref());
+        match File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes())) {
+            Ok(()) => return Ok((id, path)),
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
+            Err(error) => return Err(error).context(format!("cannot write {}", path.display())),
+        }
+        id = format!("{date}-{name}-{number}");
+    }
+}
+
+/// The questions are comments, so that routing never reads them.
+fn draft(id: &str, kind: PacketType, title: Option<&str>) -> String {
+    let section = |&(heading, question): &(&str, &str)| match (heading, title) {
+        ("Task ID", _) => format!("## {heading}\n{id}\n"),
+        ("Packet Type", _) => format!("## {heading}\n{}\n", kind.name()),
+        ("Title", Some(title)) => format!("## {heading}\n{title}\n"),
+        _ => format!("## {heading}\n<!-- {question} -->\n"),
+    };
+    SECTIONS.iter().map(section).collect::<Vec<_>>().join("\n")
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    Accept,
+    AcceptWithNotes,
+    Reject,
+    Blocked,
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Accept => "accept",
+            Self::AcceptWithNotes => "accept-with-notes",
+            Self::Reject => "reject",
+            Self::Blocked => "blocked",
+        }
+    }
+}
+
+/// The reviewer's answers. One that was not given is `None`, never yes.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Checks {
+    pub scope: Option<bool>,
+    pub completeness: Option<bool>,
+    pub quality: Option<bool>,
+    pub risks: Option<bool>,
+    pub readiness: Option<bool>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Review {
+    pub verdict: Verdict,
+    pub reviewer: String,
+    pub reason: Option<String>,
+    pub corrections: Vec<String>,
+    pub next_owner: Option<String>,
+    pub checks: Checks,
+}
+
+impl Review {
+    /// Writes `<packet>.verdict.md`, with the verdicts before it kept below.
+    pub fn save(&self, packet: &Path) -> Result<PathBuf> {
+        let verdict = self.verdict.name();
+        if self.verdict == Verdict::Blocked && self.reason.is_none() {
+            return Err(refuse("`blocked` needs a reason", "add `--reason \"…\"`"));
+        }
+        let asks_for_changes = matches!(self.verdict, Verdict::Reject | Verdict::AcceptWithNotes);
+        if asks_for_changes && self.corrections.iter().all(|text| text.trim().is_empty()) {
+            let message = format!("`{verdict}` needs at least one correction");
+            return Err(refuse(message, "add `--correction \"…\"` for each"));
+        }
+        let path = packet.with_extension("verdict.md");
+        let earlier =
+            files::load_text(&path, 8 * MIB)?.map(|file| format!("\n---\n\n{}", file.text));
+        path.parent()
+            .filter(|folder| folder.is_absolute())
+            .map(files::create_folder)
+            .transpose()?;
+        files::replace(&path, (self.page() + earlier.as_deref().unwrap_or_default()).as_bytes())?;
+        Ok(path)
+    }
+
+    fn page(&self) -> String {
+        let line = |text: &str| format!("- {}\n", text::one_line(text));
+        let Checks { scope, completeness, quality, risks, readiness } = self.checks;
+        let checks = [
+            ("Scope", scope),
+            ("Completeness", completeness),
+            ("Quality", quality),
+            ("Risks", risks),
+            ("Readiness", readiness),
+        ];
+        let answer = |(name, answer): (&str, Option<bool>)| {
+            format!("- {name}: {}\n", answer.map_or("?", |yes| if yes { "yes" } else { "no" }))
+        };
+        let corrections: String = self.corrections.iter().map(|text| line(text)).collect();
+        [
+            format!("## Verdict\n{}\n", self.verdict.name()),
+            format!("## Reviewer\n{}", line(&self.reviewer)),
+            format!("## Reason\n{}", line(self.reason.as_deref().unwrap_or("?"))),
+            format!(
+                "## Required Corrections\n{}",
+                if corrections.is_empty() { "None.\n" } else { &corrections }
+            ),
+            format!("## Next Owner\n{}", line(self.next_owner.as_deref().unwrap_or("?"))),
+            format!("## Checks\n{}", checks.map(answer).concat()),
+        ]
+        .join("\n")
+    }
+}

@@ -19,6 +19,11 @@ pub fn missions() -> impl Iterator<Item = (&'static str, &'static str)> {
     pages("missions")
 }
 
+/// Each pack's key and file.
+pub fn packs() -> impl Iterator<Item = (&'static str, &'static str)> {
+    pages("packs")
+}
+
 /// Each skill's name and `SKILL.md`.
 pub fn skills() -> impl Iterator<Item = (&'static str, &'static str)> {
     SKILLS.dirs().filter_map(|folder| {

@@ -16,6 +16,7 @@ use anyhow::Result;
 pub(super) use self::position::show_position;
 use crate::cli::{Exit, open_workspace};
 use crate::error::refuse;
+use crate::mission::route::Wish;
 use crate::mission::{New, Request, Run, Runs};
 use crate::text;
 
@@ -109,10 +110,8 @@ pub fn run(command: Command, json: bool) -> Result<Exit> {
         }
         Command::Run(RunArgs { past: None, words, mission, pack, manifest, no_split }) => {
             let (runs, task) = (open()?, words.join(" "));
-            let new = match mission {
-                Some(key) => New::of(&task, runs.catalog.load(&key)?),
-                None => choose(&runs, &task, pack.as_deref(), no_split)?,
-            };
+            let wish = mission.as_deref().map(Wish::Mission).or(pack.as_deref().map(Wish::Pack));
+            let new = super::routing::choose(&runs, &task, wish.unwrap_or(Wish::Ladder), no_split)?;
             start(&runs, New { manifest, ..new }, json)
         }
         Command::Next(which) | Command::Resume(which) => on(which, go_on),
@@ -149,10 +148,6 @@ pub(super) fn check_own(run: &Run) -> Result<()> {
         let message = format!("the run {} belongs to `roll {keeper}`", run.id);
         Err(refuse(message, format!("see `roll {keeper} status`")))
     })
-}
-
-fn choose(_runs: &Runs, _task: &str, _pack: Option<&str>, _no_split: bool) -> Result<New> {
-    Err(refuse("no mission is named", "add `--mission` with one that `roll mission list` lists"))
 }
 
 /// Makes the run, and begins its first step by hand.

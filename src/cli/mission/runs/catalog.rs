@@ -7,6 +7,7 @@ use crate::cli::role::find_project;
 use crate::cli::{Exit, print};
 use crate::error::describe;
 use crate::lang::{self, t};
+use crate::mission::route::Packs;
 use crate::mission::{Catalog, Mission, Step};
 use crate::text;
 
@@ -105,7 +106,10 @@ fn as_json(mission: &Mission) -> Value {
 pub fn validate(key: Option<&str>, json: bool) -> Result<Exit> {
     let catalog = open()?;
     let keys = key.map_or_else(|| catalog.keys(), |key| Ok(vec![catalog.key(key)?]))?;
-    let problem = |key: &String| catalog.load(key).err().map(|error| describe(&error));
+    let packs = Packs::load(find_project()?.as_deref())?;
+    let check =
+        |key: &str| catalog.load(key)?.pack.map_or(Ok(()), |pack| packs.get(&pack).map(drop));
+    let problem = |key: &String| check(key).err().map(|error| describe(&error));
     let results: Vec<_> = keys.iter().map(|key| (key, problem(key))).collect();
     if json {
         let result = |(key, problem): &(_, Option<String>)| json!({"key": key, "valid": problem.is_none(), "problem": problem});

@@ -10,6 +10,7 @@ use crate::error::refuse;
 use crate::ids::StepId;
 use crate::lang::t;
 use crate::mission::replan::{Cause, Difference, Replan};
+use crate::mission::route::Packs;
 use crate::mission::{Part, Request, Run, Runs, Step, free_id, parse_word, view};
 
 #[derive(clap::Args)]
@@ -80,8 +81,11 @@ fn new_step(runs: &Runs, run: &Run, key: &str, task: &str) -> Result<Step> {
         let role = runs.catalog.roles.load(key)?;
         return Ok(Step::of_role(free_id(&role.name, &[])?, &role));
     }
-    let part =
-        Part { key: key.to_owned(), task: task.to_owned(), mission: runs.catalog.load(key)? };
+    let mission = match Packs::load(Some(runs.workspace.root()))?.find(key) {
+        Some(pack) => pack.load_mission(&runs.catalog)?,
+        None => runs.catalog.load(key)?,
+    };
+    let part = Part { key: key.to_owned(), task: task.to_owned(), mission };
     Ok(Step::of_part(free_id(key, &[])?, part))
 }
 
