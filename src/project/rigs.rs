@@ -108,7 +108,7 @@ pub fn probe(
                 state.into_iter().try_for_each(|folder| files::create_folder(&folder))?;
                 rig.hear_of_login(
                     &agent,
-                    ask_about_login(&agent, slots.confinement().is_some(), &stop)?,
+                    ask_about_login(&agent, roster.root(), slots.confinement().is_some(), &stop)?,
                 );
                 if refresh {
                     before_paying(&agent);
@@ -136,7 +136,7 @@ pub fn look(roster: &Roster, state_dir: Option<&Path>, confined: bool) -> Result
     let mut rigs = Vec::new();
     for (mut rig, agent) in configured(roster) {
         if let Some(agent) = agent.filter(|agent| agent.adapter() != COMMAND) {
-            match ask_about_login(&agent, confined, &Stop::default()) {
+            match ask_about_login(&agent, roster.root(), confined, &Stop::default()) {
                 Ok(login) => rig.hear_of_login(&agent, login),
                 Err(error) => (rig.state, rig.why) = (State::Failing, describe(&error)),
             }
@@ -215,13 +215,14 @@ fn configured(roster: &Roster) -> Vec<(Rig, Option<Agent>)> {
     rigs
 }
 
-fn ask_about_login(agent: &Agent, confined: bool, stop: &Stop) -> Result<Login> {
+/// It starts in `root`, where the relative paths of an agent's `command` lead from.
+fn ask_about_login(agent: &Agent, root: &Path, confined: bool, stop: &Stop) -> Result<Login> {
     let Some(probe) = agent.probe() else { return Ok(Login::Unknown) };
     let tmp = process::private_tmp()?;
     let child = Child {
         argv: probe.argv.clone(),
-        dir: tmp.path(),
-        env: Vec::new(),
+        dir: root,
+        env: if confined { process::toolchain_env(tmp.path(), tmp.path())? } else { Vec::new() },
         input: Vec::new(),
         tmp: tmp.path(),
         writable: confined.then(|| probe.state.clone()),

@@ -145,10 +145,13 @@ fn killed_while_ci_runs_it_goes_on_in_the_same_pull_request_on_the_moved_base() 
 fn a_persons_merge_without_the_trailer_is_the_commit_that_is_tagged() {
     let (world, hub) = with_a_fix_on_github();
     world.configure(json!({"github": {"merge": "manual"}}));
-    release(&world).exits(1).says("ready for a person");
-    let merge = hub.state().merge(2, "squash", "Ship it").unwrap();
+    world.roll(["release", "--yes", "--bump", "major"]).exits(1).says("ready for a person");
+    hub.state().pull(2).is_closed = true;
+    release(&world).exits(1).says("v1.2.4 waits");
+    let merge = hub.state().merge(3, "squash", "Ship it").unwrap();
     hub.repo.push("main", "Later", &[("later", "")]);
 
+    world.roll(["release", "--yes", "--to", "3.0.0"]).exits(2).says("v1.2.4 has landed");
     release(&world).ok();
 
     assert_released_once(&hub.repo, "1.2.4");
@@ -168,20 +171,44 @@ fn a_tag_that_origin_declined_is_pushed_by_the_next_run() {
     assert_eq!(world.repo.refs("refs/roll/release/"), [""; 0]);
 }
 
-/// Each run is killed one point later than the one before, until one ends.
+/// Makes one release for each point at which an effect is under way or has just happened.
+#[cfg(debug_assertions)]
+fn kill_at_every_point(world: &World, base: &Repo, add_work: impl Fn()) -> usize {
+    let mut made = 0;
+    let mut release_killed_at = |point: usize| {
+        add_work();
+        made += 1;
+        let tag = format!("v2.0.{made}");
+        world.set_env("ROLL_CRASH_AT", point.to_string());
+        let killed = world.roll(["release", "--yes", "--to", &tag]);
+        world.unset_env("ROLL_CRASH_AT");
+        world.roll(["release", "--yes", "--to", &tag]).ok();
+        assert_eq!(base.tip(&format!("{tag}^{{}}")), base.tip("main"), "{killed:?}");
+        let bumps = base.git(["log", "--format=%s", "main", "--", "CHANGELOG.md"]);
+        assert_eq!(bumps.lines().count(), made, "{killed:?}");
+        assert_eq!(base.refs("refs/heads/"), ["refs/heads/main"], "{killed:?}");
+        killed.stderr
+    };
+    // The first release makes the slot, so the second is the usual one.
+    release_killed_at(0);
+    let said = release_killed_at(0);
+    let points = said.lines().filter(|line| line.starts_with("crash point")).zip(1..);
+    let is_telling = |line: &str| !line.contains(": before") && !line.ends_with("after a tool");
+    for (_, point) in points.filter(|(line, _)| is_telling(line)) {
+        release_killed_at(point);
+    }
+    assert!(made > 20);
+    made
+}
+
 #[test]
 #[cfg(debug_assertions)]
-#[ignore = "kills a release a hundred times or more, which is slow"]
-fn killed_again_and_again_it_releases_once() {
-    let (world, hub) = with_a_fix_on_github();
-    let ends = |point: &usize| {
-        world.set_env("ROLL_CRASH_AT", point.to_string());
-        release(&world).code.is_some()
-    };
-    assert!((1..2000).find(ends).is_some_and(|point| point > 20));
-    world.unset_env("ROLL_CRASH_AT");
+#[ignore = "makes a release for every crash point, which takes minutes"]
+fn killed_at_any_point_it_releases_once() {
+    let world = released_once();
+    kill_at_every_point(&world, &world.repo, || drop(world.repo.commit("Work", &[])));
 
-    release(&world).ok().says("nothing to release");
-    assert_released_once(&hub.repo, "1.2.4");
-    assert_eq!(hub.pulls().len(), 2);
+    let (world, hub) = with_a_fix_on_github();
+    let made = kill_at_every_point(&world, &hub.repo, || drop(hub.repo.push("main", "Work", &[])));
+    assert_eq!(hub.pulls().len(), made + 1);
 }

@@ -187,6 +187,12 @@ impl Run<'_> {
     }
 
     fn agree(&mut self, name: &Name) -> Result<()> {
+        if self.args.to.as_ref().is_some_and(|asked| asked.version != name.version) {
+            return Err(refuse(
+                format!("{name} has landed and has no tag yet"),
+                "finish it first, with `roll release` and no `--to`",
+            ));
+        }
         let needs_no_answer =
             self.args.yes || self.args.dry_run || self.agreed.as_ref() == Some(name);
         if !needs_no_answer && !print::confirm(&format!("Release {name}, if it passes the gate?"))?

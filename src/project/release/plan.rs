@@ -77,7 +77,9 @@ impl Releaser {
     pub fn plan(&self, wish: &Wish) -> Result<Plan> {
         let (repo, pending) = (self.repo(), self.load_pending()?);
         // The pull request is asked about first, so that the base is at least as new as the answer.
-        let merged = pending.as_ref().map(|it| self.find_merge_of(it)).transpose()?.flatten();
+        let state = pending.as_ref().map(|it| self.fetch_pull_of(it)).transpose()?.flatten();
+        let pending = pending.filter(|_| state != Some(PullState::Closed));
+        let merged = if let Some(PullState::Merged(commit)) = state { Some(commit) } else { None };
         let (tip, mut tags) = (self.forge.fetch_base()?, self.fetch_tags()?);
         let stores = Stores::load(&self.workspace)?;
         let stands = |commit: &Oid| stores.history.stands(commit);
@@ -178,16 +180,13 @@ impl Releaser {
         Ok(self.repo().find_commit(&format!("{commit}^"))?.as_ref() == Some(base))
     }
 
-    /// A person who merges the pull request may drop the trailer that would have told of it.
-    fn find_merge_of(&self, pending: &Pending) -> Result<Option<Oid>> {
+    /// A person may close the pull request, or merge it without the trailer that would tell of it.
+    fn fetch_pull_of(&self, pending: &Pending) -> Result<Option<PullState>> {
         let Some(hosted) = &self.forge.hosted else { return Ok(None) };
         let pull = self.ask(hosted, &Stop::default(), || {
             hosted.host.find_pull(names::RELEASE_BRANCH, &self.forge.base.branch)
         })?;
-        Ok(match pull.filter(|pull| pull.head == pending.commit).map(|pull| pull.state) {
-            Some(PullState::Merged(commit)) => Some(commit),
-            Some(PullState::Open | PullState::Closed) | None => None,
-        })
+        Ok(pull.filter(|pull| pull.head == pending.commit).map(|pull| pull.state))
     }
 
     /// Origin's tags are copied to Roll's own refs, and the owner's stay as they are.
