@@ -57,6 +57,7 @@ cues:
     - 有什么 .. (可以做 | 好玩 | 新) | 新方向
     - (get | be) creative | toying with | playing with the idea | bounce .. (thoughts | ideas)
       | need a (name | hook | theme | angle | concept)
+    - what is possible | no plan for (it | them)
   plain:
     - "@telling"
   weak:

@@ -84,6 +84,7 @@ cues:
     - (stop | prevent | keep) .. from *ing | 0 instead of 0 | (hours | minutes | days | a day | an hour) (late | early
       | behind | ahead | off) | (too | one too) (many | few | early | late)
     - no matter (what | how | which) | regardless of | (covers | covering | blocks | hides | hiding) the
+    - (does | did | will) not (change | do anything | take effect | react | reset | show up | go away)
   plain:
     - error | problem | issue with | timeout | undefined | nan | @status
     - suddenly | all of a sudden | randomly | intermittent | intermittently | sporadically | occasionally | sometimes
@@ -112,11 +113,13 @@ cues:
     - =worked in | just sits | goes back | 转圈 | 进不去
     - ^^ (if | when) (you | i | we) ... (you | it | i) | ^^ (*ing) ... @thing
     - 没了 | 不见 | 没有 | 为空 | 总是 | 一直 | 却
+    - ^^ (problem | issue | trouble | error) (with | in | on | when | *ing)
   unless:
-    - (not | no | without) (a | any)? (bug | fix | fixing) | do not (fix | change | touch | break) | without breaking
+    - (not | no | without) (a | any)? (bug | fix | fixing) | =do not (fix | change | touch | break) | without breaking
     - crash course | bug (tracker | report form | bounty) | error (message | handling | page | code | tracking
       | reporting)
     - what (could | can | might) go wrong
     - what is missing | stuck (on | for) (ideas | growth | a name) | do not know (what | where)
     - (so | that) nothing (is | gets) _ | do not stop (until | till) | should be fixed | dead (code | or) _?
       | zero (examples | docs)
+    - without (*ing | timing out) | nothing (fancy | special | major)

@@ -51,7 +51,7 @@ cues:
     - (inherited | inherit | took over | taking over | acquired | acquiring | been handed) .. @system
     - code quality | code health | maintainability | bodies are? buried | second opinion
       | (what is | everything | what is really) wrong with (the | this | our) @system
-    - (do not | without) (change | fix | touch | modify) (anything | any code | the code) | (report | findings) only
+    - (=do not | without) (change | fix | touch | modify) (anything | any code | the code) | (report | findings) only
       | (just | only) (a)? report | read-only (review | pass)
     - (ranked | prioritized | rank the) .. (findings | list | report | problems | risks | issues | plan)
     - "@system .. any good | (worried | worry | concerned) about | (senior | staff | outside) (engineer | dev

@@ -65,6 +65,7 @@ cues:
       | whenever | so)
     - 支持 | 允许 | 让用户 | 能不能加 | 想要 | 提供 | 集成
     - ^ (=design | =spec | =build | =ship) (it | this) | get it (shipped | built)
+    - "@people .. (ask | asked) about | nothing fancy | (simple | basic) ... would (do | be enough)"
   plain:
     - =feature | functionality | capability | mvp
     - so that? (@people | they | we | i | you) can

@@ -67,6 +67,7 @@ cues:
     - ^^ what would ... (save | cost | gain | buy | take | involve | mean)
       | (understand | know | learn) .. (=options | =alternatives | =tradeoffs) | before (we | i) (pick | choose)
       | (sensible | good | right | wise) choice
+    - (tell | let) (me | us) .. what you think | not convinced | (thinks | says | suggests) we should | dig in
   plain:
     - "@telling"
   weak:

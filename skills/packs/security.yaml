@@ -77,6 +77,7 @@ cues:
       | in)
     - injectable | belong to (other | another | a different | someone) | (hole | weakness | gap | flaw) in .. (auth
       | login | api | permission | session | defense)
+    - (rate limit | throttle | captcha) ... (login | password | otp | sign in) | (account | login) lockout
   likely:
     - security | =secure | securely | (@be | it) .. (safe | unsafe) (from | against | to expose) | unsafe
     - sanitize | unsanitized | unescaped | untrusted | (escape | validate | trust) .. (user | untrusted) input

@@ -45,6 +45,7 @@ cues:
     - =give .. @repo .. (once-over | polish | facelift | makeover | scrub) | (into | in) a? (state | shape) ... @debut
     - (license | badge | metadata) ... (readme | changelog | docs | ci) ... (ci | license | badge | metadata | topics
       | packaging | security | readme)
+    - (release | publish | ship | share) (it | this) (properly | publicly | officially)
   likely:
     - (license | badge | metadata | ci) ... (readme | license | badge | metadata | changelog | docs | ci) ... (readme
       | license | badge | metadata | ci | topics | packaging | security)
