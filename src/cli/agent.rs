@@ -11,6 +11,7 @@ use crate::config::agents::{Choice, Roster, Rule, migrate};
 use crate::engine::load_standing;
 use crate::error::describe;
 use crate::ids::Role;
+use crate::lang::t;
 use crate::role::cast::{self, Candidate, ReviewMode, Wanted};
 use crate::text;
 use crate::workspace::Workspace;
@@ -132,8 +133,8 @@ fn list(workspace: &Workspace, json: bool) -> Result<Exit> {
             with_model(&agent.name, agent.model.as_deref()),
             agent.adapter.to_owned(),
             agent.vendor.unwrap_or("?".to_owned()),
-            agent.state.replace('_', " "),
-            agent.why.or(agent.program).unwrap_or_default(),
+            print::said(if agent.state == "not_installed" { "not installed" } else { agent.state }),
+            agent.why.as_deref().map(print::said).or(agent.program).unwrap_or_default(),
         ]
     });
     print::table(["AGENT", "ADAPTER", "VENDOR", "STATE", "DETAIL"], rows)?;
@@ -182,12 +183,15 @@ fn show(workspace: &Workspace, only: Option<Role>, json: bool) -> Result<Exit> {
         print::json(&json!({"roles": roles}))?;
     } else {
         let rows = roles.iter().map(|held| {
-            let place = held.place.as_deref().map_or("default".to_owned(), print::near);
+            let place = held.place.as_deref().map_or(t!("default"), print::near);
             [
                 held.role.key().to_owned(),
-                with_model(held.agent.as_deref().unwrap_or("nobody"), held.model.as_deref()),
+                with_model(
+                    &held.agent.clone().unwrap_or_else(|| t!("nobody")),
+                    held.model.as_deref(),
+                ),
                 format!("{} ({place})", held.binding),
-                print::near(&held.why),
+                print::said(&held.why),
             ]
         });
         print::table(["ROLE", "AGENT", "BINDING", "WHY"], rows)?;
@@ -238,7 +242,7 @@ fn migrate(workspace: &Workspace, dry_run: bool, json: bool) -> Result<Exit> {
         return Ok(Exit::Success);
     }
     for change in &plan.changes {
-        out!("{}", print::near(&text::one_line(change)))?;
+        out!("{}", print::said(change))?;
     }
     if plan.changes.is_empty() {
         out!("There is nothing to migrate.")?;

@@ -16,6 +16,7 @@ use crate::backlog::{self, Check, NewCard};
 use crate::error::refuse;
 use crate::files::{self, MIB};
 use crate::ids::CardId;
+use crate::lang::{self, t};
 use crate::process::Stop;
 use crate::project::design::{self, News};
 use crate::workspace::Workspace;
@@ -135,9 +136,8 @@ fn ask(workspace: &Arc<Workspace>, requirement: &str, args: &Args) -> Result<Pat
                 spinner.suspend(|| tell!("  {}", text::one_line(doing)))
             }
             News::Activity(doing) => spinner.set_message(text::one_line(doing)),
-            News::Answered(event) => {
-                spinner.suspend(|| event.narrate().iter().for_each(|line| tell!("{line}")))
-            }
+            News::Answered(event) => spinner
+                .suspend(|| event.narrate().iter().for_each(|line| tell!("{}", lang::say(line)))),
         });
     spinner.finish_and_clear();
     // With no agent left to end, Ctrl-C at the question ends Roll again.
@@ -164,7 +164,7 @@ fn print_plan(cards: &[NewCard], ids: &[CardId]) -> Result<()> {
         out!("\n{}  {}", style(id).bold(), style(&card.title).bold())?;
         let after = dependencies(card, cards, ids);
         if !after.is_empty() {
-            out!("  {} {}", style("after").dim(), after.join(", "))?;
+            out!("  {} {}", style(t!("after")).dim(), after.join(", "))?;
         }
         for line in text::plain(&card.description).trim().lines() {
             out!("  {}", style(line).dim())?;

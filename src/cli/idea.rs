@@ -9,6 +9,7 @@ use crate::backlog::{self, NewCard, NewCriterion};
 use crate::board;
 use crate::error::refuse;
 use crate::ids::{CardId, CardKind};
+use crate::lang::t;
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -104,10 +105,10 @@ impl Details {
 
 fn what_builds(workspace: &Workspace, id: &CardId) -> String {
     if id.kind() == CardKind::Idea {
-        format!("The loop leaves it alone until `roll backlog promote {id}`.")
+        t!("The loop leaves it alone until `roll backlog promote {id}`.")
     } else if workspace.policy.test.is_none() {
-        "The loop needs a test command first: run `roll init`.".to_owned()
+        t!("The loop needs a test command first: run `roll init`.")
     } else {
-        "`roll loop go` builds it.".to_owned()
+        t!("`roll loop go` builds it.")
     }
 }

@@ -6,6 +6,7 @@ use anyhow::Result;
 use console::style;
 
 use super::{Exit, design, print};
+use crate::lang::{self, t};
 use crate::project::init::{self, Edit, Scaffold, Survey, WORKFLOW, Wishes};
 use crate::project::next;
 use crate::text;
@@ -65,18 +66,16 @@ pub fn run(args: Args) -> Result<Exit> {
     }
     if wishes.github_workflow {
         tell!(
-            "\nThe workflow has not run on GitHub, so watch its first run. The top of {WORKFLOW}"
+            "\nThe workflow has not run on GitHub, so watch its first run. The top of {WORKFLOW}\n\
+             names the variable and the secrets that it needs. Push it together with .roll/, and\n\
+             start it from the Actions tab.\n"
         );
-        tell!(
-            "names the variable and the secrets that it needs. Push it together with .roll/, and"
-        );
-        tell!("start it from the Actions tab.\n");
     }
     if applied || !has_work {
         if args.then.is_some() {
             return design::from_document(&survey.root, args.yes);
         }
-        tell!("Next: {}", style(next::advise(&folder, &home)?.command).bold().for_stderr());
+        tell!("Next: {}", style(lang::say(&next::advise(&folder, &home)?.command)).bold().for_stderr());
     }
     Ok(Exit::Success)
 }
@@ -94,20 +93,21 @@ fn print_survey(survey: &Survey) -> Result<()> {
         ("Test", toolchain.test.as_deref(), "none found"),
         ("Setup", toolchain.setup.as_deref(), "none"),
         ("Base", survey.base.as_deref(), "none: this is not a git repository yet"),
-        ("Forge", Some(landing), ""),
+        ("Forge", None, landing),
         ("Builder", survey.builder.as_deref(), "none found"),
         ("Reviewer", survey.reviewer.as_deref(), "none found"),
     ];
-    for (label, value, absent) in facts {
-        out!("{:9} {}", style(label).dim(), text::one_line(value.unwrap_or(absent)))?;
+    for (label, value, words) in facts {
+        let value = value.map_or_else(|| print::said(words), text::one_line);
+        out!("{} {value}", style(lang::pad(&lang::say(label), 9)).dim())?;
     }
     out!("")?;
     for change in &survey.changes {
         let verb = match change.edit {
-            Edit::Create(_) | Edit::Replace(_) => style("create").green(),
-            Edit::Append(_) | Edit::Merge(_) => style("add to").yellow(),
+            Edit::Create(_) | Edit::Replace(_) => style(lang::pad(&t!("create"), 9)).green(),
+            Edit::Append(_) | Edit::Merge(_) => style(lang::pad(&t!("add to"), 9)).yellow(),
         };
-        out!("{verb:9} {}", print::path(&survey.root.join(&change.path)))?;
+        out!("{verb} {}", print::path(&survey.root.join(&change.path)))?;
     }
     survey.changes.first().map_or(Ok(()), |_| Ok(out!("")?))
 }

@@ -113,8 +113,11 @@ pub fn run(args: Args) -> Result<Exit> {
 }
 
 fn none_in(folder: &Path) -> Exit {
-    tell!("There are no lenses in {}. Write one with `roll lens init NAME`,", print::path(folder));
-    tell!("or see the starter lenses, which the loop already uses, with `roll lens list --all`.");
+    tell!(
+        "There are no lenses in {}. Write one with `roll lens init NAME`,\n\
+         or see the starter lenses, which the loop already uses, with `roll lens list --all`.",
+        print::path(folder)
+    );
     Exit::Fault
 }
 
@@ -180,7 +183,7 @@ fn validate(mut paths: Vec<PathBuf>, json: bool) -> Result<Exit> {
         print::json(&json!({ "lenses": rows.collect::<Vec<_>>() }))?;
     }
     for (path, report) in reports.iter().filter(|_| !json) {
-        report.errors.iter().for_each(|error| tell!("{}", print::near(&text::one_line(error))));
+        report.errors.iter().for_each(|error| tell!("{}", print::said(error)));
         report.warnings.iter().for_each(print::warn);
         if report.errors.is_empty() {
             out!("OK: {path} is a valid lens")?;

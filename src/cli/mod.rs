@@ -174,9 +174,9 @@ fn report(error: &anyhow::Error) -> Exit {
     {
         return Exit::Success;
     }
-    let causes: Vec<_> = error.chain().map(|it| lang::say(&it.to_string()).into_owned()).collect();
-    let colon = if lang::current() == Lang::Zh { "：" } else { ": " };
-    print::labelled(style(t!("error:")).red(), &causes.join(colon));
+    let causes = error.chain().map(|cause| lang::say(&cause.to_string()).into_owned());
+    let message = causes.reduce(|message, cause| lang::colon(&message, &cause));
+    print::labelled(style(t!("error:")).red(), &message.unwrap_or_default());
     let hint = |hint: &str| print::labelled(style(t!("hint:")).cyan(), &lang::say(hint));
     match error.downcast_ref::<Refusal>() {
         Some(refusal) => {

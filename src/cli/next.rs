@@ -6,6 +6,7 @@ use anyhow::Result;
 use console::style;
 
 use super::{Exit, print};
+use crate::lang::{self, t};
 use crate::project::next;
 use crate::workspace::find_home;
 
@@ -22,9 +23,12 @@ pub fn run(args: Args) -> Result<Exit> {
     if args.json {
         print::json(&advice)?;
     } else {
-        out!("{} {}", style("State:").dim(), advice.state.replace('_', " "))?;
-        out!("{}  {}", style("Next:").dim(), style(&advice.command).bold())?;
-        out!("{}   {}", style("Why:").dim(), print::near(&advice.why))?;
+        let columns = console::measure_text_width(&t!("State:"))
+            .max(console::measure_text_width(&t!("Next:")));
+        let label = |label: String| style(lang::pad(&label, columns)).dim();
+        out!("{} {}", label(t!("State:")), lang::say(advice.state).replace('_', " "))?;
+        out!("{} {}", label(t!("Next:")), style(lang::say(&advice.command)).bold())?;
+        out!("{} {}", label(t!("Why:")), print::said(&advice.why))?;
     }
     Ok(Exit::Success)
 }

@@ -84,6 +84,11 @@ pub fn labelled(label: StyledObject<String>, text: &str) {
     tell!("{}{gap}{}", label.bold().for_stderr(), near(&text::plain(text)));
 }
 
+/// Roll's own words from earlier, ready for a line of the terminal.
+pub fn said(english: &str) -> String {
+    near(&lang::say(&text::one_line(english)))
+}
+
 /// A path as the owner would type it from here.
 pub fn path(path: &Path) -> String {
     near(&text::one_line(&path.to_string_lossy()))

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use super::{Exit, print};
 use crate::config::policy::Policy;
 use crate::error::describe;
+use crate::lang::t;
 use crate::role::build::{self, Build};
 use crate::role::contract::ShellUse;
 use crate::role::launch::{Options, Session};
@@ -132,13 +133,15 @@ impl Which {
 
 /// `columns` has each title with the key of its cells.
 fn table<const N: usize>(columns: &[(&str, &str); N], rows: &[Value]) -> Result<()> {
-    let cell = |value: &Value| match value {
+    const OWN_WORDS: [&str; 2] = ["status", "why"];
+    let cell = |key: &str, value: &Value| match value {
         Value::Null => "?".to_owned(),
+        Value::String(words) if OWN_WORDS.contains(&key) => print::said(words),
         Value::String(text) => print::near(&text::one_line(text)),
         Value::Array(items) => items.len().to_string(),
         other => other.to_string(),
     };
-    let rows = rows.iter().map(|row| columns.map(|(_, key)| cell(&row[key])));
+    let rows = rows.iter().map(|row| columns.map(|(_, key)| cell(key, &row[key])));
     print::table(columns.map(|(title, _)| title), rows)
 }
 
@@ -157,7 +160,7 @@ fn list(library: &Library, which: &Which) -> Result<Exit> {
         Ok(role) => summary(&role),
         Err(error) => {
             print::warn(describe(&error));
-            json!({ "name": name, "description": "(broken)", "error": describe(&error) })
+            json!({ "name": name, "description": t!("(broken)"), "error": describe(&error) })
         }
     };
     let rows: Vec<_> = which.names(library)?.iter().map(row).collect();

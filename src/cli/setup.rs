@@ -8,6 +8,7 @@ use serde_json::json;
 use super::{Exit, print};
 use crate::error::{Refusal, refuse};
 use crate::git::Repo;
+use crate::lang::t;
 use crate::project::init::record;
 use crate::project::setup::offboard::{Plan, Undo};
 use crate::project::setup::{Client, Outcome, Record, find_clients};
@@ -144,11 +145,16 @@ fn sync(args: &Syncing, with_conventions: bool) -> Result<Exit> {
 }
 
 fn account(plan: &Plan, is_done: bool) -> Vec<String> {
-    let (remove, keep) = if is_done { ("Removed", "Kept") } else { ("Would remove", "Would keep") };
-    let line = |(path, undo): &(std::path::PathBuf, Undo)| match undo {
-        Undo::Remove => format!("{remove} {}", print::path(path)),
-        Undo::Rewrite(_) => format!("{remove} Roll's text from {}", print::path(path)),
-        Undo::Keep(why) => format!("{keep} {}: {}", print::path(path), text::one_line(why)),
+    let line = |(path, undo): &(std::path::PathBuf, Undo)| {
+        let path = print::path(path);
+        match (undo, is_done) {
+            (Undo::Remove, true) => t!("Removed {path}"),
+            (Undo::Remove, false) => t!("Would remove {path}"),
+            (Undo::Rewrite(_), true) => t!("Removed Roll's text from {path}"),
+            (Undo::Rewrite(_), false) => t!("Would remove Roll's text from {path}"),
+            (Undo::Keep(why), true) => t!("Kept {path}: {}", text::one_line(why)),
+            (Undo::Keep(why), false) => t!("Would keep {path}: {}", text::one_line(why)),
+        }
     };
     plan.steps.iter().map(line).collect()
 }

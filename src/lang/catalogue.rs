@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::{self, Write};
 
-use super::pattern::{Holds, Pattern, Piece};
+use super::pattern::{Holds, Pattern, Piece, join};
 use super::recognise::Recogniser;
 
 /// An entry as a file has it. With no translation, the English is never shown or stays as it is.
@@ -116,7 +116,8 @@ impl Catalogue {
         match Recogniser::new(self).fill(entry, &readings) {
             Some(translation) => {
                 let (start, end) = (english.trim_start().len(), english.trim_end().len());
-                format!("{}{translation}{}", &english[..english.len() - start], &english[end..])
+                let (before, after) = (&english[..english.len() - start], &english[end..]);
+                join(join(before.to_owned(), &translation), after)
             }
             None => text,
         }

@@ -126,6 +126,16 @@ pub fn pieces(english: &str, value: impl Fn(&str) -> Option<String>) -> Vec<(Str
     pattern.0.into_iter().filter_map(piece).collect()
 }
 
+/// `label: text`, of two parts that are translated already.
+pub fn colon(label: &str, text: &str) -> String {
+    format!("{label}{}{text}", if current() == Lang::Zh { "：" } else { ": " })
+}
+
+/// `a, b, c`, of parts that are translated already.
+pub fn list(parts: &[String]) -> String {
+    parts.join(if current() == Lang::Zh { "，" } else { ", " })
+}
+
 /// Pads `text` to a number of terminal columns. `{:12}` counts characters, and Chinese ones are
 /// two columns wide.
 pub fn pad(text: &str, columns: usize) -> String {

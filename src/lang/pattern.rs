@@ -73,7 +73,7 @@ impl Pattern {
             Piece::Hole(hole) if hole.holds == Holds::Grammar => String::new(),
             Piece::Hole(hole) => value(hole),
         };
-        self.0.iter().map(piece).collect()
+        self.0.iter().map(piece).fold(String::new(), |text, piece| join(text, &piece))
     }
 
     /// The first few ways to read `text` as this pattern, each with a value for every hole.
@@ -87,6 +87,17 @@ impl Pattern {
         search.read(&self.0, 0);
         search.found
     }
+}
+
+/// Appends `right`, without the space that Chinese punctuation has no need of.
+pub fn join(mut left: String, right: &str) -> String {
+    if left.ends_with(['。', '，', '：', '；', '？']) {
+        return left + right.strip_prefix(' ').unwrap_or(right);
+    }
+    if right.starts_with(['（', '，', '：', '；']) && left.ends_with(' ') {
+        left.pop();
+    }
+    left + right
 }
 
 fn hole(inside: &str, position: &mut usize) -> Option<Hole> {

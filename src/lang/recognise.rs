@@ -7,7 +7,7 @@
 use std::collections::HashMap;
 
 use super::catalogue::{Catalogue, Entry};
-use super::pattern::Piece;
+use super::pattern::{Piece, join};
 
 /// What stands between sentences in English, and in Chinese.
 const JOINTS: [(&str, &str); 6] =
@@ -63,9 +63,7 @@ impl<'a> Recogniser<'a> {
             self.seen.insert(core, found);
         }
         let Found { translation, letters } = self.seen[core].clone()?;
-        // Chinese punctuation brings its own space.
-        let before = if translation.starts_with('（') { before.trim_end() } else { before };
-        Some(Found { translation: format!("{before}{translation}{after}"), letters })
+        Some(Found { translation: join(join(before.to_owned(), &translation), after), letters })
     }
 
     fn whole(&mut self, text: &'a str) -> Option<Found> {
@@ -136,7 +134,8 @@ impl<'a> Recogniser<'a> {
         best(found)
     }
 
-    /// Reads `text` as words that have been given a full stop, a capital or a remark in brackets.
+    /// Reads `text` as words that have been given a full stop, a remark in brackets, a number or a
+    /// capital.
     fn wrapped(&mut self, text: &'a str) -> Option<Found> {
         if let Some(sentence) = text.strip_suffix('.') {
             let found = self.find(sentence)?;
@@ -149,6 +148,12 @@ impl<'a> Recogniser<'a> {
             let remark = self.find(remark).unwrap_or_else(unknown);
             let translation = format!("{}（{}）", first.translation, remark.translation);
             return Some(Found { translation, letters: first.letters + remark.letters });
+        }
+        if let Some((number, words)) = text.split_once(' ')
+            && number.parse::<u64>().is_ok()
+        {
+            let found = self.find(words)?;
+            return Some(Found { translation: format!("{number} {}", found.translation), ..found });
         }
         let (capital, rest) = text.split_at_checked(1)?;
         if self.depth > 2 || !capital.bytes().all(|byte| byte.is_ascii_uppercase()) {

@@ -9,10 +9,11 @@ use serde_json::{Value, json};
 
 use super::cycles::{self, Counts, Cycle};
 use super::needs;
-use super::screen::{cost, plain};
+use super::screen::{cost, plain, said};
 use super::{Clock, Line, Tone};
 use crate::backlog;
 use crate::board::{Board, Card, State, Stores};
+use crate::lang::{self, t};
 use crate::ledger::Spend;
 use crate::text;
 use crate::workspace::Workspace;
@@ -34,7 +35,7 @@ pub fn next(workspace: &Workspace, stores: &Stores, board: &Board) -> Result<Ans
         todo.filter_map(|card| Some((card, board.obstacle(card)?))).collect();
 
     let mut lines = Vec::new();
-    let mut list = |label: &str, cards: Vec<(&Card, &str)>| {
+    let mut list = |label: &str, cards: Vec<(&Card, String)>| {
         let width = cards
             .iter()
             .take(MOST_LISTED)
@@ -46,18 +47,18 @@ pub fn next(workspace: &Workspace, stores: &Stores, board: &Board) -> Result<Ans
             lines.push(line.and(Tone::Strong, format!("{:width$} ", card.row.id)).plain(words));
         }
         if let more @ 1.. = cards.len().saturating_sub(MOST_LISTED) {
-            lines.push(Line::labelled("").quiet(format!("and {more} more")));
+            lines.push(Line::labelled("").quiet(t!("and {more} more")));
         }
     };
-    let mut titled = ready.iter().map(|card| (*card, card.row.title.as_str()));
+    let mut titled = ready.iter().map(|card| (*card, card.row.title.clone()));
     list("Next", titled.next().into_iter().collect());
     list("Then", titled.collect());
-    list("Not ready", held.iter().map(|(card, why)| (*card, why.as_str())).collect());
+    list("Not ready", held.iter().map(|(card, why)| (*card, said(why))).collect());
     if ready.is_empty() {
-        lines.insert(0, Line::labelled("Next").plain("no card is ready"));
+        lines.insert(0, Line::labelled("Next").plain(t!("no card is ready")));
     }
     if !needs.is_empty() {
-        lines.extend([Line::default(), Line::new(Tone::Strong, "Needs you")]);
+        lines.extend([Line::default(), Line::new(Tone::Strong, t!("Needs you"))]);
     }
     lines
         .extend(needs.iter().map(needs::Need::lines).flat_map(|[what, how]| [what.wrapped(), how]));
@@ -85,13 +86,14 @@ pub fn why(stores: &Stores, board: &Board, card: &Card) -> Result<Answer> {
     };
     let mut lines = vec![
         Line::new(Tone::Strong, id.as_str()).plain("  ").plain(&card.row.title),
-        Line::new(tone, format!("{:12}", card.state.name())).plain(text::one_line(&why)).wrapped(),
+        Line::headed(tone, card.state.name()).plain(text::one_line(&why)).wrapped(),
     ];
     if card.attempts > 0 {
-        lines.push(
-            Line::labelled("Attempts")
-                .plain(format!("{} of {} used", card.attempts, facts.attempts)),
-        );
+        lines.push(Line::labelled("Attempts").plain(t!(
+            "{} of {} used",
+            card.attempts,
+            facts.attempts
+        )));
     }
     if let Some(failed) = cycles.last().filter(|cycle| cycle.cause.is_some()) {
         lines.push(Line::labelled("Last cycle").plain(failed.why()).wrapped());
@@ -115,24 +117,27 @@ pub fn why(stores: &Stores, board: &Board, card: &Card) -> Result<Answer> {
 
 fn explain(stores: &Stores, board: &Board, card: &Card) -> String {
     let (id, base) = (&card.row.id, &stores.base.branch);
+    let shown = |why: String| lang::say(&why).into_owned();
     match (card.state, &card.why) {
-        (State::Todo, why) => board.obstacle(card).or(why.clone()).unwrap_or_else(|| {
-            match board.ready().take_while(|other| other.row.id != *id).count() {
-                0 => "it is ready, and is the next to be picked".to_owned(),
-                ahead => format!("it is ready, behind {}", text::count(ahead, "card")),
-            }
-        }),
-        (_, Some(why)) => why.clone(),
+        (State::Todo, why) => {
+            board.obstacle(card).or(why.clone()).map(shown).unwrap_or_else(|| {
+                match board.ready().take_while(|other| other.row.id != *id).count() {
+                    0 => t!("it is ready, and is the next to be picked"),
+                    ahead => t!("it is ready, behind {}", text::count(ahead, "card")),
+                }
+            })
+        }
+        (_, Some(why)) => shown(why.clone()),
         (State::Done, None) => match (&card.delivery, stores.history.mention(id)) {
-            (Some(delivery), _) => format!("{base} has its merge, {}", delivery.commit.short()),
+            (Some(delivery), _) => t!("{base} has its merge, {}", delivery.commit.short()),
             (None, Some(commit)) => {
-                format!("its row says so, and {} on {base} names it", commit.short())
+                t!("its row says so, and {} on {base} names it", commit.short())
             }
-            (None, None) => "it was split, and all of its parts are done".to_owned(),
+            (None, None) => t!("it was split, and all of its parts are done"),
         },
-        (State::Active, None) => "the loop has it in hand".to_owned(),
-        (State::Legacy, None) => "it was finished outside Roll".to_owned(),
-        (_, None) => "its row says so".to_owned(),
+        (State::Active, None) => t!("the loop has it in hand"),
+        (State::Legacy, None) => t!("it was finished outside Roll"),
+        (_, None) => t!("its row says so"),
     }
 }
 
@@ -154,7 +159,7 @@ pub fn delivery(stores: &Stores, board: &Board, typed: &str, clock: &Clock) -> R
             let ids: HashSet<_> = cards.iter().map(|card| &card.row.id).collect();
             let mut past = stores.ledger.past(Timestamp::MIN)?;
             past.retain(|cycle| cycle.card.as_ref().is_some_and(|card| ids.contains(card)));
-            (cards, past, Line::new(Tone::Strong, format!("Epic {epic}")))
+            (cards, past, Line::new(Tone::Strong, t!("Epic {epic}")))
         }
     };
     let cycles = cycles::of(stores, past);
@@ -170,7 +175,7 @@ pub fn delivery(stores: &Stores, board: &Board, typed: &str, clock: &Clock) -> R
         [card] => Line::labelled(card.state.name()).plain(explain(stores, board, card)).wrapped(),
         _ => Line::labelled("Cards").parts(State::ALL.into_iter().filter_map(|state| {
             let count = cards.iter().filter(|card| card.state == state).count();
-            (count > 0).then(|| plain(format!("{count} {}", state.name())))
+            (count > 0).then(|| plain(format!("{count} {}", lang::say(state.name()))))
         })),
     };
     let mut lines = vec![
@@ -182,7 +187,7 @@ pub fn delivery(stores: &Stores, board: &Board, typed: &str, clock: &Clock) -> R
     lines.extend(lead.map(|(first, last)| {
         Line::labelled("Lead time")
             .plain(clock.took(first, Some(last)))
-            .quiet(" from the first pick to the merge")
+            .quiet(t!(" from the first pick to the merge"))
     }));
     if !cycles.is_empty() {
         lines.push(Line::default());

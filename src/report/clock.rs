@@ -5,6 +5,7 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 
+use crate::lang::t;
 use crate::text;
 
 #[derive(Clone)]
@@ -25,6 +26,11 @@ impl Day {
     pub fn holds(&self, time: Timestamp) -> bool {
         (self.start..self.end).contains(&time)
     }
+}
+
+/// `Mar 01`.
+pub fn day_of(date: Date) -> String {
+    date.strftime(&t!("%b %d")).to_string()
 }
 
 impl Clock {
@@ -54,7 +60,7 @@ impl Clock {
 
     /// `Mar 01 14:05`.
     pub fn moment(&self, time: Timestamp) -> String {
-        self.format(time, "%b %d %H:%M")
+        format!("{} {}", day_of(self.date(time)), self.format(time, "%H:%M"))
     }
 
     /// How long something took, or has taken so far.

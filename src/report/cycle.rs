@@ -4,10 +4,11 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::cycles::{self, Cycle};
-use super::screen::{plain, quiet, table};
+use super::screen::{plain, quiet, said, table};
 use super::{Clock, Line, Tone};
 use crate::error::refuse;
 use crate::ids::{CardId, CycleId};
+use crate::lang::{self, t};
 use crate::ledger::event::{Answer, Claim, End, Event, GateResult};
 use crate::ledger::record::{Brief, Call, Independence, Money, Verdict};
 use crate::ledger::{Entry, Ledger};
@@ -90,10 +91,11 @@ impl Detail {
 
     pub fn head(&self, clock: &Clock) -> Vec<Line> {
         let cycle = &self.cycle;
-        let title =
-            self.brief().map_or("(imported from the TypeScript Roll)", |brief| &brief.title);
+        let title = self
+            .brief()
+            .map_or(t!("(imported from the TypeScript Roll)"), |brief| brief.title.clone());
         let facts = [
-            (cycle.tone(), cycle.outcome.name().to_owned()),
+            (cycle.tone(), said(cycle.outcome.name())),
             plain(clock.moment(cycle.started)),
             plain(cycle.took(clock)),
             plain(cycle.cost()),
@@ -111,7 +113,7 @@ impl Detail {
     pub fn timeline(&self, clock: &Clock) -> Vec<Line> {
         let line = |entry: &Entry| {
             let time = Line::new(Tone::Quiet, clock.format(entry.at, "%H:%M:%S  "));
-            Some(time.and(tone_of(&entry.event), entry.event.narrate()?).wrapped())
+            Some(time.and(tone_of(&entry.event), said(&entry.event.narrate()?)).wrapped())
         };
         let mut lines: Vec<Line> = self.entries.iter().filter_map(line).collect();
         if let Some(brief) = self.brief() {
@@ -132,17 +134,17 @@ impl Detail {
                 }
                 cost => text::dollars(cost.as_ref().map(|cost| cost.amount)),
             };
-            let (tone, mut said) = result(answer);
+            let (tone, mut words) = result(answer);
             if let Answer::Reviewed(review) = answer {
-                said += match review.independence {
-                    Independence::OtherVendor => ", another vendor",
-                    Independence::OtherAgent => ", another agent",
-                    Independence::SameAgent => ", the builder's agent",
-                    Independence::Unknown => ", independence ?",
+                words += &match review.independence {
+                    Independence::OtherVendor => t!(", another vendor"),
+                    Independence::OtherAgent => t!(", another agent"),
+                    Independence::SameAgent => t!(", the builder's agent"),
+                    Independence::Unknown => t!(", independence ?"),
                 };
             }
             [
-                (Tone::Strong, call.role.holder().to_owned()),
+                (Tone::Strong, said(call.role.holder())),
                 plain(&call.agent),
                 plain(call.model.as_deref().unwrap_or("?")),
                 plain(format!(
@@ -150,7 +152,7 @@ impl Detail {
                     text::duration(std::time::Duration::from_millis(call.millis))
                 )),
                 plain(cost),
-                (tone, said),
+                (tone, words),
             ]
         };
         let mut lines = table(
@@ -162,7 +164,7 @@ impl Detail {
                 lines.extend(
                     ask.skipped
                         .iter()
-                        .map(|why| Line::labelled("Passed over").plain(why).wrapped()),
+                        .map(|why| Line::labelled("Passed over").plain(said(why)).wrapped()),
                 );
             }
         }
@@ -185,11 +187,9 @@ impl Detail {
                 Event::Answered { answer: Answer::Reviewed(review), .. } => &review.findings[..],
                 _ => &[],
             };
-            lines.extend(
-                words.iter().map(|said| {
-                    Line::new(Tone::Plain, "    ").plain(text::one_line(said)).wrapped()
-                }),
-            );
+            lines.extend(words.iter().map(|words| {
+                Line::new(Tone::Plain, "    ").plain(text::one_line(words)).wrapped()
+            }));
         }
         lines
     }
@@ -205,20 +205,20 @@ pub fn relay(entries: &[Entry]) -> impl Iterator<Item = (Tone, String)> {
 fn turn(event: &Event) -> Option<(String, Tone, String)> {
     let (who, (tone, what)) = match event {
         Event::Answered { call, answer } | Event::Adopted { call, answer, .. } => {
-            (format!("{} {}", call.role.holder(), call.agent), result(answer))
+            (format!("{} {}", said(call.role.holder()), call.agent), result(answer))
         }
         Event::Gated { result, .. } => (
-            "gate".to_owned(),
+            t!("gate"),
             match result {
-                GateResult::Passed => (Tone::Good, "passed".to_owned()),
-                GateResult::Red(setback) => (Tone::Warn, setback.summary.clone()),
-                GateResult::Broken(_) => (Tone::Bad, "red, and so is the base".to_owned()),
+                GateResult::Passed => (Tone::Good, t!("passed")),
+                GateResult::Red(setback) => (Tone::Warn, said(&setback.summary)),
+                GateResult::Broken(_) => (Tone::Bad, t!("red, and so is the base")),
             },
         ),
-        Event::Approved { .. } => ("owner".to_owned(), (Tone::Good, "approved".to_owned())),
-        Event::SentBack(setback) => ("forge".to_owned(), (Tone::Warn, setback.summary.clone())),
+        Event::Approved { .. } => (t!("owner"), (Tone::Good, t!("approved"))),
+        Event::SentBack(setback) => (t!("forge"), (Tone::Warn, said(&setback.summary))),
         Event::Ended(End::Merged { commit }) => {
-            ("base".to_owned(), (Tone::Good, format!("merged as {}", commit.short())))
+            (t!("base"), (Tone::Good, t!("merged as {}", commit.short())))
         }
         _ => return None,
     };
@@ -226,7 +226,7 @@ fn turn(event: &Event) -> Option<(String, Tone, String)> {
 }
 
 fn result(answer: &Answer) -> (Tone, String) {
-    let (tone, said) = match answer {
+    let (tone, words) = match answer {
         Answer::Built(built) => match built.outcome {
             Claim::Done => (Tone::Good, "built"),
             Claim::Blocked => (Tone::Warn, "has a question"),
@@ -238,7 +238,7 @@ fn result(answer: &Answer) -> (Tone, String) {
                 Verdict::Revise => (Tone::Warn, "revise"),
                 Verdict::Reject => (Tone::Bad, "reject"),
             };
-            return (tone, format!("{verdict} {}/10", review.score));
+            return (tone, format!("{} {}/10", said(verdict), review.score));
         }
         Answer::Other { .. } => (Tone::Good, "answered"),
         Answer::Malformed { .. } => (Tone::Bad, "no hand-back"),
@@ -247,7 +247,7 @@ fn result(answer: &Answer) -> (Tone, String) {
         Answer::OverBudget => (Tone::Warn, "reached the budget"),
         Answer::Interrupted => (Tone::Warn, "interrupted"),
     };
-    (tone, said.to_owned())
+    (tone, said(words))
 }
 
 pub fn tone_of(event: &Event) -> Tone {
@@ -297,9 +297,11 @@ pub fn legend() -> Vec<Line> {
     ];
     let sections = LEGEND.iter().flat_map(|(heading, rows)| {
         let rows = rows.iter().map(|(word, meaning)| {
-            Line::new(Tone::Plain, format!("  {word:13}")).quiet(meaning).wrapped()
+            Line::new(Tone::Plain, format!("  {}", lang::pad(&said(word), 13)))
+                .quiet(said(meaning))
+                .wrapped()
         });
-        [Line::default(), Line::new(Tone::Strong, heading)].into_iter().chain(rows)
+        [Line::default(), Line::new(Tone::Strong, said(heading))].into_iter().chain(rows)
     });
     sections.skip(1).collect()
 }

@@ -7,10 +7,11 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::screen::{cost, plain, quiet, table};
+use super::screen::{cost, plain, quiet, said, table};
 use super::{Clock, Line, Tone};
 use crate::board::{self, Merges, Stores};
 use crate::git::history::History;
+use crate::lang::{self, t};
 use crate::ledger::record::Cause;
 use crate::ledger::{Outcome, Past};
 use crate::text;
@@ -62,10 +63,10 @@ fn confirm(past: Vec<Past>, history: &History, merges: &Merges, loop_is_alive: b
             is_reverted = is_last && delivery.is_some_and(|delivery| delivery.revert.is_some());
             is_delivered = is_last && is_shown && !is_reverted;
             past.reason = match (is_shown, past.reason.take()) {
-                (false, Some(status)) => Some(format!("{status}, and git shows no merge")),
-                (false, None) => Some("the base no longer has its merge".to_owned()),
-                _ if is_reverted => Some("its merge was reverted".to_owned()),
-                _ if !is_last => Some("a later cycle delivered the card again".to_owned()),
+                (false, Some(status)) => Some(t!("{status}, and git shows no merge")),
+                (false, None) => Some(t!("the base no longer has its merge")),
+                _ if is_reverted => Some(t!("its merge was reverted")),
+                _ if !is_last => Some(t!("a later cycle delivered the card again")),
                 _ => None,
             };
             if past.is_imported && !is_shown {
@@ -99,8 +100,8 @@ impl Cycle {
     }
 
     pub fn why(&self) -> String {
-        let reason = text::one_line(self.reason.as_deref().unwrap_or(""));
-        self.cause.map_or_else(|| reason.clone(), |cause| format!("{}: {reason}", cause.name()))
+        let reason = said(self.reason.as_deref().unwrap_or(""));
+        self.cause.map_or_else(|| reason.clone(), |cause| lang::colon(&said(cause.name()), &reason))
     }
 
     /// Unknown for a cycle that was left open, since nothing says when its work stopped.
@@ -161,12 +162,17 @@ impl Counts {
     }
 
     pub fn parts(&self) -> [(Tone, String); 3] {
-        let causes: Vec<_> = self.causes.iter().map(|(cause, n)| format!("{n} {cause}")).collect();
+        let causes: Vec<_> =
+            self.causes.iter().map(|(cause, n)| format!("{n} {}", said(cause))).collect();
         let failed = match self.failed {
-            0 => plain("0 failed"),
-            failed => (Tone::Warn, format!("{failed} failed ({})", causes.join(", "))),
+            0 => plain(t!("0 failed")),
+            failed => (Tone::Warn, t!("{failed} failed ({})", lang::list(&causes))),
         };
-        [plain(text::count(self.cycles, "cycle")), plain(format!("{} merged", self.merged)), failed]
+        [
+            plain(said(&text::count(self.cycles, "cycle"))),
+            plain(t!("{} merged", self.merged)),
+            failed,
+        ]
     }
 }
 
@@ -175,7 +181,7 @@ pub fn rows(cycles: &[Cycle], clock: &Clock) -> Vec<Line> {
         [
             quiet(&cycle.id),
             (Tone::Strong, cycle.card_name().to_owned()),
-            (cycle.tone(), cycle.outcome.name().to_owned()),
+            (cycle.tone(), said(cycle.outcome.name())),
             plain(format!("{:>7}", cycle.took(clock))),
             plain(cycle.cost()),
             plain(cycle.why()),
@@ -186,7 +192,7 @@ pub fn rows(cycles: &[Cycle], clock: &Clock) -> Vec<Line> {
 
 pub fn lines(cycles: &[Cycle], clock: &Clock) -> Vec<Line> {
     if cycles.is_empty() {
-        return vec![Line::new(Tone::Plain, "No cycles.")];
+        return vec![Line::new(Tone::Plain, t!("No cycles."))];
     }
     let mut lines = rows(cycles, clock);
     let spend = plain(cost(&cycles.iter().map(|cycle| cycle.spend).sum()));
@@ -194,7 +200,8 @@ pub fn lines(cycles: &[Cycle], clock: &Clock) -> Vec<Line> {
     lines.extend([Line::default(), total]);
     let failed = cycles.iter().rfind(|cycle| cycle.cause.is_some() && !cycle.is_imported);
     lines.extend(failed.map(|cycle| {
-        Line::new(Tone::Quiet, "The last failure: ").command(format!("roll loop log {}", cycle.id))
+        Line::new(Tone::Quiet, t!("The last failure: "))
+            .command(format!("roll loop log {}", cycle.id))
     }));
     lines
 }

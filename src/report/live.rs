@@ -5,10 +5,11 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::screen::{cost, plain, quiet, table};
+use super::screen::{cost, plain, quiet, said, table};
 use super::status::Loop;
 use super::{Clock, Line, Tone, cycle};
 use crate::engine::live::{self, Doing, Job};
+use crate::lang::{self, t};
 use crate::ledger::{Entry, Ledger, Outcome, Past, Pause, Spend};
 use crate::text;
 use crate::workspace::Workspace;
@@ -89,22 +90,21 @@ impl Live {
 
     fn headline(&self) -> Line {
         let state = match (self.state(), self.started) {
-            (Loop::Paused, _) => (Tone::Warn, "Paused".to_owned()),
+            (Loop::Paused, _) => (Tone::Warn, t!("Paused")),
             (Loop::Running, Some(at)) => {
-                (Tone::Good, format!("Running for {}", self.clock.took(at, None)))
+                (Tone::Good, t!("Running for {}", self.clock.took(at, None)))
             }
-            (Loop::Running, None) => (Tone::Good, "Starting".to_owned()),
-            (Loop::Idle, _) => (Tone::Strong, "Idle".to_owned()),
+            (Loop::Running, None) => (Tone::Good, t!("Starting")),
+            (Loop::Idle, _) => (Tone::Strong, t!("Idle")),
         };
         let Some(started) = self.started else {
-            return Line::default().parts([state, quiet("the loop has never run")]);
+            return Line::default().parts([state, quiet(t!("the loop has never run"))]);
         };
-        let last =
-            (!self.is_alive).then(|| quiet(format!("last run {}", self.clock.moment(started))));
+        let last = (!self.is_alive).then(|| quiet(t!("last run {}", self.clock.moment(started))));
         let figures = [
-            plain(format!("{} merged", self.count(Outcome::Merged))),
-            plain(format!("{} failed", self.count(Outcome::Failed))),
-            plain(self.spend.usd().map_or("cost ?".to_owned(), |_| cost(&self.spend))),
+            plain(t!("{} merged", self.count(Outcome::Merged))),
+            plain(t!("{} failed", self.count(Outcome::Failed))),
+            plain(self.spend.usd().map_or(t!("cost ?"), |_| cost(&self.spend))),
         ];
         Line::default().parts([state].into_iter().chain(last).chain(figures))
     }
@@ -112,9 +112,7 @@ impl Live {
     pub fn lines(&self) -> Vec<Line> {
         let mut lines = vec![self.headline()];
         lines.extend(
-            self.pause
-                .iter()
-                .map(|pause| Line::new(Tone::Warn, text::one_line(&pause.reason)).wrapped()),
+            self.pause.iter().map(|pause| Line::new(Tone::Warn, said(&pause.reason)).wrapped()),
         );
         if !self.jobs.is_empty() {
             lines.push(Line::default());
@@ -122,11 +120,11 @@ impl Live {
             let queue = self
                 .queue()
                 .into_iter()
-                .map(|job| plain(format!("{} {}", job.card, job.step.name())));
-            let empty = self.queue().is_empty().then(|| quiet("empty"));
+                .map(|job| plain(format!("{} {}", job.card, said(job.step.name()))));
+            let empty = self.queue().is_empty().then(|| quiet(t!("empty")));
             lines.extend([
                 Line::default(),
-                Line::new(Tone::Quiet, "Merge queue  ").parts(queue.chain(empty)),
+                Line::labelled("Merge queue").plain(" ").parts(queue.chain(empty)),
             ]);
         }
         let is_left = |cycle: &&Past| {
@@ -134,9 +132,10 @@ impl Live {
                 && self.jobs.iter().all(|job| Some(&job.card) != cycle.card.as_ref())
         };
         lines.extend(self.cycles.iter().filter(is_left).filter_map(|cycle| {
-            let line = Line::new(Tone::Quiet, "Waiting      ")
+            let line = Line::labelled("Waiting")
+                .plain(" ")
                 .and(Tone::Strong, cycle.card.as_ref()?.as_str());
-            Some(line.plain(" ").plain(cycle.reason.as_deref()?))
+            Some(line.plain(" ").plain(said(cycle.reason.as_deref()?)))
         }));
         lines
     }
@@ -145,11 +144,11 @@ impl Live {
         let row = |job: &Job| {
             [
                 (Tone::Strong, job.card.to_string()),
-                (Tone::Command, format!("{:6}", job.step.name())),
+                (Tone::Command, lang::pad(&said(job.step.name()), 6)),
                 plain(job.agent.as_deref().unwrap_or("roll")),
                 plain(format!("{:>7}", self.clock.took(job.since, None))),
                 plain(text::dollars(job.cost_usd)),
-                plain(text::one_line(&job.activity)),
+                plain(said(&job.activity)),
             ]
         };
         let headings = ["CARD", "STEP", "AGENT", ">TIME", ">COST", "NOW"];
@@ -176,10 +175,10 @@ impl Live {
 }
 
 pub fn event_line(entry: &Entry, clock: &Clock) -> Option<Line> {
-    let card = entry.subject().unwrap_or("loop");
+    let card = entry.subject().map_or_else(|| t!("loop"), str::to_owned);
     let line = Line::new(Tone::Quiet, clock.format(entry.at, "%H:%M:%S "));
     Some(
-        line.and(Tone::Strong, format!("{card:7} "))
-            .and(cycle::tone_of(&entry.event), entry.event.narrate()?),
+        line.and(Tone::Strong, lang::pad(&card, 7) + " ")
+            .and(cycle::tone_of(&entry.event), said(&entry.event.narrate()?)),
     )
 }

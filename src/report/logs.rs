@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::cycle::Detail;
+use crate::lang::t;
 use crate::ledger::event::{End, Event, GateResult};
 use crate::ledger::record::{Gate, Proof, Run};
 use crate::workspace::Workspace;
@@ -52,26 +53,26 @@ pub fn load(workspace: &Workspace, detail: &Detail, every: bool) -> Result<Vec<L
                     &|later| matches!(later, Event::Asking(other) if other.role == ask.role),
                 ) =>
             {
-                let who = format!("the {}, {}", ask.role.holder(), ask.agent);
+                let who = t!("the {}, {}", ask.role.holder(), ask.agent);
                 let output = workspace.log_path(&ask.log);
                 logs.push(file(
                     Kind::Prompt,
-                    format!("Prompt to {who}"),
+                    t!("Prompt to {who}"),
                     workspace.log_path(&ask.prompt),
                 )?);
-                logs.push(file(Kind::Output, format!("Output of {who}"), output.clone())?);
+                logs.push(file(Kind::Output, t!("Output of {who}"), output.clone())?);
                 let errors =
-                    file(Kind::Output, format!("Errors of {who}"), process::errors_of(&output))?;
+                    file(Kind::Output, t!("Errors of {who}"), process::errors_of(&output))?;
                 logs.extend(Some(errors).filter(|errors| errors.text.is_some()));
             }
             Event::Gated { gate, result } if *result != GateResult::Passed && !is_overtaken() => {
                 for run in red_runs(gate) {
-                    let title = format!("Failing: {}", text::one_line(&run.command));
+                    let title = t!("Failing: {}", text::one_line(&run.command));
                     logs.push(file(Kind::Failing, title, workspace.log_path(&run.log))?);
                 }
             }
             Event::SentBack(setback) if !is_overtaken() => {
-                let title = format!("Sent back: {}", text::one_line(&setback.summary));
+                let title = t!("Sent back: {}", text::one_line(&setback.summary));
                 logs.push(Log {
                     kind: Kind::Failing,
                     title,
@@ -86,7 +87,7 @@ pub fn load(workspace: &Workspace, detail: &Detail, every: bool) -> Result<Vec<L
                     let path = found?.path();
                     let is_new = logs.iter().all(|log| log.path.as_ref() != Some(&path));
                     if is_new && failure.reason.contains(&*path.to_string_lossy()) {
-                        logs.push(file(Kind::Failing, "Failing".to_owned(), path)?);
+                        logs.push(file(Kind::Failing, t!("Failing"), path)?);
                     }
                 }
             }

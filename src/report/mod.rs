@@ -17,4 +17,4 @@ mod screen;
 pub mod status;
 
 pub use clock::Clock;
-pub use screen::{Line, Tone, plain, table};
+pub use screen::{Line, Tone, plain, said, table};

@@ -9,13 +9,15 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::clock::day_of;
 use super::cycle::Detail;
 use super::cycles::{self, Cycle};
 use super::needs::{self, Need};
-use super::north::{Metric, Window};
-use super::screen::{cost, plain};
+use super::north::{Metric, North, Window};
+use super::screen::{cost, plain, said};
 use super::{Clock, Line, Tone};
 use crate::board::Stores;
+use crate::lang::{self, t};
 use crate::ledger::{Outcome, Spend};
 use crate::workspace::Workspace;
 use crate::{backlog, files, text};
@@ -83,56 +85,66 @@ impl Morning {
             needs: needs::find(workspace, stores, &board, &cycles)?,
             warnings: window.warnings,
         };
+        let draw = || morning.write_page(workspace, stores, since, clock, cycles.len(), &north);
+        lang::speaking(lang::owner(), draw)?;
+        Ok(morning)
+    }
 
+    fn write_page(
+        &self,
+        workspace: &Workspace,
+        stores: &Stores,
+        since: Timestamp,
+        clock: &Clock,
+        cycles: usize,
+        north: &North,
+    ) -> Result<()> {
         let mut totals = vec![
-            ("Merged".to_owned(), morning.merged.len().to_string()),
-            ("Not merged".to_owned(), morning.unmerged.len().to_string()),
-            ("Cycles".to_owned(), cycles.len().to_string()),
-            ("Spend".to_owned(), cost(&morning.spend)),
+            (t!("Merged"), self.merged.len().to_string()),
+            (t!("Not merged"), self.unmerged.len().to_string()),
+            (t!("Cycles"), cycles.to_string()),
+            (t!("Spend"), cost(&self.spend)),
         ];
         let other = stores.ledger.paid_otherwise(since)?.into_iter();
         totals.extend(
-            other.map(|money| {
-                (format!("Spend in {}", money.currency), format!("{:.2}", money.amount))
-            }),
+            other.map(|money| (t!("Spend in {}", money.currency), format!("{:.2}", money.amount))),
         );
         let near = |text: &str| text.replace(&format!("{}/", workspace.root().display()), "");
         let need = |need: &Need| {
             let (tone, label) = need.label();
-            json!({ "tone": class(tone), "label": label, "card": need.card, "why": near(&need.why), "command": need.command })
+            json!({ "tone": class(tone), "label": label, "card": need.card, "why": near(&said(&need.why)), "command": need.command })
         };
         let shown = |items: &[Item]| -> Vec<Value> {
             items
                 .iter()
-                .map(|item| json!({ "item": item, "why": near(&item.why), "shown": item.shown }))
+                .map(|item| json!({ "item": item, "why": near(item.shown["why"].as_str().unwrap_or("")), "shown": item.shown }))
                 .collect()
         };
         let data = json!({
             "project": workspace.root().file_name().map(|name| name.to_string_lossy()),
             "period": match since {
-                _ if since == Timestamp::MIN => "all time".to_owned(),
-                since => format!("since {}", clock.moment(since)),
+                _ if since == Timestamp::MIN => t!("all time"),
+                since => t!("since {}", clock.moment(since)),
             },
             "drawn": clock.format(clock.now, "%Y-%m-%d %H:%M"),
             "notice": workspace.policy.notice,
-            "headline": morning.headline(),
+            "headline": self.headline(),
             "totals": totals.iter().map(|(label, number)| json!({ "label": label, "number": number })).collect::<Vec<_>>(),
-            "needs": morning.needs.iter().map(need).collect::<Vec<_>>(),
+            "needs": self.needs.iter().map(need).collect::<Vec<_>>(),
             "lists": [
-                { "heading": "Not merged", "items": shown(&morning.unmerged) },
-                { "heading": "Merged", "items": shown(&morning.merged) },
+                { "heading": "Not merged", "items": shown(&self.unmerged) },
+                { "heading": "Merged", "items": shown(&self.merged) },
             ],
             "charts": north.metrics.all().map(chart),
         });
         let page = workspace.templates.render("pages/report.html", &data)?;
-        files::replace(&morning.page, page.as_bytes())?;
-        Ok(morning)
+        files::replace(&self.page, page.as_bytes())
     }
 
     fn headline(&self) -> String {
         match self.merged.len() + self.unmerged.len() {
-            0 => "No card was worked on".to_owned(),
-            cards => format!("Merged {} of {}", self.merged.len(), text::count(cards, "card")),
+            0 => t!("No card was worked on"),
+            cards => t!("Merged {} of {}", self.merged.len(), text::count(cards, "card")),
         }
     }
 
@@ -161,7 +173,7 @@ impl Morning {
                 Line::new(tone, mark).plain(format!("{:width$}  ", item.card)).plain(words)
             }));
             if let more @ 1.. = items.len().saturating_sub(MOST_LISTED) {
-                lines.push(Line::new(Tone::Quiet, format!("    and {more} more")));
+                lines.push(Line::new(Tone::Quiet, t!("    and {more} more")));
             }
         }
         lines.push(Line::new(Tone::Plain, self.page.to_string_lossy()).whole());
@@ -190,14 +202,24 @@ impl Item {
         });
         let spend: Spend = all.iter().map(|cycle| cycle.spend).sum();
         let outcome = if last.is_reverted { "reverted" } else { last.outcome.name() };
-        let mut facts =
-            Vec::from_iter(last.builder.as_ref().map(|agent| format!("built by {agent}")));
-        if last.criteria > 0 {
-            facts.push(format!("{} of {} criteria proven", last.proven, last.criteria));
-        }
-        facts.extend((all.len() > 1).then(|| text::count(all.len(), "cycle")));
-        facts.extend(last.is_imported.then(|| "imported".to_owned()));
         let has_logs = last.outcome == Outcome::Failed && !last.is_imported;
+        let shown = lang::speaking(lang::owner(), || {
+            let mut facts =
+                Vec::from_iter(last.builder.as_ref().map(|agent| t!("built by {agent}")));
+            if last.criteria > 0 {
+                facts.push(t!("{} of {} criteria proven", last.proven, last.criteria));
+            }
+            facts.extend((all.len() > 1).then(|| said(&text::count(all.len(), "cycle"))));
+            facts.extend(last.is_imported.then(|| t!("imported")));
+            json!({
+                "tone": class(last.tone()),
+                "why": last.why(),
+                "facts": facts.join(" · "),
+                "command": has_logs.then(|| format!("roll loop log {}", last.id)),
+                "time": clock.moment(last.ended.unwrap_or(last.started)),
+                "cost": cost(&spend),
+            })
+        });
         Ok(Self {
             card: last.card_name().to_owned(),
             title: title.cloned().unwrap_or_default(),
@@ -207,19 +229,13 @@ impl Item {
             cycles: all.len(),
             cost_usd: spend.usd(),
             link,
-            shown: json!({
-                "tone": class(last.tone()),
-                "facts": facts.join(" · "),
-                "command": has_logs.then(|| format!("roll loop log {}", last.id)),
-                "time": clock.moment(last.ended.unwrap_or(last.started)),
-                "cost": cost(&spend),
-            }),
+            shown,
         })
     }
 }
 
 fn chart(metric: &Metric) -> Value {
-    let day = |daily: &super::north::Daily| daily.day.strftime("%b %d").to_string();
+    let day = |daily: &super::north::Daily| day_of(daily.day);
     let bars = metric.daily.iter().zip(metric.heights()).map(|(daily, height)| {
         json!({
             "label": format!("{}: {}", day(daily), metric.figure(daily.value)),
@@ -229,13 +245,13 @@ fn chart(metric: &Metric) -> Value {
     });
     let (tone, mark) = metric.standing();
     json!({
-        "name": metric.name,
+        "name": said(metric.name),
         "figure": metric.figure(metric.current),
         "tone": class(tone),
         "mark": mark,
         "target": metric.target(),
         "trend": Some(metric.trend()).filter(|trend| *trend != "?"),
-        "guards": metric.guards.join("; "),
+        "guards": metric.guarded(),
         "bars": bars.collect::<Vec<_>>(),
         "first": metric.daily.first().map(day),
         "last": metric.daily.last().map(day),

@@ -4,13 +4,14 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::cycles::Cycle;
-use super::{Line, Tone};
+use super::{Line, Tone, said};
 use crate::backlog::Status;
 use crate::board::{Board, Card, State, Stores};
 use crate::ids::CardId;
+use crate::lang::t;
 use crate::ledger::Outcome;
 use crate::ledger::event::Awaited;
-use crate::text;
+
 use crate::workspace::Workspace;
 
 /// The most pressing first.
@@ -64,13 +65,12 @@ pub fn find(
         board.cards().iter().filter_map(|card| of_card(card, &open, stores.facts.loop_is_alive)),
     );
     needs.extend(stores.backlog.problems().split_first().map(|(first, more)| {
-        let more =
-            if more.is_empty() { String::new() } else { format!(" (and {} more)", more.len()) };
-        need(
-            Kind::Backlog,
-            format!("line {}: {}{more}", first.line, first.what),
-            "roll backlog lint",
-        )
+        let (line, what) = (first.line, &first.what);
+        let why = match more.len() {
+            0 => format!("line {line}: {what}"),
+            more => format!("line {line}: {what} (and {more} more)"),
+        };
+        need(Kind::Backlog, why, "roll backlog lint")
     }));
     needs.sort_by_key(|need| need.kind);
     Ok(needs)
@@ -122,16 +122,16 @@ impl Need {
     pub fn lines(&self) -> [Line; 2] {
         let (tone, label) = self.label();
         let card = self.card.as_ref().map_or(String::new(), |card| format!("{card} "));
-        let what = Line::new(tone, format!("{label:12}")).and(Tone::Strong, card);
+        let what = Line::headed(tone, label).and(Tone::Strong, card);
         let how = match (self.kind, &self.card) {
             (Kind::Blocked, Some(card)) => {
-                Line::labelled("").command(format!("roll loop log {card}")).quiet(", then ")
+                Line::labelled("").command(format!("roll loop log {card}")).quiet(t!(", then "))
             }
             (Kind::Drift, Some(card)) => {
-                Line::labelled("").command(format!("roll backlog show {card}")).quiet(", then ")
+                Line::labelled("").command(format!("roll backlog show {card}")).quiet(t!(", then "))
             }
             _ => Line::labelled(""),
         };
-        [what.plain(text::one_line(&self.why)), how.command(&self.command)]
+        [what.plain(said(&self.why)), how.command(&self.command)]
     }
 }

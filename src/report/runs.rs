@@ -4,9 +4,11 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::clock::day_of;
 use super::cycles::{self, Counts, Cycle};
 use super::screen::{cost, plain, quiet, table};
 use super::{Clock, Line, Tone};
+use crate::lang::{self, t};
 use crate::ledger::event::{Event, Summary};
 use crate::ledger::{Ledger, Outcome, Spend};
 use crate::workspace::Workspace;
@@ -55,13 +57,13 @@ pub fn load(workspace: &Workspace, ledger: &Ledger, count: u32) -> Result<Vec<Ru
 impl Run {
     pub fn ending(&self) -> (Tone, String) {
         match &self.ended {
-            None if self.is_running => (Tone::Good, "running".to_owned()),
-            None => (Tone::Warn, "it was killed".to_owned()),
+            None if self.is_running => (Tone::Good, t!("running")),
+            None => (Tone::Warn, t!("it was killed")),
             Some((_, Summary { cut_short: Some(why), troubled: true, .. })) => {
-                (Tone::Bad, why.clone())
+                (Tone::Bad, lang::say(why).into_owned())
             }
-            Some((_, Summary { cut_short: Some(why), .. })) => plain(why),
-            Some(_) => quiet("no more cards could move"),
+            Some((_, Summary { cut_short: Some(why), .. })) => plain(lang::say(why)),
+            Some(_) => quiet(t!("no more cards could move")),
         }
     }
 
@@ -91,7 +93,8 @@ impl Run {
 pub fn lines(runs: &[Run], with_cycles: bool, clock: &Clock) -> Vec<Line> {
     if runs.is_empty() {
         return vec![
-            Line::new(Tone::Plain, "The loop has never run. Start it: ").command("roll loop go"),
+            Line::new(Tone::Plain, t!("The loop has never run. Start it: "))
+                .command("roll loop go"),
         ];
     }
     let row = |run: &Run| {
@@ -115,7 +118,7 @@ pub fn lines(runs: &[Run], with_cycles: bool, clock: &Clock) -> Vec<Line> {
             let line = line
                 .and(Tone::Strong, cycle.card_name())
                 .plain(" ")
-                .and(cycle.tone(), cycle.outcome.name());
+                .and(cycle.tone(), lang::say(cycle.outcome.name()));
             if cycle.outcome == Outcome::Failed { line.plain(" ").plain(cycle.why()) } else { line }
         }));
     }
@@ -137,7 +140,7 @@ pub fn load_days(
             cycles.iter().filter(|cycle| day.holds(cycle.ended.unwrap_or(cycle.started))),
         );
         rows.push([
-            plain(day.date.strftime("%b %d")),
+            plain(day_of(day.date)),
             plain(counts.cycles),
             plain(counts.merged),
             plain(counts.failed),

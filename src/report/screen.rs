@@ -3,6 +3,7 @@
 
 use unicode_width::UnicodeWidthStr;
 
+use crate::lang;
 use crate::ledger::Spend;
 use crate::text;
 
@@ -42,7 +43,11 @@ impl Line {
 
     /// The start of a row of a list of facts.
     pub fn labelled(label: &str) -> Self {
-        Self::new(Tone::Quiet, format!("{label:12}"))
+        Self::headed(Tone::Quiet, label)
+    }
+
+    pub fn headed(tone: Tone, label: &str) -> Self {
+        Self::new(tone, lang::pad(&lang::say(label), 12))
     }
 
     pub fn and(mut self, tone: Tone, text: impl AsRef<str>) -> Self {
@@ -156,7 +161,8 @@ fn wrap(text: &str, columns: usize) -> Vec<String> {
 /// to the right. The last column takes the room that is left.
 pub fn table<const N: usize>(headings: [&str; N], rows: Vec<[(Tone, String); N]>) -> Vec<Line> {
     const WIDEST: usize = 32;
-    let head = headings.map(|heading| (Tone::Quiet, heading.trim_start_matches('>').to_owned()));
+    let head = headings
+        .map(|heading| (Tone::Quiet, lang::say(heading.trim_start_matches('>')).into_owned()));
     let mut rows: Vec<_> = [head].into_iter().chain(rows).collect();
     let mut widths = [0; N];
     for row in &mut rows {
@@ -192,6 +198,11 @@ pub fn plain(text: impl ToString) -> (Tone, String) {
 
 pub fn quiet(text: impl ToString) -> (Tone, String) {
     (Tone::Quiet, text.to_string())
+}
+
+/// Roll's own words, on one line and in the owner's language.
+pub fn said(english: &str) -> String {
+    lang::say(&text::one_line(english)).into_owned()
 }
 
 /// `$1.25`, `?` when no call's cost is known, and `$1.25+` when only some are.

@@ -12,6 +12,7 @@ use super::screen::{cost, percent, plain, quiet, ratio};
 use super::{Clock, Line, Tone};
 use crate::board::{Board, Card, State, Stores};
 use crate::engine::live::{self, Job};
+use crate::lang::{self, t};
 use crate::ledger::Spend;
 use crate::ledger::record::Money;
 use crate::text;
@@ -65,7 +66,7 @@ impl Period {
     }
 
     fn parts(&self) -> impl Iterator<Item = (Tone, String)> {
-        let spend = self.spend.usd().map_or("cost ?".to_owned(), |_| cost(&self.spend));
+        let spend = self.spend.usd().map_or(t!("cost ?"), |_| cost(&self.spend));
         self.counts.parts().into_iter().chain([plain(spend)])
     }
 }
@@ -131,36 +132,36 @@ impl Status {
 
     /// A word for programs, and a line for people.
     fn verdict(&self) -> (&'static str, Line) {
-        let say = |tone, head: &str, rest: String| Line::new(tone, head).plain(rest);
+        let say = |tone, head: String, rest: String| Line::new(tone, head).plain(rest);
         let things = match self.needs.len() {
-            1 => "1 thing needs you.".to_owned(),
-            things => format!("{things} things need you."),
+            1 => t!("1 thing needs you."),
+            things => t!("{things} things need you."),
         };
-        let ready = format!("{} ready: ", text::count(self.ready, "card"));
+        let ready = t!("{} ready: ", text::count(self.ready, "card"));
         match (self.count(State::Drift), self.state) {
             (drift @ 1.., _) => {
-                let rest = format!("Git does not back {}. {things}", text::count(drift, "card"));
-                ("drift", say(Tone::Bad, "✗ Drift. ", rest))
+                let rest = t!("Git does not back {}. {things}", text::count(drift, "card"));
+                ("drift", say(Tone::Bad, t!("✗ Drift. "), rest))
             }
-            (_, Loop::Paused) => ("paused", say(Tone::Warn, "! Paused. ", things)),
+            (_, Loop::Paused) => ("paused", say(Tone::Warn, t!("! Paused. "), things)),
             _ if !self.needs.is_empty() => {
                 ("attention", Line::new(Tone::Warn, format!("! {things}")))
             }
             (_, Loop::Running) => {
-                ("ok", say(Tone::Good, "✓ Working. ", "Nothing needs you.".into()))
+                ("ok", say(Tone::Good, t!("✓ Working. "), t!("Nothing needs you.")))
             }
             _ if self.ready > 0 => {
-                ("ok", say(Tone::Good, "✓ All is well. ", ready).command("roll loop go"))
+                ("ok", say(Tone::Good, t!("✓ All is well. "), ready).command("roll loop go"))
             }
             _ if self.count(State::Todo) > 0 => (
                 "ok",
-                say(Tone::Strong, "No card is ready. ", "See why: ".into())
+                say(Tone::Strong, t!("No card is ready. "), t!("See why: "))
                     .command("roll supervisor next"),
             ),
             _ => (
                 "ok",
-                say(Tone::Strong, "Nothing to do. ", "Add a card: ".into())
-                    .command("roll idea \"what you want\""),
+                say(Tone::Strong, t!("Nothing to do. "), t!("Add a card: "))
+                    .command(t!("roll idea \"what you want\"")),
             ),
         }
     }
@@ -193,33 +194,32 @@ impl Status {
 
     pub fn lines(&self) -> Vec<Line> {
         let metrics = &self.north.metrics;
-        let number = |name: &str, metric: &Metric| {
+        let number = |name: String, metric: &Metric| {
             let (tone, mark) = metric.standing();
             (tone, format!("{name} {} {mark}", metric.figure(metric.current)).trim_end().to_owned())
         };
         let north = [
-            number("autonomy", &metrics.autonomy),
-            number("delivery", &metrics.delivery_rate),
-            number("fix tax", &metrics.fix_tax),
-            number("attribution", &metrics.attribution_errors),
+            number(t!("autonomy"), &metrics.autonomy),
+            number(t!("delivery"), &metrics.delivery_rate),
+            number(t!("fix tax"), &metrics.fix_tax),
+            number(t!("attribution"), &metrics.attribution_errors),
         ];
         let done = self.count(State::Done);
         let unreleased = match &self.release {
-            Some(tag) => format!(" since {tag}"),
-            None => ", and there is no version tag".to_owned(),
+            Some(tag) => t!(" since {tag}"),
+            None => t!(", and there is no version tag"),
         };
         let evidence = match ratio(self.attested, done) {
-            Some(share) => format!(
+            Some(share) => t!(
                 "{} of {} ({})",
                 self.attested,
                 text::count(done, "done card"),
                 percent(Some(share))
             ),
-            None => "no card is done yet".to_owned(),
+            None => t!("no card is done yet"),
         };
         let proven = metrics.proven_share.current;
-        let proven =
-            proven.map(|_| plain(format!("{} of recent criteria proven", percent(proven))));
+        let proven = proven.map(|_| plain(t!("{} of recent criteria proven", percent(proven))));
         let mut lines = vec![
             self.verdict().1,
             Line::default(),
@@ -228,13 +228,13 @@ impl Status {
             Line::labelled("3 days").parts(self.recent.parts()),
             self.spend_line(),
             Line::labelled("Unreleased")
-                .plain(text::count(self.unreleased, "card"))
+                .plain(lang::say(&text::count(self.unreleased, "card")))
                 .plain(unreleased),
             Line::labelled("Evidence").parts([plain(evidence)].into_iter().chain(proven)),
         ];
         lines.extend(self.card_lines());
         if !self.needs.is_empty() {
-            lines.extend([Line::default(), Line::new(Tone::Strong, "Needs you")]);
+            lines.extend([Line::default(), Line::new(Tone::Strong, t!("Needs you"))]);
         }
         for need in self.needs.iter().take(MOST_NEEDS) {
             let [what, how] = need.lines();
@@ -242,7 +242,7 @@ impl Status {
             lines.extend([if need.kind == Kind::Paused { what.wrapped() } else { what }, how]);
         }
         if let more @ 1.. = self.needs.len().saturating_sub(MOST_NEEDS) {
-            lines.push(Line::labelled(&format!("{more} more")).command("roll supervisor next"));
+            lines.push(Line::labelled(&t!("{more} more")).command("roll supervisor next"));
         }
         lines
     }
@@ -250,29 +250,32 @@ impl Status {
     /// Today in one line, for a prompt or a status bar.
     pub fn pulse(&self) -> Line {
         let needs = match self.needs.len() {
-            0 => (Tone::Good, "0 need you".to_owned()),
-            1 => (Tone::Warn, "1 needs you".to_owned()),
-            needs => (Tone::Warn, format!("{needs} need you")),
+            0 => (Tone::Good, t!("0 need you")),
+            1 => (Tone::Warn, t!("1 needs you")),
+            needs => (Tone::Warn, t!("{needs} need you")),
         };
         let Counts { merged, failed, .. } = self.today.counts;
         let today =
-            plain(format!("today {merged} merged, {failed} failed, {}", cost(&self.today.spend)));
-        Line::default().parts([self.state(), today, plain(format!("{} ready", self.ready)), needs])
+            plain(t!("today {merged} merged, {failed} failed, {}", cost(&self.today.spend)));
+        Line::default().parts([self.state(), today, plain(t!("{} ready", self.ready)), needs])
     }
 
     fn state(&self) -> (Tone, String) {
         match self.state {
-            Loop::Idle => plain("idle"),
-            Loop::Running => (Tone::Good, "running".to_owned()),
-            Loop::Paused => (Tone::Warn, "paused".to_owned()),
+            Loop::Idle => plain(t!("idle")),
+            Loop::Running => (Tone::Good, t!("running")),
+            Loop::Paused => (Tone::Warn, t!("paused")),
         }
     }
 
     fn loop_line(&self) -> Line {
-        let jobs = self.jobs.iter().map(|job| plain(format!("{} {}", job.card, job.step.name())));
-        let last = self.last_run.map_or("it has never run".to_owned(), |started| {
-            let when = if self.state == Loop::Running { "since" } else { "last run" };
-            format!("{when} {}", self.clock.moment(started))
+        let jobs = self
+            .jobs
+            .iter()
+            .map(|job| plain(format!("{} {}", job.card, lang::say(job.step.name()))));
+        let last = self.last_run.map_or(t!("it has never run"), |started| {
+            let moment = self.clock.moment(started);
+            if self.state == Loop::Running { t!("since {moment}") } else { t!("last run {moment}") }
         });
         Line::labelled("Loop").parts(
             [self.state()].into_iter().chain(jobs).chain(self.jobs.is_empty().then(|| quiet(last))),
@@ -280,15 +283,15 @@ impl Status {
     }
 
     fn spend_line(&self) -> Line {
-        let mut parts = vec![plain(format!("{} in all", text::dollars(self.spend.usd())))];
+        let mut parts = vec![plain(t!("{} in all", text::dollars(self.spend.usd())))];
         let other = self.other_spend.iter();
         parts.extend(other.map(|money| plain(format!("{:.2} {}", money.amount, money.currency))));
         if let unpriced @ 1.. = self.spend.unpriced_calls as usize {
-            parts.push(plain(format!("{} with no cost in dollars", text::count(unpriced, "call"))));
+            parts.push(plain(t!("{} with no cost in dollars", text::count(unpriced, "call"))));
         }
         let each =
             self.north.metrics.cost_per_merge.current.filter(|_| self.spend.unpriced_calls == 0);
-        parts.extend(each.map(|_| plain(format!("{} a merged card", text::dollars(each)))));
+        parts.extend(each.map(|_| plain(t!("{} a merged card", text::dollars(each)))));
         Line::labelled("Spend").parts(parts)
     }
 
@@ -298,7 +301,7 @@ impl Status {
             let is_bad = state == State::Drift && self.count(state) > 0;
             (
                 if is_bad { Tone::Bad } else { Tone::Plain },
-                format!("{} {}", self.count(state), state.name()),
+                format!("{} {}", self.count(state), lang::say(state.name())),
             )
         };
         let others = State::ALL

@@ -13,6 +13,7 @@ use crate::error::{Refusal, describe};
 use crate::evidence::find::{self, Fault, FaultKind};
 use crate::evidence::view;
 use crate::ids::CardId;
+use crate::lang;
 use crate::workspace::Workspace;
 use crate::{files, text};
 
@@ -74,12 +75,8 @@ pub fn run(workspace: &Workspace, args: Args) -> Result<Exit> {
         }))?;
     } else {
         for (card, Fault { kind, detail }) in &findings {
-            out!(
-                "{}  {}: {}",
-                style(card).bold(),
-                style(kind.name()).red(),
-                text::one_line(detail)
-            )?;
+            let kind = style(lang::say(kind.name())).red().to_string();
+            out!("{}  {}", style(card).bold(), lang::colon(&kind, &print::said(detail)))?;
         }
         let apart = [(claimed, "on an agent's own claim"), (legacy, "legacy")];
         let apart = apart.iter().filter(|(number, _)| *number > 0);

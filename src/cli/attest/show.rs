@@ -14,6 +14,7 @@ use crate::evidence::manifest::Manifest;
 use crate::evidence::page;
 use crate::evidence::view::{self, IndexEntry, OldEvidence, Standing};
 use crate::ids::Oid;
+use crate::lang::t;
 use crate::ledger::Ledger;
 use crate::ledger::record::{Brief, Criterion, Proof};
 use crate::process::Tool;
@@ -95,13 +96,13 @@ impl Drawn {
         text::one_line(&match (&self.page, self.faults.first()) {
             (Page::Witnessed { manifest, standing, .. }, _) => view::headline(manifest, standing),
             (Page::Claimed(..), _) => {
-                "Claimed: this is the agent's own claim, which Roll did not witness".to_owned()
+                t!("Claimed: this is the agent's own claim, which Roll did not witness")
             }
-            (Page::None(_), Some(fault)) => format!("No evidence: {}", fault.detail),
+            (Page::None(_), Some(fault)) => t!("No evidence: {}", fault.detail),
             (Page::None(_), None) if subject.is_split => {
-                "No evidence: it was split, and each part has its own".to_owned()
+                t!("No evidence: it was split, and each part has its own")
             }
-            (Page::None(_), None) => format!(
+            (Page::None(_), None) => t!(
                 "No evidence: no cycle has recorded any, and the card is {}",
                 subject.state.name()
             ),

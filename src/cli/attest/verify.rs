@@ -15,6 +15,7 @@ use crate::evidence::find::{self, Fault, FaultKind};
 use crate::evidence::manifest::Manifest;
 use crate::evidence::verify::{Rerun, Verifier};
 use crate::ids::{CardId, Oid};
+use crate::lang::{self, t};
 use crate::ledger::record::{Criterion, LogName};
 use crate::process::{self, Stop};
 use crate::slot::{Logs, Purpose, Slots};
@@ -215,13 +216,15 @@ fn to_json(workspace: &Workspace, task: &Task, reruns: &[(&Criterion, Rerun)]) -
 fn show(workspace: &Workspace, task: &Task, reruns: &[(&Criterion, Rerun)]) -> Result<()> {
     out!("{} at {}", style(&task.card).bold(), task.commit.short())?;
     if let Err(why) = &task.manifest {
-        out!("  {}: {why}", style("cannot be verified").red())?;
+        let label = style(t!("cannot be verified")).red().to_string();
+        out!("  {}", lang::colon(&label, &lang::say(why)))?;
     }
     for (criterion, rerun) in reruns {
+        let padded = |word: String| style(lang::pad(&word, 10));
         let word = match rerun {
-            Rerun::Passed(_) => style("passed    ").green(),
-            Rerun::Failed(..) => style("failed    ").red(),
-            Rerun::Unchecked(_) => style("UNVERIFIED").yellow(),
+            Rerun::Passed(_) => padded(t!("passed")).green(),
+            Rerun::Failed(..) => padded(t!("failed")).red(),
+            Rerun::Unchecked(_) => padded(t!("UNVERIFIED")).yellow(),
         };
         out!("  {:4} {word}  {}", short(&criterion.id), short(&criterion.text))?;
         let Rerun::Failed(run, why) = rerun else { continue };
@@ -232,8 +235,8 @@ fn show(workspace: &Workspace, task: &Task, reruns: &[(&Criterion, Rerun)]) -> R
         for line in &lines[lines.len().saturating_sub(10)..] {
             out!("       {}", style(text::clip(line, 200)).dim())?;
         }
-        let place = path.exists().then(|| format!("; its log is {}", print::path(&path)));
-        out!("       {why}{}", place.unwrap_or_default())?;
+        let place = path.exists().then(|| t!("; its log is {}", print::path(&path)));
+        out!("       {}{}", lang::say(why), place.unwrap_or_default())?;
     }
     Ok(())
 }

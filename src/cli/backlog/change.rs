@@ -11,6 +11,7 @@ use crate::cli::{Exit, print, view};
 use crate::engine::upkeep;
 use crate::error::refuse;
 use crate::ids::{CardId, CardKind};
+use crate::lang::t;
 use crate::ledger::{Outcome, Tally};
 use crate::text;
 use crate::workspace::Workspace;
@@ -148,7 +149,7 @@ pub fn reopen(workspace: &Workspace, asked: &One) -> Result<Exit> {
             format!("`roll backlog unblock {id}` makes it Todo"),
         )),
         State::Todo | State::Active | State::Waiting => {
-            return report(asked, card, card.state, "is open already");
+            return report(asked, card, card.state, &t!("{id} is open already."));
         }
     }
     if card.state == State::Done && card.delivery.is_none() {
@@ -158,8 +159,11 @@ pub fn reopen(workspace: &Workspace, asked: &One) -> Result<Exit> {
     let status = Status::Todo { overrules: overrules.clone() };
     upkeep::pardon(workspace, &stores.ledger, std::slice::from_ref(id))?;
     backlog::set_status(workspace.root(), |row| (row.id == *id).then(|| status.clone()))?;
-    let despite = overrules.map_or(String::new(), |commit| format!(", despite commit {commit}"));
-    report(asked, card, State::Todo, &format!("is now todo{despite}"))
+    let news = match overrules {
+        Some(commit) => t!("{id} is now todo, despite commit {commit}."),
+        None => t!("{id} is now todo."),
+    };
+    report(asked, card, State::Todo, &news)
 }
 
 fn refuse_if_split(board: &Board, id: &CardId) -> Result<()> {
@@ -180,13 +184,18 @@ pub fn accept(workspace: &Workspace, asked: &One) -> Result<Exit> {
     let card = board.find(&asked.id)?;
     let id = &card.row.id;
     if card.state.is_finished() {
-        return report(asked, card, card.state, &format!("is {} already", card.state.name()));
+        return report(asked, card, card.state, &t!("{id} is {} already.", card.state.name()));
     }
     if card.state == State::Active && card.tally.is_some() && stores.facts.loop_is_alive {
         bail!(refuse(format!("the loop has {id} in hand"), format!("run `roll loop cancel {id}`")));
     }
     backlog::accept(workspace.root(), id, last_word(card))?;
-    report(asked, card, State::Legacy, "is now legacy: finished on your word, and counted apart")
+    report(
+        asked,
+        card,
+        State::Legacy,
+        &t!("{id} is now legacy: finished on your word, and counted apart."),
+    )
 }
 
 /// The commit that git would hold against the row: the card's merge, or the revert of it.
@@ -198,7 +207,7 @@ fn report(asked: &One, card: &Card, state: State, news: &str) -> Result<Exit> {
     if asked.json {
         print::json(&json!({ "id": card.row.id, "state": state }))?;
     } else {
-        out!("{} {}.", card.row.id, text::one_line(news))?;
+        out!("{}", text::one_line(news))?;
     }
     Ok(Exit::Success)
 }

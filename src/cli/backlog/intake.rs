@@ -13,6 +13,7 @@ use crate::cli::{Exit, print};
 use crate::error::refuse;
 use crate::forge::Hosted;
 use crate::forge::host::HostError;
+use crate::lang::{self, t};
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -86,7 +87,7 @@ pub fn sync(workspace: &Workspace, args: Sync) -> Result<Exit> {
     let options = SyncOptions { labels: args.label, dry_run: args.output.dry_run };
     let used = board::load_used_ids(workspace)?;
     let intake = backlog::sync(workspace.root(), &issues, &options, &used)?;
-    args.output.print(&intake, &text::count(issues.len(), "issue"))
+    args.output.print(&intake, &lang::say(&text::count(issues.len(), "issue")))
 }
 
 /// The same project, with `repo` as its repository on the code host.
@@ -137,17 +138,19 @@ impl Output {
         let states = [State::Todo, State::Deferred, State::Legacy].into_iter();
         let states = states.filter(|&state| count(state) > 0);
         let states: Vec<_> =
-            states.map(|state| format!("{} {}", count(state), state.name())).collect();
-        tell!(
-            "{} {} from {source}{}.{}",
-            if self.dry_run { "Would add" } else { "Added" },
-            text::count(intake.added.len(), "card"),
-            if states.is_empty() { String::new() } else { format!(": {}", states.join(", ")) },
-            match intake.skipped.len() {
-                0 => String::new(),
-                skipped => format!(" Skipped {skipped}."),
-            }
-        );
+            states.map(|state| format!("{} {}", count(state), lang::say(state.name()))).collect();
+        let cards = text::count(intake.added.len(), "card");
+        let states =
+            if states.is_empty() { String::new() } else { lang::colon("", &lang::list(&states)) };
+        let skipped = match intake.skipped.len() {
+            0 => String::new(),
+            skipped => t!(" Skipped {skipped}."),
+        };
+        if self.dry_run {
+            tell!("Would add {cards} from {source}{states}.{skipped}");
+        } else {
+            tell!("Added {cards} from {source}{states}.{skipped}");
+        }
         if count(State::Deferred) > 0 && !self.dry_run {
             tell!(
                 "Read a deferred card with `roll backlog show ID`, and release it with `roll backlog promote ID`."
@@ -160,17 +163,23 @@ impl Output {
 fn print_cards(intake: &Intake) -> Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
     let ids = intake.added.iter().map(|card| card.id.as_str().len()).max().unwrap_or(0);
-    let states = intake.added.iter().map(|card| state_of(card).name().len()).max().unwrap_or(0);
+    let state = |card| lang::say(state_of(card).name());
+    let states = intake
+        .added
+        .iter()
+        .map(|card| console::measure_text_width(&state(card)))
+        .max()
+        .unwrap_or(0);
     for card in &intake.added {
-        write!(out, "{:ids$}  {:states$}  {}", card.id, state_of(card).name(), card.title)?;
+        write!(out, "{:ids$}  {}  {}", card.id, lang::pad(&state(card), states), card.title)?;
         if !card.depends_on.is_empty() {
             let after: Vec<_> = card.depends_on.iter().map(|id| id.as_str()).collect();
-            write!(out, " {}", style(format!("(after {})", after.join(", "))).dim())?;
+            write!(out, " {}", style(t!("(after {})", after.join(", "))).dim())?;
         }
         writeln!(out)?;
     }
     for task in &intake.skipped {
-        let line = format!("skipped {}: {}", text::clip(&task.what, 70), text::one_line(&task.why));
+        let line = t!("skipped {}: {}", text::clip(&task.what, 70), text::one_line(&task.why));
         writeln!(out, "{}", style(line).dim())?;
     }
     Ok(out.flush()?)

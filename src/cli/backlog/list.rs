@@ -12,8 +12,9 @@ use crate::backlog;
 use crate::board::{Board, Card, State, Stores};
 use crate::cli::{Exit, print};
 use crate::ids::CardId;
-use crate::text;
+use crate::lang::{self, t};
 use crate::workspace::Workspace;
+use crate::{report, text};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -70,15 +71,16 @@ pub fn list(workspace: &Workspace, args: &Args) -> Result<Exit> {
     print_table(&cards)?;
     let counts = State::ALL.iter().map(|&state| (board.count(state), state.name()));
     let counts = counts.filter(|(count, _)| *count > 0);
-    let counts: Vec<_> = counts.map(|(count, name)| format!("{count} {name}")).collect();
-    let hidden = cards.len() < board.cards().len();
-    tell!(
-        "{}{}: {}.{}",
-        if cards.is_empty() { "" } else { "\n" },
-        text::count(board.cards().len(), "card"),
-        counts.join(", "),
-        if hidden { " `--all` lists the finished ones too." } else { "" }
-    );
+    let counts: Vec<_> =
+        counts.map(|(count, name)| format!("{count} {}", lang::say(name))).collect();
+    let total =
+        lang::colon(&lang::say(&text::count(board.cards().len(), "card")), &lang::list(&counts));
+    let gap = if cards.is_empty() { "" } else { "\n" };
+    if cards.len() < board.cards().len() {
+        tell!("{gap}{}", t!("{total}. `--all` lists the finished ones too."));
+    } else {
+        tell!("{gap}{total}{}", t!("."));
+    }
     Ok(Exit::Success)
 }
 
@@ -86,14 +88,18 @@ pub fn list(workspace: &Workspace, args: &Args) -> Result<Exit> {
 /// card is one whole line.
 fn print_table(cards: &[Listed]) -> Result<()> {
     let ids = cards.iter().map(|card| card.id.as_str().len()).max().unwrap_or(0);
-    let states = cards.iter().map(|card| card.state.name().len()).max().unwrap_or(0);
+    let states = cards
+        .iter()
+        .map(|card| console::measure_text_width(&lang::say(card.state.name())))
+        .max()
+        .unwrap_or(0);
     let indent = ids + states + 4;
     let room = Term::stdout().size_checked().map(|(_, columns)| columns as usize);
     let room = room.map(|columns| columns.saturating_sub(indent).max(20));
     let mut out = BufWriter::new(io::stdout().lock());
     for card in cards {
-        write!(out, "{:ids$}  {:states$}  ", card.id, coloured(card.state))?;
-        match (room, card.why.as_deref().map(text::one_line)) {
+        write!(out, "{:ids$}  {}  ", card.id, coloured(card.state, states))?;
+        match (room, card.why.as_deref().map(report::said)) {
             (None, None) => writeln!(out, "{}", card.title)?,
             (None, Some(why)) => writeln!(out, "{} ({why})", card.title)?,
             (Some(room), why) => {
@@ -107,8 +113,8 @@ fn print_table(cards: &[Listed]) -> Result<()> {
     Ok(out.flush()?)
 }
 
-fn coloured(state: State) -> StyledObject<&'static str> {
-    let name = style(state.name());
+fn coloured(state: State, columns: usize) -> StyledObject<String> {
+    let name = style(lang::pad(&lang::say(state.name()), columns));
     match state {
         State::Todo => name,
         State::Active => name.cyan(),
@@ -158,26 +164,27 @@ pub fn show(workspace: &Workspace, typed: &str, json: bool) -> Result<Exit> {
 
     let with_states = |ids: &[CardId]| {
         let state = |id| board.card(id).map_or("not in the backlog", |card| card.state.name());
-        let named: Vec<_> = ids.iter().map(|id| format!("{id} ({})", state(id))).collect();
+        let named: Vec<_> =
+            ids.iter().map(|id| format!("{id} ({})", lang::say(state(id)))).collect();
         Some(named.join(", ")).filter(|list| !list.is_empty())
     };
-    let why = listed.why.map_or(String::new(), |why| format!(": {}", text::one_line(&why)));
-    let attempts = format!("{} of {} used", card.attempts, stores.facts.attempts);
+    let why = listed.why.map_or(String::new(), |why| lang::colon("", &report::said(&why)));
+    let attempts = t!("{} of {} used", card.attempts, stores.facts.attempts);
     let facts = [
-        ("State", Some(format!("{}{why}", coloured(card.state)))),
-        ("Merge", commit.map(|commit| format!("{}; see `roll attest {}`", commit.short(), row.id))),
+        ("State", Some(format!("{}{why}", coloured(card.state, 0)))),
+        ("Merge", commit.map(|commit| t!("{}; see `roll attest {}`", commit.short(), row.id))),
         ("Attempts", Some(attempts).filter(|_| card.attempts > 0)),
         ("After", with_states(&row.depends_on)),
         ("Part of", with_states(row.split_from.as_slice())),
         ("Parts", with_states(&parts)),
-        ("Landing", brief.manual_merge.then(|| format!("needs `roll loop approve {}`", row.id))),
+        ("Landing", brief.manual_merge.then(|| t!("needs `roll loop approve {}`", row.id))),
         ("Epic", Some(text::one_line(&brief.epic))),
-        ("Spec", Some(spec.map_or("none".to_owned(), |spec| print::path(&spec)))),
+        ("Spec", Some(spec.map_or(t!("none"), |spec| print::path(&spec)))),
     ];
     out!("{}  {}\n", style(&row.id).bold(), style(&brief.title).bold())?;
     for (label, value) in facts {
         if let Some(value) = value {
-            out!("{:9} {value}", style(label).dim())?;
+            out!("{} {value}", style(lang::pad(&lang::say(label), 9)).dim())?;
         }
     }
     out!("")?;

@@ -11,6 +11,7 @@ use crate::cli::{Exit, print};
 use crate::config::parse_duration;
 use crate::error::{Refusal, describe};
 use crate::git::Repo;
+use crate::lang::{self, t};
 use crate::ledger::{self, Ledger};
 use crate::role::builtin;
 use crate::role::lens::events::{Intake, Log};
@@ -111,12 +112,10 @@ impl Seen {
         let (since, all, fired) =
             (self.since.strftime("%F %R UTC"), self.intakes.len(), self.fired);
         let Some(rate) = self.rate() else {
-            return format!("No prompts since {since} in {}.", print::path(&self.log.path));
+            return t!("No prompts since {since} in {}.", print::path(&self.log.path));
         };
         let (prompts, share, rest) = (count(all, "prompt"), rate * 100.0, all - fired);
-        format!(
-            "{prompts} since {since}: {fired} fired a lens ({share:.0}%), {rest} had _meta only."
-        )
+        t!("{prompts} since {since}: {fired} fired a lens ({share:.0}%), {rest} had _meta only.")
     }
 
     fn how_to_opt_in(&self) -> String {
@@ -188,7 +187,9 @@ fn load_findings(root: &Path, since: Timestamp) -> Result<Vec<Finding>> {
 }
 
 pub fn coverage(args: Coverage) -> Result<Exit> {
-    match nudge(&args) {
+    // A hook prints into an agent's context.
+    let reader = if args.hook { lang::Lang::En } else { lang::current() };
+    match lang::speaking(reader, || nudge(&args)) {
         Err(error) if args.hook => print::warn(describe(&error)),
         result => result?,
     }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 
 use crate::board::{State, Stores};
-use crate::cli::Exit;
+use crate::cli::{Exit, print};
 use crate::engine::upkeep;
 use crate::error::refuse;
 use crate::forge::Forge;
@@ -43,11 +43,12 @@ pub fn resume(workspace: &Workspace) -> Result<Exit> {
     if was_paused {
         ledger.append(About::Loop, Event::Unpaused)?;
     }
-    out!(
-        "{} {}",
-        if was_paused { "The pause is lifted." } else { "It was not paused." },
-        how_to_go_on(workspace)?
-    )?;
+    let next = how_to_go_on(workspace)?;
+    if was_paused {
+        out!("The pause is lifted. {next}")
+    } else {
+        out!("It was not paused. {next}")
+    }?;
     Ok(Exit::Success)
 }
 
@@ -151,13 +152,10 @@ pub fn pardon(workspace: &Workspace, dry_run: bool) -> Result<Exit> {
         )?;
     }
     for card in &spent {
-        out!("{}  {}", card.row.id, text::one_line(card.why.as_deref().unwrap_or_default()))?;
+        out!("{}  {}", card.row.id, print::said(card.why.as_deref().unwrap_or_default()))?;
     }
-    out!(
-        "{} {}.",
-        if dry_run { "Would pardon" } else { "Pardoned" },
-        text::count(spent.len(), "card")
-    )?;
+    let cards = text::count(spent.len(), "card");
+    if dry_run { out!("Would pardon {cards}.") } else { out!("Pardoned {cards}.") }?;
     Ok(Exit::Success)
 }
 

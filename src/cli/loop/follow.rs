@@ -13,6 +13,7 @@ use jiff::tz::TimeZone;
 use crate::cli::{Exit, print};
 use crate::engine::live::{self, Job};
 use crate::ids::CardId;
+use crate::lang::{self, t};
 use crate::ledger::event::{End, Event, GateResult, Summary};
 use crate::ledger::{Entry, Ledger, Seq};
 use crate::text;
@@ -106,7 +107,7 @@ impl<'a> Follower<'a> {
                         .policy
                         .notice
                         .as_deref()
-                        .map(|notice| text::one_line(notice) + "\n"),
+                        .map(|notice| print::said(notice) + "\n"),
                     _ => line(&entry),
                 };
                 match (line, &self.board) {
@@ -154,20 +155,20 @@ impl<'a> Follower<'a> {
         let spend = self.ledger.spend(self.started)?;
         let took = text::duration(self.started.duration_until(Timestamp::now()).unsigned_abs());
         let cost = match (spend.usd(), spend.unpriced_calls) {
-            (None, _) => "cost ?".to_owned(),
+            (None, _) => t!("cost ?"),
             (usd, 0) => text::dollars(usd),
-            (usd, unpriced) => format!(
+            (usd, unpriced) => t!(
                 "{} and {} of unknown cost",
                 text::dollars(usd),
                 text::count(unpriced as usize, "call")
             ),
         };
         let mut lines = vec![match taken {
-            0 if summary.cut_short.is_some() => "No card was taken.".to_owned(),
-            0 => "Nothing to do: no card is ready.".to_owned(),
-            _ => format!(
+            0 if summary.cut_short.is_some() => t!("No card was taken."),
+            0 => t!("Nothing to do: no card is ready."),
+            _ => t!(
                 "\n{} in {took}, {cost}.",
-                style(format!("Merged {merged} of {}", text::count(taken, "card"))).bold()
+                style(t!("Merged {merged} of {}", text::count(taken, "card"))).bold()
             ),
         }];
         let mut list = |mark: console::StyledObject<&str>, cards: &[(CardId, String)]| {
@@ -177,39 +178,37 @@ impl<'a> Follower<'a> {
                 .map(|(card, _)| card.as_str().len())
                 .max()
                 .unwrap_or(0);
-            let shown = |(card, why): &(CardId, String)| {
-                format!("  {mark} {card:width$}  {}", print::near(&text::one_line(why)))
-            };
+            let shown = |(card, why): &(CardId, String)| format!("  {mark} {card:width$}  {why}");
             lines.extend(cards.iter().take(MOST_LISTED).map(shown));
             lines.extend(
                 (cards.len() > MOST_LISTED)
-                    .then(|| format!("    and {} more", cards.len() - MOST_LISTED)),
+                    .then(|| t!("    and {} more", cards.len() - MOST_LISTED)),
             );
         };
         let backlog = crate::backlog::Backlog::load(self.workspace.root())?;
         let titled = |card: &CardId| {
             (
                 card.clone(),
-                backlog.row(card).map_or(String::new(), |row| text::clip(&row.title, 100)),
+                backlog
+                    .row(card)
+                    .map_or(String::new(), |row| text::clip(&text::one_line(&row.title), 100)),
             )
         };
         list(style("✓").green(), &summary.merged.iter().map(titled).collect::<Vec<_>>());
-        list(style("✗").red(), &summary.unmerged);
-        list(style("·").dim(), &summary.held);
+        let explained = |(card, why): &(CardId, String)| (card.clone(), print::said(why));
+        list(style("✗").red(), &summary.unmerged.iter().map(explained).collect::<Vec<_>>());
+        list(style("·").dim(), &summary.held.iter().map(explained).collect::<Vec<_>>());
 
         lines.extend(
-            summary
-                .cut_short
-                .iter()
-                .map(|why| format!("The run ended because {}.", print::near(&text::one_line(why)))),
+            summary.cut_short.iter().map(|why| t!("The run ended because {}.", print::said(why))),
         );
         let subject = summary.unmerged.first().map(|(card, _)| card).or(summary.merged.last());
         lines.extend(match (self.ledger.pause()?, subject) {
-            (Some(_), _) => Some("To go on: `roll loop resume`, then `roll loop go`.".to_owned()),
+            (Some(_), _) => Some(t!("To go on: `roll loop resume`, then `roll loop go`.")),
             (None, _) if self.workspace.policy.notice.is_some() => None,
-            (None, Some(card)) => Some(format!("See the evidence: `roll attest {card} --open`")),
+            (None, Some(card)) => Some(t!("See the evidence: `roll attest {card} --open`")),
             (None, None) if summary.held.is_empty() && summary.cut_short.is_none() => {
-                Some("Add a card: `roll idea \"what you want\"`".to_owned())
+                Some(t!("Add a card: `roll idea \"what you want\"`"))
             }
             (None, None) => None,
         });
@@ -235,9 +234,9 @@ pub fn line(entry: &Entry) -> Option<String> {
         | Event::Noted { .. } => plain.clone().yellow(),
         _ => plain.clone(),
     };
-    let text = print::near(&entry.event.narrate()?);
+    let text = print::said(&entry.event.narrate()?);
     let time = entry.at.to_zoned_datetime(TimeZone::system()).strftime("%H:%M:%S").to_string();
-    let card = format!("{:7}", entry.subject().unwrap_or("loop"));
+    let card = lang::pad(&entry.subject().map_or_else(|| t!("loop"), str::to_owned), 7);
     Some(format!(
         "{} {} {}",
         plain.clone().dim().apply_to(time),
@@ -250,10 +249,10 @@ fn row_of(job: &Job) -> String {
     let took = text::duration(job.since.duration_until(Timestamp::now()).unsigned_abs());
     let agent = text::one_line(job.agent.as_deref().unwrap_or("roll"));
     format!(
-        "{:7} {:6} {agent:8} {took:>7} {:>6}  {}",
+        "{:7} {} {agent:8} {took:>7} {:>6}  {}",
         job.card,
-        job.step.name(),
+        lang::pad(&lang::say(job.step.name()), 6),
         text::dollars(job.cost_usd),
-        text::one_line(&job.activity)
+        print::said(&job.activity)
     )
 }

@@ -16,10 +16,11 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::cli::{Exit, print, view};
 use crate::engine::live;
+use crate::lang::t;
 use crate::ledger::{Entry, Ledger, Seq};
 use crate::report::live::{Live, event_line};
 use crate::report::{Clock, Line, Tone};
-use crate::text;
+
 use crate::workspace::Workspace;
 
 const REFRESH: Duration = Duration::from_millis(250);
@@ -83,7 +84,7 @@ pub fn run(workspace: &Workspace, args: &Args) -> Result<Exit> {
     stream(workspace, &ledger, seen, true, &mut |entries| {
         let mut lines: Vec<_> = entries.iter().filter_map(|one| event_line(one, &clock)).collect();
         for job in if args.verbose { live::load(workspace)? } else { Vec::new() } {
-            let activity = text::one_line(&job.activity);
+            let activity = print::said(&job.activity);
             let before = doing.insert(job.card.clone(), activity.clone());
             if !activity.is_empty() && before.as_ref() != Some(&activity) {
                 lines.push(Line::new(
@@ -158,9 +159,9 @@ fn lay_out(live: &Live, columns: usize, rows: usize) -> Vec<Line> {
     lines.extend(view::fit(live.recent(room.saturating_sub(lines.len() + 2)), columns));
     lines.resize(room, Line::default());
     let foot = match (hidden, live.is_alive) {
-        (1.., _) => format!("q closes this view; {hidden} more rows need a taller window"),
-        (0, true) => "q closes this view, and the loop goes on".to_owned(),
-        (0, false) => "q closes this view".to_owned(),
+        (1.., _) => t!("q closes this view; {hidden} more rows need a taller window"),
+        (0, true) => t!("q closes this view, and the loop goes on"),
+        (0, false) => t!("q closes this view"),
     };
     lines.extend(Line::new(Tone::Quiet, foot).fit(columns));
     lines

@@ -50,7 +50,7 @@ pub fn run(library: &Library, Args { command, json }: Args) -> Result<Exit> {
             if json {
                 print::json(&checked)?;
             } else {
-                checked.errors.iter().for_each(|error| tell!("{shown}: {}", text::one_line(error)));
+                checked.errors.iter().for_each(|error| tell!("{shown}: {}", print::said(error)));
                 checked.warnings.iter().for_each(|doubt| print::warn(format!("{shown}: {doubt}")));
                 if checked.errors.is_empty() {
                     out!("OK: {shown} is a valid {}", text::one_line(&promised.kind))?;

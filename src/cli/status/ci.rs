@@ -11,6 +11,7 @@ use crate::forge::host::{Ci, HostError};
 use crate::forge::{Base, Forge, Hosted};
 use crate::git::names;
 use crate::ids::{CardId, Oid};
+use crate::lang::{self, t};
 use crate::report::{Line, Tone};
 use crate::text;
 use crate::workspace::Workspace;
@@ -62,7 +63,7 @@ pub fn run(workspace: &Workspace, args: &Args, as_json: bool) -> Result<Exit> {
             (Tone::Bad, "failed", jobs.iter().map(|job| job.name.clone()).collect())
         }
         Ci::Running(names) => (Tone::Warn, "running", names.clone()),
-        Ci::NeedsPerson(why) => (Tone::Warn, "needs_person", vec![why.clone()]),
+        Ci::NeedsPerson(why) => (Tone::Warn, "needs_person", vec![lang::say(why).into_owned()]),
         Ci::Absent => (Tone::Warn, "absent", Vec::new()),
     };
     if as_json {
@@ -71,13 +72,13 @@ pub fn run(workspace: &Workspace, args: &Args, as_json: bool) -> Result<Exit> {
         )?;
     } else {
         let words = match ci {
-            Ci::Absent => "has not reported",
-            Ci::NeedsPerson(_) => "needs a person",
-            Ci::Running(_) => "is running",
-            Ci::Passed | Ci::Failed(_) => state,
+            Ci::Absent => t!("CI has not reported"),
+            Ci::NeedsPerson(_) => t!("CI needs a person"),
+            Ci::Running(_) => t!("CI is running"),
+            Ci::Passed => t!("CI passed"),
+            Ci::Failed(_) => t!("CI failed"),
         };
-        let head = Line::new(tone, format!("CI {words}"))
-            .plain(format!(" on {subject}, {}", commit.short()));
+        let head = Line::new(tone, words).plain(t!(" on {subject}, {}", commit.short()));
         let details =
             details.iter().map(|detail| Line::new(Tone::Plain, "  ").plain(detail).wrapped());
         view::listing([head].into_iter().chain(details).collect())?;

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::highlight::{Highlighter, grammar_for, visible};
 use crate::evidence::inspect::diff::{self, Change, FileDiff, Line};
+use crate::lang::t;
 use crate::text::count;
 
 const MOST_FILES: usize = 300;
@@ -138,7 +139,7 @@ impl Rows {
                 (self.old, self.new) = ((old, self.fresh.clone()), (new, self.fresh.clone()));
                 ("hunk", none(), (none(), visible(&shortened(header))))
             }
-            Line::NoNewline => ("aside", none(), (none(), "No newline at end of file".to_owned())),
+            Line::NoNewline => ("aside", none(), (none(), t!("No newline at end of file"))),
             Line::Added(code) => ("add", none(), next(&mut self.new, code)),
             Line::Removed(code) => {
                 let (number, html) = next(&mut self.old, code);
@@ -159,6 +160,6 @@ fn shortened(code: &str) -> String {
     let code = code.strip_suffix('\r').unwrap_or(code);
     match code.split_at(code.floor_char_boundary(LONGEST_LINE)) {
         (whole, "") => whole.to_owned(),
-        (head, rest) => format!("{head} [… {} bytes left out]", rest.len()),
+        (head, rest) => t!("{head} [… {} bytes left out]", rest.len()),
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use crate::lang::{self, t};
 use crate::ledger::record::{Call, Money};
 use crate::text;
 
@@ -44,7 +45,11 @@ pub fn between(start: Timestamp, end: Timestamp) -> String {
 
 /// In UTC, so that a page reads the same wherever it is drawn.
 pub fn date_and_time(at: Timestamp) -> String {
-    at.strftime("%-d %b %Y, %H:%M UTC").to_string()
+    lang::list(&[date(at), at.strftime("%H:%M UTC").to_string()])
+}
+
+pub fn date(at: Timestamp) -> String {
+    at.strftime(&t!("%-d %b %Y")).to_string()
 }
 
 /// `950`, `12.4k`, `1.3M`.

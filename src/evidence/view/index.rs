@@ -12,6 +12,7 @@ use super::{OldEvidence, Standing, figures};
 use crate::evidence::manifest::Manifest;
 use crate::files;
 use crate::ids::CardId;
+use crate::lang::{self, t};
 use crate::ledger::record::Brief;
 use crate::templates::Templates;
 use crate::text::{clip, count};
@@ -36,10 +37,11 @@ impl IndexEntry {
     pub fn witnessed(manifest: &Manifest, standing: &Standing, page: &Path) -> Self {
         let Badge { label, tone } = Badge::of_standing(manifest, standing);
         let card = &manifest.card;
-        let reason = verdict::reason(manifest, standing);
+        let detail =
+            || verdict::reason(manifest, standing).unwrap_or_else(|| verdict::tally(manifest));
         Self {
             tone,
-            detail: reason.unwrap_or_else(|| verdict::tally(manifest)),
+            detail: lang::speaking(lang::owner(), detail),
             proofs: verdict::proofs(manifest).iter().map(|pair| Badge::of_proof(pair.1)).collect(),
             page: Some(page.to_owned()),
             recorded: Some(manifest.recorded),
@@ -50,12 +52,12 @@ impl IndexEntry {
 
     /// A card with only the TypeScript Roll's evidence.
     pub fn claimed(card: &Brief, old: &OldEvidence) -> Self {
-        let missing = match old.dangling.len() {
-            0 => String::new(),
-            files => format!(", with {} missing", count(files, "file")),
+        let detail = || match old.dangling.len() {
+            0 => t!("The agent's own claim"),
+            files => t!("The agent's own claim, with {} missing", count(files, "file")),
         };
         Self {
-            detail: format!("The agent's own claim{missing}"),
+            detail: lang::speaking(lang::owner(), detail),
             page: Some(old.page.clone()),
             ..Self::without_evidence(&card.id, &card.title, &card.epic, "Claimed")
         }
@@ -63,6 +65,8 @@ impl IndexEntry {
 
     /// `state` is the card's state in the backlog, as in `todo`.
     pub fn without_evidence(id: &CardId, title: &str, epic: &str, state: &str) -> Self {
+        let (state, detail) =
+            lang::speaking(lang::owner(), || (lang::say(state), t!("No evidence")));
         let (first, rest) = state.split_at(state.ceil_char_boundary(1));
         Self {
             id: id.clone(),
@@ -70,7 +74,7 @@ impl IndexEntry {
             epic: epic.to_owned(),
             label: first.to_uppercase() + rest,
             tone: Tone::Plain,
-            detail: "No evidence".to_owned(),
+            detail,
             proofs: Vec::new(),
             page: None,
             recorded: None,
@@ -86,7 +90,7 @@ impl IndexEntry {
             "detail_html": prose(&clip(&self.detail, 200)),
             "proofs": self.proofs,
             "href": self.page.as_ref().map(|page| relative_address(folder, page)),
-            "date": self.recorded.map(|at| at.strftime("%-d %b %Y").to_string()),
+            "date": self.recorded.map(|at| lang::speaking(lang::owner(), || figures::date(at))),
             "cost": self.cost,
         })
     }

@@ -26,6 +26,7 @@ use anyhow::Result;
 
 use super::manifest::{Evidence, Moment};
 use crate::ids::Oid;
+use crate::lang;
 use crate::templates::Templates;
 
 pub use index::{IndexEntry, draw_index};
@@ -71,6 +72,7 @@ pub fn draw(
     context: &Context,
 ) -> Result<PathBuf> {
     let kept = folder::Kept::of(evidence);
-    let page = templates.render("pages/review.html", &page::data(evidence, context, &kept))?;
+    let data = lang::speaking(lang::owner(), || page::data(evidence, context, &kept));
+    let page = templates.render("pages/review.html", &data)?;
     folder::write(card_folder, evidence, context, &kept, &page)
 }

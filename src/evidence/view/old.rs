@@ -141,7 +141,7 @@ fn exhibit(exhibit: &Exhibit, room: &mut usize) -> Result<Value> {
         (None, None) => Value::Null,
     };
     Ok(json!({
-        "title": exhibit.label.as_deref().or(exhibit.kind.as_deref()).unwrap_or("Evidence"),
+        "title": exhibit.label.as_deref().or(exhibit.kind.as_deref()),
         "path": exhibit.path(),
         "url": exhibit.url(),
         "content": content,

@@ -73,7 +73,7 @@ impl<'a> Outputs<'a> {
         let html = terminal::to_html(&text::head_and_tail(&whole, limit));
         self.room_for_logs = self.room_for_logs.saturating_sub(html.len());
         if whole.len() > limit {
-            json!({ "text_html": html, "note": format!("Shortened. {}", self.pointer_to(name)) })
+            json!({ "text_html": html, "note": format!("Shortened. See {} beside this page.", self.path(name)) })
         } else if html.trim().is_empty() {
             json!({ "note": "No output." })
         } else {
@@ -85,7 +85,7 @@ impl<'a> Outputs<'a> {
         let note = match self.evidence.files.get(name) {
             None => "The screenshot is missing from the evidence.".to_owned(),
             Some(bytes) if bytes.len() > self.room_for_images => {
-                format!("Too large for this page. {}", self.pointer_to(name))
+                format!("Too large for this page. See {} beside this page.", self.path(name))
             }
             Some(bytes) => match png(bytes) {
                 Some(png) => {
@@ -98,8 +98,8 @@ impl<'a> Outputs<'a> {
         json!({ "note": note })
     }
 
-    fn pointer_to(&self, name: &LogName) -> String {
-        format!("See {} beside this page.", self.kept.path(name).unwrap_or("?"))
+    fn path(&self, name: &LogName) -> &str {
+        self.kept.path(name).unwrap_or("?")
     }
 }
 

@@ -12,6 +12,7 @@ use super::verdict::{self, Badge, Concern, Tone};
 use super::{Context, Standing, figures};
 use crate::evidence::manifest::{Evidence, Manifest};
 use crate::ids::Oid;
+use crate::lang::{self, t};
 use crate::ledger::record::{Author, Call, Criterion, Proof, Review};
 use crate::templates::escape_html;
 use crate::text::{clip, count, head_and_tail};
@@ -34,7 +35,7 @@ pub fn data(evidence: &Evidence, context: &Context, kept: &Kept) -> Value {
     let reviews = manifest.earlier_reviews.iter().rev();
     let faults = context.faults.iter().map(|fault| Concern {
         tone: Tone::Bad,
-        text: format!("This record fails its audit: {fault}."),
+        text: t!("This record fails its audit: {fault}."),
         anchor: "record",
     });
     json!({
@@ -85,7 +86,7 @@ pub fn prose(text: &str) -> String {
         return html;
     }
     let set = |pair: &[&str]| match pair {
-        [words, code] => format!("{words}<code>{code}</code>"),
+        [words, code] => t!("{words}<code>{code}</code>"),
         last => last.concat(),
     };
     pieces.chunks(2).map(set).collect()
@@ -129,10 +130,10 @@ fn standing(manifest: &Manifest, context: &Context) -> Value {
 fn facts(manifest: &Manifest, changes: &Changes) -> Value {
     let fact = |name: &str, anchor: &str, value: &str, detail: &str| {
         json!({
-            "name": name,
+            "name": lang::say(name),
             "anchor": anchor,
-            "value": value,
-            "detail": detail,
+            "value": lang::say(value),
+            "detail": lang::say(detail),
         })
     };
     let gate = manifest.gate.as_ref();
@@ -142,25 +143,25 @@ fn facts(manifest: &Manifest, changes: &Changes) -> Value {
         Some((run, flaky)) => {
             let passed = if flaky.is_some() { "Flaky" } else { "Passed" };
             let failed = if run.exit.is_some() { "Failed" } else { "Timed out" };
-            (
-                if run.passed() { passed } else { failed },
-                format!("in {}", figures::millis(run.millis)),
-            )
+            (if run.passed() { passed } else { failed }, t!("in {}", figures::millis(run.millis)))
         }
     };
     let (review, review_detail) = match &manifest.review {
         Some(review) => {
-            (Badge::of_review(review).label, format!("{}/10 from {}", review.score, review.agent))
+            (Badge::of_review(review).label, t!("{}/10 from {}", review.score, review.agent))
         }
         None if manifest.review_off => ("Off", "--review off".to_owned()),
         None => ("None", String::new()),
     };
-    let at_least = if changes.cut { "at least " } else { "" };
-    let lines = format!("{at_least}+{} −{} lines", changes.added, changes.removed);
+    let (added, removed) = (changes.added, changes.removed);
+    let lines = match changes.cut {
+        true => t!("at least +{added} −{removed} lines"),
+        false => t!("+{added} −{removed} lines"),
+    };
     let time = figures::between(manifest.started, manifest.recorded);
     let tries = match revisions(manifest) {
-        None => format!("attempt {}", manifest.attempt),
-        Some(revisions) => format!("attempt {}, {revisions}", manifest.attempt),
+        None => t!("attempt {}", manifest.attempt),
+        Some(revisions) => t!("attempt {}, {revisions}", manifest.attempt),
     };
     let calls = count(manifest.calls.len(), "agent call");
     json!([
@@ -210,7 +211,7 @@ fn criterion(manifest: &Manifest, criterion: &Criterion, proof: Proof, out: &mut
         _ => None,
     };
     if let Some(run) = not_passed.filter(|run| run["passed"] == true) {
-        run["outcome"] = "Exit 0, but not a pass".into();
+        run["outcome"] = t!("Exit 0, but not a pass");
     }
     let runs = [before, after_run];
     json!({
@@ -218,7 +219,7 @@ fn criterion(manifest: &Manifest, criterion: &Criterion, proof: Proof, out: &mut
         "text_html": prose(&criterion.text),
         "badge": Badge::of_proof(proof),
         "meaning": meaning,
-        "note_html": checked.and_then(|checked| checked.note.as_deref()).map(prose),
+        "note_html": checked.and_then(|checked| checked.note.as_deref()).map(|note| prose(&lang::say(note))),
         "command": after.map(|run| &run.command).or(criterion.verify.as_ref()),
         "author": author,
         "runs": runs.into_iter().flatten().collect::<Vec<_>>(),
@@ -250,12 +251,12 @@ fn call(call: &Call) -> Value {
     let tokens = call.tokens.map(|tokens| {
         let read =
             tokens.input.saturating_add(tokens.cache_read).saturating_add(tokens.cache_write);
-        format!("{} in, {} out", figures::compact(read), figures::compact(tokens.output))
+        t!("{} in, {} out", figures::compact(read), figures::compact(tokens.output))
     });
     json!({
         "role": call.role.holder(),
         "agent": call.agent,
-        "model": call.model.as_deref().unwrap_or("(model: ?)"),
+        "model": call.model.clone().unwrap_or_else(|| t!("(model: ?)")),
         "time": figures::millis(call.millis),
         "tokens": tokens.as_deref().unwrap_or("?"),
         "cost": figures::money(call.cost.as_ref()),
@@ -266,13 +267,13 @@ fn call(call: &Call) -> Value {
 fn timeline(manifest: &Manifest, context: &Context) -> Vec<Value> {
     let mut last_day = String::new();
     let moments = manifest.timeline.iter().chain(&context.later).map(|moment| {
-        let day = moment.at.strftime("%-d %b %Y").to_string();
+        let day = figures::date(moment.at);
         let is_new_day = std::mem::replace(&mut last_day, day.clone()) != day;
         json!({
             "at": moment.at,
             "day": is_new_day.then_some(day),
             "time": moment.at.strftime("%H:%M:%S").to_string(),
-            "text_html": prose(&clip(&moment.text, 600)),
+            "text_html": prose(&clip(&lang::say(&moment.text), 600)),
         })
     });
     moments.collect()

@@ -13,6 +13,7 @@ use serde_json::json;
 use super::verdict::{self, Badge};
 use super::{figures, outputs};
 use crate::evidence::manifest::Evidence;
+use crate::lang::{self, Lang};
 use crate::templates::Templates;
 use crate::text::{clip, one_line};
 
@@ -31,6 +32,10 @@ static TRIGGER: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Markdown with the criteria, the verdict and the cost. The caller appends the trailers.
 pub fn pull_request_body(templates: &Templates, evidence: &Evidence) -> Result<String> {
+    lang::speaking(Lang::En, || body(templates, evidence))
+}
+
+fn body(templates: &Templates, evidence: &Evidence) -> Result<String> {
     let (manifest, card) = (&evidence.manifest, &evidence.manifest.card);
     let criteria = verdict::proofs(manifest).into_iter().map(|(criterion, proof)| {
         let checked = verdict::checked(manifest, criterion);

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::Standing;
 use crate::evidence::manifest::Manifest;
+use crate::lang::{self, t};
 use crate::ledger::record::{
     Cause, Checked, Criterion, Failure, Independence, Proof, Review, Verdict,
 };
@@ -76,34 +77,43 @@ pub(super) fn checked<'a>(manifest: &'a Manifest, criterion: &Criterion) -> Opti
 /// The verdict in one plain line.
 pub fn headline(manifest: &Manifest, standing: &Standing) -> String {
     let tally = tally(manifest);
-    let label = Badge::of_standing(manifest, standing).label;
+    let label = lang::say(Badge::of_standing(manifest, standing).label);
     match (standing, reason(manifest, standing)) {
-        (Standing::Merged { commit }, _) => format!("{label} as {}: {tally}", commit.short()),
-        (_, Some(reason)) => format!("{label}: {} ({tally})", clip(&reason, 200)),
-        (_, None) => format!("{label}: {tally}"),
+        (Standing::Merged { commit }, _) => {
+            t!("Merged as {commit}: {tally}", commit = commit.short())
+        }
+        (_, Some(reason)) => lang::colon(&label, &format!("{} ({tally})", clip(&reason, 200))),
+        (_, None) => lang::colon(&label, &tally),
     }
 }
 
 /// Why the work is not on the base, when that is known.
 pub(super) fn reason(manifest: &Manifest, standing: &Standing) -> Option<String> {
-    let first_line = |text: &str| text.lines().map(one_line).find(|line| !line.is_empty());
+    let first_line = |text: &str| {
+        text.lines()
+            .map(one_line)
+            .find(|line| !line.is_empty())
+            .map(|line| lang::say(&line).into_owned())
+    };
     let reason = match standing {
         Standing::Merged { .. } => None,
         Standing::Reverted { commit, revert } => {
-            Some(format!("{} undid the merge {}", revert.short(), commit.short()))
+            Some(t!("{} undid the merge {}", revert.short(), commit.short()))
         }
         Standing::Waiting(reason) => first_line(reason),
         Standing::NotMerged => first_line(&manifest.failure.as_ref()?.reason),
     };
-    reason.map(|reason| reason.trim_end_matches([':', '.']).to_owned())
+    reason.map(|reason| reason.trim_end_matches([':', '.', '：', '。']).to_owned())
 }
 
 /// As in "2 of 4 criteria proven, 1 passing, 1 UNVERIFIED".
 pub(super) fn tally(manifest: &Manifest) -> String {
     let proofs = proofs(manifest);
     let with = |wanted| proofs.iter().filter(|(_, proof)| *proof == wanted).count();
-    let noun = if proofs.len() == 1 { "criterion" } else { "criteria" };
-    let mut parts = vec![format!("{} of {} {noun} proven", with(Proof::Proven), proofs.len())];
+    let mut parts = vec![match (with(Proof::Proven), proofs.len()) {
+        (proven, 1) => t!("{proven} of 1 criterion proven"),
+        (proven, all) => t!("{proven} of {all} criteria proven"),
+    }];
     let others = [
         (Proof::Passes, "only passing"),
         (Proof::Failed, "failed"),
@@ -111,12 +121,12 @@ pub(super) fn tally(manifest: &Manifest) -> String {
         (Proof::Unverified, "UNVERIFIED"),
     ];
     let present = others.into_iter().filter(|&(proof, _)| with(proof) > 0);
-    parts.extend(present.map(|(proof, word)| format!("{} {word}", with(proof))));
+    parts.extend(present.map(|(proof, word)| format!("{} {}", with(proof), lang::say(word))));
     match manifest.card.display.outward.len() {
         0 => {}
-        claims => parts.push(format!("{} UNVERIFIED", count(claims, "outward claim"))),
+        claims => parts.push(t!("{} UNVERIFIED", count(claims, "outward claim"))),
     }
-    parts.join(", ")
+    lang::list(&parts)
 }
 
 pub(super) fn independence(review: &Review) -> &'static str {
@@ -148,8 +158,9 @@ pub(super) struct Concern {
 /// Whatever makes the verdict worth less than it sounds, the gravest first.
 pub(super) fn concerns(manifest: &Manifest) -> Vec<Concern> {
     let mut found = Vec::new();
-    let mut note =
-        |tone, anchor, text: &str| found.push(Concern { tone, anchor, text: text.into() });
+    let mut note = |tone, anchor, text: &str| {
+        found.push(Concern { tone, anchor, text: lang::say(text).into() })
+    };
     let by_proof = [
         (Proof::Failed, Tone::Bad, "the check fails with the change"),
         (Proof::Claimed, Tone::Bad, "no check, and no reason for having none"),
@@ -179,16 +190,20 @@ pub(super) fn concerns(manifest: &Manifest) -> Vec<Concern> {
             let having = gate.criteria.iter().filter(|checked| checked.proof == proof);
             let ids: Vec<_> = having.map(|checked| checked.id.as_str()).collect();
             if !ids.is_empty() {
-                note(tone, "criteria", &format!("{}: {meaning}.", ids.join(", ")));
+                note(
+                    tone,
+                    "criteria",
+                    &lang::colon(&ids.join(", "), &lang::say(&format!("{meaning}."))),
+                );
             }
         }
         if let [first, rest @ ..] = gate.weakened.as_slice() {
             let more = match rest.len() {
                 0 => String::new(),
-                more => format!(", and {}", count(more, "more sign")),
+                more => t!(", and {}", count(more, "more sign")),
             };
-            let sign = format!("{} ({}){more}", first.what, first.path);
-            note(Tone::Warn, "tests", &format!("The tests may be weakened: the change {sign}."));
+            let sign = format!("{} ({}){more}", lang::say(&first.what), first.path);
+            note(Tone::Warn, "tests", &t!("The tests may be weakened: the change {sign}."));
         }
     }
     if !manifest.card.display.outward.is_empty() {

@@ -1,7 +1,9 @@
 //! The north numbers in words.
 
 use super::{Metric, Metrics, North, Op, Trend, Unit};
-use crate::report::screen::{percent, plain, quiet, table};
+use crate::lang::t;
+use crate::report::clock::day_of;
+use crate::report::screen::{percent, plain, quiet, said, table};
 use crate::report::{Line, Tone};
 use crate::text;
 
@@ -55,16 +57,21 @@ impl Metric {
         })
     }
 
-    pub fn trend(&self) -> &'static str {
+    pub fn trend(&self) -> String {
         match self.trend {
-            Some(Trend::Up) => "rising",
-            Some(Trend::Down) => "falling",
-            Some(Trend::Flat) => "steady",
-            None => "?",
+            Some(Trend::Up) => t!("rising"),
+            Some(Trend::Down) => t!("falling"),
+            Some(Trend::Flat) => t!("steady"),
+            None => "?".to_owned(),
         }
     }
 
-    /// Each day's value from 0 to 1.
+    /// Its guards in one line.
+pub fn guarded(&self) -> String {
+self.guards.iter().map(|guard| said(guard)).collect::<Vec<_>>().join(&t!("; "))
+}
+
+/// Each day's value from 0 to 1.
     pub fn heights(&self) -> impl Iterator<Item = Option<f64>> {
         let full = match self.unit {
             Unit::Hours => 24.0,
@@ -89,7 +96,7 @@ impl North {
         let row = |metric: &Metric| {
             let (tone, mark) = metric.standing();
             [
-                (Tone::Strong, metric.name.to_owned()),
+                (Tone::Strong, said(metric.name)),
                 (tone, metric.figure(metric.current)),
                 (tone, mark.to_owned()),
                 plain(metric.target()),
@@ -98,7 +105,7 @@ impl North {
             ]
         };
         let (start, end) = (self.window.start_day, self.window.end_day);
-        let days = format!("{}  {}", start.strftime("%b %d"), end.strftime("%b %d"));
+        let days = format!("{:7}{:>7}", day_of(start), day_of(end));
         let metrics = self.metrics.all();
         let mut rows =
             table(["", ">NOW", "", "TARGET", &days, "TREND"], metrics.map(row).into()).into_iter();
@@ -106,12 +113,13 @@ impl North {
         for (row, metric) in rows.zip(metrics) {
             lines.push(row);
             if !metric.guards.is_empty() {
-                lines.push(Line::new(Tone::Plain, "  ").quiet(metric.guards.join("; ")).wrapped());
+                lines.push(
+                    Line::new(Tone::Plain, "  ").quiet(metric.guarded()).wrapped(),
+                );
             }
         }
         if self.metrics.delivery_rate.current.is_none() {
-            let none =
-                format!("No cycle has ended in the last {} days. Start one: ", self.window_days);
+            let none = t!("No cycle has ended in the last {} days. Start one: ", self.window_days);
             lines.extend([Line::default(), Line::new(Tone::Plain, none).command("roll loop go")]);
         }
         lines
