@@ -118,12 +118,16 @@ pub fn main() -> ExitCode {
         Ok(args) => args,
         Err(error) => return ExitCode::from(report(&error) as u8),
     };
-    let cli = match Cli::try_parse_from(args) {
+    let cli = match Cli::try_parse_from(&args) {
         Ok(cli) => cli,
         // To Claude Code, the exit status of wrong usage means "block this prompt".
         Err(error) if is_hook && error.use_stderr() => {
             tell!("{error}");
             return ExitCode::SUCCESS;
+        }
+        Err(error) if lang::current() == Lang::Zh => {
+            let answered = language::answer(Cli::command(), &args, &error);
+            return ExitCode::from(answered.unwrap_or_else(|error| report(&error.into())) as u8);
         }
         Err(error) => error.exit(),
     };
@@ -136,6 +140,11 @@ pub fn main() -> ExitCode {
 
 fn dispatch(command: Option<Command>) -> Result<Exit> {
     let Some(command) = command else {
+        if lang::current() == Lang::Zh {
+            let args = ["roll", "-h"].map(Into::into);
+            let asked = clap::Error::new(clap::error::ErrorKind::DisplayHelp);
+            return Ok(language::answer(Cli::command(), &args, &asked)?);
+        }
         Cli::command().print_help()?;
         return Ok(Exit::Success);
     };

@@ -6,6 +6,7 @@
 //! never a title, a path or an agent's text. In English no catalogue is read.
 
 mod catalogue;
+mod layout;
 mod pattern;
 mod recognise;
 #[cfg(test)]
@@ -19,6 +20,7 @@ use std::sync::{LazyLock, OnceLock};
 use include_dir::{Dir, include_dir};
 
 use catalogue::Catalogue;
+pub use layout::{pad, wrap};
 use pattern::{Holds, Hole, Pattern, Piece};
 
 static CHINESE: LazyLock<Catalogue> = LazyLock::new(|| {
@@ -134,10 +136,4 @@ pub fn colon(label: &str, text: &str) -> String {
 /// `a, b, c`, of parts that are translated already.
 pub fn list(parts: &[String]) -> String {
     parts.join(if current() == Lang::Zh { "，" } else { ", " })
-}
-
-/// Pads `text` to a number of terminal columns. `{:12}` counts characters, and Chinese ones are
-/// two columns wide.
-pub fn pad(text: &str, columns: usize) -> String {
-    console::pad_str(text, columns, console::Alignment::Left, None).into_owned()
 }

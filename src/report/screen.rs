@@ -110,7 +110,7 @@ impl Line {
             && let Some((tone, last)) = self.spans.pop()
         {
             let indent = self.width();
-            let mut rows = wrap(&last, columns.saturating_sub(indent).max(10)).into_iter();
+            let mut rows = lang::wrap(&last, columns.saturating_sub(indent).max(10)).into_iter();
             let first = self.and(tone, rows.next().unwrap_or_default());
             let below = rows.map(|row| Self::new(Tone::Plain, " ".repeat(indent)).and(tone, row));
             return [first].into_iter().chain(below).collect();
@@ -132,29 +132,6 @@ impl Line {
 fn clip(text: &str, columns: usize) -> String {
     let mut shorter = (1..=columns).rev().map(|columns| text::clip(text, columns));
     shorter.find(|clipped| clipped.width() <= columns).unwrap_or_default()
-}
-
-/// Breaks at spaces, and anywhere in text that has none, as Chinese. A long path stays whole.
-fn wrap(text: &str, columns: usize) -> Vec<String> {
-    let (mut rows, mut row) = (Vec::new(), String::new());
-    for word in text.split_whitespace() {
-        let is_breakable = word.width() > columns && !word.is_ascii();
-        if !row.is_empty()
-            && row.width() + 1 + if is_breakable { 2 } else { word.width() } > columns
-        {
-            rows.push(std::mem::take(&mut row));
-        }
-        row.extend((!row.is_empty()).then_some(' '));
-        for c in word.chars() {
-            row.push(c);
-            if is_breakable && row.width() > columns {
-                row.pop();
-                rows.push(std::mem::replace(&mut row, c.to_string()));
-            }
-        }
-    }
-    rows.push(row);
-    rows
 }
 
 /// Aligns rows below their headings. A heading that starts with `>` is for figures, which are set

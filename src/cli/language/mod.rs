@@ -1,5 +1,7 @@
 //! Which language the owner reads: `--lang`, `ROLL_LANG`, the setting, and then the locale.
 
+mod usage;
+
 use std::env;
 use std::ffi::OsString;
 use std::sync::OnceLock;
@@ -9,6 +11,8 @@ use anyhow::Result;
 use super::print;
 use crate::lang::{self, Lang};
 use crate::{files, workspace};
+
+pub use usage::answer;
 
 static SOURCE: OnceLock<Option<&str>> = OnceLock::new();
 
@@ -30,7 +34,9 @@ pub fn choose(args: &[OsString]) {
     let mut named = |source: &str, tag: String| {
         let lang = Lang::from_tag(&tag);
         if lang.is_none() {
-            warnings.push(format!("{source} is `{tag}`, and Roll speaks only `en` and `zh`"));
+            warnings.push(format!(
+                "{source} names the language `{tag}`, and Roll speaks only `en` and `zh`"
+            ));
         }
         lang
     };
@@ -41,7 +47,7 @@ pub fn choose(args: &[OsString]) {
     };
     let (owner, source) = (flag.and_then(Lang::from_tag).zip(Some("--lang")))
         .or_else(|| named("ROLL_LANG", variable("ROLL_LANG")?).zip(Some("ROLL_LANG")))
-        .or_else(|| named("config.yaml: lang", load_setting()?).zip(Some("`roll config lang`")))
+        .or_else(|| named("config.yaml", load_setting()?).zip(Some("`roll config lang`")))
         .or_else(from_locale)
         .unzip();
     SOURCE.get_or_init(|| source);
