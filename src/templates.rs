@@ -78,7 +78,8 @@ fn translate(
                 is_code = !is_code;
                 out.write(if is_code { "<code>" } else { "</code>" })?;
             }
-            out.write(&escape_html(part))?;
+            // The words are the template's own, and only the holes hold other people's text.
+            out.write(&if is_hole { escape_html(part) } else { part.to_owned() })?;
         }
     }
     Ok(())

@@ -11,9 +11,10 @@ use crate::board::Stores;
 use crate::config::agents::Roster;
 use crate::engine;
 use crate::ids::Role;
+use crate::lang::t;
 use crate::report::card::{self, Answer};
 use crate::report::live::Live;
-use crate::report::{Clock, Line, Tone, plain, table};
+use crate::report::{Clock, Line, Tone, plain, said, table};
 use crate::role::cast::{self, Candidate, ReviewMode, Wanted};
 use crate::workspace::Workspace;
 
@@ -161,20 +162,23 @@ fn route(
             &json!({ "role": role, "card": card, "builder": builder, "selected": chosen, "candidates": candidates }),
         )?;
     } else {
-        let of = card.map_or(String::new(), |card| format!(" of {card}"));
-        let head = match chosen {
-            Some(name) => Line::new(Tone::Plain, format!("The {}{of} would be ", role.holder()))
-                .and(Tone::Good, name),
-            None => Line::new(Tone::Bad, format!("Nobody can be the {}{of}", role.holder())),
+        let holder = match card {
+            Some(card) => t!("{} of {card}", role.holder()),
+            None => said(role.holder()),
         };
-        let head = head
-            .plain(builder.map_or(".".to_owned(), |name| format!(", with {name} as the builder.")));
+        let head = match chosen {
+            Some(name) => {
+                Line::new(Tone::Plain, t!("The {holder} would be ")).and(Tone::Good, name)
+            }
+            None => Line::new(Tone::Bad, t!("Nobody can be the {holder}")),
+        };
+        let head = head.plain(builder.map_or(t!("."), |name| t!(", with {name} as the builder.")));
         let row = |one: &Candidate| {
             [
-                one.rank.map_or((Tone::Quiet, "skip".to_owned()), plain),
+                one.rank.map_or((Tone::Quiet, t!("skip")), plain),
                 (Tone::Strong, one.name.clone()),
                 plain(one.model.as_deref().unwrap_or("-")),
-                plain(&one.why),
+                plain(said(&one.why)),
             ]
         };
         let rows = table(["RANK", "AGENT", "MODEL", "WHY"], candidates.iter().map(row).collect());

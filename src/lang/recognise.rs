@@ -15,6 +15,8 @@ const JOINTS: [(&str, &str); 6] =
 
 /// With this many letters in common with an entry, a text is Roll's beyond reasonable doubt.
 const SURE: usize = 10;
+/// With fewer, as in `in {}`, an entry fits by chance.
+const FEW: usize = 6;
 
 /// The work spent on one text is bounded, because an agent may have written it.
 const MOST_LOOKUPS: usize = 600;
@@ -181,7 +183,9 @@ fn may_hold(entry: &Entry, at: usize, value: &str) -> bool {
     let is_set_off = matches!(&pieces[..at], [.., Piece::Words(before)]
         if before.ends_with(": ") || before.ends_with(['`', '"', '(']));
     let enough = if matches!(pieces[0], Piece::Words(_)) { SURE - 2 } else { SURE + 2 };
-    !is_prose || is_set_off || entry.letters >= enough
+    let could_be_any_word =
+        entry.letters < FEW && value.bytes().all(|byte| byte.is_ascii_alphabetic());
+    is_set_off || entry.letters >= enough || !(is_prose || could_be_any_word)
 }
 
 /// `path:line: `, as a refusal starts.

@@ -14,7 +14,7 @@ use crate::evidence::manifest::Manifest;
 use crate::evidence::page;
 use crate::evidence::view::{self, IndexEntry, OldEvidence, Standing};
 use crate::ids::Oid;
-use crate::lang::t;
+use crate::lang::{self, t};
 use crate::ledger::Ledger;
 use crate::ledger::record::{Brief, Criterion, Proof};
 use crate::process::Tool;
@@ -159,11 +159,11 @@ pub fn card(workspace: &Workspace, typed: &str, as_json: bool) -> Result<Option<
         let title = drawn.card().map_or(String::new(), |card| short(&card.title));
         out!("{}  {title}\n{}", style(&subject.id).bold(), drawn.verdict(&subject))?;
         for (criterion, proof) in drawn.proofs() {
-            let word = style(format!("{:10}", proof.name()));
+            let word = style(lang::pad(&lang::say(proof.name()), 10));
             let word = match proof {
                 Proof::Proven => word.green(),
                 Proof::Passes => word.cyan(),
-                Proof::Unverified => style("UNVERIFIED".to_owned()).yellow(),
+                Proof::Unverified => style(lang::pad(&t!("UNVERIFIED"), 10)).yellow(),
                 Proof::Claimed => word.dim(),
                 Proof::Failed => word.red(),
             };

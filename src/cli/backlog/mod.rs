@@ -13,6 +13,7 @@ use serde_json::json;
 use super::{Exit, open_workspace, print};
 use crate::backlog::{self, Backlog, Move, Problem};
 use crate::error::refuse;
+use crate::lang::t;
 use crate::text;
 
 /// List, hold, check and import cards
@@ -149,8 +150,8 @@ pub(super) fn report_problems(
     } else {
         for Problem { path, line, what, fix, .. } in problems {
             let place = format!("{}:{line}:", print::path(&root.join(path)));
-            out!("{} {}", style(place).bold(), text::one_line(what))?;
-            out!("  {} {}", style("fix:").cyan(), text::one_line(fix))?;
+            out!("{} {}", style(place).bold(), print::said(what))?;
+            out!("  {} {}", style(t!("fix:")).cyan(), print::said(fix))?;
         }
         tell!("{} in {checked}.", text::count(problems.len(), "problem"));
     }

@@ -14,6 +14,7 @@ use crate::lang::pattern::Pattern;
 const ENGLISH: &[&str] = &[
     "src/crash.rs",
     "src/evidence/inspect/runners.rs",
+    "src/evidence/view/highlight.rs",
     "src/evidence/view/samples.rs",
     "src/lang/",
 ];
@@ -57,7 +58,14 @@ pub fn scan(root: &Path) -> Vec<Found> {
         }
         found.extend(scan_file(file, &fs::read_to_string(&path).unwrap()));
     }
-    found
+    // The demo's notice is the one setting whose words are Roll's.
+    let mut demo = Scan { file: "templates/demo/dot-roll/policy.yaml", found };
+    for (line, text) in (1..).zip(fs::read_to_string(root.join(demo.file)).unwrap().lines()) {
+        if let Some(notice) = text.strip_prefix("notice:") {
+            demo.add(line, notice.trim().trim_matches('"'), true);
+        }
+    }
+    demo.found
 }
 
 pub fn scan_file(file: &str, source: &str) -> Vec<Found> {
