@@ -68,12 +68,14 @@ impl Pattern {
     }
 
     pub fn fill(&self, mut value: impl FnMut(&Hole) -> String) -> String {
-        let piece = |piece: &Piece| match piece {
-            Piece::Words(words) => words.clone(),
-            Piece::Hole(hole) if hole.holds == Holds::Grammar => String::new(),
-            Piece::Hole(hole) => value(hole),
-        };
-        self.0.iter().map(piece).fold(String::new(), |text, piece| join(text, &piece))
+        self.0.iter().fold(String::new(), |text, piece| match piece {
+            Piece::Words(words) => text + words,
+            Piece::Hole(hole) => match hole.holds {
+                Holds::Text => text + &value(hole),
+                Holds::OwnWords => join(text, &value(hole)),
+                Holds::Grammar => text,
+            },
+        })
     }
 
     /// The first few ways to read `text` as this pattern, each with a value for every hole.
@@ -89,10 +91,14 @@ impl Pattern {
     }
 }
 
-/// Appends `right`, without the space that Chinese punctuation has no need of.
+/// Appends `right`, without the space that Chinese has no need of.
 pub fn join(mut left: String, right: &str) -> String {
-    if left.ends_with(['。', '，', '：', '；', '？']) {
-        return left + right.strip_prefix(' ').unwrap_or(right);
+    let is_chinese = |c: char| matches!(c, '\u{3000}'..='\u{9FFF}' | '\u{FF00}'..='\u{FFEF}');
+    if let Some(word) = right.strip_prefix(' ').filter(|word| !word.starts_with(' '))
+        && (left.ends_with(['。', '，', '：', '；', '？'])
+            || left.ends_with(is_chinese) && word.starts_with(is_chinese))
+    {
+        return left + word;
     }
     if right.starts_with(['（', '，', '：', '；']) && left.ends_with(' ') {
         left.pop();

@@ -148,7 +148,7 @@ impl Live {
                 plain(job.agent.as_deref().unwrap_or("roll")),
                 plain(format!("{:>7}", self.clock.took(job.since, None))),
                 plain(text::dollars(job.cost_usd)),
-                plain(said(&job.activity)),
+                plain(activity(job)),
             ]
         };
         let headings = ["CARD", "STEP", "AGENT", ">TIME", ">COST", "NOW"];
@@ -172,6 +172,11 @@ impl Live {
         lines.reverse();
         lines
     }
+}
+
+/// While an agent works, the words are its own.
+pub fn activity(job: &Job) -> String {
+    if job.agent.is_some() { text::one_line(&job.activity) } else { said(&job.activity) }
 }
 
 pub fn event_line(entry: &Entry, clock: &Clock) -> Option<Line> {

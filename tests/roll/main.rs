@@ -22,6 +22,7 @@ mod github_outages;
 mod github_proxy;
 mod health;
 mod intake;
+mod languages;
 mod layers;
 mod leftovers;
 mod missions;

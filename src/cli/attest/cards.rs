@@ -84,11 +84,11 @@ impl Cards {
         let is_meant = |s: &Subject| CardId::from_typed(typed).is_ok_and(|id| id == s.id);
         self.subjects.iter().position(is_meant).ok_or_else(|| {
             let nearest = text::nearest(typed, self.subjects.iter().map(|s| s.id.as_str()));
-            let nearest = nearest.map_or(String::new(), |id| format!("the nearest is {id}; "));
-            refuse(
-                format!("there is no card {}", text::clip(&text::one_line(typed), 60)),
-                format!("{nearest}`roll backlog` lists the cards"),
-            )
+            let hint = match nearest {
+                Some(id) => format!("the nearest is {id}; `roll backlog` lists the cards"),
+                None => "`roll backlog` lists the cards".to_owned(),
+            };
+            refuse(format!("there is no card {}", text::clip(&text::one_line(typed), 60)), hint)
         })
     }
 

@@ -16,6 +16,7 @@ use crate::ids::CardId;
 use crate::lang::{self, t};
 use crate::ledger::event::{End, Event, GateResult, Summary};
 use crate::ledger::{Entry, Ledger, Seq};
+use crate::report::live::activity;
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -253,6 +254,6 @@ fn row_of(job: &Job) -> String {
         job.card,
         lang::pad(&lang::say(job.step.name()), 6),
         text::dollars(job.cost_usd),
-        print::said(&job.activity)
+        activity(job)
     )
 }

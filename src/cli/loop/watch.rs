@@ -18,7 +18,7 @@ use crate::cli::{Exit, print, view};
 use crate::engine::live;
 use crate::lang::t;
 use crate::ledger::{Entry, Ledger, Seq};
-use crate::report::live::{Live, event_line};
+use crate::report::live::{Live, activity, event_line};
 use crate::report::{Clock, Line, Tone};
 
 use crate::workspace::Workspace;
@@ -84,7 +84,7 @@ pub fn run(workspace: &Workspace, args: &Args) -> Result<Exit> {
     stream(workspace, &ledger, seen, true, &mut |entries| {
         let mut lines: Vec<_> = entries.iter().filter_map(|one| event_line(one, &clock)).collect();
         for job in if args.verbose { live::load(workspace)? } else { Vec::new() } {
-            let activity = print::said(&job.activity);
+            let activity = activity(&job);
             let before = doing.insert(job.card.clone(), activity.clone());
             if !activity.is_empty() && before.as_ref() != Some(&activity) {
                 lines.push(Line::new(

@@ -211,7 +211,7 @@ fn criterion(manifest: &Manifest, criterion: &Criterion, proof: Proof, out: &mut
         _ => None,
     };
     if let Some(run) = not_passed.filter(|run| run["passed"] == true) {
-        run["outcome"] = t!("Exit 0, but not a pass");
+        run["outcome"] = "Exit 0, but not a pass".into();
     }
     let runs = [before, after_run];
     json!({

@@ -71,7 +71,8 @@ pub fn scan(root: &Path) -> Vec<Found> {
 pub fn scan_file(file: &str, source: &str) -> Vec<Found> {
     let mut scan = Scan { file, found: Vec::new() };
     if file.ends_with(".rs") {
-        scan.code(source.parse().expect(file), Place::default());
+        let is_screen = ["src/cli/", "src/report/"].iter().any(|top| file.starts_with(top));
+        scan.code(source.parse().expect(file), Place { is_screen, ..Place::default() });
     } else if file.ends_with(".html.hbs") {
         scan.page(source);
     }
@@ -85,6 +86,8 @@ struct Place<'a> {
     function: &'a str,
     /// In a type that clap makes help from.
     is_clap: bool,
+    /// In a module that lays out screens, where a word in capitals heads a column.
+    is_screen: bool,
 }
 
 struct Scan<'a> {
@@ -236,6 +239,13 @@ fn is_shown(english: &str, before: &[&str], after: &[&str], place: Place) -> boo
         && english.bytes().skip(1).all(|byte| byte.is_ascii_lowercase() || byte == b'.');
     let is_label = is_one_of(place.function, LABELLING) && before.ends_with(&["=", ">"]);
     let is_shown_at_once = is_one_of(place.callee, SHOWING) && before.is_empty();
-    let is_heading = place.callee == "table";
-    english.contains(' ') || is_capitalised || is_label || is_shown_at_once || is_heading
+    let is_heading = place.is_screen && first.bytes().all(|byte| byte.is_ascii_uppercase())
+        || place.callee == "table";
+    let has_tone = matches!(before, [.., "Tone", ":", ":", _, ","]);
+    english.contains(' ')
+        || is_capitalised
+        || is_label
+        || is_shown_at_once
+        || is_heading
+        || has_tone
 }

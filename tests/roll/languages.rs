@@ -1,0 +1,109 @@
+//! People read one language, while programs, agents and git always get English.
+
+use std::fs;
+
+use regex::Regex;
+
+use crate::support::{Repo, World, build};
+
+fn has_chinese(text: &str) -> bool {
+    text.contains(|c| matches!(c, '\u{4E00}'..='\u{9FFF}'))
+}
+
+/// Runs of English words, apart from commands, names and what `theirs` holds.
+fn english_in(text: &str, theirs: &str) -> Vec<String> {
+    let not_prose = r"`[^`]*`|\broll( [a-z-]+)*|\S*[/_\[<]\S*|--?[a-z-]+|\b[A-Z]+\b";
+    let text = Regex::new(not_prose).unwrap().replace_all(text, "|");
+    let runs = Regex::new(r"[A-Za-z']{2,}(,? [A-Za-z']+)+").unwrap();
+    let runs = runs.find_iter(&text).map(|run| run.as_str().to_owned());
+    runs.filter(|run| !theirs.contains(run.as_str())).collect()
+}
+
+fn words_of(page: &str) -> String {
+    let markup = r"(?s)<style>.*?</style>|<pre.*?</pre>|<code.*?</code>|<table class=.diff.*?</table>|<[^>]*>";
+    Regex::new(markup).unwrap().replace_all(page, "\n").replace("&#39;", "'")
+}
+
+#[test]
+fn the_demo_and_the_everyday_commands_show_no_english_of_rolls() {
+    let world = World::empty();
+    world.set_env("ROLL_LANG", "zh");
+    let demo = world.roll(["demo", "sample"]).ok().text();
+    let project = Repo { path: world.repo.path.join("sample/tally") };
+    let recorded = project.git(["grep", "-h", "--no-index", "", "--", ".roll", ":!*.html", ":!*evidence*"]);
+    let theirs = format!("{recorded} Claude Code Gemini Task Master In Progress Ralph's");
+    assert_eq!(english_in(&demo, &theirs), [""; 0], "{demo}");
+
+    let commands = "status|status pulse|next|backlog --all|backlog show US-001|backlog lint|north|\
+        attest|attest US-002|attest audit|attest verify US-001|loop status|loop runs --detail|\
+        loop cycles|loop cycle US-001|loop cycle --roles|loop cycle --collab|loop cycle --legend|\
+        loop report|loop pause|loop resume|loop gc|idea 加一个折扣|supervisor next|supervisor live|\
+        supervisor why US-001|supervisor delivery US-001|supervisor route --role reviewer|agent|\
+        agent cast|backlog block US-003|backlog reopen US-001|attest US-404|backlog show nothing|\
+        --help|loop go --help|idea -h|loop|loop go --jobs 0|loop go --review maybe|statsu|status --jsno";
+    for args in commands.split('|') {
+        let mut command = world.command(args.split(' '));
+        let output = command.current_dir(&project.path).output().unwrap();
+        let shown = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert!(has_chinese(&shown), "{args}: {shown}");
+        assert_eq!(english_in(&shown, &theirs), [""; 0], "{args}: {shown}");
+    }
+
+    let reviews = ["US-001", "US-002"].map(|id| format!("features/till/{id}/latest/{id}-review.html"));
+    let others = ["features/evidence.html", "reports/loop/morning.html"];
+    for name in reviews.iter().map(String::as_str).chain(others) {
+        let page = project.read(&format!(".roll/{name}"));
+        assert!(page.contains("<html lang=\"zh-Hans\">"), "{name}");
+        assert_eq!(english_in(&words_of(&page), &theirs), [""; 0], "{name}");
+    }
+}
+
+#[test]
+fn json_prompts_and_git_stay_english_and_a_title_is_never_translated() {
+    let world = World::new();
+    let github = world.github();
+    world.set_env("ROLL_LANG", "zh");
+    world.card("US-001").title("Not merged").add();
+    world.builder("US-001").plays([build("echo x > x; echo x > BROKEN"), build("rm BROKEN")]);
+
+    world.roll(["loop", "go"]).ok().says("：Not merged").says("已合并");
+
+    let mut english = [world.builder("US-001").prompts(), world.reviewer("US-001").prompts()].concat();
+    english.push(world.origin().git(["log", "--all", "--patch"]));
+    english.push(world.repo.read(".roll/backlog.md"));
+    english.push(github.PULLBODY);
+    english.push(world.roll(["loop", "events"]).ok().text());
+    for args in "status|next|north|attest US-001|attest|loop cycle|loop runs|loop report|loop log|supervisor why US-001".split('|') {
+        english.push(world.json(args.split(' ')).to_string());
+    }
+    for text in english {
+        assert!(!has_chinese(&text), "{text}");
+    }
+    let page = world.page("US-001");
+    assert!(page.contains("<h1>Not merged</h1>") && page.contains("验收标准"));
+    world.set_env("ROLL_LANG", "en");
+    assert!(!has_chinese(&world.page("US-001")));
+}
+
+#[test]
+fn the_flag_comes_before_the_variable_the_setting_and_the_locale() {
+    let world = World::new();
+    let is_chinese = |args: &str| has_chinese(&world.roll(args.split(' ')).ok().stdout);
+    assert!(!is_chinese("status"));
+    world.set_env("LANG", "zh_CN.UTF-8");
+    assert!(is_chinese("status"));
+    world.set_env("LC_MESSAGES", "en_US.UTF-8");
+    assert!(!is_chinese("status"));
+    world.set_env("LC_ALL", "ZH-hans");
+    assert!(is_chinese("status"));
+    fs::create_dir_all(world.home.join(".roll")).unwrap();
+    fs::write(world.home.join(".roll/config.yaml"), "\u{FEFF}# mine\r\nlang: EN\r\n").unwrap();
+    assert!(!is_chinese("status"));
+    world.set_env("ROLL_LANG", "zh");
+    assert!(is_chinese("status"));
+    assert!(!is_chinese("--lang en status") && !is_chinese("status --lang=en"));
+
+    world.set_env("ROLL_LANG", "klingon");
+    world.roll(["status"]).ok().says("ROLL_LANG names the language `klingon`");
+    world.roll(["status", "--lang", "fr"]).exits(2).says("`en` and `zh`");
+}
