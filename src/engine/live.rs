@@ -13,6 +13,9 @@ use crate::files;
 use crate::ids::CardId;
 use crate::workspace::Workspace;
 
+/// The activity of a job whose agent has yet to start.
+pub const PREPARING: &str = "preparing the slot";
+
 /// A card in hand.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Job {

@@ -176,7 +176,8 @@ impl Live {
 
 /// While an agent works, the words are its own.
 pub fn activity(job: &Job) -> String {
-    if job.agent.is_some() { text::one_line(&job.activity) } else { said(&job.activity) }
+    let is_rolls = job.agent.is_none() || job.activity == live::PREPARING;
+    if is_rolls { said(&job.activity) } else { text::one_line(&job.activity) }
 }
 
 pub fn event_line(entry: &Entry, clock: &Clock) -> Option<Line> {

@@ -30,7 +30,8 @@ fn the_demo_and_the_everyday_commands_show_no_english_of_rolls() {
     world.set_env("ROLL_LANG", "zh");
     let demo = world.roll(["demo", "sample"]).ok().text();
     let project = Repo { path: world.repo.path.join("sample/tally") };
-    let recorded = project.git(["grep", "-h", "--no-index", "", "--", ".roll", ":!*.html", ":!*evidence*"]);
+    let recorded =
+        project.git(["grep", "-h", "--no-index", "", "--", ".roll", ":!*.html", ":!*evidence*"]);
     let theirs = format!("{recorded} Claude Code Gemini Task Master In Progress Ralph's");
     assert_eq!(english_in(&demo, &theirs), [""; 0], "{demo}");
 
@@ -49,7 +50,8 @@ fn the_demo_and_the_everyday_commands_show_no_english_of_rolls() {
         assert_eq!(english_in(&shown, &theirs), [""; 0], "{args}: {shown}");
     }
 
-    let reviews = ["US-001", "US-002"].map(|id| format!("features/till/{id}/latest/{id}-review.html"));
+    let reviews =
+        ["US-001", "US-002"].map(|id| format!("features/till/{id}/latest/{id}-review.html"));
     let others = ["features/evidence.html", "reports/loop/morning.html"];
     for name in reviews.iter().map(String::as_str).chain(others) {
         let page = project.read(&format!(".roll/{name}"));
@@ -68,10 +70,11 @@ fn json_prompts_and_git_stay_english_and_a_title_is_never_translated() {
 
     world.roll(["loop", "go"]).ok().says("：Not merged").says("已合并");
 
-    let mut english = [world.builder("US-001").prompts(), world.reviewer("US-001").prompts()].concat();
-    english.push(world.origin().git(["log", "--all", "--patch"]));
+    let mut english =
+        [world.builder("US-001").prompts(), world.reviewer("US-001").prompts()].concat();
+    english.push(github.repo.git(["log", "--all", "--patch"]));
     english.push(world.repo.read(".roll/backlog.md"));
-    english.push(github.PULLBODY);
+    english.push(github.pulls().remove(0).body);
     english.push(world.roll(["loop", "events"]).ok().text());
     for args in "status|next|north|attest US-001|attest|loop cycle|loop runs|loop report|loop log|supervisor why US-001".split('|') {
         english.push(world.json(args.split(' ')).to_string());

@@ -10,7 +10,7 @@ use crate::agent::Agent;
 use crate::config::agents::COMMAND;
 use crate::engine::casting::Cast;
 use crate::engine::cycle::Step;
-use crate::engine::live::{Doing, Job};
+use crate::engine::live::{Doing, Job, PREPARING};
 use crate::engine::upkeep;
 use crate::git::{Change, NewFiles, Snapshot};
 use crate::ids::Role;
@@ -28,7 +28,7 @@ impl Driver<'_> {
     pub(super) fn build(&mut self) -> Result<()> {
         self.take_job()?;
         let Some(chosen) = self.cast(Role::Execute)? else { return Ok(()) };
-        self.show(Doing::Build, Some(&chosen.0.name), "preparing the slot");
+        self.show(Doing::Build, Some(&chosen.0.name), PREPARING);
         let (engine, base) = (self.engine, self.cycle.base.clone());
         let start = self.cycle.work.as_ref().map_or(&base, |work| &work.commit).clone();
         engine.slots.with(Purpose::Build, &base, |slot| {
@@ -102,7 +102,7 @@ impl Driver<'_> {
         }
         self.take_job()?;
         let Some(chosen) = self.cast(Role::Evaluate)? else { return Ok(()) };
-        self.show(Doing::Review, Some(&chosen.0.name), "preparing the slot");
+        self.show(Doing::Review, Some(&chosen.0.name), PREPARING);
         let (engine, cycle) = (self.engine, &self.cycle);
         let (repo, base) = (&engine.workspace.repo, cycle.base.clone());
         let changes = repo.changes(&base, &work.tree)?;

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{Driver, Outside, Report};
 use crate::backlog::{self, Backlog, SplitOptions};
-use crate::engine::live::Doing;
+use crate::engine::live::{Doing, PREPARING};
 use crate::engine::upkeep;
 use crate::error::{Refusal, describe};
 use crate::ids::{CardId, Role};
@@ -73,7 +73,7 @@ impl Driver<'_> {
     fn ask_designer(&mut self, task: &Task) -> Result<()> {
         self.take_job()?;
         let Some(chosen) = self.cast(Role::Design)? else { return Ok(()) };
-        self.show(Doing::Design, Some(&chosen.0.name), "preparing the slot");
+        self.show(Doing::Design, Some(&chosen.0.name), PREPARING);
         let (engine, base) = (self.engine, self.cycle.base.clone());
         let backlog = Backlog::load(engine.workspace.root())?;
         let reminder = self.cycle.reminder.as_ref();

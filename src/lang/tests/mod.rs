@@ -29,7 +29,8 @@ fn the_audit_names_each_kind_of_fault_and_passes_over_what_nobody_sees() {
         mod tests { const SAID: &str = "only in a test"; }"#;
     let mut found = scan::scan_file("a.rs", code);
     found.extend(scan::scan_file("b.html.hbs", "<p>{{t \"try again\"}}</p>\n<p>Bare words</p>"));
-    let entries = "Blocked {card}: {reason}\n= {card}\ntry again\n= 重试\ngone\n= 无\ntry again\n=\n";
+    let entries =
+        "Blocked {card}: {reason}\n= {card}\ntry again\n= 重试\ngone\n= 无\ntry again\n=\n";
 
     let audit = Audit::new(found, &[("zh.txt".to_owned(), entries.to_owned())], "");
 

@@ -94,7 +94,10 @@ fn an_entry_with_few_words_swallows_no_one_elses_sentence() {
 
 #[test]
 fn counts_colours_and_optional_clauses_are_seen_through() {
-    assert_eq!([say("1 card"), say("\x1b[1m2 cards\x1b[0m")], ["1 张卡片", "\x1b[1m2 张卡片\x1b[0m"]);
+    assert_eq!(
+        [say("1 card"), say("\x1b[1m2 cards\x1b[0m")],
+        ["1 张卡片", "\x1b[1m2 张卡片\x1b[0m"]
+    );
     assert_eq!(say("Removed 2 cards and their logs."), "已删除 2 张卡片及其日志。");
     assert_eq!(say("The tests fail."), "测试失败。");
 }
@@ -123,7 +126,8 @@ proptest! {
     ) {
         let epic = "e";
         prop_assert_eq!(fill!("picked: {}", title), format!("已选中：{title}"));
-        prop_assert!(fill!("{title} in {epic}").ends_with(&title));
+        let moved = fill!("{title} in {epic}");
+        prop_assert!(moved.ends_with(&title));
         prop_assert!(say(&title).matches("修复").count() == title.matches("修复").count());
     }
 }
