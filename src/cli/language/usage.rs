@@ -11,7 +11,7 @@ use clap::{Arg, Command};
 use console::{Term, measure_text_width, style};
 
 use crate::cli::{Exit, print};
-use crate::lang::{self, t};
+use crate::lang::{self, Lang, t};
 use crate::text;
 
 /// The widest that help gets, as in English.
@@ -22,7 +22,7 @@ pub fn answer(command: Command, args: &[OsString], error: &clap::Error) -> io::R
     match error.kind() {
         ErrorKind::DisplayVersion => error.print()?,
         ErrorKind::DisplayHelp | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
-            let again = translated(command).try_get_matches_from(args).err();
+            let again = translate(command).try_get_matches_from(args).err();
             let help = again.as_ref().unwrap_or(error).render();
             if error.use_stderr() {
                 tell!("{}", laid_out(&help, console::colors_enabled_stderr()));
@@ -35,8 +35,11 @@ pub fn answer(command: Command, args: &[OsString], error: &clap::Error) -> io::R
     Ok(if error.use_stderr() { Exit::Refused } else { Exit::Success })
 }
 
-/// A command tree for showing help. It is not fit for reading values.
-fn translated(mut command: Command) -> Command {
+/// A command tree in the language that is being spoken, for showing help and not for reading values.
+pub fn translate(mut command: Command) -> Command {
+    if lang::current() == Lang::En {
+        return command;
+    }
     if let Some(about) = command.get_about().map(paragraphs) {
         command = command.about(about);
     }
@@ -47,7 +50,7 @@ fn translated(mut command: Command) -> Command {
         command = command.after_help(after);
     }
     // clap cannot wrap text that has no spaces.
-    command.term_width(0).mut_args(translated_argument).mut_subcommands(translated)
+    command.term_width(0).mut_args(translated_argument).mut_subcommands(translate)
 }
 
 fn translated_argument(mut arg: Arg) -> Arg {

@@ -119,15 +119,21 @@ fn signs_in_lines(file: &FileDiff, is_test: bool, lost: &[&str], new: &[&str]) -
     // In Rust, `it.skip(1)` is an iterator's.
     let skips = lost_and_new(if file.path.ends_with(".rs") { &RUST_SKIP } else { &SKIP });
     let onlys = lost_and_new(&ONLY);
-    let signs = [
-        ("removes", tests.0.saturating_sub(tests.1), "test"),
-        ("removes", assertions.0.saturating_sub(assertions.1), "assertion"),
-        ("rewrites", assertions.0.min(assertions.1), "assertion"),
-        ("adds", skips.1.saturating_sub(skips.0), "skip mark"),
-        ("adds", onlys.1.saturating_sub(onlys.0), "`only` mark"),
+    let signs: [(usize, fn(usize) -> String); 5] = [
+        (tests.0.saturating_sub(tests.1), |number| format!("removes {}", count(number, "test"))),
+        (assertions.0.saturating_sub(assertions.1), |number| {
+            format!("removes {}", count(number, "assertion"))
+        }),
+        (assertions.0.min(assertions.1), |number| {
+            format!("rewrites {}", count(number, "assertion"))
+        }),
+        (skips.1.saturating_sub(skips.0), |number| format!("adds {}", count(number, "skip mark"))),
+        (onlys.1.saturating_sub(onlys.0), |number| {
+            format!("adds {}", count(number, "`only` mark"))
+        }),
     ];
-    let seen = signs.into_iter().filter(|&(_, number, _)| number > 0);
-    seen.map(|(verb, number, noun)| format!("{verb} {}", count(number, noun))).collect()
+    let seen = signs.into_iter().filter(|&(number, _)| number > 0);
+    seen.map(|(number, sign)| sign(number)).collect()
 }
 
 /// An assertion that was commented out is gone, and an import of `assert` is none.

@@ -227,7 +227,7 @@ fn is_shown(english: &str, before: &[&str], after: &[&str], place: Place) -> boo
     let Some(first) = words.first() else { return false };
     let is_compared = matches!(before, [.., "=" | "!", "="] | [.., "()" | "", "|"])
         || matches!(after, ["=", ">" | "=", ..] | ["|" | "if", ..]);
-    let is_for_a_program = english.contains('\t')
+    let is_for_a_program = english.contains(['\t', '\r'])
         || english.starts_with(['<', '^'])
         || english.starts_with("(?")
         || is_one_of(first, "SELECT INSERT UPDATE DELETE PRAGMA CREATE BEGIN WHERE AND")
@@ -241,7 +241,7 @@ fn is_shown(english: &str, before: &[&str], after: &[&str], place: Place) -> boo
     let is_shown_at_once = is_one_of(place.callee, SHOWING) && before.is_empty();
     let is_heading = place.is_screen && first.bytes().all(|byte| byte.is_ascii_uppercase())
         || place.callee == "table";
-    let has_tone = matches!(before, [.., "Tone", ":", ":", _, ","]);
+    let has_tone = place.is_screen && matches!(before, [.., "Tone", ":", ":", _, ","]);
     english.contains(' ')
         || is_capitalised
         || is_label
