@@ -26,7 +26,7 @@ const SHOWING: &str = "t out tell say table labelled";
 const NOT_SHOWING: &str = "contains starts_with ends_with strip_prefix strip_suffix split \
     split_once rsplit_once trim_start_matches trim_end_matches find rfind replace matches \
     eq_ignore_ascii_case Regex RegexSet expect panic unreachable assert assert_eq debug_assert \
-    env var var_os include_str include_dir strftime header around arg args";
+    env var var_os include_str include_dir header around arg args";
 
 /// Functions whose one-word results are shown.
 const LABELLING: &str = "name label holder";
