@@ -75,7 +75,10 @@ pub fn run(args: Args) -> Result<Exit> {
         if args.then.is_some() {
             return design::from_document(&survey.root, args.yes);
         }
-        tell!("Next: {}", style(lang::say(&next::advise(&folder, &home)?.command)).bold().for_stderr());
+        tell!(
+            "Next: {}",
+            style(lang::say(&next::advise(&folder, &home)?.command)).bold().for_stderr()
+        );
     }
     Ok(Exit::Success)
 }

@@ -87,6 +87,9 @@ impl<'a> Recogniser<'a> {
         for (at, piece) in entry.english.0.iter().enumerate() {
             let Piece::Hole(hole) = piece else { continue };
             let value = values[filled.len()];
+            if !is_known && entry.letters < FEW && value.contains("; ") {
+                return None;
+            }
             match entry.holds_own_words(&hole.name).then(|| self.find(value)).flatten() {
                 Some(found) => {
                     letters += found.letters;
@@ -111,7 +114,8 @@ impl<'a> Recogniser<'a> {
             let (head, tail) = (&text[..at], &text[at + joint.len()..]);
             let stopped = (joint == ". ").then(|| self.whole(&text[..=at])).flatten();
             let chinese = if stopped.is_some() { "" } else { chinese };
-            let first = stopped.or_else(|| self.whole(head.trim_end()));
+            let first =
+                stopped.or_else(|| self.whole(head.trim_end())).or_else(|| self.predicate(head));
             if fits_whole && first.as_ref().is_none_or(|first| first.letters < SURE) {
                 continue;
             }
@@ -136,8 +140,14 @@ impl<'a> Recogniser<'a> {
         best(found)
     }
 
-    /// Reads `text` as words that have been given a full stop, a remark in brackets, a number or a
-    /// capital.
+    fn predicate(&mut self, text: &'a str) -> Option<Found> {
+        let (subject, words) = split_subject(text)?;
+        let found = self.whole(words)?;
+        Some(Found { translation: format!("{subject} {}", found.translation), ..found })
+    }
+
+    /// Reads `text` as words that have been given a full stop, a remark in brackets, a subject or
+    /// a capital.
     fn wrapped(&mut self, text: &'a str) -> Option<Found> {
         if let Some(sentence) = text.strip_suffix('.') {
             let found = self.find(sentence)?;
@@ -151,11 +161,8 @@ impl<'a> Recogniser<'a> {
             let translation = format!("{}（{}）", first.translation, remark.translation);
             return Some(Found { translation, letters: first.letters + remark.letters });
         }
-        if let Some((number, words)) = text.split_once(' ')
-            && number.parse::<u64>().is_ok()
-        {
-            let found = self.find(words)?;
-            return Some(Found { translation: format!("{number} {}", found.translation), ..found });
+        if let Some(found) = self.predicate(text) {
+            return Some(found);
         }
         let (capital, rest) = text.split_at_checked(1)?;
         if self.depth > 2 || !capital.bytes().all(|byte| byte.is_ascii_uppercase()) {
@@ -186,6 +193,17 @@ fn may_hold(entry: &Entry, at: usize, value: &str) -> bool {
     let could_be_any_word =
         entry.letters < FEW && value.bytes().all(|byte| byte.is_ascii_alphabetic());
     is_set_off || entry.letters >= enough || !(is_prose || could_be_any_word)
+}
+
+/// Splits off a leading number, ID or `name`, as in `2 proven` and `US-1 is blocked`.
+fn split_subject(text: &str) -> Option<(&str, &str)> {
+    let end = match text.strip_prefix('`') {
+        Some(name) => name.find("` ")? + 2,
+        None => {
+            text.find(' ').filter(|&end| text[..end].ends_with(|c: char| c.is_ascii_digit()))?
+        }
+    };
+    Some((&text[..end], &text[end + 1..]))
 }
 
 /// `path:line: `, as a refusal starts.

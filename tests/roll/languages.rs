@@ -35,6 +35,7 @@ fn the_demo_and_the_everyday_commands_show_no_english_of_rolls() {
     let theirs = format!("{recorded} Claude Code Gemini Task Master In Progress Ralph's");
     assert_eq!(english_in(&demo, &theirs), [""; 0], "{demo}");
 
+    let months = Regex::new(r"\b(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) \d").unwrap();
     let commands = "status|status pulse|next|backlog --all|backlog show US-001|backlog lint|north|\
         attest|attest US-002|attest audit|attest verify US-001|loop status|loop runs --detail|\
         loop cycles|loop cycle US-001|loop cycle --roles|loop cycle --collab|loop cycle --legend|\
@@ -46,6 +47,7 @@ fn the_demo_and_the_everyday_commands_show_no_english_of_rolls() {
         let mut command = world.command(args.split(' '));
         let output = command.current_dir(&project.path).output().unwrap();
         let shown = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert!(!months.is_match(&shown), "{args}: {shown}");
         assert!(has_chinese(&shown), "{args}: {shown}");
         assert_eq!(english_in(&shown, &theirs), [""; 0], "{args}: {shown}");
     }

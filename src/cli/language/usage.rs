@@ -98,6 +98,7 @@ fn laid_out(help: &StyledStr, has_colour: bool) -> String {
     ];
     let help = if has_colour { help.ansi().to_string() } else { help.to_string() };
     let help = words.iter().fold(help, |help, (english, words)| help.replace(english, words));
+    let help = help.replace("： ", "：");
     let columns = Term::stdout().size_checked().map_or(COLUMNS, |(_, columns)| columns.into());
     let columns = columns.min(COLUMNS);
     let wrapped = |line: &str| {

@@ -67,11 +67,11 @@ impl Metric {
     }
 
     /// Its guards in one line.
-pub fn guarded(&self) -> String {
-self.guards.iter().map(|guard| said(guard)).collect::<Vec<_>>().join(&t!("; "))
-}
+    pub fn guarded(&self) -> String {
+        self.guards.iter().map(|guard| said(guard)).collect::<Vec<_>>().join(&t!("; "))
+    }
 
-/// Each day's value from 0 to 1.
+    /// Each day's value from 0 to 1.
     pub fn heights(&self) -> impl Iterator<Item = Option<f64>> {
         let full = match self.unit {
             Unit::Hours => 24.0,
@@ -113,9 +113,7 @@ impl North {
         for (row, metric) in rows.zip(metrics) {
             lines.push(row);
             if !metric.guards.is_empty() {
-                lines.push(
-                    Line::new(Tone::Plain, "  ").quiet(metric.guarded()).wrapped(),
-                );
+                lines.push(Line::new(Tone::Plain, "  ").quiet(metric.guarded()).wrapped());
             }
         }
         if self.metrics.delivery_rate.current.is_none() {
