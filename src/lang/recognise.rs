@@ -119,7 +119,12 @@ impl<'a> Recogniser<'a> {
             if fits_whole && first.as_ref().is_none_or(|first| first.letters < SURE) {
                 continue;
             }
-            let (translation, letters) = match (first, self.find(tail)) {
+            // A clause that is added to sentences has its comma in its entry.
+            let rest = self.find(tail).or_else(|| {
+                let Found { translation, letters } = self.whole(&text[at..])?;
+                Some(Found { translation: translation.strip_prefix(chinese)?.to_owned(), letters })
+            });
+            let (translation, letters) = match (first, rest) {
                 (Some(_), Some(rest)) if fits_whole && rest.letters < SURE => continue,
                 (Some(first), Some(rest)) => {
                     (first.translation + chinese + &rest.translation, first.letters + rest.letters)
@@ -130,7 +135,7 @@ impl<'a> Recogniser<'a> {
                 (None, Some(rest)) if rest.letters >= SURE || is_place(head, joint) => {
                     (format!("{head}{joint}{}", rest.translation), rest.letters)
                 }
-                (None, Some(rest)) if !head.bytes().any(|byte| byte.is_ascii_alphabetic()) => {
+                (None, Some(rest)) if !has_word(head) => {
                     (format!("{head}{chinese}{}", rest.translation), rest.letters)
                 }
                 _ => continue,
@@ -185,14 +190,21 @@ fn may_hold(entry: &Entry, at: usize, value: &str) -> bool {
         return value.parse::<u64>().is_ok();
     }
     let pieces = &entry.english.0;
-    let is_word = |pair: &[u8]| pair.iter().all(u8::is_ascii_alphabetic);
-    let is_prose = value.trim().contains(' ') && value.as_bytes().windows(2).any(is_word);
+    let is_prose = value.trim().contains(' ') && has_word(value);
     let is_set_off = matches!(&pieces[..at], [.., Piece::Words(before)]
         if before.ends_with(": ") || before.ends_with(['`', '"', '(']));
+    // A remark in brackets at the end is about the whole sentence.
+    if !is_set_off && at + 1 == pieces.len() && value.ends_with(')') && value.contains(" (") {
+        return false;
+    }
     let enough = if matches!(pieces[0], Piece::Words(_)) { SURE - 2 } else { SURE + 2 };
     let could_be_any_word =
         entry.letters < FEW && value.bytes().all(|byte| byte.is_ascii_alphabetic());
     is_set_off || entry.letters >= enough || !(is_prose || could_be_any_word)
+}
+
+fn has_word(text: &str) -> bool {
+    text.as_bytes().windows(2).any(|pair| pair.iter().all(u8::is_ascii_alphabetic))
 }
 
 /// Splits off a leading number, ID or `name`, as in `2 proven` and `US-1 is blocked`.

@@ -102,6 +102,7 @@ fn counts_colours_and_optional_clauses_are_seen_through() {
     );
     assert_eq!(say("Removed 2 cards and their logs."), "已删除 2 张卡片及其日志。");
     assert_eq!(say("The tests fail."), "测试失败。");
+    assert_eq!(say("cannot read a (2.0s, 1 card)"), "无法读取 a（2.0s，1 张卡片）");
     assert_eq!(say("US-1 is blocked: the tests fail"), "US-1 已阻塞：测试失败");
     assert_eq!(say("a.yaml:1: `jobs` is blocked"), "a.yaml:1: `jobs` 已阻塞");
 }
