@@ -119,7 +119,8 @@ fn signs_in_lines(file: &FileDiff, is_test: bool, lost: &[&str], new: &[&str]) -
     // In Rust, `it.skip(1)` is an iterator's.
     let skips = lost_and_new(if file.path.ends_with(".rs") { &RUST_SKIP } else { &SKIP });
     let onlys = lost_and_new(&ONLY);
-    let signs: [(usize, fn(usize) -> String); 5] = [
+    type Wording = fn(usize) -> String;
+    let signs: [(usize, Wording); 5] = [
         (tests.0.saturating_sub(tests.1), |number| format!("removes {}", count(number, "test"))),
         (assertions.0.saturating_sub(assertions.1), |number| {
             format!("removes {}", count(number, "assertion"))
