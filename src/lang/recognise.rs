@@ -112,6 +112,9 @@ impl<'a> Recogniser<'a> {
         let mut found = Vec::new();
         for (at, &(joint, chinese)) in joints.take(MOST_JOINTS) {
             let (head, tail) = (&text[..at], &text[at + joint.len()..]);
+            if head.matches('(').count() > head.matches(')').count() {
+                continue;
+            }
             let stopped = (joint == ". ").then(|| self.whole(&text[..=at])).flatten();
             let chinese = if stopped.is_some() { "" } else { chinese };
             let first =
