@@ -49,9 +49,14 @@ pub fn generate(repo: &str, sources: &Sources, tests: &TestFiles) -> Manifest {
         .collect();
     // The files imported across each pair of parcels, once for each file that imports them.
     let mut links: BTreeMap<(usize, usize), Vec<&str>> = BTreeMap::new();
+    let mut seam_links = links.clone();
     for &(from, to) in &slicer.imports {
         if let Some((&a, &b)) = owners.get(from).zip(owners.get(to)).filter(|(a, b)| a != b) {
             links.entry((a, b)).or_default().push(to);
+            // A stray file that a parcel took in, such as an index, does not speak for it.
+            if from.starts_with(&parcels[a].place) {
+                seam_links.entry((a, b)).or_default().push(to);
+            }
         }
     }
     let test_files: Vec<&str> = test_lines.keys().copied().collect();
@@ -113,7 +118,7 @@ pub fn generate(repo: &str, sources: &Sources, tests: &TestFiles) -> Manifest {
         total_source_lines: Some(slicer.total),
         total_test_lines: Some(test_lines.values().sum()),
         components: parcels.iter().enumerate().map(component).collect(),
-        boundaries: seams(&links, &parcels, &ids),
+        boundaries: seams(&seam_links, &parcels, &ids),
     }
 }
 
@@ -264,7 +269,7 @@ fn commonest<'a>(files: impl Iterator<Item = &'a str>) -> Vec<String> {
 }
 
 /// One for each pair that matters. A cycle counts double, and an import of what everything
-/// imports counts little, so that a folder of helpers does not take every place.
+/// imports counts little, as do a folder's odds and ends, so that helpers do not take every place.
 fn seams(
     links: &BTreeMap<(usize, usize), Vec<&str>>,
     parcels: &[Parcel],
@@ -275,9 +280,12 @@ fn seams(
         count(from, to) as f64 / (links.keys().filter(|link| link.1 == to).count().max(1) as f64)
     };
     let score = |&(a, b): &(usize, usize)| {
-        // Odds and ends import everything and are imported by everything, which is no cycle.
-        let is_cycle = count(b, a) > 0 && !parcels[a].is_rest && !parcels[b].is_rest;
-        (weight(a, b) + weight(b, a)) * if is_cycle { 2.0 } else { 1.0 }
+        let factor = match count(b, a) {
+            _ if parcels[a].is_rest || parcels[b].is_rest => 0.25,
+            0 => 1.0,
+            _ => 2.0,
+        };
+        (weight(a, b) + weight(b, a)) * factor
     };
     let heavier = links.keys().filter(|&&(a, b)| (count(a, b), b) > (count(b, a), a));
     let mut pairs: Vec<_> = heavier.map(|pair| (score(pair), *pair)).collect();

@@ -15,6 +15,7 @@ use crate::ids::Role;
 use crate::ledger::Spend;
 use crate::ledger::event::Answer;
 use crate::ledger::record::{Call, Cause, Errand};
+use crate::mission::special::Source;
 use crate::mission::{
     By, Completion, Delivered, HandBack, Planned, Request, Run, StepState, Submission,
 };
@@ -144,10 +145,11 @@ impl Go<'_> {
                         format!("{path} is changed, and this step delivers no change")
                     }));
                 }
-                if !trespasses.is_empty() {
+                if !trespasses.is_empty() && !step.for_each.is_some_and(Source::forgives_trespass) {
                     return Ok(fail(denial(&trespasses)));
                 }
                 let problem = match submission(hand_back) {
+                    _ if !trespasses.is_empty() => denial(&trespasses),
                     Ok(given) => match self.runs.objections(run, step, &given)?.join("; ") {
                         none if none.is_empty() => return Ok(Next::HandIn(call, Box::new(given))),
                         problems => problems,

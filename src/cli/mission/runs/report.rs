@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::position::{self, list, paths, state};
 use super::{Which, find, show_position};
+use crate::cli::mission::kinds::{Layer, layers};
 use crate::cli::mission::unattended::open_page;
 use crate::cli::{Exit, print};
 use crate::lang::{self, t};
@@ -19,11 +20,15 @@ pub struct Args {
     /// Draw the run's page and open it: the graph, the artifacts and the findings
     #[arg(long)]
     open: bool,
+    /// What to show of a brainstorm; both by default
+    #[arg(long, value_enum)]
+    layer: Option<Layer>,
 }
 
 pub fn run(runs: &Runs, args: Args, json: bool) -> Result<Exit> {
     let run = find(runs, args.which.id.as_deref())?;
     let children = runs.children(&run)?;
+    let (layers, markdown) = layers(runs, &run, args.layer)?;
     let page = args.open.then(|| open_page(runs, &run)).transpose()?;
     if json {
         let mut report = view::report(&run);
@@ -31,6 +36,7 @@ pub fn run(runs: &Runs, args: Args, json: bool) -> Result<Exit> {
         if let Some(page) = page {
             report["page"] = page.to_string_lossy().into();
         }
+        layers.into_iter().for_each(|(name, layer)| report[name] = layer);
         return print::json(&report).map(|()| Exit::Success);
     }
     if let Some(page) = page {
@@ -38,6 +44,7 @@ pub fn run(runs: &Runs, args: Args, json: bool) -> Result<Exit> {
         return Ok(Exit::Success);
     }
     heading(&run)?;
+    markdown.lines().try_for_each(|line| out!("{line}"))?;
     let mut made = Vec::new();
     for run in children.iter().chain([&run]) {
         made.extend(run.steps.iter().filter_map(|step| Some((step, step.output.as_ref()?))));
