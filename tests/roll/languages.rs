@@ -14,7 +14,7 @@ fn has_chinese(text: &str) -> bool {
 fn english_in(text: &str, theirs: &str) -> Vec<String> {
     let not_prose = r"`[^`]*`|\broll( [a-z-]+)*|\S*[/_\[<]\S*|--?[a-z-]+|\b[A-Z]+\b";
     let text = Regex::new(not_prose).unwrap().replace_all(text, "|");
-    let runs = Regex::new(r"[A-Za-z']{2,}(,? [A-Za-z']+)+").unwrap();
+    let runs = Regex::new(r"[A-Za-z']{2,}( [A-Za-z']+)+").unwrap();
     let runs = runs.find_iter(&text).map(|run| run.as_str().to_owned());
     runs.filter(|run| !theirs.contains(run.as_str())).collect()
 }
