@@ -1,28 +1,48 @@
 //! `roll config`.
 
-use std::path::Path;
+mod change;
+mod prices;
+mod show;
+mod tune;
+
+pub(super) use prices::{amount, load_prices};
+pub(super) use show::notice_once;
+
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use jiff::{SignedDuration, Timestamp};
-use serde_json::json;
 
-use super::agent::{load_roster, with_model};
-use super::{Exit, open_workspace, print};
-use crate::board::{State, Stores};
-use crate::config::agents::Choice;
-use crate::config::prices::{Price, Prices};
+use super::Exit;
+use crate::config::policy::Key;
 use crate::error::refuse;
-use crate::ids::Role;
-use crate::ledger::record::Money;
-use crate::role::cast::tune::{self, FEWEST_CYCLES, Suggestion};
-use crate::role::cast::{self, ReviewMode, Standing, Wanted};
-use crate::{text, workspace};
+use crate::workspace::{Workspace, find_home};
 
-/// Show what models cost, and which builder your own history favours
+/// Show or change a setting, and see what models cost
+///
+/// With no key, it lists every setting and where its value comes from. A new value is checked
+/// before it is written, and the file keeps its comments. `lang` (en or zh) belongs to the machine,
+/// and every other setting to the project.
 #[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true, allow_negative_numbers = true)]
 pub struct Args {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
+    /// A setting, as in `limits.attempts`
+    key: Option<String>,
+    /// Its new value, or the items of a list
+    value: Vec<String>,
+    /// List every setting, which is the default
+    #[arg(long, short, conflicts_with = "key")]
+    list: bool,
+    /// Remove the setting, so that it has its default
+    #[arg(long, alias = "unset", requires = "key", conflicts_with = "value")]
+    reset: bool,
+    /// Only the project's settings, in .roll/policy.yaml
+    #[arg(long, global = true, conflicts_with = "global")]
+    project: bool,
+    /// Only the machine's settings, in $ROLL_HOME/config.yaml
+    #[arg(long, global = true)]
+    global: bool,
     /// Print JSON
     #[arg(long, global = true)]
     json: bool,
@@ -30,6 +50,27 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    /// List every setting with its value and its source
+    List,
+    /// Print a setting's value
+    Get {
+        /// A setting, as in `limits.attempts`
+        key: String,
+    },
+    /// Check a value and write it
+    #[command(allow_negative_numbers = true)]
+    Set {
+        /// A setting, as in `limits.attempts`
+        key: String,
+        /// Its new value, or the items of a list
+        #[arg(required = true)]
+        value: Vec<String>,
+    },
+    /// Remove the setting, so that it has its default
+    Unset {
+        /// A setting, as in `limits.attempts`
+        key: String,
+    },
     /// List the prices by which tokens become a cost, with their dates and sources
     Prices {
         /// Show only the price that this model gets
@@ -43,149 +84,55 @@ enum Command {
     },
 }
 
+const LANG: &str = "lang";
+
+enum Named {
+    Lang,
+    Policy(Key),
+}
+
 pub fn run(args: Args) -> Result<Exit> {
-    match args.command {
-        Command::Prices { model } => prices(model, args.json)?,
-        Command::Tune { days } => tune(days, args.json)?,
-    }
+    let command = args.command.unwrap_or(match args.key {
+        None => Command::List,
+        Some(key) if args.reset => Command::Unset { key },
+        Some(key) if args.value.is_empty() => Command::Get { key },
+        Some(key) => Command::Set { key, value: args.value },
+    });
+    let find = |key: &str| find(key, args.project, args.global);
+    match command {
+        Command::List => show::list(args.project, args.global, args.json),
+        Command::Get { key } => show::get(&find(&key)?, args.json),
+        Command::Set { key, value } => change::set(&find(&key)?, &value, args.json),
+        Command::Unset { key } => change::unset(&find(&key)?, args.json),
+        Command::Prices { model } => prices::run(model, args.json),
+        Command::Tune { days } => tune::run(days, args.json),
+    }?;
     Ok(Exit::Success)
 }
 
-pub(super) fn load_prices(home: &Path) -> Result<Prices> {
-    let prices = Prices::load(home)?;
-    prices.warnings().iter().for_each(print::warn);
-    Ok(prices)
-}
-
-/// `$1.25`, `1.25 CNY` or `?`.
-pub(super) fn amount(money: Option<&Money>) -> String {
-    match money {
-        Some(money) if money.in_usd().is_none() => {
-            format!("{:.2} {}", money.amount, money.currency)
-        }
-        _ => text::dollars(money.map(|money| money.amount)),
-    }
-}
-
-fn prices(model: Option<String>, json: bool) -> Result<()> {
-    let home = workspace::find_home()?;
-    let (prices, own) = (load_prices(&home)?, home.join("prices.yaml"));
-    let listed: Vec<(&str, &Price)> = match &model {
-        None => prices.all().collect(),
-        Some(model) => {
-            let price = prices.of(model).ok_or_else(|| {
-                let nearest = text::nearest(model, prices.all().map(|(name, _)| name));
-                refuse(
-                    format!("`{}` has no price", text::one_line(model)),
-                    format!(
-                        "the nearest is `{}`; add any other to {}",
-                        nearest.unwrap_or_default(),
-                        own.display()
-                    ),
-                )
-            })?;
-            vec![(model, price)]
-        }
-    };
-    if json {
-        let entry = |(model, price): &(&str, &Price)| {
-            let mut entry = json!(price);
-            entry["model"] = json!(model);
-            entry
+fn find(typed: &str, in_project: bool, on_machine: bool) -> Result<Named> {
+    if typed.eq_ignore_ascii_case(LANG) {
+        return match in_project {
+            true => Err(refuse("`lang` is a setting of the machine", "leave out `--project`")),
+            false => Ok(Named::Lang),
         };
-        return print::json(
-            &json!({"prices": listed.iter().map(entry).collect::<Vec<_>>(), "file": own}),
-        );
     }
-
-    let mut sources = Vec::new();
-    let rows = listed.iter().map(|(model, price)| {
-        let source = (&price.source, &price.as_of);
-        if !sources.contains(&source) {
-            sources.push(source);
-        }
-        let note = sources.iter().take_while(|other| **other != source).count() + 1;
-        let [input, output, read, write] =
-            [price.input, price.output, price.cache_read, price.cache_write].map(|n| n.to_string());
-        [
-            (*model).to_owned(),
-            input,
-            output,
-            read,
-            write,
-            price.currency.clone(),
-            format!("[{note}]"),
-        ]
-    });
-    print::table(["MODEL", "IN", "OUT", "CACHE READ", "CACHE WRITE", "CURRENCY", "SOURCE"], rows)?;
-    out!()?;
-    for ((source, as_of), note) in sources.into_iter().zip(1..) {
-        let as_of = as_of.as_deref().unwrap_or("?");
-        out!("[{note}] {}", text::one_line(&format!("{source}, as of {as_of}")))?;
+    let key = Key::find(typed, &[LANG, "list", "get", "set", "unset", "prices", "tune"])?;
+    if on_machine {
+        let key = key.setting.key;
+        return Err(refuse(
+            format!("`{key}` is a setting of each project"),
+            "leave out `--global`",
+        ));
     }
-    Ok(out!("Prices are for a million tokens. Add or correct them in {}.", print::path(&own))?)
+    Ok(Named::Policy(key))
 }
 
-fn tune(days: u16, json: bool) -> Result<()> {
-    let workspace = open_workspace()?;
-    let (roster, stores) = (load_roster(&workspace)?, Stores::load(&workspace)?);
-    let board = stores.board();
-    let since = Timestamp::now() - SignedDuration::from_hours(24 * i64::from(days));
-    let records = tune::load_records(&stores.ledger, since, |card| {
-        board.card(card).is_some_and(|card| card.state == State::Drift)
-    })?;
-
-    let (standing, review) = (&Standing::default(), ReviewMode::Auto);
-    let wanted = Wanted { role: Role::Execute, seed: "", builder: None, review, standing };
-    let cast_now: Vec<Choice> = (cast::candidates(&roster, &wanted).into_iter())
-        .filter(|candidate| candidate.rank.is_some())
-        .map(|candidate| Choice { agent: candidate.name, model: candidate.model })
-        .collect();
-    let mut usable = records.clone();
-    usable.retain(|record| cast::cast_named(&roster, &record.agent, None).is_ok());
-    let suggestion = tune::suggest(&usable, &cast_now);
-    if json {
-        return print::json(
-            &json!({"days": days, "builders": records, "suggestions": suggestion.as_slice()}),
-        );
-    }
-    if records.is_empty() {
-        let days = text::count(days.into(), "day");
-        return Ok(out!("No card was built in the last {days}, so there is nothing to go on.")?);
-    }
-
-    let rows = records.iter().map(|record| {
-        [
-            with_model(&record.agent, record.model.as_deref()),
-            format!("{} of {}", record.merged, record.cycles),
-            record.delivery_rate.map_or("?".to_owned(), |rate| format!("{:.0}%", rate * 100.0)),
-            amount(record.cost_per_merged.as_ref()),
-        ]
-    });
-    print::table(["BUILDER", "CYCLES MERGED", "RATE", "COST PER MERGED CARD"], rows)?;
-    out!()?;
-    match suggestion {
-        Some(Suggestion { agent, model, why, .. }) => {
-            let builder = with_model(&agent, model.as_deref());
-            let model = model.map(|model| format!(" --model {}", shell_word(&model)));
-            out!("Build with {builder}: {}.", text::one_line(&why))?;
-            out!("They had different cards, so this is a hint. Nothing was changed. To take it:")?;
-            out!("  roll agent cast execute {}{}", shell_word(&agent), model.unwrap_or_default())?;
-        }
-        None if records.iter().filter(|record| record.cycles >= FEWEST_CYCLES).count() < 2 => {
-            out!(
-                "No suggestion: it takes two builders with {FEWEST_CYCLES} cycles each to compare."
-            )?;
-        }
-        None => out!("No suggestion: no builder is clearly better than the present casting.")?,
-    }
-    Ok(())
+fn machine_file(home: &Path) -> PathBuf {
+    home.join("config.yaml")
 }
 
-fn shell_word(word: &str) -> String {
-    let word = text::one_line(word);
-    match word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:".contains(c)) {
-        true => word,
-        false => format!("'{}'", word.replace('\'', r"'\''")),
-    }
+/// The policy is not read, because a wrong value in it may be the one to put right.
+fn open_project() -> Result<Workspace> {
+    Workspace::open_without_policy(&std::env::current_dir()?, find_home()?)
 }

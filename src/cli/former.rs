@@ -93,6 +93,11 @@ const CAPTURE_COMMAND: &str =
 /// An old spelling's flags that mean nothing to the command that took its place.
 const IDLE_FLAGS: [&str; 1] = ["--rebuild"];
 
+#[cfg(test)]
+pub fn is_former(args: &[OsString]) -> bool {
+    SPELLINGS.iter().any(|(old, _)| Line::read(args).places_of(old).is_some())
+}
+
 /// Returns the command line in today's spelling.
 pub fn respell(args: Vec<OsString>) -> Result<Vec<OsString>> {
     let line = Line::read(&args);

@@ -13,6 +13,7 @@ mod design;
 mod doctor;
 mod findings;
 mod former;
+mod help;
 mod idea;
 mod init;
 mod language;
@@ -46,9 +47,7 @@ use crate::workspace::Workspace;
 /// Works through a backlog with the AI coding CLIs you already have, and proves what it delivered.
 #[derive(Parser)]
 #[command(name = "roll", version, disable_version_flag = true, max_term_width = 100)]
-#[command(
-    after_help = "New here? `roll demo` delivers three cards in a sample project, with no agent or key."
-)]
+#[command(disable_help_subcommand = true)]
 struct Cli {
     /// Print the version
     #[arg(short = 'v', long, short_alias = 'V', action = ArgAction::Version)]
@@ -88,6 +87,9 @@ enum Command {
     Release(release::Args),
     Update(update::Args),
     Demo(demo::Args),
+    Help(help::Args),
+    Completions(help::Completions),
+    Man(help::Man),
 }
 
 /// How a command that ran to its end came out. A [`Refusal`] is exit status 2.
@@ -114,6 +116,12 @@ pub fn main() -> ExitCode {
     language::choose(&args);
     let is_hook =
         args.get(1..3).is_some_and(|it| it == ["lens", "intake"] || it == ["mission", "hook"]);
+    if help::is_overview_wanted(&args) {
+        console::set_colors_enabled(
+            console::colors_enabled() && !args.iter().any(|arg| arg == "--no-color"),
+        );
+        return ExitCode::from(help::overview().unwrap_or_else(|error| report(&error)) as u8);
+    }
     let args = match former::respell(args) {
         Ok(args) => args,
         Err(error) => return ExitCode::from(report(&error) as u8),
@@ -139,15 +147,7 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch(command: Option<Command>) -> Result<Exit> {
-    let Some(command) = command else {
-        if lang::current() == Lang::Zh {
-            let args = ["roll", "-h"].map(Into::into);
-            let asked = clap::Error::new(clap::error::ErrorKind::DisplayHelp);
-            return Ok(language::answer(Cli::command(), &args, &asked)?);
-        }
-        Cli::command().print_help()?;
-        return Ok(Exit::Success);
-    };
+    let Some(command) = command else { return help::overview() };
     match command {
         Command::Init(args) => init::run(args),
         Command::Idea(args) => idea::run(args),
@@ -172,6 +172,9 @@ fn dispatch(command: Option<Command>) -> Result<Exit> {
         Command::Release(args) => release::run(args),
         Command::Update(args) => update::run(args),
         Command::Demo(args) => demo::run(args),
+        Command::Help(args) => help::run(args),
+        Command::Completions(args) => help::completions(args),
+        Command::Man(help::Man {}) => help::man(),
     }
 }
 
@@ -206,6 +209,7 @@ fn report(error: &anyhow::Error) -> Exit {
 fn open_workspace() -> Result<Workspace> {
     let workspace = Workspace::open_here()?;
     workspace.policy.warnings.iter().for_each(print::warn);
+    config::notice_once(&workspace);
     Ok(workspace)
 }
 

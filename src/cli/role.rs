@@ -37,6 +37,7 @@ enum Command {
     Ls(Which),
     /// Print a role's system prompt
     Show {
+        /// The role
         name: String,
         /// Print its contract instead, as contract.json
         #[arg(long)]
@@ -72,6 +73,7 @@ struct Which {
 
 #[derive(clap::Args)]
 struct Run {
+    /// The role
     name: String,
     /// The CLI to start [default: $ROLE_TOOL, the brain's `tool`, or claude]
     #[arg(long)]

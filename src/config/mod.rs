@@ -1,6 +1,7 @@
 //! Settings, read once into typed values.
 
 pub mod agents;
+pub mod edit;
 pub mod policy;
 pub mod prices;
 pub mod yaml;

@@ -99,7 +99,7 @@ impl Prices {
             };
             self.models.insert(entry.key().trim().to_lowercase(), price);
         }
-        self.warnings.extend(document.into_warnings());
+        self.warnings.extend(document.take_warnings());
         Ok(())
     }
 }

@@ -54,12 +54,22 @@ impl Document {
         }
     }
 
-    pub fn root(&self) -> Node<'_> {
-        Node { document: self, steps: Vec::new(), value: &self.value }
+    /// One key and its value from the command line, whose complaints name no file.
+    pub fn typed(key: &str, value: Value) -> Self {
+        let value = Value::Mapping([(key.into(), value)].into_iter().collect());
+        Self { path: PathBuf::new(), text: String::new(), value, warnings: RefCell::default() }
     }
 
-    pub fn into_warnings(self) -> Vec<String> {
-        self.warnings.into_inner()
+    pub(super) fn value(&self) -> &Value {
+        &self.value
+    }
+
+    pub fn take_warnings(&self) -> Vec<String> {
+        self.warnings.take()
+    }
+
+    pub fn root(&self) -> Node<'_> {
+        Node { document: self, steps: Vec::new(), value: &self.value }
     }
 }
 
@@ -105,6 +115,10 @@ impl<'a> Node<'a> {
             .map_or(1, |at| at.line())
     }
 
+    pub fn path(&self) -> &'a Path {
+        &self.document.path
+    }
+
     /// `path:line`.
     pub fn place(&self) -> String {
         format!("{}:{}", self.document.path.display(), self.line())
@@ -115,7 +129,11 @@ impl<'a> Node<'a> {
             self.steps.iter().map(|(_, name)| name.as_str()).filter(|name| !name.is_empty());
         let name = names.collect::<Vec<_>>().join(".");
         let subject = if name.is_empty() { "the file".to_owned() } else { format!("`{name}`") };
-        refuse(format!("{}: {}", self.place(), text::one_line(&format!("{subject} {what}"))), hint)
+        let message = text::one_line(&format!("{subject} {what}"));
+        if self.document.path.as_os_str().is_empty() {
+            return refuse(message, hint);
+        }
+        refuse(format!("{}: {message}", self.place()), hint)
     }
 
     pub fn warn(&self, what: impl fmt::Display) {
@@ -138,6 +156,10 @@ impl<'a> Node<'a> {
         let mut entries = self.value.as_mapping()?.iter().enumerate();
         let (index, (_, value)) = entries.find(|(_, (name, _))| name.as_str() == Some(key))?;
         (!value.is_null()).then(|| self.child(index, key.to_owned(), value))
+    }
+
+    pub fn find(&self, keys: &[&str]) -> Option<Self> {
+        keys.iter().try_fold(self.clone(), |node, key| node.get(key))
     }
 
     pub fn read<T>(&self, key: &str, read: impl FnOnce(&Self) -> Result<T>) -> Result<Option<T>> {
@@ -164,7 +186,14 @@ impl<'a> Node<'a> {
 
     /// Checks that this is a map, and warns of each key that is not one of `known`.
     pub fn expect_keys(&self, known: &[&str]) -> Result<()> {
-        for entry in self.entries()?.iter().filter(|entry| !known.contains(&entry.key())) {
+        self.expect_keys_besides(known, &[])
+    }
+
+    /// The `tolerated` keys get no warning, and are never suggested.
+    pub fn expect_keys_besides(&self, known: &[&str], tolerated: &[&str]) -> Result<()> {
+        let is_unknown =
+            |entry: &&Self| !known.contains(&entry.key()) && !tolerated.contains(&entry.key());
+        for entry in self.entries()?.iter().filter(is_unknown) {
             let nearest = text::nearest(entry.key(), known.iter().copied()).unwrap_or_default();
             let key = entry.key();
             entry.warn(format!("unknown key `{key}` is ignored; the nearest is `{nearest}`"));

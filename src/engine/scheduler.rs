@@ -9,7 +9,6 @@ use anyhow::{Result, anyhow};
 use serde_json::json;
 
 use super::driver::{self, Report, Task};
-use super::trouble::STRIKES;
 use super::{Engine, upkeep};
 use crate::backlog::{self, Backlog, Status};
 use crate::board::{Board, Card, Facts, State};
@@ -186,7 +185,7 @@ impl<'e> Scheduler<'e> {
             }
             Report::FalseStart(reason) => {
                 *self.mishaps.entry(card.clone()).or_default() += 1;
-                if self.false_starts >= STRIKES {
+                if self.false_starts >= engine.workspace.policy.limits.pause_after as usize {
                     engine.pause(format!("no card can start: {reason}"))?;
                 }
                 (Some(reason), true)

@@ -14,9 +14,6 @@ use crate::ledger::record::Cause;
 use crate::process::{self, Child, Ending, Stop};
 use crate::{files, text};
 
-/// This many failures in a row that are no card's fault pause the loop.
-pub(super) const STRIKES: usize = 3;
-
 const NOTIFY_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// With less than this free, an agent or a test may fail for want of room.
@@ -69,7 +66,8 @@ impl Engine {
     /// Pauses, with a diagnosis, if the last cycles all failed for reasons other than their cards.
     pub(super) fn check_breaker(&self) -> Result<()> {
         let failures = self.ledger.failures_in_a_row()?;
-        let Some(last) = failures.first().filter(|_| failures.len() >= STRIKES) else {
+        let strikes = self.workspace.policy.limits.pause_after as usize;
+        let Some(last) = failures.first().filter(|_| failures.len() >= strikes) else {
             return Ok(());
         };
         if self.ledger.pause()?.is_some() {

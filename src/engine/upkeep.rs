@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::cycle::{Cycle, Step};
 use crate::backlog::{self, Status};
@@ -149,7 +149,6 @@ pub struct Freed {
 
 /// Removes slots, caches and the logs of cycles that ended long ago. Refs and evidence stay.
 pub fn collect_garbage(workspace: &Arc<Workspace>) -> Result<Freed> {
-    const KEEP_LOGS: SignedDuration = SignedDuration::from_hours(30 * 24);
     if let Some(_lock) = workspace.try_lock_loop()? {
         process::end_orphans(&workspace.slug())?;
     }
@@ -164,7 +163,7 @@ pub fn collect_garbage(workspace: &Arc<Workspace>) -> Result<Freed> {
         .collect();
     for cycle in ledger.cycles()? {
         let folder = workspace.state_dir().join("logs").join(cycle.id.as_str());
-        if cycle.ended.is_some_and(|at| at + KEEP_LOGS < Timestamp::now())
+        if cycle.ended.is_some_and(|at| at + workspace.policy.limits.keep_logs < Timestamp::now())
             && !open.contains(&cycle.card)
             && folder.exists()
         {

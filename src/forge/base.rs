@@ -56,7 +56,7 @@ impl Base {
 }
 
 /// The forge that the policy names, or that `auto` means here. `None` when `auto` cannot tell.
-pub(super) fn find_kind(workspace: &Workspace) -> Result<Option<ForgeKind>> {
+pub fn find_kind(workspace: &Workspace) -> Result<Option<ForgeKind>> {
     if let Some(kind) = workspace.policy.forge {
         return Ok(Some(kind));
     }

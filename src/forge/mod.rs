@@ -5,7 +5,7 @@ pub mod claim;
 mod connect;
 pub mod host;
 
-pub use base::Base;
+pub use base::{Base, find_kind};
 pub use connect::{Examined, Hosted, commit_url};
 
 use std::sync::Arc;

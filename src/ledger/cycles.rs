@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::event::{Awaited, End, Event, GateResult};
 use super::record::{Cause, Proof};
 use super::{Entry, Ledger, Spend, damaged, time};
+use crate::config::policy::MOST_STRIKES;
 use crate::ids::{CardId, CycleId, Role};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -108,8 +109,8 @@ impl Ledger {
         let recent = self.cycle_rows(
             "WHERE outcome IN ('merged', 'failed')
                AND last_seq > (SELECT coalesce(max(seq), 0) FROM events WHERE type = 'unpaused')
-             ORDER BY last_seq DESC LIMIT 10",
-            [],
+             ORDER BY last_seq DESC LIMIT ?1",
+            [MOST_STRIKES],
         )?;
         Ok(recent
             .into_iter()

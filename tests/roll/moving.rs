@@ -64,6 +64,12 @@ setup offboard
 setup offboard --confirm --only clients
 config prices show
 config tune
+config jobs
+config jobs 1 --project
+config --list
+config lang
+config lang en --global
+config lang --reset
 supervisor
 supervisor status --json
 supervisor observe
@@ -77,6 +83,20 @@ supervisor live --watch --interval 2
 supervisor route --role peer_reviewer --story US-002 --json
 supervisor route --role designer
 supervisor delivery US-001
+";
+
+/// Other scenarios run these, so here they only have to be understood.
+const UNDERSTOOD: &str = "
+release --dry-run --yes --json
+release --showcase
+release verify 1.0.0 --no-latest
+delta prepare US-002 --trigger host-guided --topology solo --profile standard --preset P --resolution F --json
+delta validate --delegation D --stage peer --preflight-receipt F
+delta preflight --delegation D --stage builder
+delta conclude --delegation D --delivery-disposition owner_hold
+delta status --story US-002
+delta rigs --refresh
+delta metrics
 ";
 
 /// Each of these is refused, with words from its answer.
@@ -117,6 +137,9 @@ fn every_old_command_works_or_answers_with_what_replaces_it() {
     let outputs = WORKING.trim().lines().map(|line| (line, world.roll(line.split(' '))));
     let failed: Vec<_> = outputs.filter(|(_, output)| output.code != Some(0)).collect();
     assert!(failed.is_empty(), "{failed:#?}");
+    for line in UNDERSTOOD.trim().lines() {
+        world.roll(line.split(' ').chain(["--help"])).ok();
+    }
     for (line, answer) in ANSWERED {
         let output = world.roll(line.split(' ')).exits(2);
         assert!(!output.stderr.contains("Usage:"), "roll {line}: {}", output.stderr);

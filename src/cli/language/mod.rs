@@ -9,10 +9,11 @@ use std::sync::OnceLock;
 use anyhow::Result;
 
 use super::print;
+use crate::config::yaml::Document;
 use crate::lang::{self, Lang};
-use crate::{files, workspace};
+use crate::workspace;
 
-pub use usage::answer;
+pub use usage::{answer, translate};
 
 static SOURCE: OnceLock<Option<&str>> = OnceLock::new();
 
@@ -66,8 +67,6 @@ pub fn variable(name: &str) -> Option<String> {
 
 /// A file that cannot be read is reported by `roll config`, and must not stop every command.
 fn load_setting() -> Option<String> {
-    let file =
-        files::load_text(&workspace::find_home().ok()?.join("config.yaml"), files::MIB).ok()??;
-    let settings: serde_yaml::Value = serde_yaml::from_str(&file.text).ok()?;
-    Some(settings.get("lang")?.as_str()?.to_owned())
+    let file = Document::load(&workspace::find_home().ok()?.join("config.yaml")).ok()??;
+    file.root().get("lang")?.text().ok()
 }

@@ -30,10 +30,12 @@ enum Command {
     Stop,
     /// End a card's cycle now, keeping its work
     Cancel {
+        /// The card
         id: String,
     },
     /// Let a card that changes a protected path, or is tagged manual-merge, land
     Approve {
+        /// The card
         id: String,
     },
     Plan(plan::Args),

@@ -25,9 +25,15 @@ pub enum Command {
     /// List the missions
     List,
     /// Show a mission's steps, escalations and limits
-    Show { key: String },
+    Show {
+        /// The mission
+        key: String,
+    },
     /// Check a mission's file, or all of them
-    Validate { key: Option<String> },
+    Validate {
+        /// The mission
+        key: Option<String>,
+    },
     /// Start a run, and show its first step
     Run(RunArgs),
     /// Begin the next step, or show the active one

@@ -26,9 +26,17 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Print the sections that a role's document needs
-    Show { role: String },
+    Show {
+        /// The role
+        role: String,
+    },
     /// Check that a Markdown or JSON file has them
-    Validate { role: String, file: PathBuf },
+    Validate {
+        /// The role
+        role: String,
+        /// The document
+        file: PathBuf,
+    },
 }
 
 pub fn run(library: &Library, Args { command, json }: Args) -> Result<Exit> {

@@ -15,6 +15,7 @@ use crate::{files, text};
 /// Ask a role a suite of questions, and report pass@1 and pass^k; each run is a paid call
 #[derive(clap::Args)]
 pub struct Args {
+    /// The role
     name: String,
     /// A case to a line [default: tests/recall.jsonl in the brain]
     #[arg(long, value_name = "FILE")]

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::draft::{Draft, quoted};
+use super::draft::Draft;
 use super::{Choice, read};
+use crate::config::edit::quoted;
 use crate::error::refuse;
 use crate::ids::Role;
 use crate::text;

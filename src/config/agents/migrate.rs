@@ -8,8 +8,9 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::built_in;
-use super::draft::{Draft, quoted};
+use super::draft::Draft;
 use super::read;
+use crate::config::edit::quoted;
 use crate::config::yaml::{Document, Node};
 use crate::text;
 

@@ -49,7 +49,7 @@ pub(super) fn roster(root: &Path, documents: Vec<Document>) -> Result<Roster> {
     for file in &files {
         bind(&mut roster, file)?;
     }
-    roster.warnings = documents.into_iter().flat_map(Document::into_warnings).collect();
+    roster.warnings = documents.iter().flat_map(Document::take_warnings).collect();
     Ok(roster)
 }
 

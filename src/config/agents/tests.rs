@@ -201,7 +201,7 @@ fn a_migration_adds_to_a_file_in_its_own_layout() {
         ("defaults: {}\n", format!("defaults: {{story: {{roles: {{{added}}}}}}}\n")),
         (
             "defaults:\n  story:\n    roles: {design: kimi}",
-            format!("defaults:\n  story:\n    roles: {{{added}, design: kimi}}\n"),
+            format!("defaults:\n  story:\n    roles: {{design: kimi, {added}}}\n"),
         ),
         ("roles:\n  execute: kimi\n", "roles:\n  execute: kimi\n".to_owned()),
     ] {

@@ -131,7 +131,7 @@ impl Packs {
                     return Err(name.wrong("names no pack", "`roll mission packs list` has them"));
                 }
             }
-            packs.warnings.extend(document.into_warnings());
+            packs.warnings.extend(document.take_warnings());
         }
         packs.all.sort_by(|a, b| a.key.cmp(&b.key));
         Ok(packs)

@@ -13,8 +13,10 @@ use crate::role::artifact::slug;
 pub enum Command {
     /// End the active step short of complete, which blocks the steps after it
     Fail {
+        /// How the step ended
         #[arg(value_parser = ["partial", "failed"])]
         how: String,
+        /// Why, in a sentence
         #[arg(required = true)]
         reason: Vec<String>,
         #[command(flatten)]
@@ -26,6 +28,7 @@ pub enum Command {
     Block {
         #[command(flatten)]
         step: Step,
+        /// Why, in a sentence
         #[arg(required = true)]
         reason: Vec<String>,
     },
@@ -33,6 +36,7 @@ pub enum Command {
     Reopen {
         #[command(flatten)]
         step: Step,
+        /// Why, in a sentence
         #[arg(required = true)]
         reason: Vec<String>,
     },
@@ -40,15 +44,21 @@ pub enum Command {
     Reroute {
         #[command(flatten)]
         step: Step,
+        /// The role that takes the step
         role: String,
+        /// Why, in a sentence
         #[arg(required = true)]
         reason: Vec<String>,
     },
     /// Send trouble from one role to another, whose last completed step is reopened
     Escalate {
+        /// The role that found the trouble
         from: String,
+        /// The role that is to put it right
         to: String,
+        /// What went wrong
         trigger: String,
+        /// What is to be done about it
         #[arg(required = true)]
         action: Vec<String>,
         /// The run; by default the newest unfinished one

@@ -1,0 +1,88 @@
+//! `roll config prices`.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::json;
+
+use crate::cli::print;
+use crate::config::prices::{Price, Prices};
+use crate::error::refuse;
+use crate::ledger::record::Money;
+use crate::{text, workspace};
+
+pub fn load_prices(home: &Path) -> Result<Prices> {
+    let prices = Prices::load(home)?;
+    prices.warnings().iter().for_each(print::warn);
+    Ok(prices)
+}
+
+/// `$1.25`, `1.25 CNY` or `?`.
+pub fn amount(money: Option<&Money>) -> String {
+    match money {
+        Some(money) if money.in_usd().is_none() => {
+            format!("{:.2} {}", money.amount, money.currency)
+        }
+        _ => text::dollars(money.map(|money| money.amount)),
+    }
+}
+
+pub fn run(model: Option<String>, json: bool) -> Result<()> {
+    let home = workspace::find_home()?;
+    let (prices, own) = (load_prices(&home)?, home.join("prices.yaml"));
+    let listed: Vec<(&str, &Price)> = match &model {
+        None => prices.all().collect(),
+        Some(model) => {
+            let price = prices.of(model).ok_or_else(|| {
+                let nearest = text::nearest(model, prices.all().map(|(name, _)| name));
+                refuse(
+                    format!("`{}` has no price", text::one_line(model)),
+                    format!(
+                        "the nearest is `{}`; add any other to {}",
+                        nearest.unwrap_or_default(),
+                        own.display()
+                    ),
+                )
+            })?;
+            vec![(model, price)]
+        }
+    };
+    if json {
+        let entry = |(model, price): &(&str, &Price)| {
+            let mut entry = json!(price);
+            entry["model"] = json!(model);
+            entry
+        };
+        return print::json(
+            &json!({"prices": listed.iter().map(entry).collect::<Vec<_>>(), "file": own}),
+        );
+    }
+
+    let mut sources = Vec::new();
+    let rows = listed.iter().map(|(model, price)| {
+        let source = (&price.source, &price.as_of);
+        if !sources.contains(&source) {
+            sources.push(source);
+        }
+        let note = sources.iter().take_while(|other| **other != source).count() + 1;
+        let [input, output, read, write] =
+            [price.input, price.output, price.cache_read, price.cache_write].map(|n| n.to_string());
+        [
+            (*model).to_owned(),
+            input,
+            output,
+            read,
+            write,
+            price.currency.clone(),
+            format!("[{note}]"),
+        ]
+    });
+    print::table(["MODEL", "IN", "OUT", "CACHE READ", "CACHE WRITE", "CURRENCY", "SOURCE"], rows)?;
+    out!()?;
+    for ((source, as_of), note) in sources.into_iter().zip(1..) {
+        let (source, as_of) =
+            (text::one_line(source), text::one_line(as_of.as_deref().unwrap_or("?")));
+        out!("[{note}] {source}, as of {as_of}")?;
+    }
+    Ok(out!("Prices are for a million tokens. Add or correct them in {}.", print::path(&own))?)
+}

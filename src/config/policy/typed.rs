@@ -1,0 +1,94 @@
+//! A key and a value as they are typed on the command line.
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::Policy;
+use super::former::{self, FORMER};
+use super::settings::{Read, SETTINGS, Setting};
+use crate::config::yaml::Document;
+use crate::error::refuse;
+use crate::text;
+
+/// A setting, by its own name or by the TypeScript Roll's.
+pub struct Key {
+    pub setting: &'static Setting,
+    name: &'static str,
+    read: Read,
+}
+
+impl Key {
+    /// In any case, and with `-` for `_`. `others` are the caller's own keys, for the hint.
+    pub fn find(typed: &str, others: &[&'static str]) -> Result<Self> {
+        let key = typed.trim().to_lowercase().replace('-', "_");
+        if let Some(setting) = Setting::named(&key) {
+            return Ok(Self { setting, name: setting.key, read: setting.read });
+        }
+        if let Some(former) = FORMER.iter().find(|former| former.key == key)
+            && let Some(setting) = Setting::named(former.now)
+        {
+            return Ok(Self { setting, name: former.key, read: former.read });
+        }
+        let typed = text::clip(&text::one_line(typed), 80);
+        if former::was_a_setting(&key) {
+            return Err(refuse(
+                format!("`{typed}` is a setting of the TypeScript Roll that has no counterpart"),
+                "`roll config --list` shows the settings, and `roll help moving` says what changed",
+            ));
+        }
+        let key = text::clip(&key, 80);
+        let names = SETTINGS.iter().map(|setting| setting.key).chain(others.iter().copied());
+        let distance = |name: &&str| {
+            let ways = name.split('.').chain([*name]);
+            ways.map(|way| strsim::damerau_levenshtein(&key, way)).min()
+        };
+        let nearest = names.min_by_key(distance).unwrap_or_default();
+        Err(refuse(
+            format!("there is no setting `{typed}`"),
+            format!("the nearest is `{nearest}`; `roll config --list` shows them all"),
+        ))
+    }
+
+    /// Checks the words as the parser would, and returns the value for the file.
+    pub fn value(&self, words: &[String]) -> Result<Value> {
+        let key = self.name;
+        let is_list = self.read(serde_yaml::Value::Sequence(Vec::new())).is_ok();
+        let value = self.read(match words {
+            [list] if is_list => split_list(list).into(),
+            [word] => word.as_str().into(),
+            _ if is_list => words.into(),
+            _ => return Err(refuse(format!("`{key}` takes one value"), "put it in quotes")),
+        })?;
+        match value {
+            Value::Null => Err(refuse(
+                format!("`{key}` cannot be empty"),
+                format!("`roll config unset {key}` removes it"),
+            )),
+            value => Ok(value),
+        }
+    }
+
+    fn read(&self, value: serde_yaml::Value) -> Result<Value> {
+        let (document, mut policy) = (Document::typed(self.name, value), Policy::default());
+        for node in document.root().entries()? {
+            (self.read)(&node, &mut policy)?;
+        }
+        Ok((self.setting.show)(&policy))
+    }
+}
+
+/// Reads `[a, b]` or `a,b`. A comma between braces is a part of a glob.
+fn split_list(list: &str) -> Vec<String> {
+    if let Ok(items) = serde_yaml::from_str(list) {
+        return items;
+    }
+    let inside = list.trim().strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+    let mut depth = 0;
+    let is_gap = |c: char| {
+        depth += i32::from(c == '{') - i32::from(c == '}');
+        c == ',' && depth == 0
+    };
+    let items =
+        inside.unwrap_or(list).split(is_gap).map(|item| item.trim().trim_matches(['"', '\'']));
+    items.filter(|item| !item.is_empty()).map(str::to_owned).collect()
+}
