@@ -18,6 +18,7 @@ const FOLDER: &str = ".roll/packets";
 pub enum Command {
     /// Write an empty packet under .roll/packets
     New {
+        /// The type of packet
         #[arg(value_name = "TYPE")]
         kind: PacketType,
         /// The work, in one line
@@ -30,6 +31,7 @@ pub struct ReviewArgs {
     /// A Markdown file, or a card's id
     #[arg(value_name = "FILE|CARD")]
     packet: PathBuf,
+    /// What you decide
     verdict: Verdict,
     /// Why
     #[arg(long)]

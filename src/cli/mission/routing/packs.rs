@@ -22,7 +22,10 @@ enum Command {
     /// List the packs
     List,
     /// Print a pack's roles and its mission
-    Show { key: String },
+    Show {
+        /// The pack
+        key: String,
+    },
     /// Rank the packs by how well they fit a packet or a card
     Suggest {
         /// A Markdown file, or a card's id
@@ -30,7 +33,10 @@ enum Command {
         packet: PathBuf,
     },
     /// Show who produces each artifact, and who takes it next
-    Chain { key: String },
+    Chain {
+        /// The pack
+        key: String,
+    },
 }
 
 pub fn run(Args { command }: Args, json: bool) -> Result<()> {
