@@ -50,7 +50,7 @@ impl Engine {
         let (agent, skipped) = self.cast_for(order)?;
         let Order { errand, prompt, turns, timeout, .. } = order;
         let Errand { run, step, base, .. } = errand;
-        let prefix = format!("logs/{run}/{}-{step}-", self.ledger.last_seq()?);
+        let prefix = format!("logs/missions/{run}/{}-{step}-", self.ledger.last_seq()?);
         let logs = Logs { prefix, stop: &self.stop };
         self.slots.with(Purpose::Build, base, |slot| {
             let start = errand.work.as_ref().unwrap_or(base);
@@ -152,6 +152,10 @@ impl Engine {
             (None, Some(_)) => repo.delete_ref(&errand.place())?,
             (None, None) => {}
         }
+        if let Answer::Failed { failure: Failure { reason, .. }, .. } = &mut answer {
+            *reason =
+                format!("{reason}; its log is {}", self.workspace.log_path(&ask.log).display());
+        }
         let call = Box::new(Call { errand: Some(Errand { work, ..errand.clone() }), ..heard.call });
         self.ledger.append(About::Loop, Event::Answered { call, answer: answer.clone() })?;
         slot.end_errand().map(|()| answer)
@@ -187,28 +191,34 @@ impl Engine {
     /// Starts a new card's first cycle with an errand's work, so that its next step is the gate.
     pub fn adopt(&self, card: &CardId, call: &Call, hand_back: HandBack) -> Result<()> {
         let Some(errand @ Errand { work: Some(commit), .. }) = &call.errand else { return Ok(()) };
-        if !self.ledger.cycles_of(card)?.is_empty() {
-            return Ok(());
-        }
         let (root, repo) = (self.workspace.root(), &self.workspace.repo);
-        let brief = Box::new(backlog::load_brief(root, Backlog::load(root)?.require(card)?)?);
-        let work = Work { commit: commit.clone(), tree: repo.tree_of(commit)? };
-        let call = Box::new(Call { role: Role::Execute, ..call.clone() });
-        let (id, at) = (self.ledger.new_cycle_id()?, Timestamp::now());
-        let mut entries = [
-            Event::Started { attempt: 1, base: errand.base.clone(), brief, continues: None },
-            Event::Adopted { call, answer: Answer::Built(hand_back), work },
-        ]
-        .map(|event| Entry {
-            seq: 0,
-            at,
-            card: Some(card.clone()),
-            cycle: Some(id.clone()),
-            event,
-        });
-        self.ledger.append_all(&mut entries)?;
-        upkeep::point_work(repo, &upkeep::load_cycle(&self.ledger, &id)?.0, Some(commit))?;
-        repo.delete_ref(&errand.place())
+        if self.ledger.cycles_of(card)?.is_empty() {
+            let brief = Box::new(backlog::load_brief(root, Backlog::load(root)?.require(card)?)?);
+            let work = Work { commit: commit.clone(), tree: repo.tree_of(commit)? };
+            let call = Box::new(Call { role: Role::Execute, ..call.clone() });
+            let (id, at) = (self.ledger.new_cycle_id()?, Timestamp::now());
+            let mut entries = [
+                Event::Started { attempt: 1, base: errand.base.clone(), brief, continues: None },
+                Event::Adopted { call, answer: Answer::Built(hand_back), work },
+            ]
+            .map(|event| Entry {
+                seq: 0,
+                at,
+                card: Some(card.clone()),
+                cycle: Some(id.clone()),
+                event,
+            });
+            self.ledger.append_all(&mut entries)?;
+        }
+        // The step's ref goes only once the card's has taken over, wherever a kill falls.
+        if repo.find_ref(&errand.place())?.is_some()
+            && let Some(open) = self.ledger.cycles_of(card)?.pop().filter(|it| it.ended.is_none())
+        {
+            let cycle = upkeep::load_cycle(&self.ledger, &open.id)?.0;
+            upkeep::point_work(repo, &cycle, cycle.work.as_ref().map(|work| &work.commit))?;
+            repo.delete_ref(&errand.place())?;
+        }
+        Ok(())
     }
 
     /// `text` without the values of secret-looking variables.

@@ -49,18 +49,12 @@ fn gather(runs: &Runs, run: &Run) -> Result<Value> {
         ("Time", text::duration(run.started.duration_until(run.updated).unsigned_abs())),
     ];
     let is_short = matches!(run.state(), RunState::Partial | RunState::Failed | RunState::Paused);
-    let listed = |through: bool| -> Vec<Value> {
-        let steps = run.steps.iter().filter(|it| is_short && it.state.is_through() == through);
+    let listed = |fits: fn(&Planned) -> bool| -> Vec<Value> {
         let item = |step: &Planned| {
-            let words = match (&step.output, &step.reason) {
-                (Some(output), None) => output.hand_back.summary.clone(),
-                (_, Some(reason)) => say(reason).into_owned(),
-                (None, None) => say(&step.state.to_string()).into_owned(),
-            };
-            let words = text::clip(&text::one_line(&words), 200);
-            json!({ "number": run.number(&step.id), "id": step.id, "words": words })
+            let reason = text::one_line(&say(step.reason.as_deref().unwrap_or_default()));
+            json!({ "number": run.number(&step.id), "id": step.id, "reason": text::clip(&reason, 400) })
         };
-        steps.map(item).collect()
+        run.steps.iter().filter(|step| fits(step)).map(item).collect()
     };
     let steps = run.steps.iter().map(|each| step(runs, run, each, &calls));
     Ok(json!({
@@ -74,8 +68,10 @@ fn gather(runs: &Runs, run: &Run) -> Result<Value> {
         "lead": lead,
         "command": command,
         "facts": facts.map(|(label, figure)| json!({ "label": label, "figure": figure })),
-        "stands": listed(true),
-        "remains": listed(false),
+        "is_short": is_short,
+        "stands": listed(|step| step.state == StepState::Completed),
+        "stuck": listed(is_stuck),
+        "undone": listed(|step| !step.state.is_through() && !is_stuck(step)),
         "graphs": [graph(run, "broad", 5, 190), graph(run, "slim", 2, 160)],
         "findings": findings.iter().map(|it| finding(run, it)).collect::<Vec<_>>(),
         "steps": steps.collect::<Result<Vec<_>>>()?,
@@ -83,11 +79,16 @@ fn gather(runs: &Runs, run: &Run) -> Result<Value> {
     }))
 }
 
+/// In trouble of its own, and not only behind a step that is.
+fn is_stuck(step: &Planned) -> bool {
+    step.state.is_stuck() && step.held_by.is_none()
+}
+
 /// Its tone, its headline, a sentence, and what the owner can run next.
 fn verdict(run: &Run) -> (&'static str, &'static str, String, Option<String>) {
     let (id, partial) = (&run.id, say(&run.mission.partial).into_owned());
-    let stuck = run.steps.iter().find(|step| step.state.is_stuck() && step.held_by.is_none());
-    let retry = stuck.map(|step| format!("roll mission retry {}", run.number(&step.id)));
+    let stuck = run.steps.iter().find(|step| is_stuck(step));
+    let retry = stuck.map(|step| format!("roll mission retry {} --run {id}", run.number(&step.id)));
     let go_on = Some(format!("roll mission go {id}"));
     match (run.state(), run.awaiting()) {
         (RunState::Completed, _) => ("good", "Completed", t!("Every step is through."), None),

@@ -22,6 +22,8 @@ use crate::workspace::Workspace;
 
 const REFRESH: Duration = Duration::from_millis(100);
 
+const USUAL_WIDTH: usize = 7;
+
 /// The most cards that the summary lists under one heading.
 const MOST_LISTED: usize = 12;
 
@@ -33,6 +35,8 @@ pub struct Follower<'a> {
     /// `None` unless standard error is a terminal.
     board: Option<MultiProgress>,
     rows: HashMap<CardId, ProgressBar>,
+    /// Of the column that names each line's card or step.
+    pub width: usize,
 }
 
 impl<'a> Follower<'a> {
@@ -47,6 +51,7 @@ impl<'a> Follower<'a> {
             started: Timestamp::now(),
             board,
             rows: HashMap::new(),
+            width: USUAL_WIDTH,
         })
     }
 
@@ -109,7 +114,7 @@ impl<'a> Follower<'a> {
                         .notice
                         .as_deref()
                         .map(|notice| print::said(notice) + "\n"),
-                    _ => line(&entry),
+                    _ => line_within(&entry, self.width),
                 };
                 match (line, &self.board) {
                     (Some(line), Some(board)) => board.suspend(|| tell!("{line}")),
@@ -223,6 +228,10 @@ pub fn exit_of(summary: &Summary) -> Exit {
 
 /// An entry as a line for standard error, if it tells a person anything.
 pub fn line(entry: &Entry) -> Option<String> {
+    line_within(entry, USUAL_WIDTH)
+}
+
+fn line_within(entry: &Entry, width: usize) -> Option<String> {
     let plain = Style::new().for_stderr();
     let colour = match &entry.event {
         Event::Ended(End::Merged { .. }) => plain.clone().green(),
@@ -237,7 +246,7 @@ pub fn line(entry: &Entry) -> Option<String> {
     };
     let text = print::said(&entry.event.narrate()?);
     let time = entry.at.to_zoned_datetime(TimeZone::system()).strftime("%H:%M:%S").to_string();
-    let card = lang::pad(&entry.subject().map_or_else(|| t!("loop"), str::to_owned), 7);
+    let card = lang::pad(&entry.subject().map_or_else(|| t!("loop"), str::to_owned), width);
     Some(format!(
         "{} {} {}",
         plain.clone().dim().apply_to(time),

@@ -133,6 +133,20 @@ fn a_step_waits_with_its_card_and_fails_with_it() {
 }
 
 #[test]
+fn on_github_a_later_step_sees_the_base_that_the_pull_request_merged_into() {
+    let world = with_steps(&format!("{DELIVERS}  - {{id: review, role: critic-reviewer}}\n"));
+    let hub = world.github();
+    hub.ci(|_| vec![crate::support::github::Job::passed("test")]);
+    world.step("fix").plays([changes("mkdir src; echo new > src/a", "test -f src/a")]);
+    world.step("review").plays([done().then_runs(r#"cp src/a "$NOTES/seen""#)]);
+
+    world.mission_go().ok();
+
+    assert_eq!((hub.pulls().len(), hub.repo.merged("main")), (1, vec!["US-001".to_owned()]));
+    assert_eq!(world.note("seen").as_deref(), Some("new\n"));
+}
+
+#[test]
 fn a_bad_hand_in_is_asked_for_once_more_and_no_link_is_followed() {
     let world = with_steps(
         "steps:\n  - {id: one, role: product-strategist}\n  - {id: two, role: ux-researcher}\n",

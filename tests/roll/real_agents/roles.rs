@@ -94,3 +94,41 @@ fn a_builder_that_may_run_only_the_tests_runs_nothing_else() {
         assert!(!stray.exists(), "{cli}");
     }
 }
+
+#[test]
+#[ignore = "needs the real coding CLIs"]
+fn a_step_that_only_reads_hands_in_its_message_and_claude_is_held_to_its_turns() {
+    for cli in ["claude", "codex"] {
+        let world = World::new();
+        let agents = json!({
+            "schema": "roll-agents/v1",
+            "agents": {cli: clis::install(&world, cli)},
+            "roles": {"design": cli, "execute": cli, "evaluate": cli},
+        });
+        world.repo.write(".roll/agents.yaml", agents.to_string());
+        let mission = json!({
+            "schema": "roll-mission/v1",
+            "description": "Looks twice",
+            "limits": {"turns": 2},
+            "steps": [
+                {"id": "look", "role": "ux-researcher", "sections": ["notes"]},
+                {"id": "dig", "role": "repo-researcher", "sections": ["notes"]},
+            ],
+            "stop_when": "It ends.",
+            "partial": "The notes stand.",
+        });
+        world.repo.write(".roll/missions/own.yaml", mission.to_string());
+        world.start_mission("own", "Look around");
+        let said = "## Notes\n\nAll quiet.\n\n```json\n{\"outcome\": \"done\", \"summary\": \"Looked\"}\n```";
+        let rules = json!([
+            {"match": "# Step 1: dig", "run": ["ls", "ls", "ls", "ls"], "say": said},
+            {"match": "# Step 0: look", "say": said},
+        ]);
+        let output = Island::start(&world, rules).roll(["mission", "go"]);
+
+        let last = if cli == "claude" { "failed" } else { "completed" };
+        assert_eq!(world.steps("state"), ["completed", last], "{cli}: {output:?}");
+        assert_eq!(world.repo.read(&world.steps("artifact")[0]), "## Notes\n\nAll quiet.");
+        assert!(cli != "claude" || output.text().contains("turns"), "{output:?}");
+    }
+}

@@ -52,11 +52,17 @@ pub fn run(runs: &Runs, Args { id, jobs, budget, review }: Args, json: bool) -> 
         let (workspace, stop) = (Arc::clone(&runs.workspace), Stop::on_signals()?);
         let (engine, warnings) = Engine::prepare_for(go::delivers(&run), workspace, options, stop)?;
         warnings.iter().for_each(print::warn);
-        ending = Follower::new(&runs.workspace)?.during(|| go::go(&engine, runs, &run.id))?;
+        let mut follower = Follower::new(&runs.workspace)?;
+        let widths = run.steps.iter().map(|step| step.id.as_str().len().min(24));
+        follower.width = widths.fold(follower.width, usize::max);
+        ending = follower.during(|| go::go(&engine, runs, &run.id))?;
     }
 
     let family = go::family(runs, &run.id)?;
     let (run, spend) = (&family[0], go::load_spend(runs, &family[0])?);
+    if spend.unpriced_calls > 0 && budget.or(runs.workspace.policy.limits.budget_usd).is_some() {
+        print::warn("an agent's cost is unknown, so the budget cannot see it");
+    }
     let page = page::draw(runs, run)?;
     if json {
         let mut report = view::report(run);
@@ -101,7 +107,7 @@ fn summarise(runs: &Runs, family: &[Run], ending: &Ending, spend: Spend) -> Resu
         for step in stuck.filter(|step| step.part.is_none()) {
             let (number, reason) = (each.number(&step.id), step.reason.as_deref().unwrap_or("?"));
             out!("  {} {number} {}  {}", style("✗").red(), step.id, shown(reason))?;
-            retry.get_or_insert(number);
+            retry.get_or_insert((number, &each.id));
         }
     }
     for waiting in &ending.waiting {
@@ -116,8 +122,10 @@ fn summarise(runs: &Runs, family: &[Run], ending: &Ending, spend: Spend) -> Resu
     } else if let Some((run, step)) = awaiting {
         let files = view::to_approve(run, step).join(", ");
         out!("Read {files}. To go on: `roll mission approve`, then `roll mission go`")?;
-    } else if let Some(number) = retry {
-        out!("To try again: `roll mission retry {number}`, then `roll mission go`")?;
+    } else if let Some((number, own)) = retry {
+        out!(
+            "To try again: `roll mission retry {number} --run {own}`, then `roll mission go {id}`"
+        )?;
     } else if !run.state().is_finished() {
         out!("To go on: `roll mission go {id}`")?;
     }

@@ -77,5 +77,7 @@ fn a_kill_around_a_steps_call_its_card_or_its_hand_in_is_recovered_from() {
 #[test]
 #[ignore = "takes minutes"]
 fn a_kill_at_every_point_of_a_mission_is_recovered_from() {
-    kill_at(1..=list_points().len());
+    // The loop's own sweep covers the points around each run of git.
+    let points = list_points();
+    kill_at((1..=points.len()).filter(|number| !points[number - 1].ends_with("a tool")));
 }
