@@ -267,7 +267,7 @@ impl Go<'_> {
             (step.state, step.output.as_ref().and_then(|it| it.delivery.as_ref()));
         let text = match (state, &step.reason) {
             (StepState::Pending, _) => "the work goes back for another round".to_owned(),
-            (_, Some(reason)) => format!("{state}: {reason}"),
+            (_, Some(reason)) => format!("the step ends as {state}: {reason}"),
             _ if delivery == Some(&Delivered::Nothing) => "completed, with no change".to_owned(),
             _ if step.awaits_approval() => "completed, and waits for your approval".to_owned(),
             _ => state.to_string(),

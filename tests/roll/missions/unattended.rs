@@ -39,7 +39,7 @@ fn a_bugfix_goes_back_to_its_diagnosis_and_ends_in_a_merged_card() {
 
     let run = world.roll(["mission", "go", "--json"]).ok();
 
-    run.says("escalates to the repo-researcher").says("FIX-001 gate passed");
+    run.says("escalates to the repo-researcher").says("FIX-001  gate passed");
     let run = run.json();
     assert_eq!((&run["state"], &run["spend_usd"]), (&json!("completed"), &json!(2.0)));
     assert_eq!(world.json(["status"])["spend_usd"], 2.0);
