@@ -36,6 +36,7 @@ mod roles;
 mod rules;
 mod second_thoughts;
 mod settings;
+mod stored;
 mod toolchains;
 mod unattended;
 mod update;

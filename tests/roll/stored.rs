@@ -1,0 +1,163 @@
+//! What any released version stored still opens, whole, and its open work can be finished.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value, json};
+
+use crate::support::{Repo, World};
+
+/// It lives in `.roll/`, so that nothing which is stored names a folder of this machine.
+const AGENT: &str = r#"cat >/dev/null
+case $ROLL_ROLE in
+  execute)
+    echo "$ROLL_CARD" >>"$ROLL_CARD.txt"
+    if [ "$ROLL_CARD" = US-002 ]; then touch BROKEN; fi
+    check="{\"ac\": \"AC1\", \"run\": \"test -f $ROLL_CARD.txt\"}"
+    echo "{\"outcome\": \"done\", \"summary\": \"Wrote it\", \"checks\": [$check], \"cost_usd\": 0.25}"
+    ;;
+  *) echo '{"verdict": "accept", "score": 9, "findings": [], "cost_usd": 0.125}' ;;
+esac
+"#;
+
+const POLICY: &str = "test: sh test.sh\nforge: git\nlimits: {attempts: 1, revisions: 1}\n";
+
+const DOCS: &str =
+    "# Page structure\nOne page.\n# Content gaps\nNone.\n# Navigation design\nA list.\n";
+const VERDICT: &str =
+    "# Verdict\naccept\n# Evidence\nThe docs-update.\n# Required corrections\nNone.\n";
+
+const QUESTIONS: [&str; 8] = [
+    "backlog --all",
+    "loop cycles",
+    "loop cycle US-001",
+    "attest US-001",
+    "attest US-002",
+    "attest US-003",
+    "attest audit",
+    "mission explain",
+];
+
+fn fixtures() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/stored")
+}
+
+#[test]
+fn every_stored_project_opens_and_goes_on() {
+    let entries = fs::read_dir(fixtures()).unwrap().map(|entry| entry.unwrap().path());
+    let projects: Vec<_> = entries.filter(|path| path.is_dir()).collect();
+    assert!(!projects.is_empty());
+    projects.iter().for_each(|project| open(project));
+}
+
+#[test]
+fn what_this_version_stores_would_do_as_a_fixture() {
+    let scratch = tempfile::tempdir().unwrap();
+    let named = std::env::var_os("ROLL_TEST_FIXTURE").map(|version| fixtures().join(version));
+    let fixture = named.unwrap_or(scratch.path().join("now"));
+    fs::create_dir(&fixture).expect("a fixture is never written twice");
+    write(&fixture);
+    open(&fixture);
+}
+
+fn write(fixture: &Path) {
+    let world = World::with_card("US-001");
+    world.card("US-002").add();
+    world.card("US-003").tag("manual-merge").add();
+    world.repo.write(".roll/policy.yaml", POLICY);
+    world.repo.write(".roll/agent.sh", format!("#!/bin/sh\n{AGENT}"));
+    world.cast(json!([".roll/agent.sh"]));
+    make_runnable(&world);
+    let origin = world.origin();
+    world.go().exits(1);
+    world.start_mission("docs-release", "Describe the files");
+    hand_in(&world, DOCS);
+
+    let answers: Map<_, _> = QUESTIONS.iter().map(|&it| (it.to_owned(), ask(&world, it))).collect();
+    fs::write(fixture.join("answers.json"), format!("{:#}\n", Value::from(answers))).unwrap();
+    for (repo, name) in [(&world.repo, "project.bundle"), (&origin, "origin.bundle")] {
+        repo.git(["bundle", "create", "-q", fixture.join(name).to_str().unwrap(), "--all"]);
+    }
+    copy(&world.repo.path.join(".roll"), &fixture.join("dot-roll"));
+    copy(&world.repo.path.join(".git/roll"), &fixture.join("state"));
+}
+
+fn open(fixture: &Path) {
+    let (world, at) =
+        (World::empty(), |name: &str| fixture.join(name).to_str().unwrap().to_owned());
+    let (repo, origin) =
+        (Repo::init(&world.repo.path, "main"), Repo { path: world.top.join("origin.git") });
+    let url = origin.path.to_str().unwrap();
+    repo.git(["clone", "-q", "--mirror", &at("origin.bundle"), url]);
+    repo.git(["fetch", "-q", "--update-head-ok", &at("project.bundle"), "refs/*:refs/*"]);
+    repo.git(["reset", "-q", "--hard"]);
+    repo.git(["remote", "add", "origin", url]);
+    copy(&fixture.join("dot-roll"), &repo.path.join(".roll"));
+    copy(&fixture.join("state"), &repo.path.join(".git/roll"));
+    make_runnable(&world);
+
+    let answers: Map<_, _> =
+        serde_json::from_slice(&fs::read(at("answers.json")).unwrap()).unwrap();
+    for (question, then) in &answers {
+        assert_kept(then, &ask(&world, question), &format!("{}: {question}", fixture.display()));
+    }
+    assert_eq!(world.states(), ["done", "blocked", "waiting"]);
+    assert_eq!(repo.refs("refs/roll/attempts/US-002/").len(), 1);
+    world.roll(["attest", "verify", "US-001"]).ok();
+
+    // Three builds, one revision and two reviews. Landing the waiting card adds nothing to that.
+    world.roll(["loop", "approve", "US-003"]).ok();
+    world.go().ok();
+    assert_eq!(origin.merged("main"), ["US-001", "US-003"]);
+    assert_eq!(world.json(["status"])["spend_usd"], 1.25);
+
+    hand_in(&world, VERDICT);
+    assert_eq!(world.steps("state"), ["completed", "completed"]);
+}
+
+/// Without the checkout's own place, which differs each time.
+fn ask(world: &World, question: &str) -> Value {
+    let answer = world.json(question.split(' ')).to_string();
+    serde_json::from_str(&answer.replace(&format!("{}/", world.repo.path.display()), "")).unwrap()
+}
+
+/// `now` may have more fields than `then`, and no other difference.
+fn assert_kept(then: &Value, now: &Value, place: &str) {
+    match (then, now) {
+        (Value::Object(then), Value::Object(_)) => {
+            then.iter()
+                .for_each(|(key, then)| assert_kept(then, &now[key], &format!("{place}.{key}")));
+        }
+        (Value::Array(then), Value::Array(now)) if then.len() == now.len() => {
+            then.iter().zip(now).for_each(|(then, now)| assert_kept(then, now, place));
+        }
+        _ => assert_eq!(then, now, "{place}"),
+    }
+}
+
+fn hand_in(world: &World, artifact: &str) {
+    let file = world.notes.join("artifact.md");
+    fs::write(&file, artifact).unwrap();
+    world.roll(["mission", "complete", file.to_str().unwrap()]).ok();
+}
+
+fn make_runnable(world: &World) {
+    let mode = std::os::unix::fs::PermissionsExt::from_mode(0o755);
+    fs::set_permissions(world.repo.path.join(".roll/agent.sh"), mode).unwrap();
+}
+
+/// Leaves out locks, which are not stored state, and the `.gitignore` that would hide the rest.
+fn copy(from: &Path, to: &Path) {
+    fs::create_dir_all(to).unwrap();
+    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        let (kind, from, to) =
+            (entry.file_type().unwrap(), entry.path(), to.join(entry.file_name()));
+        if kind.is_dir() {
+            copy(&from, &to);
+        } else if kind.is_symlink() {
+            std::os::unix::fs::symlink(fs::read_link(from).unwrap(), to).unwrap();
+        } else if from.extension().is_none_or(|it| it != "lock") && !from.ends_with(".gitignore") {
+            fs::copy(from, to).unwrap();
+        }
+    }
+}
