@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use crate::support::{Repo, World};
 
-/// It lives in `.roll/`, so that nothing which is stored names a folder of this machine.
+/// It lives in `.roll/`, so that a fixture carries the agent that its settings name.
 const AGENT: &str = r#"cat >/dev/null
 case $ROLL_ROLE in
   execute)
