@@ -39,11 +39,11 @@ fn the_command_reference_is_up_to_date() {
     for (lang, words) in [(Lang::En, ENGLISH), (Lang::Zh, CHINESE)] {
         let path = root().join(format!("guide/{}/reference.md", lang.code()));
         let page = lang::speaking(lang, || reference(&commands(), &words));
-        if std::env::var_os("UPDATE_REFERENCE").is_some() {
+        if std::env::var_os("ROLL_TEST_UPDATE").is_some() {
             fs::write(&path, &page).unwrap();
         }
         let is_fresh = fs::read_to_string(&path).unwrap() == page;
-        assert!(is_fresh, "{path:?} is stale: run `UPDATE_REFERENCE=1 cargo test --lib reference`");
+        assert!(is_fresh, "{path:?} is stale: run `ROLL_TEST_UPDATE=1 cargo test --lib reference`");
     }
 }
 
