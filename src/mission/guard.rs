@@ -118,7 +118,7 @@ impl Post {
                 .iter()
                 .try_for_each(|path| self.judge_write(&envelope, path))
                 .or_else(|why| deny(Reason::Write, why)),
-            Act::Shell(command) if coordinates && (envelope.is_err() || steps_a_run(command)) => {
+            Act::Shell(command) if coordinates && (envelope.is_err() || is_rolls_own(command)) => {
                 Ok(())
             }
             Act::Shell(command) => match envelope {
@@ -180,11 +180,9 @@ fn is_chained(command: &str) -> bool {
     command.contains([';', '&', '|', '`', '<', '>', '\n', '\r']) || command.contains("$(")
 }
 
-fn steps_a_run(command: &str) -> bool {
-    let mut words = command.split_whitespace();
-    words.next().is_some_and(|program| Path::new(program).ends_with("roll"))
-        && matches!(words.next(), Some("mission" | "delta" | "loop" | "status"))
-        && !is_chained(command)
+fn is_rolls_own(command: &str) -> bool {
+    let program = command.split_whitespace().next();
+    program.is_some_and(|program| Path::new(program).ends_with("roll")) && !is_chained(command)
 }
 
 fn without_dots(path: &Path) -> PathBuf {
@@ -245,7 +243,9 @@ mod tests {
         std::fs::create_dir_all(root.join("src/deep/er")).unwrap();
         let links =
             [("..", "up"), ("../new.txt", "dangling"), ("knot", "knot"), ("deep/er", "down")];
-        links.map(|(target, name)| symlink(target, root.join("src").join(name)).unwrap());
+        for (target, name) in links {
+            symlink(target, root.join("src").join(name)).unwrap();
+        }
         let post = post(&root, json!({}), None);
         let may = |path: &str| {
             let act = Act::read(Some("Write"), &json!({"file_path": path}), &root);

@@ -65,7 +65,7 @@ fn a_session_is_reminded_to_route_its_work_until_it_has() {
     assert_eq!(hook(&world, "pre-tool-use", write("a.rs")), Value::Null, "once for each prompt");
     assert!(stop()["systemMessage"].as_str().unwrap().contains("no route card"));
 
-    world.roll(["mission", "run", "Fix the refund", "--mission", "bugfix"]).ok();
+    world.roll(["mission", "start", "Fix the refund"]).ok();
     assert!(!prompt().contains("route card"));
     assert!(stop()["systemMessage"].as_str().unwrap().contains("no recorded outcome"));
     hook(&world, "session-start", json!({"source": "clear"}));
