@@ -20,7 +20,7 @@ words! {
 
 words! {
     Verdict {
-        #[serde(alias = "accept-with-notes", alias = "accept_with_notes")]
+        #[serde(alias = "accept-with-notes")]
         Accept = "accept",
         Revise = "revise",
         Reject = "reject",
@@ -93,6 +93,11 @@ impl HandBack {
     pub fn parse(message: &str) -> Result<Self, Problem> {
         let mut said: Map<String, Value> = hand_back::parse(message)?;
         said.retain(|_, value| !value.is_null());
+        for key in ["outcome", "verdict", "confidence"] {
+            if let Some(Value::String(word)) = said.get_mut(key) {
+                *word = slug(word);
+            }
+        }
         if said.contains_key("verdict") {
             said.entry("outcome").or_insert("done".into());
         }
@@ -213,7 +218,8 @@ pub fn required_evidence(contract: &Contract) -> Vec<Evidence> {
 
 /// The verdict that opens a document's `verdict` section.
 pub fn verdict_in(artifact: &str) -> Option<Verdict> {
-    let mut lines = artifact.lines().map(slug).filter(|line| !line.is_empty()).peekable();
+    let mut lines =
+        artifact.split(['\n', '\r']).map(slug).filter(|line| !line.is_empty()).peekable();
     while let Some(line) = lines.next() {
         let line = line.trim_start_matches(|c: char| !c.is_alphabetic());
         let said = match line.strip_prefix("verdict") {

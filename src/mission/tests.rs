@@ -274,7 +274,7 @@ fn an_accept_needs_each_kind_of_evidence_and_nothing_against_it() {
         let cite = |(kind, status)| json!({"kind": kind, "reference": "a", "claim": "b", "status": status});
         let evidence: Value = ["spec", "reasoning"].into_iter().zip(statuses).map(cite).collect();
         let mut said =
-            json!({"verdict": "accept-with-notes", "summary": "Fine", "evidence": evidence});
+            json!({"verdict": "Accept with notes", "summary": "Fine", "evidence": evidence});
         said.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
         HandBack::parse(&said.to_string()).unwrap().check(&step, &role.contract).0.join("; ")
     };
@@ -296,6 +296,7 @@ fn an_accept_needs_each_kind_of_evidence_and_nothing_against_it() {
 fn a_verdict_is_read_only_from_the_start_of_its_section() {
     for (text, verdict) in [
         ("# Verdict\n\n## 1. Verdict\r\n**Rejected**, see below", Some(Verdict::Reject)),
+        ("## Verdict\r\rReject\r", Some(Verdict::Reject)),
         ("Verdict: accept-with-notes", Some(Verdict::Accept)),
         ("{\"verdict\": \"revise\", \"evidence\": 1}", Some(Verdict::Revise)),
         ("## Verdict\nI cannot accept this", None),

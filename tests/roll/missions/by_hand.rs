@@ -200,3 +200,31 @@ fn a_replan_keeps_good_work_and_asks_before_it_reorders() {
     );
     replan("scope-change wider").exits(2).says("--step");
 }
+
+#[test]
+fn each_part_of_a_composite_task_is_a_run_and_the_whole_waits_for_all() {
+    let world = World::new();
+    let task = "fix the crash in the save handler and then write the release notes";
+    let whole = world.json(["mission", "run", task]);
+    let id = whole["id"].as_str().unwrap();
+    let parts = || column(&world.json(["mission", "explain", id])["steps"], "state");
+    assert_eq!(explain(&world)["id"], whole["steps"][0]["run"]);
+
+    mission(&world, "fail failed cannot reproduce").ok();
+    assert_eq!(parts(), ["failed", "blocked"]);
+    mission(&world, "retry 0").ok();
+    mission(&world, "next").ok();
+    assert_eq!(parts(), ["active", "pending"]);
+    for _ in 0..3 {
+        complete(&world, "").ok();
+    }
+    complete(&world, "--verdict accept").ok().says("release notes").says("diagnose.md");
+    assert_eq!(parts(), ["completed", "active"]);
+    for _ in explain(&world)["steps"].as_array().unwrap() {
+        complete(&world, "").ok();
+    }
+
+    let report = world.json(["mission", "report", id]);
+    assert_eq!(report["state"], "completed");
+    assert_eq!(column(&report["parts"], "state"), ["completed"; 2]);
+}

@@ -12,7 +12,7 @@ use crate::files::{self, MIB};
 use crate::ids::CardId;
 use crate::mission::hand_back::Verdict;
 use crate::mission::{Completion, HandBack, Planned, Run, Runs, StepState, Submission, parse_word};
-use crate::text;
+use crate::{lang, text};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -90,6 +90,7 @@ pub fn run(runs: &Runs, args: Args, json: bool) -> Result<Exit> {
     let (run, warnings) = match runs.complete_by_hand(&before, id, &args.artifact, given, own)? {
         Completion::Taken { run, warnings } => (run, warnings),
         Completion::Refused(problems) => {
+            let problems: Vec<_> = problems.iter().map(|problem| lang::say(problem)).collect();
             let (file, problems) = (print::path(&args.artifact), problems.join("\n  - "));
             let message = format!("{file} does not complete step {number} ({id}):\n  - {problems}");
             return Err(refuse(message, "put that right and run it again; nothing has advanced"));

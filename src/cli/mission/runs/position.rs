@@ -104,8 +104,9 @@ pub fn paths<'a>(runs: &Runs, paths: impl IntoIterator<Item = &'a str>) -> Vec<S
 
 fn show_guidance(runs: &Runs, run: &Run, step: &Planned) -> Result<()> {
     let told = runs.guidance(run, &step.id)?;
-    let (number, own, role, last) = (told.number, &told.step, &told.role, told.of - 1);
-    out!("{}", style(t!("Step {number} of 0-{last}: {own}, as {role}")).bold())?;
+    let (number, own, role) = (told.number, &told.step, &told.role);
+    let (done, total) = (view::completed(run), told.of);
+    out!("{}", style(t!("Step {number} ({own}), for {role}; {done}/{total} complete")).bold())?;
     list(t!("Task"), &[told.task.clone()])?;
     list(t!("This step"), &[told.brief.clone()])?;
     list(t!("Feedback"), told.feedback.as_slice())?;
