@@ -28,7 +28,7 @@ pub fn list(json: bool) -> Result<Exit> {
             mission.key.clone(),
             mission.pack.clone().unwrap_or_default(),
             format!("{}{}", mission.steps.len(), if grows { "+" } else { "" }),
-            lang::say(&mission.description).into_owned(),
+            mission.description.clone(),
         ]
     };
     print::table(["MISSION", "PACK", "STEPS", "DESCRIPTION"], missions.iter().map(row))?;
@@ -40,7 +40,7 @@ pub fn show(key: &str, json: bool) -> Result<Exit> {
     if json {
         return print::json(&as_json(&mission)).map(|()| Exit::Success);
     }
-    out!("{}: {}\n", mission.key, text::one_line(&lang::say(&mission.description)))?;
+    out!("{}: {}\n", mission.key, text::one_line(&mission.description))?;
     let row = |step: &Step| {
         let needs: Vec<_> = step.needs.iter().map(|need| need.as_str()).collect();
         [
