@@ -56,7 +56,7 @@ pub enum Command {
     Report(report::Args),
     /// Count how often a run needed you
     Friction(Which),
-    /// Show the open runs and the recent verdicts
+    /// Show the open runs, the recent verdicts and the state of the context files
     Status {
         /// Also save it as .roll/mission-status.md
         #[arg(long)]

@@ -83,7 +83,7 @@ fn a_bugfix_is_complete_only_with_its_sections_and_its_merged_card() {
     assert_eq!(report["steps"][2]["delivery"], json!({"type": "nothing"}));
     assert!(world.repo.read(&column(&report["artifacts"], "path")[1]).contains("## risk-notes"));
     assert_eq!(world.json(["mission", "friction"])["level"], "medium");
-    mission(&world, "status --write").ok();
+    mission(&world, "status --write").ok().says("product-brief.md: missing");
     assert!(world.repo.read(".roll/mission-status.md").contains("review: reject"));
 }
 

@@ -107,11 +107,11 @@ fn show_guidance(runs: &Runs, run: &Run, step: &Planned) -> Result<()> {
     let (number, own, role) = (told.number, &told.step, &told.role);
     let (done, total) = (view::completed(run), told.of);
     out!("{}", style(t!("Step {number} ({own}), for {role}; {done}/{total} complete")).bold())?;
-    list(t!("Task"), &[told.task.clone()])?;
-    list(t!("This step"), &[told.brief.clone()])?;
+    list(t!("Task"), std::slice::from_ref(&told.task))?;
+    list(t!("This step"), std::slice::from_ref(&told.brief))?;
     list(t!("Feedback"), told.feedback.as_slice())?;
     list(t!("Work from"), &paths(runs, told.inputs.iter().map(|input| input.path.as_str())))?;
-    list(t!("Produce"), &[told.produces.clone()])?;
+    list(t!("Produce"), std::slice::from_ref(&told.produces))?;
     let sections = told.sections.iter().map(|section| match section.least {
         0 => section.name.clone(),
         least => t!("{} (at least {least})", section.name),

@@ -7,6 +7,7 @@ use crate::cli::{Exit, print};
 use crate::lang::{self, t};
 use crate::mission::hand_back::Verdict;
 use crate::mission::{Planned, Run, Runs, view};
+use crate::role::context;
 use crate::{files, text};
 
 const FILE: &str = ".roll/mission-status.md";
@@ -55,8 +56,21 @@ pub fn run(runs: &Runs, write: bool, json: bool) -> Result<Exit> {
     });
     let judged =
         verdicts.iter().map(|(run, step, verdict)| format!("{} {}: {verdict}", run.id, step.id));
-    let sections: [(String, Vec<String>); 2] =
-        [(t!("Open work"), work.collect()), (t!("Recent verdicts"), judged.collect())];
+    let mut context = Vec::new();
+    for name in context::NAMES {
+        let health = match context::count_lines(runs.workspace.root(), name)? {
+            None => "missing",
+            Some(..context::FEWEST_LINES) => "empty",
+            Some(_) => "filled",
+        };
+        context.push((context::path(name), health));
+    }
+    let health = context.iter().map(|(path, health)| format!("{path}: {}", lang::say(health)));
+    let sections: [(String, Vec<String>); 3] = [
+        (t!("Open work"), work.collect()),
+        (t!("Recent verdicts"), judged.collect()),
+        (t!("Context files"), health.collect()),
+    ];
     let page = sections.map(|(title, lines)| match lines.is_empty() {
         true => format!("## {title}\n\n{}\n", t!("None.")),
         false => format!("## {title}\n\n- {}\n", lines.join("\n- ")),
@@ -68,6 +82,7 @@ pub fn run(runs: &Runs, write: bool, json: bool) -> Result<Exit> {
         print::json(&json!({
             "open": open.into_iter().map(view::summary).collect::<Value>(),
             "verdicts": verdicts.iter().map(verdict).collect::<Value>(),
+            "context": context.iter().map(|(path, state)| json!({"path": path, "state": state})).collect::<Value>(),
         }))?;
     } else {
         out!("{}", page.trim_end())?;
