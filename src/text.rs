@@ -77,6 +77,11 @@ pub fn dollars(amount: Option<f64>) -> String {
     }
 }
 
+/// Compiles a pattern that is written in the source.
+pub fn pattern(source: &str) -> regex::Regex {
+    regex::Regex::new(source).expect("the pattern is valid")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -42,7 +42,7 @@ impl fmt::Display for Fault {
 }
 
 pub(super) fn pattern(source: &str) -> Regex {
-    Regex::new(&format!("(?i){source}")).expect("the pattern is a literal")
+    crate::text::pattern(&format!("(?i){source}"))
 }
 
 /// A number is a status only where the words around it say so: ports and sizes are numbers too.

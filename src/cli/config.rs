@@ -5,7 +5,7 @@ mod prices;
 mod show;
 mod tune;
 
-pub(super) use prices::{amount, load_prices};
+pub(super) use prices::load_prices;
 pub(super) use show::notice_once;
 
 use std::path::{Path, PathBuf};

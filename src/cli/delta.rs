@@ -8,10 +8,11 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::agent::{load_roster, with_model};
-use super::config::{amount, load_prices};
+use super::config::load_prices;
 use super::{Exit, open_workspace, print};
 use crate::config::agents::COMMAND;
 use crate::error::refuse;
+use crate::ledger::record::Money;
 use crate::project::rigs::{self, Rig};
 
 /// Deliver a card with your own agent, and check the agents that work is handed to
@@ -72,7 +73,7 @@ fn row(rig: &Rig) -> [String; 6] {
         rig.model.as_deref().unwrap_or("default").to_owned(),
         rig.state.label().to_owned(),
         rig.asked.map_or("never".to_owned(), |at| local(at).strftime("%F %R").to_string()),
-        rig.asked.map_or(String::new(), |_| amount(rig.cost.as_ref())),
+        rig.asked.map_or(String::new(), |_| Money::show(rig.cost.as_ref())),
         rig.why.clone(),
     ]
 }

@@ -104,7 +104,8 @@ pub fn written(value: &serde_json::Value) -> String {
     }
 }
 
-fn scalar(text: &str, in_brackets: bool) -> String {
+/// `text` as a YAML string, in quotes only where it would read as something else.
+pub fn scalar(text: &str, in_brackets: bool) -> String {
     let reads_back = || {
         let read = serde_yaml::from_str::<Value>(&format!("key: {text}\n"));
         read.is_ok_and(|map| map["key"].as_str() == Some(text))

@@ -109,8 +109,7 @@ fn answered(call: &Call, answer: &Answer) -> String {
 
 fn figures(call: &Call) -> String {
     let cost = match &call.cost {
-        Some(Money { amount, currency }) if currency != "USD" => format!("{amount:.2} {currency}"),
-        Some(Money { amount, .. }) => text::dollars(Some(*amount)),
+        Some(cost) => Money::show(Some(cost)),
         None => "cost ?".to_owned(),
     };
     format!("{}, {cost}", text::duration(Duration::from_millis(call.millis)))

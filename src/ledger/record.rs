@@ -100,6 +100,16 @@ impl Money {
     pub fn in_usd(&self) -> Option<f64> {
         (self.currency == "USD").then_some(self.amount)
     }
+
+    /// `$1.25`, `1.25 CNY` or `?`.
+    pub fn show(money: Option<&Self>) -> String {
+        match money {
+            Some(other) if other.in_usd().is_none() => {
+                format!("{:.2} {}", other.amount, crate::text::one_line(&other.currency))
+            }
+            _ => crate::text::dollars(money.and_then(Self::in_usd)),
+        }
+    }
 }
 
 /// Tokens that a call used. `input` leaves out the cached ones, whichever way the CLI counts.

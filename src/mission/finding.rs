@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::text;
+use crate::text::pattern;
 
 /// The gravest sorts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -139,10 +140,6 @@ const TITLES: &str = "title text summary finding description issue message";
 const FIELDS: &str = "id title severity confidence category file path location file_and_line line \
     lines evidence quote quotation quoted_evidence impact fix remedy recommendation \
     recommended_fix status";
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is valid")
-}
 
 static NOTHING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?i)^(none|n/a|-|nothing|no( \w+)? (findings|issues))( found)?\.?$")

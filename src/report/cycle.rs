@@ -128,12 +128,7 @@ impl Detail {
 
     pub fn roles(&self) -> Vec<Line> {
         let row = |(call, answer): (&Call, &Answer)| {
-            let cost = match &call.cost {
-                Some(Money { amount, currency }) if currency != "USD" => {
-                    format!("{amount:.2} {currency}")
-                }
-                cost => text::dollars(cost.as_ref().map(|cost| cost.amount)),
-            };
+            let cost = Money::show(call.cost.as_ref());
             let (tone, mut words) = result(answer);
             if let Answer::Reviewed(review) = answer {
                 words += &match review.independence {

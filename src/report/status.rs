@@ -285,7 +285,7 @@ impl Status {
     fn spend_line(&self) -> Line {
         let mut parts = vec![plain(t!("{} in all", text::dollars(self.spend.usd())))];
         let other = self.other_spend.iter();
-        parts.extend(other.map(|money| plain(format!("{:.2} {}", money.amount, money.currency))));
+        parts.extend(other.map(|money| plain(Money::show(Some(money)))));
         if let unpriced @ 1.. = self.spend.unpriced_calls as usize {
             parts.push(plain(t!("{} with no cost in dollars", text::count(unpriced, "call"))));
         }

@@ -6,6 +6,7 @@
 mod hosts;
 mod pool;
 mod prepare;
+mod shared;
 
 pub use hosts::{find_checkout, hosts_dir};
 pub use pool::{Purpose, Slots};
@@ -19,7 +20,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use self::pool::Shared;
+use self::shared::Shared;
 use crate::git::{LeftOut, NewFiles, Snapshot, Worktree};
 use crate::ids::{CardId, Oid};
 use crate::ledger::record::{LogName, Run};

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
 
+use super::shared::Shared;
 use super::{Notes, Slot};
-use crate::config::policy::Placed;
 use crate::error::refuse;
-use crate::files::{self, MIB};
+use crate::files;
 use crate::git::{NewFiles, Worktree, names};
 use crate::ids::{CardId, Oid};
 use crate::process::{Confinement, Port, Secrets};
@@ -56,20 +56,6 @@ pub struct Slots {
     idle: Mutex<Vec<Slot>>,
 }
 
-pub(super) struct Shared {
-    pub workspace: Arc<Workspace>,
-    /// This project's folder under `$ROLL_HOME`.
-    pub folder: PathBuf,
-    pub confinement: Option<Confinement>,
-    /// `sandbox.write`, resolved.
-    pub writable: Vec<PathBuf>,
-    /// The policy's `copy`, without the tracked files in its folders.
-    pub copy: Vec<PathBuf>,
-    pub secrets: Secrets,
-    /// The owner's `core.hooksPath`.
-    pub hooks_path: Option<PathBuf>,
-}
-
 impl Slots {
     /// Refuses unless children can run here as the policy says.
     pub fn open(workspace: &Arc<Workspace>) -> Result<Self> {
@@ -81,7 +67,7 @@ impl Slots {
         workspace: &Arc<Workspace>,
         secret: Option<(String, String)>,
     ) -> Result<Self> {
-        let slots = Self::check(workspace, secret)?;
+        let slots = Self::new(Shared::load(workspace, secret)?);
         for (path, folder) in slots.shared.writable.iter().zip(&workspace.policy.sandbox.write) {
             if !path.exists() {
                 files::create_folder(path).map_err(|error| {
@@ -97,35 +83,11 @@ impl Slots {
 
     /// As [`Self::open`], without making the folders of `sandbox.write`.
     pub fn open_to_look(workspace: &Arc<Workspace>) -> Result<Self> {
-        Self::check(workspace, None)
+        Shared::load(workspace, None).map(Self::new)
     }
 
-    fn check(workspace: &Arc<Workspace>, secret: Option<(String, String)>) -> Result<Self> {
-        let policy = &workspace.policy;
-        let home = resolve(&workspace.home);
-        if home.starts_with(workspace.root()) {
-            let message = format!("Roll's home, {}, is inside the checkout", home.display());
-            return Err(refuse(message, "set ROLL_HOME to a folder outside it"));
-        }
-        let confinement = Confinement::available().filter(|_| !policy.sandbox.off);
-        if confinement.is_none() && !policy.sandbox.off {
-            return Err(refuse(
-                "this system cannot confine what agents and tests write (Linux needs Landlock, 5.13 or later)",
-                "to run without that protection, set `sandbox: {mode: off}` in .roll/policy.yaml",
-            ));
-        }
-        let writable =
-            policy.sandbox.write.iter().map(|folder| check_writable(workspace, &home, folder));
-        let shared = Shared {
-            workspace: Arc::clone(workspace),
-            folder: folder_of(workspace),
-            confinement,
-            writable: writable.collect::<Result<_>>()?,
-            secrets: load_secrets(workspace, secret)?,
-            copy: list_copies(workspace)?,
-            hooks_path: workspace.repo.setting("core.hooksPath", Some("path"))?.map(PathBuf::from),
-        };
-        Ok(Self { shared: Arc::new(shared), idle: Mutex::default() })
+    fn new(shared: Shared) -> Self {
+        Self { shared: Arc::new(shared), idle: Mutex::default() }
     }
 
     pub fn confinement(&self) -> Option<Confinement> {
@@ -364,83 +326,4 @@ fn keep_whole(shared: &Shared, dir: &Path) -> Result<PathBuf> {
     fs::rename(dir, &place)
         .with_context(|| format!("cannot move {} to {}", dir.display(), place.display()))?;
     Ok(place)
-}
-
-pub(super) fn folder_of(workspace: &Workspace) -> PathBuf {
-    resolve(&workspace.home).join("projects").join(workspace.slug())
-}
-
-/// Follows the links in as much of `path` as exists.
-fn resolve(path: &Path) -> PathBuf {
-    let known = path
-        .ancestors()
-        .find_map(|start| Some((start.canonicalize().ok()?, path.strip_prefix(start).ok()?)));
-    known.map_or(path.to_owned(), |(start, rest)| {
-        start.components().chain(rest.components()).collect()
-    })
-}
-
-fn check_writable(workspace: &Workspace, home: &Path, folder: &Placed<PathBuf>) -> Result<PathBuf> {
-    let path = match (folder.value.strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(owners_home)) => owners_home.join(rest),
-        _ => workspace.root().join(&folder.value),
-    };
-    let path = resolve(&path);
-    let guarded = [
-        (workspace.root(), "the checkout"),
-        (workspace.repo.common_dir(), "the git directory"),
-        (home, "Roll's slots"),
-    ];
-    if let Some((_, what)) =
-        guarded.iter().find(|(guarded, _)| guarded.starts_with(&path) || path.starts_with(guarded))
-    {
-        let message = format!(
-            "{}: `sandbox.write` holds {}, which would open {what} to agents",
-            folder.place,
-            path.display()
-        );
-        return Err(refuse(message, "name a folder that is apart from it"));
-    }
-    Ok(path)
-}
-
-fn list_copies(workspace: &Workspace) -> Result<Vec<PathBuf>> {
-    let mut all = Vec::new();
-    for Placed { value: path, .. } in &workspace.policy.copy {
-        match workspace.root().join(path).is_dir() {
-            true => all.extend(workspace.repo.list_untracked_in(path)?),
-            false => all.push(path.clone()),
-        }
-    }
-    Ok(all)
-}
-
-fn load_secrets(workspace: &Workspace, more: Option<(String, String)>) -> Result<Secrets> {
-    fn gather(path: &Path, found: &mut Vec<(String, String)>) -> std::io::Result<()> {
-        let metadata = path.metadata()?;
-        if metadata.is_dir() {
-            let entries = fs::read_dir(path)?.take(200).collect::<std::io::Result<Vec<_>>>()?;
-            let mut entries = entries.iter().map(fs::DirEntry::path).filter(|path| path.is_file());
-            entries.try_for_each(|path| gather(&path, found))?;
-        } else if metadata.is_file() && metadata.len() < MIB {
-            let content = String::from_utf8_lossy(&fs::read(path)?).replace('\u{FEFF}', "");
-            found.extend(Secrets::settings_in(&content));
-            if content.contains("PRIVATE KEY-----") {
-                found.push(("PRIVATE_KEY".to_owned(), content));
-            }
-        }
-        Ok(())
-    }
-    let lossy = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
-    let mut variables: Vec<_> =
-        std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value))).collect();
-    for Placed { value, place } in &workspace.policy.copy {
-        gather(&workspace.root().join(value), &mut variables).map_err(|error| {
-            refuse(
-                format!("{place}: `copy` holds {}, which cannot be read: {error}", value.display()),
-                "make that file, or take it off the list",
-            )
-        })?;
-    }
-    Secrets::among(variables.into_iter().chain(more))
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::pool::Shared;
+use super::shared::Shared;
 use super::{Logs, Notes, Slot};
 use crate::files;
 use crate::ids::Oid;

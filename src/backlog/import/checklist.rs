@@ -10,13 +10,10 @@ use super::{List, Skipped, State, Task, paragraphs};
 use crate::backlog::Problem;
 use crate::backlog::markdown::{self, Kind, Line, Lines, labelled};
 use crate::text::head_and_tail;
+use crate::text::pattern;
 
 /// How much of the prose around a list each of its cards is given.
 const CONTEXT_BYTES: usize = 4000;
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is valid")
-}
 
 static TASK_HEADING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^(?i:task|iteration)\s+([0-9]+(?:\.[0-9]+)*[a-z]?)\s*[:：.—–-]\s*(.*)")

@@ -8,23 +8,12 @@ use serde_json::json;
 use crate::cli::print;
 use crate::config::prices::{Price, Prices};
 use crate::error::refuse;
-use crate::ledger::record::Money;
 use crate::{text, workspace};
 
 pub fn load_prices(home: &Path) -> Result<Prices> {
     let prices = Prices::load(home)?;
     prices.warnings().iter().for_each(print::warn);
     Ok(prices)
-}
-
-/// `$1.25`, `1.25 CNY` or `?`.
-pub fn amount(money: Option<&Money>) -> String {
-    match money {
-        Some(money) if money.in_usd().is_none() => {
-            format!("{:.2} {}", money.amount, money.currency)
-        }
-        _ => text::dollars(money.map(|money| money.amount)),
-    }
 }
 
 pub fn run(model: Option<String>, json: bool) -> Result<()> {

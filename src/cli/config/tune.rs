@@ -4,13 +4,13 @@ use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
-use super::amount;
 use crate::board::{State, Stores};
 use crate::cli::agent::{load_roster, with_model};
 use crate::cli::{open_workspace, print};
 use crate::config::agents::Choice;
 use crate::ids::Role;
 use crate::lang::t;
+use crate::ledger::record::Money;
 use crate::role::cast::tune::{self, FEWEST_CYCLES, Suggestion};
 use crate::role::cast::{self, ReviewMode, Standing, Wanted};
 use crate::text;
@@ -48,7 +48,7 @@ pub fn run(days: u16, json: bool) -> Result<()> {
             with_model(&record.agent, record.model.as_deref()),
             t!("{} of {}", record.merged, record.cycles),
             record.delivery_rate.map_or("?".to_owned(), |rate| format!("{:.0}%", rate * 100.0)),
-            amount(record.cost_per_merged.as_ref()),
+            Money::show(record.cost_per_merged.as_ref()),
         ]
     });
     print::table(["BUILDER", "CYCLES MERGED", "RATE", "COST PER MERGED CARD"], rows)?;

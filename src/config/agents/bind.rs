@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::draft::Draft;
 use super::{Choice, read};
-use crate::config::edit::quoted;
+use crate::config::edit::scalar;
 use crate::error::refuse;
 use crate::ids::Role;
 use crate::text;
@@ -52,21 +52,17 @@ pub fn fix(root: &Path, home: &Path, scope: Scope, role: Role, choice: &Choice) 
         return Err(refuse(format!("`{}` is disabled", agent.name), hint));
     }
 
-    let model = choice.model.as_ref().map(|model| format!(", model: {}", scalar(model)));
-    let binding =
-        format!("{{kind: fixed, agent: {}{}}}", scalar(&agent.name), model.unwrap_or_default());
+    let model = choice.model.as_ref().map(|model| format!(", model: {}", scalar(model, true)));
+    let binding = format!(
+        "{{kind: fixed, agent: {}{}}}",
+        scalar(&agent.name, true),
+        model.unwrap_or_default()
+    );
     draft.set(keys, &binding)?;
     load(&draft)?;
     draft.check_untouched()?;
     draft.save()?;
     Ok(draft.path)
-}
-
-/// In quotes only where YAML would read it as something else.
-fn scalar(name: &str) -> String {
-    let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c))
-        && serde_yaml::from_str(name).is_ok_and(|read: serde_yaml::Value| read == name);
-    if is_plain { name.to_owned() } else { quoted(name) }
 }
 
 #[cfg(test)]

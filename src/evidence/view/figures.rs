@@ -9,15 +9,6 @@ use crate::lang::{self, t};
 use crate::ledger::record::{Call, Money};
 use crate::text;
 
-pub fn money(cost: Option<&Money>) -> String {
-    match cost {
-        Some(cost) if cost.in_usd().is_none() => {
-            format!("{:.2} {}", cost.amount, text::one_line(&cost.currency))
-        }
-        _ => text::dollars(cost.and_then(Money::in_usd)),
-    }
-}
-
 /// As in `$1.20 + 3.50 CNY + ?`: one sum for each currency, and `?` for calls with no price.
 pub fn total_cost(calls: &[Call]) -> String {
     let mut sums = BTreeMap::new();
@@ -25,7 +16,7 @@ pub fn total_cost(calls: &[Call]) -> String {
         *sums.entry((cost.in_usd().is_none(), &cost.currency)).or_insert(0.0) += cost.amount;
     }
     let shown = |((_, currency), amount): ((_, &String), _)| {
-        money(Some(&Money { amount, currency: currency.clone() }))
+        Money::show(Some(&Money { amount, currency: currency.clone() }))
     };
     let mut parts: Vec<_> = sums.into_iter().map(shown).collect();
     if parts.is_empty() || calls.iter().any(|call| call.cost.is_none()) {

@@ -13,7 +13,7 @@ use super::{Context, Standing, figures};
 use crate::evidence::manifest::{Evidence, Manifest};
 use crate::ids::Oid;
 use crate::lang::{self, t};
-use crate::ledger::record::{Author, Call, Criterion, Proof, Review};
+use crate::ledger::record::{Author, Call, Criterion, Money, Proof, Review};
 use crate::templates::escape_html;
 use crate::text::{clip, count, head_and_tail};
 
@@ -259,7 +259,7 @@ fn call(call: &Call) -> Value {
         "model": call.model.clone().unwrap_or_else(|| t!("(model: ?)")),
         "time": figures::millis(call.millis),
         "tokens": tokens.as_deref().unwrap_or("?"),
-        "cost": figures::money(call.cost.as_ref()),
+        "cost": Money::show(call.cost.as_ref()),
         "lenses": call.lenses.join(", "),
     })
 }

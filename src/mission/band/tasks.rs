@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use crate::text::pattern;
 use regex::Regex;
 use serde::Deserialize;
 
@@ -11,10 +12,6 @@ pub struct Task {
     pub text: String,
     #[serde(default)]
     pub files: Vec<String>,
-}
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a test reads a plan")
 }
 
 static HEADING: LazyLock<Regex> = LazyLock::new(|| pattern(r"^ {0,3}(#{1,6})\s+[\W\d]*(.*)"));

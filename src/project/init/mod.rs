@@ -262,8 +262,12 @@ impl Survey {
 
     fn plan_policy(&mut self, policy: &Policy, forge: ForgeSettings) -> Result<()> {
         let Toolchain { test, setup, .. } = &self.toolchain;
-        let [test, setup] = [(test, &policy.test), (setup, &policy.setup)]
-            .map(|(wanted, has)| wanted.as_deref().filter(|_| has.is_none()).map(yaml_text));
+        let [test, setup] = [(test, &policy.test), (setup, &policy.setup)].map(|(wanted, has)| {
+            wanted
+                .as_deref()
+                .filter(|_| has.is_none())
+                .map(|it| crate::config::edit::scalar(it, false))
+        });
         let path = self.root.join(policy::FILE);
         let Some(old) = files::load_text(&path, MIB)? else {
             let data = json!({ "test": test, "setup": setup, "keep_local": forge.keep_local, "no_ci": forge.no_ci });
@@ -361,11 +365,4 @@ fn builtin(name: &str) -> Result<&'static str> {
     let file = templates::builtin_folder("init").and_then(|it| it.get_file(format!("init/{name}")));
     file.and_then(|file| file.contents_utf8())
         .with_context(|| format!("{name} is not in this build"))
-}
-
-/// In quotes only if YAML would read it as something else without them.
-fn yaml_text(text: &str) -> String {
-    let read = serde_yaml::from_str::<serde_yaml::Value>(text);
-    let is_plain = !text.contains('\n') && read.is_ok_and(|value| value.as_str() == Some(text));
-    if is_plain { text.to_owned() } else { json!(text).to_string() }
 }
