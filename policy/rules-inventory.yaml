@@ -21,9 +21,12 @@ candidates:
   - {path: src/engine/cycle/mod.rs, marker: fn gate_holds, classification: registered, rule_id: I2}
   - {path: src/engine/cycle/mod.rs, marker: fn loose_end, classification: registered, rule_id: I4}
   - {path: src/engine/driver/agents.rs, marker: fn collect, classification: registered, rule_id: I4}
+  - {path: src/engine/driver/desk.rs, marker: fn run_gate, classification: registered, rule_id: I2}
   - {path: src/engine/driver/ending.rs, marker: fn see_in_git, classification: registered, rule_id: I1}
   - {path: src/engine/driver/gate.rs, marker: fn gate, classification: registered, rule_id: I2}
   - {path: src/engine/driver/land.rs, marker: fn follow_base, classification: registered, rule_id: I2}
+  - {path: src/engine/errand.rs, marker: fn recover_errands, classification: registered, rule_id: I4}
+  - {path: src/engine/hearing.rs, marker: fn interpret, classification: registered, rule_id: I5}
   - {path: src/engine/preflight.rs, marker: the sandbox is off, classification: registered, rule_id: I6}
   - {path: src/engine/pull.rs, marker: fn publish, classification: registered, rule_id: I4}
   - {path: src/engine/pull/watch.rs, marker: fn merge_pull, classification: registered, rule_id: I2}
@@ -40,6 +43,8 @@ candidates:
 
   - {path: src/engine/driver/mod.rs, marker: struct Driver, classification: out-of-scope, reason: It performs the step that the state machine chose.}
   - {path: src/engine/driver/split.rs, marker: fn split, classification: out-of-scope, reason: It pays a designer through the builder's own bounded call.}
+  - {path: src/engine/errand/artifact.rs, marker: fn gather, classification: out-of-scope, reason: It only reads what a step handed in.}
+  - {path: src/engine/hosted.rs, marker: struct Hosted, classification: out-of-scope, reason: It starts no agent and lands nothing.}
   - {path: src/engine/lease.rs, marker: struct Lease, classification: out-of-scope, reason: "A lost claim wastes work, and cannot merge a card twice."}
   - {path: src/engine/live.rs, marker: struct Live, classification: out-of-scope, reason: Only views read it.}
   - {path: src/engine/mod.rs, marker: struct Engine, classification: out-of-scope, reason: It holds the loop's parts together.}

@@ -17,10 +17,12 @@ rules:
       - {path: src/git/history.rs, marker: fn delivery}
       - {path: src/board/mod.rs, marker: fn judge}
       - {path: src/engine/driver/ending.rs, marker: fn see_in_git}
+      - {path: src/mission/complete.rs, marker: fn find_delivery}
     verification:
       - {path: tests/roll/delivery.rs, marker: a_done_row_that_git_does_not_back_is_drift}
       - {path: tests/roll/delivery.rs, marker: a_reverted_card_is_drift_and_is_not_built_again}
       - {path: tests/roll/delivery.rs, marker: an_agent_that_only_marks_its_card_done_delivers_nothing}
+      - {path: tests/roll/missions/unattended.rs, marker: a_step_waits_with_its_card_and_fails_with_it}
     docs:
       - {path: guide/en/loop.md, marker: "## Done, exactly"}
 
@@ -32,6 +34,7 @@ rules:
     severity: block
     enforcement:
       - {path: src/engine/driver/gate.rs, marker: fn gate}
+      - {path: src/engine/driver/desk.rs, marker: fn run_gate}
       - {path: src/engine/cycle/mod.rs, marker: fn gate_holds}
       - {path: src/engine/driver/land.rs, marker: fn follow_base}
       - {path: src/engine/pull/watch.rs, marker: fn merge_pull}
@@ -71,6 +74,7 @@ rules:
     enforcement:
       - {path: src/engine/cycle/mod.rs, marker: fn loose_end}
       - {path: src/engine/driver/agents.rs, marker: fn collect}
+      - {path: src/engine/errand.rs, marker: fn recover_errands}
       - {path: src/engine/pull.rs, marker: fn publish}
       - {path: src/process/keeper.rs, marker: fn keep}
       - {path: src/process/tree.rs, marker: fn end_orphans}
@@ -90,6 +94,7 @@ rules:
     enforcement:
       - {path: src/engine/scheduler.rs, marker: budget_left}
       - {path: src/engine/trouble.rs, marker: fn check_breaker}
+      - {path: src/engine/hearing.rs, marker: fn interpret}
       - {path: src/process/child.rs, marker: fn reason_to_end}
     verification:
       - {path: tests/roll/unattended/limits.rs, marker: no_cycle_starts_once_the_runs_budget_is_spent_and_the_next_run_starts_afresh}
@@ -160,6 +165,20 @@ rules:
     docs:
       - {path: guide/en/evidence.md, marker: masked}
 
+  - id: RL-STORE-001
+    kind: redline
+    statement: What a release stored opens, whole, in every later one.
+    statement_zh: 某个版本存下的内容，之后的每个版本都能完整打开。
+    owner_domain: ledger
+    severity: block
+    enforcement:
+      - {path: src/ledger/mod.rs, marker: user_version}
+      - {path: src/git/names.rs, marker: They are a stored format}
+    verification:
+      - {path: tests/roll/stored.rs, marker: every_stored_project_opens_and_goes_on}
+    docs:
+      - {path: CONTRIBUTING.md, marker: What users have stored}
+
   - id: RL-LAYER-001
     kind: redline
     statement: A module uses only those below it.
@@ -176,6 +195,7 @@ rules:
 # The pages that are expected to change with some code.
 doc_surfaces:
   - {id: loop, paths: [src/engine/**], docs: [guide/en/loop.md, guide/en/safety.md]}
+  - {id: missions, paths: [src/mission/**], docs: [guide/en/missions.md, guide/en/routing.md, guide/en/audits.md, guide/en/hosted.md]}
   - {id: evidence, paths: [src/evidence/**], docs: [guide/en/evidence.md]}
   - {id: forges, paths: [src/forge/**], docs: [guide/en/forges.md]}
   - {id: agents, paths: [src/agent/**], docs: [guide/en/agents.md]}

@@ -8,6 +8,7 @@ use super::recognise::Recogniser;
 
 /// An entry as a file has it. With no translation, the English is never shown or stays as it is.
 pub struct Written<'a> {
+    #[cfg_attr(not(test), expect(dead_code, reason = "the audit of the catalogues names it"))]
     pub line: usize,
     pub english: String,
     pub translation: &'a str,

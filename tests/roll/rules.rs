@@ -5,7 +5,7 @@ mod registry;
 use std::collections::BTreeSet;
 use std::io::Write;
 
-use self::registry::{Gate, Rule, Tie};
+use self::registry::{Gate, Tie};
 use crate::support::{Repo, World, generated};
 
 fn this_project() -> Repo {
@@ -50,14 +50,13 @@ fn the_architecture_pages_show_the_rules() {
             .collect::<Vec<_>>()
             .join(", ")
     };
-    let pages: [(_, _, fn(&Rule) -> &str); 2] = [
-        ("en", "| Rule | | Enforced in | Proven in |", |rule| &rule.statement),
-        ("zh", "| 规则 | | 执行处 | 测试 |", |rule| &rule.statement_zh),
-    ];
-    for (language, heading, statement) in pages {
+    let pages =
+        [("en", "| Rule | | Enforced in | Proven in |"), ("zh", "| 规则 | | 执行处 | 测试 |")];
+    for (language, heading) in pages {
         let rows = registry.rules.iter().map(|rule| {
             let (code, tests) = (links(&rule.enforcement), links(&rule.verification));
-            format!("| {} | {} | {code} | {tests} |\n", rule.id, statement(rule))
+            let statement = if language == "zh" { &rule.statement_zh } else { &rule.statement };
+            format!("| {} | {statement} | {code} | {tests} |\n", rule.id)
         });
         let table = format!("{heading}\n| --- | --- | --- | --- |\n{}", rows.collect::<String>());
         let path = format!("guide/{language}/architecture.md");

@@ -227,10 +227,6 @@ pub fn exit_of(summary: &Summary) -> Exit {
 }
 
 /// An entry as a line for standard error, if it tells a person anything.
-pub fn line(entry: &Entry) -> Option<String> {
-    line_within(entry, USUAL_WIDTH)
-}
-
 fn line_within(entry: &Entry, width: usize) -> Option<String> {
     let plain = Style::new().for_stderr();
     let colour = match &entry.event {

@@ -116,10 +116,6 @@ impl Setting {
     pub fn named(key: &str) -> Option<&'static Self> {
         SETTINGS.iter().find(|setting| setting.key == key)
     }
-
-    pub fn keys(&self) -> Vec<&'static str> {
-        self.key.split('.').collect()
-    }
 }
 
 impl ForgeKind {

@@ -62,7 +62,13 @@ fn every_setting_reads_back_what_was_set_and_no_other_changes() {
         let default = (setting.show)(&Policy::default());
         let mut values = words.iter().flat_map(|word| typed(setting.key, word));
         let value = values.find(|value| *value != default).unwrap_or_else(|| json!(8));
-        let text = edit::set(Path::new("f"), "", &setting.keys(), &edit::written(&value)).unwrap();
+        let text = edit::set(
+            Path::new("f"),
+            "",
+            &Vec::from_iter(setting.key.split('.')),
+            &edit::written(&value),
+        )
+        .unwrap();
         let policy = read(&text).unwrap();
         assert!(policy.warnings.is_empty(), "{text}");
         for other in SETTINGS {
