@@ -162,7 +162,9 @@ impl Go<'_> {
     ) -> Result<()> {
         let mut open = Vec::new();
         for Carded { card, call, said, .. } in carded {
-            if let Fate::Open(_) = self.fate(card)? {
+            // A kill just after a merge leaves the cycle to be closed.
+            let is_unclosed = self.runs.ledger.cycles_of(card)?.iter().any(|it| it.ended.is_none());
+            if is_unclosed || matches!(self.fate(card)?, Fate::Open(_)) {
                 let as_builder = |checks: Option<&Value>| {
                     let built =
                         json!({ "outcome": "done", "summary": said.summary, "checks": checks });
@@ -179,7 +181,9 @@ impl Go<'_> {
         }
         let mut summary = Summary::default();
         self.engine.work_on(&open, &mut summary)?;
-        ending.halt = summary.cut_short;
+        if let Some(reason) = summary.cut_short {
+            ending.halt = Some(self.engine.why_not_go_on()?.unwrap_or(reason));
+        }
         total.troubled |= summary.troubled;
         total.merged.extend(summary.merged);
         total.unmerged.extend(summary.unmerged);

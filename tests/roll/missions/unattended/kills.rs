@@ -45,7 +45,9 @@ fn kill_at(points: impl IntoIterator<Item = usize>) {
 
         world.mission_go().ok();
 
-        assert_eq!((world.merged(), world.states()), (vec!["US-001".into()], vec!["done".into()]));
+        // A kill between a new card's spec and its row uses up an ID.
+        assert_eq!((world.merged().len(), world.states()), (1, vec!["done".into()]));
+        assert_eq!(world.cycles("outcome"), ["merged"]);
         assert_eq!(world.files(), [".gitignore", "README.md", "a.txt", "test.sh"]);
         let finished = world.note("finished").unwrap();
         assert_eq!(finished, "repo-researcher\nbackend-engineer\nevaluate\n");
@@ -70,6 +72,7 @@ fn a_kill_around_a_steps_call_its_card_or_its_hand_in_is_recovered_from() {
         last("before an errand's return"),
         first("after a backlog edit"),
         first("after a step's card"),
+        last("before a backlog edit"),
         last("before a step's hand-in"),
     ]);
 }
