@@ -4,6 +4,7 @@ mod base;
 pub mod claim;
 mod connect;
 pub mod host;
+pub mod standing;
 
 pub use base::{Base, find_kind};
 pub use connect::{Examined, Hosted, commit_url};

@@ -7,12 +7,10 @@ use anyhow::{Context, Result};
 use crate::engine::driver::{Driver, Outside};
 use crate::engine::live::Doing;
 use crate::forge::Hosted;
-use crate::forge::host::{ChangeRequest, Ci, FailedJob, Merge, Message};
+use crate::forge::host::{ChangeRequest, FailedJob, Message};
+use crate::forge::standing::{self, Asked, Delays, Standing};
 use crate::ledger::event::{Awaited, Event, Published, Seal, Setback};
 use crate::text;
-
-/// How often a merge may be put off before a person is asked to look.
-const MOST_DELAYS: u32 = 20;
 
 const FEEDBACK_BYTES: usize = 48 * 1024;
 
@@ -20,7 +18,7 @@ struct Watch<'a> {
     hosted: &'a Hosted,
     pull: Published,
     seal: Seal,
-    delays: u32,
+    delays: Delays,
 }
 
 /// What one look at a pull request leads to.
@@ -34,7 +32,8 @@ enum Next {
 
 impl Driver<'_> {
     pub(super) fn watch(&mut self, hosted: &Hosted, pull: Published, seal: Seal) -> Result<()> {
-        let (mut watch, started) = (Watch { hosted, pull, seal, delays: 0 }, Instant::now());
+        let (mut watch, started) =
+            (Watch { hosted, pull, seal, delays: Delays::default() }, Instant::now());
         let why = loop {
             let awaited = match self.look(&mut watch)? {
                 Next::Decided => return Ok(()),
@@ -75,37 +74,28 @@ impl Driver<'_> {
         if let Some(setback) = self.new_objections(number, &requests) {
             return self.send_back(setback);
         }
-        match ci {
-            Ci::Failed(jobs) => self.send_back(self.red_ci(&jobs)),
-            Ci::NeedsPerson(why) => Ok(Next::Leave(format!("is held, because {why}"))),
-            Ci::Running(names) => {
-                let names = text::clip(&names.join(", "), 120);
-                Ok(Next::LookAgain(format!("CI has not finished ({names})")))
+        match Standing::of(ci, &requests, hosted.settings.ci_required) {
+            Standing::Red(jobs) => self.send_back(self.red_ci(&jobs)),
+            Standing::Held(why) => Ok(Next::Leave(format!("is held, because {why}"))),
+            Standing::Running(awaited) => Ok(Next::LookAgain(awaited)),
+            Standing::Silent(awaited) => {
+                Ok(if self.is_on_the_base()? { Next::LookAgain(awaited) } else { Next::Decided })
             }
-            Ci::Absent if hosted.settings.ci_required => {
-                // Not every host reports a conflict, and then silence is the only sign of one.
-                let silence = "no CI has reported (a repository without CI needs `ci: none`)";
-                let is_current = self.is_on_the_base()?;
-                Ok(if is_current { Next::LookAgain(silence.to_owned()) } else { Next::Decided })
-            }
-            Ci::Absent | Ci::Passed => match requests.first() {
-                Some(ChangeRequest { author, .. }) => Ok(Next::Leave(format!(
-                    "has answered {author}'s review, and waits for them to look again"
-                ))),
-                None => self.merge_pull(watch),
-            },
+            Standing::Opposed(author) => Ok(Next::Leave(format!(
+                "has answered {author}'s review, and waits for them to look again"
+            ))),
+            Standing::Ready => self.merge_pull(watch),
         }
     }
 
     fn merge_pull(&mut self, watch: &mut Watch) -> Result<Next> {
         let (hosted, number) = (watch.hosted, watch.pull.number);
-        let queued = || Next::LookAgain("it is in the forge's merge queue".to_owned());
         self.take_turn()?;
         // Whatever is ahead in the forge's queue moves the base, and a push would lose the place.
         let tip = self.engine.fetch_base().context(Outside("cannot fetch the base"))?;
         if tip != self.cycle.base {
             if self.ask_host(hosted, || hosted.host.is_queued(number))? {
-                return Ok(queued());
+                return Ok(Next::LookAgain(standing::QUEUED.to_owned()));
             }
             if self.look_at_pull()? {
                 return Ok(Next::Decided);
@@ -120,16 +110,11 @@ impl Driver<'_> {
         let message = self.message(&watch.seal.evidence);
         let message = Message { title: format!("{} (#{number})", message.title), ..message };
         let merge = || hosted.host.merge(number, &watch.seal.commit, method, &message);
-        match self.ask_host(hosted, merge)? {
-            Merge::Done(commit) => self.record(Event::Merged { commit }).map(|()| Next::Decided),
-            Merge::Queued => Ok(queued()),
-            Merge::NotNow(why) if watch.delays < MOST_DELAYS => {
-                watch.delays += 1;
-                Ok(Next::LookAgain(format!("the forge put off the merge ({why})")))
-            }
-            Merge::NotNow(why) | Merge::NeedsPerson(why) => {
-                Ok(Next::Leave(format!("cannot be merged yet ({why})")))
-            }
+        let answer = self.ask_host(hosted, merge)?;
+        match watch.delays.after(answer) {
+            Asked::Merged(commit) => self.record(Event::Merged { commit }).map(|()| Next::Decided),
+            Asked::Again(awaited) => Ok(Next::LookAgain(awaited)),
+            Asked::Stuck(why) => Ok(Next::Leave(format!("cannot be merged yet ({why})"))),
         }
     }
 
@@ -151,15 +136,11 @@ impl Driver<'_> {
     }
 
     fn red_ci(&self, jobs: &[FailedJob]) -> Setback {
-        let names: Vec<&str> = jobs.iter().map(|job| job.name.as_str()).collect();
         let logs: String = jobs
             .iter()
             .map(|job| format!("The job {} failed:\n{}\n\n", job.name, job.log))
             .collect();
-        Setback::new(
-            format!("CI is red: {}", text::clip(&names.join(", "), 200)),
-            self.masked(&logs),
-        )
+        Setback::new(standing::describe_red(jobs), self.masked(&logs))
     }
 
     fn masked(&self, text: &str) -> String {

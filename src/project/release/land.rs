@@ -6,14 +6,12 @@ use anyhow::{Context, Result, bail};
 
 use super::{Name, Plan, Releaser, Watcher, read_trailer};
 use crate::forge::Hosted;
-use crate::forge::host::{Ci, HostResult, Merge, Message, Pull, PullState};
+use crate::forge::host::{HostResult, Message, Pull, PullState};
+use crate::forge::standing::{self, Asked, Delays, Standing};
 use crate::git::{Advance, Push, Pushed, names};
 use crate::ids::Oid;
 use crate::process::Stop;
 use crate::text;
-
-/// How often a merge may be put off before a person is asked to look.
-const MOST_DELAYS: u32 = 20;
 
 pub enum Landing {
     /// The base is no longer what the plan saw, by this release or by other work. Plan again.
@@ -26,7 +24,6 @@ pub enum Landing {
 enum Look {
     Ended(Landing),
     Again(String),
-    PutOff(String),
 }
 
 impl Releaser {
@@ -52,22 +49,24 @@ impl Releaser {
         (watcher.say)(&format!("Pull request #{number}: {url}"));
 
         let message = Message { title: format!("{title} (#{number})"), body: trailer };
-        let (started, mut delays, mut said) = (Instant::now(), 0, String::new());
+        let (started, mut delays, mut said) = (Instant::now(), Delays::default(), String::new());
         loop {
             let pull = self.ask(hosted, watcher.stop, || hosted.host.fetch_pull(number))?;
-            let awaited =
-                match self.look(hosted, &pull, (&plan.commit, &commit), &message, watcher.stop)? {
-                    Look::Ended(Landing::Waiting(why)) => {
-                        return Ok(Landing::Waiting(format!("{why} ({url})")));
-                    }
-                    Look::Ended(Landing::Moved) => return Ok(Landing::Moved),
-                    Look::Again(awaited) => awaited,
-                    Look::PutOff(why) => {
-                        delays += 1;
-                        format!("the forge put off the merge: {why}")
-                    }
-                };
-            if delays > MOST_DELAYS || started.elapsed() >= self.workspace.policy.limits.wait {
+            let awaited = match self.look(
+                hosted,
+                &pull,
+                (&plan.commit, &commit),
+                &message,
+                &mut delays,
+                watcher.stop,
+            )? {
+                Look::Ended(Landing::Waiting(why)) => {
+                    return Ok(Landing::Waiting(format!("{why} ({url})")));
+                }
+                Look::Ended(Landing::Moved) => return Ok(Landing::Moved),
+                Look::Again(awaited) => text::one_line(&awaited),
+            };
+            if started.elapsed() >= self.workspace.policy.limits.wait {
                 return Ok(Landing::Waiting(format!("{awaited} ({url})")));
             }
             if awaited != said {
@@ -84,11 +83,12 @@ impl Releaser {
         pull: &Pull,
         (base, head): (&Oid, &Oid),
         message: &Message,
+        delays: &mut Delays,
         stop: &Stop,
     ) -> Result<Look> {
         let (host, number) = (&hosted.host, pull.number);
         let leave = |why: String| Ok(Look::Ended(Landing::Waiting(why)));
-        let queued = || Ok(Look::Again("it is in the forge's merge queue".to_owned()));
+        let queued = || Ok(Look::Again(standing::QUEUED.to_owned()));
         if pull.state == PullState::Closed {
             self.clear_pending(None)?;
             bail!("pull request #{number} was closed without a merge, so nothing was released");
@@ -108,28 +108,16 @@ impl Releaser {
                 "the pull request does not show the pushed commit yet".to_owned(),
             ));
         }
-        match self.ask(hosted, stop, || host.fetch_ci(head, &self.forge.base.branch))? {
-            Ci::Failed(jobs) => {
-                let names = list(jobs.into_iter().map(|job| job.name).collect());
-                return leave(format!("CI is red: {names}"));
+        let ci = self.ask(hosted, stop, || host.fetch_ci(head, &self.forge.base.branch))?;
+        let requests = self.ask(hosted, stop, || host.fetch_change_requests(number))?;
+        match Standing::of(ci, &requests, hosted.settings.ci_required) {
+            Standing::Red(jobs) => return leave(standing::describe_red(&jobs)),
+            Standing::Held(why) => return leave(why),
+            Standing::Running(awaited) | Standing::Silent(awaited) => {
+                return Ok(Look::Again(awaited));
             }
-            Ci::NeedsPerson(why) => return leave(why),
-            Ci::Running(names) => {
-                let names = list(names);
-                return Ok(Look::Again(format!("CI has not finished: {names}")));
-            }
-            Ci::Absent if hosted.settings.ci_required => {
-                return Ok(Look::Again(
-                    "no CI has reported (a repository without CI needs `ci: none`)".to_owned(),
-                ));
-            }
-            Ci::Absent | Ci::Passed => {}
-        }
-        if let Some(request) =
-            self.ask(hosted, stop, || host.fetch_change_requests(number))?.first()
-        {
-            let author = text::one_line(&request.author);
-            return leave(format!("{author} requests changes"));
+            Standing::Opposed(author) => return leave(format!("{author} requests changes")),
+            Standing::Ready => {}
         }
         let Some(method) = hosted.method() else {
             return leave("the pull request is ready for a person to merge".to_owned());
@@ -137,12 +125,13 @@ impl Releaser {
         if self.forge.fetch_base()? != *base {
             return Ok(Look::Again("the base has moved".to_owned()));
         }
-        match self.ask(hosted, stop, || host.merge(number, head, method, message))? {
-            Merge::Done(_) if self.forge.fetch_base()? != *base => Ok(Look::Ended(Landing::Moved)),
-            Merge::Done(_) => Ok(Look::Again("git does not show the merge yet".to_owned())),
-            Merge::Queued => queued(),
-            Merge::NotNow(why) => Ok(Look::PutOff(why)),
-            Merge::NeedsPerson(why) => leave(why),
+        match delays.after(self.ask(hosted, stop, || host.merge(number, head, method, message))?) {
+            Asked::Merged(_) if self.forge.fetch_base()? != *base => {
+                Ok(Look::Ended(Landing::Moved))
+            }
+            Asked::Merged(_) => Ok(Look::Again("git does not show the merge yet".to_owned())),
+            Asked::Again(awaited) => Ok(Look::Again(awaited)),
+            Asked::Stuck(why) => leave(why),
         }
     }
 
@@ -208,8 +197,4 @@ impl Releaser {
     ) -> Result<T> {
         hosted.patiently(self.workspace.policy.limits.wait, stop, ask)
     }
-}
-
-fn list(names: Vec<String>) -> String {
-    text::clip(&text::one_line(&names.join(", ")), 200)
 }
