@@ -12,11 +12,14 @@ use crate::workspace::{Workspace, find_home};
 
 const MOST_SHOWN: usize = 20;
 
-/// Check the set-up, and say how to fix each fault. It changes nothing and costs nothing
+/// Check the set-up, and say how to fix each fault. It runs your tests, and pays no agent
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
     command: Option<Command>,
+    /// Do not run `setup` and the tests
+    #[arg(long)]
+    quick: bool,
     /// Print JSON
     #[arg(long, global = true)]
     json: bool,
@@ -40,7 +43,10 @@ enum Command {
 
 pub fn run(args: Args) -> Result<Exit> {
     let found = match args.command {
-        None => [Doctor::here()?.everything(), check_language()].concat(),
+        None => {
+            let (doctor, say) = (Doctor::here()?, |line: &str| tell!("{}", lang::say(line)));
+            [doctor.everything(), check_language(), doctor.test_command(args.quick, &say)?].concat()
+        }
         Some(Command::Skills) => Doctor::here()?.skills(),
         Some(Command::Tools) => Doctor::here()?.tools(),
         Some(Command::Language) => check_language(),

@@ -78,10 +78,10 @@ fn explain(installed: &Installed, program: &Path) -> Result<()> {
                 out!("That builds {folder} as it is now, so pull there first.")?;
             }
         }
-        Installed::Pinned { url, pin } => {
-            let (url, pin) = (text::one_line(url), text::one_line(pin));
+        Installed::Pinned { cargo, pin } => {
+            let (command, pin) = (cargo.shown(), text::one_line(pin));
             out!(
-                "Cargo installed Roll {VERSION} at `{pin}`, which you chose. To upgrade, run this with a newer one:\n  cargo install --locked --git {url} {pin} roll"
+                "Cargo installed Roll {VERSION} at `{pin}`, which you chose. To upgrade, run this with a newer one:\n  {command}"
             )?;
         }
         Installed::Homebrew(formula) => {

@@ -19,9 +19,9 @@ const CRATES_IO: [&str; 2] =
 
 pub enum Installed {
     Cargo(Cargo),
-    /// By cargo, from a tag or a commit that the owner chose. It holds the option, as in `--tag v5`.
+    /// By cargo, from a tag or a commit that the owner chose. `pin` is the option, as in `--tag v5`.
     Pinned {
-        url: String,
+        cargo: Cargo,
         pin: String,
     },
     /// It holds the formula.
@@ -91,7 +91,7 @@ fn find_in_listing(root: &Path, program: &Path) -> Result<Option<Installed>> {
 /// `None` for a kind of source that Roll does not know.
 fn read_source(source: &str, install: &Install, root: &Path) -> Option<Installed> {
     let (kind, address) = source.split_once('+')?;
-    let (mut url, mut folder) = (Url::parse(address).ok()?, None);
+    let (mut url, mut folder, mut pin) = (Url::parse(address).ok()?, None, None);
     let mut arguments: Vec<OsString> = vec!["install".into(), "--locked".into()];
     let mut add = |option: &str, value: OsString| arguments.extend([option.into(), value]);
     match kind {
@@ -104,13 +104,9 @@ fn read_source(source: &str, install: &Install, root: &Path) -> Option<Installed
             url.set_query(None);
             url.set_fragment(None);
             add("--git", url.as_str().into());
-            match reference {
-                Some((key, branch)) if key == "branch" => add("--branch", branch.into()),
-                Some((key, name)) => {
-                    let pin = format!("--{key} {name}");
-                    return Some(Installed::Pinned { url: without_login(url.as_str()), pin });
-                }
-                None => {}
+            if let Some((key, name)) = reference {
+                pin = (key != "branch").then(|| format!("--{key} {name}"));
+                add(&format!("--{key}"), name.into());
             }
         }
         _ => return None,
@@ -123,7 +119,11 @@ fn read_source(source: &str, install: &Install, root: &Path) -> Option<Installed
         add("--target", target.into());
     }
     arguments.extend(folder.is_none().then(|| env!("CARGO_PKG_NAME").into()));
-    Some(Installed::Cargo(Cargo { arguments, folder }))
+    let cargo = Cargo { arguments, folder };
+    Some(match pin {
+        Some(pin) => Installed::Pinned { cargo, pin },
+        None => Installed::Cargo(cargo),
+    })
 }
 
 impl Cargo {
@@ -157,8 +157,9 @@ mod tests {
         let install =
             Install { bins: Vec::new(), profile: Some("release".to_owned()), target: None };
         match read_source(source, &install, Path::new("/r"))? {
-            Installed::Cargo(cargo) => Some(cargo.shown().replace("cargo install --locked ", "")),
-            Installed::Pinned { pin, .. } => Some(pin),
+            Installed::Cargo(cargo) | Installed::Pinned { cargo, .. } => {
+                Some(cargo.shown().replace("cargo install --locked ", ""))
+            }
             _ => None,
         }
     }
@@ -179,7 +180,10 @@ mod tests {
                 "git+ssh://git@example.com/a?branch=x%2Fy#0f",
                 "--git ssh://git@example.com/a --branch x/y --root /r roll",
             ),
-            ("git+https://example.com/a?tag=v5#0f", "--tag v5"),
+            (
+                "git+https://example.com/a?tag=v5#0f",
+                "--git https://example.com/a --tag v5 --root /r roll",
+            ),
             ("path+file:///my%20code/roll", "--path '/my code/roll' --root /r"),
         ] {
             assert_eq!(command(source).as_deref(), Some(wanted));

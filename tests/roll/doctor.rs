@@ -1,4 +1,4 @@
-//! `roll doctor` finds every fault at once, gives each its fix, and changes nothing.
+//! `roll doctor` finds every fault at once, gives each its fix, and leaves the project as it was.
 
 use std::collections::BTreeMap;
 use std::fs::{self, Permissions};
@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::support::World;
+use crate::support::{World, until};
 
 /// The states of the checks with this name.
 fn states(report: &Value, check: &str) -> Vec<String> {
@@ -43,15 +43,14 @@ fn a_sound_project_passes_with_its_warnings_and_is_left_as_it_was() {
     world.configure(json!({"sandbox": {"write": [world.top.join("not-yet")]}}));
     let before = everything_in(&world.top);
 
-    let report = world.roll(["doctor", "--json"]).ok().json();
+    let report = world.roll(["doctor", "--quick", "--json"]).ok().json();
 
     assert_eq!((&report["schema"], &report["ok"]), (&json!("roll.doctor.v1"), &json!(true)));
-    for check in
-        ["git", "confinement", "agents", "policy", "test", "forge", "slots", "ledger", "roles"]
-    {
+    for check in ["git", "confinement", "agents", "policy", "forge", "slots", "ledger", "roles"] {
         assert_eq!(states(&report, check), ["ok"], "{check}: {report:#}");
     }
     assert_eq!(states(&report, "agent"), ["unknown", "unknown"]);
+    assert_eq!(states(&report, "test"), ["unknown"]);
     assert_eq!(states(&report, "browser"), ["warning"]);
     assert!(everything_in(&world.top) == before);
 
@@ -59,6 +58,32 @@ fn a_sound_project_passes_with_its_warnings_and_is_left_as_it_was() {
     assert_eq!(states(&world.json(["doctor"]), "forge"), ["fault"]);
     world.unset_env("GH_TOKEN");
     world.roll(["doctor"]).exits(1).says("fix: set GH_TOKEN");
+}
+
+#[test]
+fn the_test_command_is_sound_only_if_it_passes_on_the_base_in_a_slot() {
+    let world = World::with_card("US-001");
+    world.repo.write("untracked.sh", "true\n");
+    let passed = world.roll(["doctor", "--json"]).ok().says("Running the tests").json();
+    assert_eq!(states(&passed, "test"), ["ok"]);
+
+    for command in ["./test.sh", "sh untracked.sh"] {
+        world.configure(json!({"test": command}));
+        world.roll(["doctor"]).exits(1).says("`test` exited with status").says("test.log");
+    }
+    world.configure(json!({"test": "sh test.sh", "setup": "nosuch"}));
+    world.roll(["doctor"]).exits(1).says("`setup` exited with status 127").says("nosuch");
+}
+
+#[test]
+fn beside_a_running_loop_the_tests_are_not_run() {
+    let world = World::with_card("US-001");
+    let started = world.notes.join("started");
+    world.configure(json!({"setup": format!("touch '{}'; sleep 60", started.display())}));
+    let mut run = world.start(["loop", "go", "--foreground"]);
+    until("the loop's setup", || started.exists());
+    assert_eq!(states(&world.json(["doctor"]), "test"), ["unknown"]);
+    run.kill();
 }
 
 #[test]

@@ -55,6 +55,7 @@ fn the_merged_cards_make_the_version_and_the_notes_and_the_owners_edits_stay() {
 
     let plan = world.roll(["release", "--dry-run", "--json"]).ok().json();
     assert_eq!((&plan["outcome"], &plan["tag"]), (&json!("planned"), &json!("v1.3.0")));
+    assert_eq!([&plan["gate"][3]["check"], &plan["gate"][3]["state"]], ["test", "unknown"]);
     world.roll(["release"]).exits(2).says("--yes");
     release(&world).exits(1).says("your own Cargo.toml");
     assert_eq!((world.repo.tip("main"), world.repo.refs("refs/tags/").len()), (tip, 1));
@@ -95,13 +96,52 @@ fn drift_a_failing_check_and_a_red_test_each_stop_it() {
 
     world.roll(["backlog", "reopen", "US-001"]).ok();
     let major = || world.roll(["release", "--yes", "--superseded", "FIX-001", "--bump", "major"]);
-    major().exits(1).says("on purpose");
+    major().exits(1).says("the base is red").says("on purpose");
     world.repo.git(["rm", "-q", "BROKEN"]);
     world.repo.commit("Mend", &[]);
     world.roll(["release", "--yes", "--to", "1.2.3"]).exits(2).says("not higher");
     major().ok();
     assert_released_once(&world.repo, "2.0.0");
     assert!(!world.repo.read("CHANGELOG.md").contains("US-001"));
+}
+
+#[test]
+fn a_candidate_is_promoted_once_also_when_that_takes_two_runs() {
+    let world = World::new();
+    world.repo.commit("Start counting", &[("VERSION", "2.0.0rc1\n")]);
+    world.roll(["release", "--yes", "--bump", "major"]).exits(2).says("VERSION:1: `2.0.0rc1`");
+    world.roll(["release", "--yes", "--to", "2.0.0-rc.2"]).ok();
+    let promote = || world.roll(["release", "--yes", "--to", "2.0.0"]);
+
+    world.configure(json!({"test": "grep -q rc VERSION"}));
+    promote().exits(1).says("fails with its new version");
+    world.configure(json!({"test": "true"}));
+    world.repo.write("VERSION", "mine");
+    promote().exits(1).says("v2.0.0 waits");
+    world.repo.git(["checkout", "VERSION"]);
+    world.repo.commit("Other work", &[]);
+    release(&world).ok().says("Released v2.0.0");
+    promote().ok().says("nothing to release");
+}
+
+#[test]
+fn a_release_whose_only_card_is_reverted_is_refused_and_then_forgotten() {
+    let world = released_once();
+    world.card("US-001").add();
+    world.go().ok();
+    world.repo.write("Cargo.toml", "mine");
+    world.roll(["release", "--yes", "--to", "9.0.0"]).exits(1).says("waits");
+    world.repo.git(["checkout", "Cargo.toml"]);
+    world.repo.git(["revert", "--no-edit", "HEAD"]);
+
+    assert_eq!(
+        world.roll(["release", "--dry-run", "--json"]).exits(1).json()["outcome"],
+        "refused"
+    );
+    release(&world).exits(1).says("in drift");
+    world.roll(["backlog", "reopen", "US-001"]).ok();
+    release(&world).ok().says("nothing to release");
+    assert_eq!(world.repo.refs("refs/roll/release/"), [""; 0]);
 }
 
 #[test]
@@ -116,7 +156,9 @@ fn a_first_release_and_the_projects_own_prefix_reach_a_plain_remote() {
     origin.git(["tag", "shop-3.0.0", &origin.push("main", "By hand", &[("a", "a")])]);
     world.card("REFACTOR-001").add();
     world.go().ok();
-    release(&world).ok().says("Released shop-3.0.1");
+    world.roll(["release", "--dry-run"]).ok().says("v0.1.1 follows v0.1.0");
+    world.roll(["release", "--yes", "--to", "shop-3.0.1"]).ok();
+    release(&world).ok().says("since shop-3.0.1");
     world.roll(["release", "verify", "3.0.1"]).ok().says("origin has shop-3.0.1");
 }
 
@@ -162,7 +204,10 @@ fn a_persons_merge_without_the_trailer_is_the_commit_that_is_tagged() {
 fn a_tag_that_origin_declined_is_pushed_by_the_next_run() {
     let (world, hub) = with_a_fix_on_github();
     hub.repo.git(["config", "receive.hideRefs", "refs/tags/v1.2.4"]);
-    release(&world).exits(1).says("declined the tag");
+    let failed = world.roll(["release", "--yes", "--json"]).exits(1).json();
+    assert_eq!([&failed["outcome"], &failed["tag"]], ["failed", "v1.2.4"]);
+    assert!(failed["reason"].as_str().unwrap().contains("declined the tag"));
+    world.roll(["release", "--yes", "--bump", "major"]).exits(2).says("v1.2.4 has landed");
     hub.repo.git(["config", "--unset", "receive.hideRefs"]);
 
     release(&world).ok();

@@ -20,7 +20,7 @@ fn or_else(findings: Vec<Finding>, sound: Finding) -> Vec<Finding> {
     if findings.is_empty() { vec![sound] } else { findings }
 }
 
-fn drift(workspace: &Workspace) -> Result<Vec<Finding>> {
+pub fn drift(workspace: &Workspace) -> Result<Vec<Finding>> {
     let (check, stores) = (Check("drift"), Stores::load(workspace)?);
     let board = stores.board();
     let faults = board.cards().iter().filter(|card| card.state == State::Drift).map(|card| {

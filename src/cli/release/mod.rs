@@ -9,10 +9,10 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{Exit, demo, findings, open_workspace, print};
-use crate::error::refuse;
+use crate::error::{Refusal, refuse};
 use crate::ids::CardId;
 use crate::process::{Stop, Stopped};
-use crate::project::finding::{Finding, has_fault};
+use crate::project::finding::{Check, Finding, has_fault};
 use crate::project::release::{Bump, Landing, Name, Plan, Releaser, Watcher, Wish};
 use crate::workspace::Workspace;
 use crate::{lang, text};
@@ -83,6 +83,7 @@ enum Outcome {
     Planned,
     Refused,
     Waiting,
+    Failed,
     Released,
 }
 
@@ -93,10 +94,7 @@ pub fn run(args: Args) -> Result<Exit> {
         Some(Command::Verify { version, no_latest, shared }) => {
             verify(&version, !no_latest, &shared)
         }
-        None => release(&args).map_err(|error| match error.is::<Stopped>() {
-            true => anyhow::anyhow!("stopped; `roll release` goes on from here"),
-            false => error,
-        }),
+        None => release(&args),
     }
 }
 
@@ -105,6 +103,7 @@ struct Run<'a> {
     args: &'a Args,
     workspace: Arc<Workspace>,
     releaser: Releaser,
+    wish: Wish,
     /// The version that the owner has said yes to.
     agreed: Option<Name>,
     stop: Option<Stop>,
@@ -124,30 +123,62 @@ fn release(args: &Args) -> Result<Exit> {
         args,
         workspace,
         releaser,
+        wish,
         agreed: None,
         stop: None,
         files: Vec::new(),
         gate: Vec::new(),
         reason: None,
     };
-    for _ in 0..MOST_ROUNDS {
-        let plan = run.releaser.plan(&wish)?;
-        if let Some(outcome) = run.advance(&plan)? {
-            return run.report(&plan, outcome);
+    let mut newest = None;
+    let error = match run.finish(&mut newest) {
+        Ok(exit) => return Ok(exit),
+        Err(error) if error.is::<Stopped>() => {
+            anyhow::anyhow!("stopped; `roll release` goes on from here")
         }
+        Err(error) => error,
+    };
+    if args.shared.json && !error.is::<Refusal>() {
+        run.reason = Some(format!("{error:#}"));
+        run.print_json(newest.as_ref(), Outcome::Failed)?;
     }
-    anyhow::bail!("the base keeps moving; run `roll release` again when it is quieter")
+    Err(error)
 }
 
 impl Run<'_> {
+    /// Leaves its last plan in `newest`, for the report of a failure.
+    fn finish(&mut self, newest: &mut Option<Plan>) -> Result<Exit> {
+        for _ in 0..MOST_ROUNDS {
+            let plan = newest.insert(self.releaser.plan(&self.wish)?);
+            if let Some(outcome) = self.advance(plan)? {
+                return self.report(plan, outcome);
+            }
+        }
+        anyhow::bail!("the base keeps moving; run `roll release` again when it is quieter")
+    }
+
     /// `None` when the base has moved, and the release has to be planned again.
     fn advance(&mut self, plan: &Plan) -> Result<Option<Outcome>> {
         let Args { dry_run, shared: Shared { json, superseded }, .. } = self.args;
         if !dry_run {
             self.releaser.forget_finished(plan)?;
         }
-        let Some(name) = &plan.name else { return Ok(Some(Outcome::Nothing)) };
+        let Some(name) = &plan.name else {
+            // A card in drift may be the very one that the owner means to release.
+            self.gate = gate::drift(&self.workspace)?;
+            let has_drift = has_fault(&self.gate);
+            if has_drift && !json {
+                findings::show(&self.gate)?;
+            }
+            return Ok(Some(if has_drift { Outcome::Refused } else { Outcome::Nothing }));
+        };
         let is_own_landing = plan.has_landed && self.agreed.as_ref() == Some(name);
+        if plan.has_landed && !is_own_landing && !self.wish.is_met_by(name, plan.last.as_ref()) {
+            return Err(refuse(
+                format!("{name} has landed and has no tag yet"),
+                "finish it first, with `roll release` and no `--to` or `--bump`",
+            ));
+        }
         if !is_own_landing {
             self.files =
                 self.releaser.edits(plan, name)?.into_iter().map(|(path, _)| path).collect();
@@ -159,6 +190,9 @@ impl Run<'_> {
         let stop = self.stop.get_or_insert(Stop::on_signals()?).clone();
         if !(is_own_landing && is_as_tested) {
             self.gate = gate::run(&self.workspace, plan, superseded)?;
+            if *dry_run && !is_as_tested {
+                self.gate.push(Check("test").unknown("a dry run does not run the tests"));
+            }
             if !json {
                 findings::show(&self.gate)?;
             }
@@ -187,12 +221,6 @@ impl Run<'_> {
     }
 
     fn agree(&mut self, name: &Name) -> Result<()> {
-        if self.args.to.as_ref().is_some_and(|asked| asked.version != name.version) {
-            return Err(refuse(
-                format!("{name} has landed and has no tag yet"),
-                "finish it first, with `roll release` and no `--to`",
-            ));
-        }
         let needs_no_answer =
             self.args.yes || self.args.dry_run || self.agreed.as_ref() == Some(name);
         if !needs_no_answer && !print::confirm(&format!("Release {name}, if it passes the gate?"))?
@@ -207,11 +235,7 @@ impl Run<'_> {
     }
 
     fn show(&self, plan: &Plan, name: &Name) -> Result<()> {
-        for file in plan.left_alone() {
-            print::warn(format!(
-                "{file} states another version than the project's, and is left as it is"
-            ));
-        }
+        plan.warnings().for_each(print::warn);
         if self.args.shared.json {
             return Ok(());
         }
@@ -231,23 +255,28 @@ impl Run<'_> {
         Ok(())
     }
 
+    fn print_json(&self, plan: Option<&Plan>, outcome: Outcome) -> Result<()> {
+        let name = plan.and_then(|plan| plan.name.as_ref());
+        print::json(&json!({
+            "schema": "roll.release.v1",
+            "outcome": outcome,
+            "reason": self.reason,
+            "previous": plan.and_then(|plan| plan.last.as_ref()).map(Name::to_string),
+            "version": name.map(|name| name.version.to_string()),
+            "tag": name.map(Name::to_string),
+            "commit": plan.filter(|plan| plan.has_landed).map(|plan| &plan.commit),
+            "cards": plan.map(|plan| &plan.cards),
+            "notes": plan.map(Plan::notes),
+            "files": self.files,
+            "gate": self.gate,
+        }))?;
+        Ok(())
+    }
+
     fn report(&self, plan: &Plan, outcome: Outcome) -> Result<Exit> {
         let exit = Exit::fault_if(matches!(outcome, Outcome::Refused | Outcome::Waiting));
         if self.args.shared.json {
-            print::json(&json!({
-                "schema": "roll.release.v1",
-                "outcome": outcome,
-                "reason": self.reason,
-                "previous": plan.last.as_ref().map(Name::to_string),
-                "version": plan.name.as_ref().map(|name| name.version.to_string()),
-                "tag": plan.name.as_ref().map(Name::to_string),
-                "commit": plan.has_landed.then_some(&plan.commit),
-                "cards": plan.cards,
-                "notes": plan.notes(),
-                "files": self.files,
-                "gate": self.gate,
-            }))?;
-            return Ok(exit);
+            return self.print_json(Some(plan), outcome).map(|()| exit);
         }
         let (commit, reason) =
             (plan.commit.short(), lang::say(self.reason.as_deref().unwrap_or_default()));
@@ -257,6 +286,9 @@ impl Run<'_> {
             }
             (Outcome::Refused, Some(name), _) => {
                 out!("\n{name} does not pass the gate, and was not released.")?
+            }
+            (Outcome::Refused, None, _) => {
+                out!("\nNothing can be released while a card is in drift.")?
             }
             (Outcome::Waiting, Some(name), _) => {
                 out!("{name} waits, because {reason}. `roll release` goes on from here.")?

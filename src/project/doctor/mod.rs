@@ -1,13 +1,15 @@
 //! Checks the set-up, with the loop's own checks.
 //!
 //! Each check stands alone, so one fault hides no other, and what a fault keeps from being known is
-//! said to be unknown. Nothing here spends money, fetches, or writes outside a temporary folder.
+//! said to be unknown. Nothing here spends money or fetches. Only running the tests writes outside
+//! a temporary folder: to a gate slot, and its logs.
 
 mod agents;
 mod confinement;
 mod project;
 pub mod protection;
 mod skills;
+mod test_command;
 mod tools;
 
 use std::path::PathBuf;
@@ -43,6 +45,7 @@ impl Doctor {
         Ok(Self { home, workspace, policy_error })
     }
 
+    /// All but [`Self::test_command`], which may take minutes.
     pub fn everything(&self) -> Vec<Finding> {
         let project = match &self.workspace {
             Ok(workspace) => self.project(workspace),

@@ -1,4 +1,4 @@
-//! A project's own parts: its settings, backlog, test command, forge, slots and ledger.
+//! A project's own parts: its settings, backlog, forge, slots and ledger.
 
 use std::sync::Arc;
 
@@ -14,13 +14,12 @@ use crate::error::refuse;
 use crate::evidence::inspect::TestFiles;
 use crate::forge::{Base, Examined, Forge};
 use crate::ledger;
-use crate::process::Tool;
 use crate::project::finding::{Check, Finding};
 use crate::slot::Slots;
 use crate::workspace::Workspace;
 
 /// For an error with no hint of its own.
-const PUT_RIGHT: &str = "put that right, and run `roll doctor` again";
+pub(super) const PUT_RIGHT: &str = "put that right, and run `roll doctor` again";
 const MOST_PROBLEMS: usize = 5;
 
 type Examine = fn(Check, &Arc<Workspace>) -> Result<Vec<Finding>>;
@@ -38,7 +37,6 @@ impl Doctor {
                 workspace.templates.check_overrides().map(|()| Vec::new())
             }),
             run(Check("backlog"), backlog),
-            by_policy("test", test),
             by_policy("repository", repository),
             by_policy("forge", forge),
             by_policy("slots", slots),
@@ -74,35 +72,6 @@ fn backlog(check: Check, workspace: &Arc<Workspace>) -> Result<Vec<Finding>> {
     );
     found.extend(found.is_empty().then(|| check.ok("every row can be read")));
     Ok(found)
-}
-
-/// Running it would take a slot and minutes, and `roll test` does that.
-fn test(check: Check, workspace: &Arc<Workspace>) -> Result<Vec<Finding>> {
-    let command = workspace.policy.require_test()?;
-    let shell = || Tool::new("/bin/sh").dir(workspace.root());
-    let fix = format!("install what it needs, or correct `test` in {}", policy::FILE);
-    let parsed = shell().args(["-n", "-c", command]).output()?;
-    if !parsed.succeeded() {
-        return Err(refuse(
-            format!("the shell cannot read the test command: {}", parsed.stderr),
-            fix,
-        ));
-    }
-    // Only a plain first word is surely a program's name.
-    let is_plain = |word: &&str| word.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c));
-    let Some(program) = command.split_whitespace().next().filter(is_plain) else {
-        return Ok(vec![
-            check.unknown("it is set, and only `roll test` can tell whether it starts"),
-        ]);
-    };
-    let is_there = shell().args(["-c", r#"command -v "$0""#, program]).output()?.succeeded();
-    Ok(vec![match is_there {
-        true => check.ok(format!("it is set, and `{program}` is there; `roll test` runs it")),
-        false if workspace.policy.setup.is_some() && program.contains('/') => check.unknown(
-            format!("`{program}` is not there unless `setup` makes it; `roll test` tries that"),
-        ),
-        false => check.fault(format!("the test command runs `{program}`, which is not there"), fix),
-    }])
 }
 
 fn repository(check: Check, workspace: &Arc<Workspace>) -> Result<Vec<Finding>> {

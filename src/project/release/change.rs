@@ -11,13 +11,16 @@ use crate::git::{Entry, NewFiles, Repo};
 use crate::ids::Oid;
 use crate::ledger::record::Run;
 use crate::slot::{Logs, Purpose, Slot, Slots};
+use crate::text;
 
 const CHANGELOG: &str = "CHANGELOG.md";
 
 impl Plan {
-    /// Manifests that keep their version, because it is not the project's.
-    pub fn left_alone(&self) -> &[&'static str] {
-        &self.manifests.apart
+    /// One for each manifest that keeps its version, because that is not the project's.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let files = self.manifests.apart.iter().map(|file| text::one_line(file));
+        files
+            .map(|file| format!("{file} has a version of its own, which a release leaves as it is"))
     }
 
     /// The changelog's path, in whatever case the project has it, and its text.
@@ -82,42 +85,52 @@ impl Releaser {
         self.test(name, self.repo().tree_of(&plan.commit)?, &plan.commit, watcher).map(drop)
     }
 
-    /// Runs `setup`, the hook if there is a change to show it, and the tests. Returns what passed.
-    fn test(&self, name: &Name, mut tree: Oid, base: &Oid, watcher: &Watcher) -> Result<Oid> {
-        let command = self.workspace.policy.require_test()?;
-        (watcher.say)(&format!("Testing {name}."));
-        Slots::open_masking(&self.workspace, self.forge.secret())?.with(
-            Purpose::Gate,
-            base,
-            |slot| {
-                let logs = Logs { prefix: "logs/release/".to_owned(), stop: watcher.stop };
-                slot.check_out(&tree, base)?;
-                let set_up = slot.set_up(&logs, "setup.log")?;
-                require_pass(slot, set_up)?;
-                if tree != self.repo().tree_of(base)? {
-                    tree = run_hook(slot, &logs, tree, base)?;
+    /// Returns the tree that passed. If it fails, the base is tried too, to tell which is at fault.
+    fn test(&self, name: &Name, tree: Oid, base: &Oid, watcher: &Watcher) -> Result<Oid> {
+        let (command, unchanged) =
+            (self.workspace.policy.require_test()?, self.repo().tree_of(base)?);
+        let attempt = |slot: &mut Slot, mut tree: Oid, prefix: &str| -> Result<Tried> {
+            let logs = Logs { prefix: prefix.to_owned(), stop: watcher.stop };
+            slot.check_out(&tree, base)?;
+            if let Some(failed) = slot.set_up(&logs, "setup.log")? {
+                return Ok(Err(failed));
+            }
+            if tree != unchanged {
+                match run_hook(slot, &logs, tree, base)? {
+                    Ok(rewritten) => tree = rewritten,
+                    failed => return Ok(failed),
                 }
-                let tested = slot.shell(command, &logs, "test.log")?;
-                require_pass(slot, Some(tested)).map(|()| tree)
-            },
-        )
+            }
+            let run = slot.shell(command, &logs, "test.log")?;
+            Ok(if run.passed() { Ok(tree) } else { Err(run) })
+        };
+        (watcher.say)(&format!("Testing {name}."));
+        let slots = Slots::open_masking(&self.workspace, self.forge.secret())?;
+        slots.with(Purpose::Gate, base, |slot| {
+            let account = match attempt(slot, tree.clone(), "logs/release/")? {
+                Ok(passed) => return Ok(passed),
+                Err(run) => slot.account_of(&run)?,
+            };
+            if tree != unchanged {
+                (watcher.say)("It fails, so the base is tested without the new version.");
+                if attempt(slot, unchanged.clone(), "logs/release/base-")?.is_ok() {
+                    bail!("the project fails with its new version, so nothing was released:\n{account}");
+                }
+            }
+            bail!("the base is red as it stands, so nothing was released:\n{account}")
+        })
     }
 }
 
+/// The tree that passed, or the run that did not.
+type Tried = Result<Oid, Run>;
+
 /// Returns the tree that the pre-commit hook lets through. A formatter fails once when it rewrites.
-fn run_hook(slot: &mut Slot, logs: &Logs, tree: Oid, base: &Oid) -> Result<Oid> {
-    let Some(run) = slot.run_hook(logs, "hook.log")? else { return Ok(tree) };
+fn run_hook(slot: &mut Slot, logs: &Logs, tree: Oid, base: &Oid) -> Result<Tried> {
+    let Some(run) = slot.run_hook(logs, "hook.log")? else { return Ok(Ok(tree)) };
     let rewritten = slot.snapshot(base, NewFiles::Staged)?.tree;
     slot.check_out(&rewritten, base)?;
     let again = !run.passed() && rewritten != tree;
     let last = if again { slot.run_hook(logs, "hook-again.log")? } else { Some(run) };
-    require_pass(slot, last).map(|()| rewritten)
-}
-
-fn require_pass(slot: &Slot, run: Option<Run>) -> Result<()> {
-    if let Some(run) = run.filter(|run| !run.passed()) {
-        let account = slot.account_of(&run)?;
-        bail!("the project fails with its new version, so nothing was released:\n{account}");
-    }
-    Ok(())
+    Ok(last.filter(|run| !run.passed()).map_or(Ok(rewritten), Err))
 }

@@ -50,8 +50,8 @@ pub struct Manifests {
     /// Those that state the project's version.
     own: Vec<Declaration>,
     version: Option<Version>,
-    /// Manifests with some other version, as of a folder of tools.
-    pub apart: Vec<&'static str>,
+    /// Manifests with some other version, as of a folder of tools or a workspace's member.
+    pub apart: Vec<String>,
     /// Every file of the commit.
     pub entries: BTreeMap<PathBuf, Entry>,
 }
@@ -79,14 +79,29 @@ impl Manifests {
         let is_set = |one: &&Declaration| one.written != "0.0.0";
         let main = all.iter().find(is_last).or(all.iter().find(is_set)).or(all.first());
         let version = main.and_then(Declaration::version);
-        let (own, apart): (Vec<_>, Vec<_>) =
-            all.into_iter().partition(|one| one.version() == version);
-        let apart = apart.iter().map(|one| one.file).collect();
+        let written = main.map(|main| main.written.clone());
+        let (own, apart): (Vec<_>, Vec<_>) = all.into_iter().partition(|one| match &version {
+            Some(_) => one.version() == version,
+            None => Some(&one.written) == written.as_ref(),
+        });
+        let apart = apart.iter().map(|one| one.file.to_owned());
+        let apart = apart.chain(cargo::versioned_members(&files)?).collect();
         Ok(Self { files, own, version, apart, entries: BTreeMap::new() })
     }
 
     pub fn declared(&self) -> Option<&Version> {
         self.version.as_ref()
+    }
+
+    /// Roll cannot count on from a version such as `1.2.0rc1`, and must not write over it unasked.
+    pub fn require_semver(&self) -> Result<()> {
+        let Some(one) = self.own.iter().find(|one| one.version().is_none()) else { return Ok(()) };
+        let (file, written) = (one.file, crate::text::one_line(&one.written));
+        let line = self.files[file].text[..one.places[0].1.start].split('\n').count();
+        Err(refuse(
+            format!("{file}:{line}: `{written}` is not a semantic version, so the next is unknown"),
+            "name the version with `--to`, as in `--to 1.4.0`",
+        ))
     }
 
     /// Each place that states another version than `version`: its file, and what it says.
@@ -193,7 +208,11 @@ fn python(files: &Files) -> Result<Option<Declaration>> {
 fn plain(files: &Files) -> Option<Declaration> {
     let text = &files.get("VERSION")?.text;
     let word = text.split_whitespace().next()?;
-    let number = &word[Name::parse(word)?.prefix.len()..];
+    let number = match Name::parse(word) {
+        Some(name) => &word[name.prefix.len()..],
+        None => Some(word.trim_start_matches('v'))
+            .filter(|number| number.starts_with(|c: char| c.is_ascii_digit()))?,
+    };
     let start = text.find(number)?;
     Some(Declaration::at("VERSION", text, start..start + number.len()))
 }

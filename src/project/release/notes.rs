@@ -44,9 +44,12 @@ struct Heading<'a> {
 }
 
 impl Heading<'_> {
+    /// Only its first word names a release: "Require TLS 1.3" does not.
     fn version(&self) -> Option<Version> {
-        let mut words = self.text.split(|c: char| c.is_whitespace() || "#[]():,*".contains(c));
-        words.find_map(Name::parse).map(|name| name.version)
+        let words = self.text.split(|c: char| c.is_whitespace() || "#[]():,*`".contains(c));
+        let mut words = words.filter(|word| word.contains(char::is_alphanumeric)).peekable();
+        words.next_if(|word| ["version", "release"].contains(&word.to_lowercase().as_str()));
+        Name::parse(words.next()?).map(|name| name.version)
     }
 }
 
@@ -124,6 +127,19 @@ mod tests {
             added("## [Unreleased]\n\n- mine\n\n## [1.0.0] - then\n"),
             "## [Unreleased]\n\n## [1.1.0] - DAY\n\n- mine\n\n### Added\n\n- US-1: a\n\n## [1.0.0] - then\n"
         );
+    }
+
+    #[test]
+    fn only_a_headings_first_word_names_a_release() {
+        let names_it = |heading| has_section(heading, &Version::new(1, 3, 0));
+        for heading in
+            ["## [1.3.0](x) - day", "# Version 1.3", "Release v1.3.0\n---", "## 🚀 1.3.0"]
+        {
+            assert!(names_it(heading), "{heading}");
+        }
+        for heading in ["### Require TLS 1.3", "## 1.2.0 (before 1.3.0)", "## Release of 1.3.0"] {
+            assert!(!names_it(heading), "{heading}");
+        }
     }
 
     #[test]

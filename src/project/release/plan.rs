@@ -27,6 +27,29 @@ pub enum Wish {
     Exactly(Name),
 }
 
+impl Wish {
+    /// Whether `name`, which follows `last`, is what was asked for.
+    pub fn is_met_by(&self, name: &Name, last: Option<&Name>) -> bool {
+        match self {
+            Self::Next => true,
+            Self::Bump(bump) => last.is_some_and(|last| bump.after(&last.version) == name.version),
+            Self::Exactly(asked) => {
+                asked.version == name.version && (asked.is_plain() || asked.is_in_series_of(name))
+            }
+        }
+    }
+
+    /// Whether it asks for a release of the very commit that `last` is on. A step after a finished
+    /// release does not, so a command that is run twice releases once.
+    fn promotes(&self, last: &Name) -> bool {
+        match self {
+            Self::Next => false,
+            Self::Bump(_) => !last.version.pre.is_empty(),
+            Self::Exactly(asked) => asked.version != last.version,
+        }
+    }
+}
+
 /// A card in a release.
 #[derive(Clone, Debug, Serialize)]
 pub struct Shipped {
@@ -45,6 +68,8 @@ pub struct Plan {
     pub commit: Oid,
     /// Whether only the tag is left to do.
     pub has_landed: bool,
+    /// Whether the release that was under way has lost all its cards.
+    pub(super) is_called_off: bool,
     pub(super) manifests: Manifests,
 }
 
@@ -60,16 +85,22 @@ impl Tags {
         self.theirs.iter().chain(&self.ours).filter_map(|tag| Some((Name::parse(&tag.name)?, tag)))
     }
 
-    /// The highest version among `commits`, which are newest first, in the series of `like` or
-    /// else of the newest tag.
+    /// The highest version among `commits`, which are newest first, in the series of `like`, or
+    /// else of the `v` and bare tags, or else of the newest tag.
     pub fn highest_in(&self, commits: &[Oid], like: Option<&Name>) -> Option<(Name, Oid)> {
         let ages: HashMap<&Oid, usize> = commits.iter().zip(0..).collect();
         let tags = || self.all().filter(|(_, tag)| ages.contains_key(&tag.commit));
-        let newest = tags().min_by_key(|(name, tag)| (ages[&tag.commit], name.prefix.len()));
+        let newest = tags()
+            .min_by_key(|(name, tag)| (!name.is_plain(), ages[&tag.commit], name.prefix.len()));
         let like = like.cloned().or(newest.map(|(name, _)| name))?;
         let series = tags().rev().filter(|(name, _)| name.is_in_series_of(&like));
         let highest = series.max_by(|one, other| one.0.version.cmp(&other.0.version));
         highest.map(|(name, tag)| (name, tag.commit.clone()))
+    }
+
+    /// The tag for the same release as `name`, however it is spelt.
+    pub fn find(&self, name: &Name) -> Option<(Name, &Tag)> {
+        self.all().find(|(other, _)| other.version == name.version && other.is_in_series_of(name))
     }
 }
 
@@ -95,11 +126,12 @@ impl Releaser {
         {
             landed = Some((name.clone(), tags.ours.remove(at).commit));
         }
-        let like = match wish {
-            Wish::Exactly(name) if !matches!(name.prefix.as_str(), "" | "v") => Some(name),
-            _ => pending.as_ref().map(|pending| &pending.name),
+        let like = match (wish, &pending) {
+            (Wish::Exactly(name), _) if !name.is_plain() => Some(name.clone()),
+            (_, Some(pending)) => Some(pending.name.clone()),
+            (_, None) => self.find_own_last(&stores, &tip)?,
         };
-        let (last, since) = tags.highest_in(&repo.list_commits(None, &tip)?, like).unzip();
+        let (last, since) = tags.highest_in(&repo.list_commits(None, &tip)?, like.as_ref()).unzip();
         let is_new = |name: &Name| {
             last.as_ref()
                 .is_none_or(|last| name.is_in_series_of(last) && name.version > last.version)
@@ -121,16 +153,27 @@ impl Releaser {
             cards: self.list_cards(&stores, &commits)?,
             manifests: Manifests::load(repo, &commit, last.as_ref().map(|last| &last.version))?,
             has_landed: landed.is_some(),
+            is_called_off: false,
             name: landed.map(|(name, _)| name),
             last,
             commit,
         };
-        if !plan.has_landed && !commits.is_empty() {
-            plan.name = self.choose(&plan, wish, pending)?;
+        if !plan.has_landed {
+            // One that the owner began with no card, as a promotion is, has lost nothing.
+            if let Some(pending) = &pending
+                && plan.cards.is_empty()
+                && !self.is_made_on(&pending.commit, &plan.commit)?
+            {
+                let held = repo.list_commits(since.as_ref(), &pending.commit)?;
+                plan.is_called_off = !held.iter().filter(|it| **it != pending.commit).all(stands);
+            }
+            let pending = pending.filter(|_| !plan.is_called_off);
+            let promotes = plan.last.as_ref().is_some_and(|last| wish.promotes(last));
+            if !commits.is_empty() || promotes || pending.is_some() {
+                plan.name = self.choose(&plan, wish, pending)?;
+            }
         }
-        if let Some(name) = &plan.name
-            && let Some((_, tag)) = tags.all().find(|(taken, _)| taken == name)
-        {
+        if let Some((name, tag)) = plan.name.as_ref().and_then(|name| tags.find(name)) {
             let commit = tag.commit.short();
             return Err(refuse(
                 format!("the tag {name} is taken by {commit}, which is not on the base"),
@@ -140,6 +183,13 @@ impl Releaser {
         Ok(plan)
     }
 
+    /// The newest release that Roll made on the base. Its series is the project's.
+    pub(super) fn find_own_last(&self, stores: &Stores, tip: &Oid) -> Result<Option<Name>> {
+        let marked = self.repo().list_marked(None, tip, names::RELEASE_TRAILER)?.into_iter();
+        let mut standing = marked.filter(|(commit, _)| stores.history.stands(commit));
+        Ok(standing.find_map(|(_, message)| Some(read_trailer(&message)?.0)))
+    }
+
     fn choose(&self, plan: &Plan, wish: &Wish, pending: Option<Pending>) -> Result<Option<Name>> {
         let (last, declared) = (plan.last.as_ref(), plan.manifests.declared());
         let (prefix, last) =
@@ -147,7 +197,8 @@ impl Releaser {
         let has_story = plan.cards.iter().any(|card| card.id.kind() == CardKind::Story);
         let usual =
             version::next(last, declared, if has_story { Bump::Minor } else { Bump::Patch });
-        Ok(Some(match (wish, pending) {
+        let agreed = pending.as_ref().map(|pending| pending.name.clone());
+        let name = match (wish, pending) {
             (Wish::Exactly(Name { version, .. }), _)
                 if let Some(last) = last
                     && version <= last =>
@@ -158,8 +209,8 @@ impl Releaser {
                 ));
             }
             (Wish::Exactly(name), _) => {
-                let own = Some(name.prefix.as_str()).filter(|own| !matches!(*own, "" | "v"));
-                Name::new(own.unwrap_or(prefix), name.version.clone())
+                let prefix = if name.is_plain() { prefix } else { &name.prefix };
+                return Ok(Some(Name::new(prefix, name.version.clone())));
             }
             (Wish::Bump(bump), _) => {
                 let from = last.or(declared).cloned().unwrap_or(semver::Version::new(0, 0, 0));
@@ -173,7 +224,11 @@ impl Releaser {
             }
             (Wish::Next, None) if plan.cards.is_empty() => return Ok(None),
             (Wish::Next, None) => Name::new(prefix, usual),
-        }))
+        };
+        if agreed.as_ref() != Some(&name) {
+            plan.manifests.require_semver()?;
+        }
+        Ok(Some(name))
     }
 
     pub(super) fn is_made_on(&self, commit: &Oid, base: &Oid) -> Result<bool> {
@@ -234,4 +289,61 @@ fn title_in<'a>(message: &'a str, card: &CardId) -> &'a str {
 
 fn fit(title: &str, secrets: &Secrets) -> String {
     text::clip(&secrets.mask(&text::one_line(title)), 300)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn name(text: &str) -> Name {
+        Name::parse(text).unwrap()
+    }
+
+    /// Each tag is on a commit of its own, and the first is the newest.
+    fn tagged(names: &[&str]) -> (Tags, Vec<Oid>) {
+        let commits: Vec<Oid> =
+            (1..=names.len()).map(|n| format!("{n:040}").parse().unwrap()).collect();
+        let ours = names.iter().zip(&commits).map(|(name, commit)| Tag {
+            name: (*name).to_owned(),
+            object: commit.clone(),
+            commit: commit.clone(),
+        });
+        (Tags { ours: ours.collect(), theirs: Vec::new() }, commits)
+    }
+
+    #[test]
+    fn an_unrelated_tag_does_not_take_over_the_series() {
+        for (names, own, wanted) in [
+            (&["deploy-2026.12.25", "v1.2.0"][..], "", "v1.2.0"),
+            (&["deploy-2026.12.25", "1.2.0", "v1.1.0"], "", "1.2.0"),
+            (&["v9.0.0", "shop-v1.1.0", "shop-v1.0.0"], "shop-v1.0.0", "shop-v1.1.0"),
+            (&["shop-1.0.0", "old-3.0.0"], "", "shop-1.0.0"),
+        ] {
+            let (tags, commits) = tagged(names);
+            let (found, _) = tags.highest_in(&commits, Name::parse(own).as_ref()).unwrap();
+            assert_eq!(found, name(wanted));
+        }
+    }
+
+    #[test]
+    fn a_version_is_taken_however_its_tag_is_spelt() {
+        let (tags, _) = tagged(&["1.3.0", "v1.4", "deploy-1.5.0"]);
+        let found = ["v1.3.0", "v1.4.0", "v1.5.0"].map(|it| Some(tags.find(&name(it))?.0));
+        assert_eq!(found, [Some(name("1.3.0")), Some(name("v1.4")), None]);
+    }
+
+    #[test]
+    fn a_landed_release_meets_only_the_wish_that_leads_to_it() {
+        let meets = |wish: Wish| wish.is_met_by(&name("v1.3.0"), Some(&name("v1.2.0")));
+        assert!(meets(Wish::Bump(Bump::Minor)) && meets(Wish::Exactly(name("1.3.0"))));
+        assert!(!meets(Wish::Bump(Bump::Major)) && !meets(Wish::Exactly(name("shop-1.3.0"))));
+    }
+
+    #[test]
+    fn a_step_promotes_a_candidate_and_does_not_repeat_a_release() {
+        let (step, exact) = (Wish::Bump(Bump::Major), Wish::Exactly(name("2.0.0")));
+        for wish in [step, exact] {
+            assert!(wish.promotes(&name("v2.0.0-rc.1")) && !wish.promotes(&name("v2.0.0")));
+        }
+    }
 }

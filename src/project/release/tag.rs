@@ -44,12 +44,15 @@ impl Releaser {
         self.clear_pending(None)
     }
 
-    /// Forgets a release that was finished by a run that was killed, or by another clone.
+    /// Forgets a release that was finished by a run that was killed, or by another clone, and one
+    /// that is called off.
     pub fn forget_finished(&self, plan: &Plan) -> Result<()> {
         let is_over =
             |name: &Name| plan.last.as_ref().is_some_and(|last| last.version >= name.version);
         match self.load_pending()? {
-            Some(pending) if is_over(&pending.name) => self.clear_pending(None),
+            Some(pending) if plan.is_called_off || is_over(&pending.name) => {
+                self.clear_pending(None)
+            }
             Some(_) | None => Ok(()),
         }
     }

@@ -18,13 +18,13 @@ impl Releaser {
         let (repo, check) = (self.repo(), Check("tag"));
         let (tip, tags) = (self.forge.base.tip(repo)?, self.fetch_tags()?);
         let on_base = repo.list_commits(None, &tip)?;
-        let newest = tags.highest_in(&on_base, None).map(|(name, _)| name);
-        let is_bare = matches!(typed.prefix.as_str(), "" | "v");
-        let series = newest.as_ref().filter(|_| is_bare).unwrap_or(typed);
-        let is_meant = |name: &Name| name.version == typed.version && name.is_in_series_of(series);
+        let stores = Stores::load(&self.workspace)?;
+        let own = self.find_own_last(&stores, &tip)?;
+        let series = own.or_else(|| Some(tags.highest_in(&on_base, None)?.0));
+        let series = series.as_ref().filter(|_| typed.is_plain()).unwrap_or(typed);
+        let meant = Name::new(&series.prefix, typed.version.clone());
         let found = tags.all().find(|(name, _)| name == typed);
-        let Some((name, tag)) = found.or_else(|| tags.all().find(|(name, _)| is_meant(name)))
-        else {
+        let Some((name, tag)) = found.or_else(|| tags.find(&meant)) else {
             let fix = "`git tag` lists the releases, and `roll release` makes or finishes one";
             return Ok((vec![check.fault(format!("there is no tag for {typed}"), fix)], None));
         };
@@ -60,10 +60,11 @@ impl Releaser {
         let (last, since) = tags.highest_in(&before[1..], Some(&name)).unzip();
         let commits = repo.list_commits(since.as_ref(), &tag.commit)?;
         let plan = Plan {
-            cards: self.list_cards(&Stores::load(&self.workspace)?, &commits)?,
+            cards: self.list_cards(&stores, &commits)?,
             manifests: Manifests::load(repo, &tag.commit, Some(&name.version))?,
             commit: tag.commit.clone(),
             has_landed: true,
+            is_called_off: false,
             name: Some(name.clone()),
             last,
         };
@@ -78,6 +79,7 @@ impl Releaser {
         if differing.is_empty() && plan.manifests.declared().is_some() {
             findings.push(check.ok(format!("the project's files say {version}")));
         }
+        findings.extend(plan.warnings().map(|warning| check.warning(warning)));
         let (file, changelog) = plan.load_changelog(repo)?;
         findings.push(match notes::has_section(&changelog.text, version) {
             true => Check("notes").ok(format!("{file} has a section for {version}")),

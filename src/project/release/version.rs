@@ -47,6 +47,11 @@ impl Name {
         is_valid.then(|| Self { prefix: found[1].to_owned(), version, text: text.to_owned() })
     }
 
+    /// Whether its prefix is `v` or nothing, and so names no series.
+    pub fn is_plain(&self) -> bool {
+        matches!(self.prefix.as_str(), "" | "v")
+    }
+
     /// Whether both count the releases of one thing. Projects do add or drop the `v`.
     pub fn is_in_series_of(&self, other: &Self) -> bool {
         let stem = |name: &Self| name.prefix.trim_end_matches('v').to_owned();

@@ -27,6 +27,17 @@ pub fn members<'a>(files: &Files, paths: &[&'a str]) -> Result<Vec<&'a str>> {
     Ok(paths.iter().copied().filter(|path| globs.iter().any(|glob| glob.is_match(path))).collect())
 }
 
+/// The members that state a version instead of inheriting one. A release leaves them as they are.
+pub fn versioned_members(files: &Files) -> Result<Vec<String>> {
+    let mut found = Vec::new();
+    for path in files.keys().filter(|path| path.ends_with(FILE) && *path != FILE) {
+        let Some(member) = parse_toml(files, path)? else { continue };
+        let version = item_at(member.as_item(), &["package", "version"]).and_then(Item::as_str);
+        found.extend(version.filter(|version| *version != "0.0.0").map(|_| path.clone()));
+    }
+    Ok(found)
+}
+
 pub fn find(files: &Files) -> Result<Option<Declaration>> {
     let Some(root) = parse_toml(files, FILE)? else { return Ok(None) };
     let place = |keys| place_of(root.raw(), item_at(root.as_item(), keys)?);

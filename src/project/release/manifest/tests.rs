@@ -94,3 +94,35 @@ fn a_manifest_that_cannot_be_read_is_refused_with_its_line() {
         assert!(error.starts_with(&format!("{path}:2: ")), "{error}");
     }
 }
+
+fn read(texts: &[(&str, &str)]) -> Manifests {
+    let files = texts.iter().map(|(path, text)| {
+        ((*path).to_owned(), Text { text: (*text).to_owned(), ..Text::default() })
+    });
+    Manifests::read(files.collect(), None).unwrap()
+}
+
+#[test]
+fn a_version_that_is_not_semver_is_refused_with_its_file_and_value() {
+    for (path, text, wanted) in [
+        ("pyproject.toml", "[project]\nversion = '1.2.0rc1'", "pyproject.toml:2: `1.2.0rc1`"),
+        ("package.json", r#"{"version": "1.2.3.4"}"#, "package.json:1: `1.2.3.4`"),
+        ("VERSION", "v2024.01.5\n", "VERSION:1: `2024.01.5`"),
+    ] {
+        let error = read(&[(path, text)]).require_semver().unwrap_err().to_string();
+        assert!(error.starts_with(wanted), "{error}");
+    }
+    read(&[("VERSION", "1.2.0-rc.1")]).require_semver().unwrap();
+    let two = read(&[("pyproject.toml", "project.version = '1.2rc1'"), ("VERSION", "7")]);
+    assert_eq!(two.apart, ["VERSION"]);
+}
+
+#[test]
+fn a_member_with_its_own_version_is_named_as_left_alone() {
+    let manifests = read(&[
+        ("Cargo.toml", "[workspace]\nmembers = ['a', 'b']"),
+        ("a/Cargo.toml", "[package]\nname = 'a'\nversion = '1.2.0'"),
+        ("b/Cargo.toml", "[package]\nname = 'b'"),
+    ]);
+    assert_eq!(manifests.apart, ["a/Cargo.toml"]);
+}

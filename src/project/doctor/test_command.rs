@@ -1,0 +1,102 @@
+//! The test command, which is sound only if it has just passed on the base in a gate slot.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::Doctor;
+use super::project::PUT_RIGHT;
+use crate::config::policy;
+use crate::forge::Base;
+use crate::ledger::record::Run;
+use crate::process::{self, Stop, Stopped, Tool};
+use crate::project::finding::{Check, Finding};
+use crate::slot::{Logs, Purpose, Slot, Slots, how_it_ended};
+use crate::text;
+use crate::workspace::Workspace;
+
+const CHECK: Check = Check("test");
+
+impl Doctor {
+    /// `say` hears that the tests start. It fails only when a signal stops them.
+    pub fn test_command(&self, is_quick: bool, say: &dyn Fn(&str)) -> Result<Vec<Finding>> {
+        let Some(workspace) = self.workspace() else { return Ok(Vec::new()) };
+        if self.policy_error.is_some() {
+            return Ok(self.by_policy(CHECK, |_| Vec::new()));
+        }
+        match examine(workspace, is_quick, say) {
+            Err(error) if error.is::<Stopped>() => Err(error),
+            found => Ok(vec![found.unwrap_or_else(|error| CHECK.failed(&error, PUT_RIGHT))]),
+        }
+    }
+}
+
+fn examine(workspace: &Arc<Workspace>, is_quick: bool, say: &dyn Fn(&str)) -> Result<Finding> {
+    let command = workspace.policy.require_test()?;
+    if is_quick {
+        return look(workspace, command, "it is set, and `--quick` does not run it");
+    }
+    // Two runs of one suite may share a port or a database, and the card would get the blame.
+    if workspace.loop_is_alive()? {
+        return look(workspace, command, "it is set, and is not run beside a running loop");
+    }
+    let base = Base::find(workspace).and_then(|base| Ok((base.tip(&workspace.repo)?, base.branch)));
+    // The checks of the repository and of the slots report these errors.
+    let (Ok((tip, branch)), Ok(slots)) = (base, Slots::open(workspace)) else {
+        return look(workspace, command, "it is set, and cannot run without the base and a slot");
+    };
+    say(&format!("Running the tests on {branch}; `--quick` skips them."));
+    let stop = Stop::on_signals()?;
+    slots.with(Purpose::Gate, &tip, |slot| {
+        let logs = Logs { prefix: format!("logs/doctor/{}-", slot.name()), stop: &stop };
+        slot.check_out(&tip, &tip)?;
+        if let Some(run) = slot.set_up(&logs, "setup.log")? {
+            return fault(workspace, slot, "setup", &branch, &run);
+        }
+        match slot.shell(command, &logs, "test.log")? {
+            run if run.passed() => Ok(CHECK.ok(format!("it passes on {branch}, in a gate slot"))),
+            run => fault(workspace, slot, "test", &branch, &run),
+        }
+    })
+}
+
+fn fault(
+    workspace: &Workspace,
+    slot: &Slot,
+    key: &str,
+    branch: &str,
+    run: &Run,
+) -> Result<Finding> {
+    let path = workspace.log_path(&run.log);
+    let log = text::plain(&String::from_utf8_lossy(&process::load_excerpt(&path, 4096)?));
+    let (ended, path) = (how_it_ended(run), path.display());
+    let detail = match log.lines().rfind(|line| !line.trim().is_empty()) {
+        Some(last) => format!("on {branch}, `{key}` {ended}: {}", text::clip(last, 200)),
+        None => format!("on {branch}, `{key}` {ended} and printed nothing"),
+    };
+    let fix = match slot.denial_in(run)? {
+        Some(denial) => format!("read the log {path}; {denial}"),
+        None => format!("read the log {path}, then commit a fix to the base or correct `{key}`"),
+    };
+    Ok(CHECK.fault(detail, fix))
+}
+
+/// What can be told without running it: a fault, or else `unknown`.
+fn look(workspace: &Workspace, command: &str, unknown: &str) -> Result<Finding> {
+    let shell = || Tool::new("/bin/sh").dir(workspace.root());
+    let fix = format!("install what it needs, or correct `test` in {}", policy::FILE);
+    let parsed = shell().args(["-n", "-c", command]).output()?;
+    if !parsed.succeeded() {
+        let detail = format!("the shell cannot read the test command: {}", parsed.stderr);
+        return Ok(CHECK.fault(detail, fix));
+    }
+    // Only a plain first word is surely a program's name, and a path may exist only in a slot.
+    let is_plain = |word: &&str| word.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+    if let Some(program) = command.split_whitespace().next().filter(is_plain)
+        && !shell().args(["-c", r#"command -v "$0""#, program]).output()?.succeeded()
+    {
+        let detail = format!("the test command runs `{program}`, which is not there");
+        return Ok(CHECK.fault(detail, fix));
+    }
+    Ok(CHECK.unknown(unknown))
+}
