@@ -4,6 +4,7 @@
 //! is free at once and a finished call is never paid for again.
 
 mod artifact;
+mod document;
 
 pub use artifact::USUAL_PATH;
 
@@ -113,8 +114,8 @@ impl Engine {
         let errand = ask.errand.as_deref().context("this call was for no errand")?;
         let mut file = None;
         let mut answer = self.hear(ask, &heard, Some(slot), |said| {
-            let found = artifact::gather(said, slot)?;
-            file = found.file;
+            let found = artifact::gather(said, slot, heard.tmp.as_ref().map(|tmp| tmp.path()))?;
+            file = found.file.filter(|file| !document::is_the_projects(file, errand));
             Ok(Answer::Other { hand_back: found.hand_back })
         });
         if own_cap && answer == Answer::OverBudget {

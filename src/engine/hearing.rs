@@ -44,7 +44,7 @@ impl Engine {
     fn interpret(
         &self,
         ask: &Ask,
-        Heard { call, reply, ending }: &Heard,
+        Heard { call, reply, ending, .. }: &Heard,
         read: impl FnOnce(&str) -> Result<Answer, Problem>,
     ) -> Answer {
         let holder = ask.errand.as_ref().map_or(ask.role.holder(), |errand| &errand.role);

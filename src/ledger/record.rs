@@ -157,6 +157,12 @@ pub struct Errand {
     pub attempt: u32,
     /// The mission's role, as in `spec-writer`.
     pub role: String,
+    /// The names that its artifact goes by.
+    #[serde(default)]
+    pub produces: Vec<String>,
+    /// Whether its changes are to be merged.
+    #[serde(default)]
+    pub delivers: bool,
     pub base: Oid,
     /// Its changes as one commit on `base`: those so far in a question, and all in an answer.
     pub work: Option<Oid>,

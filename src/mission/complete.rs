@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::decide::{self, Request, moved};
-use super::hand_back::{Outcome, Verdict, verdict_in};
+use super::hand_back::{Outcome, Verdict};
 use super::runs::{LARGEST_ARTIFACT, pass};
 use super::special::{Handed, Scene};
-use super::{By, Delivered, HandBack, Output, Planned, Run, Runs, StepState};
+use super::{By, Delivered, HandBack, Output, Planned, Run, Runs, StepState, verdict};
 use crate::board::{State, Stores};
 use crate::error::refuse;
 use crate::files;
@@ -59,7 +59,7 @@ impl Runs {
         let (contract, scene) = (self.contract(step)?, Scene { runs: self, run, step });
         let text = given.artifact.as_deref().unwrap_or_default();
         let hand_back = given.hand_back.clone().unwrap_or_else(|| HandBack {
-            verdict: given.verdict.or(verdict_in(text).filter(|_| step.reviews)),
+            verdict: given.verdict.or(verdict::stated_in(text).filter(|_| step.reviews)),
             ..HandBack::done(given.note.as_deref().unwrap_or_default())
         });
         let handed = Handed { text, hand_back: &hand_back };
@@ -87,6 +87,18 @@ impl Runs {
                 Some(format!(
                     "{card} is the card of an earlier round, so nothing new was delivered"
                 ))
+            }
+            Some(Delivered::Merged { card, .. }) => {
+                let holds = |other: &&Planned| {
+                    let mut outputs = other.earlier.iter().chain(&other.output);
+                    outputs.any(|it| it.delivery == delivery)
+                };
+                run.steps.iter().find(holds).map(|other| {
+                    format!(
+                        "{card} is already the card of `{}`, so nothing new was delivered",
+                        other.id
+                    )
+                })
             }
             _ => None,
         });
@@ -174,7 +186,7 @@ impl Runs {
     ) -> Result<(Vec<String>, Vec<String>)> {
         let (step, said) = (scene.step, handed.hand_back);
         let (mut errors, mut warnings) = match given.hand_back {
-            Some(_) => said.check(step, contract),
+            Some(_) => said.check(step, contract, &self.artifact_names(step)?),
             None => Default::default(),
         };
         let is_done = said.outcome == Outcome::Done && !said.is_blocked();
@@ -194,6 +206,20 @@ impl Runs {
                 && !words.contains(&slug(&need.produces))
             {
                 warnings.push(format!("it does not mention the {} that it follows", need.produces));
+            }
+            // Only the accept is refused: to refuse a no would invite a yes in its place.
+            match (verdict::stated_in(handed.text).filter(|_| step.reviews), said.verdict) {
+                (Some(stated), Some(Verdict::Accept)) if stated != Verdict::Accept => {
+                    errors.push(format!(
+                        "the artifact's verdict reads as `{stated}`, and it is handed in as `accept`"
+                    ));
+                }
+                (Some(Verdict::Accept), Some(given)) if given != Verdict::Accept => {
+                    warnings.push(format!(
+                        "the artifact's verdict reads as `accept`, and `{given}` is what counts"
+                    ));
+                }
+                _ => {}
             }
             if step.reviews && said.verdict.is_none() && given.hand_back.is_none() {
                 warnings.push("it states no verdict, so none is recorded".to_owned());
@@ -219,12 +245,12 @@ impl Runs {
     ) -> Result<Result<Delivered, String>> {
         let Some(id) = given.card.as_ref().or(step.card.as_ref().filter(|_| !given.no_change))
         else {
-            // A person's new notes and drafts are not a change to the product.
+            // A person's new Markdown notes are not a change to the product.
             let is_note = |change: &&Change| {
                 let kind = change.path.extension().and_then(|kind| kind.to_str());
                 step.by == Some(By::Hand)
                     && change.old.is_none()
-                    && matches!(kind, Some("md" | "json" | "txt"))
+                    && matches!(kind, Some("md" | "markdown"))
             };
             return Ok(match given.changes.iter().find(|change| !is_note(change)) {
                 Some(change) if !given.no_change => Err(format!(

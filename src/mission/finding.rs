@@ -11,6 +11,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::brainstorm::sheet;
 use crate::text;
 use crate::text::pattern;
 
@@ -142,8 +143,10 @@ const FIELDS: &str = "id title severity confidence category file path location f
     recommended_fix status";
 
 static NOTHING: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?i)^(none|n/a|-|nothing|no( \w+)? (findings|issues))( found)?\.?$")
+    pattern(&format!(r"(?i)^(-|{NONE})(( were| was)? (found|identified|to report))?\.?$"))
 });
+const NONE: &str =
+    r"none|n/a|nothing|no( \w+){0,2} (findings|issues|problems|threats|vulnerabilities)";
 static PLACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"([\w./@-]*[\w][./][\w-]+):(\d+)"));
 static ID: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\[?([A-Z][A-Z-]*-?\d+)\b"));
 /// A severity that is set off from the sentence, so that "high memory use" is not one.
@@ -193,6 +196,19 @@ pub fn in_artifact(artifact: &str) -> Vec<Finding> {
         }
     }
     in_json(&Value::Array(section.items))
+}
+
+/// Whether an audit says that nothing is open. Prose that lists no finding may still describe one,
+/// so it has to say so.
+pub fn is_clean(artifact: &str) -> bool {
+    static SAYS_SO: LazyLock<Regex> =
+        LazyLock::new(|| pattern(&format!(r"(?i)^([^.]* (found|has|are|is) )?({NONE}|clean)\b")));
+    match &in_artifact(artifact)[..] {
+        [] => sheet::section(artifact, "findings")
+            .first()
+            .is_some_and(|it| SAYS_SO.is_match(&it.text)),
+        found => !found.iter().any(Finding::is_open),
+    }
 }
 
 /// Gathers the items below a `Findings` heading as JSON objects.
@@ -347,6 +363,17 @@ mod tests {
     fn what_was_not_said_stays_unknown() {
         assert_eq!(in_artifact("## Findings\n- High memory use\n")[0].severity, None);
         assert_eq!(in_artifact("## Findings\nNothing is wrong.\n- None.\n"), []);
+    }
+
+    #[test]
+    fn an_audit_is_clean_only_when_it_says_so() {
+        let is_clean = |said: &str| is_clean(&format!("## Findings\n{said}\n"));
+        for said in ["None.", "- No vulnerabilities were found", "The audit found nothing."] {
+            assert!(is_clean(said), "{said}");
+        }
+        for said in ["The login leaks its token.", "No check guards the admin page.", "- A leak"] {
+            assert!(!is_clean(said), "{said}");
+        }
     }
 
     proptest! {

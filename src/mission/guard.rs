@@ -5,7 +5,9 @@
 
 use std::fmt;
 use std::path::{Component, Path, PathBuf};
+use std::sync::LazyLock;
 
+use regex::{Captures, Regex};
 use serde_json::Value;
 
 use crate::role::contract::ShellUse;
@@ -182,7 +184,48 @@ fn is_chained(command: &str) -> bool {
 
 fn is_rolls_own(command: &str) -> bool {
     let program = command.split_whitespace().next();
-    program.is_some_and(|program| Path::new(program).ends_with("roll")) && !is_chained(command)
+    program.is_some_and(|program| Path::new(program).ends_with("roll"))
+        && !is_chained(&unquoted(command))
+}
+
+/// The command without the text that quotes keep from the shell.
+fn unquoted(command: &str) -> String {
+    static QUOTED: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?s)\\.|\$'.*|'[^']*'|"(?:\\.|[^"\\])*""#).expect("the pattern is valid")
+    });
+    let is_live = |text: &str| {
+        text.starts_with('$')
+            || text.starts_with('"') && (text.contains('`') || text.contains("$("))
+    };
+    let kept =
+        |found: &Captures| if is_live(&found[0]) { found[0].to_owned() } else { "_".to_owned() };
+    QUOTED.replace_all(command, kept).into_owned()
+}
+
+/// Why the owner has to confirm it: it gives their approval, overrules a check or lifts the guards.
+pub fn needs_the_owner(act: &Act) -> Option<String> {
+    let Act::Shell(command) = act else { return None };
+    let plain = command.replace("\\\n", " ").replace(['"', '\'', '\\'], "");
+    let words = plain.split(|c: char| c.is_whitespace() || ";&|()`=".contains(c));
+    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+    let mut calls = words.split(|word| Path::new(word).ends_with("roll")).skip(1);
+    let decision = calls.find_map(|call| {
+        let after_lang = |at: usize| at > 0 && call[at - 1] == "--lang";
+        let names =
+            call.iter().enumerate().filter(|(at, it)| !it.starts_with('-') && !after_lang(*at));
+        match names.map(|(_, name)| *name).collect::<Vec<_>>()[..] {
+            ["mission" | "loop", "approve", ..] | ["mission", "swarm", "approve", ..] => {
+                Some("gives the owner's approval")
+            }
+            ["mission", "complete", ..] if call.contains(&"--force") => {
+                Some("overrules a step's checks")
+            }
+            ["mission", "pause", ..] => Some("lifts the guards"),
+            ["delta", "conclude", ..] if call.contains(&"owner_hold") => Some("lifts the guards"),
+            _ => None,
+        }
+    })?;
+    Some(format!("This command {decision}, which only the owner decides."))
 }
 
 fn without_dots(path: &Path) -> PathBuf {
@@ -278,6 +321,37 @@ mod tests {
         assert_eq!(judge("test", Some("make"), "make "), Some(Reason::OtherCommand));
         assert_eq!(judge("test", Some("make && ./t"), "make && ./t"), None);
         assert_eq!(judge("any", None, "a; b"), None);
+    }
+
+    #[test]
+    fn the_coordinator_runs_what_rolls_guidance_recommends() {
+        let post = post(Path::new("/p"), json!({"shell": "none"}), None);
+        let may = |it: &str| reason(&post, Actor::Coordinator, Act::Shell(it.into())).is_none();
+        let own = [
+            "roll idea 'a; $(b)'",
+            "roll role show qa",
+            "roll --json mission explain",
+            r#"roll idea "a & b""#,
+        ];
+        assert_eq!(own.map(may), [true; 4]);
+        let chained = [r#"roll idea "$(b)""#, r"roll idea \'; b \'", "roll idea 'a' > b"];
+        assert_eq!(chained.map(may), [false; 3]);
+    }
+
+    #[test]
+    fn what_only_the_owner_decides_is_put_to_them_however_it_is_spelt() {
+        let asks = |it: &str| needs_the_owner(&Act::Shell(it.into())).is_some();
+        for command in [
+            "roll mission approve",
+            "cd a&&./bin/roll --lang zh mission --json 'pause'",
+            "roll mission complete a.md 'a; b' --force",
+            "roll mission swarm approve",
+            "roll loop approve US-001",
+            "roll delta conclude --delivery-disposition=owner_hold",
+        ] {
+            assert!(asks(command), "{command}");
+        }
+        assert_eq!(["roll mission complete a.md approve", "roll idea pause"].map(asks), [false; 2]);
     }
 
     #[test]

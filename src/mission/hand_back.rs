@@ -1,9 +1,9 @@
 //! What a step says of its own work, and whether its evidence is enough.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use super::Step;
+use super::{Step, parse_word, verdict};
 use crate::role::artifact::slug;
 use crate::role::contract::{Contract, Evidence};
 use crate::role::hand_back::{self, Problem};
@@ -92,12 +92,7 @@ impl HandBack {
     /// Reads the object that ends `message`. A verdict alone says that the review is done.
     pub fn parse(message: &str) -> Result<Self, Problem> {
         let mut said: Map<String, Value> = hand_back::parse(message)?;
-        said.retain(|_, value| !value.is_null());
-        for key in ["outcome", "verdict", "confidence"] {
-            if let Some(Value::String(word)) = said.get_mut(key) {
-                *word = slug(word);
-            }
-        }
+        tidy(&mut said);
         if said.contains_key("verdict") {
             said.entry("outcome").or_insert("done".into());
         }
@@ -145,8 +140,14 @@ impl HandBack {
         if parts.is_empty() { "no reason was given".to_owned() } else { parts.join("\n- ") }
     }
 
-    /// What makes it invalid for `step`, and what is only worth a warning.
-    pub fn check(&self, step: &Step, contract: &Contract) -> (Vec<String>, Vec<String>) {
+    /// What makes it invalid for `step`, whose artifact has these `names`, and what is only worth
+    /// a warning.
+    pub fn check(
+        &self,
+        step: &Step,
+        contract: &Contract,
+        names: &[String],
+    ) -> (Vec<String>, Vec<String>) {
         let (mut errors, mut warnings) = (Vec::new(), Vec::new());
         let mut demand = |holds: bool, error: String| errors.extend((!holds).then_some(error));
         let is_done = self.outcome == Outcome::Done;
@@ -162,9 +163,9 @@ impl HandBack {
         if let Some(kind) = self.artifact.as_ref().and_then(|named| named.kind.as_ref()) {
             let wanted = &step.produces;
             let error = format!("the hand-back names a `{kind}`, and the step produces `{wanted}`");
-            demand(slug(kind) == slug(wanted), error);
+            demand(names.iter().any(|name| slug(name) == slug(kind)), error);
         }
-        if let Some(gate) = self.gate.as_ref().filter(|gate| !gate.is_empty()) {
+        if let Some(gate) = &self.gate {
             let error = format!("the hand-back claims the gate `{gate}`, which is not this step's");
             demand(step.passes.as_ref() == Some(gate), error);
         }
@@ -203,7 +204,7 @@ impl HandBack {
         };
         let absent = required_evidence(contract).into_iter().filter(|kind| !is_cited(kind));
         let absent = absent.map(|kind| {
-            let kind = serde_json::json!(kind);
+            let kind = json!(kind);
             format!("the hand-back cites no `{}` evidence", kind.as_str().unwrap_or_default())
         });
         let against = self.evidence.iter().filter(|item| item.status == Support::Contradicts);
@@ -216,24 +217,58 @@ pub fn required_evidence(contract: &Contract) -> Vec<Evidence> {
     contract.evidence.clone().unwrap_or(vec![Evidence::Reasoning])
 }
 
-/// The verdict that opens a document's `verdict` section.
-pub fn verdict_in(artifact: &str) -> Option<Verdict> {
-    let mut lines =
-        artifact.split(['\n', '\r']).map(slug).filter(|line| !line.is_empty()).peekable();
-    while let Some(line) = lines.next() {
-        let line = line.trim_start_matches(|c: char| !c.is_alphabetic());
-        let said = match line.strip_prefix("verdict") {
-            Some("") => lines.peek().map_or("", String::as_str),
-            Some(rest) => rest.trim_start_matches('-'),
-            None => continue,
-        };
-        match said.split('-').next() {
-            Some("accept" | "accepted") => return Some(Verdict::Accept),
-            Some("revise") => return Some(Verdict::Revise),
-            Some("reject" | "rejected") => return Some(Verdict::Reject),
-            Some("blocked") => return Some(Verdict::Blocked),
+/// Rewrites what agents commonly write for a key into its one shape. Nothing that speaks against
+/// the work is dropped.
+fn tidy(said: &mut Map<String, Value>) {
+    let stated = said.get("verdict").and_then(Value::as_str).and_then(verdict::read);
+    said.extend(stated.map(|verdict| ("verdict".to_owned(), verdict.to_string().into())));
+    said.retain(|key, value| match key.as_str() {
+        "outcome" | "summary" | "reason" | "verdict" if !value.is_null() => {
+            key != "verdict" || !value.is_string() || !is_blank(value)
+        }
+        "confidence" => value.as_str().is_some_and(|it| parse_word::<Confidence>(it).is_ok()),
+        "artifact" | "gate" | "scope" | "evidence" | "findings" | "gaps" | "risks"
+        | "next_artifact" | "trigger" | "unchanged" => !is_blank(value),
+        _ => !value.is_null(),
+    });
+    let as_word = |value: &mut Value| {
+        if let Value::String(word) = value {
+            *word = slug(word);
+        }
+    };
+    let as_text = |value: &mut Value| {
+        if !value.is_string() {
+            *value = value.to_string().into();
+        }
+    };
+    for (key, value) in said {
+        let is_list = matches!(key.as_str(), "scope" | "evidence" | "findings" | "gaps" | "risks");
+        if is_list && !value.is_array() {
+            *value = Value::Array(vec![value.take()]);
+        }
+        match (key.as_str(), value) {
+            ("outcome" | "confidence", word) => as_word(word),
+            ("reason" | "next_artifact", words) => as_text(words),
+            ("gaps" | "risks", Value::Array(items)) => items.iter_mut().for_each(as_text),
+            ("evidence", Value::Array(items)) => {
+                let fields = items.iter_mut().filter_map(Value::as_object_mut).flatten();
+                let words = fields.filter(|(key, _)| matches!(key.as_str(), "kind" | "status"));
+                words.for_each(|(_, word)| as_word(word));
+            }
+            ("artifact", Value::Object(named)) => named.retain(|_, value| !is_blank(value)),
+            // By hand, the command has already named the file.
+            ("artifact", path @ Value::String(_)) => *path = json!({ "path": path.take() }),
             _ => {}
         }
     }
-    None
+}
+
+/// Whether it only says that there is nothing to say.
+fn is_blank(value: &Value) -> bool {
+    match value {
+        Value::Null | Value::Bool(false) => true,
+        Value::String(words) => ["", "none", "null", "n-a", "no", "false"].contains(&&*slug(words)),
+        Value::Array(items) => items.is_empty(),
+        _ => false,
+    }
 }

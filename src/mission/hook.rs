@@ -75,9 +75,18 @@ impl Hook {
 
 /// The reply that stops a tool call.
 pub fn deny(why: &str) -> Value {
+    decide("deny", why)
+}
+
+/// The reply that has the owner confirm a tool call, whatever they have allowed before.
+pub fn ask(why: &str) -> Value {
+    decide("ask", why)
+}
+
+fn decide(decision: &str, why: &str) -> Value {
     json!({"hookSpecificOutput": {
         "hookEventName": Hook::PreToolUse.names().0,
-        "permissionDecision": "deny",
+        "permissionDecision": decision,
         "permissionDecisionReason": why,
     }})
 }

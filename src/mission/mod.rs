@@ -67,6 +67,7 @@ pub mod special;
 pub mod swarm;
 #[cfg(test)]
 mod tests;
+mod verdict;
 pub mod view;
 
 pub use catalog::Catalog;

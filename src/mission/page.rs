@@ -192,6 +192,7 @@ fn step(runs: &Runs, run: &Run, step: &Planned, calls: &[(StepId, Call)]) -> Res
         (Some(Delivered::Merged { card, commit }), _) => {
             Some(t!("{card} merged as {commit}.", commit = commit.short()))
         }
+        (Some(Delivered::Undone { card, .. }), _) => Some(t!("Its card is {card}.")),
         (Some(Delivered::Nothing), _) => {
             let why = output.and_then(|it| it.hand_back.rest.get("unchanged")?.as_str());
             Some(why.map_or(t!("It changed nothing."), |why| t!("It changed nothing: {why}")))

@@ -47,12 +47,14 @@ pub fn hand_in(run: &Run, step: &Planned, output: Output, turn: Option<Turn>) ->
         (_, None) if let Some(repeat) = advisory => {
             take_turn(run, step, repeat, Turn::Leave(format!("skipped:{}", said.why())))
         }
-        _ if branch.is_some() || said.is_blocked() => recover(run, step, &said, branch),
+        _ if branch.is_some() || said.is_blocked() || sends_back(run, step, &said) => {
+            recover(run, step, &said)
+        }
         (Outcome::Partial, _) => vec![moved(id, StepState::Partial, said.why())],
         (Outcome::Failed, _) => vec![moved(id, StepState::Failed, said.why())],
         (_, Some((repeat, turn))) => take_turn(run, step, repeat, turn),
         _ if said.is_clear() => vec![completed(step)],
-        _ => recover(run, step, &said, None),
+        _ => recover(run, step, &said),
     });
     events
 }
@@ -108,14 +110,37 @@ fn take_turn(run: &Run, step: &Planned, repeat: &Loop, turn: Turn) -> Vec<Event>
     }
 }
 
-fn recover(run: &Run, step: &Planned, said: &HandBack, branch: Option<&Branch>) -> Vec<Event> {
-    let rules = if said.is_blocked() { &WHEN_BLOCKED[..] } else { &WHEN_REJECTED[..] };
+/// Whether its `trigger` is one that the mission or the general rules know, and reopens a step.
+pub fn sends_back(run: &Run, step: &Planned, said: &HandBack) -> bool {
+    let Some(trigger) = &said.trigger else { return false };
+    let mut rules = WHEN_BLOCKED.iter().chain(&WHEN_REJECTED);
+    let is_known = find_branch(run, step, trigger).is_some()
+        || said.is_clear() && rules.any(|(known, ..)| *known == slug(trigger));
+    is_known && !find_way(run, step, said).back.is_empty()
+}
+
+/// Where a hand-back that is not the end of its step leads.
+struct Way<'a> {
+    branch: Option<&'a Branch>,
+    /// The general rule's.
+    trigger: &'a str,
+    remedy: Remedy,
+    to: &'a str,
+    /// The steps to do again.
+    back: Vec<&'a Planned>,
+}
+
+fn find_way<'a>(run: &'a Run, step: &'a Planned, said: &HandBack) -> Way<'a> {
+    let branch = said.trigger.as_ref().and_then(|trigger| find_branch(run, step, trigger));
     let words = slug(said.trigger.as_ref().or(said.reason.as_ref()).map_or("", String::as_str));
+    let is_blocked = said.is_blocked()
+        || said.is_clear() && WHEN_BLOCKED.iter().any(|(trigger, ..)| *trigger == words);
+    let rules = if is_blocked { &WHEN_BLOCKED[..] } else { &WHEN_REJECTED[..] };
     let rule = rules.iter().find(|(trigger, ..)| words.contains(trigger));
     let &(trigger, to, remedy) = rule.unwrap_or(&rules[rules.len() - 1]);
-    let usual = if said.is_blocked() { trigger } else { "rejected" };
-    let branch = branch
-        .or_else(|| find_branch(run, step, usual).filter(|_| to == PRODUCER || said.is_blocked()));
+    let usual = if is_blocked { trigger } else { "rejected" };
+    let branch =
+        branch.or_else(|| find_branch(run, step, usual).filter(|_| to == PRODUCER || is_blocked));
     let to = branch.map_or(to, |branch| &branch.to);
 
     let above = run.upstream(&step.id);
@@ -125,6 +150,11 @@ fn recover(run: &Run, step: &Planned, said: &HandBack, branch: Option<&Branch>) 
         None if to == PRODUCER => producers(run, step),
         None => Vec::new(),
     };
+    Way { branch, trigger, remedy, to, back }
+}
+
+fn recover(run: &Run, step: &Planned, said: &HandBack) -> Vec<Event> {
+    let Way { branch, trigger, remedy, to, back } = find_way(run, step, said);
     let loops = run.loops.iter().filter(|name| **name == step.name).count();
     let is_spent = loops >= run.mission.limits.loops as usize;
     let escalation = Escalation {

@@ -214,6 +214,11 @@ impl Run {
                 step.earlier.extend(step.output.replace(*output));
                 step.rounds += 1;
             }
+            Event::Rechecked { step, delivery } => {
+                if let Some(output) = &mut self.step_mut(&step)?.output {
+                    output.delivery = Some(delivery);
+                }
+            }
             Event::Moved { step, to, reason } => self.step_mut(&step)?.move_to(to, reason),
             Event::Reset { step, feedback, afresh } => {
                 self.loops.retain(|_| !afresh);

@@ -4,6 +4,7 @@
 //! Files are written before the event that names them, so a kill leaves at most a spare file.
 
 mod gates;
+mod merges;
 mod upkeep;
 
 use std::fs::File;
@@ -232,6 +233,12 @@ impl Runs {
         let file = files::load_text(&self.workspace.root().join(path), LARGEST_ARTIFACT)?;
         let hint = "put it back, or `roll mission reopen` the step that made it";
         Ok(file.ok_or_else(|| refuse(format!("the artifact {path} is gone"), hint))?.text)
+    }
+
+    /// What the step calls its artifact, and what its role does.
+    pub fn artifact_names(&self, step: &Step) -> Result<Vec<String>> {
+        let usual = self.catalog.roles.load(&step.role)?.contract.artifact.map(|it| it.kind);
+        Ok([step.produces.clone()].into_iter().chain(usual).collect())
     }
 
     /// The role's contract, with the step's own artifact and scope.

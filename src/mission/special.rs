@@ -95,11 +95,6 @@ impl Source {
         }
     }
 
-    /// Whether an agent that strays into a neighbour's files gets one chance to undo it.
-    pub fn forgives_trespass(self) -> bool {
-        self == Self::Domains
-    }
-
     pub fn items(self, input: &Value) -> Result<Vec<Item>> {
         match self {
             Self::Components => audit::components(input),

@@ -8,7 +8,6 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::decide::decide;
-use super::hand_back::{Verdict, verdict_in};
 use super::replan::{Cause, Replan};
 use super::run::{Event, Start};
 use super::special::Turn;
@@ -276,7 +275,11 @@ fn an_accept_needs_each_kind_of_evidence_and_nothing_against_it() {
         let mut said =
             json!({"verdict": "Accept with notes", "summary": "Fine", "evidence": evidence});
         said.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
-        HandBack::parse(&said.to_string()).unwrap().check(&step, &role.contract).0.join("; ")
+        HandBack::parse(&said.to_string())
+            .unwrap()
+            .check(&step, &role.contract, &["verdict".into()])
+            .0
+            .join("; ")
     };
     let good = ["supports", "partial"];
     assert_eq!(errors(json!({"gaps": null}), good), "");
@@ -285,6 +288,13 @@ fn an_accept_needs_each_kind_of_evidence_and_nothing_against_it() {
         "the hand-back cites no `spec` evidence"
     );
     assert_eq!(errors(json!({}), ["supports", "contradicts"]), "the evidence contradicts: b");
+    let loose = json!({
+        "gate": "none", "scope": [], "trigger": "", "artifact": "a.md", "confidence": 0.9,
+        "gaps": "One", "risks": [{"text": "Two"}], "findings": "N/A", "verdict": "Approved",
+    });
+    assert_eq!(errors(loose, ["Supports", "partial"]), "");
+    assert!(errors(json!({"artifact": {"type": "plan"}}), good).contains("names a `plan`"));
+    assert!(errors(json!({"verdict": "no"}), good).contains("needs a `reason`"));
     assert!(errors(json!({"gate": "verify_pass"}), good).contains("not this step's"));
     assert!(errors(json!({"verdict": "reject"}), good).contains("needs a `reason`"));
     assert!(
@@ -293,17 +303,17 @@ fn an_accept_needs_each_kind_of_evidence_and_nothing_against_it() {
 }
 
 #[test]
-fn a_verdict_is_read_only_from_the_start_of_its_section() {
-    for (text, verdict) in [
-        ("# Verdict\n\n## 1. Verdict\r\n**Rejected**, see below", Some(Verdict::Reject)),
-        ("## Verdict\r\rReject\r", Some(Verdict::Reject)),
-        ("Verdict: accept-with-notes", Some(Verdict::Accept)),
-        ("{\"verdict\": \"revise\", \"evidence\": 1}", Some(Verdict::Revise)),
-        ("## Verdict\nI cannot accept this", None),
-        ("## Verdict\nAcceptance criteria 2 and 3 fail", None),
-    ] {
-        assert_eq!(verdict_in(text), verdict, "{text}");
-    }
+fn only_a_trigger_that_is_known_and_leads_upstream_sends_finished_work_back() {
+    let mut story = Story::builtin("feature-ship");
+    story.done(3);
+    let sends_back = |trigger: &str| {
+        let said = HandBack::parse(&json!({"outcome": "done", "trigger": trigger}).to_string());
+        recovery::sends_back(&story.run, &story.run.steps[3], &said.unwrap())
+    };
+    assert_eq!(["Untestable", "missing-info"].map(sends_back), [true; 2]);
+    assert_eq!(["", "none", "regression", "owner-ambiguity"].map(sends_back), [false; 4]);
+    story.step(json!({"outcome": "done", "trigger": "missing-info"}));
+    assert_eq!(story.states(), "running: pending pending pending pending pending");
 }
 
 fn hand_backs() -> [Value; 8] {

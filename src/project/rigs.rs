@@ -285,7 +285,7 @@ impl Rig {
         let logs = Logs { prefix: format!("logs/rigs/{rig}-"), stop };
         let ask = caller.prepare(&assignment, slot, &logs)?;
         let timer = stop.inner();
-        let Heard { call, reply, ending } = std::thread::scope(|scope| {
+        let Heard { call, reply, ending, .. } = std::thread::scope(|scope| {
             scope.spawn(|| timer.sleep(PATIENCE).map(|()| timer.raise()));
             let heard = caller.call(&assignment, &ask, slot, &timer, &mut |_, _| {});
             timer.raise();

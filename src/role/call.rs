@@ -55,6 +55,8 @@ pub struct Heard {
     pub call: Call,
     pub reply: Reply,
     pub ending: Ending,
+    /// Its `TMPDIR`, which lasts as long as this does. A call that is recalled has lost it.
+    pub tmp: Option<tempfile::TempDir>,
 }
 
 impl Caller<'_> {
@@ -154,7 +156,7 @@ impl Caller<'_> {
         if ending == Ending::Dismissed && cap.is_some() {
             heard.reply.fault = cap;
         }
-        Ok(heard)
+        Ok(Heard { tmp: Some(tmp), ..heard })
     }
 
     /// Reads what an agent left in its log, after Roll was killed during its call.
@@ -202,7 +204,7 @@ impl Caller<'_> {
             lenses: ask.lenses.clone(),
             errand: ask.errand.as_deref().cloned(),
         };
-        Heard { call, reply, ending }
+        Heard { call, reply, ending, tmp: None }
     }
 }
 

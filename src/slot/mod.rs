@@ -107,6 +107,11 @@ impl Slot {
         &self.shared.secrets
     }
 
+    /// The folders of `sandbox.write`.
+    pub fn open_folders(&self) -> &[PathBuf] {
+        &self.shared.writable
+    }
+
     pub fn is_confined(&self) -> bool {
         self.shared.confinement.is_some()
     }

@@ -15,7 +15,7 @@ use crate::engine::live::{self, Job};
 use crate::ids::CardId;
 use crate::lang::{self, t};
 use crate::ledger::event::{End, Event, GateResult, Summary};
-use crate::ledger::{Entry, Ledger, Seq};
+use crate::ledger::{Entry, Ledger, Seq, Spend};
 use crate::report::live::activity;
 use crate::text;
 use crate::workspace::Workspace;
@@ -156,9 +156,27 @@ impl<'a> Follower<'a> {
         }
     }
 
+    /// The run's spend. A card that it took over with an unknown cost, as from a host, leaves it unknown.
+    fn load_spend(&self, summary: &Summary) -> Result<Spend> {
+        let mut spend = self.ledger.spend(self.started)?;
+        for card in summary.merged.iter().chain(summary.unmerged.iter().map(|(card, _)| card)) {
+            let last = self.ledger.cycles_of(card)?.pop();
+            let Some(cycle) = last.filter(|it| it.started < self.started) else { continue };
+            for Entry { at, event, .. } in self.ledger.entries_of(&cycle.id)? {
+                if at < self.started
+                    && matches!(event, Event::Answered { call, .. } if call.usd().is_none())
+                {
+                    spend.calls += 1;
+                    spend.unpriced_calls += 1;
+                }
+            }
+        }
+        Ok(spend)
+    }
+
     fn summarise(&self, summary: &Summary) -> Result<String> {
         let (merged, taken) = (summary.merged.len(), summary.merged.len() + summary.unmerged.len());
-        let spend = self.ledger.spend(self.started)?;
+        let spend = self.load_spend(summary)?;
         let took = text::duration(self.started.duration_until(Timestamp::now()).unsigned_abs());
         let cost = match (spend.usd(), spend.unpriced_calls) {
             (None, _) => t!("cost ?"),

@@ -22,27 +22,61 @@ pub struct Found {
     pub file: Option<PathBuf>,
 }
 
-pub fn gather(message: &str, slot: &Slot) -> Result<Found, Problem> {
-    read(message, slot.dir(), &|text| slot.secrets().mask(text))
+pub fn gather(message: &str, slot: &Slot, tmp: Option<&Path>) -> Result<Found, Problem> {
+    let places = Places { top: slot.dir(), tmp, open: slot.open_folders() };
+    read(message, &places, &|text| slot.secrets().mask(text))
+}
+
+/// Where the agent was able to write.
+struct Places<'a> {
+    top: &'a Path,
+    tmp: Option<&'a Path>,
+    open: &'a [PathBuf],
+}
+
+impl Places<'_> {
+    /// The file's text, and its path if that is below the slot.
+    fn load(&self, named: &str) -> Result<(String, Option<PathBuf>), Problem> {
+        let in_tmp = ["$TMPDIR/", "${TMPDIR}/"].into_iter().find_map(|it| named.strip_prefix(it));
+        let path = self.tmp.zip(in_tmp).map_or(named.into(), |(tmp, rest)| tmp.join(rest));
+        if path.is_relative() || path.starts_with(self.top) {
+            return load(self.top, &path, named);
+        }
+        // A folder may go by another name, as /tmp does on macOS.
+        let real = |path: &Path| path.canonicalize().unwrap_or(path.to_owned());
+        let path = path
+            .parent()
+            .zip(path.file_name())
+            .map_or(path.clone(), |(up, name)| real(up).join(name));
+        let mut folders = self.open.iter().map(PathBuf::as_path).chain(self.tmp).map(real);
+        match folders.find(|folder| path.starts_with(folder)) {
+            Some(folder) => Ok((load(&folder, &path, named)?.0, None)),
+            None => load(&real(self.top), &path, named),
+        }
+    }
 }
 
 /// Takes the first of: `artifact.content`, the file `artifact.path`, the file at the usual path,
 /// and the message before the object.
-fn read(message: &str, top: &Path, mask: &dyn Fn(&str) -> String) -> Result<Found, Problem> {
+fn read(message: &str, places: &Places, mask: &dyn Fn(&str) -> String) -> Result<Found, Problem> {
     let before = hand_back::split(message)?.0;
     let mut hand_back: Value = hand_back::parse(message)?;
     let mut artifact = match hand_back["artifact"].take() {
         artifact @ Value::Object(_) => artifact,
-        Value::Null => json!({}),
+        Value::String(said) if said.trim().contains('\n') => json!({ "content": said }),
+        Value::String(said) if said.contains('.') => json!({ "path": said }),
+        Value::Null | Value::String(_) => json!({}),
         _ => return Err("`artifact` is not an object with a `type`".to_owned()),
     };
     let named = artifact["path"].as_str().filter(|path| !path.trim().is_empty());
-    let has_usual = || top.join(USUAL_PATH).symlink_metadata().is_ok();
+    let has_usual = || places.top.join(USUAL_PATH).symlink_metadata().is_ok();
+    // A file that it has also given inline is still its artifact, and no change.
+    let copy = || named.into_iter().flat_map(|path| places.load(path)).find_map(|(_, file)| file);
     let (content, file) = match (&artifact["content"], named) {
-        (Value::String(content), _) if !content.trim().is_empty() => (content.clone(), None),
-        (content @ Value::Object(_), _) => (format!("{content:#}"), None),
-        (_, Some(path)) => load(top, path)?,
-        _ if has_usual() => load(top, USUAL_PATH)?,
+        (Value::String(content), _) if !content.trim().is_empty() => (content.clone(), copy()),
+        (content @ Value::Object(_), _) => (format!("{content:#}"), copy()),
+        (_, Some(path)) => places.load(path)?,
+        _ if has_usual() => places.load(USUAL_PATH)?,
         _ => (before.to_owned(), None),
     };
     if content.len() as u64 > LARGEST {
@@ -56,9 +90,9 @@ fn read(message: &str, top: &Path, mask: &dyn Fn(&str) -> String) -> Result<Foun
 }
 
 /// Reads a plain file below `top`. The agent has ended, so what is checked stays as it is.
-fn load(top: &Path, named: &str) -> Result<(String, Option<PathBuf>), Problem> {
+fn load(top: &Path, path: &Path, named: &str) -> Result<(String, Option<PathBuf>), Problem> {
     let shown = text::clip(&text::one_line(named), 120);
-    let below = Path::new(named).strip_prefix(top).unwrap_or(Path::new(named));
+    let below = path.strip_prefix(top).unwrap_or(path);
     let mut file = PathBuf::new();
     for part in below.components().filter(|part| *part != Component::CurDir) {
         let Component::Normal(name) = part else {
@@ -83,7 +117,9 @@ mod tests {
     use super::*;
 
     fn content(message: &str, top: &Path) -> Result<Value, Problem> {
-        Ok(read(message, top, &str::to_owned)?.hand_back["artifact"]["content"].take())
+        let (tmp, open) = (top.with_file_name("tmp"), [top.with_file_name("open")]);
+        let places = Places { top, tmp: Some(&tmp), open: &open };
+        Ok(read(message, &places, &str::to_owned)?.hand_back["artifact"]["content"].take())
     }
 
     #[test]
@@ -101,6 +137,28 @@ mod tests {
             (r#"{"outcome": "blocked"}"#, Value::Null),
         ] {
             assert_eq!(content(message, top), Ok(wanted), "{message}");
+        }
+    }
+
+    #[test]
+    fn a_plain_file_is_taken_from_any_folder_that_the_agent_may_write() {
+        let outside = tempfile::tempdir().unwrap();
+        let at = |path: &str| outside.path().join(path);
+        for file in ["slot/a", "tmp/a", "open/a", "private"] {
+            files::replace(&at(file), file.as_bytes()).unwrap();
+        }
+        std::os::unix::fs::symlink(at("private"), at("tmp/link")).unwrap();
+        std::os::unix::fs::symlink(outside.path(), at("open/up")).unwrap();
+        let read = |path: PathBuf| {
+            content(&json!({ "artifact": { "path": path } }).to_string(), &at("slot"))
+        };
+        assert_eq!(read(at("open/a")), Ok(json!("open/a")));
+        assert_eq!(
+            [at("tmp/a"), "$TMPDIR/a".into()].map(read),
+            [(); 2].map(|()| Ok(json!("tmp/a")))
+        );
+        for path in ["tmp/link", "open/up/private", "tmp/../private"] {
+            assert!(read(at(path)).is_err(), "{path}");
         }
     }
 

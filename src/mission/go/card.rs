@@ -13,7 +13,8 @@ use crate::board::{self, State, Stores};
 use crate::ids::{CardId, CardKind};
 use crate::ledger::event::{Answer, Awaited, Event, Summary};
 use crate::ledger::record::Call;
-use crate::mission::{HandBack, Planned, Request, Run, Runs, Submission};
+use crate::mission::finding::{self, Finding};
+use crate::mission::{Delivered, HandBack, Planned, Request, Run, Runs, Submission, recovery};
 use crate::role::contract::Contract;
 use crate::role::hand_back;
 use crate::text;
@@ -70,14 +71,47 @@ fn key(call: &Call) -> String {
     format!("step-{}", digest(format!("{}\n{}", call.log.0, call.started).as_bytes()))
 }
 
-/// Changes need a card. So does a plan for them, unless the step says why it changes nothing.
-pub(super) fn is_needed(step: &Planned, call: &Call, given: &Submission) -> bool {
-    let Some(said) = given.hand_back.as_ref().filter(|said| said.is_clear()) else { return false };
-    let has_work = call.errand.as_ref().is_some_and(|errand| errand.work.is_some());
+/// Changes need a card, unless the step sends the work back. So does a plan for them, unless there
+/// is a reason to change nothing.
+pub(super) fn is_needed(
+    runs: &Runs,
+    run: &Run,
+    step: &Planned,
+    call: &Call,
+    given: &Submission,
+) -> Result<bool> {
+    let said = given.hand_back.as_ref().filter(|said| step.delivers && said.is_clear());
+    let Some(said) = said.filter(|said| !recovery::sends_back(run, step, said)) else {
+        return Ok(false);
+    };
+    if call.errand.as_ref().is_some_and(|errand| errand.work.is_some()) {
+        return Ok(true);
+    }
     let is_excused = words(said.rest.get("unchanged")).is_some()
-        || said.rest.get("unchanged") == Some(&Value::Bool(true))
-        || said.trigger.is_some();
-    step.delivers && (has_work || !is_excused)
+        || said.rest.get("unchanged") == Some(&Value::Bool(true));
+    Ok(!is_excused && !may_have_nothing_to_do(runs, run, step)?)
+}
+
+/// Whether it follows a merged change, or only clean audits.
+fn may_have_nothing_to_do(runs: &Runs, run: &Run, step: &Planned) -> Result<bool> {
+    let mut above = run.upstream(&step.id);
+    // Each task of a plan has work of its own, whatever the tasks before it merged.
+    above.retain(|each| each.name != step.name);
+    let mut outputs = above.iter().flat_map(|each| each.earlier.iter().chain(&each.output));
+    if outputs.any(|it| matches!(it.delivery, Some(Delivered::Merged { .. }))) {
+        return Ok(true);
+    }
+    let is_audit = |each: &&&Planned| {
+        !each.delivers && (each.produces.contains("audit") || each.role == "security-reviewer")
+    };
+    let mut are_clean = Vec::new();
+    for output in above.iter().filter(is_audit).filter_map(|each| each.output.as_ref()) {
+        let handed_back = finding::in_json(&output.hand_back.findings.clone().into());
+        are_clean.push(
+            finding::is_clean(&runs.read(output)?) && !handed_back.iter().any(Finding::is_open),
+        );
+    }
+    Ok(!are_clean.is_empty() && !are_clean.contains(&false))
 }
 
 fn words(value: Option<&Value>) -> Option<String> {

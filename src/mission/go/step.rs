@@ -15,10 +15,10 @@ use crate::ids::Role;
 use crate::ledger::Spend;
 use crate::ledger::event::Answer;
 use crate::ledger::record::{Call, Cause, Errand};
-use crate::mission::special::Source;
 use crate::mission::{
     By, Completion, Delivered, HandBack, Planned, Request, Run, StepState, Submission,
 };
+use crate::role::contract::ShellUse;
 use crate::role::envelope::Envelope;
 use crate::role::hand_back::Problem;
 use crate::role::prompt::Reminder;
@@ -78,17 +78,22 @@ impl Go<'_> {
             match self.next(&visit)? {
                 Next::Ask(reminder) => self.ask(&visit, reminder.as_ref())?,
                 Next::Fail(reason) => return self.fail(place, attempt, reason),
-                Next::HandIn(call, given) if card::is_needed(step, call, &given) => {
+                Next::HandIn(call, given)
+                    if card::is_needed(self.runs, &run, step, call, &given)? =>
+                {
                     let carded = self.make_card(&run, step, call, *given)?;
                     return Ok(Progress::Carded(Box::new(carded)));
                 }
-                Next::HandIn(call, given) => {
+                Next::HandIn(call, mut given) => {
                     if let Some(errand) = call.errand.as_ref().filter(|it| it.work.is_some()) {
                         let kept = errand.place();
-                        self.tell(
-                            place,
-                            &format!("its changes are not delivered, and are kept as {kept}"),
-                        )?;
+                        let told = format!("its changes are not delivered, and are kept as {kept}");
+                        self.tell(place, &told)?;
+                        // The reason is what the step that takes the work over is told.
+                        if let Some(said) = &mut given.hand_back {
+                            let reason = said.reason.as_ref().unwrap_or(&said.summary);
+                            said.reason = Some(format!("{} ({told})", reason.trim()));
+                        }
                     }
                     return self.hand_in(place, attempt, Submission { no_change: true, ..*given });
                 }
@@ -136,6 +141,7 @@ impl Go<'_> {
         let is_said = |(_, answer): &&&(Call, Answer)| {
             matches!(answer, Answer::Other { .. } | Answer::Malformed { .. })
         };
+        let is_reminded = own.iter().filter(is_said).count() > 1;
         let reminder = match answer {
             Answer::Other { hand_back } => {
                 let mut trespasses = envelope.trespasses(&changes);
@@ -145,11 +151,16 @@ impl Go<'_> {
                         format!("{path} is changed, and this step delivers no change")
                     }));
                 }
-                if !trespasses.is_empty() && !step.for_each.is_some_and(Source::forgives_trespass) {
+                if !trespasses.is_empty() && is_reminded {
                     return Ok(fail(denial(&trespasses)));
                 }
                 let problem = match submission(hand_back) {
-                    _ if !trespasses.is_empty() => denial(&trespasses),
+                    _ if !trespasses.is_empty() => {
+                        format!(
+                            "{}; leave those files as they were before this step",
+                            denial(&trespasses)
+                        )
+                    }
                     Ok(given) => match self.runs.objections(run, step, &given)?.join("; ") {
                         none if none.is_empty() => return Ok(Next::HandIn(call, Box::new(given))),
                         problems => problems,
@@ -168,7 +179,7 @@ impl Go<'_> {
         };
         let spent = Spend::of(own.iter().map(|(call, _)| call)).known_usd;
         Ok(match reminder {
-            Some(Reminder { problem, .. }) if own.iter().filter(is_said).count() > 1 => {
+            Some(Reminder { problem, .. }) if is_reminded => {
                 fail(format!("its hand-back was refused twice: {problem}"))
             }
             _ if run.mission.limits.usd - spent < 1e-9 => {
@@ -183,14 +194,24 @@ impl Go<'_> {
         if let Some(why) = self.engine.why_not_go_on()? {
             bail!(why);
         }
-        let so_far = own.last().and_then(|(call, _)| call.errand.clone());
+        // With no shell it could not remove a stray file, and it has no work to lose.
+        let starts_afresh = |answer: &Answer| {
+            matches!(answer, Answer::Other { .. })
+                && !step.delivers
+                && envelope.shell != ShellUse::Any
+        };
+        let so_far = own.last().filter(|(_, answer)| !starts_afresh(answer));
+        let so_far = so_far.and_then(|(call, _)| call.errand.clone());
+        let produces = self.runs.artifact_names(step)?;
         let errand = match so_far.filter(|errand| errand.work.is_some()) {
-            Some(errand) => Errand { role: step.role.clone(), ..errand },
+            Some(errand) => Errand { role: step.role.clone(), produces, ..errand },
             None => Errand {
                 run: run.id.clone(),
                 step: step.id.clone(),
                 attempt: step.attempt,
                 role: step.role.clone(),
+                produces,
+                delivers: step.delivers,
                 base: self.engine.fetch_base()?,
                 work: None,
             },

@@ -31,6 +31,11 @@ pub enum Event {
         step: StepId,
         output: Box<Output>,
     },
+    /// Git shows the step's merge otherwise than it did.
+    Rechecked {
+        step: StepId,
+        delivery: Delivered,
+    },
     Moved {
         step: StepId,
         to: StepState,
@@ -99,6 +104,11 @@ pub struct Output {
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Delivered {
     Merged {
+        card: CardId,
+        commit: Oid,
+    },
+    /// It merged, and that has since been reverted or has left the base.
+    Undone {
         card: CardId,
         commit: Oid,
     },

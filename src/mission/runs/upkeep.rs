@@ -1,5 +1,5 @@
-//! Brings a run up to date with the world: edited documents, artifacts that name more steps, and
-//! the child runs of a composite task.
+//! Brings a run up to date with the world: edited documents, artifacts that name more steps, merges
+//! that were undone, and the child runs of a composite task.
 
 use anyhow::Result;
 
@@ -25,7 +25,7 @@ impl Runs {
                 }
                 Ok(Vec::new())
             })?;
-            if is_settled {
+            if is_settled && !(run.state().is_finished() && self.recheck_merges(&run)?) {
                 run.parent.as_ref().map(|parent| self.settle(parent)).transpose()?;
                 return Ok(run);
             }

@@ -63,6 +63,8 @@ fn a_bugfix_is_complete_only_with_its_sections_and_its_merged_card() {
     world.repo.write("README.md", "fixed\n");
     complete(&world, "--force").exits(2).says("README.md has changed");
     world.repo.git(["checkout", "README.md"]);
+    world.repo.write("config.json", "{}");
+    complete(&world, "").exits(2).says("config.json has changed");
     complete(&world, "--card FIX-002 --force").exits(2).says("git shows no merge");
     complete(&world, "--card FIX-001").exits(2).says("before this run started");
     world.go().ok();
@@ -74,17 +76,25 @@ fn a_bugfix_is_complete_only_with_its_sections_and_its_merged_card() {
         .says("From critic-reviewer: the test is weak");
     assert_eq!(states(&world), "running: completed active pending pending");
     complete(&world, "--card FIX-002").ok().says("FIX-002 is the card of an earlier round");
-    complete(&world, "").ok();
+    complete(&world, "--card FIX-002").ok().says("already the card of `fix`");
+    let rejects = json!({"evidence": "A", "verdict": "reject", "required-corrections": "B"});
+    world.repo.write("out.json", rejects.to_string());
+    mission(&world, "complete out.json --verdict accept").exits(2).says("reads as `reject`");
     complete(&world, "--verdict accept").ok().says("is complete");
 
     let report = world.json(["mission", "report"]);
     assert_eq!((&report["state"], &report["partial"]), (&json!("completed"), &Value::Null));
     assert_eq!(report["steps"][1]["delivery"]["commit"], world.repo.tip("main"));
-    assert_eq!(report["steps"][2]["delivery"], json!({"type": "nothing"}));
+    assert_eq!(report["steps"][2]["delivery"], report["steps"][1]["delivery"]);
     assert!(world.repo.read(&column(&report["artifacts"], "path")[1]).contains("## risk-notes"));
     assert_eq!(world.json(["mission", "friction"])["level"], "medium");
     mission(&world, "status --write").ok().says("product-brief.md: missing");
     assert!(world.repo.read(".roll/mission-status.md").contains("review: reject"));
+
+    world.repo.git(["revert", "--no-edit", "HEAD"]);
+    mission(&world, "report").ok().says("FIX-002 is no longer merged").says("failed, 2/4");
+    world.repo.git(["revert", "--no-edit", "HEAD"]);
+    assert_eq!(states(&world), "completed: completed completed completed completed");
 }
 
 #[test]

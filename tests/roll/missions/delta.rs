@@ -97,7 +97,7 @@ fn a_host_builds_beside_the_loop_and_the_loop_lands_it_with_no_agent() {
     assert_eq!(world.merged(), ["US-002"]);
 
     fs::remove_file(world.repo.path.join(".roll/agents.yaml")).unwrap();
-    world.go_with(["--cards", CARD]).ok();
+    world.go_with(["--cards", CARD]).ok().says("cost ?");
     assert_eq!(world.merged(), ["US-002", CARD]);
     assert_eq!((world.builder(CARD).calls(), world.reviewer(CARD).calls()), (0, 0));
     assert_eq!(world.cycles("cost_usd")[0], "null");

@@ -98,6 +98,8 @@ fn the_guards_deny_only_inside_a_run_and_name_their_rule() {
     ] {
         assert_eq!(denial(&world, &call), rule, "{call}");
     }
+    let reply = hook(&world, "pre-tool-use", shell("roll mission approve"));
+    assert_eq!(reply["hookSpecificOutput"]["permissionDecision"], "ask");
     assert!(advice(&world, "subagent-start", json!({})).contains("acceptance-criteria"));
 
     world.configure(json!({}));

@@ -97,6 +97,7 @@ fn a_trespass_refuses_the_step_and_its_work_is_kept() {
         world.mission_go().exits(1).says("ORCH_WRITE_DENIED: README.md is outside its write scope");
 
         assert_eq!((world.steps("state"), world.states()), (vec!["failed".to_owned()], vec![]));
+        assert!(world.step("fix").prompts()[1].contains("README.md is outside its write scope"));
         let kept = &world.repo.refs("refs/roll/steps/")[0];
         assert_eq!(world.repo.show(kept, "README.md").as_deref(), Some("mine"));
         assert_eq!(world.repo.read("README.md"), "one\n");

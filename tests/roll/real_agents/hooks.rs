@@ -39,7 +39,10 @@ fn the_hook_denies_claude_a_write_outside_its_scope_and_without_it_the_diff_does
     let world = with_a_step();
     let island = Island::start(&world, rules.clone());
     island.roll(["mission", "go"]).ok();
-    assert!(!island.asked(denial).is_empty(), "the model is told of the denial");
+    assert!(
+        !island.asked(&format!("is stopped: {denial}")).is_empty(),
+        "the model is told of the denial"
+    );
     assert_eq!(world.steps("state"), ["completed"]);
 
     let world = with_a_step();
@@ -47,7 +50,7 @@ fn the_hook_denies_claude_a_write_outside_its_scope_and_without_it_the_diff_does
     fs::write(world.home.join(".claude/settings.json"), r#"{"disableAllHooks": true}"#).unwrap();
     let island = Island::start(&world, rules);
     island.roll(["mission", "go"]).exits(1).says(&format!("ORCH_WRITE_DENIED: {denial}"));
-    assert!(island.asked(denial).is_empty(), "no hook ran");
+    assert!(island.asked(&format!("is stopped: {denial}")).is_empty(), "no hook ran");
     assert_eq!(world.steps("state"), ["failed"]);
     assert!(!world.files().contains(&"stray.txt".to_owned()));
 }

@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::cli::lens::{intake, usage};
 use crate::cli::{Exit, print};
 use crate::error::{Refusal, describe};
-use crate::mission::guard::{Act, Actor, Post};
+use crate::mission::guard::{self, Act, Actor, Post};
 use crate::mission::hook::{self, Duty, Hook, Session};
 use crate::role::envelope::{self, Envelope};
 use crate::role::library::Library;
@@ -45,9 +45,8 @@ fn answer(event: &str) -> Result<Option<Value>> {
 
     if let Some(json) = env::var_os(envelope::VARIABLE) {
         let denial = post_of(json.as_encoded_bytes(), &folder).judge(&Actor::Role, &act).err();
-        return Ok(denial
-            .filter(|_| hook == Hook::PreToolUse)
-            .map(|it| hook::deny(&it.to_string())));
+        let reply = reply_to(&act, denial.map(|it| it.to_string()));
+        return Ok(reply.filter(|_| hook == Hook::PreToolUse));
     }
     // An agent that Roll started has its instructions already, and may not write the ledger.
     if env::var_os("ROLL_ROLE").is_some() {
@@ -59,7 +58,7 @@ fn answer(event: &str) -> Result<Option<Value>> {
         Hook::SessionStart => call.start_session()?,
         Hook::UserPromptSubmit => call.take_prompt()?,
         Hook::PreToolUse => match call.guard(&act)? {
-            Some(denial) => return Ok(Some(hook::deny(&denial))),
+            Some(reply) => return Ok(Some(reply)),
             None => call.note_tool(&act)?,
         },
         Hook::SubagentStart => {
@@ -68,6 +67,11 @@ fn answer(event: &str) -> Result<Option<Value>> {
         Hook::Stop => call.stop()?,
     };
     Ok((!advice.is_empty()).then(|| hook.advise(&advice.join("\n"))))
+}
+
+/// What the guards say to a call during a run, if anything.
+fn reply_to(act: &Act, denial: Option<String>) -> Option<Value> {
+    denial.map(|why| hook::deny(&why)).or_else(|| Some(hook::ask(&guard::needs_the_owner(act)?)))
 }
 
 /// For an agent that Roll started with an envelope.
@@ -140,7 +144,7 @@ impl Call<'_> {
         Ok(advice)
     }
 
-    fn guard(&self, act: &Act) -> Result<Option<String>> {
+    fn guard(&self, act: &Act) -> Result<Option<Value>> {
         if *act == Act::Other {
             return Ok(None);
         }
@@ -154,7 +158,10 @@ impl Call<'_> {
                 named.filter(|role| Some(role) != own).map_or(Actor::Role, Actor::Stranger)
             }
         };
-        Ok(post.judge(&actor, act).err().map(|denial| format!("{denial}\n{way_out}")))
+        Ok(reply_to(
+            act,
+            post.judge(&actor, act).err().map(|denial| format!("{denial}\n{way_out}")),
+        ))
     }
 
     /// Reminds once for each prompt, not at every call.

@@ -27,6 +27,7 @@ pub struct Args {
 
 pub fn run(runs: &Runs, args: Args, json: bool) -> Result<Exit> {
     let run = find(runs, args.which.id.as_deref())?;
+    let run = if runs.recheck_merges(&run)? { runs.settle(&run.id)? } else { run };
     let children = runs.children(&run)?;
     let (layers, markdown) = layers(runs, &run, args.layer)?;
     let page = args.open.then(|| open_page(runs, &run)).transpose()?;
@@ -142,6 +143,7 @@ fn remarks(step: &Planned) -> String {
     if let Some(output) = &step.output {
         remarks.extend(output.delivery.as_ref().map(|delivery| match delivery {
             Delivered::Merged { card, commit } => t!("{card} merged as {}", commit.short()),
+            Delivered::Undone { card, .. } => t!("{card} is no longer merged"),
             Delivered::Nothing => t!("no change delivered"),
         }));
         match output.hand_back.verdict {
