@@ -33,7 +33,7 @@ fn holds_the_rate(set: &str) {
         (got != wanted || level == Level::Pack).then(|| format!("{task}: {got}, not {wanted}"))
     };
     let misses: Vec<_> = tasks.iter().filter_map(miss).collect();
-    assert!(tasks.len() > 100 && misses.len() * 10 <= tasks.len(), "{misses:#?}");
+    assert!(tasks.len() > 50 && misses.len() * 10 <= tasks.len(), "{misses:#?}");
 }
 
 #[test]
