@@ -78,6 +78,19 @@ pub struct Card<'a> {
     pub is_spent: bool,
 }
 
+impl Card<'_> {
+    /// Its `why`, when the owner wrote that in its row and Roll did not.
+    pub fn owners_words(&self) -> Option<&str> {
+        let last = self.tally.and_then(|tally| tally.last.as_ref());
+        let is_rolls = last.is_some_and(|last| last.outcome == Outcome::Failed);
+        match (self.state, &self.row.status) {
+            (State::Deferred, _) => self.why.as_deref(),
+            (State::Blocked, Status::Blocked(_)) if !is_rolls => self.why.as_deref(),
+            _ => None,
+        }
+    }
+}
+
 pub struct Board<'a> {
     cards: Vec<Card<'a>>,
     places: HashMap<&'a CardId, usize>,

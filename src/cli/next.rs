@@ -28,7 +28,14 @@ pub fn run(args: Args) -> Result<Exit> {
         let label = |label: String| style(lang::pad(&label, columns)).dim();
         out!("{} {}", label(t!("State:")), lang::say(advice.state).replace('_', " "))?;
         out!("{} {}", label(t!("Next:")), style(lang::say(&advice.command)).bold())?;
-        out!("{} {}", label(t!("Why:")), print::said(&advice.why))?;
+        let theirs = advice.owners_words.as_deref();
+        let why =
+            match theirs.and_then(|it| advice.why.strip_suffix(it)?.strip_suffix(": ")).zip(theirs)
+            {
+                Some((ours, theirs)) => lang::colon(&print::said(ours), theirs),
+                None => print::said(&advice.why),
+            };
+        out!("{} {why}", label(t!("Why:")))?;
     }
     Ok(Exit::Success)
 }

@@ -56,6 +56,8 @@ pub struct Catalogue {
     by_english: HashMap<String, usize>,
     /// The entries with holes, by their first byte. `None` is for those that start with a hole.
     by_start: HashMap<Option<u8>, Vec<usize>>,
+    /// Words such as `the builder asks: `, after which the rest of a text is someone else's.
+    quoting: Vec<String>,
 }
 
 impl Catalogue {
@@ -82,7 +84,19 @@ impl Catalogue {
         }
         let letters = english.words().flat_map(str::bytes).filter(u8::is_ascii_alphabetic).count();
         self.by_english.insert(key, self.entries.len());
-        self.entries.push(Entry { english, translation, letters, is_count });
+        let entry = Entry { english, translation, letters, is_count };
+        if let [.., Piece::Words(lead), Piece::Hole(last)] = &entry.english.0[..]
+            && lead.ends_with(": ")
+            && lead.split_whitespace().count() > 2
+            && !entry.holds_own_words(&last.name)
+        {
+            self.quoting.push(lead.clone());
+        }
+        self.entries.push(entry);
+    }
+
+    pub fn starts_to_quote(&self, text: &str) -> bool {
+        self.quoting.iter().any(|lead| text.contains(lead))
     }
 
     pub fn entry(&self, english: &str) -> Option<&Entry> {

@@ -112,6 +112,9 @@ impl<'a> Recogniser<'a> {
         let mut found = Vec::new();
         for (at, &(joint, chinese)) in joints.take(MOST_JOINTS) {
             let (head, tail) = (&text[..at], &text[at + joint.len()..]);
+            if self.catalogue.starts_to_quote(head) {
+                break;
+            }
             if head.matches('(').count() > head.matches(')').count() {
                 continue;
             }

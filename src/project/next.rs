@@ -26,18 +26,31 @@ pub struct Advice {
     pub command: String,
     pub why: String,
     pub card: Option<CardId>,
+    /// The end of `why`, when that is the owner's own reason.
+    #[serde(skip)]
+    pub owners_words: Option<String>,
 }
 
 impl Advice {
     fn new(state: &'static str, command: impl Into<String>, why: impl AsRef<str>) -> Self {
-        Self { state, command: command.into(), why: text::one_line(why.as_ref()), card: None }
+        Self {
+            state,
+            command: command.into(),
+            why: text::one_line(why.as_ref()),
+            card: None,
+            owners_words: None,
+        }
     }
 
     /// `command` and `why` are about the card, whose ID ends the one and starts the other.
     fn about(card: &Card, state: &'static str, command: &str, why: &str) -> Self {
         let id = &card.row.id;
         let advice = Self::new(state, format!("{command} {id}"), format!("{id} {why}"));
-        Self { card: Some(id.clone()), ..advice }
+        Self {
+            card: Some(id.clone()),
+            owners_words: card.owners_words().map(text::one_line),
+            ..advice
+        }
     }
 }
 

@@ -91,6 +91,22 @@ fn json_prompts_and_git_stay_english_and_a_title_is_never_translated() {
 }
 
 #[test]
+fn the_owners_and_the_reviewers_words_are_never_translated() {
+    let (world, words) = (World::with_card("US-001"), "cannot read the docs; tests green");
+    world.set_env("ROLL_LANG", "zh");
+    world.roll(["backlog", "block", "US-001", words]).ok();
+    for command in ["backlog", "backlog show US-001", "next"] {
+        world.roll(command.split(' ')).ok().says(words);
+    }
+
+    world.roll(["backlog", "unblock", "US-001"]).ok();
+    world.configure(serde_json::json!({"limits": {"attempts": 1}}));
+    world.reviewer("US-001").plays([crate::support::reject(words)]);
+    world.go().exits(1);
+    world.roll(["backlog"]).ok().says(&format!("评审者拒绝了它：{words}"));
+}
+
+#[test]
 fn the_flag_comes_before_the_variable_the_setting_and_the_locale() {
     let world = World::new();
     let is_chinese = |args: &str| has_chinese(&world.roll(args.split(' ')).ok().stdout);

@@ -35,13 +35,21 @@ struct Listed<'a> {
     depends_on: &'a [CardId],
     /// Why it is in that state, or why a Todo card cannot start.
     why: Option<String>,
+    #[serde(skip)]
+    is_owners: bool,
 }
 
 impl<'a> Listed<'a> {
     fn new(board: &Board, card: &Card<'a>) -> Self {
         let obstacle = (card.state == State::Todo).then(|| board.obstacle(card)).flatten();
         let (row, why) = (card.row, obstacle.or_else(|| card.why.clone()));
-        Self { id: &row.id, title: &row.title, state: card.state, depends_on: &row.depends_on, why }
+        let (state, is_owners) = (card.state, card.owners_words().is_some());
+        Self { id: &row.id, title: &row.title, state, depends_on: &row.depends_on, why, is_owners }
+    }
+
+    /// Only Roll's own words are translated.
+    fn said(&self) -> Option<String> {
+        self.why.as_deref().map(if self.is_owners { text::one_line } else { report::said })
     }
 }
 
@@ -99,7 +107,7 @@ fn print_table(cards: &[Listed]) -> Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
     for card in cards {
         write!(out, "{:ids$}  {}  ", card.id, coloured(card.state, states))?;
-        match (room, card.why.as_deref().map(report::said)) {
+        match (room, card.said()) {
             (None, None) => writeln!(out, "{}", card.title)?,
             (None, Some(why)) => writeln!(out, "{} ({why})", card.title)?,
             (Some(room), why) => {
@@ -168,7 +176,7 @@ pub fn show(workspace: &Workspace, typed: &str, json: bool) -> Result<Exit> {
             ids.iter().map(|id| format!("{id} ({})", lang::say(state(id)))).collect();
         Some(named.join(", ")).filter(|list| !list.is_empty())
     };
-    let why = listed.why.map_or(String::new(), |why| lang::colon("", &report::said(&why)));
+    let why = listed.said().map_or(String::new(), |why| lang::colon("", &why));
     let attempts = t!("{} of {} used", card.attempts, stores.facts.attempts);
     let facts = [
         ("State", Some(format!("{}{why}", coloured(card.state, 0)))),
