@@ -44,6 +44,7 @@ candidates:
   - {path: src/engine/driver/mod.rs, marker: struct Driver, classification: out-of-scope, reason: It performs the step that the state machine chose.}
   - {path: src/engine/driver/split.rs, marker: fn split, classification: out-of-scope, reason: It pays a designer through the builder's own bounded call.}
   - {path: src/engine/errand/artifact.rs, marker: fn gather, classification: out-of-scope, reason: It only reads what a step handed in.}
+  - {path: src/engine/errand/document.rs, marker: fn is_the_projects, classification: out-of-scope, reason: What it keeps still goes through the gate.}
   - {path: src/engine/hosted.rs, marker: struct Hosted, classification: out-of-scope, reason: It starts no agent and lands nothing.}
   - {path: src/engine/lease.rs, marker: struct Lease, classification: out-of-scope, reason: "A lost claim wastes work, and cannot merge a card twice."}
   - {path: src/engine/live.rs, marker: struct Live, classification: out-of-scope, reason: Only views read it.}

@@ -37,10 +37,14 @@ impl Base {
     /// `None` in a repository that has no commit yet.
     pub fn find_tip(&self, repo: &Repo) -> Result<Option<Oid>> {
         match repo.find_ref(&self.reference)? {
-            None if repo.find_ref("HEAD")?.is_some() => Err(refuse(
-                format!("the base branch `{}` does not exist", self.branch),
-                format!("create it, or set `base` in {}", policy::FILE),
-            )),
+            None if repo.find_ref("HEAD")?.is_some() => {
+                let branch = &self.branch;
+                let hint = match repo.find_ref(&reference(branch, ForgeKind::Git))? {
+                    Some(_) => format!("run `git branch {branch} origin/{branch}`"),
+                    None => format!("create it, or set `base` in {}", policy::FILE),
+                };
+                Err(refuse(format!("the base branch `{}` does not exist", self.branch), hint))
+            }
             tip => Ok(tip),
         }
     }

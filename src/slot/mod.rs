@@ -10,6 +10,7 @@ mod shared;
 
 pub use hosts::{find_checkout, hosts_dir};
 pub use pool::{Purpose, Slots};
+pub use shared::check_writable;
 
 use std::ffi::OsString;
 use std::fs::File;

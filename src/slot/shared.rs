@@ -41,8 +41,7 @@ impl Shared {
                 "to run without that protection, set `sandbox: {mode: off}` in .roll/policy.yaml",
             ));
         }
-        let writable =
-            policy.sandbox.write.iter().map(|folder| check_writable(workspace, &home, folder));
+        let writable = policy.sandbox.write.iter().map(|folder| check_writable(workspace, folder));
         Ok(Self {
             workspace: Arc::clone(workspace),
             folder: folder_of(workspace),
@@ -69,7 +68,8 @@ fn resolve(path: &Path) -> PathBuf {
     })
 }
 
-fn check_writable(workspace: &Workspace, home: &Path, folder: &Placed<PathBuf>) -> Result<PathBuf> {
+/// Refuses a folder of `sandbox.write` that would undo the confinement, and resolves any other.
+pub fn check_writable(workspace: &Workspace, folder: &Placed<PathBuf>) -> Result<PathBuf> {
     let path = match (folder.value.strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(owners_home)) => owners_home.join(rest),
         _ => workspace.root().join(&folder.value),
@@ -78,7 +78,7 @@ fn check_writable(workspace: &Workspace, home: &Path, folder: &Placed<PathBuf>) 
     let guarded = [
         (workspace.root(), "the checkout"),
         (workspace.repo.common_dir(), "the git directory"),
-        (home, "Roll's slots"),
+        (&resolve(&workspace.home), "Roll's slots"),
     ];
     if let Some((_, what)) =
         guarded.iter().find(|(guarded, _)| guarded.starts_with(&path) || path.starts_with(guarded))

@@ -102,3 +102,20 @@ fn a_token_that_cannot_push_or_a_forbidden_merge_method_is_found_first() {
     hub.set(|settings| settings.token_is_read_only = true);
     assert_refused(&world, world.go(), &["write access"]);
 }
+
+#[test]
+fn a_folder_that_would_open_the_checkout_is_not_written_to_the_policy() {
+    let world = World::new();
+    let before = world.repo.read(".roll/policy.yaml");
+    world.roll(["config", "sandbox.write", "."]).exits(2).says("would open the checkout");
+    assert_eq!(world.repo.read(".roll/policy.yaml"), before);
+}
+
+#[test]
+fn a_base_that_only_the_remote_has_comes_with_the_command_that_makes_it() {
+    let world = World::with_card("US-001");
+    world.origin();
+    world.repo.git(["push", "-q", "origin", "main:develop"]);
+    world.configure(json!({"forge": "local", "base": "develop"}));
+    world.go().exits(2).says("git branch develop origin/develop");
+}

@@ -27,6 +27,10 @@ pub fn set(named: &Named, words: &[String], json: bool) -> Result<()> {
         }
     };
     let ((key, path), written) = (find_place(named)?, edit::written(&value));
+    for folder in value.as_array().filter(|_| key == "sandbox.write").into_iter().flatten() {
+        let (value, place) = (folder.as_str().unwrap_or_default().into(), policy::FILE.to_owned());
+        crate::slot::check_writable(&open_project()?, &policy::Placed { value, place })?;
+    }
     let keys: Vec<_> = key.split('.').collect();
     let changed = edit::rewrite(&path, |text| edit::set(&path, text, &keys, &written))?;
     if json {
