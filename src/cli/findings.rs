@@ -25,10 +25,12 @@ pub fn show(findings: &[Finding]) -> Result<()> {
         };
         let (state, name) =
             (lang::pad(&state.to_string(), STATE_WIDTH), lang::pad(&name(finding), width));
-        out!("{state}{name}  {}", print::near(&lang::say(&finding.detail)))?;
+        let detail = print::near(&lang::say(&finding.detail));
+        out!("{}", print::hanging(&format!("{state}{name}  "), &detail))?;
         if let Some(fix) = &finding.fix {
             let indent = " ".repeat(STATE_WIDTH + width + 2);
-            out!("{indent}{} {}", style(t!("fix:")).cyan(), print::near(&lang::say(fix)))?;
+            let lead = format!("{indent}{} ", style(t!("fix:")).cyan());
+            out!("{}", print::hanging(&lead, &print::near(&lang::say(fix))))?;
         }
     }
     Ok(())

@@ -66,11 +66,27 @@ pub fn table<const N: usize>(
     });
     for (index, row) in rows.iter().enumerate() {
         let padded = |(cell, width): (&String, usize)| lang::pad(cell, width + 2);
-        let line: String = row.iter().zip(widths).map(padded).collect();
+        let lead: String = row[..N - 1].iter().zip(widths).map(padded).collect();
+        let line = hanging(&lead, &row[N - 1]);
         let line = style(line.trim_end());
         out!("{}", if index == 0 { line.bold() } else { line })?;
     }
     Ok(())
+}
+
+/// `lead` and then `text`, which on a terminal wraps below its own start.
+pub fn hanging(lead: &str, text: &str) -> String {
+    hang(lead, text, super::view::terminal_columns().unwrap_or(usize::MAX))
+}
+
+fn hang(lead: &str, text: &str, columns: usize) -> String {
+    const NARROWEST: usize = 20;
+    let indent = console::measure_text_width(lead);
+    let room = columns.saturating_sub(indent);
+    if room < NARROWEST || console::measure_text_width(text) <= room {
+        return format!("{lead}{text}");
+    }
+    format!("{lead}{}", lang::wrap(text, room).join(&format!("\n{:indent$}", "")))
 }
 
 pub fn warn(warning: impl AsRef<str>) {
@@ -116,4 +132,14 @@ pub fn confirm(question: &str) -> Result<bool> {
     write!(io::stderr(), "{} [y/N] ", lang::say(question))?;
     let answer = io::stdin().lock().lines().next().transpose()?.unwrap_or_default();
     Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes" | "是"))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_long_last_column_wraps_below_itself_where_there_is_room() {
+        let text = "one two three four five six";
+        assert_eq!(super::hang("ok  ", text, 24), "ok  one two three four\n    five six");
+        assert_eq!(super::hang("ok  ", text, 23), format!("ok  {text}"));
+    }
 }

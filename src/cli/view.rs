@@ -48,7 +48,7 @@ pub fn listing(lines: Vec<Line>) -> Result<()> {
     write(lines, terminal_columns().unwrap_or(usize::MAX))
 }
 
-fn terminal_columns() -> Option<usize> {
+pub fn terminal_columns() -> Option<usize> {
     Term::stdout().size_checked().map(|(_, columns)| columns.into())
 }
 

@@ -183,8 +183,8 @@ pub fn list(only_project: bool, only_machine: bool, json: bool) -> Result<()> {
     if json {
         return print::json(&json!({ "settings": all, "unused": unused }));
     }
-    let row = |shown: &Shown| [shown.key.to_owned(), shown.value_in_a_line(), shown.source()];
-    print::table(["KEY", "VALUE", "SOURCE"], all.iter().map(row))?;
+    let row = |shown: &Shown| [shown.key.to_owned(), shown.source(), shown.value_in_a_line()];
+    print::table(["KEY", "SOURCE", "VALUE"], all.iter().map(row))?;
     if !unused.is_empty() {
         tell_unused(&unused);
     }

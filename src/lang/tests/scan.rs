@@ -19,6 +19,14 @@ const ENGLISH: &[&str] = &[
     "src/lang/",
 ];
 
+/// The keys of data files whose words are for the owner. The rest of a mission is its prompts.
+const SHOWN_DATA: [(&str, &str); 4] = [
+    ("templates/demo/dot-roll/policy.yaml", "notice:"),
+    ("skills/missions", "description:"),
+    ("skills/missions", "partial:"),
+    ("skills/packs", "description:"),
+];
+
 /// Every word that these are given is shown.
 const SHOWING: &str = "t out tell say table labelled";
 
@@ -58,14 +66,18 @@ pub fn scan(root: &Path) -> Vec<Found> {
         }
         found.extend(scan_file(file, &fs::read_to_string(&path).unwrap()));
     }
-    // The demo's notice is the one setting whose words are Roll's.
-    let mut demo = Scan { file: "templates/demo/dot-roll/policy.yaml", found };
-    for (line, text) in (1..).zip(fs::read_to_string(root.join(demo.file)).unwrap().lines()) {
-        if let Some(notice) = text.strip_prefix("notice:") {
-            demo.add(line, notice.trim().trim_matches('"'), true);
+    for (top, key) in SHOWN_DATA {
+        for path in files_below(&root.join(top)) {
+            let mut data = Scan { file: path.strip_prefix(root).unwrap().to_str().unwrap(), found };
+            for (line, text) in (1..).zip(fs::read_to_string(&path).unwrap().lines()) {
+                if let Some(words) = text.strip_prefix(key) {
+                    data.add(line, words.trim().trim_matches('"'), true);
+                }
+            }
+            found = data.found;
         }
     }
-    demo.found
+    found
 }
 
 pub fn scan_file(file: &str, source: &str) -> Vec<Found> {

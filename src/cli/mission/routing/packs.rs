@@ -7,9 +7,9 @@ use serde_json::json;
 
 use super::{Place, show};
 use crate::cli::print;
+use crate::lang;
 use crate::mission::route::{Pack, Router, Wish};
 use crate::role::library::Definition;
-use crate::text;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,7 +47,12 @@ pub fn run(Args { command }: Args, json: bool) -> Result<()> {
         Command::List => {
             let row = |pack: &Pack| {
                 let mission = pack.mission.clone().unwrap_or_else(|| "-".to_owned());
-                [pack.key.clone(), mission, pack.roles.len().to_string(), pack.description.clone()]
+                [
+                    pack.key.clone(),
+                    mission,
+                    pack.roles.len().to_string(),
+                    print::said(&pack.description),
+                ]
             };
             print::table(
                 ["PACK", "MISSION", "ROLES", "DESCRIPTION"],
@@ -72,7 +77,7 @@ pub fn run(Args { command }: Args, json: bool) -> Result<()> {
 }
 
 fn describe(pack: &Pack) -> Result<()> {
-    out!("{}\n", text::one_line(&format!("{}: {}", pack.key, pack.description)))?;
+    out!("{}\n", lang::colon(&pack.key, &print::said(&pack.description)))?;
     show::field("Roles", &pack.roles.join(" → "))?;
     if !pack.optional.is_empty() {
         show::field("Optional", &pack.optional.join(", "))?;

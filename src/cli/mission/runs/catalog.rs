@@ -28,7 +28,7 @@ pub fn list(json: bool) -> Result<Exit> {
             mission.key.clone(),
             mission.pack.clone().unwrap_or_default(),
             format!("{}{}", mission.steps.len(), if grows { "+" } else { "" }),
-            mission.description.clone(),
+            print::said(&mission.description),
         ]
     };
     print::table(["MISSION", "PACK", "STEPS", "DESCRIPTION"], missions.iter().map(row))?;
@@ -40,7 +40,7 @@ pub fn show(key: &str, json: bool) -> Result<Exit> {
     if json {
         return print::json(&as_json(&mission)).map(|()| Exit::Success);
     }
-    out!("{}: {}\n", mission.key, text::one_line(&mission.description))?;
+    out!("{}: {}\n", mission.key, print::said(&mission.description))?;
     let row = |step: &Step| {
         let needs: Vec<_> = step.needs.iter().map(|need| need.as_str()).collect();
         [
@@ -60,7 +60,7 @@ pub fn show(key: &str, json: bool) -> Result<Exit> {
     }
     out!()?;
     super::position::list(t!("Stop when"), &mission.stop_when)?;
-    out!("If it ends early: {}", text::one_line(&mission.partial))?;
+    out!("If it ends early: {}", print::said(&mission.partial))?;
     let (turns, loops) = (mission.limits.turns, mission.limits.loops);
     let (usd, time) =
         (text::dollars(Some(mission.limits.usd)), text::duration(mission.limits.timeout));
