@@ -234,7 +234,10 @@ fn name(parcels: &[Parcel]) -> Vec<String> {
             let mut others = parcels.iter().filter(|other| other.place != parcel.place);
             others.all(|other| ending(other, length) != ending(parcel, length))
         };
-        let name = ending(parcel, (1..4).find(is_clear).unwrap_or(4));
+        // Beside `cli-rest`, a bare `mission` would not say that it is the one in `cli`.
+        let is_whole = |other: &Parcel| other.is_rest && other.place == split(&parcel.place).0;
+        let shortest = if parcels.iter().any(is_whole) { 2 } else { 1 };
+        let name = ending(parcel, (shortest..4).find(is_clear).unwrap_or(4));
         let names = [name.clone()].into_iter().chain((2..).map(|n| format!("{name}-{n}")));
         let mut free = names.filter(|name| !ids.contains(name));
         ids.extend(free.next());
@@ -311,4 +314,20 @@ fn seams(
         }
     };
     pairs.into_iter().take(most).map(boundary).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Parcel, name};
+
+    #[test]
+    fn a_part_of_a_sliced_folder_is_named_after_it() {
+        let places = [("src", true), ("src/git", false), ("src/cli", true), ("src/cli/run", false)];
+        let parcels = places.map(|(place, is_rest)| Parcel {
+            place: place.to_owned(),
+            files: Vec::new(),
+            is_rest,
+        });
+        assert_eq!(name(&parcels), ["src-rest", "git", "cli-rest", "cli-run"]);
+    }
 }
