@@ -41,19 +41,16 @@ pub(super) fn mark(kind: Kind) -> Option<(&'static str, &'static str)> {
 /// Ends what an earlier loop with this `id` left running, and marks this process's children so
 /// that the next one can do the same. The caller holds the loop's lock.
 pub fn end_orphans(id: &str) -> Result<()> {
-    let marked = |kind: Kind| -> io::Result<Vec<Pid>> {
-        let mark = format!("{}={id}", kind.variable());
-        let ancestors = lineage(&list()?);
-        let found = list()?.into_iter().map(|entry| entry.pid);
+    let marked = |kind: Kind, fits: fn(&Entry) -> bool| -> io::Result<Vec<Pid>> {
+        let (mark, entries) = (format!("{}={id}", kind.variable()), list()?);
+        let ancestors = lineage(&entries);
+        let found = entries.iter().filter(|entry| fits(entry)).map(|entry| entry.pid);
         Ok(found.filter(|pid| !ancestors.contains(pid) && has_variable(*pid, &mark)).collect())
     };
     // A tool leads a group but no session. A daemon that it started, such as gpg-agent, is not ours.
-    let is_tool = |&pid: &Pid| {
-        process::getpgid(Some(pid)) == Ok(pid) && process::getsid(Some(pid)) != Ok(pid)
-    };
-    let tools = || Ok(marked(Kind::Tool)?.into_iter().filter(is_tool).collect());
-    end(|| marked(Kind::Child), Duration::ZERO)?;
-    end(tools, TOOL_PATIENCE)?;
+    let is_tool = |it: &Entry| it.group == Some(it.pid) && it.session != Some(it.pid);
+    end(|| marked(Kind::Child, |_| true), Duration::ZERO)?;
+    end(|| marked(Kind::Tool, is_tool), TOOL_PATIENCE)?;
     LOOP.get_or_init(|| id.to_owned());
     Ok(())
 }
@@ -111,8 +108,11 @@ fn end(mut find: impl FnMut() -> io::Result<Vec<Pid>>, patience: Duration) -> Re
 
 /// Sends `SIGTERM`.
 pub fn ask_to_end(pid: u32) -> Result<()> {
-    let pid = i32::try_from(pid).ok().and_then(Pid::from_raw).context("that is no process id")?;
-    Ok(signal(pid, Signal::TERM)?)
+    Ok(signal(pid_of(pid).context("that is no process id")?, Signal::TERM)?)
+}
+
+fn pid_of(number: u32) -> Option<Pid> {
+    Pid::from_raw(number.try_into().ok()?)
 }
 
 pub(super) fn signal(pid: Pid, signal: Signal) -> io::Result<()> {
@@ -139,9 +139,10 @@ struct Entry {
 }
 
 impl Entry {
-    /// Reads `state parent group session`, the order in `/proc/<pid>/stat`.
+    /// Reads `state parent group session`, the order in `/proc/<pid>/stat`. Linux prints 0 for an
+    /// id outside this namespace, and -1 for those of a process that ended while it was read.
     fn parse(pid: &str, rest: &str) -> Option<Self> {
-        let number = |text: &str| Pid::from_raw(text.parse().ok()?);
+        let number = |text: &str| pid_of(text.parse().ok()?);
         let mut fields = rest.split_whitespace();
         if fields.next()?.starts_with(['Z', 'X']) {
             return None;
@@ -204,4 +205,18 @@ fn has_variable(pid: Pid, entry: &str) -> bool {
     ps.output().is_ok_and(|output| {
         String::from_utf8_lossy(&output.stdout).split_whitespace().any(|word| word == entry)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_process_that_ends_while_it_is_read_belongs_to_no_group() {
+        let ids = |stat| Entry::parse("7", stat).map(|it| [it.parent, it.group, it.session]);
+        assert_eq!(ids(" S 1 7 5 0 -1"), Some([1, 7, 5].map(pid_of)));
+        assert_eq!(ids(" R 0 -1 -1 0 -1"), Some([None; 3]));
+        assert_eq!(ids(" S 0 0 0 0 -1"), Some([None; 3]));
+        assert_eq!(ids(" Z 1 7 5 0 -1"), None);
+    }
 }
