@@ -17,6 +17,7 @@ coverage_sets:
     allow_overlap_with: []
 
 candidates:
+  - {path: src/engine/budget.rs, marker: fn spent_budget, classification: registered, rule_id: I5}
   - {path: src/engine/casting.rs, marker: fn cast, classification: registered, rule_id: I6}
   - {path: src/engine/cycle/mod.rs, marker: fn gate_holds, classification: registered, rule_id: I2}
   - {path: src/engine/cycle/mod.rs, marker: fn loose_end, classification: registered, rule_id: I4}
@@ -30,7 +31,7 @@ candidates:
   - {path: src/engine/preflight.rs, marker: the sandbox is off, classification: registered, rule_id: I6}
   - {path: src/engine/pull.rs, marker: fn publish, classification: registered, rule_id: I4}
   - {path: src/engine/pull/watch.rs, marker: fn merge_pull, classification: registered, rule_id: I2}
-  - {path: src/engine/scheduler.rs, marker: budget_left, classification: registered, rule_id: I5}
+  - {path: src/engine/scheduler.rs, marker: spent_budget, classification: registered, rule_id: I5}
   - {path: src/engine/trouble.rs, marker: fn check_breaker, classification: registered, rule_id: I5}
   - {path: src/engine/upkeep.rs, marker: fn shelve_work, classification: registered, rule_id: I3}
   - {path: src/engine/watchdog.rs, marker: fn check_for_leak, classification: registered, rule_id: I3}
@@ -41,14 +42,17 @@ candidates:
   - {path: src/process/secrets.rs, marker: fn mask_bytes, classification: registered, rule_id: RL-TEXT-001}
   - {path: src/process/tree.rs, marker: fn end_orphans, classification: registered, rule_id: I4}
 
+  - {path: src/engine/briefing.rs, marker: fn builder, classification: out-of-scope, reason: It only fills in prompts.}
   - {path: src/engine/driver/mod.rs, marker: struct Driver, classification: out-of-scope, reason: It performs the step that the state machine chose.}
   - {path: src/engine/driver/split.rs, marker: fn split, classification: out-of-scope, reason: It pays a designer through the builder's own bounded call.}
   - {path: src/engine/errand/artifact.rs, marker: fn gather, classification: out-of-scope, reason: It only reads what a step handed in.}
   - {path: src/engine/errand/document.rs, marker: fn is_the_projects, classification: out-of-scope, reason: What it keeps still goes through the gate.}
+  - {path: src/engine/garbage.rs, marker: fn collect_garbage, classification: out-of-scope, reason: It removes only logs and what the pool of slots gives up.}
   - {path: src/engine/hosted.rs, marker: struct Hosted, classification: out-of-scope, reason: It starts no agent and lands nothing.}
   - {path: src/engine/lease.rs, marker: struct Lease, classification: out-of-scope, reason: "A lost claim wastes work, and cannot merge a card twice."}
   - {path: src/engine/live.rs, marker: struct Live, classification: out-of-scope, reason: Only views read it.}
   - {path: src/engine/mod.rs, marker: struct Engine, classification: out-of-scope, reason: It holds the loop's parts together.}
+  - {path: src/engine/notify.rs, marker: fn notify, classification: out-of-scope, reason: Nothing depends on its result.}
   - {path: src/engine/permits.rs, marker: struct Permits, classification: out-of-scope, reason: It is a semaphore.}
   - {path: src/process/log.rs, marker: fn replay, classification: out-of-scope, reason: It stores output with the masks that it is given.}
   - {path: src/process/mod.rs, marker: The one door, classification: out-of-scope, reason: It only names its parts.}

@@ -92,7 +92,8 @@ rules:
     owner_domain: engine
     severity: block
     enforcement:
-      - {path: src/engine/scheduler.rs, marker: budget_left}
+      - {path: src/engine/budget.rs, marker: fn spent_budget}
+      - {path: src/engine/scheduler.rs, marker: spent_budget}
       - {path: src/engine/trouble.rs, marker: fn check_breaker}
       - {path: src/engine/hearing.rs, marker: fn interpret}
       - {path: src/process/child.rs, marker: fn reason_to_end}

@@ -180,6 +180,12 @@ pub fn make_writable(folder: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// Waits for the lock at `path`, which is held until the file is dropped or the process ends.
+pub fn lock(path: &Path) -> Result<File> {
+    let lock = File::create(path).and_then(|file| file.lock().map(|()| file));
+    lock.with_context(|| format!("cannot lock {}", path.display()))
+}
+
 pub fn create_folder(path: &Path) -> Result<()> {
     fs::create_dir_all(path).with_context(|| format!("cannot create {}", path.display()))
 }

@@ -36,6 +36,11 @@ pub fn clip(text: &str, columns: usize) -> String {
     format!("{}…", kept.trim_end())
 }
 
+/// The end of `text`, at most `bytes` long.
+pub fn tail(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
 /// Keeps about `bytes` of `text`: a quarter from its start, and the rest from its end, where a
 /// log says what went wrong.
 pub fn head_and_tail(text: &str, bytes: usize) -> String {
@@ -43,8 +48,8 @@ pub fn head_and_tail(text: &str, bytes: usize) -> String {
         return text.to_owned();
     }
     let head = text.floor_char_boundary(bytes / 4);
-    let tail = text.ceil_char_boundary(text.len() - (bytes - bytes / 4));
-    format!("{}\n[… {} bytes left out …]\n{}", &text[..head], tail - head, &text[tail..])
+    let tail = tail(text, bytes - bytes / 4);
+    format!("{}\n[… {} bytes left out …]\n{}", &text[..head], text.len() - tail.len() - head, tail)
 }
 
 /// The one of `known` that `word` is most likely a misspelling of.

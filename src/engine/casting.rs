@@ -61,19 +61,19 @@ impl Availability {
         self.standing.recent_faults.get(agent).copied().unwrap_or(0)
     }
 
-    pub fn standing(&mut self) -> &Standing {
+    /// Makes the agents whose usage limit is over available again.
+    fn refresh(&mut self) {
         let now = Timestamp::now();
         for (agent, _) in self.resets.extract_if(|_, until| *until <= now) {
             self.standing.unavailable.remove(&agent);
         }
-        &self.standing
     }
 }
 
 /// What the loop knows of each agent's health, for a command that shows whom it would cast.
 pub fn load_standing(ledger: &Ledger) -> Result<Standing> {
     let mut availability = Availability::load(ledger)?;
-    availability.standing();
+    availability.refresh();
     Ok(availability.standing)
 }
 
@@ -88,7 +88,7 @@ impl Engine {
     /// `builder` is the cycle's builder so far, which keeps its card while it can work.
     pub(super) fn cast(&self, role: Role, seed: &str, builder: Option<&Agent>) -> Result<Cast> {
         let mut availability = self.availability.lock();
-        availability.standing();
+        availability.refresh();
         let Availability { standing, resets } = &*availability;
         let reviewed = builder.filter(|_| role == Role::Evaluate);
         let wanted =

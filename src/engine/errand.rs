@@ -61,7 +61,7 @@ impl Engine {
             {
                 bail!(self.broken(slot, "`setup` fails", &failed)?.reason);
             }
-            let left = self.budget_left()?.map(|(left, _)| left).filter(|left| *left < order.usd);
+            let left = self.budget_left()?.filter(|left| *left < order.usd);
             let envelope = order.envelope.clone().with_artifact(&slot.dir().join(USUAL_PATH));
             let mask = &prompt.mask;
             let read_only = !mask.create && !mask.edit && mask.shell == Shell::None;
@@ -197,34 +197,21 @@ impl Engine {
             let brief = Box::new(backlog::load_brief(root, Backlog::load(root)?.require(card)?)?);
             let work = Work { commit: commit.clone(), tree: repo.tree_of(commit)? };
             let call = Box::new(Call { role: Role::Execute, ..call.clone() });
-            let (id, at) = (self.ledger.new_cycle_id()?, Timestamp::now());
-            let mut entries = [
+            let events = [
                 Event::Started { attempt: 1, base: errand.base.clone(), brief, continues: None },
                 Event::Adopted { call, answer: Answer::Built(hand_back), work },
-            ]
-            .map(|event| Entry {
-                seq: 0,
-                at,
-                card: Some(card.clone()),
-                cycle: Some(id.clone()),
-                event,
-            });
-            self.ledger.append_all(&mut entries)?;
+            ];
+            self.ledger.append_all(About::Cycle(card, &self.ledger.new_cycle_id()?), events)?;
         }
         // The step's ref goes only once the card's has taken over, wherever a kill falls.
         if repo.find_ref(&errand.place())?.is_some()
-            && let Some(open) = self.ledger.cycles_of(card)?.pop().filter(|it| it.ended.is_none())
+            && let Some(open) = self.ledger.open_cycle_of(card)?
         {
             let cycle = upkeep::load_cycle(&self.ledger, &open.id)?.0;
             upkeep::point_work(repo, &cycle, cycle.work.as_ref().map(|work| &work.commit))?;
             repo.delete_ref(&errand.place())?;
         }
         Ok(())
-    }
-
-    /// `text` without the values of secret-looking variables.
-    pub fn mask(&self, text: &str) -> String {
-        self.slots.secrets().mask(text)
     }
 }
 

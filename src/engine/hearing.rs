@@ -116,12 +116,8 @@ impl Engine {
             (_, Some(fault)) => failed(Cause::Unknown, format!("{who} failed: {fault}"), true),
             (Ending::Dismissed, None) => failed(Cause::Unknown, format!("{who} was ended"), true),
             (Ending::Exited(_), None) => read(&reply.text).unwrap_or_else(|problem| {
-                let said = reply.text.trim_end();
-                Answer::Malformed {
-                    problem,
-                    said: said[said.ceil_char_boundary(said.len().saturating_sub(4000))..]
-                        .to_owned(),
-                }
+                let said = text::tail(reply.text.trim_end(), 4000).to_owned();
+                Answer::Malformed { problem, said }
             }),
         }
     }

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use super::cycle::{Cycle, Rules, Step};
 use super::live::Live;
 use super::permits::Permits;
-use super::{Engine, Options, upkeep};
+use super::{Engine, Options, briefing, upkeep};
 use crate::backlog::{self, Backlog};
 use crate::board::{Board, Facts, State};
 use crate::config::agents::Roster;
@@ -21,15 +21,16 @@ use crate::config::policy::Require;
 use crate::config::prices::Prices;
 use crate::error::refuse;
 use crate::evidence::capture;
+use crate::files;
 use crate::forge::Forge;
 use crate::git::Repo;
 use crate::ids::{CardId, CycleId, Role};
 use crate::ledger::event::{Awaited, End, Event};
 use crate::ledger::record::Brief;
-use crate::ledger::{Entry, Ledger, Tally};
+use crate::ledger::{About, Ledger, Tally};
 use crate::process::Stop;
+use crate::role::design;
 use crate::role::envelope::Envelope;
-use crate::role::{design, prompt};
 use crate::slot::Slots;
 use crate::workspace::Workspace;
 
@@ -88,44 +89,15 @@ impl Hosted {
     /// The prompt that the loop would give its own agent now.
     pub fn prompt(&self, workspace: &Workspace, role: Role) -> Result<String> {
         let Cycle { brief, base, work, .. } = &self.cycle;
-        let changes = work.as_ref().map(|work| workspace.repo.changes(base, &work.tree));
-        let changes = changes.transpose()?.unwrap_or_default();
-        let paths: Vec<_> =
-            changes.iter().map(|it| it.path.to_string_lossy().into_owned()).collect();
         let prompt = match role {
             Role::Design | Role::Supervise => {
                 let task = design::Task::Approach { brief, last_failure: None };
                 design::prompt(workspace, &task, &Backlog::load(workspace.root())?, base, None)?
             }
-            Role::Execute => {
-                let design = self.cycle.design.as_ref().map(design::read_approach).transpose();
-                let design = design.map_err(anyhow::Error::msg)?;
-                let job = prompt::Build {
-                    brief,
-                    base,
-                    design: design.as_deref(),
-                    has_work: work.is_some(),
-                    paths: &paths,
-                    setback: self.cycle.setback.as_ref(),
-                    last_failure: None,
-                    reminder: None,
-                };
-                prompt::build(workspace, &job)?
-            }
+            Role::Execute => briefing::builder(workspace, &self.cycle, None, None)?,
             Role::Evaluate => {
-                let gate = self.cycle.gate.as_ref().context("a review needs a gate")?;
-                let job = prompt::Evaluate {
-                    brief,
-                    base,
-                    summary: self.cycle.summary.as_deref().unwrap_or_default(),
-                    gate,
-                    changed: changes.iter().map(ToString::to_string).collect(),
-                    paths: &paths,
-                    diff: &workspace.repo.diff(base, &gate.tree)?,
-                    earlier: self.cycle.earlier_reviews.last(),
-                    reminder: None,
-                };
-                prompt::evaluate(workspace, &job)?
+                let tree = &work.as_ref().context("a review needs a gate")?.tree;
+                briefing::reviewer(workspace, &self.cycle, &workspace.repo.diff(base, tree)?)?
             }
         };
         Ok(prompt.text)
@@ -204,17 +176,8 @@ impl Engine {
                 continues: None,
             };
             let reason = format!("your own agent has it; see `roll delta status --story {card}`");
-            let at = Timestamp::from_millisecond(Timestamp::now().as_millisecond())?;
-            let entry = |event| Entry {
-                seq: 0,
-                at,
-                card: Some(card.clone()),
-                cycle: Some(id.clone()),
-                event,
-            };
-            self.ledger.append_all(
-                &mut [started, Event::Waiting { reason, on: Awaited::Host }].map(entry),
-            )?;
+            let waiting = Event::Waiting { reason, on: Awaited::Host };
+            self.ledger.append_all(About::Cycle(&card, &id), [started, waiting])?;
             Ok((card.clone(), id.clone()))
         })
     }
@@ -253,9 +216,7 @@ impl Engine {
 
     /// Held from a look at a card's cycles until the start of one, by the loop and by a host.
     pub(super) fn lock_picking(&self) -> Result<File> {
-        let path = self.workspace.state_dir().join("pick.lock");
-        let lock = || File::create(&path).and_then(|file| file.lock().map(|()| file));
-        lock().with_context(|| format!("cannot lock {}", path.display()))
+        files::lock(&self.workspace.state_dir().join("pick.lock"))
     }
 }
 
@@ -263,8 +224,7 @@ impl Engine {
 pub(super) fn only_lands(ledger: &Ledger, options: &Options) -> Result<bool> {
     for typed in &options.cards {
         let Ok(card) = CardId::from_typed(typed) else { return Ok(false) };
-        let open = ledger.cycles_of(&card)?.pop().filter(|cycle| cycle.ended.is_none());
-        if open.is_none_or(|cycle| cycle.builder.as_deref() != Some(HOST)) {
+        if ledger.open_cycle_of(&card)?.is_none_or(|cycle| cycle.builder.as_deref() != Some(HOST)) {
             return Ok(false);
         }
     }

@@ -5,6 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 
 use super::Engine;
+use super::driver::{Report, Task};
 use crate::forge::claim::{self, Claim, Seen};
 use crate::git::{Pushed, Remote};
 use crate::ids::{CardId, Oid};
@@ -22,7 +23,7 @@ pub(super) struct Lease<'e> {
     seen: Mutex<Seen>,
 }
 
-pub(super) enum Claimed<'e> {
+enum Claimed<'e> {
     /// There is no lease without a remote, nor on one that takes no claims.
     Ours(Option<Lease<'e>>),
     Theirs,
@@ -38,8 +39,53 @@ pub(super) struct Parting {
 }
 
 impl Engine {
+    /// Makes sure that the card is this loop's to work on, and still needs it.
+    pub(super) fn take_on(&self, task: &Task) -> Result<Result<Option<Lease<'_>>, Report>> {
+        let card = &task.brief.id;
+        if self.forge.remote.is_none() {
+            return Ok(Ok(None));
+        }
+        let is_new = task.last.as_ref().is_none_or(|cycle| cycle.ended.is_some());
+        self.fetch_base()?;
+        if is_new {
+            self.adopt_merged_pull(card)?;
+        }
+        let Claimed::Ours(lease) = self.claim(card)? else {
+            self.fetch_base()?;
+            return Ok(Err(Report::NotTaken { again: self.is_held_elsewhere(card)? }));
+        };
+        // Whoever held the claim may have merged the card between that fetch and the claim.
+        self.fetch_base()?;
+        if is_new && !self.is_still_wanted(card, task.attempts)? {
+            lease
+                .map(|lease| {
+                    lease.release(self.find_delivery(card)?.is_none().then(Parting::default))
+                })
+                .transpose()?;
+            return Ok(Err(Report::NotTaken { again: true }));
+        }
+        Ok(Ok(lease))
+    }
+
+    /// If so, the board says so too, and the card is picked again only when the lease has ended.
+    fn is_held_elsewhere(&self, card: &CardId) -> Result<bool> {
+        let repo = &self.workspace.repo;
+        let is_open = self.ledger.open_cycle_of(card)?.is_some();
+        Ok(!is_open
+            && claim::load(repo, card)?
+                .claim
+                .is_held_by_other_than(claim::find_clone_name(repo)?.as_ref(), Timestamp::now()))
+    }
+
+    /// Whether the card is undelivered, and no other clone has tried it since it was picked.
+    fn is_still_wanted(&self, card: &CardId, attempts: u32) -> Result<bool> {
+        let cleared = self.ledger.tallies()?.get(card).and_then(|tally| tally.cleared);
+        let elsewhere = claim::load(&self.workspace.repo, card)?.claim.attempts_since(cleared);
+        Ok(elsewhere <= attempts && self.find_delivery(card)?.is_none())
+    }
+
     /// Claims the card, going by the last fetch.
-    pub(super) fn claim(&self, card: &CardId) -> Result<Claimed<'_>> {
+    fn claim(&self, card: &CardId) -> Result<Claimed<'_>> {
         let Some(remote) = &self.forge.remote else { return Ok(Claimed::Ours(None)) };
         let repo = &self.workspace.repo;
         let holder = {
@@ -68,7 +114,7 @@ impl Engine {
 
 impl Lease<'_> {
     /// Extends the lease, and returns whether it was still this clone's to extend.
-    pub fn renew(&self) -> Result<bool> {
+    fn renew(&self) -> Result<bool> {
         if self.extend()? != Pushed::Raced {
             return Ok(true);
         }

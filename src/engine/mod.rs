@@ -4,14 +4,18 @@
 //! step, with an event before each outside effect and one after, and the `scheduler` decides which
 //! cards get a driver. There is no separate way to shut down: a kill is just an early stop.
 
+mod briefing;
+mod budget;
 mod casting;
 pub mod cycle;
 mod driver;
 pub mod errand;
+mod garbage;
 mod hearing;
 pub mod hosted;
 mod lease;
 pub mod live;
+mod notify;
 mod permits;
 mod preflight;
 mod pull;
@@ -21,6 +25,7 @@ pub mod upkeep;
 mod watchdog;
 
 pub use casting::load_standing;
+pub use garbage::collect_garbage;
 pub use preflight::{check_casting, check_filters};
 pub use scheduler::run;
 pub use trouble::check_room;
@@ -125,16 +130,20 @@ impl Engine {
         if self.stop.is_raised() {
             return Ok(Some("it was stopped".to_owned()));
         }
-        let spent = self.budget_left()?.filter(|(left, _)| *left < 1e-9);
         let paused = self.ledger.pause()?.map(|Pause { reason, .. }| {
             format!("the loop is paused, which `roll loop resume` lifts: {reason}")
         });
-        Ok(paused.or(spent.map(|(_, name)| format!("{name} is spent"))))
+        Ok(paused.or(self.spent_budget()?))
+    }
+
+    /// `text` without the values of secret-looking variables.
+    pub fn mask(&self, text: &str) -> String {
+        self.slots.secrets().mask(text)
     }
 
     /// Tells the owner something that stops nothing.
     pub fn note(&self, about: About, text: impl AsRef<str>) -> Result<()> {
-        let text = self.slots.secrets().mask(text.as_ref());
+        let text = self.mask(text.as_ref());
         self.ledger.append(about, Event::Noted { text }).map(drop)
     }
 
@@ -143,24 +152,5 @@ impl Engine {
         result.or_else(|error| {
             self.note(about, format!("could not {what}: {}", crate::error::describe(&error)))
         })
-    }
-
-    /// What is left of the run's or the day's budget, whichever is less, and its name.
-    fn budget_left(&self) -> Result<Option<(f64, &'static str)>> {
-        let left =
-            |budget: f64, since| self.ledger.spend(since).map(|spend| budget - spend.known_usd);
-        let run = self.options.budget_usd.map(|budget| left(budget, self.started)).transpose()?;
-        let midnight = || {
-            jiff::Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::system()).start_of_day()
-        };
-        let day = self
-            .workspace
-            .policy
-            .limits
-            .budget_usd
-            .map(|budget| left(budget, midnight()?.timestamp()))
-            .transpose()?;
-        let both = [run.zip(Some("this run's budget")), day.zip(Some("today's budget"))];
-        Ok(both.into_iter().flatten().min_by(|one, other| one.0.total_cmp(&other.0)))
     }
 }

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use jiff::Timestamp;
 use parking_lot::Mutex;
 
 use super::casting::Availability;
@@ -22,6 +21,7 @@ use crate::forge::Forge;
 use crate::git::Repo;
 use crate::git::history::History;
 use crate::ids::{Oid, Role};
+use crate::ledger::Ledger;
 use crate::process::{self, Stop};
 use crate::role::cast::{self, ReviewMode, Standing, Wanted};
 use crate::slot::{Purpose, Slots};
@@ -117,7 +117,7 @@ impl Engine {
             seen: Mutex::default(),
             live: Live::new(&workspace)?,
             history: Mutex::new(history),
-            started: Timestamp::from_millisecond(Timestamp::now().as_millisecond())?,
+            started: Ledger::now()?,
             _lock: Some(lock),
             workspace,
             options,

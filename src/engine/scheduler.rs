@@ -93,6 +93,11 @@ impl Engine {
     pub fn most_jobs(&self) -> u32 {
         self.options.jobs.unwrap_or(self.workspace.policy.jobs)
     }
+
+    fn is_approved(&self, card: &CardId) -> Result<bool> {
+        let Some(last) = self.ledger.cycles_of(card)?.pop() else { return Ok(false) };
+        Ok(upkeep::load_cycle(&self.ledger, &last.id)?.0.approved)
+    }
 }
 
 impl<'e> Scheduler<'e> {
@@ -158,8 +163,7 @@ impl<'e> Scheduler<'e> {
     fn cancel(&mut self, card: &CardId) -> Result<()> {
         let Engine { workspace, ledger, .. } = self.engine;
         self.set_down.insert(card.clone());
-        let open = ledger.cycles_of(card)?.pop().filter(|cycle| cycle.ended.is_none());
-        open.map_or(Ok(()), |cycle| {
+        ledger.open_cycle_of(card)?.map_or(Ok(()), |cycle| {
             upkeep::drop_cycle(workspace, ledger, &cycle.id, "cancelled by the owner")
         })
     }
@@ -324,12 +328,6 @@ impl<'e> Scheduler<'e> {
     /// Why no new cycle may start.
     fn limit(&self) -> Result<Option<String>> {
         let options = &self.engine.options;
-        // A billionth absorbs the rounding in a sum of prices.
-        let spent = self
-            .engine
-            .budget_left()?
-            .filter(|(left, _)| *left < 1e-9)
-            .map(|(_, name)| format!("{name} is spent"));
         let counted = options
             .max_cycles
             .filter(|most| self.cycles >= *most)
@@ -338,7 +336,7 @@ impl<'e> Scheduler<'e> {
             .duration
             .filter(|span| self.clock.elapsed() >= *span)
             .map(|span| format!("its {} are up", text::duration(span)));
-        Ok(spent.or(counted).or(timed))
+        Ok(self.engine.spent_budget()?.or(counted).or(timed))
     }
 
     /// `None` for a card outside `--epic`, or one that could not get through.
@@ -429,12 +427,5 @@ impl<'e> Scheduler<'e> {
         });
         self.summary.held = held.take(1000).collect();
         Ok(())
-    }
-}
-
-impl Engine {
-    fn is_approved(&self, card: &CardId) -> Result<bool> {
-        let Some(last) = self.ledger.cycles_of(card)?.pop() else { return Ok(false) };
-        Ok(upkeep::load_cycle(&self.ledger, &last.id)?.0.approved)
     }
 }

@@ -1,9 +1,7 @@
-//! Tells the owner what happened, and pauses the loop when its set-up is broken.
-
-use std::time::Duration;
+//! Stops what cannot go on: it blocks a card, or pauses the loop when its set-up is broken.
 
 use anyhow::{Result, bail};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::Engine;
 use crate::backlog::{self, Row, Status};
@@ -11,10 +9,7 @@ use crate::ids::CardId;
 use crate::ledger::About;
 use crate::ledger::event::Event;
 use crate::ledger::record::Cause;
-use crate::process::{self, Child, Ending, Stop};
 use crate::{files, text};
-
-const NOTIFY_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// With less than this free, an agent or a test may fail for want of room.
 const LEAST_ROOM: u64 = 4 * files::MIB;
@@ -39,7 +34,7 @@ impl Engine {
         if self.ledger.pause()?.is_some_and(|pause| !pause.by_owner) {
             return Ok(());
         }
-        let reason = self.slots.secrets().mask(&reason);
+        let reason = self.mask(&reason);
         self.ledger
             .append(About::Loop, Event::Paused { reason: reason.clone(), by_owner: false })?;
         self.notify("paused", None, json!({ "reason": reason }))
@@ -110,39 +105,5 @@ impl Engine {
             failures.len(),
             cause.name()
         ))
-    }
-
-    /// Runs the owner's `notify` command. Its failure is noted, and changes nothing.
-    pub(super) fn notify(&self, event: &str, card: Option<&CardId>, details: Value) -> Result<()> {
-        let Some(command) = &self.workspace.policy.notify else { return Ok(()) };
-        let mut message = json!({ "schema": "roll.notify.v1", "event": event, "at": jiff::Timestamp::now(), "card": card });
-        if let (Some(message), Value::Object(details)) = (message.as_object_mut(), details) {
-            message.extend(details);
-        }
-        let run = || {
-            let tmp = process::private_tmp()?;
-            let log = tmp.path().join("notify.log");
-            let child = Child {
-                argv: ["/bin/sh", "-c", command].map(Into::into).into(),
-                dir: self.workspace.root(),
-                env: Vec::new(),
-                input: format!("{message}\n").into(),
-                tmp: tmp.path(),
-                writable: None,
-                timeout: NOTIFY_TIMEOUT,
-                silence: None,
-                log: &log,
-                secrets: self.slots.secrets(),
-                stop: &Stop::default(),
-            };
-            let ending = child.run()?;
-            let said = text::one_line(&String::from_utf8_lossy(&process::load_excerpt(&log, 400)?));
-            match ending {
-                Ending::Exited(0) => Ok(()),
-                Ending::Exited(status) => bail!("it exited with status {status}: {said}"),
-                _ => bail!("it did not finish in {}", text::duration(NOTIFY_TIMEOUT)),
-            }
-        };
-        self.or_note(About::Loop, "run `notify`", run())
     }
 }

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use jiff::Timestamp;
 
 use super::cycle::{Cycle, Step};
 use crate::backlog::{self, Status};
@@ -11,9 +10,8 @@ use crate::git::{NewFiles, Repo, Snapshot, names};
 use crate::ids::{CardId, CycleId, Oid};
 use crate::ledger::event::{Ask, End, Event, Work};
 use crate::ledger::{About, Entry, Ledger, Tally};
-use crate::slot::{Purpose, Slot, Slots};
+use crate::slot::{Slot, Slots};
 use crate::workspace::Workspace;
-use crate::{files, process};
 
 pub fn load_cycle(ledger: &Ledger, id: &CycleId) -> Result<(Cycle, Vec<Entry>)> {
     let entries = ledger.entries_of(id)?;
@@ -138,38 +136,4 @@ pub fn pardon(workspace: &Workspace, ledger: &Ledger, cards: &[CardId]) -> Resul
             .then_some(Status::Todo { overrules: None })
     })?;
     cards.iter().try_for_each(|card| ledger.append(About::Card(card), Event::Pardoned).map(drop))
-}
-
-pub struct Freed {
-    pub slots: usize,
-    pub in_use: usize,
-    /// How many cycles' logs.
-    pub logs: usize,
-}
-
-/// Removes slots, caches and the logs of cycles that ended long ago. Refs and evidence stay.
-pub fn collect_garbage(workspace: &Arc<Workspace>) -> Result<Freed> {
-    if let Some(_lock) = workspace.try_lock_loop()? {
-        process::end_orphans(&workspace.slug())?;
-    }
-    // Slots first: on a full disk the ledger may not even open.
-    let (slots, in_use) = Slots::open(workspace)?.remove_unused(&Purpose::ALL)?;
-    let (ledger, mut logs) = (workspace.open_ledger()?, 0);
-    let open: Vec<CardId> = ledger
-        .tallies()?
-        .into_iter()
-        .filter(|(_, tally)| tally.open_cycle().is_some())
-        .map(|(card, _)| card)
-        .collect();
-    for cycle in ledger.cycles()? {
-        let folder = workspace.state_dir().join("logs").join(cycle.id.as_str());
-        if cycle.ended.is_some_and(|at| at + workspace.policy.limits.keep_logs < Timestamp::now())
-            && !open.contains(&cycle.card)
-            && folder.exists()
-        {
-            files::remove(&folder)?;
-            logs += 1;
-        }
-    }
-    Ok(Freed { slots, in_use, logs })
 }

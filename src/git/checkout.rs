@@ -1,4 +1,4 @@
-//! The one change that Roll makes to the owner's checkout: a fast-forward that loses nothing.
+//! The owner's checkout, which Roll reads, and changes only by a fast-forward that loses nothing.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -203,34 +203,4 @@ impl Repo {
 pub(super) fn load_line(path: &Path) -> Result<Option<String>> {
     let content = files::if_present(std::fs::read(path))?;
     Ok(content.map(|bytes| String::from_utf8_lossy(&bytes).trim_end().to_owned()))
-}
-
-impl Repo {
-    /// A required filter that `commit`'s attributes name, with its program, if that is missing.
-    pub fn find_missing_filter(&self, commit: &Oid) -> Result<Option<(String, String)>> {
-        let attributes = self.load_file(commit, ".gitattributes")?.unwrap_or_default();
-        let attributes = String::from_utf8_lossy(&attributes);
-        let filters: BTreeSet<&str> =
-            attributes.split_whitespace().filter_map(|word| word.strip_prefix("filter=")).collect();
-        for filter in filters {
-            if self.setting(&format!("filter.{filter}.required"), Some("bool"))?.as_deref()
-                != Some("true")
-            {
-                continue;
-            }
-            for key in ["process", "clean", "smudge"] {
-                let command =
-                    self.setting(&format!("filter.{filter}.{key}"), None)?.unwrap_or_default();
-                // Only a plain first word is surely a program's name.
-                let is_plain =
-                    |word: &&str| word.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c));
-                if let Some(program) = command.split_whitespace().next().filter(is_plain)
-                    && which::which_in(program, std::env::var_os("PATH"), &self.root).is_err()
-                {
-                    return Ok(Some((filter.to_owned(), program.to_owned())));
-                }
-            }
-        }
-        Ok(None)
-    }
 }

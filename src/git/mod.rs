@@ -6,6 +6,7 @@
 //! No call here runs a hook or a file system monitor, since an agent may have written either.
 
 mod checkout;
+mod filters;
 pub mod history;
 pub mod names;
 mod objects;
@@ -33,7 +34,7 @@ use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use parking_lot::Mutex;
 
 use crate::error::refuse;
@@ -176,10 +177,8 @@ impl Repo {
     /// Git's own locks fail instead of waiting, so fetches, pushes, deletions of refs and changes
     /// to the list of worktrees take turns, across processes too.
     fn take_turn(&self) -> Result<File> {
-        let path = self.common.join("roll/git.lock");
         files::create_folder(&self.common.join("roll"))?;
-        let lock = File::create(&path).and_then(|file| file.lock().map(|()| file));
-        lock.with_context(|| format!("cannot lock {}", path.display()))
+        files::lock(&self.common.join("roll/git.lock"))
     }
 }
 

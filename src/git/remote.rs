@@ -75,8 +75,9 @@ impl Remote {
         let branch = answer
             .lines()
             .find_map(|line| line.strip_prefix("ref: refs/heads/")?.strip_suffix("\tHEAD"));
-        if let Some(tracking) = branch.map(Self::tracking) {
-            self.fetch(&[(names::head(branch.unwrap_or_default()), tracking.clone())])?;
+        if let Some(branch) = branch {
+            let tracking = Self::tracking(branch);
+            self.fetch(&[(names::head(branch), tracking.clone())])?;
             self.repo.git().args(["symbolic-ref", &Self::tracking("HEAD"), &tracking]).succeed()?;
         }
         Ok(())

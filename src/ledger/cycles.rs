@@ -103,6 +103,11 @@ impl Ledger {
         self.cycle_rows("WHERE card = ? ORDER BY seq", [card.as_str()])
     }
 
+    /// The card's cycle that a run can still take up.
+    pub fn open_cycle_of(&self, card: &CardId) -> Result<Option<CycleRow>> {
+        Ok(self.cycles_of(card)?.pop().filter(|cycle| cycle.ended.is_none()))
+    }
+
     /// The failures that were not a card's fault, since the last cycle that ended otherwise and
     /// the last pause. Newest first.
     pub fn failures_in_a_row(&self) -> Result<Vec<CycleRow>> {

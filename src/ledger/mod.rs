@@ -28,7 +28,7 @@ use serde::Serialize;
 use self::event::Event;
 use crate::error::refuse;
 use crate::files;
-use crate::ids::{CardId, CycleId};
+use crate::ids::{CardId, CycleId, RunId};
 
 pub const FILE: &str = "ledger.sqlite";
 
@@ -102,6 +102,16 @@ impl Spend {
     }
 }
 
+impl std::iter::Sum for Spend {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), |sum, part| Self {
+            known_usd: sum.known_usd + part.known_usd,
+            calls: sum.calls + part.calls,
+            unpriced_calls: sum.unpriced_calls + part.unpriced_calls,
+        })
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pause {
     pub reason: String,
@@ -167,24 +177,31 @@ impl Ledger {
     }
 
     pub fn append(&self, about: About, event: Event) -> Result<Entry> {
-        let at = Timestamp::from_millisecond(Timestamp::now().as_millisecond())?;
-        let (card, cycle) = match about {
-            About::Loop => (None, None),
-            About::Card(card) => (Some(card.clone()), None),
-            About::Cycle(card, cycle) => (Some(card.clone()), Some(cycle.clone())),
-        };
-        let mut entry = Entry { seq: 0, at, card, cycle, event };
-        self.append_all(std::slice::from_mut(&mut entry))?;
-        Ok(entry)
+        self.append_all(about, [event]).map(|[entry]| entry)
     }
 
-    /// Appends all of the entries or none, and gives each its `seq`.
-    pub fn append_all(&self, entries: &mut [Entry]) -> Result<()> {
+    /// Appends all of the events or none.
+    pub fn append_all<const N: usize>(
+        &self,
+        about: About,
+        events: [Event; N],
+    ) -> Result<[Entry; N]> {
         let _effect = crate::crash::around("a ledger append");
-        let data = entries
-            .iter()
-            .map(|entry| serde_json::to_value(&entry.event))
-            .collect::<Result<Vec<_>, _>>()?;
+        let (card, cycle) = match about {
+            About::Loop => (None, None),
+            About::Card(card) => (Some(card), None),
+            About::Cycle(card, cycle) => (Some(card), Some(cycle)),
+        };
+        let data = events.iter().map(serde_json::to_value).collect::<Result<Vec<_>, _>>()?;
+        let at = Self::now()?;
+        let mut entries = events.map(|event| Entry {
+            seq: 0,
+            at,
+            card: card.cloned(),
+            cycle: cycle.cloned(),
+            event,
+        });
+        let (card, cycle) = (card.map(CardId::as_str), cycle.map(CycleId::as_str));
         self.with(|db| {
             let change = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
             for (entry, data) in entries.iter_mut().zip(&data) {
@@ -192,14 +209,19 @@ impl Ledger {
                     Event::Answered { call, .. } => call.usd(),
                     _ => None,
                 };
-                let (card, cycle) = (entry.card.as_ref().map(CardId::as_str), entry.cycle.as_ref().map(CycleId::as_str));
                 entry.seq = change
                     .prepare_cached("INSERT INTO events (at, type, card, cycle, usd, data) VALUES (?, ?, ?, ?, ?, ?)")?
                     .insert(params![entry.at.as_millisecond(), data["type"].as_str(), card, cycle, usd, data.to_string()])?;
                 cycles::index(&change, entry)?;
             }
             change.commit()
-        })
+        })?;
+        Ok(entries)
+    }
+
+    /// The time as it is stored, in whole milliseconds.
+    pub fn now() -> Result<Timestamp> {
+        Ok(Timestamp::from_millisecond(Timestamp::now().as_millisecond())?)
     }
 
     pub fn last_seq(&self) -> Result<Seq> {
@@ -239,14 +261,14 @@ impl Ledger {
     }
 
     /// The questions and answers of missions' steps, in one run or in all.
-    pub fn errands(&self, run: Option<&crate::ids::RunId>) -> Result<Vec<Entry>> {
+    pub fn errands(&self, run: Option<&RunId>) -> Result<Vec<Entry>> {
         let of = "coalesce(data ->> '$.errand.run', data ->> '$.call.errand.run')";
         self.entries(
             &format!(
                 "WHERE type IN ('asking', 'answered') AND cycle IS NULL
                    AND {of} = coalesce(?, {of}) ORDER BY seq"
             ),
-            [run.map(crate::ids::RunId::as_str)],
+            [run.map(RunId::as_str)],
         )
     }
 

@@ -126,13 +126,3 @@ fn read(row: &Row) -> rusqlite::Result<Past> {
         is_imported: row.get::<_, Seq>(14)? == 0,
     })
 }
-
-impl std::iter::Sum for Spend {
-    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
-        parts.fold(Self::default(), |sum, part| Self {
-            known_usd: sum.known_usd + part.known_usd,
-            calls: sum.calls + part.calls,
-            unpriced_calls: sum.unpriced_calls + part.unpriced_calls,
-        })
-    }
-}

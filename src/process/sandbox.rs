@@ -95,8 +95,7 @@ fn seatbelt_arguments(writable: &[PathBuf]) -> Vec<std::ffi::OsString> {
 /// The path in the first line of `log` that reads like a refused write.
 pub fn denied_path(log: &str) -> Option<String> {
     static DENIAL: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i-u)permission denied|operation not permitted|EACCES|AccessDenied")
-            .expect("a valid pattern")
+        crate::text::pattern(r"(?i-u)permission denied|operation not permitted|EACCES|AccessDenied")
     });
     let path_in = |line: &str| {
         let words = line.split(|c: char| c.is_whitespace() || "'\"`‘’“”(),".contains(c));

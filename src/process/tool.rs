@@ -88,9 +88,13 @@ impl Tool {
         Self { keep: bytes, ..self }
     }
 
+    fn name(&self) -> String {
+        self.command.get_program().display().to_string()
+    }
+
     /// Runs it to its end, whatever its exit status.
     pub fn output(mut self) -> Result<Output> {
-        let name = self.command.get_program().display().to_string();
+        let name = self.name();
         let stdin = if self.input.is_empty() { Stdio::null() } else { Stdio::piped() };
         // In a group of its own it finishes even when Roll's group is killed, so git leaves no
         // lock file and no half-updated checkout. The next run waits for it.
@@ -129,7 +133,7 @@ impl Tool {
 
     /// Runs it for as long as it takes, printing where Roll does. Returns whether it succeeded.
     pub fn attached(mut self) -> Result<bool> {
-        let name = self.command.get_program().display().to_string();
+        let name = self.name();
         Ok(self.command.status().with_context(|| format!("cannot start {name}"))?.success())
     }
 
@@ -137,13 +141,13 @@ impl Tool {
     pub fn launch(mut self) -> Result<()> {
         self.command.process_group(0);
         self.command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-        let name = self.command.get_program().display().to_string();
+        let name = self.name();
         self.command.spawn().map(drop).with_context(|| format!("cannot start {name}"))
     }
 
     /// Hands this process and its terminal over to the program. Returns only on failure.
     pub fn become_it(mut self) -> anyhow::Error {
-        let name = self.command.get_program().display().to_string();
+        let name = self.name();
         anyhow::Error::new(self.command.exec()).context(format!("cannot start {name}"))
     }
 }

@@ -214,9 +214,9 @@ impl Slot {
         if self.is_confined() {
             let cache = shared.folder.join("caches").join(self.purpose.cache());
             env.extend(process::toolchain_env(&cache, job.tmp)?);
+            files::create_folder(&cache)?;
             let mut folders = vec![cache, self.git_dir().to_owned()];
             folders.extend((self.purpose != Purpose::Read).then(|| self.dir().to_owned()));
-            folders.iter().take(1).try_for_each(|cache| files::create_folder(cache))?;
             writable = Some([folders, shared.writable.clone(), job.writable].concat());
         }
         env.extend(job.env);

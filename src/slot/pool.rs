@@ -1,5 +1,6 @@
 //! Hands slots out, one user at a time, also across processes.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -127,11 +128,8 @@ impl Slots {
     /// work's card, and the ref or the folder where it is now.
     pub fn rescue_all(&self) -> Result<Vec<(CardId, String)>> {
         let mut rescued = Vec::new();
-        let entries = files::if_present(fs::read_dir(self.shared.folder.join("slots")))?;
-        for entry in entries.into_iter().flatten() {
-            if let Some(name) = entry?.file_name().to_string_lossy().strip_suffix(".lock")
-                && Purpose::of(name) != Some(Purpose::Host)
-                && self.load_notes(name)?.unsaved.is_some()
+        for name in &self.list_names()? {
+            if Purpose::of(name) != Some(Purpose::Host) && self.load_notes(name)?.unsaved.is_some()
             {
                 rescued.extend(self.with_named(name, Slot::rescue)?.flatten());
             }
@@ -142,16 +140,22 @@ impl Slots {
     /// Each slot's name, with the card whose unsaved work it holds. It takes no lock.
     pub fn list(&self) -> Result<Vec<(String, Option<CardId>)>> {
         let mut slots = Vec::new();
-        let entries = files::if_present(fs::read_dir(self.shared.folder.join("slots")))?;
-        for entry in entries.into_iter().flatten() {
-            if let Some(name) = entry?.file_name().to_string_lossy().strip_suffix(".lock")
-                && self.dir_of(name).exists()
-            {
-                slots.push((name.to_owned(), self.load_notes(name)?.unsaved.map(|(card, _)| card)));
-            }
+        for name in self.list_names()?.into_iter().filter(|name| self.dir_of(name).exists()) {
+            let card = self.load_notes(&name)?.unsaved.map(|(card, _)| card);
+            slots.push((name, card));
         }
-        slots.sort();
         Ok(slots)
+    }
+
+    /// Every name that has had a lock, in order. Its folder may be gone.
+    fn list_names(&self) -> Result<BTreeSet<String>> {
+        let entries = files::if_present(fs::read_dir(self.shared.folder.join("slots")))?;
+        let mut names = BTreeSet::new();
+        for entry in entries.into_iter().flatten() {
+            let file = entry?.file_name();
+            names.extend(file.to_string_lossy().strip_suffix(".lock").map(str::to_owned));
+        }
+        Ok(names)
     }
 
     /// Lends the slot called `name` as it is, or returns `None` if it is gone.
@@ -174,11 +178,7 @@ impl Slots {
     pub fn remove_unused(&self, purposes: &[Purpose]) -> Result<(usize, usize)> {
         self.idle.lock().clear();
         let (mut removed, mut in_use, mut locks) = (0, 0, Vec::new());
-        for entry in
-            files::if_present(fs::read_dir(self.shared.folder.join("slots")))?.into_iter().flatten()
-        {
-            let file = entry?.file_name().to_string_lossy().into_owned();
-            let Some(name) = file.strip_suffix(".lock") else { continue };
+        for name in &self.list_names()? {
             if !Purpose::of(name).is_some_and(|purpose| purposes.contains(&purpose)) {
                 continue;
             }

@@ -5,19 +5,22 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::cli::{Exit, print};
-use crate::engine::upkeep;
+use crate::engine;
 use crate::error::refuse;
 use crate::ledger::Ledger;
 use crate::text;
 use crate::workspace::Workspace;
 
 pub fn gc(workspace: Workspace) -> Result<Exit> {
-    let freed = upkeep::collect_garbage(&Arc::new(workspace))?;
-    let logs = match freed.logs {
+    let freed = engine::collect_garbage(&Arc::new(workspace))?;
+    let logs = match freed.cycles {
         0 => String::new(),
         cycles => format!(" and the logs of {}", text::count(cycles, "old cycle")),
     };
     out!("Removed {}{logs}.", text::count(freed.slots, "slot"))?;
+    if freed.runs > 0 {
+        out!("Removed the logs of {}.", text::count(freed.runs, "old mission run"))?;
+    }
     if freed.in_use > 0 {
         out!(
             "Left {} in use, or holding work that the next `roll loop go` takes up.",

@@ -301,10 +301,8 @@ impl Cycle {
                     (None, None, false, false);
                 (self.summary, self.has_built) = (Some(hand_back.summary.clone()), true);
                 // A check that a revision does not mention stands.
-                let mut offers = self.offers.clone();
-                offers.retain(|old| hand_back.checks.iter().all(|new| new.ac != old.ac));
-                offers.extend(hand_back.checks.iter().cloned());
-                self.offers = offers;
+                self.offers.retain(|old| hand_back.checks.iter().all(|new| new.ac != old.ac));
+                self.offers.extend(hand_back.checks.iter().cloned());
                 self.forget_gate();
                 self.forget_review_unless_accepted();
                 match hand_back.outcome {
@@ -444,6 +442,6 @@ fn brief_quote(text: &str) -> String {
 /// A question is usually at the end of a message.
 fn last_words(said: &str) -> String {
     let line = text::one_line(said);
-    let start = line.ceil_char_boundary(line.len().saturating_sub(300));
-    format!("{}{}", if start > 0 { "…" } else { "" }, &line[start..])
+    let end = text::tail(&line, 300);
+    format!("{}{end}", if end.len() < line.len() { "…" } else { "" })
 }

@@ -11,13 +11,13 @@ use crate::config::agents::COMMAND;
 use crate::engine::casting::Cast;
 use crate::engine::cycle::Step;
 use crate::engine::live::{Doing, Job, PREPARING};
-use crate::engine::upkeep;
-use crate::git::{Change, NewFiles, Snapshot};
+use crate::engine::{briefing, budget, upkeep};
+use crate::git::{NewFiles, Snapshot};
 use crate::ids::Role;
 use crate::ledger::event::{Answer, Ask, Awaited, Event, Setback, Work};
 use crate::ledger::record::{Cause, Failure, Independence, Review};
 use crate::role::envelope::Envelope;
-use crate::role::{Assignment, Heard, Prompt, cast, design, hand_back, prompt};
+use crate::role::{Assignment, Heard, Prompt, cast, hand_back, prompt};
 use crate::slot::{Purpose, Slot};
 use crate::text;
 
@@ -39,22 +39,9 @@ impl Driver<'_> {
                 return self.record(Event::Failing { failure, block: false });
             }
             let red_base = self.red_base_report(slot)?;
-            let cycle = &self.cycle;
-            let design = cycle.design.as_ref().map(design::read_approach).transpose();
-            let design = design.map_err(anyhow::Error::msg)?;
-            let prompt = prompt::build(
-                &engine.workspace,
-                &prompt::Build {
-                    brief: &cycle.brief,
-                    base: &base,
-                    design: design.as_deref(),
-                    has_work: cycle.work.is_some(),
-                    paths: &paths_of(&self.changes()?),
-                    setback: cycle.setback.as_ref().or(red_base.as_ref()),
-                    last_failure: self.last_failure.as_deref().filter(|_| cycle.work.is_none()),
-                    reminder: cycle.reminder.as_ref(),
-                },
-            )?;
+            let last_failure = self.last_failure.as_deref();
+            let prompt =
+                briefing::builder(&engine.workspace, &self.cycle, red_base.as_ref(), last_failure)?;
             slot.begin_work(&self.card, &base)?;
             let answer = self.ask(Role::Execute, chosen, &prompt, slot);
             self.save(slot)?;
@@ -62,15 +49,10 @@ impl Driver<'_> {
         })
     }
 
-    fn changes(&self) -> Result<Vec<Change>> {
-        let (repo, cycle) = (&self.engine.workspace.repo, &self.cycle);
-        cycle.work.as_ref().map_or(Ok(Vec::new()), |work| repo.changes(&cycle.base, &work.tree))
-    }
-
     /// Sends back work that the builder's contract does not allow, whichever CLI did it.
     pub(super) fn find_trespass(&self) -> Result<Option<Setback>> {
         let envelope = Envelope::of_card(&self.engine.workspace, &self.cycle.brief)?;
-        let all = envelope.trespasses(&self.changes()?);
+        let all = envelope.trespasses(&briefing::changes(&self.engine.workspace, &self.cycle)?);
         Ok(all.first().map(|first| {
             let detail =
                 format!("Put each of these back as it is on the base:\n{}", all.join("\n"));
@@ -106,20 +88,7 @@ impl Driver<'_> {
         let (engine, cycle) = (self.engine, &self.cycle);
         let (repo, base) = (&engine.workspace.repo, cycle.base.clone());
         let changes = repo.changes(&base, &work.tree)?;
-        let prompt = prompt::evaluate(
-            &engine.workspace,
-            &prompt::Evaluate {
-                brief: &cycle.brief,
-                base: &base,
-                summary: cycle.summary.as_deref().unwrap_or_default(),
-                gate: cycle.gate.as_ref().context("a review needs a gate")?,
-                changed: changes.iter().map(ToString::to_string).collect(),
-                paths: &paths_of(&changes),
-                diff: &self.diff()?,
-                earlier: cycle.earlier_reviews.last(),
-                reminder: cycle.reminder.as_ref(),
-            },
-        )?;
+        let prompt = briefing::reviewer(&engine.workspace, cycle, &self.diff()?)?;
         // The card does not get to instruct its own reviewer.
         let linked = prompt::linked_instructions(engine.workspace.root());
         let instructs = |path: &std::path::Path| {
@@ -182,7 +151,7 @@ impl Driver<'_> {
         let budget_usd = match role {
             Role::Evaluate => self.budget_usd,
             _ if agent.adapter() == COMMAND => self.budget_usd,
-            _ => engine.budget_left()?.map(|(left, _)| left),
+            _ => engine.budget_left()?,
         };
         let limited = match role == Role::Execute && !self.cycle.brief.write_scope.is_empty() {
             true => {
@@ -198,7 +167,7 @@ impl Driver<'_> {
             budget_usd,
             step: None,
         };
-        if budget_usd.is_some_and(|left| left < 1e-9) {
+        if budget_usd.is_some_and(budget::is_spent) {
             return Ok(Answer::OverBudget);
         }
         self.stop.check()?;
@@ -315,8 +284,4 @@ impl Driver<'_> {
         )?;
         self.record(Event::Saved { work, set_aside })
     }
-}
-
-fn paths_of(changes: &[Change]) -> Vec<String> {
-    changes.iter().map(|change| change.path.to_string_lossy().into_owned()).collect()
 }

@@ -79,7 +79,7 @@ impl Desk<'_> {
         let [prompt, log] =
             ["-prompt.md", ".log"].map(|end| logs.name(&format!("{}{end}", role.key())));
         for (name, text) in [(&prompt, asked), (&log, said)] {
-            let masked = engine.slots.secrets().mask(text);
+            let masked = engine.mask(text);
             files::replace(&engine.workspace.log_path(name), masked.as_bytes())?;
         }
         let now = Timestamp::now();
@@ -104,7 +104,7 @@ impl Desk<'_> {
     }
 
     pub fn mask(&self, text: &str) -> String {
-        self.driver.engine.slots.secrets().mask(text)
+        self.driver.engine.mask(text)
     }
 
     /// Runs the gate as if `hand_back` had been handed in. The result is not recorded.

@@ -11,6 +11,7 @@ use crate::forge::host::Message;
 use crate::git::history::Delivery;
 use crate::git::{Advance, names};
 use crate::ids::{CardId, Oid};
+use crate::ledger::Entry;
 use crate::ledger::event::{Awaited, End, Event, Seal, Work};
 use crate::ledger::record::Proof;
 use crate::process::Stopped;
@@ -52,7 +53,10 @@ impl Driver<'_> {
         };
         let delivery = board::delivery(row, &engine.history.lock(), &merges);
         if let Some(Delivery { commit, evidence, .. }) = delivery {
-            let was_sealed = |entry: &crate::ledger::Entry| matches!(&entry.event, Event::Sealed(seal) if Some(&seal.evidence) == evidence.as_ref());
+            let was_sealed = |entry: &Entry| match &entry.event {
+                Event::Sealed(seal) => Some(&seal.evidence) == evidence.as_ref(),
+                _ => false,
+            };
             if !self.entries.iter().any(was_sealed) && self.cycle.published.is_none() {
                 return self.withdraw(&format!("{} has delivered it meanwhile", commit.short()));
             }
@@ -211,7 +215,7 @@ impl Driver<'_> {
     /// keyword that closes an issue.
     pub(in crate::engine) fn message(&self, evidence: &Oid) -> Message {
         let cycle = &self.cycle;
-        let title = self.engine.slots.secrets().mask(&text::one_line(&cycle.brief.title));
+        let title = self.engine.mask(&text::one_line(&cycle.brief.title));
         let proofs = cycle.gate.iter().flat_map(|gate| &gate.criteria);
         let proofs: String =
             proofs.map(|checked| format!("- {} {}\n", checked.id, checked.proof.name())).collect();

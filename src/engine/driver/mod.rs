@@ -19,7 +19,7 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 
 use super::cycle::{Cycle, Step};
-use super::lease::{Claimed, Lease, Parting};
+use super::lease::{Lease, Parting};
 use super::live::{Doing, Job};
 use super::permits::Permit;
 use super::scheduler::Message;
@@ -125,7 +125,7 @@ pub(super) fn drive(
         Err(error) if is_fatal(&error) => return Err(error),
         Err(error) if error.is::<Stopped>() => return Ok(Report::NotTaken { again: false }),
         Err(error) => {
-            return Ok(Report::FalseStart(engine.slots.secrets().mask(&describe(&error))));
+            return Ok(Report::FalseStart(engine.mask(&describe(&error))));
         }
     };
     let picking = engine.lock_picking()?;
@@ -158,61 +158,12 @@ pub(super) fn drive(
     Ok(report)
 }
 
-impl Engine {
-    /// Makes sure that the card is this loop's to work on, and still needs it.
-    fn take_on(&self, task: &Task) -> Result<Result<Option<Lease<'_>>, Report>> {
-        let card = &task.brief.id;
-        if self.forge.remote.is_none() {
-            return Ok(Ok(None));
-        }
-        let is_new = task.last.as_ref().is_none_or(|cycle| cycle.ended.is_some());
-        self.fetch_base()?;
-        if is_new {
-            self.adopt_merged_pull(card)?;
-        }
-        let Claimed::Ours(lease) = self.claim(card)? else {
-            self.fetch_base()?;
-            return Ok(Err(Report::NotTaken { again: self.is_held_elsewhere(card)? }));
-        };
-        // Whoever held the claim may have merged the card between that fetch and the claim.
-        self.fetch_base()?;
-        if is_new && !self.is_still_wanted(card, task.attempts)? {
-            lease
-                .map(|lease| {
-                    lease.release(self.find_delivery(card)?.is_none().then(Parting::default))
-                })
-                .transpose()?;
-            return Ok(Err(Report::NotTaken { again: true }));
-        }
-        Ok(Ok(lease))
-    }
-
-    /// If so, the board says so too, and the card is picked again only when the lease has ended.
-    fn is_held_elsewhere(&self, card: &CardId) -> Result<bool> {
-        use crate::forge::claim;
-        let repo = &self.workspace.repo;
-        let is_open = self.ledger.cycles_of(card)?.pop().is_some_and(|cycle| cycle.ended.is_none());
-        Ok(!is_open
-            && claim::load(repo, card)?
-                .claim
-                .is_held_by_other_than(claim::find_clone_name(repo)?.as_ref(), Timestamp::now()))
-    }
-
-    /// Whether the card is undelivered, and no other clone has tried it since it was picked.
-    fn is_still_wanted(&self, card: &CardId, attempts: u32) -> Result<bool> {
-        let cleared = self.ledger.tallies()?.get(card).and_then(|tally| tally.cleared);
-        let elsewhere =
-            crate::forge::claim::load(&self.workspace.repo, card)?.claim.attempts_since(cleared);
-        Ok(elsewhere <= attempts && self.find_delivery(card)?.is_none())
-    }
-}
-
 impl<'e> Driver<'e> {
     fn open(engine: &'e Engine, id: CycleId, stop: &'e Stop) -> Result<Self> {
         let (cycle, entries) = upkeep::load_cycle(&engine.ledger, &id)?;
         Ok(Self {
             card: cycle.brief.id.clone(),
-            budget_usd: engine.budget_left()?.map(|(left, _)| left),
+            budget_usd: engine.budget_left()?,
             engine,
             id,
             cycle,
@@ -315,7 +266,7 @@ impl<'e> Driver<'e> {
         } else {
             Cause::Harness
         };
-        let reason = self.engine.slots.secrets().mask(&describe(&error));
+        let reason = self.engine.mask(&describe(&error));
         self.record(Event::Failing { failure: Failure { cause, reason }, block: false })
     }
 

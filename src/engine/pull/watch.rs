@@ -144,6 +144,6 @@ impl Driver<'_> {
     }
 
     fn masked(&self, text: &str) -> String {
-        text::head_and_tail(&self.engine.slots.secrets().mask(&text::plain(text)), FEEDBACK_BYTES)
+        text::head_and_tail(&self.engine.mask(&text::plain(text)), FEEDBACK_BYTES)
     }
 }

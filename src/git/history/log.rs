@@ -147,14 +147,16 @@ impl Repo {
             }
             Ok(tags)
         });
-        let mut tags = known.map_or_else(|| self.list_tags(), Ok)?;
+        let mut tags: Vec<(String, Oid)> = match known {
+            Some(tags) => tags,
+            None => {
+                let tags = self.list_tags_in(names::TAGS)?;
+                tags.into_iter().map(|tag| (tag.name, tag.commit)).collect()
+            }
+        };
         tags.retain(|(name, _)| is_version(name));
         tags.sort();
         Ok(tags.into_iter().map(|(name, commit)| (commit, name)).collect())
-    }
-
-    fn list_tags(&self) -> Result<Vec<(String, Oid)>> {
-        Ok(self.list_tags_in(names::TAGS)?.into_iter().map(|tag| (tag.name, tag.commit)).collect())
     }
 }
 

@@ -128,9 +128,18 @@ fn a_step_waits_with_its_card_and_fails_with_it() {
     world.mission_go().ok().says("roll loop approve US-002");
     assert_eq!((world.steps("state"), world.merged()), (vec!["active".to_owned()], vec![]));
 
+    // Its logs are kept for as long as it can go on.
+    world.configure(json!({"limits": {"attempts": 1, "keep_logs": "0s"}}));
+    let logged_runs =
+        || world.repo.path.join(".git/roll/logs/missions").read_dir().unwrap().count();
+    world.roll(["loop", "gc"]).ok();
+    assert_eq!(logged_runs(), 1);
+
     world.roll(["loop", "approve", "US-002"]).ok();
     world.mission_go().ok();
     assert_eq!((world.merged(), world.step("fix").calls()), (vec!["US-002".to_owned()], 2));
+    world.roll(["loop", "gc"]).ok().says("the logs of 1 old mission run");
+    assert_eq!(logged_runs(), 0);
 }
 
 #[test]

@@ -1,0 +1,60 @@
+//! Frees disk space: slots, caches and old logs. Work, refs and evidence stay.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use crate::ledger::Tally;
+use crate::slot::{Purpose, Slots};
+use crate::workspace::Workspace;
+use crate::{files, process};
+
+pub struct Freed {
+    pub slots: usize,
+    pub in_use: usize,
+    /// How many cycles lost their logs.
+    pub cycles: usize,
+    /// How many runs of missions lost theirs.
+    pub runs: usize,
+}
+
+pub fn collect_garbage(workspace: &Arc<Workspace>) -> Result<Freed> {
+    if let Some(_lock) = workspace.try_lock_loop()? {
+        process::end_orphans(&workspace.slug())?;
+    }
+    // Slots first: on a full disk the ledger may not even open.
+    let (slots, in_use) = Slots::open(workspace)?.remove_unused(&Purpose::ALL)?;
+    let mut freed = Freed { slots, in_use, cycles: 0, runs: 0 };
+
+    let (ledger, logs) = (workspace.open_ledger()?, workspace.state_dir().join("logs"));
+    let is_old = |at: Timestamp| at + workspace.policy.limits.keep_logs < Timestamp::now();
+    let tallies = ledger.tallies()?;
+    for cycle in ledger.cycles()? {
+        // An open cycle may continue this one, and its evidence then needs these logs.
+        let is_open = tallies.get(&cycle.card).and_then(Tally::open_cycle).is_some();
+        if cycle.ended.is_some_and(is_old) && !is_open {
+            freed.cycles += remove(&logs.join(cycle.id.as_str()))?;
+        }
+    }
+    // The same goes for the step whose work an open cycle has adopted.
+    let mut adopted = Vec::new();
+    for cycle in tallies.values().filter_map(Tally::open_cycle) {
+        let calls = super::upkeep::load_cycle(&ledger, &cycle.id)?.0.calls;
+        adopted.extend(calls.into_iter().filter_map(|call| Some(call.errand?.run)));
+    }
+    for (run, is_open) in ledger.runs()? {
+        let last = ledger.events_of_run(&run)?.pop();
+        if last.is_some_and(|(at, _)| is_old(at)) && !is_open && !adopted.contains(&run) {
+            freed.runs += remove(&logs.join("missions").join(run.as_str()))?;
+        }
+    }
+    Ok(freed)
+}
+
+/// Returns how many folders it removed.
+fn remove(folder: &Path) -> Result<usize> {
+    let was_there = folder.exists();
+    files::remove(folder).map(|()| was_there.into())
+}
