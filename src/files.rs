@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
 use rustix::fs::OFlags;
@@ -190,6 +190,39 @@ pub fn create_folder(path: &Path) -> Result<()> {
     fs::create_dir_all(path).with_context(|| format!("cannot create {}", path.display()))
 }
 
+/// Where a write to the absolute `path` would land, also through a link to what does not exist
+/// yet. `None` means a loop of links.
+pub fn resolve(path: &Path) -> Option<PathBuf> {
+    /// As many as Linux follows.
+    const MOST_LINKS: usize = 40;
+
+    fn walk(real: &mut PathBuf, path: &Path, links: &mut usize) -> Option<()> {
+        for part in path.components() {
+            match part {
+                Component::CurDir => {}
+                Component::ParentDir => drop(real.pop()),
+                part => match real.join(part).read_link() {
+                    Ok(target) => {
+                        *links = links.checked_sub(1)?;
+                        walk(real, &target, links)?;
+                    }
+                    Err(_) => real.push(part),
+                },
+            }
+        }
+        Some(())
+    }
+
+    let (mut real, mut links) = (PathBuf::new(), MOST_LINKS);
+    walk(&mut real, path, &mut links)?;
+    // On a disk that ignores case, only the system knows how the part that exists is spelt.
+    let respelt = real.ancestors().filter(|start| start.is_absolute()).find_map(|start| {
+        let (known, rest) = (start.canonicalize().ok()?, real.strip_prefix(start).ok()?);
+        Some(known.components().chain(rest.components()).collect())
+    });
+    Some(respelt.unwrap_or(real))
+}
+
 /// Tells "absent" from "could not tell".
 pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
@@ -232,6 +265,18 @@ mod tests {
             [owners, soft, hard].map(|path| fs::read_to_string(path).unwrap()),
             ["mine", "new", "new"]
         );
+    }
+
+    #[test]
+    fn a_path_is_resolved_through_what_does_not_exist_yet() {
+        let folder = tempfile::tempdir().unwrap();
+        let top = folder.path().canonicalize().unwrap();
+        std::os::unix::fs::symlink("new", top.join("dangling")).unwrap();
+        std::os::unix::fs::symlink("knot", top.join("knot")).unwrap();
+        for path in ["new/a", "dangling/a", "absent/../new/./a"] {
+            assert_eq!(resolve(&top.join(path)), Some(top.join("new/a")), "{path}");
+        }
+        assert_eq!(resolve(&top.join("knot/a")), None);
     }
 
     #[test]

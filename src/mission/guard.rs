@@ -10,12 +10,10 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
+use crate::files::resolve;
 use crate::role::contract::ShellUse;
 use crate::role::envelope::Envelope;
 use crate::text;
-
-/// As many as Linux follows.
-const MOST_LINKS: usize = 40;
 
 /// What a tool call would do.
 #[derive(Debug, PartialEq)]
@@ -190,9 +188,8 @@ fn is_rolls_own(command: &str) -> bool {
 
 /// The command without the text that quotes keep from the shell.
 fn unquoted(command: &str) -> String {
-    static QUOTED: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?s)\\.|\$'.*|'[^']*'|"(?:\\.|[^"\\])*""#).expect("the pattern is valid")
-    });
+    static QUOTED: LazyLock<Regex> =
+        LazyLock::new(|| text::pattern(r#"(?s)\\.|\$'.*|'[^']*'|"(?:\\.|[^"\\])*""#));
     let is_live = |text: &str| {
         text.starts_with('$')
             || text.starts_with('"') && (text.contains('`') || text.contains("$("))
@@ -236,28 +233,6 @@ fn without_dots(path: &Path) -> PathBuf {
         }
         plain
     })
-}
-
-/// Where a write to `path` would land, also through a link to what does not exist yet.
-fn resolve(path: &Path) -> Option<PathBuf> {
-    fn walk(real: &mut PathBuf, path: &Path, links: &mut usize) -> Option<()> {
-        for part in path.components() {
-            match part {
-                Component::CurDir => {}
-                Component::ParentDir => drop(real.pop()),
-                part => match real.join(part).read_link() {
-                    Ok(target) => {
-                        *links = links.checked_sub(1)?;
-                        walk(real, &target, links)?;
-                    }
-                    Err(_) => real.push(part),
-                },
-            }
-        }
-        Some(())
-    }
-    let (mut real, mut links) = (PathBuf::new(), MOST_LINKS);
-    walk(&mut real, path, &mut links).map(|()| real)
 }
 
 #[cfg(test)]

@@ -58,14 +58,9 @@ pub(super) fn folder_of(workspace: &Workspace) -> PathBuf {
     resolve(&workspace.home).join("projects").join(workspace.slug())
 }
 
-/// Follows the links in as much of `path` as exists.
+/// A loop of links leads nowhere, so it stands for itself.
 fn resolve(path: &Path) -> PathBuf {
-    let known = path
-        .ancestors()
-        .find_map(|start| Some((start.canonicalize().ok()?, path.strip_prefix(start).ok()?)));
-    known.map_or(path.to_owned(), |(start, rest)| {
-        start.components().chain(rest.components()).collect()
-    })
+    crate::files::resolve(path).unwrap_or_else(|| path.to_owned())
 }
 
 /// Refuses a folder of `sandbox.write` that would undo the confinement, and resolves any other.
