@@ -2,6 +2,8 @@
 
 mod tasks;
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 
 use super::hand_back::Verdict;
@@ -40,9 +42,10 @@ fn draw_up(
 pub fn gates_passed(run: &Run) -> Vec<&str> {
     let is_through = |step: &Planned| step.state == StepState::Completed && !step.awaits_approval();
     let mut gates: Vec<_> = run.steps.iter().filter_map(|step| step.passes.as_deref()).collect();
-    gates.dedup();
+    let mut seen = HashSet::new();
     gates.retain(|&gate| {
-        run.steps.iter().filter(|it| it.passes.as_deref() == Some(gate)).all(is_through)
+        seen.insert(gate)
+            && run.steps.iter().filter(|it| it.passes.as_deref() == Some(gate)).all(is_through)
     });
     gates
 }

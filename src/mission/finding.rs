@@ -191,6 +191,8 @@ pub fn in_artifact(artifact: &str) -> Vec<Finding> {
                 level = section.open(level, *at, name);
                 heading = None;
             }
+            // A heading may stand in a list, which then starts or ends outside its section.
+            (Event::Start(Tag::List(_)) | Event::End(TagEnd::List(_)), _) => section.take(event),
             _ if level.is_some() => section.take(event),
             _ => {}
         }
@@ -346,6 +348,17 @@ mod tests {
                 (Some("F1"), Some(Severity::High), Some("a/b.rs:7")),
                 "{page}"
             );
+        }
+    }
+
+    #[test]
+    fn a_heading_inside_a_list_loses_no_finding() {
+        for page in [
+            "- ## Findings\n- Lost\n",
+            "## Findings\n- ## Scope\n\nAll of it.\n\n## Findings\n- Lost\n",
+        ] {
+            let titles: Vec<_> = in_artifact(page).into_iter().map(|it| it.title).collect();
+            assert_eq!(titles, ["Lost"], "{page}");
         }
     }
 

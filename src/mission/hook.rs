@@ -249,8 +249,8 @@ impl Session {
 
     /// Whether it has had two substantial prompts, and no step or stage has been handed in.
     pub fn lacks_outcome(&self, workspace: &Arc<Workspace>) -> Result<bool> {
-        if self.substantial_prompts < 2 {
-            return Ok(false);
+        if self.substantial_prompts < 2 || !has_ledger(workspace) {
+            return Ok(self.substantial_prompts >= 2);
         }
         let runs = Runs::open(workspace)?;
         let has_outcome = |run: &Run| {

@@ -28,7 +28,7 @@ impl Saved {
     /// `shape` is the hint for JSON that is not a `T`.
     pub fn parse<T: DeserializeOwned>(&self, shape: &str) -> Result<T> {
         if !self.text.trim_start().starts_with('{') {
-            return Err(self.wrong("", "this is not a JSON object", shape));
+            return Err(self.wrong_at(None, "this is not a JSON object", shape));
         }
         serde_json::from_str(&self.text).map_err(|error| {
             let said = text::one_line(&error.to_string());

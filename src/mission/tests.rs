@@ -207,6 +207,15 @@ fn a_step_that_goes_on_despite_a_gap_leaves_the_run_partial_until_the_gap_is_ret
 }
 
 #[test]
+fn a_gate_that_steps_far_apart_share_is_passed_once_by_the_last() {
+    let steps =
+        "steps: [{role: qa, passes: a}, {role: audit, passes: b}, {id: c, role: qa, passes: a}]";
+    let mut story = Story::of(parse(steps).unwrap());
+    assert_eq!(band::gates_passed(&story.done(2).run), ["b"]);
+    assert_eq!(band::gates_passed(&story.done(1).run), ["a", "b"]);
+}
+
+#[test]
 fn copies_pair_up_and_a_step_with_no_items_hands_its_needs_on() {
     let mut steps = parse(GRAPH).unwrap().steps;
     let item = |id: &str| Item { id: id.to_owned(), ..Item::default() };

@@ -9,7 +9,7 @@ use crate::ids::RunId;
 use crate::mission::decide::{moved, send_back};
 use crate::mission::run::{Event, Start};
 use crate::mission::special::Scene;
-use crate::mission::{By, Planned, Run, RunState, StepState, plan};
+use crate::mission::{By, Planned, Run, RunState, StepState, Word, plan};
 
 impl Runs {
     pub fn settle(&self, id: &RunId) -> Result<Run> {
@@ -63,8 +63,7 @@ impl Runs {
             return Ok(Vec::new());
         }
         let Some(child) = self.load_if_there(&run.child(step)?)? else { return Ok(Vec::new()) };
-        let reason = format!("its run, {}, is {}", child.id, child.state());
-        let is_own_block = step.reason.as_ref().is_some_and(|it| !it.contains(child.id.as_str()));
+        let is_own_block = step.reason.as_ref().is_some_and(|it| !is_news_of_child(&child.id, it));
         let to = match child.state() {
             _ if is_own_block => return Ok(Vec::new()),
             RunState::Completed => StepState::Completed,
@@ -81,7 +80,7 @@ impl Runs {
             StepState::Completed => send_back(run, &run.downstream(&step.id), None, true),
             _ => Vec::new(),
         };
-        let reason = to.is_stuck().then_some(reason);
+        let reason = to.is_stuck().then(|| news_of_child(&child.id, child.state()));
         events.push(Event::Moved { step: step.id.clone(), to, reason });
         Ok(events)
     }
@@ -132,6 +131,15 @@ impl Runs {
     }
 }
 
+fn news_of_child(child: &RunId, state: RunState) -> String {
+    format!("its run, {}, is {}", child, state)
+}
+
+/// Whether Roll gave this reason. The owner's own may well name the run too.
+fn is_news_of_child(child: &RunId, reason: &str) -> bool {
+    RunState::ALL.iter().any(|&(_, state)| news_of_child(child, state) == reason)
+}
+
 /// The steps after an edited document wait for a new approval. Finished work stands, but copies
 /// that were made from the document and have not finished are made again.
 fn void(run: &Run, step: &Planned) -> Vec<Event> {
@@ -153,4 +161,16 @@ fn void(run: &Run, step: &Planned) -> Vec<Event> {
     let (step, key) = (Some(step.id.clone()), "approval".to_owned());
     events.push(Event::Noted { step, key, value: "voided by an edit".into() });
     events
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_owners_reason_for_a_block_stays_theirs_when_it_names_the_run() {
+        let child = "20260131-1-docs".parse().unwrap();
+        assert!(is_news_of_child(&child, "its run, 20260131-1-docs, is failed"));
+        assert!(!is_news_of_child(&child, "Hold 20260131-1-docs until Monday"));
+    }
 }
