@@ -76,8 +76,8 @@ impl Catalog {
     fn places(&self) -> Result<BTreeMap<String, Place>> {
         let mut places = BTreeMap::new();
         for (_, top) in self.roles.layers() {
-            for (key, path) in files_in(&top.join("missions"))? {
-                places.entry(key).or_insert(Place::File(path));
+            for (name, path) in list_yaml(&top.join("missions"))? {
+                places.entry(slug(&name)).or_insert(Place::File(path));
             }
         }
         for (key, text) in builtin::missions() {
@@ -87,7 +87,8 @@ impl Catalog {
     }
 }
 
-fn files_in(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
+/// The YAML files of a folder that may not exist, in the order of their lower-case stems.
+pub(super) fn list_yaml(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
     let unreadable = || format!("cannot read {}", folder.display());
     let mut found = Vec::new();
     let entries = files::if_present(fs::read_dir(folder)).with_context(unreadable)?;
@@ -95,8 +96,9 @@ fn files_in(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
         let entry = entry.with_context(unreadable)?;
         let name = entry.file_name().to_string_lossy().to_lowercase();
         let stem = name.strip_suffix(".yaml").or(name.strip_suffix(".yml"));
-        found
-            .extend(stem.filter(|_| !name.starts_with('.')).map(|stem| (slug(stem), entry.path())));
+        found.extend(
+            stem.filter(|_| !name.starts_with('.')).map(|stem| (stem.to_owned(), entry.path())),
+        );
     }
     found.sort();
     Ok(found)

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::decide::{self, Request, moved};
-use super::hand_back::{Outcome, Verdict};
+use super::hand_back::Verdict;
 use super::runs::{LARGEST_ARTIFACT, pass};
 use super::special::{Handed, Scene};
 use super::{By, Delivered, HandBack, Output, Planned, Run, Runs, StepState, verdict};
@@ -19,7 +19,7 @@ use crate::files;
 use crate::git::Change;
 use crate::ids::{CardId, RunId, StepId};
 use crate::role::artifact::{self, slug};
-use crate::role::contract::Contract;
+use crate::role::contract::{Contract, Scope};
 use crate::role::sha256;
 
 #[derive(Default)]
@@ -69,7 +69,7 @@ impl Runs {
         }
 
         let (mut delivery, mut events, mut halt, mut turn) = (None, Vec::new(), None, None);
-        if hand_back.outcome == Outcome::Done && !hand_back.is_blocked() {
+        if hand_back.is_finished() {
             if step.delivers {
                 match self.find_delivery(run, step, &given)? {
                     Ok(found) => delivery = Some(found),
@@ -79,29 +79,7 @@ impl Runs {
             (events, halt) = pass(&step.gates, &scene)?;
             turn = step.repeat.as_ref().map(|it| it.until.judge(&scene, &handed)).transpose()?;
         }
-        warnings.extend(match &delivery {
-            Some(Delivered::Nothing) => Some("it delivered no change to the repository".to_owned()),
-            Some(Delivered::Merged { card, .. })
-                if step.earlier.iter().any(|it| it.delivery == delivery) =>
-            {
-                Some(format!(
-                    "{card} is the card of an earlier round, so nothing new was delivered"
-                ))
-            }
-            Some(Delivered::Merged { card, .. }) => {
-                let holds = |other: &&Planned| {
-                    let mut outputs = other.earlier.iter().chain(&other.output);
-                    outputs.any(|it| it.delivery == delivery)
-                };
-                run.steps.iter().find(holds).map(|other| {
-                    format!(
-                        "{card} is already the card of `{}`, so nothing new was delivered",
-                        other.id
-                    )
-                })
-            }
-            _ => None,
-        });
+        warnings.extend(delivery.as_ref().and_then(|it| why_nothing_is_new(run, step, it)));
         let mut output = Output {
             path: String::new(),
             sha256: sha256(text.as_bytes()),
@@ -189,7 +167,7 @@ impl Runs {
             Some(_) => said.check(step, contract, &self.artifact_names(step)?),
             None => Default::default(),
         };
-        let is_done = said.outcome == Outcome::Done && !said.is_blocked();
+        let is_done = said.is_finished();
         if is_done && handed.text.trim().is_empty() {
             errors.push(format!("the {} is missing or empty", step.produces));
         } else if is_done {
@@ -280,10 +258,28 @@ impl Runs {
     }
 }
 
+/// The warning for a delivery that adds nothing to the run.
+fn why_nothing_is_new(run: &Run, step: &Planned, delivery: &Delivered) -> Option<String> {
+    let is_same = |output: &Output| output.delivery.as_ref() == Some(delivery);
+    match delivery {
+        Delivered::Nothing => Some("it delivered no change to the repository".to_owned()),
+        Delivered::Merged { card, .. } if step.earlier.iter().any(is_same) => {
+            Some(format!("{card} is the card of an earlier round, so nothing new was delivered"))
+        }
+        Delivered::Merged { card, .. } => {
+            let other = run.steps.iter().find(|other| other.outputs().any(is_same))?;
+            Some(format!(
+                "{card} is already the card of `{}`, so nothing new was delivered",
+                other.id
+            ))
+        }
+        Delivered::Undone { .. } => None,
+    }
+}
+
 /// The artifact's own file, when that is one of the project's documents and not a scratch file.
 fn document(contract: &Contract, source: Option<&Path>) -> Result<Option<String>> {
-    let Some(path) = source.filter(|_| contract.write_scope.is_some()) else { return Ok(None) };
-    let scope = Contract { write_scope: contract.write_scope.clone(), ..Contract::default() };
-    let outside = scope.trespasses(&[Change { path: path.to_owned(), old: None, new: None }])?;
-    Ok(path.to_str().filter(|_| outside.is_empty()).map(str::to_owned))
+    let Some((path, globs)) = source.zip(contract.write_scope.as_ref()) else { return Ok(None) };
+    let scope = Scope::new(globs)?;
+    Ok(path.to_str().filter(|path| scope.holds(path)).map(str::to_owned))
 }

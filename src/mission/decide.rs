@@ -84,7 +84,7 @@ pub fn decide(run: &Run, request: Request) -> Result<Vec<Event>> {
         }
         Request::Release(step) => {
             expect(run, &step, &[Active])?;
-            vec![Event::Moved { step, to: Pending, reason: None }]
+            vec![released(&step)]
         }
         Request::Card { step, card } => {
             expect(run, &step, &[Active])?;
@@ -135,7 +135,7 @@ pub fn decide(run: &Run, request: Request) -> Result<Vec<Event>> {
         Request::Escalate { from, to, trigger, action } => {
             let target = run.steps.iter().rfind(|it| it.state == Completed && it.answers_to(&to));
             target.map(|step| band::check_cap(run, step)).transpose()?;
-            let (events, logged) = recovery::escalate(run, from, to, trigger, action);
+            let (events, logged) = recovery::escalate(run, target, from, to, trigger, action);
             revive(run, events, logged)
         }
     })
@@ -207,6 +207,14 @@ pub fn revive(run: &Run, mut events: Vec<Event>, logged: Event) -> Vec<Event> {
 
 pub fn moved(step: &StepId, to: StepState, reason: String) -> Event {
     Event::Moved { step: step.clone(), to, reason: Some(reason) }
+}
+
+pub fn completed(step: &StepId) -> Event {
+    Event::Moved { step: step.clone(), to: StepState::Completed, reason: None }
+}
+
+pub fn released(step: &StepId) -> Event {
+    Event::Moved { step: step.clone(), to: StepState::Pending, reason: None }
 }
 
 pub fn touched(kind: Touch, step: Option<&StepId>, reason: Option<String>) -> Event {

@@ -11,9 +11,9 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::brainstorm::sheet;
-use crate::text;
-use crate::text::pattern;
+use super::sheet;
+use crate::role::artifact;
+use crate::text::{self, pattern};
 
 /// The gravest sorts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -86,6 +86,11 @@ impl Finding {
         self.status == Status::Open
     }
 
+    /// Whether it is open and `least` or graver. One without a severity may be.
+    pub fn is_open_at(&self, least: Severity) -> bool {
+        self.is_open() && self.severity.is_none_or(|severity| severity <= least)
+    }
+
     /// `high`, or `?`.
     pub fn severity_name(&self) -> &'static str {
         self.severity.map_or("?", Severity::name)
@@ -98,7 +103,7 @@ impl Finding {
     }
 
     /// Reads one item of a list of findings: an object, or a sentence.
-    pub fn from_json(item: &Value) -> Option<Self> {
+    fn from_json(item: &Value) -> Option<Self> {
         let fields: Map<String, Value> = match item {
             Value::Object(fields) => fields.iter().map(|(k, v)| (slug(k), v.clone())).collect(),
             Value::String(title) => Map::from_iter([("title".to_owned(), title.as_str().into())]),
@@ -154,9 +159,9 @@ static TAG: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?i)(?:^|[\[(]|\d:? )(critical|high|medium|low|info)(?:[\]),:]| [-–—])")
 });
 
+/// `File and line` is the key `file_and_line`.
 fn slug(name: &str) -> String {
-    let words = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    words.collect::<Vec<_>>().join("_").to_lowercase()
+    artifact::slug(name).replace('-', "_")
 }
 
 /// The variant that `said` names, in any case and spacing.
@@ -164,10 +169,15 @@ fn word<T: serde::de::DeserializeOwned>(said: &str) -> Option<T> {
     serde_json::from_value(slug(said).into()).ok()
 }
 
-/// The findings of a hand-back or a JSON artifact: a list, or the list under `findings`.
-pub fn in_json(json: &Value) -> Vec<Finding> {
+/// The findings of a hand-back.
+pub fn in_list(items: &[Value]) -> Vec<Finding> {
+    items.iter().filter_map(Finding::from_json).collect()
+}
+
+/// The findings of a JSON artifact: a list, or the list under `findings`.
+fn in_json(json: &Value) -> Vec<Finding> {
     match json {
-        Value::Array(items) => items.iter().filter_map(Finding::from_json).collect(),
+        Value::Array(items) => in_list(items),
         Value::Object(fields) => {
             let lists = fields.iter().filter(|(key, _)| slug(key) == "findings");
             lists.flat_map(|(_, list)| in_json(list)).collect()
@@ -197,7 +207,7 @@ pub fn in_artifact(artifact: &str) -> Vec<Finding> {
             _ => {}
         }
     }
-    in_json(&Value::Array(section.items))
+    in_list(&section.items)
 }
 
 /// Whether an audit says that nothing is open. Prose that lists no finding may still describe one,

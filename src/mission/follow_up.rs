@@ -33,7 +33,7 @@ pub fn load_findings(runs: &Runs, run: &Run) -> Result<Vec<Reported>> {
             let Some(output) = &step.output else { continue };
             let mut found = finding::in_artifact(&runs.read(output)?);
             if found.is_empty() {
-                found = finding::in_json(&output.hand_back.findings.clone().into());
+                found = finding::in_list(&output.hand_back.findings);
             }
             let upstream = run.upstream(&step.id);
             let mut own: Vec<Reported> = Vec::new();
@@ -63,9 +63,8 @@ fn identity(finding: &Finding) -> String {
 }
 
 impl Reported {
-    /// A finding of unknown severity is never taken for a small one.
     pub fn is_due(&self, least: Severity) -> bool {
-        self.finding.is_open() && self.finding.severity.is_none_or(|severity| severity <= least)
+        self.finding.is_open_at(least)
     }
 
     /// All of it is quoted as text. The builder names the check, as for any card without one.

@@ -16,7 +16,7 @@ use anyhow::{Result, anyhow};
 
 use self::card::Carded;
 use self::step::Progress;
-use super::{Mission, Request, Run, Runs};
+use super::{Mission, Request, Run, Runs, StepState};
 use crate::engine::Engine;
 use crate::error::describe;
 use crate::ids::{CardId, RunId, StepId};
@@ -72,7 +72,7 @@ pub fn delivers(run: &Run) -> bool {
 pub fn family(runs: &Runs, id: &RunId) -> Result<Vec<Run>> {
     let run = runs.settle(id)?;
     let mut all = Vec::new();
-    for step in run.steps.iter().filter(|step| step.part.is_some() && step.attempt > 0) {
+    for step in run.begun_parts() {
         all.extend(family(runs, &run.child(step)?)?);
     }
     all.insert(0, run);
@@ -106,7 +106,7 @@ pub fn load_calls(runs: &Runs, run: &Run) -> Result<Vec<(StepId, Call)>> {
             }
         }
     }
-    for step in run.steps.iter().filter(|step| step.part.is_some() && step.attempt > 0) {
+    for step in run.begun_parts() {
         let inside = load_calls(runs, &runs.load(&run.child(step)?)?)?;
         calls.extend(inside.into_iter().map(|(_, call)| (step.id.clone(), call)));
     }
@@ -199,7 +199,7 @@ impl Go<'_> {
                 else {
                     return true;
                 };
-                whole.active().any(|part| whole.child(part).is_ok_and(|child| child == run.id))
+                whole.part_for(&run.id).is_some_and(|part| part.state == StepState::Active)
             };
             for run in family.iter().filter(is_wanted) {
                 let steps = run.active().filter(|step| step.part.is_none()).chain(run.ready());

@@ -102,9 +102,7 @@ impl Runs {
         let mut inputs = Vec::new();
         if let Some(parent) = &run.parent {
             let parent = self.load(parent)?;
-            let is_own = |part: &&Planned| parent.child(part).is_ok_and(|child| child == run.id);
-            let own = parent.steps.iter().find(is_own);
-            for part in own.iter().flat_map(|own| parent.upstream(&own.id)) {
+            for part in parent.part_for(&run.id).iter().flat_map(|own| parent.upstream(&own.id)) {
                 let child = self.load_if_there(&parent.child(part)?)?;
                 inputs.extend(child.iter().flat_map(|child| &child.steps).filter_map(current));
             }

@@ -120,6 +120,11 @@ impl HandBack {
         }
     }
 
+    /// The step did its work, whatever it found.
+    pub fn is_finished(&self) -> bool {
+        self.outcome == Outcome::Done && !self.is_blocked()
+    }
+
     /// Done, and not against the work that it reviewed.
     pub fn is_clear(&self) -> bool {
         self.outcome == Outcome::Done && matches!(self.verdict, None | Some(Verdict::Accept))

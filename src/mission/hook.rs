@@ -110,7 +110,8 @@ pub struct Duty {
 }
 
 impl Duty {
-    /// `None` outside a run. `place` picks among delegations, by the slot that holds it.
+    /// `None` outside a run. `place` picks among delegations, by the slot that holds it. A step
+    /// whose envelope cannot be read gets none, so that the guards stay shut.
     pub fn find(workspace: &Arc<Workspace>, place: &Path) -> Result<Option<Self>> {
         if !has_ledger(workspace) {
             return Ok(None);
@@ -145,7 +146,7 @@ impl Duty {
                 let briefing = format!(
                     "The run {id} is at `{name}`, under the contract of `{role}`.\n\n{terms}"
                 );
-                (band::envelope_of(runs, &run, step).into_iter().next(), briefing)
+                (band::envelope_of(runs, &run, step).ok(), briefing)
             }
         };
         let folder = runs.folder(id);
@@ -159,7 +160,7 @@ impl Duty {
 
     fn of_delegation(runs: &Runs, delegation: &Delegation) -> Option<Self> {
         let (id, stage) = (&delegation.run.id, delegation.stage()?);
-        let envelope = delegation.envelope(&runs.workspace, stage).into_iter().next();
+        let envelope = delegation.envelope(&runs.workspace, stage).ok();
         let briefing = format!(
             "{story} is with its {stage}. `roll delta status --delegation {id}` prints the prompt.\n\n{limits}",
             story = delegation.record.story,

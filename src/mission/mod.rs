@@ -40,7 +40,7 @@ pub fn parse_word<T: Word>(typed: &str) -> Result<T, String> {
 }
 
 pub mod audit;
-pub mod band;
+mod band;
 pub mod brainstorm;
 mod catalog;
 mod complete;
@@ -63,6 +63,7 @@ pub mod replan;
 pub mod route;
 mod run;
 mod runs;
+mod sheet;
 pub mod special;
 pub mod swarm;
 #[cfg(test)]

@@ -38,7 +38,7 @@ fn gather(runs: &Runs, run: &Run) -> Result<Value> {
     let (tone, outcome, lead, command) = verdict(run);
     let title = text::clip(&text::one_line(&run.task), LONGEST_TITLE);
     let (done, all) = (view::completed(run), run.steps.len());
-    let outputs = run.steps.iter().flat_map(|step| step.earlier.iter().chain(&step.output));
+    let outputs = run.outputs();
     let merged = outputs.filter(|it| matches!(it.delivery, Some(Delivered::Merged { .. })));
     let open = findings.iter().filter(|it| it.finding.is_open());
     let facts = [
@@ -164,8 +164,7 @@ fn finding(run: &Run, Reported { run: from, step, finding, .. }: &Reported) -> V
     let details = details
         .iter()
         .filter_map(|(label, said)| Some(json!({ "label": label, "text": said.as_ref()? })));
-    let is_its_part = |part: &&Planned| run.child(part).is_ok_and(|child| child == *from);
-    let shown = run.steps.iter().find(is_its_part).map_or(step, |part| &part.id);
+    let shown = run.part_for(from).map_or(step, |part| &part.id);
     json!({
         "tone": tone,
         "severity": finding.severity_name(),
@@ -202,17 +201,17 @@ fn step(runs: &Runs, run: &Run, step: &Planned, calls: &[(StepId, Call)]) -> Res
     });
     let forced = output.iter().flat_map(|it| &it.forced);
     remarks.extend(forced.map(|it| t!("Forced past: {problem}", problem = say(it))));
-    if step.part.is_some() && step.attempt > 0 {
+    if step.has_child() {
         let child = run.child(step)?;
         remarks.push(t!("It is the run {child}, which has a page of its own."));
     }
-    let rounds = step.earlier.len() + usize::from(output.is_some());
+    let rounds = step.outputs().count();
     let artifact = |(round, output): (usize, &Output)| -> Result<Value> {
         let note = (rounds > 1).then(|| t!("round {round} of {rounds}", round = round + 1));
         let html = markdown::to_html(&runs.read(output)?);
         Ok(json!({ "name": step.produces, "note": note.unwrap_or_default(), "html": html }))
     };
-    let artifacts = step.earlier.iter().chain(output).enumerate().map(artifact);
+    let artifacts = step.outputs().enumerate().map(artifact);
     let took = Duration::from_millis(calls().map(|call| call.millis).sum());
     let was_paid = calls().next().is_some();
     Ok(json!({

@@ -3,7 +3,7 @@
 //! A step's own loop comes first, then the mission's escalations, then the general rules. Every
 //! way back is counted, so a run always ends.
 
-use super::decide::{moved, send_back, touched};
+use super::decide::{completed, moved, send_back, touched};
 use super::definition::{AtCap, Branch, Loop};
 use super::hand_back::Outcome;
 use super::run::{Escalation, Event, Remedy};
@@ -53,14 +53,10 @@ pub fn hand_in(run: &Run, step: &Planned, output: Output, turn: Option<Turn>) ->
         (Outcome::Partial, _) => vec![moved(id, StepState::Partial, said.why())],
         (Outcome::Failed, _) => vec![moved(id, StepState::Failed, said.why())],
         (_, Some((repeat, turn))) => take_turn(run, step, repeat, turn),
-        _ if said.is_clear() => vec![completed(step)],
+        _ if said.is_clear() => vec![completed(&step.id)],
         _ => recover(run, step, &said),
     });
     events
-}
-
-fn completed(step: &Planned) -> Event {
-    Event::Moved { step: step.id.clone(), to: StepState::Completed, reason: None }
 }
 
 fn find_branch<'a>(run: &'a Run, step: &Planned, trigger: &str) -> Option<&'a Branch> {
@@ -75,7 +71,7 @@ fn take_turn(run: &Run, step: &Planned, repeat: &Loop, turn: Turn) -> Vec<Event>
         value: why.into(),
     };
     match turn {
-        Turn::Leave(why) => vec![closed(&why), completed(step)],
+        Turn::Leave(why) => vec![closed(&why), completed(&step.id)],
         Turn::Stop(why) => vec![moved(&step.id, StepState::Partial, why)],
         Turn::Again { to, reason } if step.rounds + 1 < repeat.max => {
             let to = if to.is_empty() { &repeat.to } else { &to };
@@ -171,7 +167,7 @@ fn recover(run: &Run, step: &Planned, said: &HandBack) -> Vec<Event> {
     let mut events = if back.is_empty() {
         vec![match said.outcome {
             // It only passes word on, to a later step or to someone outside the chain.
-            _ if said.is_clear() => completed(step),
+            _ if said.is_clear() => completed(&step.id),
             Outcome::Partial => moved(&step.id, StepState::Partial, said.why()),
             Outcome::Failed => moved(&step.id, StepState::Failed, said.why()),
             Outcome::Done | Outcome::Blocked => moved(&step.id, StepState::Blocked, said.why()),
@@ -198,16 +194,16 @@ fn producers<'a>(run: &'a Run, step: &'a Planned) -> Vec<&'a Planned> {
     }
 }
 
-/// The owner's own escalation: the events that follow from it, and its record.
+/// The owner's own escalation: the events that follow from it, and its record. `last` is the
+/// finished step that it goes back to.
 pub fn escalate(
     run: &Run,
+    last: Option<&Planned>,
     from: String,
     to: String,
     trigger: String,
     action: String,
 ) -> (Vec<Event>, Event) {
-    let mut steps = run.steps.iter();
-    let last = steps.rfind(|step| step.state == StepState::Completed && step.answers_to(&to));
     let feedback = format!("From {from}: {trigger}\n{action}");
     let events = send_back(run, last.as_slice(), Some(&feedback), true);
     let escalation = Escalation {

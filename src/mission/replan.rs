@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::decide::{expect, revive, send_back, touched};
+use super::decide::{expect, released, revive, send_back, touched};
 use super::definition::free_id;
 use super::plan::MOST_STEPS;
 use super::run::Event;
@@ -98,11 +98,7 @@ impl Replan {
             let new = now.after([(run.updated, Event::Replanned { steps: steps.clone() })])?;
             let active =
                 new.downstream(&id).into_iter().filter(|each| each.state == StepState::Active);
-            events.extend(active.map(|each| Event::Moved {
-                step: each.id.clone(),
-                to: StepState::Pending,
-                reason: None,
-            }));
+            events.extend(active.map(|each| released(&each.id)));
             events.push(Event::Replanned { steps });
         }
         let reason = format!("{cause}: {}", self.text);
@@ -156,7 +152,7 @@ impl Difference {
         let select = |wanted: &dyn Fn(&Planned) -> bool| {
             new.steps.iter().filter(|step| wanted(step)).map(|step| step.id.clone()).collect()
         };
-        let had_moved = |old: &Planned| old.state != StepState::Pending && old.held_by.is_none();
+        let had_moved = |old: &Planned| !old.is_waiting();
         Self {
             preserved: select(&|step| step.state == StepState::Completed),
             reopened: select(&|step| !had_moved(step) && before(step).is_some_and(had_moved)),

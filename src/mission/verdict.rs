@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::hand_back::Verdict;
 use crate::role::artifact::slug;
+use crate::text::pattern;
 
 /// The words that may come before the one that decides, as in "I must reject".
 const LEAD: &str = "^(?:(?:i|we|it|this|the|change|fix|work|patch|is|am|are|must|should|will|would|\
@@ -22,7 +23,7 @@ fn wording(choices: &[&str]) -> Regex {
         None => format!("(?:^|-)(?:{choice})"),
     };
     let choices: Vec<_> = choices.iter().map(choice).collect();
-    Regex::new(&format!("(?:{})(?:-|$)", choices.join("|"))).expect("the pattern is valid")
+    pattern(&format!("(?:{})(?:-|$)", choices.join("|")))
 }
 
 static ACCEPTS: LazyLock<Regex> =
@@ -73,8 +74,9 @@ const MOST_LINES: usize = 40;
 /// What follows `Verdict`, on a line that starts with it.
 fn after_label(line: &str) -> Option<&str> {
     static LABEL: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)^\P{L}*(?:(?:final|overall)\P{L}+)?verdict(?:\s*\((?:final|overall)\))?(\P{L}.*)?$")
-            .expect("the pattern is valid")
+        pattern(
+            r"(?i)^\P{L}*(?:(?:final|overall)\P{L}+)?verdict(?:\s*\((?:final|overall)\))?(\P{L}.*)?$",
+        )
     });
     Some(LABEL.captures(line)?.get(1).map_or("", |rest| rest.as_str()))
 }

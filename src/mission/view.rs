@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::runs::subjects;
-use super::{By, Planned, Run, RunState, StepState, band};
+use super::{By, Output, Planned, Run, RunState, StepState, band};
 
 pub fn summary(run: &Run) -> Value {
     json!({
@@ -51,7 +51,7 @@ pub fn report(run: &Run) -> Value {
 
 fn step(run: &Run, step: &Planned) -> Value {
     let output = step.output.as_ref();
-    let child = step.part.as_ref().filter(|_| step.attempt > 0).map(|_| run.child(step).ok());
+    let child = step.has_child().then(|| run.child(step).ok());
     json!({
         "number": run.number(&step.id),
         "id": step.id,
@@ -90,7 +90,7 @@ pub fn completed(run: &Run) -> usize {
 
 /// The files that the owner is asked to approve.
 pub fn to_approve<'a>(run: &'a Run, step: &'a Planned) -> Vec<&'a str> {
-    subjects(run, step).map(|it| it.document.as_ref().unwrap_or(&it.path).as_str()).collect()
+    subjects(run, step).map(Output::original).collect()
 }
 
 /// How much of the owner's attention a run took.

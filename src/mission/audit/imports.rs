@@ -16,7 +16,7 @@ pub type Imports<'a> = BTreeSet<(&'a str, &'a str)>;
 macro_rules! pattern {
     ($($part:expr),+) => {{
         static PATTERN: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(&[$($part),+].join("|")).expect("the pattern is valid"));
+            LazyLock::new(|| crate::text::pattern(&[$($part),+].join("|")));
         &*PATTERN
     }};
 }

@@ -2,9 +2,10 @@
 
 use std::sync::LazyLock;
 
-use crate::text::pattern;
 use regex::Regex;
 use serde::Deserialize;
+
+use crate::text::pattern;
 
 #[derive(Debug, PartialEq, Deserialize)]
 pub struct Task {

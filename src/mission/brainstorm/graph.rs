@@ -6,14 +6,13 @@
 
 use serde::Serialize;
 
-use super::request::Request;
-use super::sheet::{Line, section};
+use super::request::{GRADES, Request};
 use super::voice::{CONTRARIAN, VOICES, Voice, says};
+use crate::mission::sheet::{Line, section};
 
 /// After this many revisions the judge must accept or reject.
 pub const MOST_LOOPS: u32 = 3;
 
-const GRADES: [&str; 3] = ["grounded", "mixed", "speculative"];
 const LEVELS: [&str; 3] = ["high", "medium", "low"];
 const OBJECTIONS: [&str; 6] = [
     "out_of_scope",

@@ -4,7 +4,6 @@
 mod graph;
 pub mod render;
 pub mod request;
-pub mod sheet;
 #[cfg(test)]
 mod tests;
 mod voice;
@@ -17,7 +16,6 @@ use serde_json::{Value, json};
 use self::graph::{Graph, MOST_LOOPS};
 use self::request::Request;
 use self::voice::{CONTRARIAN, Voice};
-use super::hand_back::Outcome;
 use super::special::{Handed, Scene, Turn};
 use super::{Guidance, Item, Planned, Run, Runs};
 
@@ -49,9 +47,7 @@ pub fn load_graph<'a>(
 ) -> Result<Graph> {
     let mut graph = Graph { request: request(&run.input)?, ..Graph::default() };
     for step in steps {
-        let is_finished =
-            |said: &super::HandBack| said.outcome == Outcome::Done && !said.is_blocked();
-        if let Some(output) = step.output.as_ref().filter(|it| is_finished(&it.hand_back)) {
+        if let Some(output) = step.output.as_ref().filter(|it| it.hand_back.is_finished()) {
             // Its problems were told when it was handed in, and it is here only if they were forced.
             graph.take(&step.role, &step.produces, &runs.read(output)?);
         }

@@ -9,6 +9,9 @@ use serde_json::Value;
 use crate::config::yaml::{Document, Node};
 use crate::error::refuse;
 
+/// How well a claim is founded.
+pub const GRADES: [&str; 3] = ["grounded", "mixed", "speculative"];
+
 const SCOUTS: [&str; 8] = [
     "context",
     "user-value",

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::request::Request;
+use super::request::{GRADES, Request};
 use crate::role::artifact::slug;
 
 pub const CONTRARIAN: &str = "contrarian-analyst";
@@ -56,8 +56,7 @@ impl Voice {
         let mut rules = Vec::new();
         if !self.kinds.is_empty() {
             let mode = request.evidence_mode;
-            let grades = ["grounded", "mixed", "speculative"].into_iter();
-            let grades = grades.filter(|grade| !mode.allows(grade).is_empty());
+            let grades = GRADES.into_iter().filter(|grade| !mode.allows(grade).is_empty());
             let grades: Vec<_> = grades
                 .map(|grade| format!("{grade} ({})", mode.allows(grade).join(", ")))
                 .collect();

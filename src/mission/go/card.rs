@@ -97,7 +97,7 @@ fn may_have_nothing_to_do(runs: &Runs, run: &Run, step: &Planned) -> Result<bool
     let mut above = run.upstream(&step.id);
     // Each task of a plan has work of its own, whatever the tasks before it merged.
     above.retain(|each| each.name != step.name);
-    let mut outputs = above.iter().flat_map(|each| each.earlier.iter().chain(&each.output));
+    let mut outputs = above.iter().flat_map(|each| each.outputs());
     if outputs.any(|it| matches!(it.delivery, Some(Delivered::Merged { .. }))) {
         return Ok(true);
     }
@@ -106,7 +106,7 @@ fn may_have_nothing_to_do(runs: &Runs, run: &Run, step: &Planned) -> Result<bool
     };
     let mut are_clean = Vec::new();
     for output in above.iter().filter(is_audit).filter_map(|each| each.output.as_ref()) {
-        let handed_back = finding::in_json(&output.hand_back.findings.clone().into());
+        let handed_back = finding::in_list(&output.hand_back.findings);
         are_clean.push(
             finding::is_clean(&runs.read(output)?) && !handed_back.iter().any(Finding::is_open),
         );

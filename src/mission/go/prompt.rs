@@ -78,7 +78,7 @@ pub(super) fn inputs(runs: &Runs, run: &Run, guidance: &Guidance) -> Result<Vec<
         share = share * 9 / 10;
     }
     let shown = guidance.inputs.iter().zip(&texts).map(|(input, text)| {
-        let outputs = run.steps.iter().flat_map(|step| step.earlier.iter().chain(&step.output));
+        let outputs = run.outputs();
         let merge = outputs.filter(|it| it.path == input.path).find_map(|it| match &it.delivery {
             Some(Delivered::Merged { commit, .. }) => Some(commit),
             _ => None,

@@ -8,6 +8,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Bonus, Sureness};
+use crate::ids::RunId;
 use crate::ledger::record::RouteCard;
 use crate::mission::hand_back::Verdict;
 use crate::mission::{Run, RunState, Runs, Touch};
@@ -28,7 +29,7 @@ pub fn is_on() -> bool {
 /// One run.
 #[derive(Clone, Debug, Serialize)]
 pub struct Sample {
-    pub run: String,
+    pub run: RunId,
     pub route: RouteCard,
     pub escalations: usize,
     pub rejected_verdicts: usize,
@@ -44,11 +45,11 @@ pub fn load_samples(runs: &Runs) -> Result<Vec<Sample>> {
 
 impl Sample {
     fn of(run: &Run) -> Result<Self> {
-        let outputs = run.steps.iter().flat_map(|step| step.earlier.iter().chain(&step.output));
+        let outputs = run.outputs();
         let verdicts = outputs.map(|output| output.hand_back.verdict);
         let touches = run.interventions.iter().map(|(_, intervention)| intervention.kind);
         Ok(Self {
-            run: run.id.to_string(),
+            run: run.id.clone(),
             route: RouteCard::deserialize(&run.route)?,
             escalations: run.escalations.len(),
             rejected_verdicts: verdicts

@@ -3,19 +3,19 @@
 //! A project's `.roll/packs/<key>.yaml` is a new pack, or takes the place of the built-in one.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::Serialize;
 
 use super::cue::{Cue, Lexicon};
 use super::words;
 use crate::config::yaml::{Document, Node};
 use crate::error::refuse;
+use crate::mission::catalog::list_yaml;
 use crate::mission::{Catalog, Mission};
 use crate::role::builtin;
-use crate::{files, text};
+use crate::text;
 
 const SCHEMA: &str = "roll-pack/v1";
 /// The file that holds what all packs share.
@@ -251,19 +251,9 @@ fn parse_all(lexicon: &Lexicon, list: Option<Node>) -> Result<Vec<Cue>> {
 }
 
 fn load_own(root: &Path) -> Result<Vec<(String, Document)>> {
-    let folder = root.join(".roll/packs");
-    let unreadable = || format!("cannot read {}", folder.display());
     let mut own = Vec::new();
-    for entry in
-        files::if_present(fs::read_dir(&folder)).with_context(unreadable)?.into_iter().flatten()
-    {
-        let path = entry.with_context(unreadable)?.path();
-        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        let key = name.strip_suffix(".yaml").or(name.strip_suffix(".yml"));
-        if let Some(key) = key.filter(|key| !key.starts_with('.')) {
-            own.extend(Document::load(&path)?.map(|document| (text::one_line(key), document)));
-        }
+    for (name, path) in list_yaml(&root.join(".roll/packs"))? {
+        own.extend(Document::load(&path)?.map(|document| (text::one_line(&name), document)));
     }
-    own.sort_by(|a, b| a.0.cmp(&b.0));
     Ok(own)
 }

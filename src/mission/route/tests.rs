@@ -169,7 +169,7 @@ fn each_conflict_pass_finds_its_own_kind() {
 fn sample(suggested: &str, taken: &str, confidence: f64) -> Sample {
     let (suggested_pack, pack) = (Some(suggested.into()), Some(taken.into()));
     Sample {
-        run: String::new(),
+        run: "1".parse().unwrap(),
         route: RouteCard { suggested_pack, pack, confidence, ..RouteCard::default() },
         escalations: 0,
         rejected_verdicts: 0,

@@ -1,4 +1,6 @@
 //! What the ledger records of a run.
+//!
+//! The events are a stored format: a field may be added with a default, and none is renamed.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -98,6 +100,13 @@ pub struct Output {
     /// The errors that `--force` overruled.
     pub forced: Vec<String>,
     pub delivery: Option<Delivered>,
+}
+
+impl Output {
+    /// The file that the owner reads and edits: the project's own, or else the stored one.
+    pub fn original(&self) -> &str {
+        self.document.as_ref().unwrap_or(&self.path)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -73,7 +73,7 @@ impl Runs {
             let step = run.awaiting().ok_or_else(|| decide::nothing_to_approve(run))?;
             let mut text = String::new();
             for output in subjects(run, step) {
-                let approved = self.read_file(output.document.as_ref().unwrap_or(&output.path))?;
+                let approved = self.read_file(output.original())?;
                 // The steps that follow read the stored copy, so it must be what was approved.
                 files::replace(&self.workspace.root().join(&output.path), approved.as_bytes())?;
                 text += &approved;
@@ -89,12 +89,12 @@ impl Runs {
     /// Whether the document, and its stored copy, are still what the owner approved.
     pub(super) fn stands(&self, run: &Run, step: &Planned, approval: &str) -> Result<bool> {
         let (mut own, mut stored) = (String::new(), String::new());
-        let load = |path: &String| {
+        let load = |path: &str| {
             let file = files::load_text(&self.workspace.root().join(path), super::LARGEST_ARTIFACT);
             file.map(|file| file.map_or(String::new(), |file| file.text))
         };
         for output in subjects(run, step) {
-            own += &load(output.document.as_ref().unwrap_or(&output.path))?;
+            own += &load(output.original())?;
             stored += &load(&output.path)?;
         }
         Ok(fingerprint(&own) == approval && fingerprint(&stored) == approval)

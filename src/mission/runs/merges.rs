@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::Runs;
 use crate::board::{self, Merges};
 use crate::ids::CardId;
-use crate::mission::decide::moved;
+use crate::mission::decide::{completed, moved};
 use crate::mission::run::Event;
 use crate::mission::{Delivered, Planned, Run, StepState};
 
@@ -13,7 +13,7 @@ impl Runs {
     /// Checks each merge of the run and of its parts again, and says whether any has changed.
     pub fn recheck_merges(&self, run: &Run) -> Result<bool> {
         let mut has_changed = false;
-        for part in run.steps.iter().filter(|step| step.part.is_some() && step.attempt > 0) {
+        for part in run.begun_parts() {
             if let Some(child) = self.load_if_there(&run.child(part)?)? {
                 has_changed |= self.recheck_merges(&child)?;
             }
@@ -51,10 +51,8 @@ fn news(step: &Planned, stands: impl Fn(&CardId) -> bool) -> Vec<Event> {
             (Delivered::Undone { card, commit }, is_complete.then_some(fails))
         }
         Some(Delivered::Undone { card, commit }) if stands(&card) => {
-            let completes =
-                Event::Moved { step: id.clone(), to: StepState::Completed, reason: None };
             let was_complete = step.reason == Some(why(&card));
-            (Delivered::Merged { card, commit }, was_complete.then_some(completes))
+            (Delivered::Merged { card, commit }, was_complete.then(|| completed(id)))
         }
         _ => return Vec::new(),
     };

@@ -6,7 +6,7 @@ use anyhow::Result;
 use super::{New, Runs};
 use crate::error::Refusal;
 use crate::ids::RunId;
-use crate::mission::decide::{moved, send_back};
+use crate::mission::decide::{moved, released, send_back};
 use crate::mission::run::{Event, Start};
 use crate::mission::special::Scene;
 use crate::mission::{By, Planned, Run, RunState, StepState, Word, plan};
@@ -58,8 +58,7 @@ impl Runs {
 
     /// A part that has begun is as far as its own run is, unless the owner has blocked it.
     fn follow_child(&self, run: &Run, step: &Planned) -> Result<Vec<Event>> {
-        let is_waiting = step.state == StepState::Pending || step.held_by.is_some();
-        if step.part.is_none() || step.attempt == 0 || is_waiting {
+        if !step.has_child() || step.is_waiting() {
             return Ok(Vec::new());
         }
         let Some(child) = self.load_if_there(&run.child(step)?)? else { return Ok(Vec::new()) };
@@ -88,16 +87,12 @@ impl Runs {
     /// Whether it is the run of a part that has since been sent back.
     pub fn is_superseded(&self, run: &Run) -> Result<bool> {
         let Some(parent) = &run.parent else { return Ok(false) };
-        let parent = self.load(parent)?;
-        let is_live = |part: &&Planned| part.state != StepState::Pending && part.held_by.is_none();
-        let mut parts = parent.steps.iter().filter(is_live);
-        Ok(!parts.any(|part| parent.child(part).is_ok_and(|child| child == run.id)))
+        Ok(self.load(parent)?.part_for(&run.id).is_none_or(Planned::is_waiting))
     }
 
     /// The runs of the parts that have begun.
     pub fn children(&self, run: &Run) -> Result<Vec<Run>> {
-        let begun = run.steps.iter().filter(|step| step.part.is_some() && step.attempt > 0);
-        begun.map(|part| self.load(&run.child(part)?)).collect()
+        run.begun_parts().map(|part| self.load(&run.child(part)?)).collect()
     }
 
     /// Starts the run of a part that is about to begin. The caller holds the lock.
@@ -132,7 +127,7 @@ impl Runs {
 }
 
 fn news_of_child(child: &RunId, state: RunState) -> String {
-    format!("its run, {}, is {}", child, state)
+    format!("its run, {child}, is {state}")
 }
 
 /// Whether Roll gave this reason. The owner's own may well name the run too.
@@ -146,11 +141,7 @@ fn void(run: &Run, step: &Planned) -> Vec<Event> {
     let below = run.downstream(&step.id);
     let mut events = vec![Event::Approval { step: step.id.clone(), sha256: None }];
     let active = below.iter().filter(|each| each.state == StepState::Active);
-    events.extend(active.map(|each| Event::Moved {
-        step: each.id.clone(),
-        to: StepState::Pending,
-        reason: None,
-    }));
+    events.extend(active.map(|each| released(&each.id)));
     let mut steps = run.plan();
     for copy in below.iter().filter(|each| each.for_each.is_some_and(|it| it.is_late())) {
         if run.named(copy.name.as_str()).all(|each| each.output.is_none()) {

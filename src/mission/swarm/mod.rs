@@ -17,7 +17,7 @@ use super::audit::sources::{Sources, list_tracked};
 use super::finding::{self, Severity};
 use super::manifest::{Saved, create, project_name};
 use super::special::{Gate, Handed, Scene, Turn, Until};
-use super::{Delivered, Guidance, Item, Run, Runs, StepState};
+use super::{Delivered, Guidance, Item, Run, Runs, StepState, sheet};
 use crate::error::refuse;
 use crate::role::artifact::slug;
 use crate::workspace::Workspace;
@@ -79,7 +79,7 @@ pub fn load_findings(runs: &Runs, run: &Run) -> Result<Vec<Tracked>> {
     for wave in run.steps.chunk_by(|a, b| a.name == b.name) {
         let mut rounds = Vec::new();
         for (step, item) in wave.iter().filter_map(|step| Some((step, step.item.as_ref()?))) {
-            for (round, output) in step.earlier.iter().chain(&step.output).enumerate() {
+            for (round, output) in step.outputs().enumerate() {
                 let report = Report {
                     stage: step.stage.clone().unwrap_or_default(),
                     domain: item.id.clone(),
@@ -119,7 +119,7 @@ pub fn show_findings(Scene { runs, run, step }: &Scene, guidance: &mut Guidance)
 fn still_open(runs: &Runs, run: &Run, severity: Severity) -> Result<Option<String>> {
     let all = load_findings(runs, run)?;
     let open: Vec<String> =
-        all.iter().filter(|it| it.blocks(severity)).map(Tracked::line).collect();
+        all.iter().filter(|it| it.finding.is_open_at(severity)).map(Tracked::line).collect();
     Ok((!open.is_empty()).then(|| format!("still open: {}", open.join("; "))))
 }
 
@@ -150,7 +150,7 @@ pub fn find_faults(runs: &Runs, run: &Run) -> Result<Vec<String>> {
 
 /// Nobody recommends shipping what is not fit to.
 pub fn check_advice(Scene { runs, run, .. }: &Scene, handed: &Handed) -> Result<Vec<String>> {
-    let advice = super::brainstorm::sheet::section(handed.text, "recommendation");
+    let advice = sheet::section(handed.text, "recommendation");
     let says_ship =
         advice.first().is_some_and(|it| slug(&it.text).split('-').next() == Some("ship"));
     let faults = if says_ship { find_faults(runs, run)? } else { Vec::new() };

@@ -5,7 +5,7 @@
 
 use serde::Serialize;
 
-use crate::mission::finding::{Finding, Severity, Status};
+use crate::mission::finding::{Finding, Status};
 
 /// What one domain reported in one wave.
 pub struct Report {
@@ -26,11 +26,6 @@ pub struct Tracked {
 }
 
 impl Tracked {
-    /// Whether it is open and `severity` or worse. One without a severity may be.
-    pub fn blocks(&self, severity: Severity) -> bool {
-        self.finding.is_open() && self.finding.severity.is_none_or(|own| own <= severity)
-    }
-
     pub fn line(&self) -> String {
         let Finding { id, title, .. } = &self.finding;
         let id = id.as_ref().filter(|id| !title.contains(*id)).map(|id| format!("{id} "));
@@ -71,7 +66,7 @@ pub fn tally<'a>(reports: Vec<Report>, owner: impl Fn(&str) -> Option<&'a str>) 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::mission::finding::in_artifact;
+    use crate::mission::finding::{Severity, in_artifact};
 
     /// Whether a high finding in the backend's file is open after these waves.
     fn is_open(waves: &[(&str, bool, &str)]) -> bool {
@@ -83,7 +78,7 @@ mod tests {
         };
         let all = tally(waves.iter().map(report).collect(), |_| Some("backend"));
         assert_eq!((all.len(), all[0].domain.as_str()), (1, "backend"));
-        all[0].blocks(Severity::High)
+        all[0].finding.is_open_at(Severity::High)
     }
 
     #[test]

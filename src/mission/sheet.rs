@@ -1,5 +1,5 @@
-//! Reads a brainstorm's artifacts, which all have one shape: sections of items, where an item may
-//! start with tags, as in `- [UV-2, unsupported] Nobody was asked.`
+//! Reads a section of an artifact as a list of items. An item may start with tags, as in
+//! `- [UV-2, unsupported] Nobody was asked.`
 //!
 //! In JSON a section is a key, and an item is such a text, or an object with a `text` whose other
 //! values are the tags.

@@ -1,0 +1,146 @@
+//! Makes a run from its events. Nothing else changes one.
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::{Event, Note, Planned, Run, Start, StepState};
+use crate::ids::{RunId, StepId};
+use crate::mission::Step;
+
+impl Run {
+    pub fn new(id: RunId, at: Timestamp, start: Start) -> Self {
+        let Start { schema: _, task, mission, steps, input, route, parent, kept_by, base, test } =
+            start;
+        Self {
+            id,
+            task,
+            mission,
+            input,
+            route,
+            parent,
+            kept_by,
+            base,
+            test,
+            started: at,
+            updated: at,
+            steps: steps.into_iter().map(Planned::new).collect(),
+            escalations: Vec::new(),
+            interventions: Vec::new(),
+            notes: Vec::new(),
+            loops: Vec::new(),
+            is_paused: false,
+            events: 1,
+        }
+    }
+
+    /// The run after `events`.
+    pub fn after(mut self, events: impl IntoIterator<Item = (Timestamp, Event)>) -> Result<Self> {
+        for (at, event) in events {
+            self.apply(at, event)?;
+            (self.updated, self.events) = (at, self.events + 1);
+        }
+        self.hold_what_cannot_start();
+        Ok(self)
+    }
+
+    fn apply(&mut self, at: Timestamp, event: Event) -> Result<()> {
+        match event {
+            Event::Started(_) => anyhow::bail!("the run {} starts twice", self.id),
+            Event::Replanned { steps } => {
+                let mut old = std::mem::take(&mut self.steps);
+                for step in steps {
+                    let kept = old.iter().position(|each| each.id == step.id);
+                    self.steps.push(match kept {
+                        Some(kept) => Planned { step, ..old.swap_remove(kept) },
+                        None => Planned::new(step),
+                    });
+                }
+            }
+            Event::Began { step, by, tree } => {
+                let step = self.step_mut(&step)?;
+                step.move_to(StepState::Active, None);
+                (step.by, step.tree, step.attempt) = (Some(by), tree, step.attempt + 1);
+            }
+            Event::Carded { step, card } => self.step_mut(&step)?.card = Some(card),
+            Event::HandedIn { step, output } => {
+                let step = self.step_mut(&step)?;
+                step.earlier.extend(step.output.replace(*output));
+                step.rounds += 1;
+            }
+            Event::Rechecked { step, delivery } => {
+                if let Some(output) = &mut self.step_mut(&step)?.output {
+                    output.delivery = Some(delivery);
+                }
+            }
+            Event::Moved { step, to, reason } => self.step_mut(&step)?.move_to(to, reason),
+            Event::Reset { step, feedback, afresh } => {
+                self.loops.retain(|_| !afresh);
+                let step = self.step_mut(&step)?;
+                step.move_to(StepState::Pending, None);
+                // A card whose work was never handed in may still be the one that delivers it.
+                step.card.take_if(|_| step.output.as_ref().is_some_and(|it| it.delivery.is_some()));
+                step.earlier.extend(step.output.take());
+                (step.approval, step.tree) = (None, None);
+                step.feedback = feedback;
+                step.rounds = if afresh { 0 } else { step.rounds };
+            }
+            Event::Approval { step, sha256 } => self.step_mut(&step)?.approval = sha256,
+            Event::Escalated(escalation) => {
+                self.loops
+                    .extend(escalation.step.clone().filter(|_| !escalation.reopened.is_empty()));
+                self.escalations.push((at, escalation));
+            }
+            Event::Intervened(intervention) => self.interventions.push((at, intervention)),
+            Event::Noted { step, key, value } => self.notes.push(Note { step, key, value }),
+            Event::Paused => self.is_paused = true,
+            Event::Resumed => self.is_paused = false,
+        }
+        Ok(())
+    }
+
+    fn hold_what_cannot_start(&mut self) {
+        for at in 0..self.steps.len() {
+            let step = &self.steps[at];
+            if !step.is_waiting() {
+                continue;
+            }
+            let needs = self.needs_of(step);
+            let is_excused = step.despite_gaps && needs.iter().any(|need| !need.state.is_stuck());
+            let stuck = needs.iter().find(|need| need.state.is_stuck() && !is_excused);
+            let holder = stuck.map(|need| need.held_by.clone().unwrap_or(need.id.clone()));
+            let step = &mut self.steps[at];
+            step.state = if holder.is_some() { StepState::Blocked } else { StepState::Pending };
+            step.reason = holder.as_ref().map(|holder| format!("it waits on `{holder}`"));
+            step.held_by = holder;
+        }
+    }
+
+    fn step_mut(&mut self, id: &StepId) -> Result<&mut Planned> {
+        let at = self.number(&self.step(id)?.id);
+        Ok(&mut self.steps[at])
+    }
+}
+
+impl Planned {
+    fn new(step: Step) -> Self {
+        Self {
+            step,
+            state: StepState::Pending,
+            reason: None,
+            held_by: None,
+            by: None,
+            attempt: 0,
+            rounds: 0,
+            tree: None,
+            card: None,
+            output: None,
+            earlier: Vec::new(),
+            feedback: None,
+            approval: None,
+        }
+    }
+
+    fn move_to(&mut self, state: StepState, reason: Option<String>) {
+        (self.state, self.reason, self.held_by) = (state, reason, None);
+    }
+}
