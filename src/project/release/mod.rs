@@ -9,6 +9,7 @@ mod land;
 mod manifest;
 mod notes;
 mod plan;
+mod series;
 mod tag;
 mod verify;
 mod version;

@@ -12,7 +12,7 @@ use crate::backlog::Status;
 use crate::board::Stores;
 use crate::error::refuse;
 use crate::forge::host::PullState;
-use crate::git::{Tag, names};
+use crate::git::names;
 use crate::ids::{CardId, CardKind, Oid};
 use crate::process::{Secrets, Stop};
 use crate::slot::Slots;
@@ -71,37 +71,6 @@ pub struct Plan {
     /// Whether the release that was under way has lost all its cards.
     pub(super) is_called_off: bool,
     pub(super) manifests: Manifests,
-}
-
-/// The tags that name versions, here and on origin.
-pub(super) struct Tags {
-    pub ours: Vec<Tag>,
-    pub theirs: Vec<Tag>,
-}
-
-impl Tags {
-    /// Origin's come first, since they are the ones that others have seen.
-    pub fn all(&self) -> impl DoubleEndedIterator<Item = (Name, &Tag)> {
-        self.theirs.iter().chain(&self.ours).filter_map(|tag| Some((Name::parse(&tag.name)?, tag)))
-    }
-
-    /// The highest version among `commits`, which are newest first, in the series of `like`, or
-    /// else of the `v` and bare tags, or else of the newest tag.
-    pub fn highest_in(&self, commits: &[Oid], like: Option<&Name>) -> Option<(Name, Oid)> {
-        let ages: HashMap<&Oid, usize> = commits.iter().zip(0..).collect();
-        let tags = || self.all().filter(|(_, tag)| ages.contains_key(&tag.commit));
-        let newest = tags()
-            .min_by_key(|(name, tag)| (!name.is_plain(), ages[&tag.commit], name.prefix.len()));
-        let like = like.cloned().or(newest.map(|(name, _)| name))?;
-        let series = tags().rev().filter(|(name, _)| name.is_in_series_of(&like));
-        let highest = series.max_by(|one, other| one.0.version.cmp(&other.0.version));
-        highest.map(|(name, tag)| (name, tag.commit.clone()))
-    }
-
-    /// The tag for the same release as `name`, however it is spelt.
-    pub fn find(&self, name: &Name) -> Option<(Name, &Tag)> {
-        self.all().find(|(other, _)| other.version == name.version && other.is_in_series_of(name))
-    }
 }
 
 impl Releaser {
@@ -244,16 +213,6 @@ impl Releaser {
         Ok(pull.filter(|pull| pull.head == pending.commit).map(|pull| pull.state))
     }
 
-    /// Origin's tags are copied to Roll's own refs, and the owner's stay as they are.
-    pub(super) fn fetch_tags(&self) -> Result<Tags> {
-        let (copies, mut theirs) = (names::fetched(names::TAGS), Vec::new());
-        if let Some(remote) = &self.forge.remote {
-            remote.fetch(&[(format!("{}*", names::TAGS), format!("{copies}*"))])?;
-            theirs = self.repo().list_tags_in(&copies)?;
-        }
-        Ok(Tags { ours: self.repo().list_tags_in(names::TAGS)?, theirs })
-    }
-
     /// The cards whose standing merges are among `commits`, which are newest first.
     pub(super) fn list_cards(&self, stores: &Stores, commits: &[Oid]) -> Result<Vec<Shipped>> {
         let Stores { backlog, history, facts, .. } = stores;
@@ -297,39 +256,6 @@ mod tests {
 
     fn name(text: &str) -> Name {
         Name::parse(text).unwrap()
-    }
-
-    /// Each tag is on a commit of its own, and the first is the newest.
-    fn tagged(names: &[&str]) -> (Tags, Vec<Oid>) {
-        let commits: Vec<Oid> =
-            (1..=names.len()).map(|n| format!("{n:040}").parse().unwrap()).collect();
-        let ours = names.iter().zip(&commits).map(|(name, commit)| Tag {
-            name: (*name).to_owned(),
-            object: commit.clone(),
-            commit: commit.clone(),
-        });
-        (Tags { ours: ours.collect(), theirs: Vec::new() }, commits)
-    }
-
-    #[test]
-    fn an_unrelated_tag_does_not_take_over_the_series() {
-        for (names, own, wanted) in [
-            (&["deploy-2026.12.25", "v1.2.0"][..], "", "v1.2.0"),
-            (&["deploy-2026.12.25", "1.2.0", "v1.1.0"], "", "1.2.0"),
-            (&["v9.0.0", "shop-v1.1.0", "shop-v1.0.0"], "shop-v1.0.0", "shop-v1.1.0"),
-            (&["shop-1.0.0", "old-3.0.0"], "", "shop-1.0.0"),
-        ] {
-            let (tags, commits) = tagged(names);
-            let (found, _) = tags.highest_in(&commits, Name::parse(own).as_ref()).unwrap();
-            assert_eq!(found, name(wanted));
-        }
-    }
-
-    #[test]
-    fn a_version_is_taken_however_its_tag_is_spelt() {
-        let (tags, _) = tagged(&["1.3.0", "v1.4", "deploy-1.5.0"]);
-        let found = ["v1.3.0", "v1.4.0", "v1.5.0"].map(|it| Some(tags.find(&name(it))?.0));
-        assert_eq!(found, [Some(name("1.3.0")), Some(name("v1.4")), None]);
     }
 
     #[test]

@@ -52,6 +52,11 @@ impl Name {
         matches!(self.prefix.as_str(), "" | "v")
     }
 
+    /// As in `2026.12.25`.
+    pub fn starts_with_year(&self) -> bool {
+        self.version.major >= 2000
+    }
+
     /// Whether both count the releases of one thing. Projects do add or drop the `v`.
     pub fn is_in_series_of(&self, other: &Self) -> bool {
         let stem = |name: &Self| name.prefix.trim_end_matches('v').to_owned();
