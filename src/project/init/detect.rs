@@ -10,6 +10,8 @@ use serde_json::Value;
 use crate::error::refuse;
 use crate::files::{self, MIB};
 
+const SIZE_LIMIT: u64 = 16 * MIB;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Toolchain {
     /// As in `Rust`.
@@ -58,9 +60,11 @@ impl Project<'_> {
         if !self.has(name) {
             return Ok(String::new());
         }
-        match files::load_text(&self.0.join(name), 16 * MIB) {
+        let path = self.0.join(name);
+        match files::load_text(&path, SIZE_LIMIT) {
             Ok(file) => Ok(file.unwrap_or_default().text),
-            Err(error) => match fs::read(self.0.join(name)) {
+            Err(error) if path.metadata()?.len() > SIZE_LIMIT => Err(error),
+            Err(error) => match fs::read(&path) {
                 Ok(bytes) => Ok(String::from_utf8_lossy(&bytes).into_owned()),
                 Err(_) => Err(error),
             },
@@ -281,6 +285,18 @@ mod tests {
         );
         let setup = "python3 -m venv .venv && .venv/bin/pip install -r requirements.txt pytest";
         finds(&[("requirements.txt", "flask")], ".venv/bin/python -m pytest", setup);
+    }
+
+    #[test]
+    fn a_file_may_have_any_encoding_but_not_any_size() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("Makefile");
+        files::replace(&path, b"# caf\xe9\ntest:\n").unwrap();
+        assert_eq!(detect(folder.path()).unwrap().test.as_deref(), Some("make test"));
+
+        fs::File::create(&path).unwrap().set_len(SIZE_LIMIT + 1).unwrap();
+        let error = detect(folder.path()).unwrap_err().to_string();
+        assert!(error.ends_with("larger than the limit of 16 MiB"), "{error}");
     }
 
     #[test]
