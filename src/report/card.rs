@@ -127,6 +127,7 @@ fn explain(stores: &Stores, board: &Board, card: &Card) -> String {
                 }
             })
         }
+        (_, Some(why)) if card.owners_words().is_some() => why.clone(),
         (_, Some(why)) => shown(why.clone()),
         (State::Done, None) => match (&card.delivery, stores.history.mention(id)) {
             (Some(delivery), _) => t!("{base} has its merge, {}", delivery.commit.short()),
