@@ -1,13 +1,14 @@
 //! The sample project that `roll demo` delivers.
 
-use std::fs::Permissions;
+use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use include_dir::{Dir, DirEntry};
 
+use super::sample;
 use crate::backlog::{self, Backlog};
+use crate::config::policy;
 use crate::error::refuse;
 use crate::git::Repo;
 use crate::process::Confinement;
@@ -40,30 +41,21 @@ pub fn create(folder: Option<&Path>) -> Result<Workspace> {
         Some(folder) => std::path::absolute(folder)?,
     };
     let root = folder.join("tally");
-    let sample = templates::builtin_folder("demo").context("the demo is not in this build")?;
-    unpack(sample, sample.path(), &root)?;
-    let mut policy = std::fs::read_to_string(root.join(crate::config::policy::FILE))?;
+    let top = templates::builtin_folder("demo").context("the demo is not in this build")?;
+    for (path, content) in sample::list_files(top)? {
+        let path = root.join(path);
+        files::replace(&path, content)?;
+        if content.starts_with(b"#!") {
+            fs::set_permissions(path, Permissions::from_mode(0o755))?;
+        }
+    }
     if Confinement::available().is_none() {
-        policy += "sandbox: {mode: off}\n";
-        files::replace(&root.join(crate::config::policy::FILE), policy.as_bytes())?;
+        let path = root.join(policy::FILE);
+        let policy = fs::read_to_string(&path)? + "sandbox: {mode: off}\n";
+        files::replace(&path, policy.as_bytes())?;
     }
     Repo::create(&root, "main", &GIT_SETTINGS, "Start a till that adds up baskets")?;
     Workspace::open(&root, folder.join("roll-home"))
-}
-
-/// Hidden files are stored with `dot-` for their dot, so that they do not act on Roll's own tree.
-fn unpack(folder: &Dir, top: &Path, root: &Path) -> Result<()> {
-    folder.entries().iter().try_for_each(|entry| match entry {
-        DirEntry::Dir(folder) => unpack(folder, top, root),
-        DirEntry::File(file) => {
-            let path = file.path().strip_prefix(top)?.to_string_lossy().replace("dot-", ".");
-            files::replace(&root.join(&path), file.contents())?;
-            if file.contents().starts_with(b"#!") {
-                std::fs::set_permissions(root.join(path), Permissions::from_mode(0o755))?;
-            }
-            Ok(())
-        }
-    })
 }
 
 pub fn list_pages(workspace: &Workspace) -> Result<Vec<PathBuf>> {

@@ -8,6 +8,7 @@ pub mod init;
 pub mod next;
 pub mod release;
 pub mod rigs;
+mod sample;
 pub mod setup;
 pub mod trial;
 pub mod update;

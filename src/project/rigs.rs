@@ -74,7 +74,7 @@ pub struct Rig {
     pub state: State,
     pub why: String,
     /// Whether the CLI has credentials, if it can say.
-    pub logged_in: Option<bool>,
+    logged_in: Option<bool>,
     /// When its model was asked, and what that cost.
     pub asked: Option<Timestamp>,
     pub cost: Option<Money>,
@@ -95,7 +95,7 @@ pub fn probe(
     before_paying: &mut dyn FnMut(&Agent),
 ) -> Result<Vec<Rig>> {
     let path = workspace.state_dir().join(KEPT);
-    let kept = load_kept(&path, refresh)?;
+    let kept = if refresh { Vec::new() } else { load_kept(&path)? };
     let (slots, stop) = (Slots::open(workspace)?, Stop::on_signals()?);
     let caller = Caller { workspace, roster, prices, secrets: slots.secrets() };
     let tip = Base::find(workspace)?.tip(&workspace.repo)?;
@@ -132,7 +132,7 @@ pub fn probe(
 
 /// What can be known with no money, no slot and no project. `state_dir` is the project's.
 pub fn look(roster: &Roster, state_dir: Option<&Path>, confined: bool) -> Result<Vec<Rig>> {
-    let kept = state_dir.map(|folder| load_kept(&folder.join(KEPT), false)).transpose()?;
+    let kept = state_dir.map(|folder| load_kept(&folder.join(KEPT))).transpose()?;
     let mut rigs = Vec::new();
     for (mut rig, agent) in configured(roster) {
         if let Some(agent) = agent.filter(|agent| agent.adapter() != COMMAND) {
@@ -147,10 +147,7 @@ pub fn look(roster: &Roster, state_dir: Option<&Path>, confined: bool) -> Result
     Ok(rigs)
 }
 
-fn load_kept(path: &Path, refresh: bool) -> Result<Vec<Rig>> {
-    if refresh {
-        return Ok(Vec::new());
-    }
+fn load_kept(path: &Path) -> Result<Vec<Rig>> {
     let Some(file) = files::load_text(path, MIB)? else { return Ok(Vec::new()) };
     let why = match serde_json::from_str::<Kept>(&file.text) {
         Ok(kept) if kept.schema == SCHEMA => return Ok(kept.rigs),

@@ -11,7 +11,7 @@ use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 pub use self::clients::{Client, find_clients};
@@ -231,15 +231,4 @@ fn find_block(path: &Path, text: &str, marks: [&str; 2]) -> Result<Option<Range<
             format!("leave one `{}` and one `{}` after it, or neither", marks[0], marks[1]),
         )),
     }
-}
-
-/// Removes each of these folders that is empty, the deepest first.
-fn remove_empty<'a>(folders: impl DoubleEndedIterator<Item = &'a PathBuf>) -> Result<()> {
-    for folder in folders.rev().filter(|folder| folder.is_dir() && !folder.is_symlink()) {
-        let unreadable = || format!("cannot remove {}", folder.display());
-        if fs::read_dir(folder).with_context(unreadable)?.next().is_none() {
-            fs::remove_dir(folder).with_context(unreadable)?;
-        }
-    }
-    Ok(())
 }

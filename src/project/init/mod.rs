@@ -9,7 +9,7 @@ pub mod missions;
 pub mod record;
 mod scaffold;
 
-pub use detect::{Toolchain, detect};
+pub use detect::Toolchain;
 pub use scaffold::Scaffold;
 
 use std::fs;
@@ -19,6 +19,7 @@ use anyhow::{Context, Result, bail};
 use serde::Serialize;
 use serde_json::json;
 
+use self::detect::detect;
 use self::record::Record;
 use crate::config::agents::Roster;
 use crate::config::policy::{self, ForgeKind, Policy};
@@ -35,7 +36,8 @@ use crate::workspace::Workspace;
 use crate::{backlog, text};
 
 pub const WORKFLOW: &str = ".github/workflows/roll.yml";
-const AGENTS_MARK: &str = "<!-- roll:project:begin -->";
+/// They stand around Roll's block in the project's `AGENTS.md`.
+pub const PROJECT_MARKS: [&str; 2] = ["<!-- roll:project:begin -->", "<!-- roll:project:end -->"];
 
 #[derive(Default)]
 pub struct Wishes {
@@ -93,14 +95,10 @@ pub fn survey(folder: &Path, home: &Path, wishes: &Wishes) -> Result<Survey> {
     let policy = Policy::load(root)?;
     let scaffold = wishes.scaffold.or(is_empty(root)?.then_some(Scaffold::Shell));
     let mut survey = Survey {
-        root: root.to_owned(),
         toolchain: choose_toolchain(root, &policy, scaffold, wishes.test.as_deref())?,
         base: workspace.as_ref().map(Base::find).transpose()?.map(|base| base.branch),
-        forge: "local",
-        builder: None,
-        reviewer: None,
-        changes: Vec::new(),
         notes: policy.warnings.clone(),
+        ..Survey::blank(root)
     };
     for (path, text) in scaffold.map(|it| it.files(root)).transpose()?.unwrap_or_default() {
         survey.create(&path, text);
@@ -111,7 +109,7 @@ pub fn survey(folder: &Path, home: &Path, wishes: &Wishes) -> Result<Survey> {
     survey.create(backlog::FILE, backlog::EMPTY_BACKLOG.to_owned());
     survey.plan_agents_file()?;
     if wishes.github_workflow {
-        survey.plan_workflow(&policy, &settings)?;
+        survey.plan_workflow(&policy, settings)?;
     }
     if survey.toolchain.test.is_none() {
         survey.notes.push("found no test command, and Roll merges nothing untested; name one with `--test COMMAND`, or start a project here with `--template`".to_owned());
@@ -163,6 +161,19 @@ struct ForgeSettings {
 }
 
 impl Survey {
+    fn blank(root: &Path) -> Self {
+        Self {
+            root: root.to_owned(),
+            toolchain: Toolchain::default(),
+            base: None,
+            forge: "local",
+            builder: None,
+            reviewer: None,
+            changes: Vec::new(),
+            notes: Vec::new(),
+        }
+    }
+
     fn has(&self, path: &str) -> bool {
         let path = self.root.join(path);
         path.exists() || path.is_symlink()
@@ -309,13 +320,13 @@ impl Survey {
         if !path.canonicalize()?.starts_with(self.root.canonicalize()?) {
             self.notes
                 .push(format!("{name} links to a file outside the project, so it is left alone"));
-        } else if !old.text.contains(AGENTS_MARK) {
+        } else if !old.text.contains(PROJECT_MARKS[0]) {
             self.append(name, &old.text, block);
         }
         Ok(())
     }
 
-    fn plan_workflow(&mut self, policy: &Policy, forge: &ForgeSettings) -> Result<()> {
+    fn plan_workflow(&mut self, policy: &Policy, forge: ForgeSettings) -> Result<()> {
         if forge.keep_local || policy.forge.is_some_and(|kind| kind != ForgeKind::Github) {
             bail!(refuse(
                 format!(

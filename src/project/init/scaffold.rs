@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use include_dir::{Dir, DirEntry};
 
 use super::Toolchain;
+use crate::project::sample;
 use crate::templates;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -37,20 +37,8 @@ impl Scaffold {
         let top =
             templates::builtin_folder(&folder).context("that scaffold is not in this build")?;
         let mut found = vec![("README.md".to_owned(), format!("# {name}\n"))];
-        let mut folders: Vec<&Dir> = vec![top];
-        while let Some(folder) = folders.pop() {
-            for entry in folder.entries() {
-                match entry {
-                    DirEntry::Dir(folder) => folders.push(folder),
-                    DirEntry::File(file) => {
-                        // Stored under other names, so that they do not act on Roll's own tree.
-                        let path = file.path().strip_prefix(top.path())?.to_string_lossy();
-                        let path = path.trim_end_matches(".in").replace("dot-", ".");
-                        let text = String::from_utf8_lossy(file.contents());
-                        found.push((path, text.replace("@name@", &name)));
-                    }
-                }
-            }
+        for (path, content) in sample::list_files(top)? {
+            found.push((path, String::from_utf8_lossy(content).replace("@name@", &name)));
         }
         Ok(found)
     }

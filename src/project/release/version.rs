@@ -7,6 +7,7 @@ use regex::Regex;
 use semver::Version;
 
 use crate::git::names;
+use crate::text::pattern;
 
 /// A version with what its tag puts before it, such as `v` or `shop-v`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,12 +33,9 @@ impl Name {
     /// `None` for a tag that names no version, and for text that git would not take as a tag.
     pub fn parse(text: &str) -> Option<Self> {
         static WHOLE: LazyLock<Regex> = LazyLock::new(|| {
-            let pattern =
-                r"^((?:[A-Za-z@][A-Za-z0-9_@/-]*?)??)([0-9]+\.[0-9]+\.[0-9]+(?:[-+].+)?)$";
-            Regex::new(pattern).expect("a valid pattern")
+            pattern(r"^((?:[A-Za-z@][A-Za-z0-9_@/-]*?)??)([0-9]+\.[0-9]+\.[0-9]+(?:[-+].+)?)$")
         });
-        static SHORT: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"^(v?)([0-9]+\.[0-9]+)$").expect("a valid pattern"));
+        static SHORT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(v?)([0-9]+\.[0-9]+)$"));
         let (found, missing) = match WHOLE.captures(text) {
             Some(found) => (found, ""),
             None => (SHORT.captures(text)?, ".0"),

@@ -4,17 +4,18 @@
 //! ledger and a scaffolded project's own files always stay.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use super::{MARKS, Place, Record, Written, find_block, fingerprint, remove_empty};
+use super::{MARKS, Place, Record, Written, find_block, fingerprint};
+use crate::backlog;
 use crate::error::describe;
 use crate::files::{self, MIB, Text};
-use crate::project::init::{hooks, missions, record};
+use crate::project::init::{PROJECT_MARKS, hooks, missions, record};
 use crate::workspace::digest;
 
-const PROJECT_MARKS: [&str; 2] = ["<!-- roll:project:begin -->", "<!-- roll:project:end -->"];
 const EDITED: &str = "you have edited it";
 
 pub enum Undo {
@@ -78,8 +79,19 @@ impl Plan {
                 Undo::Keep(_) => {}
             }
         }
-        remove_empty(self.folders.iter())
+        remove_empty(&self.folders)
     }
+}
+
+/// Removes each of these folders that is empty, the deepest first.
+fn remove_empty(folders: &BTreeSet<PathBuf>) -> Result<()> {
+    for folder in folders.iter().rev().filter(|folder| folder.is_dir() && !folder.is_symlink()) {
+        let unreadable = || format!("cannot remove {}", folder.display());
+        if fs::read_dir(folder).with_context(unreadable)?.next().is_none() {
+            fs::remove_dir(folder).with_context(unreadable)?;
+        }
+    }
+    Ok(())
 }
 
 fn keep(why: &str) -> Option<Undo> {
@@ -129,7 +141,7 @@ fn undo_init(root: &Path, name: &str, record: &record::Record) -> Result<Option<
             true => Some(Undo::Rewrite(settings.text()?)),
             false => None,
         });
-    } else if name == ".roll/backlog.md" || name.starts_with(".roll/features/") {
+    } else if name == backlog::FILE || name.starts_with(".roll/features/") {
         return Ok(keep("it is your backlog"));
     } else if is_created && !is_rolls {
         return Ok(keep("it is part of your project"));

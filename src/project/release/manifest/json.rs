@@ -8,6 +8,7 @@ use regex::Regex;
 use serde::de::IgnoredAny;
 
 use super::{Declaration, Files, unreadable};
+use crate::text::pattern;
 
 const FILE: &str = "package.json";
 
@@ -24,9 +25,8 @@ pub fn find(files: &Files) -> Result<Option<Declaration>> {
 
 /// The inside of the string at `keys`. Serde has no positions, so this walks the valid text itself.
 fn locate(files: &Files, path: &str, keys: &[&str]) -> Result<Option<Range<usize>>> {
-    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#""((?:[^"\\]|\\.)*)"([ \t\r\n]*:)?|[\[\]{}]"#).expect("a valid pattern")
-    });
+    static TOKEN: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#""((?:[^"\\]|\\.)*)"([ \t\r\n]*:)?|[\[\]{}]"#));
     let Some(text) = files.get(path).map(|file| &file.text) else { return Ok(None) };
     serde_json::from_str::<IgnoredAny>(text)
         .map_err(|error| unreadable(path, error.line(), &error.to_string()))?;
