@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::ops::Deref;
 
 use anyhow::Result;
+use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -86,6 +87,11 @@ impl Cycle {
         matches!(self.outcome, Outcome::Merged | Outcome::Failed)
     }
 
+    /// The time that it is counted at: its end, or its start while it is open.
+    pub fn moment(&self) -> Timestamp {
+        self.ended.unwrap_or(self.started)
+    }
+
     pub fn card_name(&self) -> &str {
         self.card.as_ref().map_or("?", |card| card.as_str())
     }
@@ -144,7 +150,7 @@ pub struct Counts {
     pub cycles: usize,
     pub merged: usize,
     pub failed: usize,
-    pub causes: BTreeMap<&'static str, usize>,
+    causes: BTreeMap<&'static str, usize>,
 }
 
 impl Counts {

@@ -5,7 +5,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::screen::{cost, plain, quiet, said, table};
+use super::screen::{cost_part, plain, quiet, said, table};
 use super::status::Loop;
 use super::{Clock, Line, Tone, cycle};
 use crate::engine::live::{self, Doing, Job};
@@ -57,11 +57,7 @@ impl Live {
     }
 
     fn state(&self) -> Loop {
-        match (&self.pause, self.is_alive) {
-            (Some(_), _) => Loop::Paused,
-            (None, true) => Loop::Running,
-            (None, false) => Loop::Idle,
-        }
+        Loop::of(self.pause.as_ref(), self.is_alive)
     }
 
     /// The card that is landing, and then those that wait for their turn.
@@ -104,7 +100,7 @@ impl Live {
         let figures = [
             plain(t!("{} merged", self.count(Outcome::Merged))),
             plain(t!("{} failed", self.count(Outcome::Failed))),
-            plain(self.spend.usd().map_or(t!("cost ?"), |_| cost(&self.spend))),
+            cost_part(&self.spend),
         ];
         Line::default().parts([state].into_iter().chain(last).chain(figures))
     }

@@ -197,7 +197,7 @@ impl Item {
             folder.join(&last.id).join(format!("{}-review.html", brief.id))
         });
         let link = page.filter(|page| workspace.root().join(page).is_file()).and_then(|page| {
-            let below = page.strip_prefix(".roll").into_iter().next()?.to_str()?;
+            let below = page.strip_prefix(".roll").ok()?.to_str()?;
             Some(format!("../../{}", utf8_percent_encode(below, IN_A_PATH)))
         });
         let spend: Spend = all.iter().map(|cycle| cycle.spend).sum();
@@ -216,7 +216,7 @@ impl Item {
                 "why": last.why(),
                 "facts": facts.join(" · "),
                 "command": has_logs.then(|| format!("roll loop log {}", last.id)),
-                "time": clock.moment(last.ended.unwrap_or(last.started)),
+                "time": clock.moment(last.moment()),
                 "cost": cost(&spend),
             })
         });

@@ -11,7 +11,6 @@ use crate::ids::CardId;
 use crate::lang::t;
 use crate::ledger::Outcome;
 use crate::ledger::event::Awaited;
-
 use crate::workspace::Workspace;
 
 /// The most pressing first.

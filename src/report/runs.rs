@@ -17,7 +17,7 @@ pub struct Run {
     pub started: Timestamp,
     /// `None` while it goes on, and when it was killed.
     pub ended: Option<(Timestamp, Summary)>,
-    pub is_running: bool,
+    is_running: bool,
     /// Those that it ended, and those that it started and left open.
     pub cycles: Vec<Cycle>,
     pub spend: Spend,
@@ -28,10 +28,9 @@ pub fn load(workspace: &Workspace, ledger: &Ledger, count: u32) -> Result<Vec<Ru
     let starts = ledger.latest("run_started", count)?;
     let Some(first) = starts.last() else { return Ok(Vec::new()) };
     let (ends, is_alive) = (ledger.latest("run_ended", count)?, workspace.loop_is_alive()?);
-    let moment = |cycle: &Cycle| cycle.ended.unwrap_or(cycle.started);
     let mut cycles = cycles::load(workspace, ledger.past(first.at)?)?;
     cycles.retain(|cycle| !cycle.is_imported);
-    cycles.sort_by_key(moment);
+    cycles.sort_by_key(Cycle::moment);
 
     let (mut runs, mut ends, mut next) = (Vec::new(), ends.into_iter().peekable(), Timestamp::MAX);
     for start in &starts {
@@ -43,8 +42,8 @@ pub fn load(workspace: &Workspace, ledger: &Ledger, count: u32) -> Result<Vec<Ru
             Some((at, _)) => at.checked_add(jiff::SignedDuration::from_millis(1))?,
             None => next,
         };
-        let mut own = cycles.split_off(cycles.partition_point(|cycle| moment(cycle) < start.at));
-        own.retain(|cycle| moment(cycle) < until);
+        let mut own = cycles.split_off(cycles.partition_point(|cycle| cycle.moment() < start.at));
+        own.retain(|cycle| cycle.moment() < until);
         let is_running = runs.is_empty() && ended.is_none() && is_alive;
         let spend = ledger.paid(start.at, until)?;
         runs.push(Run { started: start.at, ended, is_running, cycles: own, spend });
@@ -136,9 +135,7 @@ pub fn load_days(
     let cycles = cycles::load(workspace, ledger.past(days[0].start)?)?;
     let mut rows = Vec::new();
     for day in days {
-        let counts = Counts::of(
-            cycles.iter().filter(|cycle| day.holds(cycle.ended.unwrap_or(cycle.started))),
-        );
+        let counts = Counts::of(cycles.iter().filter(|cycle| day.holds(cycle.moment())));
         rows.push([
             plain(day_of(day.date)),
             plain(counts.cycles),

@@ -3,7 +3,7 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use crate::lang;
+use crate::lang::{self, t};
 use crate::ledger::Spend;
 use crate::text;
 
@@ -186,6 +186,11 @@ pub fn said(english: &str) -> String {
 pub fn cost(spend: &Spend) -> String {
     let more = if spend.usd().is_some() && spend.unpriced_calls > 0 { "+" } else { "" };
     format!("{}{more}", text::dollars(spend.usd()))
+}
+
+/// [`cost`] among other figures, where a bare `?` would not say what is unknown.
+pub fn cost_part(spend: &Spend) -> (Tone, String) {
+    plain(spend.usd().map_or(t!("cost ?"), |_| cost(spend)))
 }
 
 pub fn percent(share: Option<f64>) -> String {

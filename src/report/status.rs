@@ -8,13 +8,13 @@ use serde_json::{Value, json};
 use super::cycles::{Counts, Cycle};
 use super::needs::{self, Kind, Need};
 use super::north::{Metric, North, Window};
-use super::screen::{cost, percent, plain, quiet, ratio};
+use super::screen::{cost, cost_part, percent, plain, quiet, ratio};
 use super::{Clock, Line, Tone};
 use crate::board::{Board, Card, State, Stores};
 use crate::engine::live::{self, Job};
 use crate::lang::{self, t};
-use crate::ledger::Spend;
 use crate::ledger::record::Money;
+use crate::ledger::{Pause, Spend};
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -30,6 +30,16 @@ pub enum Loop {
     Running,
     /// A pause is in force, whether or not a worker is still finishing its cards.
     Paused,
+}
+
+impl Loop {
+    pub fn of(pause: Option<&Pause>, is_alive: bool) -> Self {
+        match (pause, is_alive) {
+            (Some(_), _) => Self::Paused,
+            (None, true) => Self::Running,
+            (None, false) => Self::Idle,
+        }
+    }
 }
 
 pub struct Status {
@@ -66,8 +76,7 @@ impl Period {
     }
 
     fn parts(&self) -> impl Iterator<Item = (Tone, String)> {
-        let spend = self.spend.usd().map_or(t!("cost ?"), |_| cost(&self.spend));
-        self.counts.parts().into_iter().chain([plain(spend)])
+        self.counts.parts().into_iter().chain([cost_part(&self.spend)])
     }
 }
 
@@ -82,7 +91,7 @@ impl Status {
         let window = Window::load(workspace, stores, board, &clock)?;
         let period = |days: u16| -> Result<Period> {
             let start = clock.days(days)?[0].start;
-            let is_inside = |cycle: &&Cycle| cycle.ended.unwrap_or(cycle.started) >= start;
+            let is_inside = |cycle: &&Cycle| cycle.moment() >= start;
             let counts = Counts::of(window.cycles.iter().filter(is_inside));
             Ok(Period { counts, spend: ledger.paid(start, Timestamp::MAX)? })
         };
@@ -105,11 +114,7 @@ impl Status {
         Ok(Self {
             counts: State::ALL.map(|state| board.count(state)),
             ready: board.ready().count(),
-            state: match (ledger.pause()?, facts.loop_is_alive) {
-                (Some(_), _) => Loop::Paused,
-                (None, true) => Loop::Running,
-                (None, false) => Loop::Idle,
-            },
+            state: Loop::of(ledger.pause()?.as_ref(), facts.loop_is_alive),
             jobs: live::load(workspace)?,
             last_run: ledger.latest("run_started", 1)?.pop().map(|entry| entry.at),
             north: window.north(),

@@ -271,7 +271,7 @@ impl Window {
         Measured {
             current: each(&spend, merges),
             daily: days
-                .map(|(day, paid)| each(paid, self.delivered_on(day).count()).into_iter().next())
+                .map(|(day, paid)| each(paid, self.delivered_on(day).count()).ok())
                 .collect(),
             context: json!({ "spendUsd": spend.usd(), "merged": merges, "unpricedCalls": spend.unpriced_calls }),
             guards: vec![
