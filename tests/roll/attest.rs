@@ -157,7 +157,7 @@ fn open_hands_the_page_to_the_owners_browser() {
     let world = delivered(&["US-001"]);
     world.roll(["attest", "US-001", "--open"]).exits(2).says("set BROWSER");
     let script = format!("echo \"$1\" > {}/opened", world.notes.display());
-    world.set_env("BROWSER", captures::program(&world, "viewer", &script));
+    world.set_env("BROWSER", world.program("viewer", &script));
     world.roll(["attest", "US-001", "--open"]).ok();
     until("the page", || world.note("opened").is_some_and(|page| page.contains("review.html")));
 }

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::attest::captures::{program, site};
+use crate::attest::captures::site;
 use crate::support::{Running, World, build};
 
 /// No name resolves, so Chromium's own services reach nothing.
@@ -41,7 +41,7 @@ fn chromium_captures_a_changed_page_and_reads_the_review_page_offline() {
     let world = site();
     let chromium = which::which("chromium").expect("chromium is on PATH");
     let script = format!("PATH=/usr/bin:/bin exec {} {LOOPBACK_ONLY} \"$@\"", chromium.display());
-    let browser = program(&world, "chromium", &script);
+    let browser = world.program("chromium", &script);
     world.repo.commit("Add a page", &[("page.html", "<h1>Closed</h1>")]);
     // Only a browser that runs the page's script sees this change.
     let edit = r#"echo '<script>document.body.bgColor = "green"</script>' >> page.html"#;

@@ -157,8 +157,8 @@ fn a_limit_is_waited_out_and_costs_no_attempt() {
 fn a_reviewer_at_its_limit_has_not_approved_and_uses_no_round() {
     let world = world_with(&["claude", "codex"]);
     bind(&world, "{execute: codex, evaluate: claude}");
-    world.configure(json!({"limits": {"attempts": 1, "revisions": 0, "wait": "1s"}}));
-    part(&world, "claude", "evaluate").plays([claude_limited(5), claude(ACCEPT)]);
+    world.configure(json!({"limits": {"attempts": 1, "revisions": 0, "wait": "0s"}}));
+    part(&world, "claude", "evaluate").plays([claude_limited(4), claude(ACCEPT)]);
 
     world.go().exits(1).says("usage limit");
     assert!(world.merged().is_empty());

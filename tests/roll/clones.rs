@@ -2,9 +2,10 @@
 
 use serde_json::json;
 
-use crate::parallel::wait_for;
 use crate::support::world::column;
-use crate::support::{Repo, Running, World, accept, build, reject, until};
+use crate::support::{
+    Repo, Running, World, accept, build, meet, reject, until, wait_for, write_script,
+};
 
 fn with_remote(cards: usize) -> (World, Repo) {
     let world = World::new();
@@ -69,14 +70,9 @@ fn a_push_that_loses_a_race_is_gated_again_and_never_forced() {
     let theirs = origin.push("theirs", "Someone else's", &[("theirs.txt", "x\n")]);
     // The evidence is pushed just before the base, which is the last moment to get in between.
     let hook = format!(
-        "#!/bin/sh\ngrep -q evidence && [ ! -e raced ] && touch raced && git update-ref refs/heads/main {theirs}\n"
+        "grep -q evidence && [ ! -e raced ] && touch raced && git update-ref refs/heads/main {theirs}"
     );
-    origin.write("hooks/post-receive", hook);
-    std::fs::set_permissions(
-        origin.path.join("hooks/post-receive"),
-        std::os::unix::fs::PermissionsExt::from_mode(0o755),
-    )
-    .unwrap();
+    write_script(&origin.path.join("hooks/post-receive"), &hook);
 
     world.go().ok().says("moved onto the new base");
 
@@ -87,7 +83,8 @@ fn a_push_that_loses_a_race_is_gated_again_and_never_forced() {
 #[test]
 fn three_clones_deliver_thirty_cards_each_built_once() {
     let (world, origin) = with_remote(30);
-    world.reviewer("any").plays([accept().runs(r#"touch "$NOTES/clone.$(echo "$PWD" | tr / _)""#)]);
+    // A clone has one card in hand at a time, so the first three reviews are one from each.
+    world.reviewer("any").plays([accept().runs(&meet("reviewing", 3))]);
     let clones = ["one", "two", "three"].map(|name| Clone::of(&world, name));
 
     clones.each_ref().map(Clone::go).into_iter().for_each(|running| drop(running.finish().ok()));
@@ -96,16 +93,15 @@ fn three_clones_deliver_thirty_cards_each_built_once() {
     merged.sort();
     assert_eq!(merged, (1..=30).map(|n| format!("US-{n:03}")).collect::<Vec<_>>());
     assert!(merged.iter().all(|card| world.builder(card).calls() == 1));
-    let notes = std::fs::read_dir(&world.notes).unwrap().map(|note| note.unwrap().file_name());
-    assert_eq!(notes.filter(|name| name.to_string_lossy().starts_with("clone.")).count(), 3);
 }
 
 #[test]
 fn a_killed_clones_card_is_taken_over_when_its_lease_ends() {
     let (world, origin) = with_remote(2);
     world.builder("US-001").plays([build(&wait_for("never")), build("echo x > a.txt")]);
+    let other = Clone::of(&world, "other");
     world.configure(json!({"limits": {"lease": "2s"}}));
-    let (doomed, other) = (Clone::of(&world, "doomed"), Clone::of(&world, "other"));
+    let doomed = Clone::of(&world, "doomed");
     let mut running = doomed.go();
     until("the build to start", || world.builder("US-001").calls() == 1);
 
@@ -128,7 +124,7 @@ fn a_card_that_another_clone_holds_is_left_to_it() {
 
     assert_eq!(column(&second.plan(), "id"), ["US-002"]);
     second.go().finish().ok().says("another clone has it");
-    std::fs::write(world.notes.join("go-on"), "").unwrap();
+    world.leave_note("go-on");
 
     running.finish().ok();
     assert_eq!(origin.merged("main"), ["US-002", "US-001"]);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use serde_json::json;
 
@@ -51,10 +52,7 @@ impl Trial {
 
     /// Runs the loop until its n-th crash point, or to its end with 0.
     fn run_to(&self, point: usize) -> Output {
-        self.world.set_env("ROLL_CRASH_AT", point.to_string());
-        let output = self.world.go();
-        self.world.unset_env("ROLL_CRASH_AT");
-        output
+        self.world.crash_at(point, ["loop", "go", "--foreground"])
     }
 
     fn check_that_the_next_run_finishes(&self) {
@@ -92,18 +90,14 @@ fn litter(folder: &Path) -> Vec<PathBuf> {
     found.collect()
 }
 
-/// What each point is, as in "before a ledger append".
-fn points_in(output: &Output) -> Vec<String> {
-    let named = output.stderr.lines().filter_map(|line| line.split_once("crash point "));
-    named.filter_map(|(_, rest)| Some(rest.split_once(": ")?.1.to_owned())).collect()
-}
-
 fn list_points(forge: Forge) -> Vec<String> {
     let trial = Trial::new(forge);
-    let points = points_in(&trial.run_to(0).ok());
+    let points = trial.run_to(0).ok().crash_points();
     trial.check_that_the_next_run_finishes();
     points
 }
+
+static LOCAL_POINTS: LazyLock<Vec<String>> = LazyLock::new(|| list_points(Forge::Local));
 
 /// Reports every point that fails, and not only the first.
 fn crash_at(forge: Forge, points: impl IntoIterator<Item = usize>) {
@@ -111,9 +105,9 @@ fn crash_at(forge: Forge, points: impl IntoIterator<Item = usize>) {
         let attempt = || {
             let trial = Trial::new(forge);
             let killed = trial.run_to(*point);
-            eprintln!("point {point}: {:?}", points_in(&killed).last());
+            eprintln!("point {point}: {:?}", killed.crash_points().last());
             // One more poll or one fewer can move the last few points past the end of a run.
-            assert!(killed.code.is_none() || points_in(&killed).len() < *point, "{killed:?}");
+            assert!(killed.code.is_none() || killed.crash_points().len() < *point, "{killed:?}");
             trial.check_that_the_next_run_finishes();
         };
         std::panic::catch_unwind(attempt).is_err()
@@ -163,12 +157,12 @@ fn a_kill_at_each_kind_of_effect_is_recovered_from_on_the_local_forge() {
         "before a backlog edit",
         "after a backlog edit",
     ];
-    crash_at(Forge::Local, sample(&list_points(Forge::Local), &kinds));
+    crash_at(Forge::Local, sample(&LOCAL_POINTS, &kinds));
 }
 
 #[test]
 fn a_kill_between_two_ref_updates_does_not_make_the_cards_branch_look_like_the_owners() {
-    let points = list_points(Forge::Local);
+    let points = &*LOCAL_POINTS;
     let is_between =
         |n: &usize| points[n - 1..=*n] == ["after a ref update", "before a ref update"];
     let between: Vec<usize> = (1..points.len()).filter(is_between).collect();

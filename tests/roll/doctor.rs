@@ -30,11 +30,6 @@ fn everything_in(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     all
 }
 
-fn install_script(world: &World, name: &str, script: &str) {
-    fs::write(world.bin.join(name), format!("#!/bin/sh\n{script}\n")).unwrap();
-    fs::set_permissions(world.bin.join(name), Permissions::from_mode(0o755)).unwrap();
-}
-
 #[test]
 fn a_sound_project_passes_with_its_warnings_and_is_left_as_it_was() {
     let world = World::with_card("US-001");
@@ -114,14 +109,13 @@ fn outside_a_project_it_checks_the_machine_and_asks_no_model() {
     world.roll(["doctor"]).exits(1).says("no project was checked");
 
     let answers = |said| format!(r#"[ "$1" = auth ] || exit 9; echo '{{"loggedIn": {said}}}'"#);
-    install_script(&world, "claude", &answers(true));
+    world.program("claude", &answers(true));
     assert_eq!(states(&world.roll(["doctor", "--json"]).ok().json(), "agent"), ["unknown"]);
-    install_script(&world, "claude", &format!("{}; exit 1", answers(false)));
+    world.program("claude", &format!("{}; exit 1", answers(false)));
     world.roll(["doctor"]).exits(1).says("logged out");
     assert!(!world.home.join(".claude").exists());
 
-    fs::remove_file(world.bin.join("git")).unwrap();
-    install_script(&world, "git", "echo git version 2.30.1");
+    world.program("git", "echo git version 2.30.1");
     world.roll(["doctor", "tools"]).exits(1).says("git 2.30.1 is too old");
 }
 

@@ -19,10 +19,6 @@ pub fn lint(hub: &GitHub) {
     });
 }
 
-fn waits_briefly(world: &World) {
-    world.configure(json!({"limits": {"wait": "1s"}}));
-}
-
 #[test]
 fn a_pull_request_is_a_short_review_page_and_merges_after_green_ci() {
     let (world, hub) = one_card();
@@ -102,12 +98,12 @@ fn a_second_attempt_takes_over_the_first_ones_pull_request() {
 fn silence_from_ci_is_not_green_unless_the_project_has_none() {
     let (world, hub) = one_card();
     hub.ci(|_| Vec::new());
-    waits_briefly(&world);
+    world.configure(json!({"limits": {"wait": "1s"}}));
 
     world.go().exits(1).says("ci: none");
     assert_eq!(world.states(), ["waiting"]);
 
-    world.configure(json!({"github": {"ci": "none"}}));
+    world.configure(json!({"github": {"ci": "none"}, "limits": null}));
     world.go().ok();
     assert_eq!(hub.merged(), ["US-001"]);
     assert_eq!(world.builder("US-001").calls(), 1);

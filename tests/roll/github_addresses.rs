@@ -1,8 +1,5 @@
 //! The repository, the API and the token are found from the origin and the environment.
 
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
-
 use serde_json::json;
 
 use crate::github::one_card;
@@ -53,9 +50,7 @@ fn an_enterprise_server_has_its_own_addresses_token_and_queue() {
 fn the_token_can_come_from_the_github_cli_and_is_masked_all_the_same() {
     let (world, hub) = one_card();
     world.unset_env("GH_TOKEN");
-    let gh = format!("#!/bin/sh\n[ \"$1 $2 $3\" = 'auth token --hostname' ] && echo {TOKEN}\n");
-    fs::write(world.bin.join("gh"), gh).unwrap();
-    fs::set_permissions(world.bin.join("gh"), fs::Permissions::from_mode(0o755)).unwrap();
+    world.program("gh", &format!(r#"[ "$1 $2 $3" = 'auth token --hostname' ] && echo {TOKEN}"#));
     world.configure(json!({"test": "gh auth token --hostname anywhere"}));
 
     world.go().ok();

@@ -71,6 +71,7 @@ fn a_limit_that_outlasts_the_wait_leaves_the_card_waiting() {
 
     world.go().exits(1);
     assert_eq!(world.states(), ["waiting"]);
+    world.configure(json!({"limits": null}));
 
     world.go().ok();
     assert_eq!(world.builder("US-001").calls(), 1);

@@ -186,7 +186,7 @@ fn a_running_loop_is_seen_and_followed_to_its_end() {
     world.roll(["loop", "pause"]).ok();
     assert_eq!(world.json(["status"])["loop"], "paused");
 
-    fs::write(world.notes.join("go"), "").unwrap();
+    world.leave_note("go");
     running.finish().ok();
     watch.finish().ok().says("US-001  merged as");
     let events = events.finish().ok();

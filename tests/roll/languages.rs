@@ -10,9 +10,10 @@ fn has_chinese(text: &str) -> bool {
     text.contains(|c| matches!(c, '\u{4E00}'..='\u{9FFF}'))
 }
 
-/// Runs of English words, apart from commands, names and what `theirs` holds.
+/// Runs of English words, apart from commands, names, commits and what `theirs` holds.
 fn english_in(text: &str, theirs: &str) -> Vec<String> {
-    let not_prose = r"`[^`]*`|\broll( [a-z-]+)*|\S*[/_\[<]\S*|--?[a-z-]+|\b[A-Z]+\b";
+    let not_prose =
+        r"`[^`]*`|\broll( [a-z-]+)*|\S*[/_\[<]\S*|--?[a-z-]+|\b[A-Z]+\b|\b[0-9a-f]{7,}\b";
     let text = Regex::new(not_prose).unwrap().replace_all(text, "|");
     let runs = Regex::new(r"[A-Za-z']{2,}( [A-Za-z']+)+").unwrap();
     let runs = runs.find_iter(&text).map(|run| run.as_str().to_owned());

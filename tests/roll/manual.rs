@@ -40,14 +40,17 @@ fn the_help_leads_with_the_everyday_commands_and_serves_the_guide_anywhere() {
 
 #[test]
 fn the_first_example_of_the_readme_and_of_each_guide_merges_a_card() {
-    for document in [
+    let documents = [
         include_str!("../../README.md"),
         include_str!("../../guide/en/getting-started.md"),
         include_str!("../../guide/zh/getting-started.md"),
-    ] {
+    ];
+    let scripts = documents.map(|document| {
         let mut blocks =
             document.split("```sh\n").skip(1).map(|block| block.split("```").next().unwrap());
-        let script = blocks.find(|block| block.starts_with("roll init")).unwrap();
+        blocks.find(|block| block.starts_with("roll init")).unwrap()
+    });
+    for script in std::collections::BTreeSet::from(scripts) {
         let world = World::new();
         for file in [".roll/backlog.md", ".roll/policy.yaml"] {
             std::fs::remove_file(world.repo.path.join(file)).unwrap();
@@ -55,13 +58,7 @@ fn the_first_example_of_the_readme_and_of_each_guide_merges_a_card() {
         world.configure(serde_json::json!({ "test": null }));
         world.install(env!("CARGO_BIN_EXE_roll").as_ref());
 
-        let (roll, mut shell) = (world.command([]), std::process::Command::new("/bin/sh"));
-        shell
-            .args(["-ec", script])
-            .current_dir(&world.repo.path)
-            .stdin(std::process::Stdio::null());
-        shell.env_clear().envs(roll.get_envs().flat_map(|(name, value)| Some((name, value?))));
-        Running::start(shell).finish().ok();
+        world.sh(script).ok();
 
         assert_eq!(world.merged(), ["US-001"]);
         assert!(world.page("US-001").contains("US-001"));

@@ -2,20 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{World, accept, build, until};
-
-/// Shell that goes on once `count` callers have reached the meeting called `name`.
-pub fn meet(name: &str, count: usize) -> String {
-    format!(
-        r#"touch "$NOTES/{name}.$ROLL_CARD$PORT"
-        until [ "$(ls "$NOTES" | grep -c '^{name}\.')" -ge {count} ]; do sleep 0.02; done"#
-    )
-}
-
-/// Shell that goes on once the scenario has written the note called `name`.
-pub fn wait_for(name: &str) -> String {
-    format!(r#"until [ -e "$NOTES/{name}" ]; do sleep 0.02; done"#)
-}
+use crate::support::{World, accept, build, meet, until, wait_for};
 
 fn two_cards() -> World {
     let world = World::with_card("US-001");
@@ -32,7 +19,7 @@ fn a_card_starts_when_its_own_dependency_merges_and_not_when_the_slowest_does() 
     let running = world.start_loop();
 
     until("the third card to merge", || world.merged() == ["US-002", "US-003"]);
-    std::fs::write(world.notes.join("go-on"), "").unwrap();
+    world.leave_note("go-on");
 
     running.finish().ok();
     assert_eq!(world.merged(), ["US-002", "US-003", "US-001"]);
@@ -119,7 +106,6 @@ fn each_card_has_its_own_port_and_no_server_outlives_it() {
         git init -q -b "$ROLL_CARD" "$TMPDIR/marker"
         git -C "$TMPDIR/marker" commit -q --allow-empty -m Marker
         git daemon --listen=127.0.0.1 --port=$PORT --export-all --base-path="$TMPDIR" &
-        echo $! > "$NOTES/server.$ROLL_CARD"
         fetch() { git ls-remote --heads "git://127.0.0.1:$PORT/marker"; }
         until fetch; do kill -0 $! || exit 1; sleep 0.02; done"#;
     let fetch = r#"fetch > "$NOTES/fetched.$ROLL_CARD""#;
@@ -132,13 +118,8 @@ fn each_card_has_its_own_port_and_no_server_outlives_it() {
     for card in ["US-001", "US-002"] {
         let fetched = world.note(&format!("fetched.{card}")).unwrap();
         assert!(fetched.ends_with(&format!("refs/heads/{card}\n")), "{fetched}");
-        assert!(std::net::TcpStream::connect(("127.0.0.1", port(card))).is_err());
-        let pid = world.note(&format!("server.{card}")).unwrap().trim().parse().unwrap();
-        assert!(
-            rustix::process::test_kill_process(rustix::process::Pid::from_raw(pid).unwrap())
-                .is_err()
-        );
     }
+    assert_eq!(world.processes(), [""; 0]);
 }
 
 #[test]
@@ -170,7 +151,7 @@ fn a_commit_that_the_owner_drops_meanwhile_does_not_come_back_with_the_card() {
     until("the build to start", || world.builder("US-001").calls() == 1);
 
     world.repo.git(["reset", "-q", "--hard", "HEAD~"]);
-    std::fs::write(world.notes.join("go-on"), "").unwrap();
+    world.leave_note("go-on");
 
     running.finish().ok();
     assert_eq!((world.landed("a.txt").is_some(), world.landed("mistake.txt")), (true, None));

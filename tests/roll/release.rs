@@ -224,9 +224,7 @@ fn kill_at_every_point(world: &World, base: &Repo, add_work: impl Fn()) -> usize
         add_work();
         made += 1;
         let tag = format!("v2.0.{made}");
-        world.set_env("ROLL_CRASH_AT", point.to_string());
-        let killed = world.roll(["release", "--yes", "--to", &tag]);
-        world.unset_env("ROLL_CRASH_AT");
+        let killed = world.crash_at(point, ["release", "--yes", "--to", &tag]);
         world.roll(["release", "--yes", "--to", &tag]).ok();
         assert_eq!(base.tip(&format!("{tag}^{{}}")), base.tip("main"), "{killed:?}");
         let bumps = base.git(["log", "--format=%s", "main", "--", "CHANGELOG.md"]);

@@ -1,10 +1,10 @@
 //! Things change while a cycle is open: the card, its dependency, the set-up, the work itself.
 
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::symlink;
 
 use serde_json::json;
 
-use crate::support::{World, accept, build, revise};
+use crate::support::{World, accept, build, revise, write_script};
 
 fn waiting_for_approval(world: &World, card: &str) {
     world.card(card).tag("manual-merge").add();
@@ -80,12 +80,7 @@ fn a_finished_build_is_not_paid_for_again_once_the_test_command_is_repaired() {
 #[test]
 fn a_hook_that_the_sandbox_breaks_is_not_the_cards_fault() {
     let world = World::with_card("US-001");
-    world.repo.write(".git/hooks/pre-commit", "#!/bin/sh\nmkdir \"$HOME/lint-cache\"\n");
-    std::fs::set_permissions(
-        world.repo.path.join(".git/hooks/pre-commit"),
-        PermissionsExt::from_mode(0o755),
-    )
-    .unwrap();
+    write_script(&world.repo.path.join(".git/hooks/pre-commit"), r#"mkdir "$HOME/lint-cache""#);
 
     world.go().exits(1).says("sandbox.write");
 

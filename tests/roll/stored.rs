@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
-use crate::support::{Repo, World};
+use crate::support::{Repo, World, write_script};
 
 /// It lives in `.roll/`, so that a fixture carries the agent that its settings name.
 const AGENT: &str = r#"cat >/dev/null
@@ -65,9 +65,8 @@ fn write(fixture: &Path) {
     world.card("US-002").add();
     world.card("US-003").tag("manual-merge").add();
     world.repo.write(".roll/policy.yaml", POLICY);
-    world.repo.write(".roll/agent.sh", format!("#!/bin/sh\n{AGENT}"));
+    write_script(&world.repo.path.join(".roll/agent.sh"), AGENT);
     world.cast(json!([".roll/agent.sh"]));
-    make_runnable(&world);
     let origin = world.origin();
     world.go().exits(1);
     world.start_mission("docs-release", "Describe the files");

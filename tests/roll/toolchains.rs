@@ -32,22 +32,8 @@ fn project(files: &[(&str, &str)], prepare: &str) -> World {
     }
     world.repo.write(".gitignore", ".roll\ntarget\nnode_modules\n.venv\n__pycache__\nout\n");
     files.iter().for_each(|(path, text)| world.repo.write(path, text));
-    as_owner(&world, &format!("{prepare} && git add --all && git commit -qnm 'Set up'"));
+    world.sh(&format!("{prepare} && git add --all && git commit -qnm 'Set up'")).ok();
     world
-}
-
-/// Runs shell in the checkout, unconfined, with the world's environment.
-#[track_caller]
-fn as_owner(world: &World, sh: &str) {
-    let roll = world.command([]);
-    let output = Command::new("/bin/sh")
-        .args(["-c", sh])
-        .current_dir(&world.repo.path)
-        .env_clear()
-        .envs(roll.get_envs().filter_map(|(name, value)| Some((name, value?))))
-        .output()
-        .unwrap();
-    assert!(output.status.success(), "{sh}: {output:?}");
 }
 
 /// The builder runs `work` and then the tests, in its own slot. They must pass there and at the
@@ -76,7 +62,7 @@ fn cargo_fetches_a_new_dependency() {
     for tool in ["cargo", "rustc", "rustdoc"] {
         world.install(&Path::new(str::from_utf8(&sysroot).unwrap().trim()).join("bin").join(tool));
     }
-    let work = r#"cargo add itoa@1
+    let work = r#"cargo add itoa@=1.0.19
 echo 'pub fn show(n: u8) -> String { itoa::Buffer::new().format(n).into() }' > src/lib.rs
 mkdir tests; echo '#[test] fn shows() { assert_eq!(till::show(7), "7") }' > tests/show.rs"#;
 
@@ -94,7 +80,7 @@ echo 'require("node:test")("a price", (t) => t.assert.ok(require("./price").isPr
 fn npm_installs_a_new_dependency() {
     let world = project(&[PACKAGE], "npm install");
     world.configure(json!({"setup": "npm ci"}));
-    let work = format!("npm install is-number@7\n{USE_IS_NUMBER}");
+    let work = format!("npm install is-number@7.0.0\n{USE_IS_NUMBER}");
 
     lands(
         &world,
@@ -109,7 +95,7 @@ fn npm_installs_a_new_dependency() {
 fn pnpm_installs_a_new_dependency_and_keeps_its_store_out_of_the_commit() {
     let world = project(&[PACKAGE], "XDG_RUNTIME_DIR=$HOME pnpm install");
     world.configure(json!({"setup": "pnpm install --frozen-lockfile"}));
-    let work = format!("pnpm add is-number@7\n{USE_IS_NUMBER}");
+    let work = format!("pnpm add is-number@7.0.0\n{USE_IS_NUMBER}");
 
     lands(
         &world,
@@ -151,7 +137,7 @@ fn uv_makes_its_own_environment() {
     let manifest = "[project]\nname = \"till\"\nversion = \"1\"\nrequires-python = \">=3.12\"\n\
                     [dependency-groups]\ndev = [\"pytest==9.2.0\"]\n";
     let world = project(&[("pyproject.toml", manifest)], "uv lock");
-    let work = format!("uv add six\n{USE_A_POOL}");
+    let work = format!("uv add six==1.17.0\n{USE_A_POOL}");
 
     lands(
         &world,

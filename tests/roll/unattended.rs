@@ -5,7 +5,7 @@ mod control;
 mod limits;
 mod work;
 
-use crate::support::{Running, Step, World, build, until};
+use crate::support::{Running, Step, World, build, until, write_script};
 
 /// A builder that runs `sh`, and then stays at work until the note `on` exists.
 fn held_after(sh: &str) -> Step {
@@ -25,7 +25,7 @@ fn start_until_held(world: &World) -> Running {
 }
 
 fn let_go(world: &World) {
-    std::fs::write(world.notes.join("on"), "").unwrap();
+    world.leave_note("on");
 }
 
 /// The text of `path` on each ref below `prefix` that has it.
@@ -34,7 +34,5 @@ fn kept(world: &World, prefix: &str, path: &str) -> Vec<String> {
 }
 
 fn executable(world: &World, path: &str, script: &str) {
-    use std::os::unix::fs::PermissionsExt;
-    world.repo.write(path, format!("#!/bin/sh\n{script}\n"));
-    std::fs::set_permissions(world.repo.path.join(path), PermissionsExt::from_mode(0o755)).unwrap();
+    write_script(&world.repo.path.join(path), script);
 }

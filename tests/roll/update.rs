@@ -1,9 +1,7 @@
 //! `roll update` upgrades from where the binary came from, and from nowhere else.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use serde_json::json;
 use tempfile::TempDir;
@@ -13,8 +11,7 @@ use crate::support::{Output, Running, World};
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// Notes its arguments, and installs a Roll that notes its own.
-const CARGO: &str = r#"#!/bin/sh
-echo "$*" > "$NOTES/cargo"
+const CARGO: &str = r#"echo "$*" > "$NOTES/cargo"
 [ -e "$NOTES/offline" ] && exit 101
 rm "$PROGRAM"
 echo '#!/bin/sh
@@ -36,8 +33,7 @@ impl Install {
         let program = root.path().canonicalize().unwrap().join(place);
         fs::create_dir_all(program.parent().unwrap()).unwrap();
         fs::hard_link(env!("CARGO_BIN_EXE_roll"), &program).unwrap();
-        fs::write(world.bin.join("cargo"), CARGO).unwrap();
-        fs::set_permissions(world.bin.join("cargo"), Permissions::from_mode(0o755)).unwrap();
+        world.program("cargo", CARGO);
         world.set_env("NOTES", &world.notes);
         world.set_env("PROGRAM", &program);
         Self { world, root, program }
@@ -54,10 +50,8 @@ impl Install {
     }
 
     fn update(&self, flags: &[&str]) -> Output {
-        let (mut command, like) = (Command::new(&self.program), self.world.command([]));
-        command.arg("update").args(flags).current_dir(&self.world.repo.path).env_clear();
-        command.envs(like.get_envs().filter_map(|(name, value)| Some((name, value?))));
-        command.stdin(std::process::Stdio::null());
+        let mut command = self.world.command_of(&self.program);
+        command.arg("update").args(flags);
         Running::start(command).finish()
     }
 }

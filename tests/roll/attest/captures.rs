@@ -1,9 +1,9 @@
 //! Captures, with a real server and a scripted browser. The real browser has a suite of its own.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 
 use serde_json::json;
 
@@ -16,24 +16,24 @@ pub fn card_with(world: &World, front: &str) {
     world.repo.write(&spec, world.repo.read(&spec).replacen("id:", &format!("{front}\nid:"), 1));
 }
 
-/// Puts a shell script on `PATH`.
-pub fn program(world: &World, name: &str, script: &str) -> PathBuf {
-    let path = world.bin.join(name);
-    fs::write(&path, format!("#!/bin/sh\n{script}\n")).unwrap();
-    fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
-    path
-}
+/// Compiled apart and then moved into place, since another run of the tests may be using it.
+static SERVER: LazyLock<PathBuf> = LazyLock::new(|| {
+    let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join("server");
+    let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let (source, built) = (scratch.path().join("server.rs"), scratch.path().join("server"));
+    fs::write(&source, include_str!("site_server.rs")).unwrap();
+    let mut rustc = Command::new("rustc");
+    rustc.args(["--edition=2024", "-o"]).arg(&built).arg(source);
+    assert!(rustc.status().unwrap().success());
+    fs::rename(built, &kept).unwrap();
+    kept
+});
 
 /// A project whose `serve.sh` serves its files, with a card about `/page.html`.
 pub fn site() -> World {
     let world = World::new();
-    let source = world.top.join("server.rs");
-    fs::write(&source, include_str!("site_server.rs")).unwrap();
-    let mut rustc = Command::new("rustc");
-    rustc.args(["--edition=2024", "-o"]).arg(world.bin.join("server")).arg(source);
-    assert!(rustc.status().unwrap().success());
-    let serve = format!("echo $$ >> {}/servers; exec server\n", world.notes.display());
-    world.repo.commit("Serve the site", &[("serve.sh", &serve)]);
+    world.install(&SERVER);
+    world.repo.commit("Serve the site", &[("serve.sh", "exec server\n")]);
     world.configure(json!({"serve": "sh serve.sh"}));
     card_with(&world, "deliverable_url: /page.html");
     world
@@ -89,7 +89,7 @@ fn a_command_is_captured_before_and_after_with_its_colours() {
 fn a_broken_server_or_a_missing_page_goes_back_to_the_builder_and_no_server_lives_on() {
     let world = site();
     let escape = world.repo.path.join("escaped");
-    program(&world, "chromium", &format!("touch {}\n{TAKES_A_PICTURE}", escape.display()));
+    world.program("chromium", &format!("touch {}\n{TAKES_A_PICTURE}", escape.display()));
     world.builder("US-001").plays([
         build("mv serve.sh kept.sh; echo 'echo no such route; exit 3' > serve.sh"),
         build("cp kept.sh serve.sh"),
@@ -100,10 +100,7 @@ fn a_broken_server_or_a_missing_page_goes_back_to_the_builder_and_no_server_live
     assert!(prompts[1].contains("no such route") && prompts[2].contains("answered 404"));
     let page = world.page("US-001");
     assert!(page.contains("Before: the page answered 404.") && page.contains("data:image/png"));
-    for pid in world.note("servers").unwrap().lines() {
-        let pid = rustix::process::Pid::from_raw(pid.parse().unwrap()).unwrap();
-        assert!(rustix::process::test_kill_process(pid).is_err());
-    }
+    assert_eq!(world.processes(), [""; 0]);
     assert!(!escape.exists());
 }
 
@@ -114,7 +111,7 @@ fn a_server_or_a_browser_that_never_worked_is_not_the_cards_fault() {
     {
         let world = site();
         world.configure(json!({"serve": serve}));
-        program(&world, "chromium", browser);
+        world.program("chromium", browser);
         world.builder("US-001").plays([build("echo hello > page.html")]);
         world.go_once().exits(1).says(words);
         assert_eq!((world.cycles("cause"), world.merged()), (vec!["env".to_owned()], vec![]));

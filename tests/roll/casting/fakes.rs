@@ -1,7 +1,6 @@
 //! Stand-ins for `claude` and `codex`: scripted agents that print those CLIs' events.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
@@ -17,13 +16,12 @@ pub fn world_with(clis: &[&str]) -> World {
     let world = World::with_card("US-001");
     fs::remove_file(world.repo.path.join(".roll/agents.yaml")).unwrap();
     for cli in clis {
-        let (top, notes, path) = (world.top.display(), world.notes.display(), world.bin.join(cli));
+        let (top, notes) = (world.top.display(), world.notes.display());
         let script = format!(
-            "#!/bin/sh\nexport ROLL_ROLE={cli}.${{ROLL_ROLE:-probe}}\n\
-             echo \"$ROLL_ROLE $*\" >> '{notes}/calls'\nexec sh '{top}/agent.sh' '{notes}'\n"
+            "export ROLL_ROLE={cli}.${{ROLL_ROLE:-probe}}\n\
+             echo \"$ROLL_ROLE $*\" >> '{notes}/calls'\nexec sh '{top}/agent.sh' '{notes}'"
         );
-        fs::write(&path, script).unwrap();
-        fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
+        world.program(cli, &script);
         let says = if *cli == "claude" { claude } else { codex };
         part(&world, cli, "execute").plays([says(DONE).runs(WORK)]);
         part(&world, cli, "evaluate").plays([says(ACCEPT)]);

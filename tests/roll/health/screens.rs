@@ -1,6 +1,5 @@
 //! Every screen, for an empty, a healthy and a troubled project.
 
-use jiff::Timestamp;
 use regex::{Captures, Regex};
 use serde_json::json;
 use unicode_width::UnicodeWidthStr;
@@ -20,11 +19,9 @@ const SCREENS: [&str; 9] = [
     "supervisor next",
 ];
 
-/// A project where it is about noon, so that no day ends during the test.
 fn world() -> World {
     let world = World::new();
-    let hour: i32 = Timestamp::now().strftime("%H").to_string().parse().unwrap();
-    world.set_env("TZ", format!("NOON{}", hour - 12));
+    world.set_noon();
     world
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Step, World, build, say, until};
+use crate::support::{Step, World, build, say, until, wait_for};
 
 fn plan() -> Step {
     say(json!({"cost_usd": 0.25, "cards": [
@@ -105,15 +105,14 @@ fn a_part_is_not_split_again_and_no_plan_blocks_the_card() {
 #[test]
 fn a_kill_after_the_designer_has_answered_does_not_pay_it_again() {
     let world = World::with_card("US-001");
-    let waits = r#"until [ -e "$NOTES/locked" ]; do sleep 0.02; done"#;
-    world.builder("US-001").plays([too_big().runs(waits)]);
+    world.builder("US-001").plays([too_big().runs(&wait_for("locked"))]);
     world.part("US-001", "design").plays([plan()]);
     let mut running = world.start_loop();
     until("the builder", || world.builder("US-001").calls() == 1);
     // Roll waits for this lock before it writes the parts.
     let lock = std::fs::File::open(world.repo.path.join(".roll")).unwrap();
     lock.lock().unwrap();
-    std::fs::write(world.notes.join("locked"), "").unwrap();
+    world.leave_note("locked");
     until("the designer's answer", || world.json(["status"])["spend_usd"] == 0.25);
     running.kill();
     lock.unlock().unwrap();

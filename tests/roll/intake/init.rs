@@ -29,10 +29,7 @@ echo '{"outcome": "done", "summary": "Built", "checks": [{"ac": "AC1", "run": "g
 
 /// Runs a line as it would be typed.
 fn type_in(world: &World, line: &str) -> String {
-    let (roll, mut shell) = (world.command([]), Command::new("/bin/sh"));
-    shell.args(["-c", line]).current_dir(&world.repo.path).stdin(std::process::Stdio::null());
-    shell.env_clear().envs(roll.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    Running::start(shell).finish().ok().text()
+    world.sh(line).ok().text()
 }
 
 fn next(world: &World) -> String {

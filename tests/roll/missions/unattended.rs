@@ -8,7 +8,7 @@ mod results;
 use serde_json::json;
 
 use crate::support::mission::{changes, done, escalates, gives_up, hands};
-use crate::support::{World, build, reject, say, until};
+use crate::support::{World, build, reject, say, until, wait_for};
 
 /// A project whose mission `own` has these steps, with a run of it begun.
 fn with_steps(steps: &str) -> World {
@@ -187,14 +187,14 @@ fn it_stops_at_an_approval_and_after_a_pause() {
     assert_eq!(world.steps("state"), ["completed", "pending", "pending"]);
 
     world.roll(["mission", "approve"]).ok();
-    let waits = r#"until [ -e "$NOTES/go" ]; do sleep 0.02; done"#;
-    world.step("two").plays([done().then_runs(waits)]);
+
+    world.step("two").plays([done().then_runs(&wait_for("go"))]);
     world.step("three").plays([gives_up("partial", "Half of the users answered")]);
     let running = world.start(["mission", "go"]);
     until("the second step", || world.step("two").calls() == 1);
     world.mission_go().exits(2).says("already running");
     world.roll(["mission", "pause"]).ok();
-    std::fs::write(world.notes.join("go"), "").unwrap();
+    world.leave_note("go");
     running.finish().ok().says("is paused");
     assert_eq!(world.steps("state"), ["completed", "completed", "pending"]);
 

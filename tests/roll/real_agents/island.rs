@@ -50,17 +50,12 @@ impl<'a> Island<'a> {
     /// As [`World::roll`], inside the namespace.
     #[track_caller]
     pub fn roll<'b>(&self, args: impl IntoIterator<Item = &'b str>) -> Output {
-        let roll = self.world.command(args);
-        let mut inside = Command::new(tool("nsenter"));
+        let mut inside = self.world.command_of(tool("nsenter"));
         inside
             .args(unless_root(&["--user", "--preserve-credentials"]))
             .args(["--net", "--target", &self.model.id().to_string(), "--"])
-            .arg(roll.get_program())
-            .args(roll.get_args())
-            .current_dir(&self.world.repo.path)
-            .stdin(Stdio::null())
-            .env_clear()
-            .envs(roll.get_envs().filter_map(|(name, value)| Some((name, value?))));
+            .arg(env!("CARGO_BIN_EXE_roll"))
+            .args(args);
         Running::start(inside).finish()
     }
 

@@ -1,5 +1,4 @@
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use serde_json::json;
@@ -82,10 +81,7 @@ fn a_mask_reaches_each_cli_and_what_cannot_is_said() {
 #[test]
 fn eval_reports_both_rates_with_the_worst_case_first() {
     let world = with_brain();
-    let tool = world.bin.join("claude");
-    let script = "#!/bin/sh\ncase \"$*\" in *flaky*) mkdir once || exit 1;; esac\necho Paris\n";
-    fs::write(&tool, script).unwrap();
-    fs::set_permissions(&tool, fs::Permissions::from_mode(0o755)).unwrap();
+    world.program("claude", r#"case "$*" in *flaky*) mkdir once || exit 1;; esac; echo Paris"#);
     let case = |id| json!({"id": id, "q": id, "expect": ["paris", "lyon"], "reject": ["rome"]});
     let suite = format!("# Cities\n{}\n\n{}\n", case("steady"), case("flaky"));
     world.repo.write("brain/tests/recall.jsonl", &suite);

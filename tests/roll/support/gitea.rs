@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 use std::fs::{self, Permissions};
-use std::net::TcpListener;
+use std::net::{TcpListener, UdpSocket};
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -21,6 +21,17 @@ pub struct Gitea {
     pub token: String,
     pid: Pid,
     _data: TempDir,
+    _claim: UdpSocket,
+}
+
+/// Gitea takes seconds to bind its port, so it gets one from below those that the system hands out.
+/// Holding the UDP port of that number keeps the other tests, of any process, from choosing it too.
+fn claim_port() -> (u16, UdpSocket) {
+    let claim = |port| {
+        let claim = UdpSocket::bind(("127.0.0.1", port)).ok()?;
+        TcpListener::bind(("127.0.0.1", port)).is_ok().then_some((port, claim))
+    };
+    (23000..24000).find_map(claim).expect("a free port")
 }
 
 impl Gitea {
@@ -29,7 +40,7 @@ impl Gitea {
         let data = tempfile::tempdir().unwrap();
         // Under root the server runs as `nobody`, who has to reach its folder.
         fs::set_permissions(data.path(), Permissions::from_mode(0o755)).unwrap();
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let (port, claim) = claim_port();
         let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/support/start-gitea.sh");
         let mut start = Command::new("bash");
         let output = start.arg(script).arg(data.path().join("gitea")).arg(port.to_string());
@@ -44,6 +55,7 @@ impl Gitea {
             token: values["GITEA_TOKEN"].to_owned(),
             pid: Pid::from_raw(values["GITEA_PID"].parse().unwrap()).unwrap(),
             _data: data,
+            _claim: claim,
         }
     }
 

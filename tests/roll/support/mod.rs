@@ -11,8 +11,8 @@ pub mod script;
 pub mod world;
 
 pub use repo::Repo;
-pub use run::{Output, Running, until};
-pub use script::{Step, accept, build, reject, revise, say};
+pub use run::{Output, Running, until, write_script};
+pub use script::{Step, accept, build, meet, reject, revise, say, wait_for};
 pub use world::{World, column};
 
 /// Fails unless this file of the project holds `fresh`. With `ROLL_TEST_UPDATE` set, it writes it.

@@ -33,6 +33,8 @@ impl Repo {
         let args: Vec<&str> = args.into_iter().collect();
         let output = Command::new("git")
             .args(["-c", "user.name=Someone", "-c", "user.email=someone@example.com"])
+            // Git's upkeep after a commit goes on in the background, and leaves a lock meanwhile.
+            .args(["-c", "maintenance.auto=false", "-c", "gc.auto=0"])
             .args(&args)
             .current_dir(&self.path)
             .env_clear()

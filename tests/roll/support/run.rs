@@ -4,6 +4,7 @@ use std::fmt;
 use std::fs::File;
 use std::io::{Read, Seek};
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
@@ -27,6 +28,17 @@ fn comes_true(holds: &mut dyn FnMut() -> bool) -> bool {
         std::thread::sleep(Duration::from_millis(10));
     }
     true
+}
+
+/// Makes an executable shell script, in place of whatever is at `path`.
+///
+/// A child writes it. A file that this process had open for writing could still be open in another
+/// thread's fork, and could not be run until that fork had started its own program.
+pub fn write_script(path: &Path, script: &str) {
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    let writes = r#"rm -f "$0" && printf '#!/bin/sh\n%s\n' "$1" > "$0" && chmod 755 "$0""#;
+    let status = Command::new("sh").args(["-c", writes]).arg(path).arg(script).status();
+    assert!(status.unwrap().success(), "cannot write {}", path.display());
 }
 
 /// A `roll` in a process group of its own, which is killed when this is dropped.
@@ -102,6 +114,12 @@ impl Output {
     #[track_caller]
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:?}"))
+    }
+
+    /// The crash points that it passed, as in "before a ledger append". The first is number 1.
+    pub fn crash_points(&self) -> Vec<String> {
+        let named = self.stderr.lines().filter_map(|line| line.split_once("crash point "));
+        named.filter_map(|(_, rest)| Some(rest.split_once(": ")?.1.to_owned())).collect()
     }
 
     /// Both streams.

@@ -37,6 +37,19 @@ pub fn say(said: impl Into<Value>) -> Step {
     Step { sh: String::new(), said: said.into(), exit: 0 }
 }
 
+/// Shell that goes on once `count` callers have reached the meeting called `name`.
+pub fn meet(name: &str, count: usize) -> String {
+    format!(
+        r#"touch "$NOTES/{name}.$ROLL_CARD$PORT"
+        until [ "$(ls "$NOTES" | grep -c '^{name}\.')" -ge {count} ]; do sleep 0.02; done"#
+    )
+}
+
+/// Shell that goes on once the scenario has written the note called `name`.
+pub fn wait_for(name: &str) -> String {
+    format!(r#"until [ -e "$NOTES/{name}" ]; do sleep 0.02; done"#)
+}
+
 impl Step {
     pub fn runs(self, sh: &str) -> Self {
         Self { sh: sh.to_owned(), ..self }

@@ -4,7 +4,7 @@
 //! tools, so it can find no agent, login or token of this machine.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -15,7 +15,7 @@ use tempfile::TempDir;
 
 use super::github::{self, GitHub};
 use super::repo::Repo;
-use super::run::{Output, Running};
+use super::run::{Output, Running, write_script};
 use super::script::{Part, accept, build};
 
 /// Red when `BROKEN` exists, or `left.flag` and `right.flag` together.
@@ -105,6 +105,19 @@ impl World {
         std::os::unix::fs::symlink(program, self.bin.join(program.file_name().unwrap())).unwrap();
     }
 
+    /// Puts a shell script on `PATH`.
+    pub fn program(&self, name: &str, script: &str) -> PathBuf {
+        let path = self.bin.join(name);
+        write_script(&path, script);
+        path
+    }
+
+    /// Moves to a time zone where it is about noon, so that no day ends during the scenario.
+    pub fn set_noon(&self) {
+        let hour = jiff::Timestamp::now().as_second() / 3600 % 24;
+        self.set_env("TZ", format!("NOON{}", hour - 12));
+    }
+
     pub fn set_env(&self, name: &str, value: impl Into<OsString>) {
         self.env.lock().insert(name.to_owned(), value.into());
     }
@@ -189,11 +202,39 @@ defaults:
 
 /// Acting.
 impl World {
+    /// Any program, in the checkout and with this world's environment, not yet started.
+    pub fn command_of(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.repo.path).stdin(Stdio::null());
+        command.env_clear().envs(self.env.lock().iter());
+        command
+    }
+
+    /// Runs shell as the owner would, until a command fails.
+    #[track_caller]
+    pub fn sh(&self, script: &str) -> Output {
+        let mut shell = self.command_of("/bin/sh");
+        shell.args(["-ec", script]);
+        Running::start(shell).finish()
+    }
+
+    /// Runs `roll` until its n-th crash point, or to its end with 0.
+    #[track_caller]
+    pub fn crash_at<'a>(&self, point: usize, args: impl IntoIterator<Item = &'a str>) -> Output {
+        let mut command = self.command(args);
+        command.env("ROLL_CRASH_AT", point.to_string());
+        Running::start(command).finish()
+    }
+
+    /// Lets go whoever runs [`wait_for`](super::wait_for) with this name.
+    pub fn leave_note(&self, name: &str) {
+        fs::write(self.notes.join(name), "").unwrap();
+    }
+
     /// `roll` with these arguments, not yet started.
     pub fn command<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_roll"));
-        command.args(args).current_dir(&self.repo.path).stdin(Stdio::null());
-        command.env_clear().envs(self.env.lock().iter());
+        let mut command = self.command_of(env!("CARGO_BIN_EXE_roll"));
+        command.args(args);
         command
     }
 

@@ -195,11 +195,8 @@ fn a_full_disk_is_a_clear_stop_that_blames_no_card() {
             "$0" loop go --foreground && exit 9
             rm "$DISK/spare/ballast" && "$0" loop go --foreground && cat a.txt"#
         );
-        let roll = world.command([]);
-        let mut command = std::process::Command::new(which::which("unshare").unwrap());
-        command.args(["-Urm", "sh", "-c", &script]).arg(roll.get_program());
-        command.env_clear().envs(roll.get_envs().filter_map(|(name, value)| Some((name, value?))));
-        command.env("DISK", &disk).current_dir(&world.repo.path);
+        let mut command = world.command_of(which::which("unshare").unwrap());
+        command.args(["-Urm", "sh", "-c", &script, env!("CARGO_BIN_EXE_roll")]).env("DISK", &disk);
 
         let output = crate::support::Running::start(command).finish().ok();
 

@@ -79,9 +79,7 @@ fn no_cycle_starts_once_the_runs_budget_is_spent_and_the_next_run_starts_afresh(
 fn the_days_budget_holds_across_runs() {
     let world = costing_a_dollar_a_card(2);
     world.configure(json!({"limits": {"budget_usd": 1}}));
-    // A zone where it is about noon, so that the day cannot end during the test.
-    let hour = jiff::Timestamp::now().as_second() / 3600 % 24;
-    world.set_env("TZ", format!("NOON{}", hour - 12));
+    world.set_noon();
 
     for _ in 0..2 {
         world.go().ok().says("today's budget is spent");

@@ -24,16 +24,11 @@ fn arrange() -> World {
 }
 
 fn go_until(world: &World, point: usize) -> Output {
-    world.set_env("ROLL_CRASH_AT", point.to_string());
-    let output = world.mission_go();
-    world.unset_env("ROLL_CRASH_AT");
-    output
+    world.crash_at(point, ["mission", "go"])
 }
 
 fn list_points() -> Vec<String> {
-    let said = go_until(&arrange(), 0).ok().stderr.clone();
-    let named = said.lines().filter_map(|line| line.split_once("crash point "));
-    named.filter_map(|(_, rest)| Some(rest.split_once(": ")?.1.to_owned())).collect()
+    go_until(&arrange(), 0).ok().crash_points()
 }
 
 /// Reports every point that fails, and not only the first.
