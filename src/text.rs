@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use sha2::{Digest, Sha256};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 /// Removes escape sequences and control characters, keeping newlines and tabs.
@@ -80,6 +81,11 @@ pub fn dollars(amount: Option<f64>) -> String {
         Some(amount) if amount > 0.0 && amount < 0.005 => "<$0.01".to_owned(),
         Some(amount) => format!("${amount:.2}"),
     }
+}
+
+/// The SHA-256 of `content`, as 64 hexadecimal digits.
+pub fn sha256(content: &[u8]) -> String {
+    Sha256::digest(content).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// Compiles a pattern that is written in the source.

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use sha2::{Digest, Sha256};
 
 use crate::config::policy::Policy;
 use crate::error::refuse;
@@ -151,5 +150,5 @@ pub fn find_home() -> Result<PathBuf> {
 
 /// Ten hexadecimal digits that stand for `content`.
 pub fn digest(content: &[u8]) -> String {
-    Sha256::digest(content).iter().take(5).map(|byte| format!("{byte:02x}")).collect()
+    crate::text::sha256(content)[..10].to_owned()
 }

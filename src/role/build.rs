@@ -11,9 +11,10 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result};
 use serde_json::json;
 
+use super::builtin;
 use super::library::{self, Definition};
-use super::{builtin, sha256};
 use crate::error::refuse;
+use crate::text::sha256;
 use crate::{files, text};
 
 const KEPT_FOR: Duration = Duration::from_hours(30 * 24);

@@ -20,4 +20,6 @@ pub mod prompt;
 
 pub use assemble::{Prompt, Topic, assemble, check_loop, load_role};
 pub use call::{Assignment, Caller, Heard, StepTerms};
-pub use page::{front_matter, persona_in, sha256};
+pub use page::{front_matter, persona_in};
+
+pub use crate::text::sha256;

@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 
 use anyhow::Result;
 use regex::Regex;
-use sha2::{Digest, Sha256};
 
 use crate::config::yaml::Document;
 use crate::error::refuse;
+use crate::text::pattern;
 
 /// The YAML between `---` lines, and the text after it. `None` when there is no such start.
 pub fn front_matter<'a>(path: &Path, text: &'a str) -> Result<Option<(Document, &'a str)>> {
@@ -35,12 +35,8 @@ pub fn front_matter<'a>(path: &Path, text: &'a str) -> Result<Option<(Document, 
 pub fn persona_in(text: &str) -> Option<String> {
     static PERSONA: LazyLock<Regex> = LazyLock::new(|| {
         let phrases = r"(?i-u)\b(act(ing)? as|you('re| are) an?|pretend to be|as an expert|world-class|years of experience)\b";
-        Regex::new(phrases).expect("a valid pattern")
+        pattern(phrases)
     });
     let phrase = PERSONA.find(text)?.as_str();
     Some(format!("\"{phrase}\" is persona wording; describe the job instead"))
-}
-
-pub fn sha256(content: &[u8]) -> String {
-    Sha256::digest(content).iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -15,7 +15,7 @@ use super::{figures, outputs};
 use crate::evidence::manifest::Evidence;
 use crate::lang::{self, Lang};
 use crate::templates::Templates;
-use crate::text::{clip, one_line};
+use crate::text::{clip, one_line, pattern};
 
 /// GitHub takes 65,536 characters, and the caller still has trailers to add.
 const LONGEST_BODY: usize = 60_000;
@@ -26,8 +26,8 @@ const JOINER: char = '\u{2060}';
 
 /// Each alternative captures the part after which the joiner goes.
 static TRIGGER: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?i-u)(@)\w|([#!])\d|\b(gh-)\d|(:)//|\b(www)\.|\b(roll-)\w+ ?:|(-by) ?:";
-    Regex::new(pattern).expect("a valid pattern")
+    let tokens = r"(?i-u)(@)\w|([#!])\d|\b(gh-)\d|(:)//|\b(www)\.|\b(roll-)\w+ ?:|(-by) ?:";
+    pattern(tokens)
 });
 
 /// Markdown with the criteria, the verdict and the cost. The caller appends the trailers.

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use super::{Mode, PerSignal, Selection, Words};
 use crate::files::{self, MIB};
-use crate::role::sha256;
+use crate::text::sha256;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
