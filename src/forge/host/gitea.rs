@@ -7,7 +7,8 @@ use serde_json::json;
 
 use super::api::{Api, Dialect, escape};
 use super::checks::{self, Check, Status};
-use super::shared::{self, InlineComment, PullData, Writers};
+use super::reviews::{self, InlineComment, Writers};
+use super::shared::{self, PullData};
 use super::{ChangeRequest, Ci, Endpoint, Host, HostError, HostResult, Issue, Merge, MergeMethod};
 use super::{Message, Pull, words};
 use crate::ids::Oid;
@@ -125,7 +126,7 @@ impl Host for Gitea {
     }
 
     fn fetch_change_requests(&self, number: u64) -> HostResult<Vec<ChangeRequest>> {
-        let objections = shared::fetch_verdicts(&self.api, number)?.objections;
+        let objections = reviews::fetch_verdicts(&self.api, number)?.objections;
         let requests = objections.iter().map(|review| {
             let path = format!("/pulls/{number}/reviews/{}/comments", review.id);
             let mut inline: Vec<InlineComment> = self.api.list(&path, None)?;

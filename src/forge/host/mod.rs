@@ -10,6 +10,7 @@ mod gitea;
 mod github;
 mod limit;
 mod origin;
+mod reviews;
 mod shared;
 #[cfg(test)]
 mod tests;

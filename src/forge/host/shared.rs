@@ -1,19 +1,15 @@
-//! What GitHub and Gitea do alike: the shapes of pull requests, reviews and issues, and writing
-//! only after looking.
-
-use std::collections::HashMap;
+//! What GitHub and Gitea do alike: the shapes of repositories, pull requests and issues, and
+//! writing only after looking.
 
 use http::Method;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::api::{Api, Reply, escape};
-use super::{ChangeRequest, HostError, HostResult, Issue, Merge, MergeMethod, Message};
+use super::{HostError, HostResult, Issue, Merge, MergeMethod, Message};
 use super::{Pull, PullState, words};
 use crate::ids::Oid;
 use crate::text;
-
-const REVIEW_BYTES: usize = 32 * 1024;
 
 #[derive(Deserialize)]
 pub struct User {
@@ -235,134 +231,6 @@ pub fn comment(api: &Api, number: u64, key: &str, text: &str) -> HostResult<()> 
     match api.write(Method::POST, &path, &json!({"body": body})) {
         Err(HostError::Unavailable(_)) if is_there()? => Ok(()),
         written => written?.require_success(),
-    }
-}
-
-/// Asks who has write access, once for each person. It lives for one call, as access can change.
-pub struct Writers<'a> {
-    api: &'a Api,
-    known: HashMap<String, Option<bool>>,
-}
-
-impl<'a> Writers<'a> {
-    pub fn new(api: &'a Api) -> Self {
-        Self { api, known: HashMap::new() }
-    }
-
-    /// `None` when the token may not ask.
-    pub fn include(&mut self, login: &str) -> HostResult<Option<bool>> {
-        #[derive(Deserialize)]
-        struct Access {
-            permission: String,
-        }
-        if let Some(&known) = self.known.get(login) {
-            return Ok(known);
-        }
-        let path = format!("/collaborators/{}/permission", escape(login));
-        let can_write = self.api.get_if_visible(&path)?.map(|Access { permission }| {
-            matches!(permission.as_str(), "write" | "maintain" | "admin" | "owner")
-        });
-        self.known.insert(login.to_owned(), can_write);
-        Ok(can_write)
-    }
-}
-
-/// GitHub's word for an author who belongs to the repository, with or without write access.
-pub fn is_insider(association: Option<&str>) -> bool {
-    matches!(association, Some("OWNER" | "MEMBER" | "COLLABORATOR"))
-}
-
-#[derive(Deserialize)]
-pub struct Review {
-    pub id: u64,
-    user: Option<User>,
-    state: String,
-    body: Option<String>,
-    author_association: Option<String>,
-    /// On Gitea, whether the review counts toward the branch's rules.
-    #[serde(default)]
-    official: bool,
-    #[serde(default)]
-    dismissed: bool,
-}
-
-#[derive(Deserialize)]
-pub struct InlineComment {
-    user: Option<User>,
-    pull_request_review_id: Option<u64>,
-    path: Option<String>,
-    pub line: Option<u64>,
-    original_line: Option<u64>,
-    /// Gitea's name for the line. On GitHub it counts the diff's lines instead.
-    pub position: Option<u64>,
-    body: Option<String>,
-}
-
-/// The verdicts that stand, from people with write access.
-#[derive(Default)]
-pub struct Verdicts {
-    pub approvals: usize,
-    pub objections: Vec<Review>,
-}
-
-pub fn fetch_verdicts(api: &Api, number: u64) -> HostResult<Verdicts> {
-    let mut standing: Vec<Review> = Vec::new();
-    for review in api.list::<Review>(&format!("/pulls/{number}/reviews"), None)? {
-        // A mere comment leaves its author's verdict as it was, and objections add up.
-        if review.objects() || review.approves() || review.state == "DISMISSED" {
-            standing
-                .retain(|old| old.author() != review.author() || old.objects() && review.objects());
-            standing.push(review);
-        }
-    }
-    let (mut verdicts, mut writers) = (Verdicts::default(), Writers::new(api));
-    for review in standing {
-        let Some(author) = review.author().filter(|_| !review.dismissed) else { continue };
-        let seems_to = review.official || is_insider(review.author_association.as_deref());
-        if !writers.include(author)?.unwrap_or(seems_to) {
-            continue;
-        }
-        verdicts.approvals += usize::from(review.approves());
-        if review.objects() {
-            verdicts.objections.push(review);
-        }
-    }
-    Ok(verdicts)
-}
-
-impl Review {
-    pub fn author(&self) -> Option<&str> {
-        self.user.as_ref().map(|user| user.login.as_str())
-    }
-
-    fn approves(&self) -> bool {
-        self.state == "APPROVED"
-    }
-
-    fn objects(&self) -> bool {
-        matches!(self.state.as_str(), "CHANGES_REQUESTED" | "REQUEST_CHANGES")
-    }
-
-    /// Takes from `comments` only what this review's author wrote in this review.
-    pub fn to_request(&self, comments: &[InlineComment]) -> ChangeRequest {
-        let own = comments.iter().filter(|comment| {
-            comment.user.as_ref().map(|user| user.login.as_str()) == self.author()
-                && comment.pull_request_review_id.is_none_or(|id| id == self.id)
-        });
-        let inline = own.filter_map(|comment| {
-            let body = comment.body.as_ref()?;
-            Some(match (&comment.path, comment.line.or(comment.original_line)) {
-                (Some(path), Some(line)) => format!("{path}:{line}: {body}"),
-                (Some(path), None) => format!("{path}: {body}"),
-                (None, _) => body.clone(),
-            })
-        });
-        let said = self.body.iter().cloned().chain(inline).collect::<Vec<_>>().join("\n\n");
-        ChangeRequest {
-            id: self.id,
-            author: text::one_line(self.author().unwrap_or("?")),
-            text: text::head_and_tail(text::plain(&said).trim(), REVIEW_BYTES),
-        }
     }
 }
 

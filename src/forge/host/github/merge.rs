@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::rules::Rules;
 use crate::forge::host::api::{Api, Reply, escape};
+use crate::forge::host::reviews;
 use crate::forge::host::shared::{self, PullData};
 use crate::forge::host::{HostError, HostResult, Merge, MergeMethod, Message, words};
 use crate::ids::Oid;
@@ -30,7 +31,7 @@ pub fn merge(
     let rules = Rules::fetch(api, &pull.base.branch)?;
     let required = rules.fetch_required_approvals(api)? as usize;
     if required > 0 {
-        let given = shared::fetch_verdicts(api, number)?.approvals;
+        let given = reviews::fetch_verdicts(api, number)?.approvals;
         if given < required {
             let required = text::count(required, "approval");
             return Ok(Merge::NeedsPerson(format!("it needs {required}, and has {given}")));

@@ -7,7 +7,8 @@ mod rules;
 use std::sync::OnceLock;
 
 use super::api::{Api, Dialect, escape};
-use super::shared::{self, InlineComment, PullData, Writers};
+use super::reviews::{self, InlineComment, Writers};
+use super::shared::{self, PullData};
 use super::{ChangeRequest, Ci, Endpoint, Host, HostResult, Issue, Merge, MergeMethod};
 use super::{Message, Pull};
 use crate::ids::Oid;
@@ -70,7 +71,7 @@ impl Host for GitHub {
     }
 
     fn fetch_change_requests(&self, number: u64) -> HostResult<Vec<ChangeRequest>> {
-        let objections = shared::fetch_verdicts(&self.api, number)?.objections;
+        let objections = reviews::fetch_verdicts(&self.api, number)?.objections;
         if objections.is_empty() {
             return Ok(Vec::new());
         }
@@ -103,10 +104,10 @@ impl Host for GitHub {
             // Only insiders are looked up, or a popular project would cost a request an author.
             match (issue.author_association.as_deref(), &issue.user) {
                 (Some("OWNER"), _) => Ok(true),
-                (association, Some(user)) if shared::is_insider(association) => {
+                (association, Some(user)) if reviews::is_insider(association) => {
                     Ok(writers.include(&user.login)?.unwrap_or(true))
                 }
-                (association, _) => Ok(shared::is_insider(association)),
+                (association, _) => Ok(reviews::is_insider(association)),
             }
         })
     }
