@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::hand_back::Problem;
+use super::hand_back::{Problem, problem};
 use super::prompt::{Reminder, fenced, load_conventions};
 use super::{Prompt, Topic, assemble, load_role};
 use crate::backlog::{self, Backlog, Check, NewCard, NewCriterion, Status};
@@ -62,7 +62,7 @@ pub fn prompt(
         "conventions": load_conventions(workspace, base)?,
         "test": workspace.policy.test.as_deref().map(fenced),
         "strict": workspace.policy.evidence.require == Require::Proven,
-        "reminder": reminder.map(|it| json!({ "problem": it.problem, "said": fenced(&it.said) })),
+        "reminder": reminder.map(super::prompt::reminder),
     });
     let topic =
         brief.map_or(Topic::Text(requirement.unwrap_or_default()), |it| Topic::Card(it, &[]));
@@ -149,8 +149,7 @@ pub fn read_approach(hand_back: &Value) -> Result<String, Problem> {
 }
 
 fn read(hand_back: &Value) -> Result<Said, Problem> {
-    Said::deserialize(hand_back)
-        .map_err(|error| text::clip(&text::one_line(&error.to_string()), 200))
+    Said::deserialize(hand_back).map_err(problem)
 }
 
 fn read_card(said: SaidCard) -> Result<NewCard, Problem> {

@@ -16,8 +16,11 @@ const LONGEST: usize = 256 * 1024;
 pub type Problem = String;
 
 pub fn parse<T: DeserializeOwned>(message: &str) -> Result<T, Problem> {
-    serde_json::from_str(split(message)?.1)
-        .map_err(|error| text::clip(&text::one_line(&error.to_string()), 200))
+    serde_json::from_str(split(message)?.1).map_err(problem)
+}
+
+pub(super) fn problem(error: serde_json::Error) -> Problem {
+    text::clip(&text::one_line(&error.to_string()), 200)
 }
 
 /// What a message says before its object, and the object.
@@ -29,7 +32,7 @@ pub fn split(message: &str) -> Result<(&str, &str), Problem> {
         end = end.trim_end_matches(fence).trim_end();
     }
     let (whole, is_fenced) = (end, end.len() < message.trim_end().len());
-    let end = &end[end.ceil_char_boundary(end.len().saturating_sub(LONGEST))..];
+    let end = text::tail(end, LONGEST);
     let starts = end.rmatch_indices('{').map(|(at, _)| &end[at..]).take(2000);
     let mut readings =
         starts.map(|text| serde_json::from_str::<serde::de::IgnoredAny>(text).map(|_| text));

@@ -189,7 +189,7 @@ fn card(brief: &Brief) -> impl Serialize {
     })
 }
 
-fn reminder(reminder: &Reminder) -> impl Serialize {
+pub(super) fn reminder(reminder: &Reminder) -> impl Serialize {
     json!({ "problem": reminder.problem, "said": fenced(&reminder.said) })
 }
 

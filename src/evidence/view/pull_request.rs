@@ -83,7 +83,7 @@ fn within_limit(body: &str) -> String {
         return body.to_owned();
     }
     let head = &body[..body.floor_char_boundary(LONGEST_BODY * 3 / 4)];
-    let tail = &body[body.ceil_char_boundary(body.len() - LONGEST_BODY / 5)..];
+    let tail = crate::text::tail(body, LONGEST_BODY / 5);
     let head = head.rsplit_once('\n').map_or("", |(lines, _)| lines);
     let tail = tail.split_once('\n').map_or("", |(_, lines)| lines);
     format!("{head}\n\nSome lines are left out here. The review page has them all.\n\n{tail}")

@@ -39,7 +39,7 @@ impl<'a> Request<'a> {
 pub struct Wire {
     client: Octocrab,
     runtime: Runtime,
-    pub timeout: Duration,
+    timeout: Duration,
 }
 
 impl Wire {

@@ -26,7 +26,7 @@ pub fn fit_body(body: &str, bytes: usize) -> String {
     if body.len() <= bytes {
         return body.to_owned();
     }
-    let end = &body[body.ceil_char_boundary(body.len() - bytes / 16)..];
+    let end = text::tail(body, bytes / 16);
     let mut tail = end.split_once('\n').map_or(end, |(_, whole_lines)| whole_lines);
     // A tail that starts inside a code block would turn the lines after that block into code.
     if let Some(fence) = open_fence(&body[..body.len() - tail.len()])
