@@ -94,6 +94,7 @@ pub fn promote_idea(root: &Path, idea: &CardId, used: &HashSet<CardId>) -> Resul
             epic: Some(brief.epic).filter(|epic| epic != DEFAULT_EPIC),
             manual_merge: brief.manual_merge,
             display: brief.display,
+            write_scope: brief.write_scope,
             imported: origin,
             ..NewCard::new(classify(&brief.title), brief.title)
         };

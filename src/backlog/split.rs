@@ -21,8 +21,9 @@ pub struct SplitOptions {
     pub lettered: bool,
 }
 
-/// Adds `parts` as the parts of `whole`, with its kind, epic, dependencies and need for approval.
-/// Their own checks are only suggested. If `whole` has parts already, returns those and adds nothing.
+/// Adds `parts` as the parts of `whole`, with its kind, epic, dependencies, write scope and need
+/// for approval. Their own checks are only suggested. If `whole` has parts already, returns those
+/// and adds nothing.
 ///
 /// No part may depend on the last one.
 pub fn split(
@@ -66,6 +67,9 @@ fn as_part(part: &NewCard, backlog: &Backlog, row: &Row, brief: &Brief) -> Resul
     part.epic = Some(brief.epic.clone()).filter(|epic| epic != DEFAULT_EPIC);
     part.manual_merge |= brief.manual_merge;
     part.display.exemption.clone_from(&brief.display.exemption);
+    if !brief.write_scope.is_empty() {
+        part.write_scope.clone_from(&brief.write_scope);
+    }
     part.description = format!(
         "{}\n\nThis card is one part of {whole}, and cannot be split again. Build only this part. \
          For context, the whole is: {}\n\n{}",

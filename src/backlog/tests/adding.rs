@@ -166,6 +166,22 @@ fn a_promoted_idea_becomes_one_card_that_the_loop_picks() {
     assert_refused(promote("FIX-001"), "not an open idea");
 }
 
+#[test]
+fn a_write_scope_outlasts_a_split_and_a_promotion() {
+    let project = Project::with("| US-001 | a | Todo |\n| IDEA-001 | b | Todo |\n");
+    for card in ["US-001", "IDEA-001"] {
+        let spec = "---\nwrite_scope: [docs/**]\n---\n";
+        project.write(&format!(".roll/features/shop/{card}/spec.md"), spec);
+    }
+    let (root, used, parts) = (project.root(), HashSet::new(), [story("c"), story("d")]);
+    let mut made = split(root, &id("US-001"), &parts, SplitOptions::default(), &used).unwrap();
+    made.push(promote_idea(root, &id("IDEA-001"), &used).unwrap());
+    assert_eq!(made.len(), 3);
+    for card in made {
+        assert_eq!(project.brief(card.as_str()).unwrap().write_scope, ["docs/**"], "{card}");
+    }
+}
+
 proptest! {
     #![proptest_config(seeded())]
 
