@@ -2,10 +2,11 @@
 
 use super::adapter::Adapter;
 use super::fault::tidy;
-use super::seen::{LONGEST_TEXT, Seen, activity, end_of, push_keeping_end};
+use super::seen::{LONGEST_TEXT, Seen, activity, push_keeping_end};
 use super::{Agent, Fault, journal};
 use crate::config::prices::Prices;
 use crate::ledger::record::{Money, Tokens};
+use crate::text;
 
 /// A parsed line takes several times its size, and no event that matters is this long.
 const LONGEST_EVENT: usize = 4 * 1024 * 1024;
@@ -123,7 +124,7 @@ impl Reader {
             *resets = self.seen.resets.or(*resets);
         }
         Reply {
-            text: end_of(&self.seen.text, LONGEST_TEXT).to_owned(),
+            text: text::tail(&self.seen.text, LONGEST_TEXT).to_owned(),
             cost: self.cost(prices),
             tokens: self.tokens(),
             model: self.seen.model,
@@ -137,7 +138,7 @@ impl Reader {
         if seen.failure.is_some() {
             return seen.failure.clone();
         }
-        let with_remarks = |what: String| match end_of(self.remarks.trim(), 300) {
+        let with_remarks = |what: String| match text::tail(self.remarks.trim(), 300) {
             "" => what,
             remarks => format!("{what}: {}", tidy(remarks)),
         };

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
 use super::adapter::{Adapter, Login, json, probe};
 use super::seen::{Seen, string, tokens_with_cached_input};
 use super::{Agent, Fault, Host, Launch, Request, Signal};
 use crate::ledger::record::Money;
+use crate::text;
 
 pub(super) const ADAPTER: Adapter = Adapter {
     name: "reasonix",
@@ -44,9 +44,8 @@ fn state(host: &Host) -> Vec<Option<PathBuf>> {
 
 /// It ignores `TMPDIR` for this folder, and names it after a hash of the user's id.
 fn locks() -> PathBuf {
-    let digest = Sha256::digest(rustix::process::getuid().as_raw().to_string());
-    let name: String = digest[..8].iter().map(|byte| format!("{byte:02x}")).collect();
-    format!("/tmp/reasonix-config-locks-{name}").into()
+    let digest = text::sha256(rustix::process::getuid().as_raw().to_string().as_bytes());
+    format!("/tmp/reasonix-config-locks-{}", &digest[..16]).into()
 }
 
 fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {

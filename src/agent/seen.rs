@@ -134,14 +134,10 @@ pub(super) fn activity(doing: &str) -> Option<Signal> {
 
 /// Lets `kept` grow to twice `limit` between cuts, so that many small pieces stay cheap.
 pub(super) fn push_keeping_end(kept: &mut String, piece: &str, limit: usize) {
-    kept.push_str(end_of(piece, limit));
+    kept.push_str(text::tail(piece, limit));
     if kept.len() > 2 * limit {
-        kept.drain(..kept.len() - end_of(kept, limit).len());
+        kept.drain(..kept.len() - text::tail(kept, limit).len());
     }
-}
-
-pub(super) fn end_of(text: &str, bytes: usize) -> &str {
-    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
 }
 
 /// A field's text, or nothing.

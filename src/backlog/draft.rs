@@ -7,6 +7,7 @@ use super::Status;
 use super::cell::escape_title;
 use super::spec::{SUGGESTED, VERIFY};
 use super::table::Columns;
+use crate::config::edit::scalar;
 use crate::ids::{CardId, CardKind};
 use crate::ledger::record::Display;
 use crate::text::{one_line, plain};
@@ -84,6 +85,7 @@ impl NewCard {
 
     pub(super) fn spec(&self, id: &CardId, epic: &str, today: jiff::civil::Date) -> String {
         let title = one_line(&self.title);
+        let yaml_text = |text: &str| scalar(text, false);
         let fields = [
             ("id", Some(id.to_string())),
             ("title", Some(yaml_text(&title))),
@@ -153,14 +155,6 @@ impl NewCard {
         cells[columns.status] = self.status.to_string();
         format!("| {} |", cells.join(" | "))
     }
-}
-
-/// One line of text as a YAML string, in quotes unless it is plainly words.
-fn yaml_text(text: &str) -> String {
-    let is_words = text.starts_with(char::is_alphabetic)
-        && text.chars().all(|c| c.is_alphanumeric() || " -_.,/".contains(c))
-        && !["true", "false", "null"].iter().any(|word| text.eq_ignore_ascii_case(word));
-    if is_words { text.to_owned() } else { serde_json::Value::from(text).to_string() }
 }
 
 /// A command that would not read back from one line goes in a code block that it cannot close.

@@ -120,7 +120,7 @@ fn section(lines: &[Line], id: &CardId) -> (usize, usize) {
     (first, next.map_or(lines.len(), |(at, ..)| *at))
 }
 
-pub fn opens_criteria(line: &str) -> bool {
+fn opens_criteria(line: &str) -> bool {
     let line = line.trim();
     let name = match markdown::heading(line) {
         Some((_, text)) => text,

@@ -221,7 +221,7 @@ impl<'a> Reader<'a> {
             fault,
             link: link.map(str::to_owned),
             split_from: tags.split_from,
-            section: self.section.as_ref().map(|(name, _)| name.clone()),
+            section: self.section(),
             imported: tags.imported,
         });
         true

@@ -9,11 +9,11 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use sha2::{Digest, Sha256};
 
 use super::List;
 use crate::backlog::Backlog;
 use crate::ids::CardId;
+use crate::text;
 
 /// Where a file is, in words that stay the same when the project is moved.
 pub fn place(root: &Path, file: &Path) -> Result<String> {
@@ -25,7 +25,7 @@ pub fn place(root: &Path, file: &Path) -> Result<String> {
 }
 
 fn hash(parts: &[&str], bytes: usize) -> String {
-    Sha256::digest(parts.join("\n"))[..bytes].iter().map(|byte| format!("{byte:02x}")).collect()
+    text::sha256(parts.join("\n").as_bytes())[..2 * bytes].to_owned()
 }
 
 pub struct Known<'a> {

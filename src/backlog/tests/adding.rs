@@ -182,6 +182,17 @@ fn a_write_scope_outlasts_a_split_and_a_promotion() {
     }
 }
 
+#[test]
+fn a_command_to_capture_reads_back_from_the_front_matter() {
+    let commands =
+        ["ls -l", "echo a: b", "a  # b", "[ -f a ]", "echo \"it's\" \\", "a\nb", "a\u{7F}", "true"];
+    let mut card = story("a");
+    card.display.commands = commands.map(str::to_owned).into();
+    let project = Project::empty();
+    project.add(&[card]).unwrap();
+    assert_eq!(project.brief("US-001").unwrap().display.commands, commands);
+}
+
 proptest! {
     #![proptest_config(seeded())]
 
