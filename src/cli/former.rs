@@ -7,6 +7,7 @@ use std::ffi::OsString;
 
 use anyhow::Result;
 
+use super::line::Line;
 use crate::error::refuse;
 
 enum Now {
@@ -95,13 +96,13 @@ const IDLE_FLAGS: [&str; 1] = ["--rebuild"];
 
 #[cfg(test)]
 pub fn is_former(args: &[OsString]) -> bool {
-    SPELLINGS.iter().any(|(old, _)| Line::read(args).places_of(old).is_some())
+    SPELLINGS.iter().any(|(old, _)| places_of(old, &Line::read(args)).is_some())
 }
 
 /// Returns the command line in today's spelling.
 pub fn respell(args: Vec<OsString>) -> Result<Vec<OsString>> {
     let line = Line::read(&args);
-    let found = SPELLINGS.iter().find_map(|(old, now)| Some((old, now, line.places_of(old)?)));
+    let found = SPELLINGS.iter().find_map(|(old, now)| Some((old, now, places_of(old, &line)?)));
     let Some((old, now, places)) = found else { return Ok(args) };
     let old = old.trim_end_matches(" .");
     let new = match now {
@@ -118,40 +119,17 @@ pub fn respell(args: Vec<OsString>) -> Result<Vec<OsString>> {
     Ok(args.first().cloned().into_iter().chain(words).chain(rest).collect())
 }
 
-/// The arguments before any `--`, each with its place on the command line.
-#[derive(Default)]
-struct Line<'a> {
-    words: Vec<(usize, &'a str)>,
-    flags: Vec<(usize, &'a str)>,
-}
-
-impl<'a> Line<'a> {
-    fn read(args: &'a [OsString]) -> Self {
-        let mut line = Self::default();
-        for (at, arg) in args.iter().enumerate().skip(1).take_while(|(_, arg)| *arg != "--") {
-            let arg = arg.to_str().unwrap_or("?");
-            if arg.starts_with('-') {
-                line.flags.push((at, arg.split_once('=').map_or(arg, |(flag, _)| flag)));
-            } else if args[at - 1] != "--lang" {
-                line.words.push((at, arg));
-            }
-        }
-        line
+/// Where each part of `spelling` is, if `line` has them all.
+fn places_of(spelling: &str, line: &Line) -> Option<Vec<usize>> {
+    let (mut words, mut places) = (line.words.iter(), Vec::new());
+    for part in spelling.split(' ') {
+        let (at, _) = match part {
+            "." => return (words.next().is_none() && !line.wants_help()).then_some(places),
+            "ID" => words.next()?,
+            _ if part.starts_with('-') => line.flags.iter().find(|(_, flag)| *flag == part)?,
+            _ => words.next().filter(|(_, word)| *word == part)?,
+        };
+        places.push(*at);
     }
-
-    /// Where each part of `spelling` is, if this line has them all.
-    fn places_of(&self, spelling: &str) -> Option<Vec<usize>> {
-        let (mut words, mut places) = (self.words.iter(), Vec::new());
-        let wants_help = self.flags.iter().any(|(_, flag)| matches!(*flag, "-h" | "--help"));
-        for part in spelling.split(' ') {
-            let (at, _) = match part {
-                "." => return (words.next().is_none() && !wants_help).then_some(places),
-                "ID" => words.next()?,
-                _ if part.starts_with('-') => self.flags.iter().find(|(_, flag)| *flag == part)?,
-                _ => words.next().filter(|(_, word)| *word == part)?,
-            };
-            places.push(*at);
-        }
-        Some(places)
-    }
+    Some(places)
 }

@@ -69,13 +69,6 @@ fn commands() -> Command {
     language::translate(root)
 }
 
-/// Whether this is `roll --help`, with no command.
-pub fn is_overview_wanted(args: &[OsString]) -> bool {
-    let is_flag =
-        |pair: &[OsString]| pair[0] == "--lang" || pair[1].as_encoded_bytes().starts_with(b"-");
-    args.windows(2).all(is_flag) && args.iter().any(|arg| arg == "-h" || arg == "--help")
-}
-
 pub fn overview() -> Result<Exit> {
     let (root, columns) = (commands(), columns());
     let about =

@@ -18,6 +18,7 @@ mod idea;
 mod init;
 mod language;
 mod lens;
+mod line;
 mod r#loop;
 mod mission;
 mod next;
@@ -32,7 +33,6 @@ mod test;
 mod update;
 mod view;
 
-use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::process::ExitCode;
 
@@ -40,6 +40,7 @@ use anyhow::Result;
 use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 use console::style;
 
+use self::line::Line;
 use crate::error::{self, Refusal};
 use crate::lang::{self, Lang, t};
 use crate::process::keeper;
@@ -114,20 +115,18 @@ pub fn main() -> ExitCode {
     if args.get(1).is_some_and(|first| first == keeper::ARGUMENT) {
         return keeper::main(&args[2..]);
     }
-    language::choose(&args);
-    let is_hook =
-        args.get(1..3).is_some_and(|it| it == ["lens", "intake"] || it == ["mission", "hook"]);
-    if help::is_overview_wanted(&args) {
-        console::set_colors_enabled(
-            console::colors_enabled() && !args.iter().any(|arg| arg == "--no-color"),
-        );
+    let line = Line::read(&args);
+    language::choose(&line);
+    let is_hook = line.is_hook();
+    if line.words.is_empty() && line.wants_help() {
+        console::set_colors_enabled(console::colors_enabled() && !line.has("--no-color"));
         return ExitCode::from(help::overview().unwrap_or_else(|error| report(&error)) as u8);
     }
     let args = match former::respell(args) {
         Ok(args) => args,
         Err(error) => return ExitCode::from(report(&error) as u8),
     };
-    let args = subcommand_first(args);
+    let args = line::subcommand_first(args);
     let cli = match Cli::try_parse_from(&args) {
         Ok(cli) => cli,
         // To Claude Code, the exit status of wrong usage means "block this prompt".
@@ -146,28 +145,6 @@ pub fn main() -> ExitCode {
         console::set_colors_enabled_stderr(false);
     }
     ExitCode::from(dispatch(cli.command).unwrap_or_else(|error| report(&error)) as u8)
-}
-
-/// These commands take either arguments or a subcommand, and clap looks for the subcommand only
-/// before the first flag. So `attest --json audit` becomes `attest audit --json`.
-fn subcommand_first(mut args: Vec<OsString>) -> Vec<OsString> {
-    const EITHER_WAY: [&str; 5] = ["attest", "backlog", "config", "release", "setup"];
-    const ANYWHERE: [&str; 5] = ["--lang", "--no-color", "--json", "--project", "--global"];
-    let is_flag = |at: usize| {
-        let name = args[at].to_str().and_then(|arg| arg.split('=').next());
-        name.is_some_and(|name| ANYWHERE.contains(&name)) || args[at - 1] == "--lang"
-    };
-    let mut words = (1..args.len()).filter(|&at| !is_flag(at));
-    if let (Some(first), Some(second)) = (words.next(), words.next())
-        && second > first + 1
-        && EITHER_WAY.iter().any(|name| args[first] == *name)
-        && Cli::command()
-            .find_subcommand(&args[first])
-            .is_some_and(|it| it.find_subcommand(&args[second]).is_some())
-    {
-        args[first + 1..=second].rotate_right(1);
-    }
-    args
 }
 
 fn dispatch(command: Option<Command>) -> Result<Exit> {
@@ -244,22 +221,5 @@ mod tests {
     #[test]
     fn every_command_is_well_defined() {
         Cli::command().debug_assert();
-    }
-
-    #[test]
-    fn a_flag_may_come_before_a_subcommand() {
-        for (typed, meant) in [
-            ("roll attest --lang zh --json audit", "roll attest audit --lang zh --json"),
-            (
-                "roll --lang=zh config --project set jobs 3",
-                "roll --lang=zh config set --project jobs 3",
-            ),
-            ("roll attest --json US-001", "roll attest --json US-001"),
-            ("roll idea --json audit", "roll idea --json audit"),
-        ] {
-            let args = subcommand_first(typed.split(' ').map(OsString::from).collect());
-            assert_eq!(args.join(" ".as_ref()), meant);
-            assert!(Cli::try_parse_from(args).is_ok(), "{typed}");
-        }
     }
 }

@@ -3,11 +3,11 @@
 mod usage;
 
 use std::env;
-use std::ffi::OsString;
 use std::sync::OnceLock;
 
 use anyhow::Result;
 
+use super::line::Line;
 use super::print;
 use crate::config::yaml::Document;
 use crate::lang::{self, Lang};
@@ -23,14 +23,7 @@ pub fn source() -> Option<&'static str> {
 }
 
 /// Settles the language before the arguments are parsed, because help and usage errors need it.
-pub fn choose(args: &[OsString]) {
-    let words =
-        args.iter().map_while(|arg| Some(arg.to_str().unwrap_or("")).filter(|&it| it != "--"));
-    let words: Vec<_> = words.collect();
-    let flag = words.iter().enumerate().rev().find_map(|(at, word)| match *word {
-        "--lang" => words.get(at + 1).copied(),
-        word => word.strip_prefix("--lang="),
-    });
+pub fn choose(line: &Line) {
     let mut warnings = Vec::new();
     let mut named = |source: &str, tag: String| {
         let lang = Lang::from_tag(&tag);
@@ -46,13 +39,13 @@ pub fn choose(args: &[OsString]) {
         let (tag, name) = names.find_map(|name| Some((variable(name)?, name)))?;
         Some((Lang::from_tag(&tag)?, name))
     };
-    let (owner, source) = (flag.and_then(Lang::from_tag).zip(Some("--lang")))
+    let (owner, source) = (line.lang.and_then(Lang::from_tag).zip(Some("--lang")))
         .or_else(|| named("ROLL_LANG", variable("ROLL_LANG")?).zip(Some("ROLL_LANG")))
         .or_else(|| named("config.yaml", load_setting()?).zip(Some("`roll config lang`")))
         .or_else(from_locale)
         .unzip();
     SOURCE.get_or_init(|| source);
-    lang::choose(owner.unwrap_or(Lang::En), words.contains(&"--json"));
+    lang::choose(owner.unwrap_or(Lang::En), line.has("--json"));
     warnings.iter().for_each(print::warn);
 }
 
