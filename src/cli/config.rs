@@ -84,7 +84,7 @@ enum Command {
     },
 }
 
-const LANG: &str = "lang";
+pub(super) const LANG: &str = "lang";
 
 enum Named {
     Lang,
@@ -128,7 +128,7 @@ fn find(typed: &str, in_project: bool, on_machine: bool) -> Result<Named> {
     Ok(Named::Policy(key))
 }
 
-fn machine_file(home: &Path) -> PathBuf {
+pub(super) fn machine_file(home: &Path) -> PathBuf {
     home.join("config.yaml")
 }
 

@@ -3,13 +3,16 @@
 mod usage;
 
 use std::env;
+use std::path::Path;
 use std::sync::OnceLock;
 
 use anyhow::Result;
 
+use super::config::{LANG, machine_file};
 use super::line::Line;
 use super::print;
 use crate::config::yaml::Document;
+use crate::error::describe;
 use crate::lang::{self, Lang};
 use crate::workspace;
 
@@ -34,6 +37,15 @@ pub fn choose(line: &Line) {
         }
         lang
     };
+    let mut unread = None;
+    let mut from_setting = || {
+        // A command that needs Roll's home says itself that there is none.
+        let home = workspace::find_home().ok()?;
+        load_setting(&home).unwrap_or_else(|error| {
+            unread = Some(describe(&error));
+            None
+        })
+    };
     let from_locale = || {
         let mut names = ["LC_ALL", "LC_MESSAGES", "LANG"].into_iter();
         let (tag, name) = names.find_map(|name| Some((variable(name)?, name)))?;
@@ -41,12 +53,12 @@ pub fn choose(line: &Line) {
     };
     let (owner, source) = (line.lang.and_then(Lang::from_tag).zip(Some("--lang")))
         .or_else(|| named("ROLL_LANG", variable("ROLL_LANG")?).zip(Some("ROLL_LANG")))
-        .or_else(|| named("config.yaml", load_setting()?).zip(Some("`roll config lang`")))
+        .or_else(|| named("config.yaml", from_setting()?).zip(Some("`roll config lang`")))
         .or_else(from_locale)
         .unzip();
     SOURCE.get_or_init(|| source);
     lang::choose(owner.unwrap_or(Lang::En), line.has("--json"));
-    warnings.iter().for_each(print::warn);
+    warnings.iter().chain(&unread).for_each(print::warn);
 }
 
 /// Reads the value of `--lang`.
@@ -58,8 +70,26 @@ pub fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 
-/// A file that cannot be read is reported by `roll config`, and must not stop every command.
-fn load_setting() -> Option<String> {
-    let file = Document::load(&workspace::find_home().ok()?.join("config.yaml")).ok()??;
-    file.root().get("lang")?.text().ok()
+fn load_setting(home: &Path) -> Result<Option<String>> {
+    let Some(file) = Document::load(&machine_file(home))? else { return Ok(None) };
+    file.root().read(LANG, |node| node.text())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_setting_that_cannot_be_read_is_not_taken_for_an_absent_one() {
+        let home = tempfile::tempdir().unwrap();
+        let load = |text: &str| {
+            std::fs::write(machine_file(home.path()), text).unwrap();
+            load_setting(home.path())
+        };
+        assert_eq!(load("lang: zh\n").unwrap().as_deref(), Some("zh"));
+        assert_eq!(load("other: 1\n").unwrap(), None);
+        for wrong in ["lang: [zh\n", "lang: [zh]\n"] {
+            assert!(describe(&load(wrong).unwrap_err()).contains("config.yaml:"), "{wrong}");
+        }
+    }
 }
