@@ -15,7 +15,6 @@ use anyhow::Result;
 use super::Exit;
 use crate::config::policy::Key;
 use crate::error::refuse;
-use crate::workspace::{Workspace, find_home};
 
 /// Show or change a setting, and see what models cost
 ///
@@ -130,9 +129,4 @@ fn find(typed: &str, in_project: bool, on_machine: bool) -> Result<Named> {
 
 pub(super) fn machine_file(home: &Path) -> PathBuf {
     home.join("config.yaml")
-}
-
-/// The policy is not read, because a wrong value in it may be the one to put right.
-fn open_project() -> Result<Workspace> {
-    Workspace::open_without_policy(&std::env::current_dir()?, find_home()?)
 }

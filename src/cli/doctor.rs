@@ -3,12 +3,11 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Exit, findings, language, print};
+use super::{Exit, findings, language, open_without_policy, print};
 use crate::lang::{self, Lang};
 use crate::project::doctor::Doctor;
 use crate::project::doctor::protection::Residue;
 use crate::project::finding::{Check, Finding, State, has_fault};
-use crate::workspace::{Workspace, find_home};
 
 const MOST_SHOWN: usize = 20;
 
@@ -89,7 +88,7 @@ fn check_language() -> Vec<Finding> {
 }
 
 fn repair(yes: bool, as_json: bool) -> Result<Exit> {
-    let workspace = Workspace::open_without_policy(&std::env::current_dir()?, find_home()?)?;
+    let workspace = open_without_policy()?;
     let residue = Residue::find(&workspace.repo)?;
     if !as_json {
         show(&residue)?;

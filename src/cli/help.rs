@@ -14,10 +14,10 @@ use std::io::{self, Write};
 use anyhow::Result;
 use clap::error::ErrorKind;
 use clap::{Arg, Command, CommandFactory};
-use console::{Term, style};
+use console::style;
 use include_dir::{Dir, include_dir};
 
-use super::{Cli, Exit, language};
+use super::{Cli, Exit, language, print};
 use crate::error::refuse;
 use crate::lang::{self, Lang, t};
 use crate::text;
@@ -214,7 +214,7 @@ pub fn man() -> Result<Exit> {
 }
 
 fn columns() -> usize {
-    Term::stdout().size_checked().map_or(100, |(_, columns)| usize::from(columns).clamp(20, 100))
+    print::terminal_columns().map_or(100, |columns| columns.clamp(20, 100))
 }
 
 /// Names, each with what it is beside it.

@@ -44,7 +44,7 @@ use self::line::Line;
 use crate::error::{self, Refusal};
 use crate::lang::{self, Lang, t};
 use crate::process::keeper;
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, find_home};
 
 /// Works through a backlog with the AI coding CLIs you already have, and proves what it delivered.
 #[derive(Parser)]
@@ -212,6 +212,12 @@ fn open_workspace() -> Result<Workspace> {
     workspace.policy.warnings.iter().for_each(print::warn);
     config::notice_once(&workspace);
     Ok(workspace)
+}
+
+/// Opens it for a command that must work whatever is wrong with the policy: one that puts a value
+/// right, repairs the checkout, or halts a loop that read the policy earlier.
+fn open_without_policy() -> Result<Workspace> {
+    Workspace::open_without_policy(&std::env::current_dir()?, find_home()?)
 }
 
 #[cfg(test)]

@@ -5,9 +5,10 @@ use std::io::{self, BufRead, IsTerminal, Write};
 use std::path::Path;
 
 use anyhow::Result;
-use console::{StyledObject, style};
+use console::{StyledObject, Term, style};
 use serde::Serialize;
 
+use crate::error::describe;
 use crate::lang::{self, Lang, t};
 use crate::text;
 
@@ -74,9 +75,14 @@ pub fn table<const N: usize>(
     Ok(())
 }
 
+/// `None` unless results go to a terminal.
+pub fn terminal_columns() -> Option<usize> {
+    Term::stdout().size_checked().map(|(_, columns)| columns.into())
+}
+
 /// `lead` and then `text`, which on a terminal wraps below its own start.
 pub fn hanging(lead: &str, text: &str) -> String {
-    hang(lead, text, super::view::terminal_columns().unwrap_or(usize::MAX))
+    hang(lead, text, terminal_columns().unwrap_or(usize::MAX))
 }
 
 fn hang(lead: &str, text: &str, columns: usize) -> String {
@@ -91,6 +97,11 @@ fn hang(lead: &str, text: &str, columns: usize) -> String {
 
 pub fn warn(warning: impl AsRef<str>) {
     labelled(style(t!("warning:")).yellow(), &lang::say(&text::one_line(warning.as_ref())));
+}
+
+/// For a result whose loss must not cost the rest of the command.
+pub fn or_warn<T>(result: Result<T>) -> Option<T> {
+    result.inspect_err(|error| warn(describe(error))).ok()
 }
 
 /// Prints an error's, a hint's or a warning's line.

@@ -5,10 +5,10 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::json;
 
+use super::agent::load_roster;
 use super::r#loop::watch;
 use super::{Exit, open_workspace, print, view};
 use crate::board::Stores;
-use crate::config::agents::Roster;
 use crate::engine;
 use crate::ids::Role;
 use crate::lang::t;
@@ -131,8 +131,7 @@ fn route(
     let find =
         |typed| -> Result<_> { Ok(Stores::load(workspace)?.board().find(typed)?.row.id.clone()) };
     let (card, ledger) = (typed.map(find).transpose()?, workspace.open_ledger()?);
-    let roster = Roster::load(workspace.root(), &workspace.home)?;
-    roster.warnings().iter().for_each(print::warn);
+    let roster = load_roster(workspace)?;
     let (seed, standing) =
         (card.as_ref().map_or("", |card| card.as_str()), &engine::load_standing(&ledger)?);
     let wanted = Wanted { role: Role::Execute, seed, builder: None, review, standing };

@@ -4,10 +4,10 @@ use std::fmt::Write as _;
 use std::io::{BufWriter, Write};
 
 use anyhow::Result;
-use console::{Style, Term};
+use console::Style;
 use jiff::Timestamp;
 
-use super::print;
+use super::print::{self, terminal_columns};
 use crate::board::Stores;
 use crate::config;
 use crate::ledger::Ledger;
@@ -46,10 +46,6 @@ pub fn screen(lines: Vec<Line>) -> Result<()> {
 /// Unlike a screen, a listing is not cut short in a pipe, so that `grep` sees all of it.
 pub fn listing(lines: Vec<Line>) -> Result<()> {
     write(lines, terminal_columns().unwrap_or(usize::MAX))
-}
-
-pub fn terminal_columns() -> Option<usize> {
-    Term::stdout().size_checked().map(|(_, columns)| columns.into())
 }
 
 pub fn fit(lines: Vec<Line>, columns: usize) -> impl Iterator<Item = Line> {

@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, Write};
 
 use anyhow::Result;
-use console::{StyledObject, Term, style};
+use console::{StyledObject, style};
 use serde::Serialize;
 use serde_json::json;
 
@@ -102,8 +102,7 @@ fn print_table(cards: &[Listed]) -> Result<()> {
         .max()
         .unwrap_or(0);
     let indent = ids + states + 4;
-    let room = Term::stdout().size_checked().map(|(_, columns)| columns as usize);
-    let room = room.map(|columns| columns.saturating_sub(indent).max(20));
+    let room = print::terminal_columns().map(|columns| columns.saturating_sub(indent).max(20));
     let mut out = BufWriter::new(io::stdout().lock());
     for card in cards {
         write!(out, "{:ids$}  {}  ", card.id, coloured(card.state, states))?;

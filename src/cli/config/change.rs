@@ -6,9 +6,8 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::show::Project;
-use super::{LANG, Named, machine_file, open_project};
-use crate::cli::language;
-use crate::cli::print;
+use super::{LANG, Named, machine_file};
+use crate::cli::{language, open_without_policy, print};
 use crate::config::edit;
 use crate::config::policy::{self, Setting};
 use crate::error::{Refusal, describe, refuse};
@@ -29,7 +28,7 @@ pub fn set(named: &Named, words: &[String], json: bool) -> Result<()> {
     let ((key, path), written) = (find_place(named)?, edit::written(&value));
     for folder in value.as_array().filter(|_| key == "sandbox.write").into_iter().flatten() {
         let (value, place) = (folder.as_str().unwrap_or_default().into(), policy::FILE.to_owned());
-        crate::slot::check_writable(&open_project()?, &policy::Placed { value, place })?;
+        crate::slot::check_writable(&open_without_policy()?, &policy::Placed { value, place })?;
     }
     let keys: Vec<_> = key.split('.').collect();
     let changed = edit::rewrite(&path, |text| edit::set(&path, text, &keys, &written))?;
@@ -57,7 +56,7 @@ pub fn unset(named: &Named, json: bool) -> Result<()> {
 fn find_place(named: &Named) -> Result<(&'static str, PathBuf)> {
     Ok(match named {
         Named::Lang => (LANG, machine_file(&find_home()?)),
-        Named::Policy(key) => (key.setting.key, open_project()?.root().join(policy::FILE)),
+        Named::Policy(key) => (key.setting.key, open_without_policy()?.root().join(policy::FILE)),
     })
 }
 
@@ -79,7 +78,7 @@ fn tell_consequences(named: &Named, written: &Value) -> Result<()> {
 }
 
 fn tell_what_holds(setting: &Setting, written: &Value) -> Result<()> {
-    let workspace = open_project()?;
+    let workspace = open_without_policy()?;
     if workspace.loop_is_alive()? {
         tell!("The running loop keeps the settings that it started with.");
     }

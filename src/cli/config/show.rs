@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{LANG, Named, machine_file, open_project};
-use crate::cli::{language, print};
+use super::{LANG, Named, machine_file};
+use crate::cli::{language, open_without_policy, print};
 use crate::config::edit;
 use crate::config::policy::{ForgeKind, SETTINGS, Setting, Sources};
 use crate::config::yaml::{Document, Node};
@@ -143,7 +143,7 @@ fn load_lang(home: &Path) -> Result<Shown> {
 pub fn get(named: &Named, json: bool) -> Result<()> {
     let shown = match named {
         Named::Lang => load_lang(&find_home()?)?,
-        Named::Policy(key) => Project::load(open_project()?)?.show(key.setting)?,
+        Named::Policy(key) => Project::load(open_without_policy()?)?.show(key.setting)?,
     };
     if json {
         return print::json(&shown);
@@ -166,7 +166,7 @@ pub fn get(named: &Named, json: bool) -> Result<()> {
 
 pub fn list(only_project: bool, only_machine: bool, json: bool) -> Result<()> {
     let (mut all, mut unused) = (Vec::new(), Vec::new());
-    match (!only_machine).then(open_project) {
+    match (!only_machine).then(open_without_policy) {
         Some(Err(error)) if error.is::<Refusal>() && !only_project => {
             tell!("This is no project, so these are only the machine's settings.");
         }

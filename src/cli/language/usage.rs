@@ -8,7 +8,7 @@ use std::num::{ParseFloatError, ParseIntError};
 use clap::builder::{PossibleValue, PossibleValuesParser, StyledStr};
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Arg, Command};
-use console::{Term, measure_text_width, style};
+use console::{measure_text_width, style};
 
 use crate::cli::{Exit, print};
 use crate::lang::{self, Lang, t};
@@ -99,8 +99,7 @@ fn laid_out(help: &StyledStr, has_colour: bool) -> String {
     let help = if has_colour { help.ansi().to_string() } else { help.to_string() };
     let help = words.iter().fold(help, |help, (english, words)| help.replace(english, words));
     let help = help.replace("： ", "：");
-    let columns = Term::stdout().size_checked().map_or(COLUMNS, |(_, columns)| columns.into());
-    let columns = columns.min(COLUMNS);
+    let columns = print::terminal_columns().map_or(COLUMNS, |columns| columns.min(COLUMNS));
     let wrapped = |line: &str| {
         if measure_text_width(line) <= columns {
             return line.to_owned();

@@ -6,25 +6,20 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 
 use crate::board::{State, Stores};
-use crate::cli::{Exit, print};
+use crate::cli::{Exit, open_without_policy, print};
 use crate::engine::upkeep;
 use crate::error::refuse;
 use crate::forge::Forge;
 use crate::ledger::event::{Awaited, Event};
 use crate::ledger::{About, Tally};
-use crate::workspace::{Workspace, find_home};
+use crate::workspace::Workspace;
 use crate::{process, text};
 
 /// How long the loop gets to end its children and save their work.
 const PATIENCE: Duration = Duration::from_mins(2);
 
-/// A typo in the policy must not keep the owner from halting a loop that read it earlier.
-fn open_to_halt() -> Result<Workspace> {
-    Workspace::open_without_policy(&std::env::current_dir()?, find_home()?)
-}
-
 pub fn pause() -> Result<Exit> {
-    let workspace = open_to_halt()?;
+    let workspace = open_without_policy()?;
     let ledger = workspace.open_ledger()?;
     if ledger.pause()?.is_none() {
         ledger.append(
@@ -53,7 +48,7 @@ pub fn resume(workspace: &Workspace) -> Result<Exit> {
 }
 
 pub fn stop() -> Result<Exit> {
-    let workspace = open_to_halt()?;
+    let workspace = open_without_policy()?;
     let Some(pid) = workspace.find_loop()? else {
         // A killed loop's keepers end their children themselves, unless they were killed too.
         if let Some(_lock) = workspace.try_lock_loop()? {

@@ -13,7 +13,6 @@ use serde_json::json;
 use crate::backlog::{self, Backlog};
 use crate::cli::role::find_project;
 use crate::cli::{Exit, print};
-use crate::error::describe;
 use crate::ids::CardId;
 use crate::ledger::About;
 use crate::ledger::event::Event;
@@ -85,7 +84,8 @@ pub fn run(command: Command, json: bool) -> Result<Exit> {
     Ok(Exit::Success)
 }
 
-/// Routing works in any folder. A repository adds a ledger, and so a memory.
+/// Routing works in any folder. A repository adds a ledger, and so a memory. A decision is worth
+/// having also where that ledger is out of reach, as in a sandbox.
 struct Place {
     root: Option<PathBuf>,
     runs: Option<Runs>,
@@ -98,7 +98,7 @@ impl Place {
             Runs::open(&Workspace::open_without_policy(root, find_home()?)?.into())
         };
         let runs = root.as_ref().filter(|root| root.join(".git").exists()).map(open);
-        Ok(Self { runs: runs.and_then(or_warn), root })
+        Ok(Self { runs: runs.and_then(print::or_warn), root })
     }
 
     fn router(&self) -> Result<Router> {
@@ -126,14 +126,16 @@ fn load_router(root: Option<&Path>, runs: Option<&Runs>) -> Result<Router> {
     let mut router = Router::load(root)?;
     router.warnings.iter().for_each(print::warn);
     let runs = runs.filter(|_| route::calibration::is_on());
-    if let Some(samples) = runs.map(route::calibration::load_samples).and_then(or_warn) {
+    if let Some(samples) = runs.map(route::calibration::load_samples).and_then(print::or_warn) {
         router.bonus = route::calibration::bonus(&samples);
     }
     Ok(router)
 }
 
 fn record(runs: &Runs, decision: &Decision) {
-    or_warn(runs.ledger.append(About::Loop, Event::Routed { route: decision.card().into() }));
+    print::or_warn(
+        runs.ledger.append(About::Loop, Event::Routed { route: decision.card().into() }),
+    );
 }
 
 /// Routes the task of `roll mission run`, and says on standard error how.
@@ -152,17 +154,6 @@ pub(super) fn choose(runs: &Runs, task: &str, wish: Wish, no_split: bool) -> Res
         (card.pack, card.suggested_pack, card.mission) = (None, None, None);
     }
     Ok(New { route: serde_json::to_value(card)?, ..New::of(task, mission) })
-}
-
-/// A decision is worth having also where the ledger is out of reach, as in a sandbox.
-fn or_warn<T>(result: Result<T>) -> Option<T> {
-    result.map_or_else(
-        |error| {
-            print::warn(describe(&error));
-            None
-        },
-        Some,
-    )
 }
 
 fn suggest(task: &str, json: bool) -> Result<()> {

@@ -5,7 +5,7 @@ mod complete;
 mod intervene;
 mod position;
 mod replan;
-pub mod report;
+mod report;
 mod status;
 
 use std::path::PathBuf;

@@ -4,11 +4,9 @@ mod cards;
 mod dispatch;
 mod go;
 
-use std::sync::Arc;
-
 use anyhow::Result;
 
-use crate::cli::{Exit, attest, open_workspace, print};
+use crate::cli::{Exit, attest, print};
 use crate::error::{Refusal, describe};
 use crate::mission::{Run, Runs, page};
 
@@ -20,7 +18,7 @@ pub enum Command {
 }
 
 pub fn run(command: Command, json: bool) -> Result<Exit> {
-    let runs = &Runs::open(&Arc::new(open_workspace()?))?;
+    let runs = &super::runs::open()?;
     match command {
         Command::Go(args) => go::run(runs, args, json),
         Command::Dispatch(args) => dispatch::run(runs, &args, json),

@@ -126,7 +126,7 @@ impl Call<'_> {
         }
         let mut advice = vec![WELCOME.to_owned()];
         advice.extend(self.find_duty(&Act::Other)?.into_iter().map(|duty| duty.briefing));
-        advice.extend(or_warn(usage::daily_nudge()).into_iter().flatten());
+        advice.extend(print::or_warn(usage::daily_nudge()).into_iter().flatten());
         Ok(advice)
     }
 
@@ -134,7 +134,8 @@ impl Call<'_> {
         let prompt = self.input["prompt"].as_str().or(self.input["user_prompt"].as_str());
         let Some(prompt) = prompt else { return Ok(Vec::new()) };
         let lenses = intake::take_in(self.workspace.root(), prompt, Some(self.session_id().into()));
-        let mut advice = Vec::from_iter(or_warn(lenses).flatten().map(|(_, context)| context));
+        let mut advice =
+            Vec::from_iter(print::or_warn(lenses).flatten().map(|(_, context)| context));
         if hook::is_substantial(prompt) {
             let mut session = self.load_session()?;
             session.substantial_prompts += 1;
@@ -190,9 +191,4 @@ impl Call<'_> {
         };
         Ok(vec![warning.to_owned()])
     }
-}
-
-/// For advice whose loss must not cost the rest.
-fn or_warn<T>(result: Result<T>) -> Option<T> {
-    result.map_err(|error| print::warn(describe(&error))).into_iter().next()
 }

@@ -6,6 +6,8 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::agent::Shell;
+use crate::cli::agent::load_roster;
+use crate::cli::mission::runs::find;
 use crate::cli::{Exit, print};
 use crate::config::agents::Roster;
 use crate::error::{Refusal, describe};
@@ -50,9 +52,9 @@ struct Dispatch<'a> {
 }
 
 pub fn run(runs: &Runs, args: &Args, json: bool) -> Result<Exit> {
-    let run = &runs.settle(&runs.find(args.id.as_deref())?.id)?;
+    let run = &find(runs, args.id.as_deref())?;
     let only = args.step.as_ref().map(|typed| run.find_step(typed)).transpose()?;
-    let roster = &Roster::load(runs.workspace.root(), &runs.workspace.home)?;
+    let roster = &load_roster(&runs.workspace)?;
     let standing = &engine::load_standing(&runs.ledger)?;
     let steps = run.steps.iter().filter(|step| step.part.is_none());
     let steps = steps.filter(|step| only.is_none_or(|only| only.id == step.id));
