@@ -56,6 +56,7 @@ candidates:
   - {path: src/engine/permits.rs, marker: struct Permits, classification: out-of-scope, reason: It is a semaphore.}
   - {path: src/process/log.rs, marker: fn replay, classification: out-of-scope, reason: It stores output with the masks that it is given.}
   - {path: src/process/mod.rs, marker: The one door, classification: out-of-scope, reason: It only names its parts.}
+  - {path: src/process/port.rs, marker: struct Port, classification: out-of-scope, reason: It only finds a free port.}
   - {path: src/process/pump.rs, marker: drains its pipes, classification: out-of-scope, reason: It only moves bytes.}
   - {path: src/process/stop.rs, marker: struct Stop, classification: out-of-scope, reason: It is a flag.}
   - {path: src/process/tool.rs, marker: struct Tool, classification: out-of-scope, reason: It runs only programs that Roll trusts.}

@@ -23,6 +23,20 @@ pub fn one_line(text: &str) -> String {
     plain(&text.replace('\r', " ")).split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// `word` as one word of a shell command, quoted only if it has to be.
+pub fn shell_word(word: &str) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || "-_./:+@=%".contains(c);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        word.to_owned()
+    } else {
+        shell_quoted(word)
+    }
+}
+
+pub fn shell_quoted(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r"'\''"))
+}
+
 /// Cuts `text` to at most `columns` terminal columns, ending in `…` when something is left out.
 pub fn clip(text: &str, columns: usize) -> String {
     if text.width() <= columns {
@@ -101,6 +115,12 @@ mod tests {
     fn nothing_that_drives_a_terminal_survives() {
         assert_eq!(one_line("a\x1b[31mred\x1b[0m\r\nb\x07\u{9b}\u{202E}"), "ared b");
         assert!(!plain("\x1b]0;title\x07\x1bc").contains(['\x1b', '\x07']));
+    }
+
+    #[test]
+    fn a_shell_word_is_quoted_when_the_shell_would_read_more_into_it() {
+        let words = ["a/b-1.md", "", "a b", "it's", "$HOME"].map(shell_word);
+        assert_eq!(words, ["a/b-1.md", "''", "'a b'", r"'it'\''s'", "'$HOME'"]);
     }
 
     #[test]

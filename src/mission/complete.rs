@@ -20,7 +20,7 @@ use crate::git::Change;
 use crate::ids::{CardId, RunId, StepId};
 use crate::role::artifact::{self, slug};
 use crate::role::contract::{Contract, Scope};
-use crate::role::sha256;
+use crate::text::sha256;
 
 #[derive(Default)]
 pub struct Submission {

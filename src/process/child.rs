@@ -1,8 +1,6 @@
 //! Runs code that an agent may have written.
 
-use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::net::{Ipv4Addr, TcpListener};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -10,7 +8,6 @@ use std::time::{Duration, Instant};
 use std::{env, io};
 
 use anyhow::{Context, Result};
-use parking_lot::Mutex;
 use rustix::process::Signal;
 use tempfile::TempDir;
 
@@ -223,33 +220,4 @@ pub fn private_tmp() -> Result<TempDir> {
     let parent = parent.unwrap_or_else(|| "/tmp".into());
     let made = tempfile::Builder::new().prefix("roll-").tempdir_in(&parent);
     made.with_context(|| format!("cannot make a temporary folder in {}", parent.display()))
-}
-
-static PORTS_IN_USE: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
-
-/// A TCP port that was free, and that no other holder in this process has.
-#[derive(Debug)]
-pub struct Port(u16);
-
-impl Port {
-    pub fn reserve() -> Result<Self> {
-        loop {
-            let listener = TcpListener::bind((Ipv4Addr::UNSPECIFIED, 0));
-            let port =
-                listener.and_then(|l| l.local_addr()).context("cannot find a free port")?.port();
-            if PORTS_IN_USE.lock().insert(port) {
-                return Ok(Self(port));
-            }
-        }
-    }
-
-    pub fn number(&self) -> u16 {
-        self.0
-    }
-}
-
-impl Drop for Port {
-    fn drop(&mut self) {
-        PORTS_IN_USE.lock().remove(&self.0);
-    }
 }

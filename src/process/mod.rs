@@ -8,6 +8,7 @@
 mod child;
 pub mod keeper;
 mod log;
+mod port;
 mod pump;
 mod sandbox;
 mod secrets;
@@ -16,8 +17,9 @@ mod tool;
 mod toolchains;
 mod tree;
 
-pub use child::{Child, Ending, Flow, Port, Stream, private_tmp};
+pub use child::{Child, Ending, Flow, Stream, private_tmp};
 pub use log::{errors_of, load_both_streams, load_excerpt, replay};
+pub use port::Port;
 pub use sandbox::{Confinement, denied_path};
 pub use secrets::Secrets;
 pub use stop::{Stop, Stopped};

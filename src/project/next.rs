@@ -68,9 +68,7 @@ pub fn advise(folder: &Path, home: &Path) -> Result<Advice> {
 
 fn edit(file: &Path, folder: &Path) -> String {
     let file = file.strip_prefix(folder).unwrap_or(file).to_string_lossy();
-    let is_plain = file.chars().all(|c| c.is_alphanumeric() || "./-_".contains(c));
-    let file = if is_plain { file.into() } else { format!("'{}'", file.replace('\'', r"'\''")) };
-    format!("${{EDITOR:-vi}} {}", text::one_line(&file))
+    format!("${{EDITOR:-vi}} {}", text::one_line(&text::shell_word(&file)))
 }
 
 fn look(folder: &Path, home: &Path) -> Result<Advice> {

@@ -130,9 +130,7 @@ impl Cargo {
     /// The command as the owner would type it.
     pub fn shown(&self) -> String {
         let word = |argument: &OsString| {
-            let word = text::one_line(&without_login(&argument.to_string_lossy()));
-            let is_plain = word.chars().all(|c| c.is_alphanumeric() || "-_./:+@=%".contains(c));
-            if is_plain { word } else { format!("'{}'", word.replace('\'', r"'\''")) }
+            text::shell_word(&text::one_line(&without_login(&argument.to_string_lossy())))
         };
         format!("cargo {}", self.arguments.iter().map(word).collect::<Vec<_>>().join(" "))
     }

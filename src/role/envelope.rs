@@ -93,9 +93,9 @@ impl Envelope {
         let program = std::env::current_exe().context("cannot find Roll's own program")?;
         // Linux adds this word once an upgrade has replaced the file.
         let program =
-            program.to_string_lossy().trim_end_matches(" (deleted)").replace('\'', r"'\''");
+            crate::text::shell_quoted(program.to_string_lossy().trim_end_matches(" (deleted)"));
         let hook =
-            json!({"type": "command", "command": format!("'{program}' mission hook pre-tool-use")});
+            json!({"type": "command", "command": format!("{program} mission hook pre-tool-use")});
         let placed = Self { root: Some(root.to_owned()), ..self.clone() };
         let guard = Guard {
             variable: (VARIABLE.to_owned(), serde_json::to_string(&placed)?.into()),

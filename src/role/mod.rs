@@ -21,5 +21,3 @@ pub mod prompt;
 pub use assemble::{Prompt, Topic, assemble, check_loop, load_role};
 pub use call::{Assignment, Caller, Heard, StepTerms};
 pub use page::{front_matter, persona_in};
-
-pub use crate::text::sha256;

@@ -8,10 +8,10 @@ use anyhow::{Context, Result};
 
 use super::shared::Shared;
 use super::{Logs, Notes, Slot};
-use crate::files;
 use crate::ids::Oid;
 use crate::ledger::record::Run;
 use crate::workspace::{Workspace, digest};
+use crate::{files, text};
 
 /// When one of these changes, `setup` runs again. A `.gitignore` is among them because a reset
 /// removes what is no longer ignored.
@@ -102,10 +102,7 @@ impl Slot {
             }
             Some(folder) => {
                 let folder = self.shared.workspace.root().join(folder).display().to_string();
-                format!(
-                    "git -c core.hooksPath='{}' hook run pre-commit",
-                    folder.replace('\'', r"'\''")
-                )
+                format!("git -c core.hooksPath={} hook run pre-commit", text::shell_quoted(&folder))
             }
             None => "git hook run pre-commit".to_owned(),
         };

@@ -72,9 +72,5 @@ pub fn run(days: u16, json: bool) -> Result<()> {
 }
 
 fn shell_word(word: &str) -> String {
-    let word = text::one_line(word);
-    match word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:".contains(c)) {
-        true => word,
-        false => format!("'{}'", word.replace('\'', r"'\''")),
-    }
+    text::shell_word(&text::one_line(word))
 }

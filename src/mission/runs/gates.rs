@@ -12,8 +12,8 @@ use crate::mission::run::Event;
 use crate::mission::special::{Gate, Passage, Scene};
 use crate::mission::{By, Output, Planned, Run, StepState};
 use crate::process::Stop;
-use crate::role::sha256;
 use crate::slot::{Logs, Purpose, Slots, how_it_ended};
+use crate::text::sha256;
 use crate::{files, text};
 
 impl Runs {
