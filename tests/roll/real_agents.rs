@@ -174,7 +174,7 @@ fn project_folder(world: &World) -> String {
 fn names_a_refused_key(cli: &str) {
     let world = World::with_card("US-001");
     cast(&world, cli, cli);
-    world.configure(json!({"limits": {"agent_timeout": "90s"}}));
+    world.configure(json!({"limits": {"agent_timeout": "20s"}}));
     let island = Island::start(&world, json!([{"status": 401}]));
 
     island.go_once().exits(1);
