@@ -138,8 +138,7 @@ fn route(
 
     // A reviewer is cast against whoever has built the card, or else whoever would.
     let builder = if role == Role::Evaluate {
-        let cycles = card.as_ref().map(|card| ledger.cycles_of(card)).transpose()?;
-        let open = cycles.and_then(|mut cycles| cycles.pop()).filter(|cycle| cycle.ended.is_none());
+        let open = card.as_ref().map_or(Ok(None), |card| ledger.open_cycle_of(card))?;
         let builder = match open.and_then(|cycle| cycle.builder) {
             Some(name) => cast::cast_named(&roster, &name, None),
             None => cast::cast(&roster, &wanted).map(|casting| casting.agent),

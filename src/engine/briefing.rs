@@ -30,15 +30,19 @@ pub(super) fn builder(
     prompt::build(workspace, &job)
 }
 
-pub(super) fn reviewer(workspace: &Workspace, cycle: &Cycle, diff: &str) -> Result<Prompt> {
-    let changes = changes(workspace, cycle)?;
+pub(super) fn reviewer(
+    workspace: &Workspace,
+    cycle: &Cycle,
+    changes: &[Change],
+    diff: &str,
+) -> Result<Prompt> {
     let job = prompt::Evaluate {
         brief: &cycle.brief,
         base: &cycle.base,
         summary: cycle.summary.as_deref().unwrap_or_default(),
         gate: cycle.gate.as_ref().context("a review needs a gate")?,
         changed: changes.iter().map(ToString::to_string).collect(),
-        paths: &paths_of(&changes),
+        paths: &paths_of(changes),
         diff,
         earlier: cycle.earlier_reviews.last(),
         reminder: cycle.reminder.as_ref(),

@@ -97,7 +97,9 @@ impl Hosted {
             Role::Execute => briefing::builder(workspace, &self.cycle, None, None)?,
             Role::Evaluate => {
                 let tree = &work.as_ref().context("a review needs a gate")?.tree;
-                briefing::reviewer(workspace, &self.cycle, &workspace.repo.diff(base, tree)?)?
+                let (changes, diff) =
+                    (workspace.repo.changes(base, tree)?, workspace.repo.diff(base, tree)?);
+                briefing::reviewer(workspace, &self.cycle, &changes, &diff)?
             }
         };
         Ok(prompt.text)

@@ -11,7 +11,7 @@ use std::fs::File;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -203,9 +203,7 @@ impl Runs {
     }
 
     fn lock(&self) -> Result<File> {
-        let path = self.workspace.state_dir().join("runs.lock");
-        let lock = || File::create(&path).and_then(|file| file.lock().map(|()| file));
-        lock().with_context(|| format!("cannot lock {}", path.display()))
+        files::lock(&self.workspace.state_dir().join("runs.lock"))
     }
 
     pub fn folder(&self, id: &RunId) -> PathBuf {

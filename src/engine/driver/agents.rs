@@ -88,7 +88,7 @@ impl Driver<'_> {
         let (engine, cycle) = (self.engine, &self.cycle);
         let (repo, base) = (&engine.workspace.repo, cycle.base.clone());
         let changes = repo.changes(&base, &work.tree)?;
-        let prompt = briefing::reviewer(&engine.workspace, cycle, &self.diff()?)?;
+        let prompt = briefing::reviewer(&engine.workspace, cycle, &changes, &self.diff()?)?;
         // The card does not get to instruct its own reviewer.
         let linked = prompt::linked_instructions(engine.workspace.root());
         let instructs = |path: &std::path::Path| {
