@@ -43,6 +43,9 @@ candidates:
   - {path: src/process/tree.rs, marker: fn end_orphans, classification: registered, rule_id: I4}
 
   - {path: src/engine/briefing.rs, marker: fn builder, classification: out-of-scope, reason: It only fills in prompts.}
+  - {path: src/engine/driver/gate/checks.rs, marker: fn checks, classification: out-of-scope, reason: It is one stage of the gate.}
+  - {path: src/engine/driver/gate/hook.rs, marker: fn hook, classification: out-of-scope, reason: It is one stage of the gate.}
+  - {path: src/engine/driver/gate/test.rs, marker: fn test, classification: out-of-scope, reason: It is one stage of the gate.}
   - {path: src/engine/driver/mod.rs, marker: struct Driver, classification: out-of-scope, reason: It performs the step that the state machine chose.}
   - {path: src/engine/driver/split.rs, marker: fn split, classification: out-of-scope, reason: It pays a designer through the builder's own bounded call.}
   - {path: src/engine/errand/artifact.rs, marker: fn gather, classification: out-of-scope, reason: It only reads what a step handed in.}
