@@ -26,6 +26,7 @@ candidates:
   - {path: src/engine/driver/ending.rs, marker: fn see_in_git, classification: registered, rule_id: I1}
   - {path: src/engine/driver/gate.rs, marker: fn gate, classification: registered, rule_id: I2}
   - {path: src/engine/driver/land.rs, marker: fn follow_base, classification: registered, rule_id: I2}
+  - {path: src/engine/driver/settle.rs, marker: fn find_edit, classification: registered, rule_id: I3}
   - {path: src/engine/errand.rs, marker: fn recover_errands, classification: registered, rule_id: I4}
   - {path: src/engine/hearing.rs, marker: fn interpret, classification: registered, rule_id: I5}
   - {path: src/engine/preflight.rs, marker: the sandbox is off, classification: registered, rule_id: I6}

@@ -9,7 +9,7 @@ use super::front::Front;
 use super::spec::Spec;
 use super::{Problem, Row, markdown, quote};
 use crate::files::{self, MIB};
-use crate::ids::CardId;
+use crate::ids::{CardId, CardKind};
 use crate::ledger::record::{Brief, Criterion};
 
 pub(super) const FEATURES: &str = ".roll/features";
@@ -36,8 +36,12 @@ pub fn load_brief(root: &Path, row: &Row) -> Result<Brief> {
     let manual_merge = row.manual_merge || is_set("manual_merge");
     let mut criteria = spec.criteria;
     if criteria.is_empty() {
-        let (id, text) = ("AC1".to_owned(), title.clone());
-        criteria.push(Criterion { id, text, verify: None, suggested: None });
+        // A fix's title names the fault, which is the opposite of what should come true.
+        let text = match row.id.kind() {
+            CardKind::Fix => format!("This fault is gone: {title}"),
+            _ => title.clone(),
+        };
+        criteria.push(Criterion { id: "AC1".to_owned(), text, ..Criterion::default() });
     }
     Ok(Brief {
         id: row.id.clone(),

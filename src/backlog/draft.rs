@@ -3,10 +3,9 @@
 //! Only a [`Check`] is ever written as a command. A title, a criterion or a description stays text
 //! whatever is in it.
 
-use super::Status;
 use super::cell::escape_title;
-use super::spec::{SUGGESTED, VERIFY};
 use super::table::Columns;
+use super::{Check, Status};
 use crate::config::edit::scalar;
 use crate::ids::{CardId, CardKind};
 use crate::ledger::record::Display;
@@ -43,15 +42,6 @@ pub struct NewCard {
 pub struct NewCriterion {
     pub text: String,
     pub check: Option<Check>,
-}
-
-/// A shell command that checks a criterion.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Check {
-    /// The owner wrote it, or saw it and agreed.
-    Confirmed(String),
-    /// An agent's, which counts as a builder's.
-    Suggested(String),
 }
 
 impl NewCriterion {
@@ -125,11 +115,7 @@ impl NewCard {
         spec += "## Acceptance Criteria\n\n";
         for criterion in &self.criteria {
             spec += &format!("- [ ] {}\n", one_line(&criterion.text));
-            match &criterion.check {
-                Some(Check::Confirmed(command)) => spec += &check_lines(VERIFY, command),
-                Some(Check::Suggested(command)) => spec += &check_lines(SUGGESTED, command),
-                None => {}
-            }
+            spec.extend(criterion.check.as_ref().map(check_lines));
         }
         spec
     }
@@ -158,8 +144,8 @@ impl NewCard {
 }
 
 /// A command that would not read back from one line goes in a code block that it cannot close.
-fn check_lines(label: &str, command: &str) -> String {
-    let command = plain(command);
+fn check_lines(check: &Check) -> String {
+    let (label, command) = (check.label(), plain(&check.command));
     let command = command.trim();
     if command.is_empty() {
         return String::new();

@@ -80,12 +80,9 @@ pub fn promote_idea(root: &Path, idea: &CardId, used: &HashSet<CardId>) -> Resul
             bail!(refuse(fault, "`roll backlog lint` has the fix"));
         }
         let brief = load_brief(root, row)?;
-        let criteria = brief.criteria.into_iter().map(|criterion| NewCriterion {
-            text: criterion.text,
-            check: criterion
-                .verify
-                .map(Check::Confirmed)
-                .or(criterion.suggested.map(Check::Suggested)),
+        let criteria = brief.criteria.iter().map(|criterion| NewCriterion {
+            check: Check::all_of(criterion).next(),
+            text: criterion.text.clone(),
         });
         let card = NewCard {
             description: brief.spec,

@@ -7,6 +7,7 @@
 mod add;
 mod brief;
 mod cell;
+mod check;
 mod created;
 mod draft;
 mod edit;
@@ -34,13 +35,15 @@ use anyhow::Result;
 
 pub use self::add::{EMPTY_BACKLOG, add, add_once, find_added_spec, preview};
 pub use self::brief::{card_folder, find_spec, load_brief};
+pub use self::check::Check;
 pub use self::created::{epic_of, load_created};
-pub use self::draft::{Check, NewCard, NewCriterion};
+pub use self::draft::{NewCard, NewCriterion};
 pub use self::edit::{accept, clear_drafts, set_status};
 pub use self::idea::{classify, promote_idea};
 pub use self::import::{Added, ImportOptions, Intake, import};
 pub use self::lint::{lint, validate};
 pub use self::pattern::{Move, Moved, move_cards};
+pub use self::spec::wording;
 pub use self::split::{SplitOptions, split};
 pub use self::status::Status;
 pub use self::sync::{Issue, SyncOptions, sync};

@@ -6,16 +6,12 @@
 use serde_yaml::Value;
 
 use super::Problem;
+use super::check::{self, Check};
 use super::front::Front;
 use super::markdown::{self, Kind, Line, Lines};
 use crate::ids::CardId;
 use crate::ledger::record::{Criterion, Display};
 use crate::text::one_line;
-
-/// Labels the owner's check.
-pub const VERIFY: &str = "verify";
-/// Labels a designer's check that the owner has not confirmed.
-pub const SUGGESTED: &str = "suggested-check";
 
 #[derive(Debug, Default)]
 pub struct Spec<'a> {
@@ -50,11 +46,11 @@ impl<'a> Spec<'a> {
             reader.doubts.push(unclosed);
         }
         let Reader { mut criteria, doubts, .. } = reader;
-        criteria.retain(|criterion| !criterion.text.is_empty() || criterion.verify.is_some());
-        for (at, criterion) in criteria.iter_mut().enumerate() {
-            criterion.id = format!("AC{}", at + 1);
-            criterion.text = one_line(&criterion.text);
-        }
+        criteria.retain(|(text, checks)| !text.is_empty() || !checks.is_empty());
+        let criteria = (1..).zip(criteria).map(|(number, (text, checks))| {
+            check::criterion(format!("AC{number}"), one_line(&text), &checks)
+        });
+        let criteria = criteria.collect();
         Ok(Self { front, body: text[start..offset(end)].trim(), criteria, doubts })
     }
 
@@ -134,7 +130,7 @@ fn opens_criteria(line: &str) -> bool {
 
 #[derive(Default)]
 struct Reader {
-    criteria: Vec<Criterion>,
+    criteria: Vec<(String, Vec<Check>)>,
     doubts: Vec<Problem>,
     block: Option<Block>,
     /// Whether a block was ended by prose, with no heading since.
@@ -160,23 +156,15 @@ impl Reader {
         let has_box = item.is_some_and(|item| item.mark.is_some());
         let own = self.block.as_ref().and_then(|block| block.indent);
         let is_nested = own.is_some_and(|own| line.indent() >= own + 2);
-        let check = [VERIFY, SUGGESTED].into_iter().find_map(|label| {
-            let text = item.filter(|_| is_nested && !has_box).map_or(text, |item| item.text);
-            Some((label, markdown::labelled(text, &label.replace('-', " "))?))
-        });
+        let check = check_in(item.filter(|_| is_nested && !has_box).map_or(text, |item| item.text));
 
         match (&mut self.block, self.criteria.last_mut(), check) {
-            (Some(_), Some(criterion), Some((label, value))) if own.is_some() => {
+            (Some(_), Some((_, checks)), Some((kind, value))) if own.is_some() => {
                 let (command, taken) = command(line, value, after)?;
-                let slot =
-                    if label == VERIFY { &mut criterion.verify } else { &mut criterion.suggested };
-                *slot = Some(match slot.take() {
-                    Some(earlier) => format!("({earlier}) && ({command})"),
-                    None => command,
-                });
+                checks.push(Check { command, ..kind });
                 return Ok(taken);
             }
-            (Some(_), Some(criterion), _) if is_nested => criterion.text.extend([" ", text]),
+            (Some(_), Some((criterion, _)), _) if is_nested => criterion.extend([" ", text]),
             _ if opens_criteria(text) => self.block = Some(Block::default()),
             _ if markdown::heading(text).is_some() => {
                 (self.block, self.interrupted) = (None, false)
@@ -184,18 +172,19 @@ impl Reader {
             (Some(block), ..) => match item {
                 Some(item) if has_box || !block.boxes_only => {
                     *block = Block { indent: Some(line.indent()), boxes_only: has_box };
-                    let (id, text) = (String::new(), item.text.to_owned());
-                    self.criteria.push(Criterion { id, text, verify: None, suggested: None });
+                    self.criteria.push((item.text.to_owned(), Vec::new()));
                 }
                 None if text.starts_with("**") && text.ends_with("**") => block.boxes_only = true,
                 None if own.is_none() => {}
                 _ => (self.block, self.interrupted) = (None, true),
             },
-            (None, _, Some((VERIFY, _))) if line.indent() > 0 => self.doubts.push(Problem::new(
-                line.number,
-                "this `verify:` line belongs to no criterion, so it is not run",
-                "put it below a criterion under `## Acceptance Criteria`",
-            )),
+            (None, _, Some((Check { confirmed: true, .. }, _))) if line.indent() > 0 => {
+                self.doubts.push(Problem::new(
+                    line.number,
+                    "this `verify:` line belongs to no criterion, so it is not run",
+                    "put it below a criterion under `## Acceptance Criteria`",
+                ))
+            }
             (None, ..) if has_box && self.interrupted => self.doubts.push(Problem::new(
                 line.number,
                 "this box is not a criterion, because the text above it ended the list",
@@ -205,6 +194,21 @@ impl Reader {
         }
         Ok(0)
     }
+}
+
+/// The kind of check that `text` is labelled as, and what follows the label.
+fn check_in(text: &str) -> Option<(Check, &str)> {
+    Check::KINDS.into_iter().find_map(|kind| {
+        let value = markdown::labelled(text, &kind.label().replace('-', " "))?;
+        Some((kind, value))
+    })
+}
+
+/// The words of a spec's body, less its checks and whatever is only layout: line breaks, bullets
+/// and ticks in boxes.
+pub fn wording(body: &str) -> impl Iterator<Item = &str> {
+    let lines = body.lines().map(|line| markdown::item(line).map_or(line, |item| item.text));
+    lines.filter(|line| check_in(line).is_none()).flat_map(str::split_whitespace)
 }
 
 /// A check's command, from its own line or the code block below it, and the lines that took.

@@ -83,10 +83,8 @@ fn as_part(part: &NewCard, backlog: &Backlog, row: &Row, brief: &Brief) -> Resul
     }
     let inherited = row.depends_on.iter().filter(|id| backlog.row(id).is_some());
     part.depends_on.extend(inherited.map(CardId::to_string));
-    for criterion in &mut part.criteria {
-        if let Some(Check::Confirmed(command)) = &criterion.check {
-            criterion.check = Some(Check::Suggested(command.clone()));
-        }
+    for check in part.criteria.iter_mut().flat_map(|criterion| &mut criterion.check) {
+        check.confirmed = false;
     }
     Ok(part)
 }
@@ -105,12 +103,11 @@ fn waits_for(backlog: &Backlog, card: &CardId, whole: &CardId) -> bool {
 fn hand_down(whole: &Brief, parts: &mut [NewCard]) {
     let mut left = Vec::new();
     for criterion in &whole.criteria {
-        let Some(command) = &criterion.verify else { continue };
-        let check = Some(Check::Confirmed(command.clone()));
-        let owners = NewCriterion { text: criterion.text.clone(), check };
+        let Some(check) = Check::all_of(criterion).find(|check| check.confirmed) else { continue };
+        let owners = NewCriterion { text: criterion.text.clone(), check: Some(check) };
         let is_repeat = |theirs: &&mut NewCriterion| {
             letters(&theirs.text) == letters(&owners.text)
-                && !matches!(theirs.check, Some(Check::Confirmed(_)))
+                && theirs.check.as_ref().is_none_or(|check| !check.confirmed)
         };
         match parts.iter_mut().flat_map(|part| &mut part.criteria).rfind(is_repeat) {
             Some(repeat) => *repeat = owners,

@@ -12,7 +12,7 @@ use serde_json::json;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::{Exit, open_workspace, print};
-use crate::backlog::{self, Check, NewCard};
+use crate::backlog::{self, NewCard, NewCriterion};
 use crate::error::refuse;
 use crate::files::{self, MIB};
 use crate::ids::CardId;
@@ -74,9 +74,8 @@ pub fn run(args: Args) -> Result<Exit> {
     let mut cards = design::load_plan(&workspace, &kept)?;
     for card in &mut cards {
         card.epic.clone_from(&args.epic);
-        for criterion in &mut card.criteria {
-            criterion.check =
-                command_of(&criterion.check).map(|it| Check::Confirmed(it.to_owned()));
+        for check in card.criteria.iter_mut().flat_map(|criterion| &mut criterion.check) {
+            check.confirmed = true;
         }
     }
     let root = workspace.root();
@@ -147,10 +146,6 @@ fn ask(workspace: &Arc<Workspace>, requirement: &str, args: &Args) -> Result<Pat
     kept
 }
 
-fn command_of(check: &Option<Check>) -> Option<&str> {
-    check.as_ref().map(|(Check::Confirmed(command) | Check::Suggested(command))| command.as_str())
-}
-
 fn dependencies(card: &NewCard, cards: &[NewCard], ids: &[CardId]) -> Vec<String> {
     let id_of = |name: &String| match cards.iter().position(|other| other.key == *name) {
         Some(at) => ids[at].to_string(),
@@ -171,8 +166,9 @@ fn print_plan(cards: &[NewCard], ids: &[CardId]) -> Result<()> {
         }
         for criterion in &card.criteria {
             out!("  - {}", criterion.text)?;
-            if let Some(command) = command_of(&criterion.check) {
-                out!("    {} {}", style("verify:").cyan(), command.replace('\n', "\n      "))?;
+            if let Some(check) = &criterion.check {
+                let label = style(format!("{}:", check.label())).cyan();
+                out!("    {label} {}", check.command.replace('\n', "\n      "))?;
             }
         }
     }
@@ -181,9 +177,11 @@ fn print_plan(cards: &[NewCard], ids: &[CardId]) -> Result<()> {
 
 fn print_json(cards: &[NewCard], ids: &[CardId], added: bool, kept: &Path) -> Result<()> {
     let shown = cards.iter().zip(ids).map(|(card, id)| {
-        let criteria = card.criteria.iter();
-        let criteria =
-            criteria.map(|it| json!({ "text": it.text, "verify": command_of(&it.check) }));
+        let criteria = card.criteria.iter().map(|NewCriterion { text, check }| {
+            let command = check.as_ref().map(|check| &check.command);
+            let holds = check.as_ref().is_some_and(|check| check.holds);
+            json!({ "text": text, "verify": command, "holds": holds })
+        });
         json!({
             "id": id,
             "title": card.title,

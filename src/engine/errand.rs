@@ -197,8 +197,9 @@ impl Engine {
             let brief = Box::new(backlog::load_brief(root, Backlog::load(root)?.require(card)?)?);
             let work = Work { commit: commit.clone(), tree: repo.tree_of(commit)? };
             let call = Box::new(Call { role: Role::Execute, ..call.clone() });
+            let (base, branch) = (errand.base.clone(), repo.find_branch()?);
             let events = [
-                Event::Started { attempt: 1, base: errand.base.clone(), brief, continues: None },
+                Event::Started { attempt: 1, base, brief, continues: None, branch },
                 Event::Adopted { call, answer: Answer::Built(hand_back), work },
             ];
             self.ledger.append_all(About::Cycle(card, &self.ledger.new_cycle_id()?), events)?;

@@ -176,6 +176,7 @@ impl Engine {
                 base: base.clone(),
                 brief: Box::new(brief),
                 continues: None,
+                branch: self.workspace.repo.find_branch()?,
             };
             let reason = format!("your own agent has it; see `roll delta status --story {card}`");
             let waiting = Event::Waiting { reason, on: Awaited::Host };

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use super::{Repo, Succeed, fields, git_in, names, nul_separated, path_from};
 use crate::ids::Oid;
@@ -158,6 +159,39 @@ impl Repo {
         // A sparse checkout lacks files too, and git does not list those.
         let deleted = git_in(folder).args(["ls-files", "-z", "--deleted"]).succeed()?;
         Ok(fields(&deleted.stdout).map(path_from).find(|path| missing.contains(path)))
+    }
+
+    /// The branch that the owner's checkout is on.
+    pub fn find_branch(&self) -> Result<Option<String>> {
+        let name = self.find_symbolic("HEAD")?;
+        Ok(name.and_then(|name| Some(name.strip_prefix("refs/heads/")?.to_owned())))
+    }
+
+    /// Whether there is a ref `name`, and `folder` is committed otherwise there than at `HEAD`.
+    pub fn differs_from_head(&self, name: &str, folder: &str) -> Result<bool> {
+        let tree_at = |revision: &str| self.rev_parse(&format!("{revision}:{folder}"));
+        Ok(self.find_ref(name)?.is_some() && tree_at(name)? != tree_at("HEAD")?)
+    }
+
+    /// Whether a stash made after `since` took a line or a file below `folder` that names `word`.
+    pub fn has_stashed(&self, word: &str, folder: &str, since: Timestamp) -> Result<bool> {
+        let named = text::pattern(&format!(r"(?m)^[-+].*\b{}\b", regex::escape(word)));
+        let stashes = self.git().args(["stash", "list", "--format=%ct %P %H"]).succeed()?.text();
+        for stash in stashes.lines() {
+            let fields: Vec<&str> = stash.split(' ').collect();
+            let [at, head, _index, untracked @ .., files] = fields.as_slice() else { continue };
+            if at.parse::<i64>()? < since.as_second() {
+                break;
+            }
+            // The commit of untracked files has no parent, so all of it shows as added.
+            for commits in [&[*head, *files], untracked].into_iter().filter(|it| !it.is_empty()) {
+                let diff = self.git().args(["diff-tree", "--root", "--patch"]).args(commits);
+                if named.is_match(&diff.args(["--", folder]).succeed()?.text()) {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
     }
 
     /// What the owner's `folder` holds that git does not track: the folder itself, if that is all.

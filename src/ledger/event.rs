@@ -18,10 +18,16 @@ pub enum Event {
         brief: Box<Brief>,
         /// A cycle that failed through no fault of the card, and whose progress this one takes over.
         continues: Option<CycleId>,
+        /// The branch that the owner's checkout was on when the card was read.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        branch: Option<String>,
     },
     /// The owner edited the card while the cycle was open.
     Rebriefed {
         brief: Box<Brief>,
+        /// Its title or its words changed, so the work so far may answer another question.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        reworded: bool,
     },
     /// An agent is about to be started.
     Asking(Ask),

@@ -17,6 +17,9 @@ impl Event {
                 format!("attempt {attempt}, from a clean base")
             }
             Self::Started { .. } => "picked again, with the work so far".to_owned(),
+            Self::Rebriefed { reworded: true, .. } => {
+                "the card was reworded, so its builder reads it again".to_owned()
+            }
             Self::Rebriefed { .. } => "the card was edited, so it is checked again".to_owned(),
             Self::Asking(Ask { errand: Some(errand), agent, skipped, .. })
                 if skipped.is_empty() =>

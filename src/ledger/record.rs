@@ -17,7 +17,7 @@ pub struct Brief {
     pub epic: String,
     /// The spec's text after its front matter. Empty when the card has no spec.
     pub spec: String,
-    /// Never empty: a card with no criteria has its title as `AC1`.
+    /// Never empty: a card with no criteria has an `AC1` that is made from its title.
     pub criteria: Vec<Criterion>,
     pub manual_merge: bool,
     pub display: Display,
@@ -31,7 +31,7 @@ pub struct Brief {
     pub write_scope: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Criterion {
     /// `AC1`, `AC2` and so on.
     pub id: String,
@@ -40,6 +40,9 @@ pub struct Criterion {
     pub verify: Option<String>,
     /// A designer's check that the owner has not confirmed. It counts as a builder's.
     pub suggested: Option<String>,
+    /// The owner or the designer says that it is true already, and has to stay true.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub holds: bool,
 }
 
 /// What a card has to show, beyond its checks.

@@ -58,7 +58,7 @@ impl Detail {
 
     pub fn brief(&self) -> Option<&Brief> {
         self.entries.iter().rev().find_map(|entry| match &entry.event {
-            Event::Started { brief, .. } | Event::Rebriefed { brief } => Some(&**brief),
+            Event::Started { brief, .. } | Event::Rebriefed { brief, .. } => Some(&**brief),
             _ => None,
         })
     }

@@ -98,7 +98,7 @@ enum Name {
 #[serde(untagged, expecting = "each criterion must be a string, or an object with a `text`")]
 enum SaidCriterion {
     Bare(String),
-    Object { text: String, verify: Option<String> },
+    Object { text: String, verify: Option<String>, holds: Option<String> },
 }
 
 impl Name {
@@ -137,7 +137,7 @@ pub fn read_approach(hand_back: &Value) -> Result<String, Problem> {
         design.extend(step.description.lines().map(|line| format!("\n   {line}")));
         for NewCriterion { text, check } in &step.criteria {
             design += &format!("\n   - {text}");
-            if let Some(Check::Suggested(command)) = check {
+            if let Some(Check { command, .. }) = check {
                 design += &format!("\n     check: {command}");
             }
         }
@@ -162,12 +162,18 @@ fn read_card(said: SaidCard) -> Result<NewCard, Problem> {
     };
     let mut criteria = Vec::new();
     for criterion in said.criteria.into_iter().flatten() {
-        let (text, command) = match criterion {
-            SaidCriterion::Bare(text) => (text, None),
-            SaidCriterion::Object { text, verify } => (text, verify),
+        let (text, verify, holds) = match criterion {
+            SaidCriterion::Bare(text) => (text, None, None),
+            SaidCriterion::Object { text, verify, holds } => (text, verify, holds),
         };
-        let command = command.map(|command| command.trim().replace("\r\n", "\n"));
-        let command = command.filter(|command| !command.is_empty());
+        let [verify, holds] = [verify, holds].map(|command| {
+            Some(command?.trim().replace("\r\n", "\n")).filter(|command| !command.is_empty())
+        });
+        if verify.is_some() && holds.is_some() {
+            let title = text::clip(&title, 60);
+            return Err(format!("a criterion of `{title}` has both `verify` and `holds`"));
+        }
+        let (holds, command) = (holds.is_some(), verify.or(holds));
         // The owner confirms what a terminal shows, so that has to be all of it.
         if command.as_ref().is_some_and(|it| it.len() > 4096 || text::plain(it) != *it) {
             return Err(format!(
@@ -177,7 +183,7 @@ fn read_card(said: SaidCard) -> Result<NewCard, Problem> {
         }
         criteria.push(NewCriterion {
             text: text::one_line(&text),
-            check: command.map(Check::Suggested),
+            check: command.map(|command| Check { command, confirmed: false, holds }),
         });
     }
     Ok(NewCard {
@@ -209,12 +215,14 @@ mod tests {
     #[test]
     fn a_card_comes_after_what_it_depends_on_and_its_checks_are_only_suggested() {
         let plan = read_plan(&json!({"cards": [
-            {"key": 2, "title": "Share", "criteria": ["It opens"], "depends_on": [1]},
+            {"key": 2, "title": "Share", "criteria": [{"text": "It opens", "holds": "y"}], "depends_on": [1]},
             {"key": 1, "title": "Save", "type": "FIX", "criteria": [{"text": "Kept", "verify": " x "}]},
         ]}))
         .unwrap();
         assert_eq!((plan[0].title.as_str(), plan[0].kind), ("Save", CardKind::Fix));
-        assert_eq!(plan[0].criteria[0].check, Some(Check::Suggested("x".to_owned())));
+        let checks = plan.iter().flat_map(|card| &card.criteria[0].check);
+        let checks: Vec<_> = checks.map(|check| (check.label(), &*check.command)).collect();
+        assert_eq!(checks, [("suggested-check", "x"), ("suggested-holds", "y")]);
         assert_eq!(plan[1].depends_on, ["1"]);
     }
 

@@ -4,7 +4,14 @@ use std::os::unix::fs::symlink;
 
 use serde_json::json;
 
-use crate::support::{World, accept, build, revise, write_script};
+use crate::support::{BACKLOG, World, accept, build, revise, until, wait_for, write_script};
+
+const SPEC: &str = ".roll/features/core/US-001/spec.md";
+
+fn track_the_backlog(world: &World) {
+    world.repo.git(["add", ".roll"]);
+    world.repo.commit("Track the backlog", &[]);
+}
 
 fn waiting_for_approval(world: &World, card: &str) {
     world.card(card).tag("manual-merge").add();
@@ -19,7 +26,7 @@ fn edit(world: &World, path: &str, old: &str, new: &str) {
 fn an_old_check_does_not_prove_a_rewritten_criterion() {
     let world = World::new();
     waiting_for_approval(&world, "US-001");
-    edit(&world, ".roll/features/core/US-001/spec.md", "The file exists", "Passwords are hashed");
+    edit(&world, SPEC, "The file exists", "Passwords are hashed");
 
     world.go().exits(1).says("AC1 has no check");
 
@@ -27,14 +34,85 @@ fn an_old_check_does_not_prove_a_rewritten_criterion() {
 }
 
 #[test]
-fn taking_the_tag_off_lands_the_card_with_no_second_review() {
-    let world = World::new();
-    waiting_for_approval(&world, "US-001");
-    edit(&world, ".roll/backlog.md", " `manual-merge`", "");
+fn a_cycle_keeps_its_need_for_approval_when_the_tag_goes() {
+    let world = World::with_card("US-001");
+    track_the_backlog(&world);
+    edit(&world, BACKLOG, "Add a file", "Add a file `manual-merge`");
+    world.go().exits(1);
+    world.repo.git(["stash"]);
 
+    world.go().exits(1).says("roll loop approve");
+    world.roll(["loop", "approve", "US-001"]).ok();
     world.go().ok();
 
     assert_eq!((world.merged().len(), world.reviewer("US-001").calls()), (1, 1));
+}
+
+#[test]
+fn a_reworded_card_goes_back_to_its_builder_and_uses_no_revision() {
+    for (path, old) in [(BACKLOG, "Add a file"), (SPEC, "Use MySQL")] {
+        let world = World::new();
+        world.configure(json!({"limits": {"revisions": 0}}));
+        world.card("US-001").text("Use MySQL").tag("manual-merge").add();
+        world.builder("US-001").plays([build("echo mysql > db"), build("echo postgres > db")]);
+        world.go().exits(1);
+        world.roll(["loop", "approve", "US-001"]).ok();
+        edit(&world, path, old, "Use Postgres");
+
+        world.go().exits(1).says("roll loop approve");
+        world.roll(["loop", "approve", "US-001"]).ok();
+        world.go().ok();
+
+        assert!(world.builder("US-001").prompts()[1].contains("Use Postgres"));
+        assert!(world.reviewer("US-001").prompts()[1].contains("Use Postgres"));
+        assert_eq!(world.landed("db").unwrap(), "postgres");
+    }
+}
+
+#[test]
+fn tidying_a_spec_costs_nothing() {
+    let world = World::new();
+    waiting_for_approval(&world, "US-001");
+    world.roll(["loop", "approve", "US-001"]).ok();
+    edit(&world, SPEC, "- [ ] The file exists", "* [x] The file\n  exists");
+
+    world.go().ok();
+
+    assert_eq!((world.builder("US-001").calls(), world.reviewer("US-001").calls()), (1, 1));
+}
+
+#[test]
+fn a_card_that_git_takes_out_of_sight_waits_for_it_to_come_back() {
+    for (away, says, back) in [
+        ("git add .roll; git commit -qm Plan; git switch -q older", "left main", "git switch main"),
+        (
+            "git add .roll; git commit -qm Plan; git switch -qd HEAD~2",
+            "left main",
+            "git switch main",
+        ),
+        ("git stash", "git stash", "git stash pop"),
+        ("git stash -u", "git stash", "git stash pop"),
+    ] {
+        let world = World::new();
+        // The settings are this machine's own, and stay whatever git does.
+        world.repo.write(".git/info/exclude", "*.yaml\n");
+        track_the_backlog(&world);
+        world.repo.git(["branch", "older"]);
+        world.card("US-001").add();
+        world.reviewer("US-001").plays([accept().runs(&wait_for("on"))]);
+        let running = world.start_loop();
+        until("the reviewer", || world.reviewer("US-001").calls() == 1);
+        world.sh(away).ok();
+        world.leave_note("on");
+        let said = running.finish().text();
+        assert!(said.contains(says), "{away}: {said}");
+
+        world.sh(back).ok();
+        world.go().ok();
+
+        assert_eq!(world.cycles("outcome"), ["merged"], "{away}");
+        assert_eq!((world.builder("US-001").calls(), world.reviewer("US-001").calls()), (1, 1));
+    }
 }
 
 #[test]

@@ -62,7 +62,7 @@ fn a_plan_is_added_whole_or_not_at_all() {
 #[test]
 fn a_card_is_split_once_and_its_parts_checks_are_only_suggested() {
     let project = Project::with("| FIX-001 | Big `manual-merge` | Todo |\n");
-    let check = Some(Check::Confirmed("true".to_owned()));
+    let check = Some(owners("true"));
     let part = NewCard {
         criteria: vec![NewCriterion { text: "Works".to_owned(), check }],
         ..keyed("a", &["FIX-001"])
@@ -97,7 +97,7 @@ fn a_split_hands_down_the_owners_checks_and_captures() {
     let project = Project::with("| US-009 | Later `depends-on:US-010` | Todo |\n");
     let checked = |text: &str| NewCriterion {
         text: text.to_owned(),
-        check: Some(Check::Confirmed(format!("run {text}"))),
+        check: Some(Check { holds: text == "shared", ..owners(&format!("run {text}")) }),
     };
     let mut whole =
         NewCard { criteria: vec![checked("saved"), checked("shared")], ..keyed("whole", &[]) };
@@ -119,6 +119,7 @@ fn a_split_hands_down_the_owners_checks_and_captures() {
         [&first, &last].map(|part| part.criteria[0].verify.as_deref()),
         [Some("run saved"), Some("run shared")]
     );
+    assert_eq!([&first, &last].map(|part| part.criteria[0].holds), [false, true]);
     assert_eq!(last.display.commands, ["shop --help | head"]);
     assert_eq!(project.row("US-012").depends_on, [id("US-011")]);
 }
@@ -154,7 +155,7 @@ fn a_sentence_says_what_kind_of_card_it_is() {
 #[test]
 fn a_promoted_idea_becomes_one_card_that_the_loop_picks() {
     let project = Project::with("| IDEA-001 | Saving crashes | Todo |\n");
-    project.write(".roll/features/shop/IDEA-001/spec.md", "## AC\n- [ ] It saves\n  verify: true");
+    project.write(".roll/features/shop/IDEA-001/spec.md", "## AC\n- [ ] It saves\n  holds: true");
     let promote = |card| promote_idea(project.root(), &id(card), &HashSet::new());
     assert_eq!(
         names(&[promote("IDEA-001").unwrap(), promote("IDEA-001").unwrap()]),
@@ -162,6 +163,7 @@ fn a_promoted_idea_becomes_one_card_that_the_loop_picks() {
     );
     let brief = project.brief("FIX-001").unwrap();
     assert_eq!((&*brief.epic, brief.criteria[0].verify.as_deref()), ("shop", Some("true")));
+    assert!(brief.criteria[0].holds);
     assert_eq!(project.row("IDEA-001").status, Status::Cut);
     assert_refused(promote("FIX-001"), "not an open idea");
 }
@@ -212,7 +214,7 @@ proptest! {
     fn only_a_check_becomes_a_command(text in AWKWARD, description in AWKWARD, command in AWKWARD) {
         let command = crate::text::plain(&command).trim().to_owned();
         prop_assume!(!one_line(&text).is_empty() && !command.is_empty());
-        let checked = NewCriterion { text: "Checked".to_owned(), check: Some(Check::Confirmed(command.clone())) };
+        let checked = NewCriterion { text: "Checked".to_owned(), check: Some(owners(&command)) };
         let project = Project::empty();
         let card = NewCard { description, criteria: vec![NewCriterion::unchecked(&text), checked], ..story(&text) };
         project.add(&[card]).unwrap();

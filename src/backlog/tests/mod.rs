@@ -22,7 +22,7 @@ const HEADER: &str = "| ID | Description | Status |\n|---|---|---|\n";
 
 /// Text made of the pieces that mean something in a row or a spec, among any others.
 const AWKWARD: &str = "(\\||\\\\|`|```|<!--|-->|&#124;|&#|\\[|\\]|\\(|\\)|depends-on:|Depends on: |US-001|\
-    split-from:|task-key:|est_min:|manual-merge|manual merge|roll:|autofix|✅ Done|verify: |## AC|- \\[ \\] |\
+    split-from:|task-key:|est_min:|manual-merge|manual merge|roll:|autofix|✅ Done|verify: |holds: |## AC|- \\[ \\] |\
     ---|deliverable_cmd: |\n|\n  |\r| |[a-z:\"'#]|\\PC|.){1,12}";
 
 fn seeded() -> Config {
@@ -82,6 +82,10 @@ fn id(text: &str) -> CardId {
 
 fn story(title: &str) -> NewCard {
     NewCard::new(CardKind::Story, title)
+}
+
+fn owners(command: &str) -> Check {
+    Check { command: command.to_owned(), confirmed: true, holds: false }
 }
 
 fn names(ids: &[CardId]) -> String {

@@ -23,15 +23,30 @@ fn criteria_read_the_same_however_they_are_written() {
 }
 
 #[test]
-fn a_card_with_no_spec_has_its_title_as_its_criterion() {
+fn a_fix_with_no_spec_has_to_end_the_fault_in_its_title() {
     let brief = Project::with("## Epic: ../My Shop\n| FIX-GH-13 | The title | Todo |")
         .brief("FIX-GH-13")
         .unwrap();
     assert_eq!(
         (criteria(&brief), &*brief.epic, brief.issue),
-        (vec!["The title"], "my-shop", Some(13))
+        (vec!["This fault is gone: The title"], "my-shop", Some(13))
     );
     assert!(!brief.display.visual);
+}
+
+#[test]
+fn a_criterion_holds_when_every_line_that_binds_it_says_so() {
+    for (lines, verify, suggested, holds) in [
+        ("holds: a", Some("a"), None, true),
+        ("suggested-holds: a", None, Some("a"), true),
+        ("holds: a # why\n  holds: b", Some("(a # why\n) && (b)"), None, true),
+        ("holds: a\n  verify: b", Some("(a) && (b)"), None, false),
+        ("suggested-holds: a\n  verify: b", Some("b"), Some("a"), false),
+    ] {
+        let read = brief_of(&format!("## AC\n- [ ] One\n  {lines}")).unwrap().criteria.remove(0);
+        let read = (read.verify.as_deref(), read.suggested.as_deref(), read.holds);
+        assert_eq!(read, (verify, suggested, holds), "{lines}");
+    }
 }
 
 #[test]

@@ -148,7 +148,7 @@ pub fn show(workspace: &Workspace, typed: &str, json: bool) -> Result<Exit> {
     let parts: Vec<_> = parts.map(|part| part.row.id.clone()).collect();
     if json {
         let checks = brief.criteria.iter().map(|criterion| {
-            json!({ "ac": criterion.id, "verify": criterion.verify, "suggested": criterion.suggested })
+            json!({ "ac": criterion.id, "verify": criterion.verify, "suggested": criterion.suggested, "holds": criterion.holds })
         });
         print::json(&json!({
             "id": row.id,
@@ -197,12 +197,9 @@ pub fn show(workspace: &Workspace, typed: &str, json: bool) -> Result<Exit> {
     out!("")?;
     for criterion in &brief.criteria {
         out!("{:4} {}", criterion.id, text::one_line(&criterion.text))?;
-        let checks = [("verify:", &criterion.verify), ("suggested-check:", &criterion.suggested)];
-        for (label, command) in checks {
-            if let Some(command) = command {
-                let command = text::plain(command).replace('\n', "\n       ");
-                out!("     {} {command}", style(label).dim())?;
-            }
+        for check in backlog::Check::all_of(criterion) {
+            let command = text::plain(&check.command).replace('\n', "\n       ");
+            out!("     {} {command}", style(format!("{}:", check.label())).dim())?;
         }
     }
     Ok(Exit::Success)

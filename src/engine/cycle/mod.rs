@@ -208,7 +208,7 @@ impl Cycle {
                 (self.reminder, self.seal) = (None, None);
                 (self.red_base, self.has_built) = (false, false);
             }
-            Event::Rebriefed { brief } => {
+            Event::Rebriefed { brief, reworded } => {
                 let text_of = |brief: &Brief, id: &str| {
                     brief.criteria.iter().find(|it| it.id == id).map(|it| it.text.clone())
                 };
@@ -218,8 +218,12 @@ impl Cycle {
                 let asks_the_same = (&brief.criteria, &brief.display, &brief.write_scope)
                     == (&self.brief.criteria, &self.brief.display, &self.brief.write_scope);
                 self.brief = (**brief).clone();
-                self.owes_build |= self.too_big;
-                if !asks_the_same || self.too_big {
+                self.owes_build |= self.too_big || *reworded;
+                if *reworded && self.work.is_some() {
+                    // The owner's own request uses no revision.
+                    self.setback.get_or_insert_with(edited);
+                }
+                if !asks_the_same || self.too_big || *reworded {
                     (self.too_big, self.plan, self.design) = (false, None, None);
                     self.forget_gate();
                     self.forget_review();
@@ -432,6 +436,14 @@ fn conflict(files: &[String]) -> Setback {
              Keep what both sides meant to do, and remove the markers.",
             files.join("\n")
         ),
+    )
+}
+
+fn edited() -> Setback {
+    Setback::new(
+        "the owner has edited the card",
+        "Your work so far was for an earlier wording. Read the card again, and make the work do what \
+         it says now. If it does already, change nothing and hand back your checks.",
     )
 }
 

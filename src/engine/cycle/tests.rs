@@ -47,8 +47,13 @@ impl Model {
     fn new(dice: Vec<u8>, revisions: u32) -> Self {
         let display = crate::ledger::record::Display::default();
         let brief = json!({"id": "US-1", "title": "", "epic": "", "spec": "", "criteria": [], "manual_merge": false, "display": display});
-        let started =
-            Event::Started { attempt: 1, base: oid(0), brief: make(brief), continues: None };
+        let started = Event::Started {
+            attempt: 1,
+            base: oid(0),
+            brief: make(brief),
+            continues: None,
+            branch: None,
+        };
         Self {
             dice: dice.into_iter(),
             rules: Rules {

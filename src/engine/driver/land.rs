@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::{Driver, Outside};
-use crate::backlog::{self, Backlog, Status};
+use crate::backlog::Backlog;
 use crate::board::{self, Merges};
 use crate::engine::live::Doing;
 use crate::engine::{Engine, upkeep};
@@ -11,8 +11,7 @@ use crate::forge::host::Message;
 use crate::git::history::Delivery;
 use crate::git::{Advance, names};
 use crate::ids::{CardId, Oid};
-use crate::ledger::Entry;
-use crate::ledger::event::{Awaited, End, Event, Seal, Work};
+use crate::ledger::event::{Awaited, Event, Seal, Work};
 use crate::ledger::record::Proof;
 use crate::process::Stopped;
 use crate::text;
@@ -41,43 +40,6 @@ impl Driver<'_> {
             return Ok(());
         }
         self.follow_base(&tip).map(drop)
-    }
-
-    /// Acts on a merge that is already in git, and on the owner's edits to the card. Returns
-    /// whether there was anything to act on.
-    pub(in crate::engine) fn settle(&mut self) -> Result<bool> {
-        let (engine, root) = (self.engine, self.engine.workspace.root());
-        let (backlog, merges) = (Backlog::load(root)?, Merges::load(&engine.workspace.repo)?);
-        let Some(row) = backlog.row(&self.card) else {
-            return self.withdraw("its row is gone from the backlog");
-        };
-        let delivery = board::delivery(row, &engine.history.lock(), &merges);
-        if let Some(Delivery { commit, evidence, .. }) = delivery {
-            let was_sealed = |entry: &Entry| match &entry.event {
-                Event::Sealed(seal) => Some(&seal.evidence) == evidence.as_ref(),
-                _ => false,
-            };
-            if !self.entries.iter().any(was_sealed) && self.cycle.published.is_none() {
-                return self.withdraw(&format!("{} has delivered it meanwhile", commit.short()));
-            }
-            return self.record(Event::Merged { commit }).map(|()| true);
-        }
-        if !matches!(row.status, Status::Todo { .. }) {
-            return self.withdraw("its row no longer says Todo");
-        }
-        let (new, old) = (backlog::load_brief(root, row)?, &self.cycle.brief);
-        // Prose may be tidied at any time. What is checked, and how it may merge, is another matter.
-        if (&new.criteria, &new.display, &new.write_scope, new.manual_merge)
-            == (&old.criteria, &old.display, &old.write_scope, old.manual_merge)
-        {
-            return Ok(false);
-        }
-        self.record(Event::Rebriefed { brief: Box::new(new) }).map(|()| true)
-    }
-
-    fn withdraw(&mut self, reason: &str) -> Result<bool> {
-        upkeep::shelve_work(&self.engine.workspace.repo, &self.id, &self.cycle)?;
-        self.record(Event::Ended(End::Dropped { reason: reason.to_owned() })).map(|()| true)
     }
 
     pub(super) fn land(&mut self, work: &Work) -> Result<()> {

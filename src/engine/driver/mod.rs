@@ -5,6 +5,7 @@ mod desk;
 mod ending;
 mod gate;
 mod land;
+mod settle;
 mod split;
 
 pub use desk::Desk;
@@ -206,6 +207,7 @@ impl<'e> Driver<'e> {
             base: engine.read_base()?,
             brief: Box::new(brief),
             continues: mishap,
+            branch: engine.workspace.repo.find_branch()?,
         };
         engine.ledger.append(About::Cycle(&card, &id), started)?;
         Ok(Self { last_failure: own_fault, ..Self::open(engine, id, stop)? })

@@ -110,6 +110,7 @@ pub fn clean() -> Evidence {
         text: text.to_owned(),
         verify: None,
         suggested: None,
+        holds: false,
     };
     let moments = [
         (0, "Picked, on `main`"),
@@ -219,7 +220,7 @@ pub fn doubtful() -> Evidence {
     });
     let manifest = &mut evidence.manifest;
     let (id, text) = ("AC3".to_owned(), "The receipt shows the discount".to_owned());
-    manifest.card.criteria.push(Criterion { id, text, verify: None, suggested: None });
+    manifest.card.criteria.push(Criterion { id, text, ..Criterion::default() });
     manifest.card.display.outward.push("The code works in the live shop".to_owned());
     let review = manifest.review.as_mut().unwrap();
     (review.agent, review.independence) = ("claude".to_owned(), Independence::SameAgent);

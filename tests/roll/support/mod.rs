@@ -13,7 +13,7 @@ pub mod world;
 pub use repo::Repo;
 pub use run::{Output, Running, until, write_script};
 pub use script::{Step, accept, build, meet, reject, revise, say, wait_for};
-pub use world::{World, column};
+pub use world::{BACKLOG, World, column};
 
 /// Fails unless this file of the project holds `fresh`. With `ROLL_TEST_UPDATE` set, it writes it.
 #[track_caller]
