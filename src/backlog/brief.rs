@@ -20,8 +20,18 @@ pub fn card_folder(root: &Path, epic: &str, id: &CardId) -> PathBuf {
     root.join(FEATURES).join(epic).join(id.as_str())
 }
 
-/// A card needs no spec: without one, its title is its one criterion.
+/// A card needs no spec: without one, its title is its one criterion. Refuses a card that is still
+/// to be built, if Roll could not obey all that it says.
 pub fn load_brief(root: &Path, row: &Row) -> Result<Brief> {
+    let (brief, faults) = load_brief_with_faults(root, row)?;
+    match faults.first().filter(|_| !row.status.is_finished()) {
+        Some(fault) => Err(fault.refusal()),
+        None => Ok(brief),
+    }
+}
+
+/// As much of the brief as can be read, and what would keep the card from starting.
+pub fn load_brief_with_faults(root: &Path, row: &Row) -> Result<(Brief, Vec<Problem>)> {
     let source = Source::load(root, row)?;
     let located = |problem: Problem| problem.in_file(&source.path).refusal();
     let spec = source.parse(&row.id).map_err(located)?;
@@ -31,9 +41,8 @@ pub fn load_brief(root: &Path, row: &Row) -> Result<Brief> {
     let title = title.map_or_else(|| row.id.to_string(), |title| crate::text::one_line(&title));
     let named = || spec.front.value("epic").or_else(|| row.section.as_deref().map(str::to_owned));
     let epic = source.epic.clone().unwrap_or_else(|| epic_name(&named().unwrap_or_default()));
-    let is_set =
-        |key| spec.front.value(key).is_some_and(|value| value.eq_ignore_ascii_case("true"));
-    let manual_merge = row.manual_merge || is_set("manual_merge");
+    let manual_merge = row.manual_merge || spec.manual_merge;
+    let faults = source.faults(root, row, &spec);
     let mut criteria = spec.criteria;
     if criteria.is_empty() {
         // A fix's title names the fault, which is the opposite of what should come true.
@@ -43,7 +52,7 @@ pub fn load_brief(root: &Path, row: &Row) -> Result<Brief> {
         };
         criteria.push(Criterion { id: "AC1".to_owned(), text, ..Criterion::default() });
     }
-    Ok(Brief {
+    let brief = Brief {
         id: row.id.clone(),
         title,
         epic,
@@ -54,7 +63,8 @@ pub fn load_brief(root: &Path, row: &Row) -> Result<Brief> {
         issue: issue_number(&row.id),
         labels: spec.front.values("labels"),
         write_scope: spec.front.values("write_scope"),
-    })
+    };
+    Ok((brief, faults))
 }
 
 /// Where the card's spec is, below the project's folder.
@@ -122,6 +132,30 @@ impl Source {
             || self.path.ends_with(format!("{id}/spec.md"))
             || self.path.ends_with(format!("{id}.md"));
         Spec::parse(&self.text, Some(id).filter(|_| !is_own))
+    }
+
+    /// What the row and its `spec` say that Roll could not obey.
+    pub fn faults(&self, root: &Path, row: &Row, spec: &Spec) -> Vec<Problem> {
+        let (id, mut faults) = (&row.id, spec.faults.clone());
+        for field in spec.front.fields("depends_on") {
+            let values = field.values().join(" ");
+            let named = values.split([' ', ',']).filter_map(markdown::card_id);
+            faults.extend(named.filter(|other| !row.depends_on.contains(other)).map(|other| {
+                let what =
+                    format!("{id} would not wait for {other}, because only its row can say so");
+                Problem::new(field.line, what, format!("add `depends-on:{other}` to the row"))
+            }));
+        }
+        let mut faults: Vec<_> = faults.into_iter().map(|it| it.in_file(&self.path)).collect();
+        // A link may also be to some other file, such as the code that the card is about.
+        let is_broken =
+            |link: &String| ["", ".roll"].iter().all(|top| !root.join(top).join(link).is_file());
+        if let Some(link) = link_path(row).filter(|link| !self.exists() && is_broken(link)) {
+            let what =
+                format!("{id} has no criteria, because there is no spec at {}", quote(&link));
+            faults.push(Problem::new(row.line, what, "correct the link, or write the spec"));
+        }
+        faults.into_iter().map(|fault| fault.about(id)).collect()
     }
 }
 

@@ -5,7 +5,7 @@
 
 use super::cell::escape_title;
 use super::table::Columns;
-use super::{Check, Status};
+use super::{Check, Status, criteria};
 use crate::config::edit::scalar;
 use crate::ids::{CardId, CardKind};
 use crate::ledger::record::Display;
@@ -114,7 +114,7 @@ impl NewCard {
         }
         spec += "## Acceptance Criteria\n\n";
         for criterion in &self.criteria {
-            spec += &format!("- [ ] {}\n", one_line(&criterion.text));
+            spec += &format!("- [ ] {}\n", criteria::escape(&one_line(&criterion.text)));
             spec.extend(criterion.check.as_ref().map(check_lines));
         }
         spec
@@ -150,7 +150,7 @@ fn check_lines(check: &Check) -> String {
     if command.is_empty() {
         return String::new();
     }
-    if !command.contains('\n') && !command.starts_with('`') {
+    if !command.contains('\n') && !command.starts_with(['`', '|', '>']) {
         return format!("  {label}: {command}\n");
     }
     let longest_run = command.split(|c| c != '`').map(str::len).max().unwrap_or(0);

@@ -1,10 +1,15 @@
 //! A spec's front matter.
 //!
-//! It looks like YAML but often is not: titles are written unquoted, colons and all. So each key is
-//! read by itself, and one that is odd cannot spoil the others.
+//! Not all of it is YAML: titles are written unquoted, brackets and all. So each key goes to the
+//! YAML reader by itself, and a value that is not YAML counts as it was typed.
+
+use std::path::Path;
+
+use anyhow::Result;
 
 use super::Problem;
 use super::markdown::{Lines, letters};
+use crate::config::yaml::{Document, Node};
 
 #[derive(Debug, Default)]
 pub struct Front<'a> {
@@ -15,7 +20,8 @@ pub struct Front<'a> {
 
 #[derive(Debug)]
 pub struct Field<'a> {
-    name: String,
+    /// Only its letters, in lower case.
+    pub name: String,
     pub line: usize,
     /// What follows the colon.
     inline: &'a str,
@@ -31,22 +37,22 @@ impl<'a> Front<'a> {
         let Some(first) = first.filter(|line| line.text.trim() == "---") else {
             return Ok(Self::default());
         };
-        let mut fields: Vec<Field> = Vec::new();
+        let (mut fields, mut margin) = (Vec::<Field>::new(), None);
         while let Some(line) = lines.next_raw() {
-            if matches!(line.text.trim_end(), "---" | "...") {
+            let is_outermost = margin.is_none_or(|margin| line.indent() <= margin);
+            if is_outermost && matches!(line.text.trim(), "---" | "...") {
                 return Ok(Self { fields, end: lines.offset() });
             }
-            let is_key = line.text.starts_with(char::is_alphabetic);
-            match line.text.split_once(':').filter(|_| is_key) {
-                Some((name, inline)) => fields.push(Field {
-                    name: letters(name),
-                    line: line.number,
-                    inline: inline.trim(),
-                    below: Vec::new(),
-                }),
+            let bare = line.text.trim_start().trim_start_matches(['"', '\'']);
+            let is_key = is_outermost && bare.starts_with(char::is_alphabetic);
+            match bare.split_once(':').filter(|_| is_key) {
+                Some((name, inline)) => {
+                    margin.get_or_insert(line.indent());
+                    let (name, inline) = (letters(name), inline.trim());
+                    fields.push(Field { name, line: line.number, inline, below: Vec::new() });
+                }
                 // With a heading before any key, the first line was a rule.
                 None if fields.is_empty() && line.text.starts_with("##") => break,
-                None if line.text.trim().is_empty() || line.text.trim_start().starts_with('#') => {}
                 None => fields.last_mut().into_iter().for_each(|field| field.below.push(line.text)),
             }
         }
@@ -56,9 +62,14 @@ impl<'a> Front<'a> {
         Err(Problem::new(first.number, "the front matter never ends", "close it with a line `---`"))
     }
 
-    pub fn field(&self, name: &str) -> Option<&Field<'a>> {
+    pub fn all(&self) -> impl Iterator<Item = &Field<'a>> {
+        self.fields.iter()
+    }
+
+    /// Each time that the key is written.
+    pub fn fields(&self, name: &str) -> impl Iterator<Item = &Field<'a>> + use<'_, 'a> {
         let name = letters(name);
-        self.fields.iter().find(|field| field.name == name)
+        self.all().filter(move |field| field.name == name)
     }
 
     pub fn value(&self, name: &str) -> Option<String> {
@@ -67,41 +78,54 @@ impl<'a> Front<'a> {
 
     /// One value or a list of them.
     pub fn values(&self, name: &str) -> Vec<String> {
-        let mut values = self.field(name).map_or_else(Vec::new, Field::values);
-        values.retain(|value| !matches!(value.as_str(), "" | "~" | "null"));
-        values
+        self.fields(name).flat_map(Field::values).collect()
     }
 }
 
 impl Field<'_> {
-    fn values(&self) -> Vec<String> {
-        let below = || self.below.iter().map(|line| line.trim());
-        match self.inline {
-            "|" | "|-" | "|+" => vec![below().collect::<Vec<_>>().join("\n")],
-            ">" | ">-" | ">+" => vec![below().collect::<Vec<_>>().join(" ")],
-            "" if below().next().is_some_and(|line| line.starts_with('-')) => {
-                below().filter_map(|line| line.strip_prefix('-')).map(scalar).collect()
-            }
-            inline => {
-                let whole = [inline].into_iter().chain(below()).collect::<Vec<_>>().join(" ");
-                match whole.starts_with('[').then(|| serde_yaml::from_str(&whole)) {
-                    Some(Ok(list)) => list,
-                    _ => vec![scalar(&whole)],
-                }
-            }
-        }
+    /// `None` when the key has no value.
+    pub fn read<T>(&self, read: impl FnOnce(&Node) -> Result<T>) -> Result<Option<T>> {
+        read_value(&format!("{}\n{}", self.inline, self.below.join("\n")), read)
     }
 
-    /// The value as YAML, for a key with nested keys.
-    pub fn yaml(&self) -> serde_yaml::Result<serde_yaml::Value> {
-        serde_yaml::from_str(&format!("{}\n{}", self.inline, self.below.join("\n")))
+    pub fn is_no(&self) -> bool {
+        matches!(self.read(|node| node.flag()), Ok(Some(false)))
+    }
+
+    pub fn values(&self) -> Vec<String> {
+        let values = self.read(|node| node.texts());
+        let values = values.map_or_else(|_| self.as_typed(), Option::unwrap_or_default);
+        let values = values.iter().map(|value| value.trim_end_matches('\n'));
+        values.filter(|value| !value.is_empty()).map(str::to_owned).collect()
+    }
+
+    /// For what YAML cannot take, such as a glob that starts with `*`.
+    fn as_typed(&self) -> Vec<String> {
+        let lines = std::iter::once(self.inline).chain(self.below.iter().map(|line| line.trim()));
+        let lines: Vec<_> =
+            lines.filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
+        if lines.iter().all(|line| line.starts_with("- ")) {
+            return lines.iter().map(|line| scalar(&line[2..])).collect();
+        }
+        let whole = scalar(&lines.join(" "));
+        match whole.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+            Some(_) => crate::config::policy::split_list(&whole),
+            None => vec![whole],
+        }
     }
 }
 
-fn scalar(text: &str) -> String {
-    let text = text.trim();
-    match text.starts_with(['"', '\'']).then(|| serde_yaml::from_str(text)) {
-        Some(Ok(unquoted)) => unquoted,
-        _ => text.split_once("  #").map_or(text, |(value, _)| value.trim_end()).to_owned(),
-    }
+/// Whether a value, as it is typed after a key, clearly says no.
+pub fn is_no(typed: &str) -> bool {
+    matches!(read_value(typed, |node| node.flag()), Ok(Some(false)))
+}
+
+fn read_value<T>(typed: &str, read: impl FnOnce(&Node) -> Result<T>) -> Result<Option<T>> {
+    Document::parse(Path::new(""), &format!("value: {typed}"))?.root().read("value", read)
+}
+
+fn scalar(typed: &str) -> String {
+    let bare = || typed.split_once(" #").map_or(typed, |(value, _)| value).trim().to_owned();
+    let is_quoted = typed.trim_start().starts_with(['"', '\'']);
+    is_quoted.then(|| read_value(typed, |node| node.text()).ok()?).flatten().unwrap_or_else(bare)
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::brief::{Source, link_path};
+use super::brief::Source;
 use super::markdown::{card_id, letters};
 use super::spec::Spec;
 use super::{Backlog, Problem, Row, Status, graph, quote};
@@ -94,25 +94,24 @@ fn spec_problems(root: &Path, row: &Row) -> Result<Vec<Problem>> {
             return in_row(message.trim_start_matches(&place).to_owned(), &hint);
         }
     };
-    if !source.exists() {
-        return match link_path(row) {
-            Some(link) => in_row(
-                format!("{id} has no criteria, because there is no spec at {}", quote(&link)),
-                "correct the link, or write the spec",
-            ),
-            None => in_row(
-                format!("{id} has no criteria, so its title is the only one"),
-                &format!("list them in .roll/features/<epic>/{id}/spec.md"),
-            ),
-        };
-    }
-    let problems = match source.parse(id) {
-        Ok(spec) => findings(id, spec),
-        Err(problem) => vec![problem],
+    let in_spec = |problem: Problem| problem.about(id).in_file(&source.path);
+    let spec = match source.parse(id) {
+        Ok(spec) => spec,
+        Err(problem) => return Ok(vec![in_spec(problem)]),
     };
-    Ok(problems.into_iter().map(|problem| problem.about(id).in_file(&source.path)).collect())
+    let mut problems = source.faults(root, row, &spec);
+    if source.exists() {
+        problems.extend(findings(id, spec).into_iter().map(in_spec));
+    } else if problems.is_empty() {
+        return in_row(
+            format!("{id} has no criteria, so its title is the only one"),
+            &format!("list them in .roll/features/<epic>/{id}/spec.md"),
+        );
+    }
+    Ok(problems)
 }
 
+/// What is worth putting right, and does not keep the card from starting.
 fn findings(id: &CardId, spec: Spec) -> Vec<Problem> {
     let mut problems = Vec::from_iter(spec.display().err());
     if spec.criteria.is_empty() {
@@ -120,7 +119,7 @@ fn findings(id: &CardId, spec: Spec) -> Vec<Problem> {
         problems.push(Problem::new(1, what, "add `- [ ] …` lines under `## Acceptance Criteria`"));
     }
     let mut expect = |key: &str, expected: &str, is_right: &dyn Fn(&str) -> bool| {
-        if let (Some(field), Some(value)) = (spec.front.field(key), spec.front.value(key))
+        if let (Some(field), Some(value)) = (spec.front.fields(key).next(), spec.front.value(key))
             && !is_right(&value)
         {
             let what = format!("`{key}` cannot be {}", quote(&value));
@@ -131,12 +130,7 @@ fn findings(id: &CardId, spec: Spec) -> Vec<Problem> {
     expect("id", id.as_str(), &|value| card_id(value).is_none_or(|named| named == *id));
     expect("est_min", "a number of minutes", &|value| value.parse::<u32>().is_ok());
     expect("risk_tier", "low or high", &one_of(&["low", "high"]));
-    expect("manual_merge", "true or false", &one_of(&["true", "false"]));
-    expect(
-        "evidence_mode",
-        "visual_ui, cli_output, refactor_contract, data_state or docs_content",
-        &one_of(&["visualui", "clioutput", "refactorcontract", "datastate", "docscontent"]),
-    );
+    expect("manual_merge", "true or false", &one_of(&["true", "false", "yes", "no", "on", "off"]));
     expect("screenshot_exempt", "the reason in words", &|value| {
         !one_of(&["true", "yes", "on", "1"])(value)
     });

@@ -230,6 +230,11 @@ pub fn item(line: &str) -> Option<Item<'_>> {
     (text.len() < rest.len()).then_some(Item { mark: None, text })
 }
 
+/// Whether the line is a list item with a box.
+pub fn has_box(line: &str) -> bool {
+    item(line).is_some_and(|item| item.mark.is_some())
+}
+
 /// Strips `word` from the start of `text`, in any case. A space in `word` stands for any run of
 /// spaces, hyphens and underscores, or for none.
 pub fn strip_word<'a>(text: &'a str, word: &str) -> Option<&'a str> {
@@ -250,7 +255,7 @@ pub fn strip_word<'a>(text: &'a str, word: &str) -> Option<&'a str> {
 /// The value in `label: value`, `**Label:** value` and the like.
 pub fn labelled<'a>(text: &'a str, label: &str) -> Option<&'a str> {
     let text = text.trim();
-    let bare = text.trim_start_matches(['*', '_']);
+    let bare = text.trim_start_matches(['*', '_', '`']);
     let emphasis = &text[..text.len() - bare.len()];
     let rest = strip_word(bare, label)?;
     let value = match rest.strip_prefix(emphasis) {

@@ -9,6 +9,7 @@ mod brief;
 mod cell;
 mod check;
 mod created;
+mod criteria;
 mod draft;
 mod edit;
 mod front;
@@ -25,6 +26,7 @@ mod sync;
 mod table;
 #[cfg(test)]
 mod tests;
+mod words;
 
 use std::collections::HashMap;
 use std::fmt;
@@ -34,7 +36,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 pub use self::add::{EMPTY_BACKLOG, add, add_once, find_added_spec, preview};
-pub use self::brief::{card_folder, find_spec, load_brief};
+pub use self::brief::{card_folder, find_spec, load_brief, load_brief_with_faults};
 pub use self::check::Check;
 pub use self::created::{epic_of, load_created};
 pub use self::draft::{NewCard, NewCriterion};

@@ -1,17 +1,37 @@
-//! Reads a spec: its criteria, their checks, and what the card has to show.
-//!
-//! A check is a line of its own below a criterion. A quoted line (`> verify: …`) never is one, and
-//! neither is a criterion's own text, which is how other people's words are kept from running.
+//! Reads a spec: its criteria, what the card has to show, and what Roll cannot place.
 
-use serde_yaml::Value;
+use std::sync::LazyLock;
 
-use super::Problem;
-use super::check::{self, Check};
-use super::front::Front;
-use super::markdown::{self, Kind, Line, Lines};
+use regex::Regex;
+
+use super::criteria::{self, check_in, opens_criteria};
+use super::front::{self, Field, Front};
+use super::markdown::{self, Kind, Line, Lines, letters};
+use super::{Problem, quote};
+use crate::config::yaml::Node;
 use crate::ids::CardId;
 use crate::ledger::record::{Criterion, Display};
-use crate::text::one_line;
+use crate::text::{one_line, pattern};
+
+/// The keys of the front matter that change what a card may do or has to show.
+const BINDING: [&str; 6] = [
+    "manual_merge",
+    "write_scope",
+    "deliverable_url",
+    "deliverable_cmd",
+    "evidence_mode",
+    "expected_evidence",
+];
+
+const EVIDENCE_MODES: [&str; 5] =
+    ["visual_ui", "cli_output", "refactor_contract", "data_state", "docs_content"];
+
+/// A key and its value in any dress: bold, in a list, between braces, or as in TOML.
+static SETTING: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"^(?:\{(?:.*,)?)?[\s*_`"'+-]*((?i:manual[-_ ]?merge)|write_scope)[*_`"'\s]*[:=][*_]*(.*)"#,
+    )
+});
 
 #[derive(Debug, Default)]
 pub struct Spec<'a> {
@@ -19,39 +39,83 @@ pub struct Spec<'a> {
     /// The card's own part of the text after the front matter.
     pub body: &'a str,
     pub criteria: Vec<Criterion>,
-    /// What may not be read as it was meant, but does not stop the card.
+    /// It speaks of a manual merge, and does not clearly say no.
+    pub manual_merge: bool,
+    /// What the owner wrote and Roll could not obey. The card does not start.
+    pub faults: Vec<Problem>,
+    /// What may not be read as it was meant, and loses nothing that binds.
     pub doubts: Vec<Problem>,
 }
 
 impl<'a> Spec<'a> {
-    /// `shared_by` is the card to read, when the file may describe other cards too. Fails where
-    /// going on would lose a criterion or a check.
+    /// `shared_by` is the card to read, when the file may describe other cards too.
     pub fn parse(text: &'a str, shared_by: Option<&CardId>) -> Result<Self, Problem> {
         let front = Front::parse(text)?;
         let mut all = Lines::from(text, front.end);
         let lines: Vec<_> = all.by_ref().collect();
-        let (first, end) = shared_by.map_or((0, lines.len()), |id| section(&lines, id));
+        let Part { first, end, mut faults } = match shared_by {
+            Some(id) => Part::of(id, &lines),
+            None => Part::whole(&lines),
+        };
         let offset = |at: usize| lines.get(at).map_or(text.len(), |line| line.start);
         let start = if first == 0 { front.end } else { offset(first) };
+        let (criteria, unplaced) = criteria::read(&lines[first..end]);
+        faults.extend(unplaced);
 
-        let mut reader = Reader::default();
-        let mut rest = &lines[first..end];
-        while let [line, after @ ..] = rest {
-            rest = &after[reader.read(line, after)?..];
-        }
+        let body = text[start..offset(end)].trim();
+        let mut spec = Self { front, body, criteria, faults, ..Self::default() };
         if let Some(unclosed) = all.unclosed().filter(|_| end == lines.len()) {
-            if text.lines().skip(unclosed.line).any(opens_criteria) {
-                return Err(unclosed);
-            }
-            reader.doubts.push(unclosed);
+            let binds = |line: &str| {
+                markdown::has_box(line) || opens_criteria(line) || check_in(line).is_some()
+            };
+            let mut hidden = text.split(markdown::line_ending(text)).skip(unclosed.line);
+            if hidden.any(binds) { &mut spec.faults } else { &mut spec.doubts }.push(unclosed);
         }
-        let Reader { mut criteria, doubts, .. } = reader;
-        criteria.retain(|(text, checks)| !text.is_empty() || !checks.is_empty());
-        let criteria = (1..).zip(criteria).map(|(number, (text, checks))| {
-            check::criterion(format!("AC{number}"), one_line(&text), &checks)
-        });
-        let criteria = criteria.collect();
-        Ok(Self { front, body: text[start..offset(end)].trim(), criteria, doubts })
+        let mut head = Lines::new(&text[..spec.front.end]);
+        let head: Vec<_> = std::iter::from_fn(|| head.next_raw()).collect();
+        let checks = head.iter().filter(|line| check_in(line.text).is_some());
+        spec.faults.extend(checks.map(|line| criteria::misplaced(line.number)));
+        spec.read_keys();
+        head.iter().chain(&lines[first..end]).for_each(|line| spec.read_stray_setting(line));
+        spec.faults.sort_by_key(|fault| fault.line);
+        Ok(spec)
+    }
+
+    fn read_keys(&mut self) {
+        let front = &self.front;
+        let is_label = |label: &String| letters(label) == "manualmerge";
+        self.manual_merge = front.fields("manual_merge").any(|field| !field.is_no())
+            || ["labels", "tags"].iter().any(|key| front.values(key).iter().any(is_label));
+        for Field { name, line, .. } in front.all() {
+            let distance = |key: &&str| strsim::damerau_levenshtein(name, &letters(key));
+            if let Some(key) = BINDING.iter().find(|key| (1..=2).contains(&distance(key))) {
+                let what = "this key is not one that Roll reads";
+                self.faults.push(Problem::new(*line, what, format!("write `{key}`")));
+            }
+        }
+        for field in front.fields("evidence_mode") {
+            let is_known = |mode: &String| EVIDENCE_MODES.map(letters).contains(&letters(mode));
+            if let Some(mode) = field.values().iter().find(|mode| !is_known(mode)) {
+                let what = format!("`evidence_mode` cannot be {}", quote(mode));
+                let fix = format!("use one of: {}", EVIDENCE_MODES.join(", "));
+                self.faults.push(Problem::new(field.line, what, fix));
+            }
+        }
+    }
+
+    /// Looks for a setting that is not a key of the front matter.
+    fn read_stray_setting(&mut self, line: &Line) {
+        if line.kind != Kind::Text || self.front.all().any(|field| field.line == line.number) {
+            return;
+        }
+        let Some(found) = SETTING.captures(line.text) else { return };
+        if &found[1] == "write_scope" {
+            let what = "`write_scope` counts only as a key of the front matter";
+            let fix = "move it between the two `---` lines at the top, and do not indent it";
+            self.faults.push(Problem::new(line.number, what, fix));
+        } else {
+            self.manual_merge |= !front::is_no(&found[2]);
+        }
     }
 
     pub fn display(&self) -> Result<Display, Problem> {
@@ -78,155 +142,88 @@ impl<'a> Spec<'a> {
     }
 
     fn outward(&self) -> Result<Vec<String>, Problem> {
-        let Some(field) = self.front.field("expected_evidence") else { return Ok(Vec::new()) };
-        let items = field.yaml().map_err(|_| {
-            let fix = "write it as a YAML list, with quotes around any text that has a colon";
-            Problem::new(field.line, "`expected_evidence` cannot be read", fix)
-        })?;
-        let claim = |item: &Value| {
-            item.get("outward").filter(|outward| !outward.is_null())?;
-            let words = ["target", "proves"].map(|key| item.get(key).and_then(Value::as_str));
-            let words: Vec<_> = words.into_iter().flatten().map(one_line).collect();
+        let Some(field) = self.front.fields("expected_evidence").next() else {
+            return Ok(Vec::new());
+        };
+        let claim = |item: &Node| {
+            item.get("outward")?;
+            let words = ["target", "proves"].map(|key| item.get(key)?.text().ok());
+            let words: Vec<_> = words.iter().flatten().map(|text| one_line(text)).collect();
             Some(if words.is_empty() { "an outward claim".to_owned() } else { words.join(": ") })
         };
-        Ok(items.as_sequence().into_iter().flatten().filter_map(claim).collect())
-    }
-}
-
-/// The lines that belong to `id`: from the heading that names it to the next card's. A file with no
-/// such headings is all one card's.
-fn section(lines: &[Line], id: &CardId) -> (usize, usize) {
-    let headings = lines.iter().enumerate().filter(|(_, line)| line.kind == Kind::Text);
-    let headings: Vec<_> = headings
-        .filter_map(|(at, line)| {
-            let (level, text) = markdown::heading(line.text)?;
-            let mut words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
-            Some((at, level, words.find_map(markdown::card_id).filter(|_| level <= 3)))
+        let claims = field.read(|list| Ok(list.items().iter().filter_map(claim).collect()));
+        claims.map(Option::unwrap_or_default).map_err(|_| {
+            let fix = "write it as a YAML list, with quotes around any text that has a colon";
+            Problem::new(field.line, "`expected_evidence` cannot be read", fix)
         })
-        .collect();
-    let Some(own) = headings.iter().position(|(.., named)| named.as_ref() == Some(id)) else {
-        let is_shared = headings.iter().any(|(.., named)| named.is_some());
-        return (if is_shared { lines.len() } else { 0 }, lines.len());
-    };
-    let (first, own_level, _) = headings[own];
-    let next = headings[own..].iter().find(|(_, level, named)| match named {
-        Some(named) => named != id,
-        None => *level < own_level,
-    });
-    (first, next.map_or(lines.len(), |(at, ..)| *at))
-}
-
-fn opens_criteria(line: &str) -> bool {
-    let line = line.trim();
-    let name = match markdown::heading(line) {
-        Some((_, text)) => text,
-        None if line.starts_with("**") && line.ends_with(['*', ':', '：']) => line,
-        None if line.starts_with(char::is_alphabetic) && line.ends_with([':', '：']) => line,
-        None => return false,
-    };
-    name.len() < 60
-        && ["ac", "acceptancecriteria", "验收标准", "驗收標準"].contains(&&*markdown::letters(name))
-}
-
-#[derive(Default)]
-struct Reader {
-    criteria: Vec<(String, Vec<Check>)>,
-    doubts: Vec<Problem>,
-    block: Option<Block>,
-    /// Whether a block was ended by prose, with no heading since.
-    interrupted: bool,
-}
-
-#[derive(Default)]
-struct Block {
-    /// The indentation of its items, once it has one.
-    indent: Option<usize>,
-    /// After a box or a bold line, a plain bullet starts some other list.
-    boxes_only: bool,
-}
-
-impl Reader {
-    /// Returns how many of the lines `after` it took too.
-    fn read(&mut self, line: &Line, after: &[Line]) -> Result<usize, Problem> {
-        let text = line.text.trim();
-        if line.kind != Kind::Text || text.is_empty() {
-            return Ok(0);
-        }
-        let item = markdown::item(text);
-        let has_box = item.is_some_and(|item| item.mark.is_some());
-        let own = self.block.as_ref().and_then(|block| block.indent);
-        let is_nested = own.is_some_and(|own| line.indent() >= own + 2);
-        let check = check_in(item.filter(|_| is_nested && !has_box).map_or(text, |item| item.text));
-
-        match (&mut self.block, self.criteria.last_mut(), check) {
-            (Some(_), Some((_, checks)), Some((kind, value))) if own.is_some() => {
-                let (command, taken) = command(line, value, after)?;
-                checks.push(Check { command, ..kind });
-                return Ok(taken);
-            }
-            (Some(_), Some((criterion, _)), _) if is_nested => criterion.extend([" ", text]),
-            _ if opens_criteria(text) => self.block = Some(Block::default()),
-            _ if markdown::heading(text).is_some() => {
-                (self.block, self.interrupted) = (None, false)
-            }
-            (Some(block), ..) => match item {
-                Some(item) if has_box || !block.boxes_only => {
-                    *block = Block { indent: Some(line.indent()), boxes_only: has_box };
-                    self.criteria.push((item.text.to_owned(), Vec::new()));
-                }
-                None if text.starts_with("**") && text.ends_with("**") => block.boxes_only = true,
-                None if own.is_none() => {}
-                _ => (self.block, self.interrupted) = (None, true),
-            },
-            (None, _, Some((Check { confirmed: true, .. }, _))) if line.indent() > 0 => {
-                self.doubts.push(Problem::new(
-                    line.number,
-                    "this `verify:` line belongs to no criterion, so it is not run",
-                    "put it below a criterion under `## Acceptance Criteria`",
-                ))
-            }
-            (None, ..) if has_box && self.interrupted => self.doubts.push(Problem::new(
-                line.number,
-                "this box is not a criterion, because the text above it ended the list",
-                "indent that text, or move it below the list",
-            )),
-            (None, ..) => {}
-        }
-        Ok(0)
     }
-}
-
-/// The kind of check that `text` is labelled as, and what follows the label.
-fn check_in(text: &str) -> Option<(Check, &str)> {
-    Check::KINDS.into_iter().find_map(|kind| {
-        let value = markdown::labelled(text, &kind.label().replace('-', " "))?;
-        Some((kind, value))
-    })
 }
 
 /// The words of a spec's body, less its checks and whatever is only layout: line breaks, bullets
 /// and ticks in boxes.
 pub fn wording(body: &str) -> impl Iterator<Item = &str> {
-    let lines = body.lines().map(|line| markdown::item(line).map_or(line, |item| item.text));
-    lines.filter(|line| check_in(line).is_none()).flat_map(str::split_whitespace)
+    let lines = body.lines().filter(|line| markdown::has_box(line) || check_in(line).is_none());
+    lines.flat_map(|line| markdown::item(line).map_or(line, |item| item.text).split_whitespace())
 }
 
-/// A check's command, from its own line or the code block below it, and the lines that took.
-fn command(line: &Line, value: &str, after: &[Line]) -> Result<(String, usize), Problem> {
-    let quoted = value.strip_prefix('`').and_then(|value| value.strip_suffix('`'));
-    let (command, taken) = match after {
-        [fence, rest @ ..] if value.is_empty() && fence.kind == Kind::Fence => {
-            let margin = &fence.text[..fence.text.len() - fence.text.trim_start().len()];
-            let code = rest.iter().take_while(|line| line.kind == Kind::Code);
-            let code: Vec<_> =
-                code.map(|l| l.text.strip_prefix(margin).unwrap_or(l.text)).collect();
-            (code.join("\n"), code.len() + 1)
-        }
-        _ => (quoted.filter(|inner| !inner.contains('`')).unwrap_or(value).to_owned(), 0),
-    };
-    if command.trim().is_empty() {
-        let fix = "write the command after the colon, or remove the line";
-        return Err(Problem::new(line.number, "this check has no command", fix));
+/// One card's lines in a file that several cards may share.
+struct Part {
+    first: usize,
+    end: usize,
+    faults: Vec<Problem>,
+}
+
+impl Part {
+    fn whole(lines: &[Line]) -> Self {
+        Self { first: 0, end: lines.len(), faults: Vec::new() }
     }
-    Ok((command, taken))
+
+    /// From the heading that names `id` to the next card's. A file with no such headings is all
+    /// one card's.
+    fn of(id: &CardId, lines: &[Line]) -> Self {
+        let owners = owners(lines);
+        let is_own = |owner: &Option<CardId>| owner.as_ref() == Some(id);
+        let Some(first) = owners.iter().position(is_own) else {
+            let Some(other) = owners.iter().position(Option::is_some) else {
+                return Self::whole(lines);
+            };
+            let what = format!("this file's headings name other cards, and none names {id}");
+            let fix = format!("add a heading for {id}, or `id: {id}` in its front matter");
+            let faults = vec![Problem::new(lines[other].number, what, fix)];
+            return Self { first: lines.len(), end: lines.len(), faults };
+        };
+        let end = first + owners[first..].iter().take_while(|owner| is_own(owner)).count();
+        let outside = (0..first).chain(end..lines.len());
+        let unread = outside.filter(|&at| owners[at].is_none() || is_own(&owners[at]));
+        let checks = unread.map(|at| &lines[at]).filter(|line| {
+            line.kind == Kind::Text && check_in(line.text).is_some_and(|(_, it)| !it.is_empty())
+        });
+        Self { first, end, faults: checks.map(|line| criteria::misplaced(line.number)).collect() }
+    }
+}
+
+/// The card that each line is about, by the headings above it.
+fn owners(lines: &[Line]) -> Vec<Option<CardId>> {
+    let mut open: Option<(usize, CardId)> = None;
+    let owner = |line: &Line| {
+        if let Some((level, text)) =
+            markdown::heading(line.text).filter(|_| line.kind == Kind::Text)
+        {
+            let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
+            let mut words = words.filter(|word| !word.is_empty());
+            // A subheading such as `Changes since US-3` only mentions a card.
+            let is_sub = open.as_ref().is_some_and(|(own, _)| level > *own);
+            let named = match is_sub {
+                true => words.next().and_then(markdown::card_id),
+                false => words.find_map(markdown::card_id),
+            };
+            open = match (named.filter(|_| level <= 3), open.take()) {
+                (Some(named), Some((own, id))) if named == id => Some((own.min(level), id)),
+                (Some(named), _) => Some((level, named)),
+                (None, open) => open.filter(|(own, _)| level >= *own),
+            };
+        }
+        open.as_ref().map(|(_, id)| id.clone())
+    };
+    lines.iter().map(owner).collect()
 }

@@ -35,7 +35,7 @@ pub fn rewrite(path: &Path, change: impl FnOnce(&str) -> Result<String>) -> Resu
 
 /// Sets `keys` to `value`, which is YAML on one line. `path` is only for errors.
 pub fn set(path: &Path, text: &str, keys: &[&str], value: &str) -> Result<String> {
-    let (before, wanted) = (Document::parse(path, text)?, serde_yaml::from_str::<Value>(value)?);
+    let (before, wanted) = (Document::parse(path, text)?, super::yaml::from_str::<Value>(value)?);
     before.root().entries()?;
     let mut expected = before.value().clone();
     *place_in(&mut expected, keys) = wanted.clone();
@@ -107,7 +107,7 @@ pub fn written(value: &serde_json::Value) -> String {
 /// `text` as a YAML string, in quotes only where it would read as something else.
 pub fn scalar(text: &str, in_brackets: bool) -> String {
     let reads_back = || {
-        let read = serde_yaml::from_str::<Value>(&format!("key: {text}\n"));
+        let read = super::yaml::from_str::<Value>(&format!("key: {text}\n"));
         read.is_ok_and(|map| map["key"].as_str() == Some(text))
     };
     let is_clear = !in_brackets || !text.contains([',', '[', ']', '{', '}', ':', '?']);

@@ -8,6 +8,7 @@ mod tests;
 mod typed;
 mod values;
 
+pub use self::typed::split_list;
 pub use settings::{MOST_STRIKES, SETTINGS, Setting};
 pub use sources::Sources;
 pub use typed::Key;

@@ -5,7 +5,9 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{
+    self, DeserializeOwned, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor,
+};
 use serde_yaml::Value;
 
 use crate::error::refuse;
@@ -22,6 +24,36 @@ pub struct Document {
 /// Each complaint parses the file again to find its line, so their number is bounded.
 const MOST_COMPLAINTS: usize = 20;
 
+/// How far lists and maps may be nested. It is the parser's own limit.
+const DEEPEST: usize = 128;
+
+/// Parses YAML that somebody else wrote.
+///
+/// The parser scans a whole text before it looks at the depth, in a time that grows with the square
+/// of the open brackets. So where many seem to be open, it first gets the text up to there.
+pub fn from_str<T: DeserializeOwned>(text: &str) -> serde_yaml::Result<T> {
+    let (mut open, mut most) = (0_usize, 2 * DEEPEST);
+    for (at, byte) in text.bytes().enumerate() {
+        open = match byte {
+            b'[' | b'{' => open + 1,
+            b']' | b'}' => open.saturating_sub(1),
+            _ => open,
+        };
+        if open > most {
+            match serde_yaml::from_str::<Value>(&text[..at]) {
+                Err(error) if is_too_deep(&error) => return Err(error),
+                // They are in strings or comments.
+                _ => most *= 2,
+            }
+        }
+    }
+    serde_yaml::from_str(text)
+}
+
+fn is_too_deep(error: &serde_yaml::Error) -> bool {
+    error.to_string().contains("recursion limit exceeded")
+}
+
 impl Document {
     pub fn load(path: &Path) -> Result<Option<Self>> {
         files::load_text(path, MIB)?.map(|file| Self::parse(path, &file.text)).transpose()
@@ -31,7 +63,7 @@ impl Document {
         let mut text = text.to_owned();
         let mut repairs = 0;
         loop {
-            let error = match serde_yaml::from_str::<Value>(&text) {
+            let error = match from_str::<Value>(&text) {
                 Ok(mut value) => match value.apply_merge() {
                     Ok(()) => {
                         let warnings = RefCell::default();
@@ -42,6 +74,11 @@ impl Document {
                 Err(error) => error,
             };
             let line = error.location().map_or(1, |at| at.line());
+            if is_too_deep(&error) {
+                let what = format!("this is nested deeper than the limit of {DEEPEST} levels");
+                let message = format!("{}:{line}: {what}", path.display());
+                return Err(refuse(message, "close its brackets, or flatten it"));
+            }
             repairs += 1;
             match quote_value(&text, line).filter(|_| repairs <= MOST_COMPLAINTS) {
                 Some(repaired) => text = repaired,
@@ -303,5 +340,22 @@ impl<'de> Visitor<'de> for Seek<'_> {
             list.next_element_seed(Seek(rest))?;
         }
         Err(de::Error::custom("here"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nesting_is_refused_past_its_limit_and_brackets_in_text_do_not_count() {
+        let parse =
+            |value: &str| Document::parse(Path::new("a.yaml"), &format!("a: 1\nb: {value}"));
+        for open in ["[", "{a: ", "[\n ", "&x [{"] {
+            let error = parse(&open.repeat(400_000)).err().unwrap().to_string();
+            assert!(error.starts_with("a.yaml:") && error.ends_with("128 levels"), "{error}");
+        }
+        parse(&format!("{}{}", "[".repeat(100), "]".repeat(100))).unwrap();
+        parse(&format!("'{}'", "[".repeat(400_000))).unwrap();
     }
 }

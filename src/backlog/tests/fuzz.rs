@@ -33,7 +33,7 @@ const PIECES: &[&str] = &[
     ")", "](", "**", "_", "#", "## ", "---", "-", ":", "：", ",", "，", "&#", "&#124;", "&#32;", ";", "\"", "'", ">",
     "US-1", "fix-2b", "depends-on:", "Depends on: ", "split-from:", "task-key:", "est_min:", "manual-merge",
     "autofix", "none", "and ", "✅", "📋", "⏸", "🗑️", "Done", "Todo", "Blocked", "[legacy]", "[reopened ", "待复评",
-    "ID", "Status", "Title", "- [ ] ", "verify:", "**AC:**", "é", "İ", "\u{3000}", "\u{A0}", "\u{202E}",
+    "ID", "Status", "Title", "- [ ] ", "verify:", "holds:", "**AC:**", "é", "İ", "\u{3000}", "\u{A0}", "\u{202E}",
     "\u{2028}", "\u{85}", "\u{FEFF}", "\x1b[31m", "\x1b", "🚀",
 ];
 

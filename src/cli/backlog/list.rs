@@ -141,7 +141,8 @@ pub fn show(workspace: &Workspace, typed: &str, json: bool) -> Result<Exit> {
     }
     let card = board.find(typed)?;
     let (row, listed) = (card.row, Listed::new(&board, card));
-    let brief = backlog::load_brief(root, row)?;
+    let (brief, faults) = backlog::load_brief_with_faults(root, row)?;
+    faults.iter().filter(|_| !row.status.is_finished()).for_each(|it| print::warn(it.to_string()));
     let spec = backlog::find_spec(root, row)?.map(|spec| root.join(spec));
     let commit = card.delivery.as_ref().map(|delivery| &delivery.commit);
     let parts = board.cards().iter().filter(|part| part.row.split_from.as_ref() == Some(&row.id));

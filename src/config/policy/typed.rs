@@ -78,8 +78,8 @@ impl Key {
 }
 
 /// Reads `[a, b]` or `a,b`. A comma between braces is a part of a glob.
-fn split_list(list: &str) -> Vec<String> {
-    if let Ok(items) = serde_yaml::from_str(list) {
+pub fn split_list(list: &str) -> Vec<String> {
+    if let Ok(items) = crate::config::yaml::from_str(list) {
         return items;
     }
     let inside = list.trim().strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));

@@ -38,7 +38,7 @@ impl Record {
     pub fn load(root: &Path) -> Result<Self> {
         let path = root.join(FILE);
         let Some(file) = files::load_text(&path, MIB)? else { return Ok(Self::default()) };
-        let record: Option<Self> = serde_yaml::from_str(&file.text).map_err(|error| {
+        let record: Option<Self> = crate::config::yaml::from_str(&file.text).map_err(|error| {
             let line = error.location().map_or(1, |place| place.line());
             refuse(format!("{}:{line}: {error}", path.display()), "correct the file, or remove it")
         })?;
