@@ -8,6 +8,7 @@ use anyhow::{Result, bail};
 
 use super::add::add_chosen;
 use super::brief::DEFAULT_EPIC;
+use super::words::Term;
 use super::{Check, NewCard, NewCriterion, Status, load_brief, set_status};
 use crate::error::refuse;
 use crate::ids::{CardId, CardKind};
@@ -104,10 +105,10 @@ pub fn promote_idea(root: &Path, idea: &CardId, used: &HashSet<CardId>) -> Resul
 /// The kind that a tracker's label or issue type stands for.
 pub(super) fn kind_of_label(label: &str) -> Option<CardKind> {
     let name = label.rsplit([':', '/']).next()?;
-    match super::markdown::letters(name).as_str() {
-        "bug" | "fix" | "defect" | "缺陷" | "故障" | "버그" => Some(CardKind::Fix),
-        "refactor" | "refactoring" => Some(CardKind::Refactor),
-        "enhancement" | "feature" | "story" | "us" => Some(CardKind::Story),
-        _ => None,
-    }
+    let kinds = [
+        (Term::Fix, CardKind::Fix),
+        (Term::Refactor, CardKind::Refactor),
+        (Term::Story, CardKind::Story),
+    ];
+    kinds.into_iter().find_map(|(term, kind)| term.is(name).then_some(kind))
 }

@@ -41,13 +41,19 @@ struct Entry<'a> {
 
 impl Entry<'_> {
     fn task(&self) -> Task {
-        let state = State::finished_if(matches!(self.mark, 'x' | 'X' | '✓' | '✔' | '✅'));
         Task {
             title: self.text.clone(),
             description: self.below.join("\n"),
-            state,
+            state: State::named(&self.mark.to_string()),
+            status: if self.mark == ' ' { String::new() } else { format!("[{}]", self.mark) },
             ..Task::default()
         }
+    }
+
+    /// Makes it a criterion of the task that it is indented under.
+    fn add_to(&self, whole: &mut Task) {
+        whole.criteria.push(self.text.clone());
+        whole.open_steps.extend(Some(self.task()).filter(|step| step.state == State::Live));
     }
 
     fn skipped(&self, why: &str) -> Skipped {
@@ -178,7 +184,7 @@ impl<'a> Outline<'a> {
             match list.tasks.last_mut().filter(|_| entry.parent.is_some()) {
                 Some(whole) => {
                     whole.description = paragraphs([&whole.description, &task.description]);
-                    whole.criteria.push(task.title);
+                    entry.add_to(whole);
                 }
                 None => {
                     task.description = paragraphs([&contexts[entry.section], &task.description]);
@@ -235,7 +241,7 @@ impl<'a> Outline<'a> {
             let Some(found) = SPEC_KIT.captures(&entry.text) else {
                 is_in_task &= entry.parent.is_some();
                 match list.tasks.last_mut().filter(|_| is_in_task) {
-                    Some(whole) => whole.criteria.push(entry.text.clone()),
+                    Some(whole) => entry.add_to(whole),
                     None => list.skipped.push(entry.skipped("it has no task id")),
                 }
                 continue;
@@ -283,7 +289,7 @@ impl<'a> Outline<'a> {
             let Some(found) = KIRO.captures(&entry.text) else {
                 is_in_task &= entry.parent.is_some();
                 match list.tasks.last_mut().filter(|_| is_in_task) {
-                    Some(whole) => whole.criteria.push(entry.text.clone()),
+                    Some(whole) => entry.add_to(whole),
                     None => list.skipped.push(entry.skipped("it has no task number")),
                 }
                 continue;

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::{List, Skipped, State, Task, criteria_in};
 use crate::backlog::front::Front;
 use crate::backlog::idea::kind_of_label;
-use crate::backlog::{Problem, Status, load_brief, table};
+use crate::backlog::{Problem, Status, load_brief_with_faults, table};
 use crate::error::describe;
 
 pub fn task_files() -> List {
@@ -33,6 +33,7 @@ pub fn task_file(text: &str) -> Result<Option<Task>, Problem> {
         description: body.to_owned(),
         criteria: criteria_in(body).into_iter().map(unnumbered).collect(),
         state: State::named(&status),
+        status,
         kind: front.values("labels").iter().find_map(|label| kind_of_label(label)),
         depends_on: front.values("dependencies").iter().map(|id| number(id)).collect(),
         ..Task::default()
@@ -60,13 +61,16 @@ pub fn roll_backlog(file: &Path, text: &str) -> Option<List> {
                 _ if row.fault.is_some() && !row.status.is_finished() => continue,
                 _ => State::finished_if(row.status.is_finished()),
             },
+            status: row.status.to_string(),
             kind: Some(row.id.kind()),
             depends_on: row.depends_on.iter().map(ToString::to_string).collect(),
             id: Some(row.id.clone()),
             manual_merge: row.manual_merge,
             ..Task::default()
         };
-        match load_brief(&project, row) {
+        let brief = load_brief_with_faults(&project, row).map(|(brief, _)| brief);
+        task.manual_merge |= brief.as_ref().is_ok_and(|brief| brief.manual_merge);
+        match brief {
             Ok(brief) if brief.spec.is_empty() => {}
             Ok(brief) => {
                 task.criteria =

@@ -3,27 +3,30 @@
 //! Every task becomes a card or is listed as skipped, and importing again adds only what is new.
 //! No imported text becomes a command.
 
+mod bmad;
 mod checklist;
 mod documents;
 mod identity;
 mod order;
 mod records;
 mod sheet;
+mod state;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::{Result, bail};
 
+use self::state::State;
 use super::add::add_chosen;
 use super::brief::names_in;
-use super::markdown::{self, Kind, Lines, letters};
+use super::markdown::{self, Kind, Lines};
 use super::spec::Spec;
 use super::{Backlog, NewCard, NewCriterion, Problem, SIZE_LIMIT, Status, quote};
 use crate::error::refuse;
 use crate::files;
 use crate::ids::{CardId, CardKind};
-use crate::text::one_line;
+use crate::text::{clip, one_line};
 
 #[derive(Clone, Debug, Default)]
 pub struct ImportOptions {
@@ -41,6 +44,8 @@ pub struct Intake {
     pub skipped: Vec<Skipped>,
     /// Dependencies that were left out, and other things for the owner to know.
     pub warnings: Vec<String>,
+    /// The statuses in the file that were taken as open, and how many new cards had each.
+    pub open_statuses: BTreeMap<String, usize>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -88,7 +93,7 @@ impl Intake {
             status: card.status.clone(),
             depends_on: card.depends_on.iter().filter_map(id_of).collect(),
         });
-        Self { format, added: added.collect(), skipped, warnings }
+        Self { format, added: added.collect(), skipped, warnings, open_statuses: BTreeMap::new() }
     }
 }
 
@@ -104,6 +109,7 @@ struct List {
     is_ordered: bool,
     tasks: Vec<Task>,
     skipped: Vec<Skipped>,
+    warnings: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -114,6 +120,12 @@ struct Task {
     description: String,
     criteria: Vec<String>,
     state: State,
+    /// The file's own word for its state, if it has one.
+    status: String,
+    /// The boxes below it that are not ticked.
+    open_steps: Vec<Task>,
+    /// Where in the list the finished task is that it was a step of.
+    step_of: Option<usize>,
     kind: Option<CardKind>,
     depends_on: Vec<String>,
     /// The key of the group that it is in.
@@ -125,35 +137,22 @@ struct Task {
     manual_merge: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-enum State {
-    #[default]
-    Live,
-    Finished,
-    /// It stands for the tasks that have it as their parent.
-    Group,
-    /// No card, for this reason.
-    Dropped(&'static str),
-}
-
-impl State {
-    /// Reads a tool's status word. Any that is not known to be an end is live.
-    fn named(status: &str) -> Self {
-        match letters(status).as_str() {
-            "done" | "closed" | "complete" | "completed" | "resolved" | "finished" | "released"
-            | "shipped" | "merged" | "true" | "yes" | "x" | "完成" | "已完成" | "已关闭"
-            | "已解决" | "完了" | "완료" | "해결됨" | "erledigt" | "fertig" | "geschlossen"
-            | "terminé" | "finalizada" | "hecho" => Self::Finished,
-            "cancelled" | "canceled" | "wontdo" | "wontfix" | "notplanned" | "duplicate"
-            | "rejected" | "declined" | "obsolete" | "cut" | "tombstone" | "deleted" | "已取消" => {
-                Self::Dropped("it was cancelled")
-            }
-            _ => Self::Live,
+impl List {
+    /// Makes a task of each step that is still open below a finished one.
+    fn lift_open_steps(&mut self) {
+        for mut task in std::mem::take(&mut self.tasks) {
+            let steps = std::mem::take(&mut task.open_steps);
+            let steps = if task.state == State::Finished { steps } else { Vec::new() };
+            task.criteria.retain(|text| steps.iter().all(|step| step.title != *text));
+            let context = format!("The rest of this is finished: {}", task.title);
+            let (whole, description) = (self.tasks.len(), task.description.clone());
+            self.tasks.push(task);
+            self.tasks.extend(steps.into_iter().map(|step| Task {
+                description: paragraphs([&context, &step.description, &description]),
+                step_of: Some(whole),
+                ..step
+            }));
         }
-    }
-
-    fn finished_if(is_finished: bool) -> Self {
-        if is_finished { Self::Finished } else { Self::Live }
     }
 }
 
@@ -165,6 +164,7 @@ pub fn import(
     used: &HashSet<CardId>,
 ) -> Result<Intake> {
     let mut list = load_list(file)?;
+    list.lift_open_steps();
     for task in &mut list.tasks {
         task.title = one_line(&task.title);
         if task.title.is_empty() && matches!(task.state, State::Live | State::Finished) {
@@ -176,14 +176,18 @@ pub fn import(
         let chosen = choose(&list, &place, backlog, taken, options);
         Ok((chosen.cards.clone(), chosen))
     })?;
-    Ok(Intake::new(list.format, &chosen.cards, ids, chosen.skipped, chosen.warnings))
+    let Chosen { cards, skipped, warnings, open_statuses } = chosen;
+    Ok(Intake { open_statuses, ..Intake::new(list.format, &cards, ids, skipped, warnings) })
+}
+
+fn load(path: &Path) -> Result<String> {
+    match files::load_text(path, SIZE_LIMIT)? {
+        Some(found) => Ok(found.text.replace("\r\n", "\n").replace('\r', "\n")),
+        None => Err(refuse(format!("there is no file {}", path.display()), "check the path")),
+    }
 }
 
 fn load_list(file: &Path) -> Result<List> {
-    let load = |path: &Path| match files::load_text(path, SIZE_LIMIT)? {
-        Some(found) => Ok(found.text.replace("\r\n", "\n").replace('\r', "\n")),
-        None => Err(refuse(format!("there is no file {}", path.display()), "check the path")),
-    };
     let list = if file.is_dir() {
         let mut list = documents::task_files();
         for name in names_in(file)?.iter().filter(|name| name.ends_with(".md")) {
@@ -195,7 +199,11 @@ fn load_list(file: &Path) -> Result<List> {
         }
         Some(list)
     } else {
-        recognise(file, &load(file)?).map_err(|problem| problem.in_file(file).refusal())?
+        let text = load(file)?;
+        match bmad::read(file, &text)? {
+            Some(list) => Some(list),
+            None => recognise(file, &text).map_err(|problem| problem.in_file(file).refusal())?,
+        }
     };
     match list {
         Some(list) if !list.tasks.is_empty() => Ok(list),
@@ -232,10 +240,12 @@ fn recognise(file: &Path, text: &str) -> Result<Option<List>, Problem> {
     }
 }
 
+#[derive(Default)]
 struct Chosen {
     cards: Vec<NewCard>,
     skipped: Vec<Skipped>,
     warnings: Vec<String>,
+    open_statuses: BTreeMap<String, usize>,
 }
 
 fn choose(
@@ -247,13 +257,19 @@ fn choose(
 ) -> Chosen {
     let known = identity::Known::new(list, place, backlog);
     let order = order::Order::new(list, options.parallel);
-    let mut chosen =
-        Chosen { cards: Vec::new(), skipped: list.skipped.clone(), warnings: Vec::new() };
-    let name = |at: usize| known.card(at).map_or_else(|| format!("task {at}"), CardId::to_string);
+    let (skipped, warnings) = (list.skipped.clone(), list.warnings.clone());
+    let mut chosen = Chosen { skipped, warnings, ..Chosen::default() };
+    // A step is a criterion of the card that its task became while that was open.
+    let is_built_here =
+        |id: &&CardId| backlog.row(id).is_some_and(|row| row.status != Status::Legacy);
+    let card = |at: usize| {
+        known.card(at).or_else(|| known.card(list.tasks[at].step_of?).filter(is_built_here))
+    };
+    let name = |at: usize| card(at).map_or_else(|| format!("task {at}"), CardId::to_string);
     let mut kept_ids = HashSet::new();
     for (at, task) in list.tasks.iter().enumerate() {
         let label = format!("{} {}", task.key, task.title);
-        let skipped = match (task.state, known.card(at)) {
+        let skipped = match (task.state, card(at)) {
             (State::Dropped(why), _) => Some(Skipped::new(&label, why)),
             (State::Group, _) => Some(Skipped::new(&label, "it only groups other tasks")),
             (_, Some(id)) => Some(Skipped::known(&label, id)),
@@ -273,6 +289,10 @@ fn choose(
                     quote(key)
                 )),
             }
+        }
+        let status = clip(&one_line(&task.status), 40);
+        if task.state == State::Live && !status.is_empty() {
+            *chosen.open_statuses.entry(status).or_default() += 1;
         }
         let criteria = task.criteria.iter().filter(|text| !one_line(text).is_empty());
         chosen.cards.push(NewCard {

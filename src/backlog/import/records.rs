@@ -3,8 +3,10 @@
 use serde_json::Value;
 
 use super::{List, Skipped, State, Task, criteria_field, criteria_in, paragraphs};
-use crate::backlog::Problem;
 use crate::backlog::idea::kind_of_label;
+use crate::backlog::words::Term;
+use crate::backlog::{Problem, quote};
+use crate::config::yaml;
 
 pub fn read(text: &str) -> Result<Option<List>, Problem> {
     let start = text.trim_start();
@@ -20,7 +22,7 @@ pub fn read(text: &str) -> Result<Option<List>, Problem> {
         documents.map_err(|error| malformed("JSON", error.line(), &error))?
     } else if text.lines().any(is_yaml_key) && text.lines().any(|line| line.contains("title:")) {
         let line = |error: &serde_yaml::Error| error.location().map_or(1, |at| at.line());
-        vec![serde_yaml::from_str(text).map_err(|error| malformed("YAML", line(&error), &error))?]
+        vec![yaml::from_str(text).map_err(|error| malformed("YAML", line(&error), &error))?]
     } else {
         return Ok(None);
     };
@@ -79,12 +81,18 @@ fn criteria(value: &Value) -> Vec<String> {
 }
 
 /// What nearly every format has.
-fn task(record: &Value, status: &str, described_by: &[&str]) -> Task {
+fn task(record: &Value, described_by: &[&str]) -> Task {
+    let field = |term: Term| -> Vec<String> {
+        let under = record.as_object().into_iter().flatten().filter(|(key, _)| term.is(key));
+        // Some tools give a status a record of its own.
+        under.map(|(_, value)| text(value.get("name").unwrap_or(value))).collect()
+    };
     Task {
         key: text(&record["id"]),
         title: text(if record.is_object() { &record["title"] } else { record }),
         description: paragraphs(described_by.iter().map(|key| text(&record[key]))),
-        state: State::named(&text(&record[status])),
+        state: State::of(field),
+        status: field(Term::Status).concat(),
         ..Task::default()
     }
 }
@@ -101,7 +109,7 @@ fn ralph(file: &Value) -> List {
     let tasks = stories.iter().map(|story| Task {
         criteria: criteria(&story["acceptanceCriteria"]),
         depends_on: texts(&story["dependsOn"]),
-        ..task(story, "passes", &["description", "notes"])
+        ..task(story, &["description", "notes"])
     });
     List {
         format: "Ralph",
@@ -123,7 +131,7 @@ fn ralphy(records: &[Value]) -> List {
         .filter_map(|record| if group(record).is_some() { grouped.next() } else { Some(record) });
     let tasks = records.map(|record| Task {
         stage: group(record).map(|group| group.to_string()),
-        ..task(record, "completed", &["description"])
+        ..task(record, &["description"])
     });
     List { format: "ralphy", is_ordered: true, tasks: tasks.collect(), ..List::default() }
 }
@@ -134,13 +142,19 @@ fn task_master(tags: &[(&str, &Value)]) -> List {
     for (tag, file) in tags {
         let key = |id: &str| if *tag == "master" { id.to_owned() } else { format!("{tag}/{id}") };
         for record in items(&file["tasks"]) {
-            let mut card = task(record, "status", &["description", "details"]);
+            let mut card = task(record, &["description", "details"]);
             for subtask in items(&record["subtasks"]) {
-                let Task { title, description, state, .. } =
-                    task(subtask, "status", &["description", "details"]);
+                let Task { title, description, state, status, .. } =
+                    task(subtask, &["description", "details"]);
                 if let State::Dropped(why) = state {
                     list.skipped.push(Skipped::new(&format!("subtask {title}"), why));
                     continue;
+                }
+                if card.state == State::Finished && state == State::Live && !status.is_empty() {
+                    let (whole, step) = (quote(&card.title), quote(&title));
+                    list.warnings.push(format!(
+                        "{whole} is finished, so its open subtask {step} gets no card"
+                    ));
                 }
                 card.description =
                     paragraphs([card.description, format!("### {title}"), description]);
@@ -161,7 +175,7 @@ fn task_master(tags: &[(&str, &Value)]) -> List {
 
 fn beads(records: &[Value]) -> List {
     let tasks = by_priority(records).into_iter().map(|record| {
-        let mut card = task(record, "status", &["description", "design", "notes"]);
+        let mut card = task(record, &["description", "design", "notes"]);
         let kind = text(&record["issue_type"]);
         for edge in items(&record["dependencies"]) {
             let other = text(&edge["depends_on_id"]);
@@ -176,8 +190,7 @@ fn beads(records: &[Value]) -> List {
         if card.criteria.is_empty() {
             card.criteria = criteria_in(&card.description);
         }
-        let state = if kind == "epic" { State::Group } else { card.state };
-        Task { kind: kind_of_label(&kind), state, ..card }
+        Task { kind: kind_of_label(&kind), ..card }
     });
     // A plain list that numbers its tasks looks much the same, but its ids mean nothing elsewhere.
     let has_lasting_ids = records.iter().any(|record| record["issue_type"].is_string());
@@ -186,14 +199,12 @@ fn beads(records: &[Value]) -> List {
 
 fn github(issues: &[Value]) -> List {
     let tasks = issues.iter().map(|issue| {
-        let card = task(issue, "state", &["body"]);
+        let card = task(issue, &["body"]);
         let label = |label: &Value| kind_of_label(label["name"].as_str().or(label.as_str())?);
-        let reason = State::named(&text(&issue["stateReason"]));
         Task {
             key: format!("#{}", text(&issue["number"])),
             criteria: criteria_in(&card.description),
             kind: items(&issue["labels"]).iter().find_map(label),
-            state: if matches!(reason, State::Dropped(_)) { reason } else { card.state },
             ..card
         }
     });

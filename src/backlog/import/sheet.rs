@@ -7,65 +7,14 @@ use csv::{Reader, ReaderBuilder, StringRecord};
 use super::{List, Skipped, State, Task, criteria_field, criteria_in};
 use crate::backlog::Problem;
 use crate::backlog::idea::kind_of_label;
-use crate::backlog::markdown::{self, letters};
+use crate::backlog::markdown;
+use crate::backlog::words::{Term, fold};
 
 /// How many rows of titles and notes may stand above the header.
 const PREAMBLE_ROWS: usize = 20;
 
-// Column names, as `letters` leaves them. Jira translates its own.
-const TITLE: &[&str] = &[
-    "summary",
-    "title",
-    "task",
-    "taskname",
-    "name",
-    "概要",
-    "摘要",
-    "标题",
-    "要約",
-    "요약",
-    "zusammenfassung",
-    "résumé",
-    "resumen",
-];
-const KEY: &[&str] = &[
-    "issuekey",
-    "workitemkey",
-    "key",
-    "id",
-    "taskid",
-    "url",
-    "问题关键字",
-    "事务密钥",
-    "課題キー",
-    "이슈키",
-    "vorgangsschlüssel",
-    "clédeticket",
-    "clavedeincidencia",
-];
-const NUMBER: &[&str] = &["issueid", "workitemid"];
-const STATUS: &[&str] =
-    &["status", "state", "done", "状态", "ステータス", "상태", "état", "estado"];
-const DESCRIPTION: &[&str] = &[
-    "description",
-    "body",
-    "details",
-    "notes",
-    "描述",
-    "説明",
-    "설명",
-    "beschreibung",
-    "descripción",
-];
-const CRITERIA: &[&str] =
-    &["acceptancecriteria", "customfieldacceptancecriteria", "criteria", "验收标准"];
-const TYPE: &[&str] =
-    &["issuetype", "worktype", "type", "问题类型", "課題タイプ", "이슈유형", "vorgangstyp"];
-const BLOCKED_BY: &[&str] = &["inwardissuelinkblocks", "blockedby", "dependson", "dependencies"];
-const BLOCKS: &[&str] = &["outwardissuelinkblocks", "blocking", "blocks"];
-const PARENT: &[&str] = &["parent", "parentid", "parentkey", "parentissue"];
-
 struct Header {
+    /// As [`column_name`] gives them.
     names: Vec<String>,
     delimiter: u8,
     /// Its place among the file's records.
@@ -80,21 +29,41 @@ fn reader(text: &str, delimiter: u8) -> Reader<&[u8]> {
         .from_reader(text.as_bytes())
 }
 
+/// Jira names some columns in brackets: `Custom field (Acceptance Criteria)`, and
+/// `Inward issue link (Blocks)`. Such a column gets the name that a plain sheet would give it.
+fn column_name(heading: &str) -> String {
+    let Some((kind, name)) = heading.split_once(['(', '（']) else { return fold(heading) };
+    let has = |term: Term| kind.split_whitespace().any(|word| term.is(word));
+    let term = match Term::Blocks.is(name) {
+        true if has(Term::Inward) => Some(Term::BlockedBy),
+        true => has(Term::Outward).then_some(Term::Blocks),
+        false => [Term::Criteria, Term::Parent].into_iter().find(|term| term.is(name)),
+    };
+    term.and_then(|term| term.words().first().cloned()).unwrap_or_else(|| fold(heading))
+}
+
 impl Header {
     /// A header has a title column and one more that is known. Markdown above it makes it an
     /// example in a document.
     fn find(text: &str) -> Option<Self> {
-        let is_markdown = |cell: &str| {
-            cell.starts_with("```") || markdown::item(cell).is_some_and(|item| item.mark.is_some())
-        };
+        let is_markdown = |cell: &str| cell.starts_with("```") || markdown::has_box(cell);
         let find_with = |delimiter| {
             let records =
                 reader(text, delimiter).into_records().map_while(Result::ok).take(PREAMBLE_ROWS);
             let records = records.take_while(|record| !record.get(0).is_some_and(is_markdown));
             records.enumerate().find_map(|(row, record)| {
-                let header = Self { names: record.iter().map(letters).collect(), delimiter, row };
-                let others = [KEY, STATUS, DESCRIPTION, CRITERIA, &["priority"]];
-                let is_header = header.has(TITLE) && others.iter().any(|names| header.has(names));
+                let header =
+                    Self { names: record.iter().map(column_name).collect(), delimiter, row };
+                let others = [
+                    Term::Key,
+                    Term::Status,
+                    Term::Completed,
+                    Term::Archived,
+                    Term::Description,
+                    Term::Criteria,
+                    Term::Priority,
+                ];
+                let is_header = header.has(Term::Title) && others.iter().any(|&it| header.has(it));
                 (is_header && !record.as_slice().starts_with(['#', '-', '*', '|']))
                     .then_some(header)
             })
@@ -102,78 +71,45 @@ impl Header {
         [b',', b';', b'\t'].into_iter().filter_map(find_with).min_by_key(|header| header.row)
     }
 
-    fn has(&self, names: &[&str]) -> bool {
-        self.names.iter().any(|name| names.contains(&name.as_str()))
+    fn has(&self, term: Term) -> bool {
+        self.names.iter().any(|name| term.words().contains(name))
     }
 
-    /// The cells with text under these names, best name first. Jira repeats a column for each value.
-    fn all<'a>(
-        &'a self,
-        record: &'a StringRecord,
-        names: &'a [&str],
-    ) -> impl Iterator<Item = &'a str> {
+    /// The cells with text under a term's names, best name first. Jira repeats a column for each value.
+    fn all<'a>(&'a self, record: &'a StringRecord, term: Term) -> impl Iterator<Item = &'a str> {
         let under =
             move |wanted| self.names.iter().zip(record).filter(move |(name, _)| *name == wanted);
-        names
-            .iter()
-            .flat_map(under)
-            .map(|(_, cell)| unguarded(cell.trim()))
-            .filter(|cell| !cell.is_empty())
+        let cells = term.words().iter().flat_map(under);
+        cells.map(|(_, cell)| unguarded(cell.trim())).filter(|cell| !cell.is_empty())
     }
 
-    fn one<'a>(&'a self, record: &'a StringRecord, names: &'a [&str]) -> &'a str {
-        self.all(record, names).next().unwrap_or("")
+    fn one<'a>(&'a self, record: &'a StringRecord, term: Term) -> &'a str {
+        self.all(record, term).next().unwrap_or("")
     }
 
-    fn keys(&self, record: &StringRecord, names: &[&str]) -> Vec<String> {
-        let keys = self.all(record, names).flat_map(|cell| cell.split([',', ';', '\n']));
+    fn keys(&self, record: &StringRecord, term: Term) -> Vec<String> {
+        let keys = self.all(record, term).flat_map(|cell| cell.split([',', ';', '\n']));
         keys.map(str::trim).filter(|key| !key.is_empty()).map(str::to_owned).collect()
     }
 
-    fn state(&self, record: &StringRecord) -> State {
-        let named = |names| State::named(self.one(record, names));
-        let is_set = |name| !self.one(record, &[name]).is_empty();
-        let is_completed =
-            self.one(record, &["completed"]).contains(|c: char| c.is_ascii_digit() && c != '0');
-        let states = [
-            named(STATUS),
-            named(&["resolution"]),
-            named(&["statuscategory"]),
-            named(&["completed"]),
-        ];
-        if ["epic", "史诗", "에픽"].contains(&&*letters(self.one(record, TYPE))) {
-            State::Group
-        } else if let Some(dropped) = states.iter().find(|state| matches!(state, State::Dropped(_)))
-        {
-            *dropped
-        } else if is_set("canceled") {
-            State::named("canceled")
-        } else if is_completed || states.contains(&State::Finished) {
-            State::Finished
-        } else if is_set("archived") {
-            State::Dropped("it is archived")
-        } else {
-            State::Live
-        }
-    }
-
     fn task(&self, record: &StringRecord) -> Task {
-        let description = self.one(record, DESCRIPTION);
-        let mut criteria = criteria_field(self.one(record, CRITERIA));
+        let description = self.one(record, Term::Description);
+        let mut criteria = criteria_field(self.one(record, Term::Criteria));
         if criteria.is_empty() {
             criteria = criteria_in(&from_wiki_headings(description));
         }
-        let labels = self.keys(record, &["labels"]);
-        let mut labels = self.all(record, TYPE).chain(labels.iter().map(String::as_str));
+        let labels = self.keys(record, Term::Labels);
+        let mut labels = self.all(record, Term::Type).chain(labels.iter().map(String::as_str));
         Task {
-            key: self.one(record, KEY).to_owned(),
-            title: self.one(record, TITLE).to_owned(),
+            key: self.one(record, Term::Key).to_owned(),
+            title: self.one(record, Term::Title).to_owned(),
             description: description.to_owned(),
             criteria,
-            state: self.state(record),
+            state: State::of(|term| self.all(record, term).map(str::to_owned).collect()),
+            status: self.one(record, Term::Status).to_owned(),
             kind: labels.find_map(kind_of_label),
-            depends_on: self.keys(record, BLOCKED_BY),
-            parent: self.all(record, PARENT).next().map(str::to_owned),
+            depends_on: self.keys(record, Term::BlockedBy),
+            parent: self.all(record, Term::Parent).next().map(str::to_owned),
             ..Task::default()
         }
     }
@@ -206,7 +142,7 @@ pub fn read(text: &str) -> Result<Option<List>, Problem> {
         if record.iter().skip(header.names.len()).any(|cell| !cell.trim().is_empty()) {
             let fix = "put quotes around any cell that has the separator in it";
             return Err(Problem::new(line, "this row has more cells than the header", fix));
-        } else if record.iter().map(letters).eq(header.names.iter().cloned()) {
+        } else if record.iter().map(column_name).eq(header.names.iter().cloned()) {
             list.skipped.push(Skipped::new(&format!("line {line}"), "it repeats the header"));
         } else if task.title.is_empty() {
             list.skipped.push(Skipped::new(&format!("line {line}"), "it has no title"));
@@ -217,9 +153,11 @@ pub fn read(text: &str) -> Result<Option<List>, Problem> {
             ));
         } else {
             by_number.extend(
-                header.all(&record, NUMBER).map(|number| (number.to_owned(), task.key.clone())),
+                header
+                    .all(&record, Term::Number)
+                    .map(|number| (number.to_owned(), task.key.clone())),
             );
-            for other in header.keys(&record, BLOCKS) {
+            for other in header.keys(&record, Term::Blocks) {
                 blocked_by.entry(other).or_default().push(task.key.clone());
             }
             list.tasks.push(task);
@@ -237,11 +175,13 @@ pub fn read(text: &str) -> Result<Option<List>, Problem> {
     let is_tracked = |key: &str| {
         key.contains("://") || key.rsplit_once('-').is_some_and(|(_, n)| n.parse::<u64>().is_ok())
     };
-    let is_tracker = header.has(&["issuekey", "issueid", "url", "team"])
-        || header.has(KEY) && list.tasks.iter().all(|task| is_tracked(&task.key));
+    let is_trackers = |name: &String| ["issuekey", "url", "team"].contains(&name.as_str());
+    let is_tracker = header.names.iter().any(is_trackers)
+        || header.has(Term::Number)
+        || header.has(Term::Key) && list.tasks.iter().all(|task| is_tracked(&task.key));
     list.format = "CSV";
     list.has_lasting_ids = is_tracker;
-    list.is_ordered = !is_tracker && !header.has(BLOCKED_BY) && !header.has(BLOCKS);
+    list.is_ordered = !is_tracker && !header.has(Term::BlockedBy) && !header.has(Term::Blocks);
     Ok(Some(list))
 }
 

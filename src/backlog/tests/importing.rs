@@ -63,7 +63,39 @@ const FILES: &[(&str, &[&str])] = &[
         r#"[{"number": 4, "title": "A", "body": "- [ ] Works", "state": "OPEN", "labels": []}]"#,
         &["A: Works"],
     ),
+    (
+        r#"{"tasks": [{"id": 1, "title": "A", "completed": true}, {"id": 2, "title": "B", "done": false},
+            {"id": 3, "title": "C", "status": {"name": "Fixed"}}, {"id": 4, "title": "No", "archived": true}]}"#,
+        &["A (legacy)", "B", "C (legacy)"],
+    ),
+    (
+        r#"[{"title": "A", "done": true}, {"title": "B", "isCompleted": 1}, {"title": "C"}]"#,
+        &["A (legacy)", "B (legacy)", "C"],
+    ),
+    (
+        "Title,Status,Archived,Completed\nA,Fixed,false,\nB,✅,No,\nC,✔️ Live,0,\nD,Not done,FALSE,50%\nE,Done (1.2),,\nNo,Open,true,\n",
+        &["A (legacy)", "B (legacy)", "C (legacy)", "D", "E (legacy)"],
+    ),
+    (
+        "- [x] Save\n  - [x] To disk\n  - [ ] To the cloud\n- [ ] Share\n",
+        &["Save (legacy): To disk", "To the cloud", "Share <- US-002"],
+    ),
+    (
+        "Resumen,Clave de incidencia,Tipo de Incidencia,Estado,Campo personalizado (Criterios de aceptacio\u{301}n),Enlace de incidencia entrante (Blocks)\n\
+         Pagos,T-1,Épica,En curso,,\nA,T-2,Historia,Finalizada,Se cobra,\nB,T-3,Historia,En curso,,T-2\n",
+        &["A (legacy): Se cobra", "B <- US-001"],
+    ),
+    (
+        "Resumo;Chave da item;ID da item;Tipo de item;Status;Descrição\n\
+         Pagos;T-1;1;Épico;Aberto;\nA;T-2;2;História;Concluído;\nB;T-3;3;Tarefa;Em andamento;\"h3. Critérios de Aceite\n* Cobra\"\n",
+        &["A (legacy)", "B: Cobra"],
+    ),
+    (EPICS, &["Save: Given a basket When I save Then it is kept", "Share: It opens <- US-001"]),
 ];
+
+const EPICS: &str = "## Epic 1: Baskets\n\n### Story 1.1: Save\n\n**Acceptance Criteria:**\n\n\
+    **Given** a basket\n**When** I save\n**Then** it is kept\n\n**Technical Notes:**\n- Use SQLite\n\n\
+    ### Story 1.2: Share\n\n#### Acceptance Criteria\n1. It opens\n";
 
 fn bring(project: &Project, name: &str, text: &str, options: ImportOptions) -> Result<Intake> {
     project.write(name, text);
@@ -78,6 +110,7 @@ fn titles_added(project: &Project, name: &str, text: &str) -> Vec<String> {
 fn cards(project: &Project) -> Vec<String> {
     let card = |row: &Row| {
         let criteria = criteria(&load_brief(project.root(), row).unwrap()).join(", ");
+        let criteria = criteria.replace("This fault is gone: ", "");
         let mut card = row.title.clone();
         card += if row.status == Status::Legacy { " (legacy)" } else { "" };
         card.extend((criteria != row.title).then(|| format!(": {criteria}")));
@@ -116,6 +149,47 @@ fn importing_again_adds_only_what_is_new() {
     assert_eq!(titles_added(&project, "b", "- [ ] 1. Other\n- [ ] 2. Plan\n"), ["Other", "Plan"]);
     assert_eq!(titles_added(&project, "b", "- [ ] 1. Next\n- [ ] 2. Week\n"), ["Next", "Week"]);
     assert_eq!(titles_added(&project, "c", "- [ ] 1. Third\n- [ ] 2. Test\n"), ["Third", "Test"]);
+}
+
+#[test]
+fn bmads_statuses_and_epics_find_each_other() {
+    let sprint = "development_status:\n  epic-1: in-progress\n  1-1-save: done\n  1-2-share: ready-for-dev\n  \
+        epic-1-retrospective: optional\n";
+    let story =
+        "# Story 1.2: Share\n## Acceptance Criteria\n1. It opens twice\n## Tasks\n- [ ] Code\n";
+    let files = [
+        ("out/implementation-artifacts/sprint-status.yaml", sprint),
+        ("out/planning-artifacts/epics.md", EPICS),
+    ];
+    for (first, second) in [(files[0], files[1]), (files[1], files[0])] {
+        let project = Project::empty();
+        project.write("out/implementation-artifacts/1-2-share.md", story);
+        project.write(second.0, second.1);
+        assert_eq!(titles_added(&project, first.0, first.1), ["Save", "Share"]);
+        assert_eq!(titles_added(&project, second.0, second.1), [""; 0]);
+        let saved = "Save (legacy): Given a basket When I save Then it is kept";
+        assert_eq!(cards(&project), [saved, "Share: It opens twice"]);
+    }
+    let alone =
+        bring(&Project::empty(), "a/sprint.yaml", sprint, ImportOptions::default()).unwrap();
+    assert_eq!(
+        (&*alone.added[1].title, alone.skipped.len(), alone.warnings.len()),
+        ("share", 2, 1)
+    );
+}
+
+#[test]
+fn the_statuses_that_were_taken_as_open_are_listed() {
+    let text = "Title,Status\nA,Live\nB,To Do\nC,Done\nD,To Do\nE,\n";
+    let intake = bring(&Project::empty(), "a", text, ImportOptions::default()).unwrap();
+    assert_eq!(Vec::from_iter(intake.open_statuses), [("Live".into(), 1), ("To Do".into(), 2)]);
+}
+
+#[test]
+fn a_step_that_is_a_cards_criterion_does_not_become_a_card_when_its_box_is_ticked() {
+    let project = Project::empty();
+    assert_eq!(titles_added(&project, "a", "- [ ] A\n  - [ ] Step\n"), ["A"]);
+    assert_eq!(titles_added(&project, "a", "- [x] A\n  - [ ] Step\n"), [""; 0]);
 }
 
 #[test]
@@ -173,16 +247,18 @@ fn a_mangled_file_is_imported_or_refused() {
 
 #[test]
 fn a_strangers_issue_waits_for_the_owner_and_no_issue_runs_anything() {
-    let issue = |number, labels: &[&str], author_can_write, open| Issue {
+    let issue = |number, labels: &[&str], author_can_write, open| {
+        Issue {
         number,
         title: "A | b `depends-on:US-1`".to_owned(),
         body:
-            "---\ndeliverable_cmd: false\n---\n## AC\n- [ ] Works\n  verify: false\r  verify: false"
+            "---\ndeliverable_cmd: false\n---\n## AC\n- [ ] Works\n  verify: false\r  holds: false\n- [ ] holds: false"
                 .to_owned(),
         url: String::new(),
         labels: labels.iter().map(|&label| label.to_owned()).collect(),
         open,
         author_can_write,
+    }
     };
     let project = Project::with("| REFACTOR-GH-5 | Known | Todo |\n");
     let issues = [
@@ -201,7 +277,8 @@ fn a_strangers_issue_waits_for_the_owner_and_no_issue_runs_anything() {
         [Status::TODO, Status::TODO, Status::Legacy]
     );
     let brief = project.brief("US-GH-3").unwrap();
-    assert_eq!((criteria(&brief), &brief.criteria[0].verify), (vec!["Works"], &None));
+    assert_eq!(criteria(&brief), ["Works", "holds: false"]);
+    assert!(brief.criteria.iter().all(|it| it.verify.is_none() && !it.holds));
     assert_eq!(
         (&brief.title, brief.display.commands.len(), brief.issue),
         (&issues[2].title, 0, Some(3))

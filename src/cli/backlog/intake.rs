@@ -20,7 +20,7 @@ use crate::workspace::Workspace;
 /// Take tasks from another tool's file. Importing again adds only what is new
 ///
 /// The format is recognised by the content: Markdown checklists, spec-kit, Kiro, ralphex, Ralph's
-/// prd.json, ralphy, Task Master, beads, Backlog.md, and CSV from Jira, Linear or a spreadsheet.
+/// prd.json, ralphy, Task Master, beads, BMAD, Backlog.md, and CSV from Jira, Linear or a spreadsheet.
 #[derive(clap::Args)]
 pub struct Import {
     /// The file, or a folder of Backlog.md tasks
@@ -130,6 +130,7 @@ impl Output {
                 "added": added.collect::<Vec<_>>(),
                 "skipped": skipped.collect::<Vec<_>>(),
                 "warnings": intake.warnings,
+                "open_statuses": intake.open_statuses,
             }))?;
             return Ok(Exit::Success);
         }
@@ -150,6 +151,12 @@ impl Output {
             tell!("Would add {cards} from {source}{states}.{skipped}");
         } else {
             tell!("Added {cards} from {source}{states}.{skipped}");
+        }
+        if !intake.open_statuses.is_empty() {
+            let statuses = intake.open_statuses.iter();
+            let statuses: Vec<_> =
+                statuses.map(|(name, cards)| format!("`{name}` ({cards})")).collect();
+            tell!("These statuses were taken as open: {}.", lang::list(&statuses));
         }
         if count(State::Deferred) > 0 && !self.dry_run {
             tell!(
