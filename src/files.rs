@@ -96,11 +96,40 @@ fn decode_utf16(bytes: &[u8], encoding: Encoding) -> Result<Text, usize> {
 }
 
 /// Replaces the file, or the file that it links to, keeping its permissions. A reader sees the
-/// old content or the new, never a part.
+/// old content or the new, never a part, also after a power cut.
 pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
+    replace_with(path, content, sync)
+}
+
+/// As [`replace`] for a file that Roll can make again. It does not wait for the disk.
+pub fn replace_derived(path: &Path, content: &[u8]) -> Result<()> {
+    replace_with(path, content, |_| Ok(()))
+}
+
+/// Waits until all that was written to the disk of `folder` is on it. For many files, that is much
+/// sooner than waiting for each.
+pub fn sync_disk(folder: &Path) -> Result<()> {
+    #[cfg(target_os = "linux")]
+    let synced = File::open(folder).and_then(|folder| Ok(rustix::fs::syncfs(folder)?));
+    #[cfg(not(target_os = "linux"))]
+    let synced = File::open(folder).map(|_| rustix::fs::sync());
+    synced.with_context(|| format!("cannot write {}", folder.display()))
+}
+
+fn sync(file: &File) -> io::Result<()> {
+    match file.sync_all() {
+        // Some network disks cannot be asked.
+        Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported) => {
+            Ok(())
+        }
+        synced => synced,
+    }
+}
+
+fn replace_with(path: &Path, content: &[u8], sync: fn(&File) -> io::Result<()>) -> Result<()> {
     let write = || -> io::Result<()> {
         let target = if_present(fs::canonicalize(path))?.unwrap_or_else(|| path.to_owned());
-        let folder = target.parent().unwrap_or(Path::new("."));
+        let folder = target.parent().filter(|it| *it != Path::new("")).unwrap_or(Path::new("."));
         fs::create_dir_all(folder)?;
         let mut draft = tempfile::Builder::new()
             .prefix(&draft_prefix(&target))
@@ -110,8 +139,9 @@ pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
         if let Some(old) = if_present(fs::metadata(&target))? {
             draft.as_file().set_permissions(old.permissions())?;
         }
+        sync(draft.as_file())?;
         draft.persist(&target)?;
-        Ok(())
+        sync(&File::open(folder)?)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
 }
@@ -183,6 +213,14 @@ pub fn make_writable(folder: &Path) -> io::Result<()> {
 /// Waits for the lock at `path`, which is held until the file is dropped or the process ends.
 pub fn lock(path: &Path) -> Result<File> {
     let lock = File::create(path).and_then(|file| file.lock().map(|()| file));
+    lock.with_context(|| format!("cannot lock {}", path.display()))
+}
+
+/// As [`lock`] for a folder, which it makes. The files that Roll replaces are locked this way,
+/// because a lock on one of them would stay with the old file.
+pub fn lock_folder(path: &Path) -> Result<File> {
+    create_folder(path)?;
+    let lock = File::open(path).and_then(|folder| folder.lock().map(|()| folder));
     lock.with_context(|| format!("cannot lock {}", path.display()))
 }
 

@@ -131,6 +131,48 @@ impl Workspace {
     }
 }
 
+/// The folders below `root` that have a `.roll` of their own, which Roll does not read. It looks
+/// three levels down, and not into other repositories or installed packages.
+pub fn list_inner_projects(root: &Path) -> Vec<PathBuf> {
+    let inside = |folder: &PathBuf| -> Vec<PathBuf> {
+        // A folder that cannot be listed only goes unmentioned.
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        let named = folders.filter(|entry| {
+            let name = entry.file_name();
+            !name.as_encoded_bytes().starts_with(b".") && name != "node_modules" && name != "target"
+        });
+        named.map(|entry| entry.path()).filter(|path| !path.join(".git").exists()).collect()
+    };
+    let levels = std::iter::successors(Some(vec![root.to_owned()]), |level| {
+        Some(level.iter().flat_map(inside).collect())
+    });
+    let mut found: Vec<_> = levels.take(4).skip(1).flatten().filter(|it| is_project(it)).collect();
+    found.sort();
+    found
+}
+
+/// The nearest folder from `folder` up that has a `.roll` of its own, if that is below `root`.
+pub fn find_inner_project<'a>(root: &Path, folder: &'a Path) -> Option<&'a Path> {
+    folder
+        .ancestors()
+        .take_while(|it| *it != root && it.starts_with(root))
+        .find(|it| is_project(it))
+}
+
+fn is_project(folder: &Path) -> bool {
+    [".roll/backlog.md", ".roll/policy.yaml"].iter().any(|file| folder.join(file).is_file())
+}
+
+/// What to tell the owner about such a folder.
+pub fn explain_inner_project(root: &Path, inner: &Path) -> String {
+    let inner = inner.strip_prefix(root).unwrap_or(inner).display();
+    format!(
+        "{inner}/.roll is not read, because Roll works on a whole repository; move it to {}",
+        root.display()
+    )
+}
+
 /// Whether a lock that does not wait was had.
 pub fn is_granted(attempt: std::io::Result<()>) -> std::io::Result<bool> {
     match attempt {

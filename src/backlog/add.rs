@@ -231,11 +231,13 @@ fn resolve(cards: &[NewCard], ids: &[CardId], backlog: &Backlog) -> Result<Vec<V
 /// rows are not saved.
 fn write(root: &Path, planned: &[Planned], save: impl FnOnce() -> Result<bool>) -> Result<bool> {
     let folder = |card: &Planned| card_folder(root, &card.epic, &card.id);
-    let mut written = 0;
+    let (mut written, is_bulk) = (0, planned.len() > 50);
+    let replace = if is_bulk { files::replace_derived } else { files::replace };
     let specs = planned.iter().try_for_each(|card| {
         written += 1;
-        files::replace(&folder(card).join("spec.md"), card.spec.as_bytes())
+        replace(&folder(card).join("spec.md"), card.spec.as_bytes())
     });
+    let specs = specs.and_then(|()| if is_bulk { files::sync_disk(root) } else { Ok(()) });
     let saved = specs.and_then(|()| save());
     if matches!(saved, Ok(true)) {
         return saved;

@@ -52,6 +52,7 @@ pub use self::sync::{Issue, SyncOptions, sync};
 use crate::error::refuse;
 use crate::files::{self, MIB, Text};
 use crate::ids::CardId;
+use crate::workspace;
 
 /// Where the backlog is, below the project's folder.
 pub const FILE: &str = ".roll/backlog.md";
@@ -69,7 +70,11 @@ pub struct Backlog {
 
 impl Backlog {
     pub fn load(root: &Path) -> Result<Self> {
-        Ok(table::parse(&load_file(root)?.ok_or_else(|| missing(root))?.text).backlog)
+        Ok(Self::parse(&load_file(root)?.ok_or_else(|| missing(root))?.text))
+    }
+
+    pub fn parse(text: &str) -> Self {
+        table::parse(text).backlog
     }
 
     /// In file order. An ID that is used twice has two rows, each with a fault.
@@ -172,7 +177,10 @@ fn load_file(root: &Path) -> Result<Option<Text>> {
 }
 
 fn missing(root: &Path) -> anyhow::Error {
-    refuse(format!("there is no backlog at {}", root.join(FILE).display()), "run `roll init`")
+    let inner = workspace::list_inner_projects(root).into_iter().next();
+    let hint = inner.map(|inner| workspace::explain_inner_project(root, &inner));
+    let message = format!("there is no backlog at {}", root.join(FILE).display());
+    refuse(message, hint.as_deref().unwrap_or("run `roll init`"))
 }
 
 /// Other people's text, made fit to quote in a message.

@@ -1,10 +1,12 @@
 //! Gathers what the board is computed from.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 use jiff::Timestamp;
 
+use crate::backlog::{self, Backlog};
+use crate::files;
 use crate::forge::claim::{self, Claim};
 use crate::git::{Repo, names};
 use crate::ids::{CardId, Oid};
@@ -15,6 +17,8 @@ use crate::workspace::Workspace;
 #[derive(Default)]
 pub struct Facts {
     pub merges: Merges,
+    /// `None` unless the clone is shallow.
+    pub cut_off: Option<CutOff>,
     pub tallies: HashMap<CardId, Tally>,
     pub claims: HashMap<CardId, Claim>,
     /// This clone's name in claims.
@@ -30,6 +34,7 @@ impl Facts {
         let repo = &workspace.repo;
         Ok(Self {
             merges: Merges::load(repo)?,
+            cut_off: CutOff::load(workspace)?,
             tallies: ledger.tallies()?,
             claims: claim::load_all(repo)?,
             clone: claim::find_clone_name(repo)?,
@@ -37,6 +42,40 @@ impl Facts {
             attempts: workspace.policy.limits.attempts,
             now: Timestamp::now(),
         })
+    }
+}
+
+/// The cards that may have merged in the history that a shallow clone lacks, and still say Todo.
+pub enum CutOff {
+    /// Those that were committed by then, since Roll never commits a row's Done.
+    Listed(HashSet<CardId>),
+    /// Roll writes no Done at all.
+    All,
+}
+
+impl CutOff {
+    fn load(workspace: &Workspace) -> Result<Option<Self>> {
+        let commits = workspace.repo.list_cut_offs()?;
+        if commits.is_empty() {
+            return Ok(None);
+        }
+        if !workspace.policy.write_status {
+            return Ok(Some(Self::All));
+        }
+        let mut listed = HashSet::new();
+        for commit in &commits {
+            let bytes = workspace.repo.load_file(commit, backlog::FILE)?.unwrap_or_default();
+            let Ok(file) = files::decode(bytes) else { return Ok(Some(Self::All)) };
+            listed.extend(Backlog::parse(&file.text).rows().iter().map(|row| row.id.clone()));
+        }
+        Ok(Some(Self::Listed(listed)))
+    }
+
+    pub(super) fn may_hide(&self, card: &CardId) -> bool {
+        match self {
+            Self::Listed(cards) => cards.contains(card),
+            Self::All => true,
+        }
     }
 }
 

@@ -12,10 +12,14 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
+use self::facts::CutOff;
 use crate::backlog::{Backlog, Row, Status};
 use crate::git::history::{Delivery, History};
 use crate::ids::{CardId, CardKind};
 use crate::ledger::{Outcome, Tally};
+
+const OUT_OF_SIGHT: &str =
+    "it may have merged before this shallow clone's history starts; run `git fetch --unshallow`";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -94,6 +98,7 @@ impl Card<'_> {
 pub struct Board<'a> {
     cards: Vec<Card<'a>>,
     places: HashMap<&'a CardId, usize>,
+    cut_off: Option<&'a CutOff>,
 }
 
 impl<'a> Board<'a> {
@@ -103,7 +108,7 @@ impl<'a> Board<'a> {
         // Of two rows with one ID, the first stands for it.
         let places =
             cards.iter().enumerate().rev().map(|(place, card)| (&card.row.id, place)).collect();
-        let mut board = Self { cards, places };
+        let mut board = Self { cards, places, cut_off: facts.cut_off.as_ref() };
         board.follow_parts();
         board
     }
@@ -141,6 +146,9 @@ impl<'a> Board<'a> {
         }
         if let Some(fault) = &card.row.fault {
             return Some(fault.clone());
+        }
+        if self.cut_off.is_some_and(|cut_off| cut_off.may_hide(&card.row.id)) {
+            return Some(OUT_OF_SIGHT.to_owned());
         }
         card.row.depends_on.iter().find_map(|id| match self.card(id) {
             Some(other) if other.state.is_finished() => None,
@@ -230,6 +238,7 @@ fn judge<'a>(row: &'a Row, history: &History, facts: &'a Facts) -> Card<'a> {
         }
         (Some(_), _) => (State::Done, None),
         (None, Status::Done) if history.mention(&row.id).is_some() => (State::Done, None),
+        (None, Status::Done) if facts.cut_off.is_some() => (State::Drift, reason(OUT_OF_SIGHT)),
         (None, Status::Done) => (State::Drift, reason("its row says Done, and git shows no merge")),
         (None, Status::Legacy) => (State::Legacy, None),
         (None, Status::Cut) => (State::Cut, None),

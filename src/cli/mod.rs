@@ -44,7 +44,7 @@ use self::line::Line;
 use crate::error::{self, Refusal};
 use crate::lang::{self, Lang, t};
 use crate::process::keeper;
-use crate::workspace::{Workspace, find_home};
+use crate::workspace::{Workspace, explain_inner_project, find_home, find_inner_project};
 
 /// Works through a backlog with the AI coding CLIs you already have, and proves what it delivered.
 #[derive(Parser)]
@@ -210,6 +210,9 @@ fn report(error: &anyhow::Error) -> Exit {
 fn open_workspace() -> Result<Workspace> {
     let workspace = Workspace::open_here()?;
     workspace.policy.warnings.iter().for_each(print::warn);
+    if let Some(inner) = find_inner_project(workspace.root(), &std::env::current_dir()?) {
+        print::warn(explain_inner_project(workspace.root(), inner));
+    }
     config::notice_once(&workspace);
     Ok(workspace)
 }

@@ -6,7 +6,6 @@ mod layout;
 #[cfg(test)]
 mod tests;
 
-use std::fs::File;
 use std::ops::Range;
 use std::path::Path;
 
@@ -21,10 +20,7 @@ use crate::files::{self, MIB, Text};
 /// Rewrites a file with `change`, in its own encoding, one Roll at a time. Returns whether there
 /// was anything to write.
 pub fn rewrite(path: &Path, change: impl FnOnce(&str) -> Result<String>) -> Result<bool> {
-    let folder = path.parent().unwrap_or(Path::new("."));
-    files::create_folder(folder)?;
-    let lock = File::open(folder).and_then(|folder| folder.lock().map(|()| folder));
-    let _lock = lock.with_context(|| format!("cannot lock {}", folder.display()))?;
+    let _lock = files::lock_folder(path.parent().unwrap_or(Path::new(".")))?;
     let Text { text, encoding } = files::load_text(path, MIB)?.unwrap_or_default();
     let edited = change(&text)?;
     if edited != text {

@@ -106,7 +106,7 @@ impl Live {
     pub fn publish(&self) -> Result<()> {
         let (jobs, mut published) = (self.jobs.lock().clone(), self.published.lock());
         if jobs != *published {
-            files::replace(&self.path, &serde_json::to_vec(&jobs)?)?;
+            files::replace_derived(&self.path, &serde_json::to_vec(&jobs)?)?;
             *published = jobs;
         }
         Ok(())

@@ -6,10 +6,13 @@ use anyhow::{Context, Result};
 
 use super::cycle::{Cycle, Step};
 use crate::backlog::{self, Status};
+use crate::config::agents::Roster;
+use crate::config::prices::Prices;
 use crate::git::{NewFiles, Repo, Snapshot, names};
 use crate::ids::{CardId, CycleId, Oid};
-use crate::ledger::event::{Ask, End, Event, Work};
+use crate::ledger::event::{Answer, Ask, End, Event, Work};
 use crate::ledger::{About, Entry, Ledger, Tally};
+use crate::role::Caller;
 use crate::slot::{Slot, Slots};
 use crate::workspace::Workspace;
 
@@ -53,14 +56,22 @@ pub(super) fn shelve_work(repo: &Repo, id: &CycleId, cycle: &Cycle) -> Result<()
     point_work(repo, cycle, None)
 }
 
-/// Takes the files that a killed loop's builder left in its slot as the cycle's work. The caller
-/// holds the loop's lock.
+/// Records the call that a killed loop had under way, and takes the files that its builder left in
+/// its slot as the cycle's work. The caller holds the loop's lock.
 pub fn save_unfinished(workspace: &Arc<Workspace>, ledger: &Ledger, id: &CycleId) -> Result<()> {
-    let (repo, (cycle, _)) = (&workspace.repo, load_cycle(ledger, id)?);
+    let (repo, (cycle, entries)) = (&workspace.repo, load_cycle(ledger, id)?);
     let Some(Step::Collect(Ask { slot, .. }) | Step::Save(slot)) = cycle.loose_end() else {
         return Ok(());
     };
-    let card = &cycle.brief.id;
+    let (card, slots) = (&cycle.brief.id, Slots::open(workspace)?);
+    let asked = entries.iter().rfind(|entry| matches!(entry.event, Event::Asking(_)));
+    if let (Some(Step::Collect(ask)), Some(asked)) = (cycle.loose_end(), asked) {
+        let roster = &Roster::load(workspace.root(), &workspace.home)?;
+        let (prices, secrets) = (&Prices::load(&workspace.home)?, slots.secrets());
+        let call = Caller { workspace, roster, prices, secrets }.recall(&ask, asked.at)?.call;
+        let answered = Event::Answered { call: Box::new(call), answer: Answer::Interrupted };
+        ledger.append(About::Cycle(card, id), answered)?;
+    }
     let save = |slot: &mut Slot| {
         if !slot.holds_work_of(card) {
             return Ok(());
@@ -71,7 +82,7 @@ pub fn save_unfinished(workspace: &Arc<Workspace>, ledger: &Ledger, id: &CycleId
         ledger.append(About::Cycle(card, id), Event::Saved { work, set_aside })?;
         slot.end_work()
     };
-    Slots::open(workspace)?.with_named(&slot, save).map(drop)
+    slots.with_named(&slot, save).map(drop)
 }
 
 /// `None` when the tree is the base's own.

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use jiff::Timestamp;
 
-use super::{Repo, Succeed, fields, git_in, names, nul_separated, path_from};
+use super::backup::Backup;
+use super::{Change, Repo, Succeed, fields, git_in, names, nul_separated, path_from};
 use crate::ids::Oid;
 use crate::{files, text};
 
@@ -52,7 +53,8 @@ impl Repo {
                 "you are in the middle of a {operation} on {branch}"
             )));
         }
-        if let Some(path) = self.find_deleted_by_owner(&folder, from, to)? {
+        let changes = self.changes(from, to)?;
+        if let Some(path) = find_deleted_by_owner(&folder, &changes)? {
             return Ok(Advance::Obstructed(format!(
                 "it would bring back {}, which you deleted",
                 path.display()
@@ -60,6 +62,10 @@ impl Repo {
         }
         // Options for this branch, such as `--squash`, would turn the merge into something else.
         let git = git_in(&folder).args(["-c", &format!("branch.{branch}.mergeOptions=")]);
+        // The backup's links change that time, and no content.
+        let git = git.args(["-c", "core.trustCtime=false"]);
+        let backup =
+            Backup::make(&folder, &git_dir, &changes).context("cannot back your files up")?;
         let merge = [
             "merge",
             "--quiet",
@@ -77,9 +83,14 @@ impl Repo {
         }
         let paths: Vec<&str> =
             merge.stderr.lines().filter_map(|line| line.strip_prefix('\t')).collect();
-        Ok(Advance::Obstructed(match paths.is_empty() {
-            true => format!("git will not update your checkout: {}", text::one_line(&merge.stderr)),
-            false => format!("it would overwrite your own {}", paths.join(", ")),
+        let why = text::clip(&text::one_line(&merge.stderr), 400);
+        // When git names the files in its way, or finds the index locked, it has written nothing.
+        Ok(Advance::Obstructed(if !paths.is_empty() {
+            format!("it would overwrite your own {}", paths.join(", "))
+        } else if !why.contains("index.lock") && backup.restore()? {
+            format!("git failed halfway through your files, which are back as they were: {why}")
+        } else {
+            format!("git will not update your checkout: {why}")
         }))
     }
 
@@ -138,27 +149,6 @@ impl Repo {
             all.push(entry?.path());
         }
         Ok(all)
-    }
-
-    /// Git does not count a deleted file as an edit, and would write it again.
-    fn find_deleted_by_owner(
-        &self,
-        folder: &Path,
-        from: &Oid,
-        to: &Oid,
-    ) -> Result<Option<PathBuf>> {
-        let rewritten =
-            self.changes(from, to)?.into_iter().filter(|c| c.old.is_some() && c.new.is_some());
-        let missing: BTreeSet<PathBuf> = rewritten
-            .map(|c| c.path)
-            .filter(|path| folder.join(path).symlink_metadata().is_err())
-            .collect();
-        if missing.is_empty() {
-            return Ok(None);
-        }
-        // A sparse checkout lacks files too, and git does not list those.
-        let deleted = git_in(folder).args(["ls-files", "-z", "--deleted"]).succeed()?;
-        Ok(fields(&deleted.stdout).map(path_from).find(|path| missing.contains(path)))
     }
 
     /// The branch that the owner's checkout is on.
@@ -232,6 +222,21 @@ impl Repo {
         git().args(update).input(nul_separated(&changed)).succeed()?;
         Ok(git().arg("write-tree").succeed()?.text().parse()?)
     }
+}
+
+/// Git does not count a deleted file as an edit, and would write it again.
+fn find_deleted_by_owner(folder: &Path, changes: &[Change]) -> Result<Option<PathBuf>> {
+    let rewritten = changes.iter().filter(|c| c.old.is_some() && c.new.is_some());
+    let missing: BTreeSet<&PathBuf> = rewritten
+        .map(|c| &c.path)
+        .filter(|path| folder.join(path).symlink_metadata().is_err())
+        .collect();
+    if missing.is_empty() {
+        return Ok(None);
+    }
+    // A sparse checkout lacks files too, and git does not list those.
+    let deleted = git_in(folder).args(["ls-files", "-z", "--deleted"]).succeed()?;
+    Ok(fields(&deleted.stdout).map(path_from).find(|path| missing.contains(path)))
 }
 
 pub(super) fn load_line(path: &Path) -> Result<Option<String>> {

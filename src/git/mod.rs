@@ -5,7 +5,9 @@
 //! time, and through the binary whenever libgit2 cannot do it (reftable, SHA-256, partial clones).
 //! No call here runs a hook or a file system monitor, since an agent may have written either.
 
+mod backup;
 mod checkout;
+mod exact;
 mod filters;
 pub mod history;
 pub mod names;
@@ -79,11 +81,16 @@ impl Repo {
 
     /// The same, or `None` when `folder` is in no repository.
     pub fn find(folder: &Path) -> Result<Option<Self>> {
-        if let Ok(library) = git2::Repository::discover(folder)
-            && let Some(root) = library.workdir()
+        let library = git2::Repository::discover(folder).ok();
+        // Where the git directory is kept apart, libgit2 takes the folder above it for the checkout.
+        let nearest = folder.ancestors().find(|top| top.join(".git").exists());
+        let nearest = nearest.map(Path::canonicalize).transpose()?;
+        let guessed = library.as_ref().and_then(|library| library.workdir()?.canonicalize().ok());
+        if let Some(root) = guessed.filter(|root| Some(root) == nearest.as_ref())
+            && let Some(library) = library
         {
             return Ok(Some(Self {
-                root: root.canonicalize()?,
+                root,
                 git_dir: library.path().canonicalize()?,
                 common: library.commondir().canonicalize()?,
                 library: Some(Mutex::new(library)),
@@ -98,7 +105,7 @@ impl Repo {
                 root: root.clone(),
                 git_dir: git_dir.clone(),
                 common: common.clone(),
-                library: None,
+                library: git2::Repository::open(git_dir).ok().map(Mutex::new),
             })),
             _ if answer.stderr.contains("not a git repository") => Ok(None),
             _ => Err(refuse(
@@ -163,6 +170,15 @@ impl Repo {
             Some(1) => Ok(None),
             _ => bail!("git cannot read {key}: {}", answer.stderr),
         }
+    }
+
+    /// The owner's `core.fileMode`.
+    fn trusts_modes(&self) -> Result<bool> {
+        let known = self.fast(|repo| Ok(repo.config()?.get_bool("core.fileMode")?));
+        known.map_or_else(
+            || Ok(self.setting("core.fileMode", Some("bool"))?.is_none_or(|it| it == "true")),
+            Ok,
+        )
     }
 
     fn git(&self) -> Tool {

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use tempfile::TempDir;
 
 use super::objects::from_library;
 use super::watch::Stir;
@@ -15,7 +16,7 @@ use crate::ids::Oid;
 
 pub struct Snapshot {
     pub tree: Oid,
-    /// What was left out and kept elsewhere, in sentences for the owner.
+    /// What was left out, in sentences for the owner.
     pub set_aside: Vec<String>,
 }
 
@@ -57,6 +58,7 @@ impl Worktree {
         let no_new_folders = self.known.take_stir() < Stir::Folders;
         (self.known.exact, self.known.swept) = (false, false);
         let mut set_aside = self.set_changed_submodules_aside(aside)?;
+        self.apply_staged_modes()?;
         let mut found = self.list_differences(left_out)?;
         while !found.repositories.is_empty() {
             for folder in &found.repositories {
@@ -78,6 +80,14 @@ impl Worktree {
                 fields(&staged.succeed()?.stdout).map(path_from).collect();
             found.new.retain(|path| staged.contains(path));
             found.passed_over = true;
+        }
+        found.modified = &found.modified - &self.list_untouched(&found.modified)?;
+        for link in self.list_stand_ins(base, &found.new)? {
+            found.new.remove(&link);
+            set_aside.push(format!(
+                "{} is a link in the place of a folder that is not in git, so it was left out",
+                link.display()
+            ));
         }
 
         let mut dropped = BTreeSet::new();
@@ -208,30 +218,37 @@ impl Worktree {
 
     /// Those of `paths` that are ignored by the rules here, or by the rules on `base`.
     fn list_ignored(&self, base: &Oid, paths: &BTreeSet<PathBuf>) -> Result<BTreeSet<PathBuf>> {
-        let old_rules = tempfile::tempdir()?;
+        let on_base = self.list_ignored_in(self.write_ignore_rules(base)?.path(), paths)?;
+        Ok(&on_base | &self.list_ignored_in(&self.dir, paths)?)
+    }
+
+    /// A folder that holds only the `.gitignore` files of a commit.
+    pub(super) fn write_ignore_rules(&self, commit: &Oid) -> Result<TempDir> {
+        let folder = tempfile::tempdir()?;
         for (path, _) in
-            self.repo.list_files(base)?.iter().filter(|(path, _)| path.ends_with(".gitignore"))
+            self.repo.list_files(commit)?.iter().filter(|(path, _)| path.ends_with(".gitignore"))
         {
-            let rules = self.repo.load_file(base, &path.to_string_lossy())?.unwrap_or_default();
-            files::replace(&old_rules.path().join(path), &rules)?;
+            let rules = self.repo.load_file(commit, &path.to_string_lossy())?.unwrap_or_default();
+            files::replace_derived(&folder.path().join(path), &rules)?;
         }
+        Ok(folder)
+    }
+
+    pub(super) fn list_ignored_in(
+        &self,
+        folder: &Path,
+        paths: &BTreeSet<PathBuf>,
+    ) -> Result<BTreeSet<PathBuf>> {
         // The prefix keeps a name that starts with a colon from being read as a pattern.
         let paths: Vec<PathBuf> = paths.iter().map(|path| Path::new(".").join(path)).collect();
-        let mut ignored = BTreeSet::new();
-        for folder in [old_rules.path(), &self.dir] {
-            let git =
-                git_in(folder).arg("--git-dir").arg(&self.git_dir).arg("--work-tree").arg(folder);
-            let git = git.args(["check-ignore", "--no-index", "-z", "--stdin"]);
-            let answer = git.input(nul_separated(&paths)).output()?;
-            if !matches!(answer.status, Some(0 | 1)) {
-                bail!("git cannot apply the ignore rules: {}", answer.stderr);
-            }
-            ignored.extend(
-                fields(&answer.stdout)
-                    .map(|path| path_from(path.strip_prefix(b"./").unwrap_or(path))),
-            );
+        let git = git_in(folder).arg("--git-dir").arg(&self.git_dir).arg("--work-tree").arg(folder);
+        let git = git.args(["check-ignore", "--no-index", "-z", "--stdin"]);
+        let answer = git.input(nul_separated(&paths)).output()?;
+        if !matches!(answer.status, Some(0 | 1)) {
+            bail!("git cannot apply the ignore rules: {}", answer.stderr);
         }
-        Ok(ignored)
+        let names = fields(&answer.stdout).map(|path| path.strip_prefix(b"./").unwrap_or(path));
+        Ok(names.map(path_from).collect())
     }
 
     /// Moves `path` out of the worktree, and returns where it went.

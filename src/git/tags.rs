@@ -61,6 +61,18 @@ impl Repo {
         fields(&log.stdout).map(parse).collect()
     }
 
+    /// The lines of a commit's text files that hold `words`, each with its file and its number.
+    pub fn grep(&self, commit: &Oid, words: &str) -> Result<Vec<(String, usize, String)>> {
+        let git = self.git().args(["grep", "-zInF", "--no-color", "--no-column", "-e", words]);
+        let found = git.args([commit.as_str(), "--"]).keep(4 << 20).output()?;
+        anyhow::ensure!(matches!(found.status, Some(0 | 1)), "git failed: {}", found.stderr);
+        let parse = |row: &str| {
+            let mut parts = row.split_once(':')?.1.splitn(3, '\0');
+            Some((parts.next()?.to_owned(), parts.next()?.parse().ok()?, parts.next()?.to_owned()))
+        };
+        Ok(found.text().lines().filter_map(parse).collect())
+    }
+
     /// Whether the history is cut off, so that tags and cards may be out of sight.
     pub fn is_shallow(&self) -> bool {
         self.common.join("shallow").exists()

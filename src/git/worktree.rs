@@ -35,6 +35,8 @@ pub struct Worktree {
     pub(super) git_dir: PathBuf,
     pub(super) scratch: PathBuf,
     pub(super) known: Known,
+    /// Whether its disk keeps the executable bit.
+    pub(super) has_modes: bool,
 }
 
 impl Worktree {
@@ -48,14 +50,16 @@ impl Worktree {
             return Ok(None);
         }
         files::remove(&git_dir.join("index.lock"))?;
-        let worktree = Self {
+        let mut worktree = Self {
             repo: Arc::clone(repo),
             dir: dir.to_owned(),
             git_dir,
             scratch: dir.with_extension("git"),
             known: Known::default(),
+            has_modes: false,
         };
         worktree.point_at(&worktree.git_dir)?;
+        worktree.has_modes = super::exact::keeps_modes(&dir.join(".git"));
         Ok(Some(worktree))
     }
 
@@ -92,6 +96,7 @@ impl Worktree {
 
     pub(super) fn git(&self) -> Tool {
         let git = git_in(&self.dir).args(WHOLE_INDEX);
+        let git = git.args(["-c", &format!("core.fileMode={}", self.has_modes)]);
         git.arg("--git-dir").arg(&self.git_dir).arg("--work-tree").arg(&self.dir)
     }
 

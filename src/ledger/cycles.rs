@@ -10,8 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use super::event::{Awaited, End, Event, GateResult};
 use super::record::{Cause, Proof};
-use super::{Entry, Ledger, Spend, damaged, time};
+use super::{Entry, Ledger, Seq, Spend, damaged, time};
 use crate::config::policy::MOST_STRIKES;
+use crate::files;
 use crate::ids::{CardId, CycleId, Role};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -85,12 +86,14 @@ impl Tally {
 }
 
 impl Ledger {
-    /// Names a cycle that starts now. The caller holds the loop's lock.
+    /// Names a cycle that is about to start. No other process gets the same name.
     pub fn new_cycle_id(&self) -> Result<CycleId> {
-        static LAST: std::sync::atomic::AtomicI64 = std::sync::atomic::AtomicI64::new(0);
-        use std::sync::atomic::Ordering::SeqCst;
-        LAST.fetch_max(self.last_seq()?, SeqCst);
-        let number = LAST.fetch_add(1, SeqCst) + 1;
+        let counter = self.path.with_file_name("last-cycle");
+        let _turn = files::lock(&counter.with_extension("lock"))?;
+        let given = files::if_present(std::fs::read_to_string(&counter))?;
+        let given = given.and_then(|number| number.parse().ok()).unwrap_or(0);
+        let number = self.last_seq()?.max(given) + 1;
+        files::overwrite(&counter, number.to_string().as_bytes())?;
         Ok(format!("{}-{number}", Timestamp::now().strftime("%Y%m%d-%H%M%S")).parse()?)
     }
 
@@ -126,8 +129,11 @@ impl Ledger {
     /// A tally for each card that has been tried and has not merged since.
     pub fn tallies(&self) -> Result<HashMap<CardId, Tally>> {
         let mut tallies: HashMap<CardId, Tally> = HashMap::new();
+        // The clock may have been set back, so only the ledger's own order says what came later.
+        let mut cleared = HashMap::new();
         for entry in self.entries("WHERE type IN ('blocked', 'pardoned') ORDER BY seq", [])? {
             let Some(card) = entry.card else { continue };
+            cleared.insert(card.clone(), entry.seq);
             let out_of_attempts =
                 matches!(entry.event, Event::Blocked { out_of_attempts: true, .. });
             tallies.insert(
@@ -136,9 +142,12 @@ impl Ledger {
             );
         }
         let unmerged = self.cycle_rows("WHERE settled = 0 ORDER BY seq", [])?;
+        let ends = "SELECT id, last_seq FROM cycles WHERE settled = 0";
+        let ends = self.rows(ends, [], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        let ends: HashMap<String, Seq> = ends.into_iter().collect();
         for cycle in unmerged {
             let tally = tallies.entry(cycle.card.clone()).or_default();
-            if cycle.ended.is_none() || cycle.ended > tally.cleared {
+            if cycle.ended.is_none() || ends.get(cycle.id.as_str()) > cleared.get(&cycle.card) {
                 tally.attempts += u32::from(cycle.cause == Some(Cause::Card));
                 tally.out_of_attempts = false;
             }

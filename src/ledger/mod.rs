@@ -35,6 +35,8 @@ pub const FILE: &str = "ledger.sqlite";
 /// Each entry takes the schema from its index to the next version. None is ever edited.
 const MIGRATIONS: [&str; 1] = [include_str!("schema-1.sql")];
 
+const START_ANEW: &str = "run `roll loop reset` to set it aside and start a new one; what is Done stays Done, because that is in git";
+
 pub struct Ledger {
     path: PathBuf,
     connection: Mutex<Connection>,
@@ -77,7 +79,10 @@ pub enum About<'a> {
 /// The ledger cannot be read or written, so nothing more may be done.
 #[derive(Debug, thiserror::Error)]
 #[error("the ledger is out of order")]
-pub struct OutOfOrder;
+pub struct OutOfOrder {
+    /// The fault is in the file, so only a new ledger helps.
+    is_damaged: bool,
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Spend {
@@ -121,6 +126,11 @@ pub struct Pause {
 impl Ledger {
     /// Opens the ledger in `folder`, making it or bringing its schema up to date.
     pub fn open(folder: &Path) -> Result<Self> {
+        Self::open_within(folder, Duration::from_secs(30))
+    }
+
+    /// `patience` is how long each use waits for another program's lock.
+    fn open_within(folder: &Path, patience: Duration) -> Result<Self> {
         files::create_folder(folder)?;
         let path = folder.join(FILE);
         let connection = Connection::open(&path).map_err(|error| explain(&path, error))?;
@@ -128,7 +138,7 @@ impl Ledger {
         let version =
             |db: &Connection| db.query_row("PRAGMA user_version", [], |row| row.get::<_, u32>(0));
         let found = ledger.with(|db| {
-            db.busy_timeout(Duration::from_secs(30))?;
+            db.busy_timeout(patience)?;
             // With a write-ahead log this survives a kill, and a power cut loses only the last events.
             db.pragma_update(None, "synchronous", "NORMAL")?;
             version(db)
@@ -159,12 +169,33 @@ impl Ledger {
     pub fn check(&self) -> Result<()> {
         let verdict: String =
             self.with(|db| db.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0)))?;
-        anyhow::ensure!(verdict == "ok", "{}: {verdict}", self.path.display());
+        if verdict != "ok" {
+            let error = refuse(format!("{}: {verdict}", self.path.display()), START_ANEW);
+            return Err(error.context(OutOfOrder { is_damaged: true }));
+        }
         let mut seen = 0;
         while let Some(last) = self.entries_after(seen)?.pop() {
             seen = last.seq;
         }
         self.cycles().map(drop)
+    }
+
+    /// Whether the ledger in `folder` is damaged. One that is only out of reach is an error: it is
+    /// locked, say, or a newer Roll's.
+    pub fn is_damaged(folder: &Path) -> Result<bool> {
+        let checked = Self::open_within(folder, Duration::from_secs(2)).and_then(|ledger| {
+            // Reading gets past a writer's lock.
+            ledger.with(|db| {
+                db.transaction_with_behavior(TransactionBehavior::Immediate).map(drop)
+            })?;
+            ledger.check()
+        });
+        match checked {
+            Err(error) if error.downcast_ref().is_some_and(|it: &OutOfOrder| it.is_damaged) => {
+                Ok(true)
+            }
+            checked => checked.map(|()| false),
+        }
     }
 
     /// Moves the ledger in `folder` into a new folder there, which it returns.
@@ -274,10 +305,7 @@ impl Ledger {
 
     /// The newest entries of one type, newest first.
     pub fn latest(&self, event_type: &str, count: u32) -> Result<Vec<Entry>> {
-        self.entries(
-            "WHERE type = ? ORDER BY at DESC, seq DESC LIMIT ?",
-            params![event_type, count],
-        )
+        self.entries("WHERE type = ? ORDER BY seq DESC LIMIT ?", params![event_type, count])
     }
 
     /// The pause that is in force.
@@ -359,9 +387,8 @@ fn explain(path: &Path, error: rusqlite::Error) -> anyhow::Error {
         Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
             "close the program that has it open"
         }
-        _ => {
-            "run `roll loop reset` to set it aside and start a new one; what is Done stays Done, because that is in git"
-        }
+        _ => START_ANEW,
     };
-    refuse(format!("{}: {error}", path.display()), hint).context(OutOfOrder)
+    let is_damaged = hint == START_ANEW;
+    refuse(format!("{}: {error}", path.display()), hint).context(OutOfOrder { is_damaged })
 }

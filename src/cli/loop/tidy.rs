@@ -32,7 +32,7 @@ pub fn gc(workspace: Workspace) -> Result<Exit> {
 
 pub fn reset(workspace: &Workspace, yes: bool) -> Result<Exit> {
     let _lock = workspace.lock_loop()?;
-    let is_sound = workspace.open_ledger().and_then(|ledger| ledger.check()).is_ok();
+    let is_sound = !Ledger::is_damaged(&workspace.state_dir())?;
     if is_sound
         && !yes
         && !print::confirm("The ledger is sound. Set its history and costs aside all the same?")?

@@ -9,7 +9,7 @@ use super::{Choice, read};
 use crate::config::edit::scalar;
 use crate::error::refuse;
 use crate::ids::Role;
-use crate::text;
+use crate::{files, text};
 
 /// Which of the two files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +20,8 @@ pub enum Scope {
 
 /// Returns the file that it wrote.
 pub fn fix(root: &Path, home: &Path, scope: Scope, role: Role, choice: &Choice) -> Result<PathBuf> {
+    let folder = if scope == Scope::Machine { home.to_owned() } else { root.join(".roll") };
+    let _lock = files::lock_folder(&folder)?;
     let machine = Draft::load(home.join("agents.yaml"), "machine")?;
     // Every project reads the machine's file, so that one may not lean on this project's.
     let (beneath, mut draft) = match scope {
@@ -116,6 +118,25 @@ mod tests {
         let after =
             format!("roles:\n  # one\n  # two\n  # three\n  execute: {NEW}\n  design: pi\n");
         assert_eq!(edit(before, None).unwrap(), after);
+    }
+
+    #[test]
+    fn edits_at_the_same_time_are_all_kept() {
+        let roles = [Role::Design, Role::Execute, Role::Evaluate];
+        let choice = &Choice { agent: "codex".to_owned(), model: None };
+        for _ in 0..10 {
+            let folder = tempfile::tempdir().unwrap();
+            let root = folder.path();
+            std::thread::scope(|scope| {
+                for role in roles {
+                    scope.spawn(move || fix(root, root, Scope::Project, role, choice).unwrap());
+                }
+            });
+            let roster = Roster::load(root, root).unwrap();
+            assert!(
+                roles.iter().all(|&role| roster.binding(role).rule == Rule::Fixed(choice.clone()))
+            );
+        }
     }
 
     #[test]

@@ -26,7 +26,7 @@ pub(super) fn load(repo: &Repo) -> Option<History> {
 }
 
 pub(super) fn save(repo: &Repo, history: &History) -> Result<()> {
-    files::replace(&path(repo), encode(history)?.as_bytes())
+    files::replace_derived(&path(repo), encode(history)?.as_bytes())
 }
 
 fn seal(body: &str) -> String {

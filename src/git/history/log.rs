@@ -48,6 +48,20 @@ impl Repo {
         Ok(hasher.finish())
     }
 
+    /// The oldest commits of a shallow clone, whose parents it lacks.
+    pub fn list_cut_offs(&self) -> Result<Vec<Oid>> {
+        let listed = files::if_present(std::fs::read_to_string(self.common.join("shallow")))?;
+        let mut cut_offs = Vec::new();
+        for commit in listed.iter().flat_map(|listed| listed.lines()) {
+            // A clone that is exactly as deep as the history lists the first commit too.
+            let object = self.git().args(["cat-file", "commit", commit]).output()?.text();
+            if object.lines().nth(1).is_some_and(|line| line.starts_with("parent ")) {
+                cut_offs.push(commit.parse()?);
+            }
+        }
+        Ok(cut_offs)
+    }
+
     pub(super) fn log_all(&self, tip: &Oid) -> Result<Vec<Logged>> {
         Ok(in_order(self.log(&[tip.to_string()])?, tip))
     }

@@ -16,11 +16,39 @@ use crate::text;
 const CHANGELOG: &str = "CHANGELOG.md";
 
 impl Plan {
-    /// One for each manifest that keeps its version, because that is not the project's.
-    pub fn warnings(&self) -> impl Iterator<Item = String> {
-        let files = self.manifests.apart.iter().map(|file| text::one_line(file));
-        files
+    /// One for each manifest that keeps its version, because that is not the project's, and for each
+    /// other file that goes on stating the old one.
+    pub fn warnings(&self, repo: &Repo) -> Result<Vec<String>> {
+        let apart = self.manifests.apart.iter().map(|file| text::one_line(file));
+        let mut warnings: Vec<_> = apart
             .map(|file| format!("{file} has a version of its own, which a release leaves as it is"))
+            .collect();
+        let last = self.last.as_ref().map(|last| &last.version);
+        let Some(old) = self.manifests.declared().or(last).filter(|_| !self.has_landed) else {
+            return Ok(warnings);
+        };
+        // As in `VERSION = "1.2.0"`, `<version>1.2.0<` and `project(shop VERSION 1.2.0)`.
+        let number = regex::escape(&old.to_string());
+        let states =
+            text::pattern(&format!(r"(?i)version\w*(?:: *&?\w+)?[^\w^~]+v?{number}(?:[^\w.-]|$)"));
+        let is_history = text::pattern(
+            r"(?i)lock\b|shrinkwrap|change|history|news|(^|/)(\.roll|vendor|node_modules|tests?)/",
+        );
+        let mut stale = repo.grep(&self.commit, &old.to_string())?;
+        stale.retain(|(file, line, text)| {
+            states.is_match(text)
+                && !is_history.is_match(file)
+                && !self.manifests.covers(file, *line)
+                && !self.manifests.apart.contains(file)
+        });
+        stale.dedup_by(|next, first| next.0 == first.0);
+        warnings.extend(stale.iter().take(10).map(|(file, line, _)| {
+            let file = text::one_line(file);
+            format!(
+                "{file}:{line}: this states the version {old}, and a release does not change it"
+            )
+        }));
+        Ok(warnings)
     }
 
     /// The changelog's path, in whatever case the project has it, and its text.

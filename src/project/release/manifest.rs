@@ -4,6 +4,7 @@
 
 mod cargo;
 mod json;
+mod python;
 #[cfg(test)]
 mod tests;
 
@@ -40,7 +41,7 @@ type Files = BTreeMap<String, Text>;
 /// One package's version, wherever it is written.
 struct Declaration {
     /// Its manifest.
-    file: &'static str,
+    file: String,
     written: String,
     places: Vec<(String, Range<usize>)>,
 }
@@ -69,12 +70,18 @@ impl Manifests {
         for path in cargo::members(&files, &paths)? {
             files.insert(path.to_owned(), load_text(repo, commit, path)?);
         }
+        for path in python::sources(&paths) {
+            // Python allows other encodings, and such a file is no reason to refuse a release.
+            let text = files::decode(repo.load_file(commit, path)?.unwrap_or_default());
+            files.extend(text.ok().map(|text| (path.to_owned(), text)));
+        }
         Ok(Self { entries, ..Self::read(files, last)? })
     }
 
     fn read(files: Files, last: Option<&Version>) -> Result<Self> {
-        let all = [cargo::find(&files)?, json::find(&files)?, python(&files)?, plain(&files)];
-        let all: Vec<Declaration> = all.into_iter().flatten().collect();
+        let all = [cargo::find(&files)?, json::find(&files)?, python::find(&files)?, plain(&files)];
+        let all: Vec<_> =
+            all.into_iter().flatten().chain(python::find_in_sources(&files)).collect();
         let is_last = |one: &&Declaration| last.is_some() && one.version().as_ref() == last;
         let is_set = |one: &&Declaration| one.written != "0.0.0";
         let main = all.iter().find(is_last).or(all.iter().find(is_set)).or(all.first());
@@ -84,7 +91,7 @@ impl Manifests {
             Some(_) => one.version() == version,
             None => Some(&one.written) == written.as_ref(),
         });
-        let apart = apart.iter().map(|one| one.file.to_owned());
+        let apart = apart.iter().map(|one| one.file.clone());
         let apart = apart.chain(cargo::versioned_members(&files)?).collect();
         Ok(Self { files, own, version, apart, entries: BTreeMap::new() })
     }
@@ -96,7 +103,7 @@ impl Manifests {
     /// Roll cannot count on from a version such as `1.2.0rc1`, and must not write over it unasked.
     pub fn require_semver(&self) -> Result<()> {
         let Some(one) = self.own.iter().find(|one| one.version().is_none()) else { return Ok(()) };
-        let (file, written) = (one.file, crate::text::one_line(&one.written));
+        let (file, written) = (&one.file, crate::text::one_line(&one.written));
         let line = self.files[file].text[..one.places[0].1.start].split('\n').count();
         Err(refuse(
             format!("{file}:{line}: `{written}` is not a semantic version, so the next is unknown"),
@@ -107,7 +114,13 @@ impl Manifests {
     /// Each place that states another version than `version`: its file, and what it says.
     pub fn differing(&self, version: &Version) -> Vec<(&str, &str)> {
         let others = self.own.iter().filter(|one| one.version().as_ref() != Some(version));
-        others.map(|one| (one.file, one.written.as_str())).collect()
+        others.map(|one| (one.file.as_str(), one.written.as_str())).collect()
+    }
+
+    /// Whether a bump takes care of the version on this line of a file.
+    pub fn covers(&self, path: &str, line: usize) -> bool {
+        let mut places = self.own.iter().flat_map(|one| &one.places).filter(|(of, _)| of == path);
+        places.any(|(_, range)| self.files[path].text[..range.start].split('\n').count() == line)
     }
 
     /// The files that `version` changes, with their new content.
@@ -127,9 +140,9 @@ impl Manifests {
 }
 
 impl Declaration {
-    fn at(file: &'static str, text: &str, range: Range<usize>) -> Self {
+    fn at(file: &str, text: &str, range: Range<usize>) -> Self {
         let written = text[range.clone()].to_owned();
-        Self { file, written, places: vec![(file.to_owned(), range)] }
+        Self { file: file.to_owned(), written, places: vec![(file.to_owned(), range)] }
     }
 
     fn version(&self) -> Option<Version> {
@@ -182,27 +195,6 @@ fn place_of(text: &str, item: &Item) -> Option<Range<usize>> {
 /// The `[[package]]` tables of a lockfile.
 fn packages(lock: &Item) -> impl Iterator<Item = &toml_edit::Table> {
     lock.get("package").and_then(Item::as_array_of_tables).into_iter().flatten()
-}
-
-fn python(files: &Files) -> Result<Option<Declaration>> {
-    const FILE: &str = "pyproject.toml";
-    let Some(project) = parse_toml(files, FILE)? else { return Ok(None) };
-    let keys = [&["project", "version"][..], &["tool", "poetry", "version"]];
-    let mut places =
-        keys.iter().filter_map(|keys| place_of(project.raw(), item_at(project.as_item(), keys)?));
-    let Some(first) = places.next() else { return Ok(None) };
-    let mut found = Declaration::at(FILE, project.raw(), first);
-    found.places.extend(places.map(|range| (FILE.to_owned(), range)));
-    if let Some(lock) = parse_toml(files, "uv.lock")? {
-        let is_here = |package: &&toml_edit::Table| {
-            let source = |kind| package.get("source")?.get(kind)?.as_str();
-            source("editable").or(source("virtual")) == Some(".")
-        };
-        let own = packages(lock.as_item()).filter(is_here);
-        let places = own.filter_map(|package| place_of(lock.raw(), package.get("version")?));
-        found.places.extend(places.map(|range| ("uv.lock".to_owned(), range)));
-    }
-    Ok(Some(found))
 }
 
 fn plain(files: &Files) -> Option<Declaration> {

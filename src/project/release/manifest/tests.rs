@@ -37,6 +37,16 @@ fn a_crate_and_its_lockfile_change_and_their_namesakes_do_not() {
 }
 
 #[test]
+fn a_python_package_changes_wherever_it_assigns_its_version() {
+    bumps(&[
+        ("setup.py", "setup(name='shop', python_requires='>=3.9',\n      version = '§')\n"),
+        ("setup.cfg", "[tool]\nversion = 1.2.3\n[metadata]\nname = shop\n\nversion = §\n"),
+        ("src/shop/__init__.py", "# Since 1.2.3\n__version__: str = \"§\"\n"),
+        ("other/__init__.py", "__version__ = '0.4.0'\n"),
+    ]);
+}
+
+#[test]
 fn the_members_that_inherit_a_workspaces_version_move_together() {
     let root = "[workspace]\nmembers = [\"crates/*\"]\npackage.version = \"§\"\n[workspace.dependencies]\ncore = { path = \"crates/core\", version = \"=§\" }\nown = { path = \"crates/own\", version = \"1.2.3\" }\n";
     bumps(&[
