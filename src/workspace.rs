@@ -65,6 +65,21 @@ impl Workspace {
         self.state_dir().join(&log.0)
     }
 
+    /// Has git ignore the pages that Roll draws under `.roll/`. A file that it makes for this ignores
+    /// itself too, so nothing is left to commit.
+    pub fn ignore_generated(&self) -> Result<()> {
+        const RULES: &str = include_str!("../templates/generated.gitignore");
+        let (path, mark) = (self.root().join(".roll/.gitignore"), RULES.lines().next());
+        crate::config::edit::rewrite(&path, |old| {
+            Ok(match old {
+                "" => format!("{RULES}/.gitignore\n"),
+                _ if old.lines().any(|line| Some(line) == mark) => old.to_owned(),
+                _ => format!("{old}\n{RULES}"),
+            })
+        })
+        .map(drop)
+    }
+
     /// Tells this repository from every other on the machine, as in `shop-1a2b3c4d5e`.
     pub fn slug(&self) -> String {
         let common = self.repo.common_dir();

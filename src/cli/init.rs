@@ -24,6 +24,9 @@ pub struct Args {
     /// The test command, instead of the one that Roll finds
     #[arg(long, value_name = "COMMAND")]
     test: Option<String>,
+    /// Leave the project's lint and type checks out of the test command
+    #[arg(long)]
+    no_lint: bool,
     /// The kind of project to start [default: shell, in an empty folder]
     #[arg(long, value_name = "KIND", ignore_case = true)]
     template: Option<Scaffold>,
@@ -40,8 +43,12 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     let (folder, home) = (env::current_dir()?, find_home()?);
-    let wishes =
-        Wishes { test: args.test, scaffold: args.template, github_workflow: args.ci.is_some() };
+    let wishes = Wishes {
+        test: args.test,
+        no_lint: args.no_lint,
+        scaffold: args.template,
+        github_workflow: args.ci.is_some(),
+    };
     let survey = init::survey(&folder, &home, &wishes)?;
     if !args.json {
         print_survey(&survey)?;
@@ -105,6 +112,11 @@ fn print_survey(survey: &Survey) -> Result<()> {
         out!("{} {value}", style(lang::pad(&lang::say(label), 9)).dim())?;
     }
     out!("")?;
+    if !toolchain.checks.is_empty() {
+        out!(
+            "The test command ends with the checks that the project already runs. `--no-lint` leaves them out.\n"
+        )?;
+    }
     for change in &survey.changes {
         let verb = match change.edit {
             Edit::Create(_) | Edit::Replace(_) => style(lang::pad(&t!("create"), 9)).green(),

@@ -41,6 +41,7 @@ pub fn draw_in(
     let is_a_name = Path::new(epic).file_name().is_some_and(|name| name == epic);
     let epic = if is_a_name { epic } else { "uncategorized" };
     let folder = backlog::card_folder(workspace.root(), epic, &evidence.manifest.card.id);
+    workspace.ignore_generated()?;
     view::draw(&workspace.templates, &folder, evidence, context)
 }
 

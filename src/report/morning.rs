@@ -138,7 +138,8 @@ impl Morning {
             "charts": north.metrics.all().map(chart),
         });
         let page = workspace.templates.render("pages/report.html", &data)?;
-        files::replace(&self.page, page.as_bytes())
+        workspace.ignore_generated()?;
+        files::replace_derived(&self.page, page.as_bytes())
     }
 
     fn headline(&self) -> String {

@@ -235,7 +235,7 @@ impl Run<'_> {
     }
 
     fn show(&self, plan: &Plan, name: &Name) -> Result<()> {
-        plan.warnings(&workspace.repo)?.iter().for_each(print::warn);
+        plan.warnings(&self.workspace.repo)?.iter().for_each(print::warn);
         if self.args.shared.json {
             return Ok(());
         }

@@ -95,7 +95,11 @@ pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
 
 /// Drawing again leaves alone the files that would not change.
 fn update(path: &Path, content: &[u8]) -> Result<()> {
-    if read(path)?.as_deref() == Some(content) { Ok(()) } else { files::replace(path, content) }
+    if read(path)?.as_deref() == Some(content) {
+        Ok(())
+    } else {
+        files::replace_derived(path, content)
+    }
 }
 
 fn pretty(value: &Value) -> String {

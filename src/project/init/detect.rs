@@ -5,12 +5,9 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde::Serialize;
-use serde_json::Value;
 
-use crate::error::refuse;
-use crate::files::{self, MIB};
-
-const SIZE_LIMIT: u64 = 16 * MIB;
+use super::rules::{Folder, Found, RULES};
+use crate::{files, text};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Toolchain {
@@ -19,239 +16,217 @@ pub struct Toolchain {
     /// `None` when the project is of this kind and has no tests to run.
     pub test: Option<String>,
     pub setup: Option<String>,
+    /// The lint and type checks that the project already runs.
+    pub checks: Vec<String>,
 }
 
-impl Toolchain {
-    fn new(name: &str, test: impl Into<String>) -> Self {
-        Self { name: name.to_owned(), test: Some(test.into()), setup: None }
-    }
-}
-
-/// With several languages at the top, every one's tests have to pass. A Makefile or a script counts
-/// only when no language has tests.
+/// Every language's tests have to pass, also those of one that is only in a folder, such as
+/// `frontend/`. A Makefile or a script counts when no language at the top has tests, and then stands
+/// for the tests of the folders too.
 pub fn detect(root: &Path) -> Result<Toolchain> {
-    let project = Project(root);
-    let languages =
-        [project.rust()?, project.node()?, project.python()?, project.go(), project.java()];
-    let mut found: Vec<Toolchain> = languages.into_iter().flatten().collect();
-    if found.iter().all(|toolchain| toolchain.test.is_none()) {
-        found.extend(project.make()?.or(project.script()?));
+    let top = Folder::read(root)?;
+    let (mut found, untested): (Vec<_>, Vec<_>) =
+        top.apply(&RULES.languages)?.into_iter().partition(is_tested);
+    let mut inner = Vec::new();
+    for name in list_folders(root, "")? {
+        let all = Folder::read(&root.join(&name))?.apply(&RULES.languages)?.into_iter();
+        let new = all.filter(|it| is_tested(it) && found.iter().all(|own| own.name != it.name));
+        inner.extend(new.map(|it| inside(&name, it)));
     }
-    let join = |part: fn(&Toolchain) -> Option<&str>, with: &str| {
-        Some(found.iter().filter_map(part).collect::<Vec<_>>().join(with))
+    if found.is_empty() {
+        let runner = top.apply(&RULES.runners)?.into_iter().find(is_tested);
+        if runner.is_some() {
+            inner.iter_mut().for_each(|it| (it.test, it.checks) = (None, Vec::new()));
+        }
+        let has_other = runner.is_some() || !inner.is_empty();
+        // What has no tests of its own may still have to be installed for the others.
+        found.extend(untested.into_iter().filter(|it| !has_other || it.test.is_none()));
+        if runner.as_ref().is_some_and(|runner| !runner.checks.is_empty()) {
+            found.iter_mut().for_each(|it| it.checks.clear());
+        }
+        inner.extend(runner);
+    }
+    found.extend(inner);
+
+    let mut names: Vec<_> = found.iter().map(|it| it.name).collect();
+    names.dedup();
+    let join = |part: fn(&Found) -> Option<&str>| {
+        Some(found.iter().filter_map(part).collect::<Vec<_>>().join(" && "))
             .filter(|all| !all.is_empty())
     };
     Ok(Toolchain {
-        name: join(|one| Some(&one.name), ", ").unwrap_or_default(),
-        test: join(|one| one.test.as_deref(), " && "),
-        setup: join(|one| one.setup.as_deref(), " && "),
+        name: names.join(", "),
+        test: join(|it| it.test.as_deref()),
+        setup: join(|it| it.setup.as_deref()),
+        checks: found.iter().flat_map(|it| it.checks.clone()).collect(),
     })
 }
 
-struct Project<'a>(&'a Path);
+/// Whether the project has Prettier, which would judge Roll's files too.
+pub fn uses_prettier(root: &Path) -> Result<bool> {
+    let package = files::if_present(fs::read(root.join("package.json")))?.unwrap_or_default();
+    let settings = ["", ".json", ".yaml", ".yml", ".js"].map(|kind| format!(".prettierrc{kind}"));
+    Ok(String::from_utf8_lossy(&package).contains("prettier")
+        || settings.iter().any(|name| root.join(name).exists()))
+}
 
-impl Project<'_> {
-    fn has(&self, name: &str) -> bool {
-        self.0.join(name).is_file()
-    }
+fn is_tested(found: &Found) -> bool {
+    found.test.is_some() && found.has_tests
+}
 
-    /// Empty if there is no such file. Only a few words of it matter, so any encoding will do.
-    fn text(&self, name: &str) -> Result<String> {
-        if !self.has(name) {
-            return Ok(String::new());
+/// The folders in `inside` that may be a part of the project with a toolchain of its own.
+fn list_folders(root: &Path, inside: &str) -> Result<Vec<String>> {
+    let mut found = Vec::new();
+    for entry in fs::read_dir(root.join(inside))? {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        // A submodule or a clone has its own tests.
+        let is_own = entry.file_type()?.is_dir() && !entry.path().join(".git").exists();
+        let is_passed_over = name.starts_with(['.', '_', '-']) || RULES.passed_over.contains(&name);
+        if !is_own || is_passed_over || fs::read_dir(entry.path()).is_err() {
+            continue;
         }
-        let path = self.0.join(name);
-        match files::load_text(&path, SIZE_LIMIT) {
-            Ok(file) => Ok(file.unwrap_or_default().text),
-            Err(error) if path.metadata()?.len() > SIZE_LIMIT => Err(error),
-            Err(error) => match fs::read(&path) {
-                Ok(bytes) => Ok(String::from_utf8_lossy(&bytes).into_owned()),
-                Err(_) => Err(error),
-            },
+        match inside.is_empty() && RULES.collections.contains(&name) {
+            true => found.extend(list_folders(root, &format!("{name}/"))?),
+            false => found.push(format!("{inside}{name}")),
         }
     }
+    found.sort();
+    Ok(found)
+}
 
-    fn rust(&self) -> Result<Option<Toolchain>> {
-        let is_workspace =
-            self.text("Cargo.toml")?.lines().any(|line| line.starts_with("[workspace"));
-        let test = if is_workspace { "cargo test --workspace" } else { "cargo test" };
-        Ok(self.has("Cargo.toml").then(|| Toolchain::new("Rust", test)))
-    }
-
-    fn node(&self) -> Result<Option<Toolchain>> {
-        if !self.has("package.json") {
-            return Ok(None);
-        }
-        let package: Value =
-            serde_json::from_str(&self.text("package.json")?).map_err(|error| {
-                let place = format!("{}:{}", self.0.join("package.json").display(), error.line());
-                refuse(
-                    format!("{place}: {error}"),
-                    "correct it, or name the tests with `--test COMMAND`",
-                )
-            })?;
-        let named = package["packageManager"].as_str().unwrap_or_default();
-        let install = if self.has("pnpm-lock.yaml") {
-            "pnpm install --frozen-lockfile"
-        } else if self.has("yarn.lock") && self.has(".yarnrc.yml") {
-            "yarn install --immutable"
-        } else if self.has("yarn.lock") {
-            "yarn install --frozen-lockfile"
-        } else if self.has("bun.lock") || self.has("bun.lockb") {
-            "bun install --frozen-lockfile"
-        } else if self.has("package-lock.json") || self.has("npm-shrinkwrap.json") {
-            "npm ci"
-        } else {
-            let installs = ["pnpm install", "yarn install", "bun install"];
-            let is_named = |install: &&str| named.starts_with(&install.replace(" install", "@"));
-            installs.into_iter().find(is_named).unwrap_or("npm install --no-package-lock")
-        };
-        let run = match install.split(' ').next() {
-            Some("pnpm") => "pnpm test",
-            Some("yarn") => "yarn test",
-            // `bun test` is Bun's own runner, whatever the script says.
-            Some("bun") => "bun run test",
-            _ => "npm test",
-        };
-        let script =
-            package["scripts"]["test"].as_str().filter(|it| !it.contains("no test specified"));
-        let watches = |script: &str| script.contains("react-scripts");
-        let needs = ["dependencies", "devDependencies", "workspaces"];
-        let is_bare =
-            needs.iter().all(|key| package[key].is_null()) && install.ends_with("package-lock");
-        Ok(Some(Toolchain {
-            name: "Node".to_owned(),
-            test: script
-                .map(|script| format!("{}{run}", if watches(script) { "CI=true " } else { "" })),
-            setup: (!is_bare).then(|| install.to_owned()),
-        }))
-    }
-
-    fn python(&self) -> Result<Option<Toolchain>> {
-        let lists = ["requirements.txt", "requirements-dev.txt", "requirements-test.txt"];
-        let marks =
-            ["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "conftest.py"];
-        let (marks, tests) = ([&marks[..], &lists].concat(), self.python_tests()?);
-        if !marks.iter().any(|name| self.has(name)) && tests.is_empty() {
-            return Ok(None);
-        }
-        let sources = marks.iter().copied().chain(tests.iter().map(String::as_str));
-        let sources = sources.map(|name| self.text(name)).collect::<Result<String>>()?;
-        let says_pytest = sources.contains("pytest") || self.has("conftest.py");
-        let runner = match tests.first().and_then(|path| path.split_once('/')) {
-            _ if self.has("manage.py") && !says_pytest => "manage.py test".to_owned(),
-            _ if says_pytest || !sources.contains("unittest") => "-m pytest".to_owned(),
-            Some((folder, _)) if !self.has(&format!("{folder}/__init__.py")) => {
-                format!("-m unittest discover -s {folder}")
-            }
-            _ => "-m unittest discover".to_owned(),
-        };
-        let needs_pytest = runner == "-m pytest";
-        let (python, setup) = if self.has("uv.lock") {
-            let with = if needs_pytest && !says_pytest { " --with pytest" } else { "" };
-            (format!("uv run{with} python"), Some("uv sync --locked --all-extras".to_owned()))
-        } else if self.has("poetry.lock") {
-            let setup = "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install";
-            ("poetry run python".to_owned(), Some(setup.to_owned()))
-        } else {
-            let listed = lists.iter().filter(|name| self.has(name));
-            let mut packages: String = listed.map(|name| format!(" -r {name}")).collect();
-            let project = self.text("pyproject.toml")?;
-            if self.has("setup.py")
-                || ["[build-system]", "dependencies"].iter().any(|it| project.contains(it))
-            {
-                let extras = ["test", "tests", "dev"].into_iter();
-                let mut extras = extras.filter(|extra| project.contains(&format!("\n{extra} = [")));
-                packages +=
-                    &extras.next().map_or(" -e .".to_owned(), |it| format!(" -e '.[{it}]'"));
-            }
-            let pytest = if needs_pytest { " pytest" } else { "" };
-            let setup = format!("python3 -m venv .venv && .venv/bin/pip install{packages}{pytest}");
-            match packages.is_empty() {
-                true => ("python3".to_owned(), None),
-                false => (".venv/bin/python".to_owned(), Some(setup)),
-            }
-        };
-        Ok(Some(Toolchain { setup, ..Toolchain::new("Python", format!("{python} {runner}")) }))
-    }
-
-    /// A few test files, which show the runner.
-    fn python_tests(&self) -> Result<Vec<String>> {
-        let mut found = Vec::new();
-        for folder in ["tests/", "test/", ""] {
-            for entry in files::if_present(fs::read_dir(self.0.join(folder)))?.into_iter().flatten()
-            {
-                let name = entry?.file_name().to_string_lossy().into_owned();
-                if name.starts_with("test_") && name.ends_with(".py") || name.ends_with("_test.py")
-                {
-                    found.push(format!("{folder}{name}"));
-                }
-            }
-        }
-        found.sort();
-        found.truncate(20);
-        Ok(found)
-    }
-
-    fn go(&self) -> Option<Toolchain> {
-        self.has("go.mod").then(|| Toolchain::new("Go", "go test ./..."))
-    }
-
-    fn java(&self) -> Option<Toolchain> {
-        let tool = |wrapper: &str, plain: &str| match self.has(wrapper) {
-            true => format!("./{wrapper}"),
-            false => plain.to_owned(),
-        };
-        let gradle = ["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"];
-        let test = if self.has("pom.xml") {
-            format!("{} test --batch-mode", tool("mvnw", "mvn"))
-        } else if gradle.iter().any(|name| self.has(name)) {
-            format!("{} test --no-daemon", tool("gradlew", "gradle"))
-        } else {
-            return None;
-        };
-        Some(Toolchain::new("Java", test))
-    }
-
-    fn make(&self) -> Result<Option<Toolchain>> {
-        let name = ["GNUmakefile", "makefile", "Makefile"].into_iter().find(|name| self.has(name));
-        let rules = self.text(name.unwrap_or("Makefile"))?;
-        let rules = rules.lines().filter(|line| !line.starts_with(['\t', '#']));
-        let targets: Vec<&str> = rules
-            .filter_map(|line| line.split_once(':'))
-            .filter(|(targets, rest)| !targets.contains('=') && !rest.starts_with('='))
-            .flat_map(|(targets, _)| targets.split_whitespace())
-            .collect();
-        let target = ["test", "check", "tests"].into_iter().find(|name| targets.contains(name));
-        Ok(target.map(|target| Toolchain::new("Make", format!("make {target}"))))
-    }
-
-    fn script(&self) -> Result<Option<Toolchain>> {
-        let names = ["test.sh", "run_tests.sh", "run-tests.sh", "scripts/test.sh"];
-        let Some(name) = names.into_iter().find(|name| self.has(name)) else { return Ok(None) };
-        let is_bash = self.text(name)?.lines().next().is_some_and(|line| line.contains("bash"));
-        Ok(Some(Toolchain::new("Shell", format!("{} {name}", if is_bash { "bash" } else { "sh" }))))
+fn inside(folder: &str, found: Found) -> Found {
+    let there = |command: String| format!("(cd {} && {command})", text::shell_word(folder));
+    Found {
+        setup: found.setup.map(there),
+        test: found.test.map(there),
+        checks: found.checks.into_iter().map(there).collect(),
+        ..found
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::project::init::rules::SIZE_LIMIT;
 
     const JEST: (&str, &str) =
         ("package.json", r#"{"scripts": {"test": "jest"}, "devDependencies": {}}"#);
 
-    #[track_caller]
-    fn finds(project: &[(&str, &str)], test: &str, setup: &str) {
+    fn detect_in(project: &[(&str, &str)]) -> Toolchain {
         let folder = tempfile::tempdir().unwrap();
         for (path, text) in project {
-            files::replace(&folder.path().join(path), text.as_bytes()).unwrap();
+            files::replace_derived(&folder.path().join(path), text.as_bytes()).unwrap();
         }
-        let found = detect(folder.path()).unwrap();
+        detect(folder.path()).unwrap()
+    }
+
+    #[track_caller]
+    fn finds(project: &[(&str, &str)], test: &str, setup: &str) {
+        let found = detect_in(project);
         assert_eq!(
             [found.test.unwrap_or_default(), found.setup.unwrap_or_default()],
             [test, setup]
         );
+    }
+
+    #[test]
+    fn the_less_common_toolchains_are_known_too() {
+        let bundle = "bundle config set --local path vendor/bundle && bundle install";
+        finds(&[("Gemfile", ""), ("spec/a/a_spec.rb", "")], "bundle exec rspec", bundle);
+        finds(
+            &[("Gemfile", ""), ("Rakefile", ""), ("test/a.rb", "")],
+            "bundle exec rake test",
+            bundle,
+        );
+        let composer = "composer install --no-interaction";
+        finds(&[("composer.json", "{}"), ("phpunit.xml.dist", "")], "vendor/bin/phpunit", composer);
+        finds(&[("Shop.sln", ""), ("Shop/Shop.csproj", "")], "dotnet test", "");
+        finds(&[("Package.swift", "")], "swift test", "");
+        finds(&[("mix.exs", "")], "mix test", "mix deps.get");
+        finds(&[("deno.jsonc", "// a\n{\"tasks\": {\"test\": \"a\"}}")], "deno task test", "");
+        finds(&[("deno.json", "{}"), ("a_test.ts", "")], "deno test --allow-all", "");
+        finds(&[("go.work", ""), ("a/go.mod", "")], "go test $(go list -m -f '{{.Path}}/...')", "");
+        finds(&[("justfile", "test := 'a'\n@check *args:\n")], "just check", "");
+        finds(
+            &[("CMakeLists.txt", "include(CTest)"), (".gitignore", "/build/\r\n")],
+            "cmake -S . -B build && cmake --build build && ctest --test-dir build --output-on-failure",
+            "",
+        );
+    }
+
+    #[test]
+    fn a_language_without_tests_adds_no_test_run() {
+        let docs = ("requirements.txt", "mkdocs\n");
+        finds(&[("go.mod", ""), docs, ("Gemfile", "gem 'jekyll'")], "go test ./...", "");
+        finds(&[("Cargo.toml", ""), ("pyproject.toml", "[tool.ruff]\n")], "cargo test", "");
+        finds(&[("Makefile", "test:\n"), docs], "make test", "");
+    }
+
+    #[test]
+    fn projects_side_by_side_are_each_tested_in_their_folder() {
+        let mut project = vec![("frontend/package.json", JEST.1), ("services/my api/go.mod", "")];
+        project.push(("examples/Cargo.toml", ""));
+        let install = "(cd frontend && npm install --no-package-lock)";
+        finds(
+            &project,
+            "(cd frontend && npm test) && (cd 'services/my api' && go test ./...)",
+            install,
+        );
+        project.push(("Makefile", "test:\n"));
+        finds(&project, "make test", install);
+        project.push(("go.mod", ""));
+        finds(&project, "go test ./... && (cd frontend && npm test)", install);
+    }
+
+    #[test]
+    fn pythons_test_dependencies_are_installed_however_they_are_declared() {
+        let pip = |text: &str| {
+            detect_in(&[("pyproject.toml", text), ("tests/test_a.py", "")]).setup.unwrap()
+        };
+        for text in [
+            "[project.optional-dependencies]\ntest=['a']",
+            "[project]\noptional-dependencies.test = ['a']",
+            "[project]\noptional-dependencies = {\"test\" = ['a']}",
+        ] {
+            assert!(pip(text).ends_with("pip install -e '.[test]' pytest"), "{}", pip(text));
+        }
+        assert_eq!(
+            pip("[project]\ndependencies = []\n[dependency-groups]\ntest = ['a']"),
+            "python3 -m venv .venv && .venv/bin/pip install --upgrade pip && \
+             .venv/bin/pip install -e . --group test pytest"
+        );
+        let uv = [("pyproject.toml", "dependency-groups.test = ['pytest']"), ("uv.lock", "")];
+        finds(&uv, "uv run python -m pytest", "uv sync --locked --all-extras --group test");
+    }
+
+    #[test]
+    fn the_checks_are_those_that_the_project_already_runs() {
+        let checks = |project: &[(&str, &str)]| detect_in(project).checks;
+        let ci = |text| (".github/workflows/ci.yml", text);
+        let package =
+            r#"{"scripts": {"test": "a", "lint": "eslint .", "type-check": "tsc", "format": "b"}}"#;
+        assert_eq!(checks(&[("package.json", package)]), ["npm run lint", "npm run type-check"]);
+        let fixes = package.replace("eslint .", "eslint --fix .");
+        assert_eq!(checks(&[("package.json", &fixes), ("yarn.lock", "")]), ["yarn run type-check"]);
+        let steps =
+            ci("- run: cargo fmt --all -- --check\r\n- run: cargo clippy -- -D warnings\r\n");
+        assert_eq!(
+            checks(&[("Cargo.toml", ""), steps]),
+            ["cargo fmt --all -- --check", "cargo clippy -- -D warnings"]
+        );
+        assert_eq!(
+            checks(&[("Cargo.toml", ""), ci("run: cargo clippy ${{ matrix.flags }}")]),
+            [""; 0]
+        );
+        let python =
+            [("pyproject.toml", "[tool.ruff]"), ("test_a.py", ""), ci("run: mypy --strict src\n")];
+        assert_eq!(
+            checks(&python),
+            [".venv/bin/python -m ruff check .", ".venv/bin/python -m mypy --strict src"]
+        );
+        assert!(detect_in(&python).setup.unwrap().ends_with("install ruff mypy pytest"));
+        assert_eq!(checks(&[python[0], python[1], ("uv.lock", "")]), [""; 0]);
     }
 
     #[test]
@@ -272,7 +247,7 @@ mod tests {
         finds(&[JEST], "npm test", "npm install --no-package-lock");
         finds(&[JEST, ("pnpm-lock.yaml", "")], "pnpm test", "pnpm install --frozen-lockfile");
         finds(&[JEST, ("bun.lock", "")], "bun run test", "bun install --frozen-lockfile");
-        let uv = [("pyproject.toml", "pytest"), ("uv.lock", "")];
+        let uv = [("pyproject.toml", "# pytest"), ("uv.lock", "")];
         finds(&uv, "uv run python -m pytest", "uv sync --locked --all-extras");
     }
 

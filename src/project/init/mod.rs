@@ -7,6 +7,7 @@ mod detect;
 pub mod hooks;
 pub mod missions;
 pub mod record;
+mod rules;
 mod scaffold;
 
 pub use detect::Toolchain;
@@ -19,7 +20,7 @@ use anyhow::{Context, Result, bail};
 use serde::Serialize;
 use serde_json::json;
 
-use self::detect::detect;
+use self::detect::{detect, uses_prettier};
 use self::record::Record;
 use crate::config::agents::Roster;
 use crate::config::policy::{self, ForgeKind, Policy};
@@ -32,7 +33,7 @@ use crate::git::Repo;
 use crate::ids::Role;
 use crate::role::cast::{self, ReviewMode, Standing, Wanted};
 use crate::templates::{self, Templates};
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, explain_inner_project, list_inner_projects};
 use crate::{backlog, text};
 
 pub const WORKFLOW: &str = ".github/workflows/roll.yml";
@@ -42,6 +43,8 @@ pub const PROJECT_MARKS: [&str; 2] = ["<!-- roll:project:begin -->", "<!-- roll:
 #[derive(Default)]
 pub struct Wishes {
     pub test: Option<String>,
+    /// Leave the lint and type checks out of the test command.
+    pub no_lint: bool,
     pub scaffold: Option<Scaffold>,
     pub github_workflow: bool,
 }
@@ -95,7 +98,7 @@ pub fn survey(folder: &Path, home: &Path, wishes: &Wishes) -> Result<Survey> {
     let policy = Policy::load(root)?;
     let scaffold = wishes.scaffold.or(is_empty(root)?.then_some(Scaffold::Shell));
     let mut survey = Survey {
-        toolchain: choose_toolchain(root, &policy, scaffold, wishes.test.as_deref())?,
+        toolchain: choose_toolchain(root, &policy, scaffold, wishes)?,
         base: workspace.as_ref().map(Base::find).transpose()?.map(|base| base.branch),
         notes: policy.warnings.clone(),
         ..Survey::blank(root)
@@ -108,6 +111,9 @@ pub fn survey(folder: &Path, home: &Path, wishes: &Wishes) -> Result<Survey> {
     survey.plan_policy(&policy, settings)?;
     survey.create(backlog::FILE, backlog::EMPTY_BACKLOG.to_owned());
     survey.plan_agents_file()?;
+    survey.plan_prettier()?;
+    let inner = list_inner_projects(root);
+    survey.notes.extend(inner.iter().map(|inner| explain_inner_project(root, inner)));
     if wishes.github_workflow {
         survey.plan_workflow(&policy, settings)?;
     }
@@ -130,9 +136,9 @@ fn choose_toolchain(
     root: &Path,
     policy: &Policy,
     scaffold: Option<Scaffold>,
-    wished: Option<&str>,
+    wishes: &Wishes,
 ) -> Result<Toolchain> {
-    let wished = wished.map(str::trim);
+    let wished = wishes.test.as_deref().map(str::trim);
     match (wished, policy.test.as_deref()) {
         (Some(""), _) => {
             bail!(refuse("the test command is empty", "write it as in `--test 'make check'`"))
@@ -150,7 +156,10 @@ fn choose_toolchain(
         found => found?,
     };
     let setup = policy.setup.clone().or(found.setup.filter(|_| policy.test.is_none()));
-    Ok(Toolchain { name: found.name, test: named.or(found.test), setup })
+    let is_open = named.is_none() && found.test.is_some() && !wishes.no_lint;
+    let checks = if is_open { found.checks } else { Vec::new() };
+    let test = found.test.map(|test| [&[test], &checks[..]].concat().join(" && "));
+    Ok(Toolchain { name: found.name, test: named.or(test), setup, checks })
 }
 
 /// What a policy has to say about the forge, because the defaults would stop the first card.
@@ -322,6 +331,20 @@ impl Survey {
                 .push(format!("{name} links to a file outside the project, so it is left alone"));
         } else if !old.text.contains(PROJECT_MARKS[0]) {
             self.append(name, &old.text, block);
+        }
+        Ok(())
+    }
+
+    /// Roll adds rows to the backlog without aligning them, which Prettier would reject.
+    fn plan_prettier(&mut self) -> Result<()> {
+        const FILE: &str = ".prettierignore";
+        if !uses_prettier(&self.root)? || self.root.join(FILE).is_symlink() {
+            return Ok(());
+        }
+        match files::load_text(&self.root.join(FILE), MIB)? {
+            None => self.create(FILE, ".roll/\n".to_owned()),
+            Some(old) if !old.text.contains(".roll") => self.append(FILE, &old.text, ".roll/\n"),
+            Some(_) => {}
         }
         Ok(())
     }

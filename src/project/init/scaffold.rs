@@ -27,7 +27,7 @@ impl Scaffold {
             Self::Python => ("Python", "python3 -m unittest discover"),
             Self::Go => ("Go", "go test ./..."),
         };
-        Toolchain { name: name.to_owned(), test: Some(test.to_owned()), setup: None }
+        Toolchain { name: name.to_owned(), test: Some(test.to_owned()), ..Toolchain::default() }
     }
 
     /// Each file's path and text, for a project in the folder `root`.
