@@ -94,6 +94,7 @@ impl Engine {
         let mut warnings: Vec<String> =
             roster.warnings().iter().chain(prices.warnings()).cloned().collect();
         warnings.extend(backlog.problems().iter().take(10).map(ToString::to_string));
+        warnings.extend(slots.warn_of_foreign_files());
         warnings.extend(crate::role::check_loop(&workspace)?);
         warnings.extend(forge.warn_of_unpushed()?);
         warnings.extend(match slots.confinement() {

@@ -42,7 +42,7 @@ pub struct Worktree {
 impl Worktree {
     /// Opens the worktree at `dir`. The caller holds a lock on it.
     pub fn find(repo: &Arc<Repo>, dir: &Path) -> Result<Option<Self>> {
-        let Some(git_dir) = find_git_dir(repo, dir)?.filter(|_| dir.is_dir()) else {
+        let Some(git_dir) = find_git_dir(&repo.common, dir)?.filter(|_| dir.is_dir()) else {
             return Ok(None);
         };
         // Git keeps this file while it is still making the worktree.
@@ -82,7 +82,41 @@ impl Worktree {
         files::remove(dir)?;
         files::remove(&dir.with_extension("git"))?;
         let _turn = repo.take_turn()?;
-        find_git_dir(repo, dir)?.map_or(Ok(()), |git_dir| files::remove(&git_dir))
+        find_git_dir(&repo.common, dir)?.map_or(Ok(()), |git_dir| files::remove(&git_dir))
+    }
+
+    /// The folders of the repository's linked worktrees, the owner's too.
+    pub fn list(repo: &Repo) -> Result<Vec<PathBuf>> {
+        Ok(list_linked(&repo.common)?.into_iter().map(|(_, dir)| dir).collect())
+    }
+
+    /// Whether the worktree at `dir` leads back to a repository other than `repo` that lists it.
+    pub fn belongs_to_another(repo: &Repo, dir: &Path) -> Result<bool> {
+        let pointer = load_line(&dir.join(".git"))?.unwrap_or_default();
+        // While a child has it, or had it when Roll was killed, it leads to a scratch directory.
+        let objects = load_line(&dir.with_extension("git").join("objects/info/alternates"))?;
+        let by_pointer = Path::new(pointer.trim_start_matches("gitdir: ")).ancestors().nth(2);
+        for common in
+            by_pointer.into_iter().chain(objects.as_ref().and_then(|it| Path::new(it).parent()))
+        {
+            // The old path may have become a link to the new one.
+            let is_other = common.canonicalize().is_ok_and(|real| real != repo.common);
+            if is_other && find_git_dir(common, dir)?.is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Moves a worktree's folder, and tells git.
+    pub fn relocate(repo: &Repo, from: &Path, to: &Path) -> Result<()> {
+        let _turn = repo.take_turn()?;
+        let git_dir = find_git_dir(&repo.common, from)?.context("git does not list it")?;
+        fs::rename(from, to)?;
+        files::replace(
+            &git_dir.join("gitdir"),
+            &[to.as_os_str().as_encoded_bytes(), b"/.git\n"].concat(),
+        )
     }
 
     pub fn dir(&self) -> &Path {
@@ -107,18 +141,19 @@ impl Worktree {
 }
 
 /// Finds the git directory from the owner's side, because a child can rewrite the slot's `.git`.
-fn find_git_dir(repo: &Repo, dir: &Path) -> Result<Option<PathBuf>> {
-    for entry in
-        files::if_present(fs::read_dir(repo.common.join("worktrees")))?.into_iter().flatten()
-    {
+fn find_git_dir(common: &Path, dir: &Path) -> Result<Option<PathBuf>> {
+    Ok(list_linked(common)?.into_iter().find(|(_, it)| it == dir).map(|(git_dir, _)| git_dir))
+}
+
+/// Each linked worktree's git directory and folder.
+fn list_linked(common: &Path) -> Result<Vec<(PathBuf, PathBuf)>> {
+    let mut linked = Vec::new();
+    for entry in files::if_present(fs::read_dir(common.join("worktrees")))?.into_iter().flatten() {
         let git_dir = entry?.path();
-        if load_line(&git_dir.join("gitdir"))?
-            .is_some_and(|back| Path::new(&back) == dir.join(".git"))
-        {
-            return Ok(Some(git_dir));
-        }
+        let back = load_line(&git_dir.join("gitdir"))?;
+        linked.extend(back.and_then(|back| Some((git_dir, Path::new(&back).parent()?.to_owned()))));
     }
-    Ok(None)
+    Ok(linked)
 }
 
 /// The option that makes git pass over exactly this path.

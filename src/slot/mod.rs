@@ -3,7 +3,9 @@
 //! A slot is reset between uses and keeps its ignored files, so builds stay warm. Builders, gates
 //! and readers never share a slot, and builders and gates never share a cache.
 
+mod foreign;
 mod hosts;
+mod moved;
 mod pool;
 mod prepare;
 mod shared;
@@ -120,6 +122,10 @@ impl Slot {
     /// Sets the files to a commit's or a tree's. Children see `head` as their `HEAD`, and any
     /// difference from it as staged.
     pub fn check_out(&mut self, revision: &Oid, head: &Oid) -> Result<()> {
+        self.despite_foreign_files(|slot| slot.set_files(revision, head))
+    }
+
+    fn set_files(&mut self, revision: &Oid, head: &Oid) -> Result<()> {
         self.view = None;
         self.end_errand()?;
         if self.purpose == Purpose::Gate {
@@ -205,6 +211,7 @@ impl Slot {
         let (_, head) = self.view.as_ref().context("the slot holds nothing yet")?;
         let shared = &self.shared;
         let mut env = vec![("PORT".to_owned(), self.port().to_string().into())];
+        env.push(("COMPOSE_PROJECT_NAME".to_owned(), self.compose_project().into()));
         if self.purpose == Purpose::Gate {
             // Python trusts bytecode whose source has the same size and the same second, and a gate
             // changes trees faster than that.

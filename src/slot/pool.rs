@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use parking_lot::Mutex;
 
 use super::shared::Shared;
-use super::{Notes, Slot};
+use super::{Notes, Slot, foreign};
 use crate::error::refuse;
 use crate::files;
 use crate::git::{NewFiles, Worktree, names};
@@ -52,7 +52,7 @@ impl Purpose {
 }
 
 pub struct Slots {
-    shared: Arc<Shared>,
+    pub(super) shared: Arc<Shared>,
     /// Locked by this process, and not in use.
     idle: Mutex<Vec<Slot>>,
 }
@@ -79,6 +79,7 @@ impl Slots {
                 })?;
             }
         }
+        slots.follow_repository()?;
         Ok(slots)
     }
 
@@ -266,9 +267,7 @@ impl Slots {
     }
 
     fn load_notes(&self, name: &str) -> Result<Notes> {
-        let notes = files::if_present(fs::read(self.dir_of(name).with_extension("json")))?;
-        // Without its notes a slot is only colder: `setup` runs again.
-        Ok(notes.and_then(|notes| serde_json::from_slice(&notes).ok()).unwrap_or_default())
+        load_notes(&self.dir_of(name))
     }
 
     pub(super) fn lock(&self, name: &str) -> Result<Option<File>> {
@@ -280,16 +279,29 @@ impl Slots {
     }
 
     fn erase(&self, name: &str) -> Result<()> {
-        files::remove(&self.dir_of(name).with_extension("json"))?;
-        Worktree::remove(&self.shared.workspace.repo, &self.dir_of(name))
+        self.erase_at(&self.dir_of(name))
     }
 
-    fn dir_of(&self, name: &str) -> PathBuf {
+    pub(super) fn erase_at(&self, dir: &Path) -> Result<()> {
+        files::remove(&dir.with_extension("json"))?;
+        let remove = || Worktree::remove(&self.shared.workspace.repo, dir);
+        remove().or_else(
+            |error| if foreign::evict(dir, self.folder())? { remove() } else { Err(error) },
+        )
+    }
+
+    pub(super) fn dir_of(&self, name: &str) -> PathBuf {
         self.shared.folder.join("slots").join(name)
     }
 }
 
 impl Slot {
+    /// Its name for Docker Compose, which would otherwise take the folder's: every project's
+    /// `gate-1` would share containers and volumes.
+    pub(super) fn compose_project(&self) -> String {
+        format!("roll-{}-{}", self.shared.workspace.slug(), self.name).to_lowercase()
+    }
+
     /// Saves work that no cycle came back for, as when the ledger was lost.
     pub(super) fn rescue(&mut self) -> Result<Option<(CardId, String)>> {
         let Some((card, base)) = self.notes.unsaved.clone() else { return Ok(None) };
@@ -317,6 +329,12 @@ impl Slot {
         self.end_work()?;
         Ok(place.map(|place| (card, place)))
     }
+}
+
+pub(super) fn load_notes(slot: &Path) -> Result<Notes> {
+    let notes = files::if_present(fs::read(slot.with_extension("json")))?;
+    // Without its notes a slot is only colder: `setup` runs again.
+    Ok(notes.and_then(|notes| serde_json::from_slice(&notes).ok()).unwrap_or_default())
 }
 
 fn keep_whole(shared: &Shared, dir: &Path) -> Result<PathBuf> {
