@@ -255,3 +255,23 @@ fn killed_at_any_point_it_releases_once() {
     let made = kill_at_every_point(&world, &hub.repo, || drop(hub.repo.push("main", "Work", &[])));
     assert_eq!(hub.pulls().len(), made + 1);
 }
+
+#[test]
+fn a_version_that_is_stated_elsewhere_is_changed_or_named() {
+    let world = World::with_card("US-001");
+    let files = [
+        ("setup.py", "setup(version='1.2.3')\n"),
+        ("shop/__init__.py", "__version__ = '1.2.3'\n"),
+        ("lib/version.rb", "module Shop\n  VERSION = '1.2.3'\nend\n"),
+        ("notes.txt", "needs version 1.2.30, or x 1.2.3\n"),
+    ];
+    world.repo.commit("Package", &files);
+    world.repo.git(["tag", "v1.2.3"]);
+    world.go().ok();
+
+    let said = release(&world).ok().says("lib/version.rb:2: this states the version 1.2.3").text();
+
+    assert_eq!(said.matches("warning").count(), 1, "{said}");
+    assert_eq!(world.landed("setup.py").unwrap(), "setup(version='1.3.0')");
+    assert_eq!(world.landed("shop/__init__.py").unwrap(), "__version__ = '1.3.0'");
+}

@@ -58,7 +58,7 @@ fn draw(workspace: &Workspace, ledger: &Ledger, subject: &Subject) -> Result<Dra
         (None, Some(brief)) => {
             let folder = backlog::card_folder(workspace.root(), &brief.epic, &brief.id);
             match view::draw_old(&workspace.templates, &folder, &brief)? {
-                Some(old) => Page::Claimed(brief, old),
+                Some(old) => workspace.ignore_generated().map(|()| Page::Claimed(brief, old))?,
                 None => Page::None(Some(brief)),
             }
         }
@@ -196,6 +196,7 @@ pub fn index(workspace: &Workspace, as_json: bool) -> Result<PathBuf> {
         listed.extend(as_json.then(|| drawn.json(subject)));
     }
     let path = workspace.root().join(INDEX);
+    workspace.ignore_generated()?;
     view::draw_index(&workspace.templates, &path, &entries)?;
     if as_json {
         print::json(&json!({ "page": path.to_string_lossy(), "cards": listed }))?;

@@ -76,6 +76,19 @@ fn init_looks_first_and_then_only_adds() {
 }
 
 #[test]
+fn the_gate_gets_the_projects_own_checks_and_prettier_leaves_the_backlog_alone() {
+    let world = fresh();
+    let package = r#"{"scripts": {"test": "node --test", "lint": "prettier --check ."}}"#;
+    world.repo.commit("Package", &[("package.json", package), (".prettierignore", "dist\n")]);
+    assert_eq!(world.json(["init", "--no-lint"])["toolchain"]["test"], "npm test");
+
+    world.roll(["init", "--yes"]).ok().says("--no-lint");
+
+    assert!(world.repo.read(".roll/policy.yaml").contains("\ntest: npm test && npm run lint\n"));
+    assert_eq!(world.repo.read(".prettierignore"), "dist\n\n.roll/\n");
+}
+
+#[test]
 fn an_older_policy_gets_a_test_command_and_keeps_its_lines() {
     let world = fresh();
     world.repo.write(".roll/policy.yaml", "# Mine\njobs: 2");
