@@ -67,6 +67,13 @@ pub fn check_in(line: &str) -> Option<(Check, &str)> {
     })
 }
 
+/// Whether a line that is not read as a part of the criteria was meant as a check.
+pub fn looks_like_check(line: &str) -> bool {
+    // A bare `Verify:` heads a paragraph.
+    check_in(line).is_some_and(|(_, value)| !value.is_empty() || !line.contains(char::is_uppercase))
+        || markdown::has_box(line) && has_inline_check(line)
+}
+
 /// Whether the line is the heading, the bold line or the label above a list of criteria.
 pub fn opens_criteria(line: &str) -> bool {
     let line = line.trim();
@@ -197,7 +204,8 @@ impl Reader {
         let text = line.text.trim();
         let item = markdown::item(text);
         let heading = markdown::heading(text).filter(|_| line.indent() < 2 || !is_nested);
-        let underlined = next.filter(|_| item.is_none() && !is_nested).and_then(underline);
+        let is_prose = item.is_none() && !is_nested && !Term::Step.starts(text);
+        let underlined = next.filter(|_| is_prose).and_then(underline);
         let heading = heading.or(underlined.map(|level| (level, text)));
         if is_nested && heading.is_none() {
             return self.extend(text);

@@ -37,7 +37,7 @@ impl<'a> Front<'a> {
         let Some(first) = first.filter(|line| line.text.trim() == "---") else {
             return Ok(Self::default());
         };
-        let (mut fields, mut margin) = (Vec::<Field>::new(), None);
+        let (mut fields, mut margin) = (Vec::<Field>::new(), None::<usize>);
         while let Some(line) = lines.next_raw() {
             let is_outermost = margin.is_none_or(|margin| line.indent() <= margin);
             if is_outermost && matches!(line.text.trim(), "---" | "...") {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::criteria::{self, check_in, opens_criteria};
+use super::criteria::{self, check_in, looks_like_check, opens_criteria};
 use super::front::{self, Field, Front};
 use super::markdown::{self, Kind, Line, Lines, letters};
 use super::{Problem, quote};
@@ -69,11 +69,12 @@ impl<'a> Spec<'a> {
                 markdown::has_box(line) || opens_criteria(line) || check_in(line).is_some()
             };
             let mut hidden = text.split(markdown::line_ending(text)).skip(unclosed.line);
-            if hidden.any(binds) { &mut spec.faults } else { &mut spec.doubts }.push(unclosed);
+            let problems = if hidden.any(binds) { &mut spec.faults } else { &mut spec.doubts };
+            problems.push(unclosed);
         }
         let mut head = Lines::new(&text[..spec.front.end]);
         let head: Vec<_> = std::iter::from_fn(|| head.next_raw()).collect();
-        let checks = head.iter().filter(|line| check_in(line.text).is_some());
+        let checks = head.iter().filter(|line| looks_like_check(line.text));
         spec.faults.extend(checks.map(|line| criteria::misplaced(line.number)));
         spec.read_keys();
         head.iter().chain(&lines[first..end]).for_each(|line| spec.read_stray_setting(line));
@@ -195,9 +196,9 @@ impl Part {
         let end = first + owners[first..].iter().take_while(|owner| is_own(owner)).count();
         let outside = (0..first).chain(end..lines.len());
         let unread = outside.filter(|&at| owners[at].is_none() || is_own(&owners[at]));
-        let checks = unread.map(|at| &lines[at]).filter(|line| {
-            line.kind == Kind::Text && check_in(line.text).is_some_and(|(_, it)| !it.is_empty())
-        });
+        let checks = unread
+            .map(|at| &lines[at])
+            .filter(|line| line.kind == Kind::Text && looks_like_check(line.text));
         Self { first, end, faults: checks.map(|line| criteria::misplaced(line.number)).collect() }
     }
 }

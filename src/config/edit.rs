@@ -9,7 +9,7 @@ mod tests;
 use std::ops::Range;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_yaml::{Mapping, Value};
 
 use self::layout::{Entry, Layout, Part, Shape};

@@ -8,10 +8,9 @@ mod tests;
 mod typed;
 mod values;
 
-pub use self::typed::split_list;
 pub use settings::{MOST_STRIKES, SETTINGS, Setting};
 pub use sources::Sources;
-pub use typed::Key;
+pub use typed::{Key, split_list};
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;

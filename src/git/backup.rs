@@ -36,7 +36,7 @@ impl Backup {
         files::remove(&home)?;
         files::create_folder(&home)?;
         let folder = tempfile::tempdir_in(home)?;
-        let keep = |(number, path): (usize, PathBuf)| {
+        let keep = |(number, path): (usize, PathBuf)| -> std::io::Result<Kept> {
             let kept =
                 Kept { stamp: stamp(&path)?, copy: folder.path().join(number.to_string()), path };
             if kept.stamp.is_some() && fs::hard_link(&kept.path, &kept.copy).is_err() {
@@ -46,7 +46,7 @@ impl Backup {
             Ok(kept)
         };
         let paths = changes.iter().map(|change| checkout.join(&change.path));
-        let kept = (1..).zip(paths).map(keep).collect::<std::io::Result<_>>();
+        let kept = (1..).zip(paths).map(keep).collect::<std::io::Result<Vec<_>>>();
         let (files, index) = (kept?, keep((0, git_dir.join("index")))?);
         Ok(Self { index, files, _folder: folder })
     }

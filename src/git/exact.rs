@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -52,9 +51,9 @@ impl Worktree {
         let staged =
             git.args(["diff-index", "--cached", "-z", self.held_tree()?.as_str()]).output()?;
         // A child may have ruined its index, which only loses these marks.
-        for [row, name] in fields(&staged.stdout).collect::<Vec<_>>().as_chunks().0 {
+        for [row, name] in fields(&staged.stdout).collect::<Vec<_>>().as_chunks::<2>().0 {
             let path = self.dir.join(path_from(name));
-            let is_marked = !row.starts_with(b":100755") && row.get(8..14) == Some(b"100755");
+            let is_marked = !row.starts_with(b":100755") && row.get(8..14) == Some(&b"100755"[..]);
             let is_inside = files::resolve(&path).is_some_and(|real| real == path);
             if let Some(found) =
                 path.metadata().ok().filter(|it| is_marked && is_inside && it.is_file())
@@ -75,22 +74,19 @@ impl Worktree {
         base: &Oid,
         new: &BTreeSet<PathBuf>,
     ) -> Result<BTreeSet<PathBuf>> {
-        let links: Vec<_> = new.iter().filter(|path| self.dir.join(path).is_symlink()).collect();
+        let links = new.iter().filter(|path| self.dir.join(path).is_symlink());
+        let links: BTreeSet<PathBuf> = links.cloned().collect();
         if links.is_empty() {
-            return Ok(BTreeSet::new());
+            return Ok(links);
         }
-        let as_folder = |link: &Path| path_from(&[link.as_os_str().as_bytes(), b"/"].concat());
-        let as_folders = links.iter().map(|link| as_folder(link)).collect();
-        let ignored = self.list_ignored_in(self.write_ignore_rules(base)?.path(), &as_folders)?;
+        let rules = self.write_ignore_rules(base)?;
+        links.iter().try_for_each(|link| files::create_folder(&rules.path().join(link)))?;
+        let ignored = self.list_ignored_in(rules.path(), &links)?;
         let leads_out = |link: &Path| {
             let target = files::resolve(&self.dir.join(link));
             target.is_some_and(|target| target.is_dir() && !target.starts_with(&self.dir))
         };
-        Ok(links
-            .into_iter()
-            .filter(|link| ignored.contains(*link) || leads_out(link))
-            .cloned()
-            .collect())
+        Ok(links.into_iter().filter(|link| ignored.contains(link) || leads_out(link)).collect())
     }
 }
 

@@ -147,7 +147,7 @@ fn a_night_of_work_leaves_no_untracked_page() {
     world.sh("git add .roll; git commit -qm Plan").ok();
 
     world.go().exits(1);
-    world.roll(["attest", "--all"]).ok();
+    world.roll(["attest"]).ok();
 
     assert_eq!(world.repo.git(["status", "--porcelain", "-uall"]), " M .roll/backlog.md");
 }

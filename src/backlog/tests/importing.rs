@@ -182,7 +182,10 @@ fn bmads_statuses_and_epics_find_each_other() {
 fn the_statuses_that_were_taken_as_open_are_listed() {
     let text = "Title,Status\nA,Live\nB,To Do\nC,Done\nD,To Do\nE,\n";
     let intake = bring(&Project::empty(), "a", text, ImportOptions::default()).unwrap();
-    assert_eq!(Vec::from_iter(intake.open_statuses), [("Live".into(), 1), ("To Do".into(), 2)]);
+    assert_eq!(
+        Vec::from_iter(intake.open_statuses),
+        [("Live".to_owned(), 1), ("To Do".to_owned(), 2)]
+    );
 }
 
 #[test]

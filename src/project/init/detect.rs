@@ -208,7 +208,10 @@ mod tests {
             r#"{"scripts": {"test": "a", "lint": "eslint .", "type-check": "tsc", "format": "b"}}"#;
         assert_eq!(checks(&[("package.json", package)]), ["npm run lint", "npm run type-check"]);
         let fixes = package.replace("eslint .", "eslint --fix .");
-        assert_eq!(checks(&[("package.json", &fixes), ("yarn.lock", "")]), ["yarn run type-check"]);
+        assert_eq!(
+            checks(&[("package.json", fixes.as_str()), ("yarn.lock", "")]),
+            ["yarn run type-check"]
+        );
         let steps =
             ci("- run: cargo fmt --all -- --check\r\n- run: cargo clippy -- -D warnings\r\n");
         assert_eq!(

@@ -158,7 +158,7 @@ fn choose_toolchain(
     let setup = policy.setup.clone().or(found.setup.filter(|_| policy.test.is_none()));
     let is_open = named.is_none() && found.test.is_some() && !wishes.no_lint;
     let checks = if is_open { found.checks } else { Vec::new() };
-    let test = found.test.map(|test| [&[test], &checks[..]].concat().join(" && "));
+    let test = found.test.map(|test| checks.iter().fold(test, |all, next| all + " && " + next));
     Ok(Toolchain { name: found.name, test: named.or(test), setup, checks })
 }
 

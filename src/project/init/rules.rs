@@ -153,9 +153,9 @@ impl Reading<'_> {
     }
 
     fn chosen(&self, choices: &[Choice]) -> impl Iterator<Item = Result<String>> {
-        let text = |choice: &Choice| match self.meets(&choice.conditions)? {
-            Some(group) => Ok(Some(self.fill(&choice.text)?.replace("<1>", &group))),
-            None => Ok(None),
+        let text = move |choice: &Choice| -> Result<Option<String>> {
+            let Some(group) = self.meets(&choice.conditions)? else { return Ok(None) };
+            Ok(Some(self.fill(&choice.text)?.replace("<1>", &group)))
         };
         choices.iter().filter_map(move |choice| text(choice).transpose())
     }
