@@ -6,6 +6,7 @@ pub mod find;
 pub mod inspect;
 pub mod manifest;
 pub mod page;
+pub mod runners;
 pub mod store;
 pub mod verify;
 pub mod view;

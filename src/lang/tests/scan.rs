@@ -14,6 +14,7 @@ use crate::lang::pattern::Pattern;
 const ENGLISH: &[&str] = &[
     "src/crash.rs",
     "src/evidence/inspect/runners.rs",
+    "src/evidence/runners/",
     "src/evidence/view/highlight.rs",
     "src/evidence/view/samples.rs",
     "src/lang/",
