@@ -36,10 +36,13 @@ candidates:
   - {path: src/engine/trouble.rs, marker: fn check_breaker, classification: registered, rule_id: I5}
   - {path: src/engine/upkeep.rs, marker: fn shelve_work, classification: registered, rule_id: I3}
   - {path: src/engine/watchdog.rs, marker: fn check_for_leak, classification: registered, rule_id: I3}
-  - {path: src/process/child.rs, marker: fn inherited_env, classification: registered, rule_id: RL-CHILD-001}
+  - {path: src/process/environment.rs, marker: fn inherited, classification: registered, rule_id: RL-CHILD-001}
   - {path: src/process/child.rs, marker: fn reason_to_end, classification: registered, rule_id: I5}
   - {path: src/process/keeper.rs, marker: fn keep, classification: registered, rule_id: I4}
-  - {path: src/process/sandbox.rs, marker: fn confined, classification: registered, rule_id: I3}
+  - {path: src/process/sandbox/linux.rs, marker: fn confined, classification: registered, rule_id: I3}
+  - {path: src/process/sandbox/mod.rs, marker: struct Bounds, classification: out-of-scope, reason: It only describes what each system enforces.}
+  - {path: src/process/sandbox/seatbelt.rs, marker: fn confined, classification: registered, rule_id: I3}
+  - {path: src/process/stores.rs, marker: struct Stores, classification: registered, rule_id: I3}
   - {path: src/process/secrets.rs, marker: fn mask_bytes, classification: registered, rule_id: RL-TEXT-001}
   - {path: src/process/tree.rs, marker: fn end_orphans, classification: registered, rule_id: I4}
 

@@ -55,7 +55,9 @@ rules:
     enforcement:
       - {path: src/git/checkout.rs, marker: fn fast_forward}
       - {path: src/git/scratch.rs, marker: fn lend}
-      - {path: src/process/sandbox.rs, marker: fn confined}
+      - {path: src/process/sandbox/linux.rs, marker: fn confined}
+      - {path: src/process/sandbox/seatbelt.rs, marker: fn confined}
+      - {path: src/process/stores.rs, marker: struct Stores}
       - {path: src/engine/upkeep.rs, marker: fn shelve_work}
       - {path: src/engine/watchdog.rs, marker: fn check_for_leak}
     verification:
@@ -144,7 +146,7 @@ rules:
     severity: block
     enforcement:
       - {path: clippy.toml, marker: "std::process::Command::new"}
-      - {path: src/process/child.rs, marker: fn inherited_env}
+      - {path: src/process/environment.rs, marker: fn inherited}
     verification:
       - {path: tests/roll/github.rs, marker: the_token_reaches_no_child_no_output_and_no_page}
     docs:

@@ -33,6 +33,12 @@ pub fn shell_word(word: &str) -> String {
     }
 }
 
+/// The words of a shell command or a script, among which are the paths that it names.
+pub fn command_words(command: &str) -> impl Iterator<Item = &str> {
+    let is_gap = |c: char| c.is_whitespace() || "'\"`;&|()<>=,".contains(c);
+    command.split(is_gap).filter(|word| !word.is_empty())
+}
+
 pub fn shell_quoted(word: &str) -> String {
     format!("'{}'", word.replace('\'', r"'\''"))
 }

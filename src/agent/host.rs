@@ -21,6 +21,11 @@ impl Host {
         self.0.get(&OsString::from(variable)).map(PathBuf::from).filter(|path| path.is_absolute())
     }
 
+    pub(super) fn is_on(&self, switch: &str) -> bool {
+        let value = self.0.get(&OsString::from(switch));
+        value.is_some_and(|value| !["", "0", "false"].iter().any(|off| value == off))
+    }
+
     pub(super) fn in_home(&self, relative: &str) -> Option<PathBuf> {
         Some(self.folder("HOME")?.join(relative))
     }

@@ -19,6 +19,7 @@ mod adapter;
 mod fault;
 mod host;
 mod journal;
+mod logins;
 mod mask;
 mod reader;
 mod reset;
@@ -69,6 +70,8 @@ pub struct Agent {
     vendor: Option<String>,
     /// The folders that the CLI writes. The first has its sessions.
     state: Vec<PathBuf>,
+    /// The closed places that it reads, besides those.
+    logins: Vec<PathBuf>,
     mask: Mask,
     guard: Option<Guard>,
 }
@@ -156,7 +159,7 @@ impl Agent {
             Missing { why: text::one_line(&why), hint: hint.to_owned() }
         })?;
         let model = model.or(declared.models.first().map(String::as_str));
-        Ok(Self {
+        let agent = Self {
             name: declared.name.clone(),
             model: model.map(str::to_owned),
             adapter,
@@ -165,9 +168,11 @@ impl Agent {
             args: declared.args.clone(),
             vendor: vendor::of(roster, declared, model, adapter.vendor),
             state: (adapter.state)(host).into_iter().flatten().collect(),
+            logins: Vec::new(),
             mask: Mask::ALL,
             guard: None,
-        })
+        };
+        Ok(Self { logins: agent.find_logins(host), ..agent })
     }
 
     /// The same agent with only a role's tools, as far as its CLI can be told so.
@@ -185,6 +190,15 @@ impl Agent {
 
     pub fn program(&self) -> &Path {
         &self.program
+    }
+
+    /// Its program and the owner's arguments, some of which may name files.
+    pub fn words(&self) -> Vec<OsString> {
+        self.command().into_iter().chain(self.args.iter().map(OsString::from)).collect()
+    }
+
+    pub fn logins(&self) -> &[PathBuf] {
+        &self.logins
     }
 
     /// Who makes its model, when that is known.

@@ -123,6 +123,9 @@ pub enum Profile {
 pub struct Sandbox {
     pub off: bool,
     pub write: Vec<Placed<PathBuf>>,
+    pub read: Vec<Placed<PathBuf>>,
+    /// The secret-looking variables that tests and checks get.
+    pub env: Vec<String>,
 }
 
 #[derive(Clone, Debug)]

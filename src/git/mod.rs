@@ -16,6 +16,7 @@ mod refs;
 mod remote;
 mod reset;
 mod scratch;
+mod settings;
 mod snapshot;
 mod submodules;
 mod tags;
@@ -35,6 +36,7 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use anyhow::{Result, bail};
 use parking_lot::Mutex;
@@ -66,6 +68,7 @@ pub struct Repo {
     /// The git directory that all worktrees share.
     common: PathBuf,
     library: Option<Mutex<git2::Repository>>,
+    settings: OnceLock<settings::Settings>,
 }
 
 impl Repo {
@@ -94,6 +97,7 @@ impl Repo {
                 git_dir: library.path().canonicalize()?,
                 common: library.commondir().canonicalize()?,
                 library: Some(Mutex::new(library)),
+                settings: OnceLock::new(),
             }));
         }
         let question =
@@ -106,6 +110,7 @@ impl Repo {
                 git_dir: git_dir.clone(),
                 common: common.clone(),
                 library: git2::Repository::open(git_dir).ok().map(Mutex::new),
+                settings: OnceLock::new(),
             })),
             _ if answer.stderr.contains("not a git repository") => Ok(None),
             _ => Err(refuse(

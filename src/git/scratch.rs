@@ -44,7 +44,7 @@ impl Worktree {
         }
         let mut contents: Vec<(&str, Vec<u8>)> = vec![
             ("HEAD", format!("{head}\n").into()),
-            ("config", config(common, head).into()),
+            ("config", config(&self.repo.load_settings()?.for_children, head).into()),
             ("packed-refs", packed.into()),
             (
                 "objects/info/alternates",
@@ -89,12 +89,11 @@ impl Worktree {
     }
 }
 
-fn config(common: &Path, head: &Oid) -> String {
-    let owners = common.join("config").to_string_lossy().replace('\\', r"\\").replace('"', "\\\"");
+fn config(owners: &str, head: &Oid) -> String {
     let format = if head.as_str().len() == 64 { "sha256" } else { "sha1" };
     // The last section sends every push nowhere: only Roll publishes work.
     format!(
-        "[include]\npath = \"{owners}\"\n\
+        "{owners}\
          [core]\nrepositoryFormatVersion = 1\nbare = false\nfsmonitor = false\nsparseCheckout = false\n\
          [extensions]\nobjectFormat = {format}\n\
          [gc]\nauto = 0\n[maintenance]\nauto = false\n\

@@ -128,6 +128,16 @@ impl Worktree {
         &self.scratch
     }
 
+    /// Those of `words` that are in a tracked file, other than documents and CI's settings.
+    pub fn find_words_in_code(&self, words: &[String]) -> Result<Vec<String>> {
+        let grep =
+            self.git().args(["grep", "--cached", "--no-color", "-I", "-h", "-o", "-w", "-F"]);
+        let grep = grep.args(words.iter().flat_map(|word| ["-e", word]));
+        let found = grep.args(["--", ":!*.md", ":!.github"]).keep(64 * 1024).output()?.text();
+        let is_found = |word: &&String| found.lines().any(|line| line.ends_with(word.as_str()));
+        Ok(words.iter().filter(is_found).cloned().collect())
+    }
+
     pub(super) fn git(&self) -> Tool {
         let git = git_in(&self.dir).args(WHOLE_INDEX);
         let git = git.args(["-c", &format!("core.fileMode={}", self.has_modes)]);

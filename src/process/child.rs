@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, io};
@@ -14,36 +14,22 @@ use tempfile::TempDir;
 use super::keeper::{self, Orders};
 use super::log::{self, Log};
 use super::pump::Pump;
-use super::{Secrets, Stop, own_program, tree};
+use super::{Bounds, Secrets, Stop, environment, own_program, tree};
 use crate::crash;
-
-const FORGE_TOKENS: [&str; 5] =
-    ["GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITEA_TOKEN"];
-
-/// Variables that would lead a child out of its slot.
-const SIGNPOSTS: [&str; 9] = [
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_COMMON_DIR",
-    "GIT_OBJECT_DIRECTORY",
-    "CARGO_TARGET_DIR",
-    "OLDPWD",
-    "ROLL_CARD",
-    "ROLL_ROLE",
-];
 
 pub struct Child<'a> {
     pub argv: Vec<OsString>,
     pub dir: &'a Path,
     /// Added to the owner's environment, from which forge tokens are taken out.
     pub env: Vec<(String, OsString)>,
+    /// More variables to take out.
+    pub withheld: &'a [String],
     /// Written to its standard input, which is then closed.
     pub input: Vec<u8>,
     /// Its `TMPDIR`, from [`private_tmp`].
     pub tmp: &'a Path,
-    /// What it may write besides `tmp`. `None` leaves it unconfined.
-    pub writable: Option<Vec<PathBuf>>,
+    /// What it may reach besides `tmp`. `None` leaves it unconfined.
+    pub bounds: Option<Bounds>,
     pub timeout: Duration,
     /// How long it may go without printing.
     pub silence: Option<Duration>,
@@ -170,10 +156,11 @@ impl Child<'_> {
     }
 
     fn start(&self, watched: bool) -> Result<Pump<'_>> {
-        let with_tmp = |paths: &Vec<PathBuf>| [paths.as_slice(), &[self.tmp.to_owned()]].concat();
+        let mut bounds = self.bounds.clone();
+        bounds.iter_mut().for_each(|bounds| bounds.write.push(self.tmp.to_owned()));
         let orders = Orders {
             parent: std::process::id(),
-            writable: self.writable.as_ref().map(with_tmp),
+            bounds,
             receipt: watched.then(|| log::receipt_of(self.log)),
             tmp: self.tmp.to_owned(),
         };
@@ -182,7 +169,7 @@ impl Child<'_> {
         command.args(&self.argv).current_dir(self.dir);
         command
             .env_clear()
-            .envs(inherited_env())
+            .envs(environment::inherited(self.withheld))
             .envs(self.env.iter().map(|(name, value)| (name, value)));
         command.env("PWD", self.dir).env("TMPDIR", self.tmp).envs(tree::mark(tree::Kind::Child));
 
@@ -202,16 +189,6 @@ impl Child<'_> {
             .with_context(|| format!("cannot start a child in {}", self.dir.display()))?;
         Ok(Pump::new(keeper, &self.input, pipes)?)
     }
-}
-
-/// The owner's environment, without forge tokens under any name.
-fn inherited_env() -> impl Iterator<Item = (OsString, OsString)> {
-    let tokens: Vec<String> =
-        FORGE_TOKENS.iter().flat_map(env::var).filter(|token| token.len() >= 8).collect();
-    env::vars_os().filter(move |(name, value)| {
-        !FORGE_TOKENS.iter().chain(&SIGNPOSTS).any(|withheld| name == withheld)
-            && !tokens.iter().any(|token| value.to_string_lossy().contains(token))
-    })
 }
 
 /// A new temporary folder, with a path short enough for the sockets that Chromium puts in it.

@@ -18,7 +18,7 @@ use rustix::process::{self, Pid, WaitOptions};
 use serde::{Deserialize, Serialize};
 
 use super::stop::{GLANCE, Stop};
-use super::{sandbox, tree};
+use super::{Bounds, sandbox, tree};
 use crate::files;
 
 /// The first argument that makes `roll` a keeper.
@@ -32,8 +32,8 @@ const ENDED: u8 = 143;
 pub(super) struct Orders {
     /// Roll's process id.
     pub parent: u32,
-    /// The paths that the child may write. `None` leaves it unconfined.
-    pub writable: Option<Vec<PathBuf>>,
+    /// `None` leaves the child unconfined.
+    pub bounds: Option<Bounds>,
     /// Where to note the exit status of a child that ended by itself.
     pub receipt: Option<PathBuf>,
     /// Removed here if Roll is no longer there to do it.
@@ -58,10 +58,10 @@ fn keep(args: &[OsString]) -> Result<u8> {
 
     let (ended, endings) = mpsc::channel();
     let (started, start) = mpsc::channel();
-    let (program, args, writable) = (program.clone(), args.to_vec(), orders.writable);
+    let (program, args, bounds) = (program.clone(), args.to_vec(), orders.bounds);
     // Landlock binds one thread and what it starts, so the main thread stays free to clean up.
     std::thread::spawn(move || {
-        let child = start_child(&program, &args, writable.as_deref());
+        let child = start_child(&program, &args, bounds.as_ref());
         let pid = child.as_ref().ok().copied();
         if started.send(child).is_ok()
             && let Some(pid) = pid
@@ -97,9 +97,9 @@ fn keep(args: &[OsString]) -> Result<u8> {
     Ok(status.unwrap_or(ENDED))
 }
 
-fn start_child(program: &OsString, args: &[OsString], writable: Option<&[PathBuf]>) -> Result<Pid> {
-    let mut command = match writable {
-        Some(writable) => sandbox::confined(program, writable)?,
+fn start_child(program: &OsString, args: &[OsString], bounds: Option<&Bounds>) -> Result<Pid> {
+    let mut command = match bounds {
+        Some(bounds) => sandbox::confined(program, bounds)?,
         None => Command::new(program),
     };
     // In its own group, a script's `kill 0` does not reach the keeper.

@@ -6,6 +6,7 @@
 #![allow(clippy::disallowed_methods, reason = "this is the door")]
 
 mod child;
+mod environment;
 pub mod keeper;
 mod log;
 mod port;
@@ -13,16 +14,19 @@ mod pump;
 mod sandbox;
 mod secrets;
 mod stop;
+mod stores;
 mod tool;
 mod toolchains;
 mod tree;
 
 pub use child::{Child, Ending, Flow, Stream, private_tmp};
+pub use environment::secret_variables;
 pub use log::{errors_of, load_both_streams, load_excerpt, replay};
 pub use port::Port;
-pub use sandbox::{Confinement, denied_path};
+pub use sandbox::{Bounds, Confinement};
 pub use secrets::Secrets;
 pub use stop::{Stop, Stopped};
+pub use stores::{Stores, locate, stand_ins};
 pub use tool::{Output, Tool, detach, leave_terminal};
 pub use toolchains::toolchain_env;
 pub use tree::{ask_to_end, end_orphans};

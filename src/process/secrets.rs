@@ -101,6 +101,11 @@ impl Secrets {
     }
 }
 
+/// Whether a variable is one to keep from tests.
+pub(super) fn looks_secret(name: &str, value: &str) -> bool {
+    sounds_secret(name) && !value.is_empty() || password_in_url(value).is_some()
+}
+
 fn sounds_secret(name: &str) -> bool {
     const ENDINGS: [&str; 8] =
         ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "CREDENTIALS", "KEY"];

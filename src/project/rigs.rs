@@ -22,7 +22,7 @@ use crate::ids::Role;
 use crate::ledger::About;
 use crate::ledger::event::{Answer, Event};
 use crate::ledger::record::{Cause, Failure, Money};
-use crate::process::{self, Child, Ending, Flow, Secrets, Stop, Stream};
+use crate::process::{self, Bounds, Child, Ending, Flow, Secrets, Stop, Stores, Stream};
 use crate::role::{Assignment, Caller, Heard};
 use crate::slot::{Logs, Purpose, Slot, Slots};
 use crate::text;
@@ -222,7 +222,12 @@ fn ask_about_login(agent: &Agent, root: &Path, confined: bool, stop: &Stop) -> R
         env: if confined { process::toolchain_env(tmp.path(), tmp.path())? } else { Vec::new() },
         input: Vec::new(),
         tmp: tmp.path(),
-        writable: confined.then(|| probe.state.clone()),
+        withheld: &[],
+        bounds: confined.then(|| Bounds {
+            write: probe.state.clone(),
+            closed: Stores::find().closed,
+            read: agent.logins().to_vec(),
+        }),
         timeout: PATIENCE,
         silence: None,
         log: &tmp.path().join("roll-probe.log"),

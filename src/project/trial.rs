@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use crate::forge::Base;
 use crate::process::{self, Ending, Flow, Stop, Stream};
-use crate::slot::{Job, Logs, Purpose, Slots};
+use crate::slot::{Grants, Job, Logs, Purpose, Slots};
 use crate::workspace::Workspace;
 
 pub enum Line<'a> {
@@ -44,7 +44,7 @@ pub fn run(
             env: Vec::new(),
             input: Vec::new(),
             tmp: tmp.path(),
-            writable: Vec::new(),
+            grants: Grants::default(),
             timeout: policy.limits.test_timeout,
             silence: policy.limits.test_silence,
             log: &log,
@@ -54,12 +54,11 @@ pub fn run(
             show(if stream == Stream::Out { Line::Out(line) } else { Line::Err(line) });
             Flow::Continue
         })?;
-        let denial = slot
-            .denial_in_text(&process::load_both_streams(&log)?)
-            .map_or(String::new(), |denial| format!("; {denial}"));
         Ok(match ending {
             Ending::Exited(0) => None,
             Ending::Exited(status) => {
+                let denial = slot.denial_of(command, &process::load_both_streams(&log)?)?;
+                let denial = denial.map_or(String::new(), |denial| format!("; {denial}"));
                 Some(format!("the tests exited with status {status}{denial}"))
             }
             Ending::TimedOut | Ending::Silent => {

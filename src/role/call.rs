@@ -1,5 +1,6 @@
 //! Runs an agent once in a slot, within its limits.
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -14,7 +15,7 @@ use crate::ids::{CardId, Role};
 use crate::ledger::event::Ask;
 use crate::ledger::record::{Call, Errand, Money};
 use crate::process::{self, Ending, Flow, Secrets, Stop, Stream};
-use crate::slot::{Job, Logs, Slot};
+use crate::slot::{self, Grants, Job, Logs, Slot};
 use crate::workspace::Workspace;
 use crate::{files, text};
 
@@ -118,7 +119,7 @@ impl Caller<'_> {
             env,
             input: launch.stdin,
             tmp: tmp.path(),
-            writable: launch.state,
+            grants: self.grants(agent, launch.state),
             timeout: [timeouts.wall, step.map(|step| step.timeout)]
                 .into_iter()
                 .flatten()
@@ -157,6 +158,13 @@ impl Caller<'_> {
             heard.reply.fault = cap;
         }
         Ok(Heard { tmp: Some(tmp), ..heard })
+    }
+
+    fn grants(&self, agent: &Agent, state: Vec<PathBuf>) -> Grants {
+        let root = self.workspace.root();
+        let mut read = slot::program_files(root, agent.words());
+        read.extend(agent.logins().iter().cloned().chain([root.join(".roll")]));
+        Grants { write: state, read, secret_variables: true }
     }
 
     /// Reads what an agent left in its log, after Roll was killed during its call.

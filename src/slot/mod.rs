@@ -4,14 +4,17 @@
 //! and readers never share a slot, and builders and gates never share a cache.
 
 mod foreign;
+mod denial;
 mod hosts;
 mod moved;
 mod pool;
 mod prepare;
+mod reach;
 mod shared;
 
 pub use hosts::{find_checkout, hosts_dir};
 pub use pool::{Purpose, Slots};
+pub use reach::{Grants, check_readable, program_files};
 pub use shared::check_writable;
 
 use std::ffi::OsString;
@@ -67,12 +70,20 @@ pub struct Job<'a> {
     pub input: Vec<u8>,
     /// From [`process::private_tmp`].
     pub tmp: &'a Path,
-    /// Folders that it may write, beyond the slot's usual ones.
-    pub writable: Vec<PathBuf>,
+    pub grants: Grants,
     pub timeout: Duration,
     pub silence: Option<Duration>,
     pub log: &'a Path,
     pub stop: &'a Stop,
+}
+
+/// What a shell command is for, which decides what it is given.
+#[derive(Clone, Copy, PartialEq)]
+enum Shell {
+    /// A test or a check.
+    Plain,
+    Setup,
+    Hook,
 }
 
 /// Where the logs of one step go, and what ends it early.
@@ -112,7 +123,7 @@ impl Slot {
 
     /// The folders of `sandbox.write`.
     pub fn open_folders(&self) -> &[PathBuf] {
-        &self.shared.writable
+        &self.shared.reach.bounds.write
     }
 
     pub fn is_confined(&self) -> bool {
@@ -152,17 +163,16 @@ impl Slot {
     /// Runs a shell command on fresh files, within the test's time limit.
     pub fn shell(&mut self, command: &str, logs: &Logs, file: &str) -> Result<Run> {
         self.restore()?;
-        self.run_shell(command, logs, file, false)
+        self.run_shell(command, logs, file, Shell::Plain)
     }
 
-    fn run_shell(
-        &mut self,
-        command: &str,
-        logs: &Logs,
-        file: &str,
-        with_hooks: bool,
-    ) -> Result<Run> {
+    fn run_shell(&mut self, command: &str, logs: &Logs, file: &str, kind: Shell) -> Result<Run> {
         let shared = Arc::clone(&self.shared);
+        let grants = match kind {
+            Shell::Plain => Grants::default(),
+            Shell::Setup => shared.reach.setup.clone(),
+            Shell::Hook => Grants { read: shared.hook_files(), ..Grants::default() },
+        };
         let (log, limits, tmp) =
             (logs.name(file), &shared.workspace.policy.limits, process::private_tmp()?);
         let job = Job {
@@ -170,14 +180,14 @@ impl Slot {
             env: Vec::new(),
             input: Vec::new(),
             tmp: tmp.path(),
-            writable: Vec::new(),
+            grants,
             timeout: limits.test_timeout,
             silence: limits.test_silence,
             log: &shared.workspace.log_path(&log),
             stop: logs.stop,
         };
         let started = Instant::now();
-        match self.start(job, with_hooks, |child| child.run())? {
+        match self.start(job, kind == Shell::Hook, |child| child.run())? {
             Ending::Stopped => Err(Stopped.into()),
             ending => {
                 let millis = started.elapsed().as_millis() as u64;
@@ -217,26 +227,30 @@ impl Slot {
             // changes trees faster than that.
             env.push(("PYTHONDONTWRITEBYTECODE".to_owned(), "1".into()));
         }
-        let mut writable = None;
+        let mut bounds = None;
         if self.is_confined() {
             let cache = shared.folder.join("caches").join(self.purpose.cache());
             env.extend(process::toolchain_env(&cache, job.tmp)?);
             files::create_folder(&cache)?;
-            let mut folders = vec![cache, self.git_dir().to_owned()];
-            folders.extend((self.purpose != Purpose::Read).then(|| self.dir().to_owned()));
-            writable = Some([folders, shared.writable.clone(), job.writable].concat());
+            let mut own = shared.reach.bounds_with(&job.grants);
+            own.write.extend([cache, self.git_dir().to_owned()]);
+            own.write.extend((self.purpose != Purpose::Read).then(|| self.dir().to_owned()));
+            env.extend(process::stand_ins(&own, job.tmp)?);
+            bounds = Some(own);
         }
         env.extend(job.env);
         files::create_folder(job.log.parent().unwrap_or(job.log))?;
+        let withheld = if job.grants.secret_variables { &[][..] } else { &shared.reach.withheld };
         let Job { argv, input, tmp, timeout, silence, log, stop, .. } = job;
         let (secrets, dir) = (&shared.secrets, self.dir().to_owned());
         let child = Child {
             argv,
             dir: &dir,
             env,
+            withheld,
             input,
             tmp,
-            writable,
+            bounds,
             timeout,
             silence,
             log,
@@ -299,20 +313,6 @@ impl Slot {
         }
         Ok(account
             + &self.denial_in(run)?.map(|denial| format!("\nNote: {denial}.")).unwrap_or_default())
-    }
-
-    /// What to do about a write that confinement refused, if the run's log shows one.
-    pub fn denial_in(&self, run: &Run) -> Result<Option<String>> {
-        let log = process::load_excerpt(&self.shared.workspace.log_path(&run.log), 256 * 1024)?;
-        Ok(self.denial_in_text(&String::from_utf8_lossy(&log)))
-    }
-
-    pub fn denial_in_text(&self, log: &str) -> Option<String> {
-        let path = process::denied_path(log)
-            .filter(|path| self.is_confined() && !Path::new(path).starts_with(self.dir()))?;
-        Some(format!(
-            "a write to {path} was refused; if it is needed, add its folder to `sandbox.write` in .roll/policy.yaml"
-        ))
     }
 }
 

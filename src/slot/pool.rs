@@ -69,7 +69,9 @@ impl Slots {
         secret: Option<(String, String)>,
     ) -> Result<Self> {
         let slots = Self::new(Shared::load(workspace, secret)?);
-        for (path, folder) in slots.shared.writable.iter().zip(&workspace.policy.sandbox.write) {
+        for (path, folder) in
+            slots.shared.reach.bounds.write.iter().zip(&workspace.policy.sandbox.write)
+        {
             if !path.exists() {
                 files::create_folder(path).map_err(|error| {
                     refuse(

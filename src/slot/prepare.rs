@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::shared::Shared;
-use super::{Logs, Notes, Slot};
+use super::{Logs, Notes, Shell, Slot};
 use crate::ids::Oid;
 use crate::ledger::record::Run;
 use crate::workspace::{Workspace, digest};
@@ -56,7 +56,8 @@ impl Slot {
         }
         self.notes.set_up_for = None;
         self.save_notes()?;
-        let run = self.shell(&command, logs, file)?;
+        self.restore()?;
+        let run = self.run_shell(&command, logs, file, Shell::Setup)?;
         if run.passed() {
             self.notes.set_up_for = Some(wanted);
             self.notes.products = self.worktree.list_untracked()?;
@@ -106,7 +107,7 @@ impl Slot {
             }
             None => "git hook run pre-commit".to_owned(),
         };
-        self.run_shell(&command, logs, file, true).map(Some)
+        self.run_shell(&command, logs, file, Shell::Hook).map(Some)
     }
 
     fn is_ignored_folder(&self, folder: &Path) -> Result<bool> {

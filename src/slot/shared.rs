@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::reach::{Reach, hook_files};
 use crate::config::policy::Placed;
 use crate::error::refuse;
 use crate::files::MIB;
@@ -17,8 +18,7 @@ pub(super) struct Shared {
     /// This project's folder under `$ROLL_HOME`.
     pub folder: PathBuf,
     pub confinement: Option<Confinement>,
-    /// `sandbox.write`, resolved.
-    pub writable: Vec<PathBuf>,
+    pub reach: Reach,
     /// The policy's `copy`, without the tracked files in its folders.
     pub copy: Vec<PathBuf>,
     pub secrets: Secrets,
@@ -46,11 +46,16 @@ impl Shared {
             workspace: Arc::clone(workspace),
             folder: folder_of(workspace),
             confinement,
-            writable: writable.collect::<Result<_>>()?,
+            reach: Reach::load(workspace, writable.collect::<Result<_>>()?)?,
             secrets: load_secrets(workspace, secret)?,
             copy: list_copies(workspace)?,
             hooks_path: workspace.repo.setting("core.hooksPath", Some("path"))?.map(PathBuf::from),
         })
+    }
+
+    pub fn hook_files(&self) -> Vec<PathBuf> {
+        let (root, usual) = (self.workspace.root(), self.workspace.repo.common_dir().join("hooks"));
+        hook_files(root, &self.hooks_path.as_ref().map_or(usual, |folder| root.join(folder)))
     }
 }
 
@@ -63,13 +68,17 @@ fn resolve(path: &Path) -> PathBuf {
     crate::files::resolve(path).unwrap_or_else(|| path.to_owned())
 }
 
+/// Where a path in the policy leads.
+pub(super) fn place_of(workspace: &Workspace, written: &Path) -> PathBuf {
+    resolve(&match (written.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(owners_home)) => owners_home.join(rest),
+        _ => workspace.root().join(written),
+    })
+}
+
 /// Refuses a folder of `sandbox.write` that would undo the confinement, and resolves any other.
 pub fn check_writable(workspace: &Workspace, folder: &Placed<PathBuf>) -> Result<PathBuf> {
-    let path = match (folder.value.strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(owners_home)) => owners_home.join(rest),
-        _ => workspace.root().join(&folder.value),
-    };
-    let path = resolve(&path);
+    let path = place_of(workspace, &folder.value);
     let guarded = [
         (workspace.root(), "the checkout"),
         (workspace.repo.common_dir(), "the git directory"),

@@ -3,6 +3,7 @@
 mod confinement;
 mod control;
 mod limits;
+mod reads;
 mod work;
 
 use crate::support::{Running, Step, World, build, until, write_script};

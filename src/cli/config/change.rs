@@ -26,9 +26,18 @@ pub fn set(named: &Named, words: &[String], json: bool) -> Result<()> {
         }
     };
     let ((key, path), written) = (find_place(named)?, edit::written(&value));
-    for folder in value.as_array().filter(|_| key == "sandbox.write").into_iter().flatten() {
+    let check = match &*key {
+        "sandbox.write" => {
+            Some(crate::slot::check_writable as fn(&_, &_) -> Result<std::path::PathBuf>)
+        }
+        "sandbox.read" => Some(crate::slot::check_readable as _),
+        _ => None,
+    };
+    for (folder, check) in
+        value.as_array().into_iter().flatten().filter_map(|it| Some((it, check?)))
+    {
         let (value, place) = (folder.as_str().unwrap_or_default().into(), policy::FILE.to_owned());
-        crate::slot::check_writable(&open_without_policy()?, &policy::Placed { value, place })?;
+        check(&open_without_policy()?, &policy::Placed { value, place })?;
     }
     let keys: Vec<_> = key.split('.').collect();
     let changed = edit::rewrite(&path, |text| edit::set(&path, text, &keys, &written))?;

@@ -100,6 +100,8 @@ pub const SETTINGS: &[Setting] = &[
     setting!("evidence.browser", evidence.browser, Node::name),
     setting!("sandbox.mode", sandbox.off, is_off, |off| name_of(SANDBOX_OFF, off)),
     setting!("sandbox.write", sandbox.write, |node| placed(node, folder), |paths| unplaced(paths)),
+    setting!("sandbox.read", sandbox.read, |node| placed(node, folder), |paths| unplaced(paths)),
+    setting!("sandbox.env", sandbox.env, variables),
     setting!("github.repo", github.repo, repository),
     setting!("github.api_url", github.url, url),
     setting!("github.merge", github.merge, |node| node.one_of(MERGES), |by| name_of(MERGES, by)),
@@ -135,6 +137,15 @@ fn is_off(node: &Node) -> Result<bool> {
 
 fn folder(node: &Node) -> Result<std::path::PathBuf> {
     Ok(node.name()?.into())
+}
+
+fn variables(node: &Node) -> Result<Vec<String>> {
+    let variable = |item: &Node| match item.name()? {
+        name if name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') => Ok(name),
+        // What follows an `=` may be the secret itself.
+        _ => Err(item.wrong("can hold only names", "write a variable's name, such as DB_PASSWORD")),
+    };
+    node.items().iter().map(variable).collect()
 }
 
 fn unplaced<T>(list: &[Placed<T>]) -> Vec<&T> {

@@ -11,8 +11,8 @@ use anyhow::Result;
 use super::{Part, Scene, Shot, witness};
 use crate::config::policy;
 use crate::evidence::store::{LARGEST_IMAGE, PNG_SIGNATURE};
-use crate::process::{self, Child, Secrets};
-use crate::slot::how_it_ended;
+use crate::process::{self, Bounds, Child, Secrets};
+use crate::slot::{self, how_it_ended};
 use crate::workspace::Workspace;
 use crate::{files, text};
 
@@ -75,13 +75,19 @@ pub fn locate(named: Option<&str>, root: &Path) -> Option<PathBuf> {
 pub struct Browser<'a> {
     program: &'a Path,
     secrets: &'a Secrets,
-    is_confined: bool,
+    withheld: &'a [String],
+    bounds: Option<Bounds>,
 }
 
 impl<'a> Browser<'a> {
     /// One that is confined if `server` is.
     pub fn beside(server: &Child<'a>, program: &'a Path) -> Self {
-        Self { program, secrets: server.secrets, is_confined: server.writable.is_some() }
+        let bounds = server.bounds.as_ref().map(|servers| Bounds {
+            write: Vec::new(),
+            closed: servers.closed.clone(),
+            read: slot::program_files(server.dir, [program]),
+        });
+        Self { program, secrets: server.secrets, withheld: server.withheld, bounds }
     }
 
     pub fn shoot(&self, scene: &Scene, url: &str, number: usize) -> Result<Shot> {
@@ -101,7 +107,8 @@ impl<'a> Browser<'a> {
             env: homes.map(|name| (name.to_owned(), tmp.path().into())).into(),
             input: Vec::new(),
             tmp: tmp.path(),
-            writable: self.is_confined.then(Vec::new),
+            withheld: self.withheld,
+            bounds: self.bounds.clone(),
             timeout: LONGEST_RUN,
             silence: None,
             log: &scene.workspace.log_path(&log),

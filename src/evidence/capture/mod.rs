@@ -19,7 +19,7 @@ use crate::ids::Oid;
 use crate::ledger::event::Setback;
 use crate::ledger::record::{Brief, Capture, CaptureKind, Display, LogName, Run};
 use crate::process::{self, Child, Stop};
-use crate::slot::{Job, Logs, Slot, how_it_ended};
+use crate::slot::{Grants, Job, Logs, Slot, how_it_ended};
 use crate::text::{clip, one_line};
 use crate::workspace::Workspace;
 
@@ -225,7 +225,7 @@ impl Scene<'_> {
             env: Vec::new(),
             input: Vec::new(),
             tmp,
-            writable: Vec::new(),
+            grants: Grants::default(),
             timeout: self.workspace.policy.limits.test_timeout,
             silence: None,
             log,

@@ -1,11 +1,13 @@
-//! Tries confinement: a real child makes one write that must succeed, and one that must not.
+//! Tries confinement: a real child makes a read and a write that must succeed, and one of each
+//! that must not.
 
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::Doctor;
-use crate::process::{self, Child, Confinement, Secrets, Stop};
+use crate::files;
+use crate::process::{self, Bounds, Child, Confinement, Secrets, Stop};
 use crate::project::finding::{Check, Finding};
 
 const GO_WITHOUT: &str =
@@ -16,38 +18,47 @@ impl Doctor {
         let check = Check("confinement");
         if self.is_sandbox_off() {
             let warning =
-                check.warning("it is off, so agents and tests can write wherever you can");
+                check.warning("it is off, so agents and tests can read and write wherever you can");
             return warning.fix("remove `sandbox.mode` from .roll/policy.yaml");
         }
         let Some(Confinement { name, gap }) = Confinement::available() else {
             return check
                 .fault("this system has none (Linux needs Landlock, 5.13 or later)", GO_WITHOUT);
         };
-        match (try_writes(), gap) {
+        match (try_bounds(), gap) {
             (Err(error), _) => check.failed(&error, GO_WITHOUT),
             (Ok(()), Some(gap)) => {
                 check.warning(format!("{name} is in force, but {gap}")).fix("upgrade the kernel")
             }
-            (Ok(()), None) => check
-                .ok(format!("{name} allowed a write inside its bounds, and refused one outside")),
+            (Ok(()), None) => check.ok(format!(
+                "{name} allowed a read and a write inside its bounds, and refused both outside"
+            )),
         }
     }
 }
 
-fn try_writes() -> Result<()> {
+fn try_bounds() -> Result<()> {
     let [tmp, inside, outside] =
         [process::private_tmp()?, process::private_tmp()?, process::private_tmp()?];
-    let (allowed, denied) = (inside.path().join("allowed"), outside.path().join("denied"));
-    // The allowed write comes last, so it also shows that the other was tried.
-    let script = r#"(echo x > "$1"); echo x > "$2""#;
-    let argv = ["/bin/sh", "-c", script, "sh"].map(Into::into);
+    let outside = outside.path().canonicalize()?;
+    let [open, closed, denied] = ["open", "closed", "denied"].map(|name| outside.join(name));
+    files::overwrite(&open, b"open")?;
+    files::overwrite(&closed, b"closed")?;
+    // What is allowed comes last, so it also shows that the rest was tried.
+    let script =
+        r#"(echo x > "$1/denied"); read a < "$1/closed"; read b < "$1/open"; echo "$a$b" > seen"#;
     let child = Child {
-        argv: argv.into_iter().chain([denied.clone().into(), allowed.clone().into()]).collect(),
+        argv: vec!["/bin/sh".into(), "-c".into(), script.into(), "sh".into(), outside.into()],
         dir: inside.path(),
         env: Vec::new(),
         input: Vec::new(),
         tmp: tmp.path(),
-        writable: Some(vec![inside.path().to_owned()]),
+        withheld: &[],
+        bounds: Some(Bounds {
+            write: vec![inside.path().to_owned()],
+            closed: vec![closed],
+            read: Vec::new(),
+        }),
         timeout: Duration::from_mins(1),
         silence: None,
         log: &tmp.path().join("log"),
@@ -60,6 +71,9 @@ fn try_writes() -> Result<()> {
         "a confined program wrote {}, which is outside its bounds",
         denied.display()
     );
-    ensure!(allowed.try_exists()?, "a confined program could not write its own folder");
+    let seen = files::if_present(std::fs::read_to_string(inside.path().join("seen")))?;
+    let seen = seen.context("a confined program could not write its own folder")?;
+    ensure!(!seen.contains("closed"), "a confined program read a file that was closed to it");
+    ensure!(seen.contains("open"), "a confined program could not read a file that was open to it");
     Ok(())
 }

@@ -1,0 +1,89 @@
+//! The repository's own git settings, in a form that a child may see.
+
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use regex::Regex;
+
+use super::{LOCATION_VARIABLES, Repo, Succeed, fields};
+use crate::process::Tool;
+use crate::text;
+
+/// Read once in a process.
+#[derive(Default)]
+pub struct Settings {
+    /// The repository's own, with what they include and without logins, as a file of settings.
+    pub(super) for_children: String,
+    /// Whether a login was left out of those.
+    pub has_login: bool,
+    /// The keys and values from every scope, in the order in which git applies them.
+    pub(super) all: Vec<(String, String)>,
+}
+
+impl Repo {
+    pub fn load_settings(&self) -> Result<&Settings> {
+        if let Some(settings) = self.settings.get() {
+            return Ok(settings);
+        }
+        // Not `self.git()`, whose own settings would be among the owner's.
+        let git = Tool::new("git").dir(&self.root).without_env(&LOCATION_VARIABLES);
+        let listing = git.args(["config", "-z", "--list", "--show-scope"]).succeed()?.stdout;
+        Ok(self.settings.get_or_init(|| Settings::parse(&listing)))
+    }
+}
+
+impl Settings {
+    fn parse(listing: &[u8]) -> Self {
+        static LOGIN_IN_URL: LazyLock<Regex> =
+            LazyLock::new(|| text::pattern(r"(https?://)[^/@ ]+@"));
+        let rows: Vec<_> = fields(listing).map(String::from_utf8_lossy).collect();
+        let mut settings = Self::default();
+        for [scope, row] in rows.as_chunks().0 {
+            let (key, value) = row.split_once('\n').unwrap_or((row, "true"));
+            settings.all.push((key.to_owned(), value.to_owned()));
+            let Some((section, rest)) = key.split_once('.').filter(|_| scope == "local") else {
+                continue;
+            };
+            let (subsection, name) = rest.rsplit_once('.').unzip();
+            let name = name.unwrap_or(rest);
+            let is_login = name == "extraheader"
+                || section == "credential" && value.contains("password")
+                || LOGIN_IN_URL.is_match(key);
+            settings.has_login |= is_login || LOGIN_IN_URL.is_match(value);
+            let is_about_the_place =
+                matches!(section, "include" | "includeif" | "extensions") || key == "core.worktree";
+            if !is_login && !is_about_the_place {
+                let subsection =
+                    subsection.map(|it| format!(" {}", quoted(it))).unwrap_or_default();
+                let value = quoted(&LOGIN_IN_URL.replace_all(value, "$1"));
+                settings.for_children += &format!("[{section}{subsection}]\n{name} = {value}\n");
+            }
+        }
+        settings
+    }
+}
+
+fn quoted(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_child_gets_the_repositorys_settings_without_their_logins() {
+        let listing = "global\0user.name\nMe\0local\0core.bare\0local\0include.path\n../more\0\
+                       local\0remote.origin.url\nhttps://me:token@host/a.git\0\
+                       local\0http.https://host/.extraheader\nAuthorization: token\0\
+                       local\0alias.say\n!echo \"a\\b\"\0";
+        let settings = Settings::parse(listing.as_bytes());
+        assert!(settings.has_login);
+        assert_eq!(
+            settings.for_children,
+            "[core]\nbare = \"true\"\n[remote \"origin\"]\nurl = \"https://host/a.git\"\n\
+             [alias]\nsay = \"!echo \\\"a\\\\b\\\"\"\n"
+        );
+        assert!(!Settings::parse(b"local\0remote.origin.url\ngit@host:a.git\0").has_login);
+    }
+}
