@@ -1,11 +1,12 @@
 # List prices for a million tokens, at the standard tier and the shortest context.
 schema: roll-prices/v1
-source: the model catalogue of @earendil-works/pi-ai 1.10.0
-effective_at: 2026-12-11
+source: the model catalogue of @earendil-works/pi-ai 1.11.0
+effective_at: 2026-12-21
 notes: >
   These are second-hand. The Opus prices, and those of Fable 5 and 5.1, also agree with a copy of
   https://platform.claude.com/docs/en/about-claude/pricing. A model is here only if the catalogue
-  gives its input, output and cache-read prices.
+  gives its input, output and cache-read prices. It gives gpt-6-luna's output as free, so that
+  model keeps the prices of version 1.10.0.
 currency: USD
 prices:
   # Anthropic
@@ -20,9 +21,11 @@ prices:
   claude-opus-4-8: {in: 5, out: 25, cache_read: 0.5, cache_create: 6.25}
   claude-opus-5: {in: 5, out: 25, cache_read: 0.5, cache_create: 6.25}
   claude-opus-5-5: {in: 4, out: 20, cache_read: 0.2, cache_create: 5}
+  claude-opus-5-6: {in: 4, out: 20, cache_read: 0.2, cache_create: 5}
   claude-sonnet-4-6: {in: 3, out: 15, cache_read: 0.3, cache_create: 3.75}
   claude-sonnet-5: {in: 2, out: 10, cache_read: 0.2, cache_create: 2.5}
   claude-sonnet-5-5: {in: 2, out: 10, cache_read: 0.1, cache_create: 2.5}
+  claude-sonnet-5-6: {in: 2, out: 10, cache_read: 0.1, cache_create: 2.5}
   # OpenAI
   gpt-5: {in: 1.25, out: 10, cache_read: 0.125}
   gpt-5-mini: {in: 0.25, out: 2, cache_read: 0.025}
@@ -52,9 +55,9 @@ prices:
   gemini-3.1-pro-preview-customtools: {in: 2, out: 12, cache_read: 0.2}
   gemini-3.5-flash: {in: 1.5, out: 9, cache_read: 0.15}
   gemini-3.5-flash-lite: {in: 0.3, out: 2.5, cache_read: 0.03}
-  gemini-3.6-flash: {in: 0.75, out: 3.75, cache_read: 0.075}
-  gemini-3.7-flash: {in: 0.75, out: 3.75, cache_read: 0.075}
-  gemini-3.8-flash: {in: 0.75, out: 3.75, cache_read: 0.075}
+  gemini-3.6-flash: {in: 1.5, out: 7.5, cache_read: 0.15}
+  gemini-3.7-flash: {in: 1.5, out: 7.5, cache_read: 0.15}
+  gemini-3.8-flash: {in: 1.5, out: 7.5, cache_read: 0.15}
   gemini-4-argon: {in: 4, out: 20, cache_read: 0.2}
   gemini-4-carbon: {in: 4, out: 20, cache_read: 0.2}
   gemini-4-hydrogen: {in: 1.5, out: 7.5, cache_read: 0.075}

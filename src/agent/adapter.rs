@@ -91,6 +91,17 @@ impl Launch {
         self.args([name.as_ref(), value.as_ref()]);
     }
 
+    /// Removes the first `name VALUE` or `name=VALUE`, and returns the value.
+    pub(super) fn take_option(&mut self, name: &str) -> Option<String> {
+        let joined = format!("{name}=");
+        let is_it = |arg: &OsString| arg == name || arg.to_string_lossy().starts_with(&joined);
+        let at = self.argv.iter().position(is_it)?;
+        match self.argv.remove(at).to_string_lossy().strip_prefix(&joined) {
+            Some(value) => Some(value.to_owned()),
+            None => (at < self.argv.len()).then(|| self.argv.remove(at).to_string_lossy().into()),
+        }
+    }
+
     pub(super) fn set(&mut self, name: &str, value: impl Into<OsString>) {
         self.env.push((name.to_owned(), value.into()));
     }

@@ -1,13 +1,17 @@
 //! Claude Code.
 
+use std::path::Path;
+
 use anyhow::Result;
 use jiff::Timestamp;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::adapter::{Adapter, Login, json, probe};
 use super::fault::tidy;
-use super::seen::{Seen, list, string, tokens};
+use super::seen::{Seen, find_refusal, list, string, tokens};
 use super::{Agent, Fault, Launch, Mask, Request, Shell, Signal};
+use crate::error::refuse;
+use crate::files::{self, MIB};
 use crate::ledger::record::Money;
 
 pub(super) const ADAPTER: Adapter = Adapter {
@@ -26,6 +30,7 @@ pub(super) const ADAPTER: Adapter = Adapter {
 };
 
 const ACTIONS: [&str; 4] = ["Bash", "Edit", "Write", "NotebookEdit"];
+const DENIED: &str = "its permission settings deny them";
 const GIT_READERS: [&str; 6] = ["diff", "log", "show", "status", "blame", "ls-files"];
 const USAGE: [&str; 4] =
     ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"];
@@ -55,9 +60,8 @@ fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
         launch.args(["--permission-mode", "acceptEdits", "--permission-prompts", "none"]);
         launch.args(["--allowedTools", "Bash,Read,WebFetch,WebSearch"]);
     }
-    if let Some(guard) = &agent.guard {
-        launch.option("--settings", &guard.claude_settings);
-    }
+    // On macOS it ignores `TMPDIR`, and would use `/tmp`.
+    launch.set("CLAUDE_CODE_TMPDIR", request.tmp);
     launch.option("--add-dir", request.tmp);
     if let Some(budget) = request.budget_usd.filter(|budget| budget.is_finite()) {
         // It takes only a positive amount.
@@ -67,7 +71,65 @@ fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
         launch.option("--max-turns", turns.to_string());
     }
     launch.choices(agent, "--model");
+    add_settings(agent, request, launch)
+}
+
+/// It reads only the last `--settings`, so Roll's are merged with any among the owner's `args`.
+fn add_settings(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
+    if !request.confined && agent.guard.is_none() {
+        return Ok(());
+    }
+    let owners = std::iter::from_fn(|| launch.take_option("--settings")).last();
+    let loaded = owners.as_ref().map(|given| load_settings(given, request.dir));
+    let mut settings = loaded.transpose()?.unwrap_or_default();
+    if let Some(guard) = &agent.guard {
+        merge(&mut settings, json(&guard.claude_settings));
+    }
+    if request.confined {
+        // Its sandbox cannot start inside Roll's, and then every command fails.
+        merge(&mut settings, json!({"sandbox": {"enabled": false}}));
+    }
+    if owners.is_some_and(|given| !is_inline(&given)) {
+        // The owner's file may hold keys, which anyone on the machine could read in an argument.
+        let path = request.tmp.join("roll-settings.json");
+        files::remove(&path)?;
+        files::replace(&path, settings.to_string().as_bytes())?;
+        launch.option("--settings", path);
+    } else {
+        launch.option("--settings", settings.to_string());
+    }
     Ok(())
+}
+
+/// Whether the value of `--settings` is JSON itself, and not the path of a file of it.
+fn is_inline(given: &str) -> bool {
+    given.trim_start().starts_with('{')
+}
+
+fn load_settings(given: &str, dir: &Path) -> Result<Value> {
+    let text = match is_inline(given) {
+        true => Some(given.to_owned()),
+        false => files::load_text(&dir.join(given), MIB)?.map(|file| file.text),
+    };
+    text.map(|text| json(&text)).filter(Value::is_object).ok_or_else(|| {
+        refuse(
+            "the `--settings` among an agent's `args` is neither a JSON object nor a file of one",
+            "correct it in agents.yaml",
+        )
+    })
+}
+
+/// Objects are merged key by key, lists are joined, and any other value is replaced.
+fn merge(old: &mut Value, new: Value) {
+    match (old, new) {
+        (Value::Object(old), Value::Object(new)) => {
+            for (key, value) in new {
+                merge(old.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (Value::Array(old), Value::Array(new)) => old.extend(new),
+        (old, new) => *old = new,
+    }
 }
 
 fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
@@ -93,6 +155,7 @@ fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
         ("assistant", _) if event["message"]["model"] != "<synthetic>" => {
             return message(seen, event);
         }
+        ("user", _) => list(&event["message"]["content"]).iter().for_each(|it| end_tool(seen, it)),
         ("result", _) => result(seen, event),
         _ => {}
     }
@@ -120,6 +183,21 @@ fn message(seen: &mut Seen, event: &Value) -> Option<Signal> {
     })
 }
 
+fn end_tool(seen: &mut Seen, block: &Value) {
+    if block["is_error"] != true {
+        return;
+    }
+    let content = &block["content"];
+    let said = content.as_str().unwrap_or_else(|| string(&content[0]["text"]));
+    if let Some(refusal) = find_refusal(said) {
+        seen.refuse_tool(&refusal);
+        seen.actions = seen.actions.saturating_sub(1);
+        seen.refusal = Some(refusal);
+    } else if !said.starts_with("Exit code") {
+        seen.refuse_tool(said.split_once(". ").map_or(said, |(first, _)| first));
+    }
+}
+
 fn result(seen: &mut Seen, event: &Value) {
     seen.closed = true;
     // `usage` leaves out subagents.
@@ -135,12 +213,15 @@ fn result(seen: &mut Seen, event: &Value) {
     seen.cost =
         event["total_cost_usd"].as_f64().filter(|&cost| cost >= 0.0 && !is_guess).map(Money::usd);
 
-    let denials =
-        list(&event["permission_denials"]).iter().map(|denial| string(&denial["tool_name"]));
-    let denied = denials.filter(|tool| ACTIONS.contains(tool)).count() as u64;
+    let denials = list(&event["permission_denials"]);
+    for _ in seen.tools_refused..denials.len() as u64 {
+        seen.refuse_tool(DENIED);
+    }
+    let tools = denials.iter().map(|denial| string(&denial["tool_name"]));
+    let denied = tools.filter(|tool| ACTIONS.contains(tool)).count() as u64;
     if denied > 0 && !seen.read_only {
         seen.actions = seen.actions.saturating_sub(denied);
-        seen.refusal = Some("its permission settings deny them".to_owned());
+        seen.refusal = Some(DENIED.to_owned());
     }
 
     let subtype = string(&event["subtype"]);

@@ -6,9 +6,8 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::adapter::{Adapter, Login, probe};
-use super::fault::tidy;
 use super::journal::{self, Journal, entries};
-use super::seen::{Seen, string, tokens_with_cached_input};
+use super::seen::{Seen, find_refusal, string, tokens_with_cached_input};
 use super::{Agent, Fault, Launch, Request, Signal};
 
 pub(super) const ADAPTER: Adapter = Adapter {
@@ -20,7 +19,10 @@ pub(super) const ADAPTER: Adapter = Adapter {
     state: |host| vec![host.folder_or("CODEX_HOME", ".codex")],
     launch,
     event: Some(event),
-    stderr: |_, _| None,
+    stderr: |seen, line| {
+        seen.refusal = seen.refusal.take().or_else(|| find_refusal(line));
+        None
+    },
     // It also says "Not logged in" when its key is in the environment.
     probe: |_| {
         probe(&["login", "status"], |exit, _, _| Login::from_flag((exit == 0).then_some(true)))
@@ -33,6 +35,8 @@ const USAGE: [&str; 4] =
 fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
     launch.args(["exec", "--json", "--skip-git-repo-check"]);
     launch.option("-c", "features.unbounded_connection_retries=false");
+    // In a folder that it does not trust, it would ask before every command, and answer no itself.
+    launch.option("-c", r#"approval_policy="never""#);
     if request.confined {
         // Its sandbox cannot start inside Roll's. Every command would fail, and it would exit 0.
         launch.option("-s", "danger-full-access");
@@ -67,6 +71,7 @@ fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
             seen.actions += 1;
             return seen.use_tool("shell", item);
         }
+        ("item.completed", "command_execution") => end_command(seen, item),
         ("item.started", "mcp_tool_call") => return seen.use_tool(string(&item["tool"]), item),
         ("item.completed", "web_search") => return seen.use_tool("search", item),
         ("item.completed", "file_change") => return seen.use_tool("edit", &item["changes"][0]),
@@ -84,6 +89,21 @@ fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
     None
 }
 
+/// A command that was never started is reported as one that failed, with no exit status.
+fn end_command(seen: &mut Seen, item: &Value) {
+    let refusal = match (string(&item["status"]), item["exit_code"].is_null()) {
+        ("failed", false) => find_refusal(string(&item["aggregated_output"])),
+        ("failed", true) | ("declined", _) => {
+            Some("its approval or sandbox settings deny them".to_owned())
+        }
+        _ => None,
+    };
+    if refusal.is_some() {
+        seen.actions = seen.actions.saturating_sub(1);
+        seen.refusal = seen.refusal.take().or(refusal);
+    }
+}
+
 /// The record is `sessions/YYYY/MM/DD/rollout-<time>-<id>.jsonl`.
 fn find(home: &Path, session: &str) -> Option<PathBuf> {
     let below = |folder: PathBuf| entries(&folder);
@@ -99,9 +119,7 @@ fn entry(seen: &mut Seen, entry: &Value) {
         seen.name_model(&payload["model"]);
     } else if string(&payload["type"]).ends_with("call_output") && seen.refusal.is_none() {
         // When its sandbox cannot start, no event says so and the run exits 0.
-        let output = payload["output"].to_string();
-        let at = ["bwrap: ", "sandbox-exec: "].into_iter().find_map(|name| output.find(name));
-        seen.refusal = at.and_then(|at| output[at..].split(['\\', '"']).next()).map(tidy);
+        seen.refusal = find_refusal(&payload["output"].to_string());
     } else if payload["type"] == "token_count" && !seen.closed {
         let usage = &payload["info"]["total_token_usage"];
         seen.tokens = tokens_with_cached_input(usage, USAGE).or(seen.tokens);

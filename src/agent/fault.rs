@@ -59,7 +59,7 @@ static NO_CREDIT: LazyLock<Regex> = LazyLock::new(|| {
 });
 static LIMIT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        "(usage|rate|session|weekly|daily)[ _-]?limit|hit your .{0,20}limit|out of extra usage\
+        "(usage|rate|session|weekly|daily)[ _-]?limit|hit your .{0,20}(limit|spend cap)|out of extra usage\
          |too many requests|resource_exhausted|quota",
     )
 });

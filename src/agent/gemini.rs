@@ -43,6 +43,9 @@ fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
         "init" => seen.name_model(&event["model"]),
         "message" if event["role"] == "assistant" => seen.say_more(string(&event["content"])),
         "tool_use" => return seen.use_tool(string(&event["tool_name"]), &event["parameters"]),
+        "tool_result" if event["status"] == "error" => {
+            seen.refuse_tool(string(&event["error"]["message"]));
+        }
         "result" => result(seen, event),
         _ => {}
     }

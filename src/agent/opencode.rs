@@ -57,7 +57,12 @@ fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
     let part = &event["part"];
     match string(&event["type"]) {
         "text" => return seen.say(string(&part["text"])),
-        "tool_use" => return seen.use_tool(string(&part["tool"]), &part["state"]["input"]),
+        "tool_use" => {
+            if part["state"]["status"] == "error" {
+                seen.refuse_tool(string(&part["state"]["error"]));
+            }
+            return seen.use_tool(string(&part["tool"]), &part["state"]["input"]);
+        }
         "step_finish" => {
             let count = |at| part["tokens"].pointer(at).and_then(Value::as_u64).unwrap_or(0);
             seen.add_tokens(part["tokens"].is_object().then(|| Tokens {

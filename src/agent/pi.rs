@@ -44,6 +44,9 @@ fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
         // Other events repeat this one's numbers.
         "message_end" if message["role"] == "assistant" => return answer(seen, message),
         "tool_execution_start" => return seen.use_tool(string(&event["toolName"]), &event["args"]),
+        "tool_execution_end" if event["isError"] == true && event["toolName"] != "bash" => {
+            seen.refuse_tool(string(&event["result"]["content"][0]["text"]));
+        }
         "auto_retry_start" => {
             return seen.retry(Fault::passing(None, string(&event["errorMessage"])));
         }

@@ -29,6 +29,8 @@ pub struct Reply {
     pub cost: Option<Money>,
     /// Whether the model produced anything. Always true for a `command` agent.
     pub worked: bool,
+    /// Why every tool that the model called came to nothing, if it called any.
+    pub blind: Option<String>,
     /// `None` also when Roll ended a call that was going well.
     pub fault: Option<Fault>,
 }
@@ -127,6 +129,7 @@ impl Reader {
             text: text::tail(&self.seen.text, LONGEST_TEXT).to_owned(),
             cost: self.cost(prices),
             tokens: self.tokens(),
+            blind: self.seen.why_blind(),
             model: self.seen.model,
             worked: self.seen.worked,
             fault,

@@ -66,6 +66,7 @@ fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
         "tool_dispatch" if tool["partial"] != true => {
             return seen.use_tool(string(&tool["name"]), &tool["args"]);
         }
+        "tool_result" if !string(&tool["err"]).is_empty() => seen.refuse_tool(string(&tool["err"])),
         "message" => return seen.say(string(&event["text"])),
         "usage" => spend(seen, &event["usage"]),
         "retrying" => {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::fault::tidy;
 use super::journal::Journal;
 use super::{Fault, Signal};
 use crate::ledger::record::{Money, Tokens};
@@ -42,6 +43,11 @@ pub(super) struct Seen {
     pub actions: u64,
     /// Whether refusals are what the call was set up for.
     pub read_only: bool,
+    /// How many tools the model has called, and how many of those calls the CLI did not carry out.
+    pub tools_called: u64,
+    pub tools_refused: u64,
+    /// What the CLI said of the first call that it did not carry out.
+    pub tool_error: Option<String>,
     /// The CLI's state folder.
     pub home: Option<PathBuf>,
     pub journal: Option<Journal>,
@@ -70,6 +76,7 @@ impl Seen {
     pub fn use_tool(&mut self, tool: &str, input: &Value) -> Option<Signal> {
         self.progress();
         self.text.clear();
+        self.tools_called += 1;
         // Some CLIs pass the arguments as JSON inside a string.
         let parsed = input.as_str().map(serde_json::from_str::<Value>);
         let input = if let Some(Ok(parsed)) = &parsed { parsed } else { input };
@@ -90,6 +97,17 @@ impl Seen {
             Some(subject) => activity(&format!("{tool}: {subject}")),
             None => activity(tool),
         }
+    }
+
+    /// A tool's call came to nothing. A command that ran and failed is not that.
+    pub fn refuse_tool(&mut self, why: &str) {
+        self.tools_refused += 1;
+        self.tool_error.get_or_insert_with(|| tidy(why));
+    }
+
+    /// Why the model saw nothing but its prompt, although it asked to.
+    pub fn why_blind(&self) -> Option<String> {
+        self.tool_error.clone().filter(|_| self.tools_refused >= self.tools_called)
     }
 
     pub fn name_model(&mut self, model: &Value) {
@@ -125,6 +143,13 @@ impl Seen {
         self.trouble = Some(fault);
         signal
     }
+}
+
+/// The words with which a CLI's own sandbox or approvals kept a command from starting.
+pub(super) fn find_refusal(output: &str) -> Option<String> {
+    let signs = ["bwrap: ", "sandbox-exec: ", "approval request failed"];
+    let at = signs.into_iter().find_map(|sign| output.find(sign))?;
+    output[at..].split(['\\', '"', '\n']).next().map(tidy)
 }
 
 pub(super) fn activity(doing: &str) -> Option<Signal> {

@@ -21,11 +21,20 @@ pub(super) struct Availability {
 }
 
 impl Availability {
-    /// A usage limit outlasts the run that met it. A refused login is worth trying again.
+    /// For a new run, which tries every agent again: the owner may have logged in or bought credit.
     pub fn load(ledger: &Ledger) -> Result<Self> {
+        let mut availability = Self::replay(ledger)?;
+        availability.standing.unavailable.clear();
+        availability.resets.clear();
+        Ok(availability)
+    }
+
+    /// Only an agent whose last call met a usage limit is left unavailable.
+    fn replay(ledger: &Ledger) -> Result<Self> {
         let mut availability = Self::default();
         for entry in ledger.latest("answered", 100)?.iter().rev() {
             if let Event::Answered { call, answer } = &entry.event {
+                availability.resets.remove(&call.agent);
                 availability.hear(call, answer);
             }
         }
@@ -72,7 +81,7 @@ impl Availability {
 
 /// What the loop knows of each agent's health, for a command that shows whom it would cast.
 pub fn load_standing(ledger: &Ledger) -> Result<Standing> {
-    let mut availability = Availability::load(ledger)?;
+    let mut availability = Availability::replay(ledger)?;
     availability.refresh();
     Ok(availability.standing)
 }

@@ -115,6 +115,24 @@ impl Engine {
             }
             (_, Some(fault)) => failed(Cause::Unknown, format!("{who} failed: {fault}"), true),
             (Ending::Dismissed, None) => failed(Cause::Unknown, format!("{who} was ended"), true),
+            (Ending::Exited(_), None)
+                if let Some(why) = reply.blind.as_ref().filter(|_| ask.role == Role::Evaluate) =>
+            {
+                // It may only have tried what a reviewer may not do, so it is asked once more.
+                match self.availability.lock().faults_of(&ask.agent) {
+                    0 => Answer::Malformed {
+                        problem: format!(
+                            "every command that you tried was refused, so read the files with the tools that you have ({why})"
+                        ),
+                        said: String::new(),
+                    },
+                    _ => failed(
+                        Cause::Env,
+                        format!("{who} had every command refused, so it gave no verdict: {why}"),
+                        false,
+                    ),
+                }
+            }
             (Ending::Exited(_), None) => read(&reply.text).unwrap_or_else(|problem| {
                 let said = text::tail(reply.text.trim_end(), 4000).to_owned();
                 Answer::Malformed { problem, said }

@@ -124,7 +124,7 @@ fn when_every_agent_is_logged_out_no_card_is_blamed() {
 }
 
 #[test]
-fn a_fixed_agent_at_a_long_limit_is_neither_replaced_nor_asked_again() {
+fn a_fixed_agent_at_a_long_limit_is_not_replaced_and_is_asked_once_in_each_run() {
     let world = world_with(&["claude", "codex"]);
     bind(&world, "{execute: {kind: fixed, agent: claude}}");
     part(&world, "claude", "execute").plays([claude_limited(24 * 3600)]);
@@ -132,9 +132,32 @@ fn a_fixed_agent_at_a_long_limit_is_neither_replaced_nor_asked_again() {
     world.go().exits(1).says("usage limit");
     world.go().exits(1).says("usage limit");
 
-    assert_eq!(calls(&world), ["claude.execute"]);
+    assert_eq!(calls(&world), ["claude.execute"; 2]);
     assert_eq!(world.states(), ["waiting"]);
     assert_eq!(world.json(["agent", "list"])["agents"][0]["state"], "limited");
+
+    part(&world, "claude", "execute").plays([claude(DONE).runs(WORK)]);
+    world.go().ok();
+    assert_ne!(world.json(["agent", "list"])["agents"][0]["state"], "limited");
+}
+
+#[test]
+fn a_review_during_which_every_command_was_refused_is_no_verdict() {
+    let world = world_with(&["claude", "codex"]);
+    bind(&world, "{execute: codex, evaluate: claude}");
+    let [.., mut end] = claude_events(ACCEPT);
+    end["permission_denials"] = json!([{"tool_name": "Bash"}]);
+    let start = json!({"type": "system", "subtype": "init", "permissionMode": "dontAsk"});
+    let blind = stream([start, claude_message(json!({"type": "tool_use", "name": "Bash"})), end]);
+    let reviewer = part(&world, "claude", "evaluate");
+    reviewer.plays([blind.clone(), blind, claude(ACCEPT)]);
+
+    world.go_once().exits(1).says("had every command refused");
+    assert!(reviewer.prompts()[1].contains("every command that you tried was refused"));
+    assert_eq!((world.merged().len(), world.cycles("cause")), (0, vec!["env".to_owned()]));
+
+    world.go().ok();
+    assert_eq!(part(&world, "codex", "execute").calls(), 1);
 }
 
 #[test]

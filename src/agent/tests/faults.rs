@@ -239,3 +239,45 @@ fn a_command_agent_is_judged_by_its_exit_status_alone() {
         assert_eq!((kind(reply.fault), reply.worked, reply.cost), (wanted, true, None), "{exit:?}");
     }
 }
+
+#[test]
+fn a_command_that_codex_never_started_is_refused_and_one_that_failed_is_not() {
+    let machine = Machine::new();
+    let run = |endings: &[Value]| {
+        let events = endings.iter().flat_map(|exit| {
+            let item = json!({"type": "command_execution", "status": "failed", "exit_code": exit});
+            ["item.started", "item.completed"].map(|kind| json!({"type": kind, "item": item}))
+        });
+        machine.read("codex", &events.collect::<Vec<_>>(), "", Some(0)).fault
+    };
+    assert_eq!(kind(run(&[Value::Null, Value::Null])), "setup");
+    assert_eq!(kind(run(&[Value::Null, json!(1)])), "none");
+}
+
+#[test]
+fn a_model_is_blind_when_every_tool_that_it_called_was_refused() {
+    let machine = Machine::new();
+    let claude = |said: &str| {
+        let (call, end) = (json!({"type": "tool_use"}), json!({"is_error": true, "content": said}));
+        [("assistant", call), ("user", end)]
+            .map(|(kind, block)| json!({"type": kind, "message": {"content": [block]}}))
+            .to_vec()
+    };
+    let gemini = |status| {
+        let end = json!({"type": "tool_result", "status": status, "error": {"message": "No"}});
+        vec![json!({"type": "tool_use"}), end]
+    };
+    let opencode = |status| {
+        vec![json!({"type": "tool_use", "part": {"state": {"status": status, "error": "No"}}})]
+    };
+    for (adapter, refused, carried_out) in [
+        ("claude", claude("No. Try another way."), claude("Exit code 1")),
+        ("gemini", gemini("error"), gemini("success")),
+        ("opencode", opencode("error"), opencode("completed")),
+    ] {
+        let blind = |events: &[Value]| machine.read(adapter, events, "", Some(0)).blind;
+        assert_eq!(blind(&refused).as_deref(), Some("No"), "{adapter}");
+        assert_eq!(blind(&[refused, carried_out].concat()), None, "{adapter}");
+        assert_eq!(blind(&[]), None, "{adapter}");
+    }
+}

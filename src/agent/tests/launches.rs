@@ -2,7 +2,7 @@ use std::fs;
 use std::path::Path;
 
 use super::Machine;
-use crate::agent::{Launch, Login, Request};
+use crate::agent::{Guard, Launch, Login, Request};
 use crate::config::agents::{BUILT_IN, COMMAND, Declared};
 
 fn request<'a>(machine: &'a Machine, prompt: &'a str) -> Request<'a> {
@@ -98,7 +98,7 @@ fn command_replaces_the_program_and_args_and_the_budget_are_added() {
     let launch = agent.launch(&Request { budget_usd: Some(2.5), ..request(&machine, "") }).unwrap();
     let line = line(&launch);
     assert!(line.starts_with(&format!("{}/bin/mine wrap -p ", machine.path().display())), "{line}");
-    assert!(line.ends_with("--max-budget-usd 2.5000 --model big --effort high"), "{line}");
+    assert!(line.contains("--max-budget-usd 2.5000 --model big --effort high"), "{line}");
     assert_eq!(launch.state, [machine.path().join(".claude")]);
     assert!(launch.env.contains(&("PWD".to_owned(), "/slot".into())));
 }
@@ -121,4 +121,39 @@ fn a_probe_says_absent_only_when_the_cli_does() {
             "{adapter}"
         );
     }
+}
+
+#[test]
+fn codex_never_asks_for_approval() {
+    let machine = Machine::new();
+    for (confined, read_only) in [(true, true), (true, false), (false, true), (false, false)] {
+        let request = Request { confined, read_only, ..request(&machine, "") };
+        let line = line(&machine.agent("codex").launch(&request).unwrap());
+        assert!(line.contains(r#"-c approval_policy="never""#), "{line}");
+    }
+}
+
+#[test]
+fn claude_gets_one_settings_that_has_the_owners_the_guards_and_no_sandbox_of_its_own() {
+    let machine = Machine::new();
+    let owners = r#"{"hooks": {"Stop": [1]}, "sandbox": {"enabled": true, "other": 1}}"#;
+    let file = machine.write("mine.json", owners).display().to_string();
+    let guard = Guard {
+        variable: ("GUARD".to_owned(), "".into()),
+        claude_settings: r#"{"hooks": {"Stop": [2]}}"#.to_owned(),
+    };
+    let launch = |args: &[&str], confined| {
+        let args = args.iter().map(|&arg| arg.to_owned()).collect();
+        let agent = machine.find(&Declared { adapter: "claude", args, ..Declared::default() });
+        agent.guarded(guard.clone()).launch(&Request { confined, ..request(&machine, "") })
+    };
+    let merged = r#"{"hooks":{"Stop":[1,2]},"sandbox":{"enabled":false,"other":1}}"#;
+
+    let inline = line(&launch(&["--settings", owners], true).unwrap());
+    assert_eq!(inline.split_once("--settings ").unwrap().1, merged);
+    let from_file = launch(&[&format!("--settings={file}")], true).unwrap();
+    assert_eq!(fs::read_to_string(from_file.argv.last().unwrap()).unwrap(), merged);
+    assert!(!line(&from_file).contains("mine.json"));
+    assert!(line(&launch(&["--settings", owners], false).unwrap()).contains(r#""enabled":true"#));
+    assert!(launch(&["--settings", "absent.json"], true).is_err());
 }
