@@ -50,6 +50,8 @@ candidates:
   - {path: src/engine/driver/gate/checks.rs, marker: fn checks, classification: out-of-scope, reason: It is one stage of the gate.}
   - {path: src/engine/driver/gate/hook.rs, marker: fn hook, classification: out-of-scope, reason: It is one stage of the gate.}
   - {path: src/engine/driver/gate/test.rs, marker: fn test, classification: out-of-scope, reason: It is one stage of the gate.}
+  - {path: src/engine/driver/handover.rs, marker: fn take_over, classification: out-of-scope, reason: What it takes over lands like any other work.}
+  - {path: src/engine/driver/message.rs, marker: fn write_message, classification: out-of-scope, reason: It only words the commit.}
   - {path: src/engine/driver/mod.rs, marker: struct Driver, classification: out-of-scope, reason: It performs the step that the state machine chose.}
   - {path: src/engine/driver/split.rs, marker: fn split, classification: out-of-scope, reason: It pays a designer through the builder's own bounded call.}
   - {path: src/engine/errand/artifact.rs, marker: fn gather, classification: out-of-scope, reason: It only reads what a step handed in.}
@@ -61,6 +63,7 @@ candidates:
   - {path: src/engine/mod.rs, marker: struct Engine, classification: out-of-scope, reason: It holds the loop's parts together.}
   - {path: src/engine/notify.rs, marker: fn notify, classification: out-of-scope, reason: Nothing depends on its result.}
   - {path: src/engine/permits.rs, marker: struct Permits, classification: out-of-scope, reason: It is a semaphore.}
+  - {path: src/process/awake.rs, marker: struct Awake, classification: out-of-scope, reason: It only holds off sleep.}
   - {path: src/process/log.rs, marker: fn replay, classification: out-of-scope, reason: It stores output with the masks that it is given.}
   - {path: src/process/mod.rs, marker: The one door, classification: out-of-scope, reason: It only names its parts.}
   - {path: src/process/port.rs, marker: struct Port, classification: out-of-scope, reason: It only finds a free port.}

@@ -38,10 +38,23 @@ jobs:
 
   macos:
     runs-on: macos-latest
-    timeout-minutes: 45
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v6
         with:
+          fetch-depth: 0
           persist-credentials: false
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
       - run: cargo run --locked -- demo "$RUNNER_TEMP/demo"
+      - name: The unit tests and the scenarios
+        run: cargo test --locked --no-fail-fast
+      - name: The real CLIs, against the mock model
+        if: ${{ !cancelled() }}
+        env:
+          ROLL_TEST_AGENTS: ${{ runner.temp }}/agents/bin
+        run: |
+          bash .ci/install-agents "$RUNNER_TEMP/agents"
+          cargo test --locked --test roll real_agents -- --ignored

@@ -17,12 +17,13 @@ jobs:
     strategy:
       matrix:
         include:
-          # The oldest runners, because a binary needs at least the glibc that it was built on.
-          - {runner: ubuntu-22.04, target: x86_64-unknown-linux-gnu}
-          - {runner: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu}
+          # An older Debian, because a binary needs at least the glibc that it was built on.
+          - {runner: ubuntu-24.04, image: "rust:1.95-bookworm", target: x86_64-unknown-linux-gnu}
+          - {runner: ubuntu-24.04-arm, image: "rust:1.95-bookworm", target: aarch64-unknown-linux-gnu}
           - {runner: macos-15-intel, target: x86_64-apple-darwin}
           - {runner: macos-15, target: aarch64-apple-darwin}
     runs-on: ${{ matrix.runner }}
+    container: ${{ matrix.image }}
     timeout-minutes: 45
     env:
       NAME: roll-${{ github.ref_name }}-${{ matrix.target }}

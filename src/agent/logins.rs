@@ -52,6 +52,13 @@ const SETTINGS: [&str; 6] = [
 /// Other CLIs read Claude Code's instructions and skills too.
 const SHARED: [&str; 2] = [".claude/CLAUDE.md", ".claude/skills"];
 
+/// These CLIs renew their token every few hours. One that cannot store the new token in macOS's
+/// Keychain is left with none that works.
+pub(super) fn keychain(adapter: &str, host: &Host) -> Option<PathBuf> {
+    let uses_it = ["claude", "codex", "cursor", "gemini", "agy"].contains(&adapter);
+    host.in_home("Library/Keychains").filter(|_| uses_it)
+}
+
 impl Agent {
     pub(super) fn find_logins(&self, host: &Host) -> Vec<PathBuf> {
         let switches = SWITCHES

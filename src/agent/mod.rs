@@ -25,6 +25,7 @@ mod reader;
 mod reset;
 mod seen;
 mod vendor;
+mod version;
 
 #[cfg(test)]
 mod tests;
@@ -43,6 +44,7 @@ pub use fault::Fault;
 pub use host::Host;
 pub use mask::{Mask, Shell};
 pub use reader::{Reader, Reply, Signal};
+pub use version::Outdated;
 
 const ADAPTERS: [&Adapter; 10] = [
     &claude::ADAPTER,
@@ -72,6 +74,8 @@ pub struct Agent {
     state: Vec<PathBuf>,
     /// The closed places that it reads, besides those.
     logins: Vec<PathBuf>,
+    /// On macOS, where it keeps its login.
+    keychain: Option<PathBuf>,
     mask: Mask,
     guard: Option<Guard>,
 }
@@ -169,6 +173,7 @@ impl Agent {
             vendor: vendor::of(roster, declared, model, adapter.vendor),
             state: (adapter.state)(host).into_iter().flatten().collect(),
             logins: Vec::new(),
+            keychain: logins::keychain(adapter.name, host).filter(|_| cfg!(target_os = "macos")),
             mask: Mask::ALL,
             guard: None,
         };
@@ -216,7 +221,7 @@ impl Agent {
             argv: self.command(),
             env: vec![("PWD".to_owned(), request.dir.into())],
             stdin: request.prompt.into(),
-            state: self.state.clone(),
+            state: self.writable(),
             streams: true,
         };
         launch.env.extend(self.guard.iter().map(|guard| guard.variable.clone()));
@@ -232,7 +237,17 @@ impl Agent {
     pub fn probe(&self) -> Option<Probe> {
         let (args, read) = (self.adapter.probe)(self)?;
         let argv = self.command().into_iter().chain(args.into_iter().map(OsString::from));
-        Some(Probe { argv: argv.collect(), state: self.state.clone(), read })
+        Some(Probe { argv: argv.collect(), state: self.writable(), read })
+    }
+
+    /// The command that prints its version.
+    pub fn version_command(&self) -> Vec<OsString> {
+        self.command().into_iter().chain(["--version".into()]).collect()
+    }
+
+    /// The folders that it must be able to write.
+    pub fn writable(&self) -> Vec<PathBuf> {
+        self.state.iter().chain(&self.keychain).cloned().collect()
     }
 
     fn command(&self) -> Vec<OsString> {

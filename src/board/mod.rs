@@ -249,6 +249,9 @@ fn judge<'a>(row: &'a Row, history: &History, facts: &'a Facts) -> Card<'a> {
         }
         (None, Status::InProgress) => (State::Active, reason("its row says In Progress")),
         (None, Status::Todo { .. }) => match (held, open) {
+            (_, None) if let Some(why) = claim.and_then(|claim| claim.awaits_approval()) => {
+                (State::Waiting, Some(crate::text::one_line(why)))
+            }
             (Some(claim), _) if claim.waiting => {
                 (State::Waiting, reason("another clone left it waiting"))
             }

@@ -3,6 +3,7 @@
 mod former;
 mod settings;
 mod sources;
+mod subject;
 #[cfg(test)]
 mod tests;
 mod typed;
@@ -10,6 +11,7 @@ mod values;
 
 pub use settings::{MOST_STRIKES, SETTINGS, Setting};
 pub use sources::Sources;
+pub use subject::Subject;
 pub use typed::{Key, split_list};
 
 use std::path::{Path, PathBuf};
@@ -39,6 +41,7 @@ pub struct Policy {
     pub copy: Vec<Placed<PathBuf>>,
     protect: Protected,
     pub limits: Limits,
+    pub commit_subject: Subject,
     pub write_status: bool,
     pub profile: Profile,
     pub evidence: Evidence,
@@ -135,6 +138,8 @@ pub struct Hosting {
     pub url: Option<String>,
     pub merge: MergeBy,
     pub ci_required: bool,
+    /// The checks that never hold a card back.
+    pub ignore_checks: Vec<String>,
     pub poll: Duration,
 }
 
@@ -154,6 +159,7 @@ impl Default for Policy {
             url: None,
             merge: MergeBy::Squash,
             ci_required: true,
+            ignore_checks: Vec::new(),
             poll: Duration::from_secs(10),
         };
         Self {
@@ -181,6 +187,7 @@ impl Default for Policy {
                 lease: Duration::from_mins(10),
                 keep_logs: Duration::from_hours(30 * 24),
             },
+            commit_subject: Subject::default(),
             write_status: true,
             profile: Profile::Standard,
             evidence: Evidence::default(),

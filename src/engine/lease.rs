@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 use super::Engine;
 use super::driver::{Report, Task};
-use crate::forge::claim::{self, Claim, Seen};
+use crate::forge::claim::{self, Claim, Handover, Seen};
 use crate::git::{Pushed, Remote};
 use crate::ids::{CardId, Oid};
 use crate::ledger::{About, Spend};
@@ -21,6 +21,8 @@ pub(super) struct Lease<'e> {
     card: CardId,
     holder: Oid,
     seen: Mutex<Seen>,
+    /// It goes into the claim with the next renewal, and at the end.
+    handover: Mutex<Option<Handover>>,
 }
 
 enum Claimed<'e> {
@@ -36,6 +38,8 @@ pub(super) struct Parting {
     /// The card's attempts, when it has just used one.
     pub attempts: Option<u32>,
     pub spend: Spend,
+    /// The commit that it would land.
+    pub sealed: Option<Oid>,
 }
 
 impl Engine {
@@ -96,8 +100,8 @@ impl Engine {
         if seen.claim.is_held_by_other_than(Some(&holder), Timestamp::now()) {
             return Ok(Claimed::Theirs);
         }
-        let lease =
-            Lease { engine: self, remote, card: card.clone(), holder, seen: Mutex::new(seen) };
+        let (handover, seen) = (Mutex::new(seen.claim.handover.clone()), Mutex::new(seen));
+        let lease = Lease { engine: self, remote, card: card.clone(), holder, seen, handover };
         Ok(match lease.extend()? {
             Pushed::Done => Claimed::Ours(Some(lease)),
             Pushed::Raced => Claimed::Theirs,
@@ -113,6 +117,14 @@ impl Engine {
 }
 
 impl Lease<'_> {
+    pub fn handover(&self) -> Option<Handover> {
+        self.handover.lock().clone()
+    }
+
+    pub fn hand_over(&self, handover: Option<Handover>) {
+        *self.handover.lock() = handover;
+    }
+
     /// Extends the lease, and returns whether it was still this clone's to extend.
     fn renew(&self) -> Result<bool> {
         if self.extend()? != Pushed::Raced {
@@ -156,13 +168,20 @@ impl Lease<'_> {
 
     /// Lets go. A merged card needs no claim, so `None` removes it.
     pub fn release(&self, parting: Option<Parting>) -> Result<()> {
-        let now = Timestamp::now();
+        let (now, handover) = (Timestamp::now(), self.handover());
+        if parting.is_none() || handover.is_none() {
+            self.engine.forge.unpark(&self.card)?;
+        }
         let changed = |old: &Claim| {
             let parting = parting.as_ref()?;
             let mut claim = old.clone();
             claim.holder = parting.waiting.then(|| self.holder.clone());
-            (claim.waiting, claim.expires) =
-                (parting.waiting, if parting.waiting { now + WAITING_LEASE } else { now });
+            // A card is kept for this clone only while no other could go on with it.
+            let is_free = handover.as_ref().is_some_and(|it| {
+                Some(&it.commit) == parting.sealed.as_ref() && it.awaits_approval.is_none()
+            });
+            claim.waiting = parting.waiting;
+            claim.expires = if parting.waiting && !is_free { now + WAITING_LEASE } else { now };
             if let Some(attempts) = parting.attempts {
                 (claim.attempts, claim.failed) = (attempts, now);
             }
@@ -184,7 +203,7 @@ impl Lease<'_> {
 
     fn swap(&self, change: impl FnOnce(&Claim) -> Option<Claim>) -> Result<Pushed> {
         let mut seen = self.seen.lock();
-        let claim = change(&seen.claim);
+        let claim = change(&seen.claim).map(|claim| Claim { handover: self.handover(), ..claim });
         seen.swap(&self.engine.workspace.repo, self.remote, &self.card, claim)
     }
 }

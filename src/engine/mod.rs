@@ -64,6 +64,8 @@ pub struct Options {
     pub epic: Option<String>,
     /// No cycle starts after this long.
     pub duration: Option<Duration>,
+    /// Nothing is waited for after this long.
+    pub wait: Option<Duration>,
     pub review: ReviewMode,
     pub budget_usd: Option<f64>,
     /// A card that is too big is blocked instead.

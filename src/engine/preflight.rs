@@ -87,7 +87,8 @@ impl Engine {
         if let Some(epic) = &options.epic {
             check_epic(&workspace, &backlog, epic)?;
         }
-        if board.ready().next().is_some() {
+        if let Some(first) = board.ready().next() {
+            forge.check_landing(&first.row.id, &stop)?;
             check_checkout(&workspace, &slots, &tip)?;
         }
 

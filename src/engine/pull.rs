@@ -5,22 +5,31 @@
 
 mod watch;
 
-use anyhow::{Context, Result, anyhow};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
 
 use super::Engine;
 use super::driver::{Driver, Outside};
 use super::live::Doing;
-use crate::evidence::{store, view};
-use crate::forge::Hosted;
+use crate::evidence::view;
 use crate::forge::host::{HostError, HostResult, Message, PullState};
-use crate::git::history::evidence_trailers;
-use crate::git::{Push, Pushed, Remote, names};
+use crate::forge::{Hosted, Patience};
+use crate::git::{Declined, Push, Pushed, Remote, names};
 use crate::ids::{CardId, Oid};
 use crate::ledger::event::{Awaited, Event, Published, Seal, Work};
 use crate::ledger::record::{Cause, Failure};
 use crate::process::Stop;
 
 impl Engine {
+    /// How long a wait that starts now may last: `limits.wait`, and never past `--wait`.
+    pub(super) fn longest_wait(&self) -> Duration {
+        let passed = Timestamp::now().duration_since(self.started).unsigned_abs();
+        let left = self.options.wait.map_or(Duration::MAX, |wait| wait.saturating_sub(passed));
+        left.min(self.workspace.policy.limits.wait)
+    }
+
     /// Asks the host, waiting out rate limits and short outages.
     fn patiently<T>(
         &self,
@@ -28,9 +37,7 @@ impl Engine {
         stop: &Stop,
         ask: impl FnMut() -> HostResult<T>,
     ) -> Result<T> {
-        hosted.patiently(self.workspace.policy.limits.wait, stop, ask).map_err(|error| {
-            if error.is::<HostError>() { error.context(Outside("the forge failed")) } else { error }
-        })
+        hosted.patiently(Patience { longest: self.longest_wait(), stop }, ask).map_err(blame_forge)
     }
 
     /// Records the merge of a pull request that a person merged after its cycle was over or lost.
@@ -119,7 +126,7 @@ impl<'e> Driver<'e> {
             {
                 return self.wait_on_foreign_push(head);
             }
-            let push = || {
+            let push = || -> Result<Pushed> {
                 engine.forge.push_evidence(&self.card)?;
                 remote.push_large_files(&seal.commit)?;
                 match remote.push(&[Push {
@@ -127,18 +134,20 @@ impl<'e> Driver<'e> {
                     to: Some(seal.commit.clone()),
                     expected: Some(theirs),
                 }])? {
-                    Pushed::Declined(why) => Err(anyhow!("origin declined {branch}: {why}")),
+                    Pushed::Declined(why) => Err(Declined { what: branch.clone(), why }.into()),
                     pushed => Ok(pushed),
                 }
             };
-            if push().context(Outside("cannot push"))? == Pushed::Raced {
-                return self.lose_race("its branch keeps moving on origin");
+            match push() {
+                Ok(Pushed::Raced) => return self.lose_race("its branch keeps moving on origin"),
+                Ok(_) => {}
+                Err(error) => return self.answer_refusal(error.context(Outside("cannot push"))),
             }
         }
         let body = view::pull_request_body(&engine.workspace.templates, &self.load_evidence()?.1)?;
         let body =
             format!("{}\n\n{}", body.trim_end(), names::trailers(&self.card, &seal.evidence));
-        let message = Message { body, ..self.message(&seal.evidence) };
+        let message = Message { body, ..self.load_message(seal)? };
         let pull = self.ask_host(hosted, || {
             hosted.host.propose(&branch, &engine.forge.base.branch, &message)
         })?;
@@ -157,7 +166,9 @@ impl<'e> Driver<'e> {
             number: pull.number,
             url: pull.url,
             head: seal.commit.clone(),
-        }))
+        }))?;
+        self.offer_handover(seal, None);
+        Ok(())
     }
 
     fn wait_on_foreign_push(&mut self, head: &Oid) -> Result<()> {
@@ -171,24 +182,8 @@ impl<'e> Driver<'e> {
 
     /// Whether `head` is a commit that Roll sealed for this card, here or in another clone.
     fn is_rolls_own(&self, head: &Oid) -> Result<bool> {
-        if self.cycle.commits.contains(head) {
-            return Ok(true);
-        }
-        let repo = &self.engine.workspace.repo;
-        let Some((_, evidence)) = evidence_trailers(&repo.load_message(head)?)
-            .into_iter()
-            .find(|(card, _)| *card == self.card)
-        else {
-            return Ok(false);
-        };
-        if !repo.has_object(&evidence)? {
-            self.remote()?
-                .fetch_one(&names::evidence(&self.card))
-                .context(Outside("cannot fetch"))?;
-        }
-        // An amended commit keeps its trailers, but not its tree.
-        Ok(store::load_manifest(repo, &evidence)?.and_then(|manifest| manifest.tree)
-            == Some(repo.tree_of(head)?))
+        Ok(self.cycle.commits.contains(head)
+            || self.fetch_evidence_of(head).context(Outside("cannot fetch"))?.is_some())
     }
 
     fn fetch_branch(&self) -> Result<Option<Oid>> {
@@ -213,7 +208,11 @@ impl<'e> Driver<'e> {
         self.engine.patiently(hosted, self.stop, ask)
     }
 
-    fn remote(&self) -> Result<&'e Remote> {
+    pub(super) fn remote(&self) -> Result<&'e Remote> {
         self.engine.forge.remote.as_ref().context("a pull request needs a remote")
     }
+}
+
+fn blame_forge(error: anyhow::Error) -> anyhow::Error {
+    if error.is::<HostError>() { error.context(Outside("the forge failed")) } else { error }
 }

@@ -57,6 +57,7 @@ pub fn run(engine: &Engine) -> Result<Summary> {
 impl Engine {
     /// Ties up after a killed run, does `work`, and records the start and the end around it.
     pub fn session(&self, work: impl FnOnce(&mut Summary) -> Result<()>) -> Result<Summary> {
+        let _awake = crate::process::Awake::keep();
         let started = Event::RunStarted { pid: std::process::id(), jobs: self.most_jobs() };
         *self.seen.lock() = self.ledger.append(About::Loop, started)?.seq;
         let mut summary = Summary::default();

@@ -15,7 +15,7 @@ use crate::process::{self, Secrets};
 use crate::workspace::Workspace;
 
 const MANIFEST: &str = "manifest.json";
-const DIFF: &str = "diff.patch";
+pub const DIFF: &str = "diff.patch";
 
 const LONGEST_LOG: u64 = 256 * 1024;
 pub(super) const LARGEST_IMAGE: u64 = 16 * MIB;

@@ -1,7 +1,8 @@
 //! Lets any number of clones share one backlog, with nothing but the remote between them.
 //!
 //! A claim is a ref on the remote that is only ever moved by compare-and-swap. It says which clone
-//! has the card and until when, and carries the card's attempts and spend from clone to clone.
+//! has the card and until when, and carries the card's attempts and spend from clone to clone,
+//! with any work that is finished and has yet to land.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::git::{Entry, Push, Pushed, Remote, Repo, names};
 use crate::ids::{CardId, Oid};
+use crate::ledger::event::Published;
 
 const SCHEMA: &str = "roll.claim.v1";
 const FILE: &str = "claim.json";
@@ -23,7 +25,7 @@ const CLONE: &str = "refs/roll/clone";
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Claim {
-    schema: String,
+    pub schema: String,
     /// The clone that has the card, if any.
     pub holder: Option<Oid>,
     pub expires: Timestamp,
@@ -34,11 +36,36 @@ pub struct Claim {
     pub failed: Timestamp,
     pub spend_usd: f64,
     pub unpriced_calls: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub handover: Option<Handover>,
+}
+
+/// Finished work on the remote, which any clone can go on with instead of building the card again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Handover {
+    /// The commit to land. Its trailer names the evidence, which has the rest.
+    pub commit: Oid,
+    pub pull: Option<Published>,
+    /// The reviews on the forge that it has answered.
+    pub answered: Vec<u64>,
+    /// Why it waits for the owner's approval, while it does.
+    pub awaits_approval: Option<String>,
+    pub approved: bool,
 }
 
 impl Claim {
     pub fn is_held_by_other_than(&self, clone: Option<&Oid>, now: Timestamp) -> bool {
         self.holder.is_some() && self.holder.as_ref() != clone && self.expires > now
+    }
+
+    /// Whether no clone is working on the card just now.
+    pub fn is_idle(&self) -> bool {
+        self.waiting || !self.is_held_by_other_than(None, Timestamp::now())
+    }
+
+    /// Why its work waits on the remote for the owner's approval, if it does.
+    pub fn awaits_approval(&self) -> Option<&str> {
+        self.handover.as_ref()?.awaits_approval.as_deref()
     }
 
     /// What the card has cost in every clone. `None` when no call's cost is known.

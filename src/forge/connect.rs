@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::Forge;
 use super::base::{Base, find_kind};
 use super::host::{self, Endpoint, Host, HostError, HostResult, MergeMethod, Origin};
-use super::{Forge, claim};
 use crate::config::policy::{self, ForgeKind, Hosting, MergeBy};
 use crate::error::refuse;
 use crate::git::Remote;
-use crate::ids::{CardId, Oid};
+use crate::ids::Oid;
 use crate::process::{Stop, Tool};
 use crate::workspace::Workspace;
 
@@ -32,6 +32,13 @@ pub struct Hosted {
     token: String,
 }
 
+/// How long a rate limit is waited out, and what ends the wait early.
+#[derive(Clone, Copy)]
+pub struct Patience<'a> {
+    pub longest: Duration,
+    pub stop: &'a Stop,
+}
+
 impl Forge {
     /// The host's token, named as a variable would be. It may have come from none.
     pub fn secret(&self) -> Option<(String, String)> {
@@ -44,25 +51,6 @@ impl Forge {
             None | Some(ForgeKind::Local) => Ok(()),
             Some(kind) => Self::with_remote(workspace, kind, None).map(drop),
         }
-    }
-
-    /// Lets other clones have a card that this one holds and is not working on.
-    pub fn release_claim(workspace: &Workspace, card: &CardId) -> Result<()> {
-        let repo = &workspace.repo;
-        let is_ours = || -> Result<bool> {
-            let holder = claim::load(repo, card)?.claim.holder;
-            Ok(holder.is_some() && holder == claim::find_clone_name(repo)?)
-        };
-        if is_ours()?
-            && let Some(remote) = Self::with_remote(workspace, ForgeKind::Git, None)?.remote
-            && is_ours()?
-        {
-            let mut seen = claim::load(repo, card)?;
-            let mut free = seen.claim.clone();
-            (free.holder, free.waiting) = (None, false);
-            seen.swap(repo, &remote, card, Some(free))?;
-        }
-        Ok(())
     }
 
     /// Refuses unless the base can be fetched and the host, if there is one, takes the token.
@@ -79,7 +67,7 @@ impl Forge {
         Self::with_remote(workspace, kind, hosted)
     }
 
-    /// Refuses what [`Forge::connect`] would, and changes no ref.
+    /// Refuses what [`Forge::connect`] and [`Forge::check_landing`] would, and changes no ref.
     pub fn examine(workspace: &Workspace) -> Result<Examined> {
         let kind = require_kind(workspace)?;
         let base = Base::find(workspace)?;
@@ -90,10 +78,19 @@ impl Forge {
         let doubt = hosted.as_ref().map(Hosted::check_token).transpose()?.flatten();
         let remote = open_remote(workspace, hosted.as_ref())?;
         remote.require_branch(&base.branch).map_err(unreachable)?;
-        Ok(Examined { kind, base, doubt })
+        let forge = Self { repo: Arc::clone(&workspace.repo), base, remote: Some(remote), hosted };
+        // A base that was never fetched may have commits that the host has not heard of.
+        if doubt.is_none() && forge.base.reference == Remote::tracking(&forge.base.branch) {
+            forge.check_landing(&"US-1".parse()?, &Stop::default())?;
+        }
+        Ok(Examined { kind, base: forge.base, doubt })
     }
 
-    fn with_remote(workspace: &Workspace, kind: ForgeKind, hosted: Option<Hosted>) -> Result<Self> {
+    pub(super) fn with_remote(
+        workspace: &Workspace,
+        kind: ForgeKind,
+        hosted: Option<Hosted>,
+    ) -> Result<Self> {
         let repo = Arc::clone(&workspace.repo);
         let remote = open_remote(workspace, hosted.as_ref())?;
         if workspace.policy.base.is_none()
@@ -156,11 +153,10 @@ impl Hosted {
         Ok(Self { host, settings: settings.clone(), token })
     }
 
-    /// Asks the host, waiting out short outages, and rate limits for up to `longest`.
+    /// Asks the host, waiting out short outages and rate limits.
     pub fn patiently<T>(
         &self,
-        longest: Duration,
-        stop: &Stop,
+        Patience { longest, stop }: Patience,
         mut ask: impl FnMut() -> HostResult<T>,
     ) -> Result<T> {
         let (started, mut outages) = (Instant::now(), 0);

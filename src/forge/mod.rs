@@ -1,19 +1,22 @@
 //! Where a card lands: the local base branch, a plain remote, or a code host's pull request.
 
 mod base;
+pub mod ci;
 pub mod claim;
 mod connect;
 pub mod host;
+mod rehearsal;
 pub mod standing;
+mod waiting;
 
 pub use base::{Base, find_kind};
-pub use connect::{Examined, Hosted, commit_url};
+pub use connect::{Examined, Hosted, Patience, commit_url};
 
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
-use crate::git::{Advance, Push, Pushed, Remote, Repo, names};
+use crate::git::{Advance, Declined, Push, Pushed, Remote, Repo, names};
 use crate::ids::{CardId, Oid};
 
 pub struct Forge {
@@ -55,9 +58,7 @@ impl Forge {
             Pushed::Raced => Ok(Advance::Moved),
             // A hook on the remote may have declined because the base moved under it.
             Pushed::Declined(_) if self.fetch_base()? != *from => Ok(Advance::Moved),
-            Pushed::Declined(why) => {
-                bail!("origin declined the push to {}: {why}", self.base.branch)
-            }
+            Pushed::Declined(why) => bail!(Declined { what: self.base.branch.clone(), why }),
         }
     }
 
@@ -72,7 +73,7 @@ impl Forge {
                 expected: None,
             }])? {
                 Pushed::Done => return Ok(()),
-                Pushed::Declined(why) => bail!("origin declined {name}: {why}"),
+                Pushed::Declined(why) => bail!(Declined { what: name, why }),
                 Pushed::Raced => {}
             }
             if let Some(theirs) = remote.fetch_one(&name)? {
@@ -96,7 +97,7 @@ impl Forge {
                 expected: None,
             }])?
         {
-            bail!("origin declined {name}: {why}");
+            bail!(Declined { what: name, why });
         }
         Ok(())
     }

@@ -2,50 +2,120 @@
 //!
 //! Nothing here asks or waits. Silence from CI is never a pass where CI is required.
 
-use super::host::{ChangeRequest, Ci, FailedJob, Merge};
+use super::ci::{self, Ci};
+use super::host::{ChangeRequest, Check, Merge, Outcome};
 use crate::ids::Oid;
 use crate::text;
 
 /// How often a merge may be put off before a person is asked to look.
 const MOST_DELAYS: u32 = 20;
 
+/// One check can be green some seconds before the next one exists.
+const GREEN_LOOKS: u32 = 3;
+
 pub const QUEUED: &str = "it is in the forge's merge queue";
+
+/// What is known of a pull request's head at one look.
+pub struct Facts<'a> {
+    pub ci: Ci,
+    /// Whether any check is still running, even beside a red one.
+    pub is_running: bool,
+    /// The base's own results for the checks that are red.
+    pub on_base: &'a [Check],
+    /// How many looks in a row have been green, counting this one.
+    pub green_looks: u32,
+    /// Whether what has not started has had time enough.
+    pub is_overdue: bool,
+    pub ci_required: bool,
+}
 
 #[derive(Debug, PartialEq)]
 pub enum Standing {
-    Red(Vec<FailedJob>),
+    /// The checks that the change itself has turned red.
+    Red(Vec<Check>),
+    /// Why CI is red through no fault of the change.
+    Broken(String),
     /// Why only a person can let CI go on.
     Held(String),
     /// What is awaited.
     Running(String),
     /// What is awaited. Not every host reports a conflict, and then this is the only sign of one.
     Silent(String),
+    /// Green, but not yet for long enough. This ends within a few looks.
+    Settling,
     /// Who requests changes.
     Opposed(String),
     Ready,
 }
 
+pub const SETTLING: &str = "CI is green, and has to stay so for a moment";
+
 impl Standing {
-    pub fn of(ci: Ci, requests: &[ChangeRequest], ci_required: bool) -> Self {
-        match (ci, requests.first()) {
-            (Ci::Failed(jobs), _) => Self::Red(jobs),
-            (Ci::NeedsPerson(why), _) => Self::Held(why),
-            (Ci::Running(names), _) => {
-                let names = text::clip(&names.join(", "), 120);
-                Self::Running(format!("CI has not finished ({names})"))
+    pub fn of(facts: Facts) -> Self {
+        let silent = |why| if facts.is_overdue { Self::Held(why) } else { Self::Silent(why) };
+        match &facts.ci {
+            Ci::Failed(red) => Self::blame(red, &facts),
+            Ci::NeedsPerson(names) => Self::Held(needs_person(names)),
+            Ci::Running(names) => Self::Running(format!("CI has not finished ({})", list(names))),
+            Ci::Missing(names) => silent(format!(
+                "an expected check has not started ({}; one that never will belongs in `ignore_checks`)",
+                list(names)
+            )),
+            Ci::Absent if facts.ci_required => {
+                silent("no CI has reported (a repository without CI needs `ci: none`)".to_owned())
             }
-            (Ci::Absent, _) if ci_required => Self::Silent(
-                "no CI has reported (a repository without CI needs `ci: none`)".to_owned(),
-            ),
-            (Ci::Absent | Ci::Passed, Some(request)) => Self::Opposed(request.author.clone()),
-            (Ci::Absent | Ci::Passed, None) => Self::Ready,
+            Ci::Passed if facts.green_looks < GREEN_LOOKS => Self::Settling,
+            Ci::Absent | Ci::Passed => Self::Ready,
+        }
+    }
+
+    /// Reviews that request changes hold back what CI would let through.
+    pub fn given(self, requests: &[ChangeRequest]) -> Self {
+        match (self, requests.first()) {
+            (Self::Settling | Self::Ready, Some(request)) => Self::Opposed(request.author.clone()),
+            (standing, _) => standing,
+        }
+    }
+
+    fn blame(red: &[Check], facts: &Facts) -> Self {
+        let on_base = |check: &Check, outcome| {
+            facts.on_base.iter().any(|it| it.outcome == outcome && it.is_same_as(check))
+        };
+        let (bases, rest): (Vec<&Check>, Vec<&Check>) =
+            red.iter().partition(|check| on_base(check, Outcome::Failed));
+        let (undecided, own): (Vec<&Check>, Vec<&Check>) =
+            rest.into_iter().partition(|check| on_base(check, Outcome::Running));
+        // A job that was cancelled beside one that failed is only its echo.
+        let has_own_fault = own.iter().any(|check| check.outcome == Outcome::Failed);
+        if has_own_fault || own.len() == red.len() {
+            Self::Red(own.into_iter().cloned().collect())
+        } else if !undecided.is_empty() {
+            Self::Running(format!("the base's CI has not finished ({})", list_checks(undecided)))
+        } else if facts.is_running {
+            Self::Running("CI has not finished, and is red where the base is".to_owned())
+        } else {
+            Self::Broken(format!(
+                "CI is red on the base too: {}; mend that there, or name it in `ignore_checks`",
+                list_checks(bases)
+            ))
         }
     }
 }
 
-pub fn describe_red(jobs: &[FailedJob]) -> String {
-    let names: Vec<&str> = jobs.iter().map(|job| job.name.as_str()).collect();
-    format!("CI is red: {}", text::clip(&names.join(", "), 200))
+pub fn describe_red(checks: &[Check]) -> String {
+    format!("CI is red: {}", list_checks(checks))
+}
+
+pub fn needs_person(names: &[String]) -> String {
+    format!("a person has to approve {}", list(names))
+}
+
+fn list_checks<'a>(checks: impl IntoIterator<Item = &'a Check>) -> String {
+    list(&ci::names(checks.into_iter().map(|check| check.name.as_str())))
+}
+
+fn list(names: &[String]) -> String {
+    text::clip(&names.join(", "), 200)
 }
 
 /// What follows from asking for a merge.
@@ -78,16 +148,71 @@ impl Delays {
 
 #[cfg(test)]
 mod tests {
+    use super::Outcome::{Cancelled, Failed, Passed, Running};
     use super::*;
+    use crate::forge::host::Source;
+
+    fn facts(ci: Ci) -> Facts<'static> {
+        Facts {
+            ci,
+            is_running: false,
+            on_base: &[],
+            green_looks: GREEN_LOOKS,
+            is_overdue: false,
+            ci_required: true,
+        }
+    }
+
+    fn checks(all: &[(&str, Outcome)]) -> Vec<Check> {
+        all.iter().map(|&(name, outcome)| Check::new(name, outcome, Source::Other)).collect()
+    }
+
+    fn blame(head: &[(&str, Outcome)], base: &[(&str, Outcome)], is_running: bool) -> Standing {
+        Standing::of(Facts {
+            on_base: &checks(base),
+            is_running,
+            ..facts(Ci::Failed(checks(head)))
+        })
+    }
 
     #[test]
-    fn it_is_ready_only_when_ci_and_every_reviewer_let_it_be() {
+    fn it_is_ready_only_when_green_has_held_and_nobody_objects() {
+        assert_eq!(Standing::of(facts(Ci::Passed)), Standing::Ready);
+        assert_eq!(Standing::of(Facts { green_looks: 2, ..facts(Ci::Passed) }), Standing::Settling);
         let against = [ChangeRequest { id: 1, author: "a".to_owned(), text: String::new() }];
-        assert_eq!(Standing::of(Ci::Passed, &[], true), Standing::Ready);
-        assert_eq!(Standing::of(Ci::Absent, &[], false), Standing::Ready);
-        assert!(matches!(Standing::of(Ci::Absent, &[], true), Standing::Silent(_)));
-        assert_eq!(Standing::of(Ci::Passed, &against, true), Standing::Opposed("a".to_owned()));
-        assert_eq!(Standing::of(Ci::Failed(Vec::new()), &against, true), Standing::Red(Vec::new()));
+        assert_eq!(Standing::Ready.given(&against), Standing::Opposed("a".to_owned()));
+        assert_eq!(Standing::Red(Vec::new()).given(&against), Standing::Red(Vec::new()));
+        let without_ci = Facts { ci_required: false, green_looks: 0, ..facts(Ci::Absent) };
+        assert_eq!(Standing::of(without_ci), Standing::Ready);
+    }
+
+    #[test]
+    fn what_does_not_start_is_awaited_and_then_named() {
+        for (ci, words) in [(Ci::Absent, "ci: none"), (Ci::Missing(vec!["e2e".to_owned()]), "e2e")]
+        {
+            assert!(matches!(Standing::of(facts(ci.clone())), Standing::Silent(_)));
+            let overdue = Standing::of(Facts { is_overdue: true, ..facts(ci) });
+            assert!(matches!(&overdue, Standing::Held(why) if why.contains(words)), "{overdue:?}");
+        }
+    }
+
+    #[test]
+    fn the_change_answers_only_for_what_is_not_red_on_the_base() {
+        let (audit, test) = (("audit", Failed), ("test", Failed));
+        let red = |own| Standing::Red(checks(&[own]));
+        assert_eq!(blame(&[test], &[("test", Passed)], false), red(test));
+        assert_eq!(blame(&[test], &[], true), red(test));
+        assert_eq!(blame(&[audit, test], &[audit], false), red(test));
+        assert_eq!(blame(&[("test", Cancelled)], &[], false), red(("test", Cancelled)));
+        let echo = blame(&[audit, ("test", Cancelled)], &[audit], false);
+        assert!(matches!(echo, Standing::Broken(why) if why.contains("too: audit;")));
+    }
+
+    #[test]
+    fn the_base_is_not_blamed_before_both_have_finished() {
+        let audit = ("audit", Failed);
+        assert!(matches!(blame(&[audit], &[("audit", Running)], false), Standing::Running(_)));
+        assert!(matches!(blame(&[audit], &[audit], true), Standing::Running(_)));
     }
 
     #[test]

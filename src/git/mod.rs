@@ -10,6 +10,7 @@ mod checkout;
 mod exact;
 mod filters;
 pub mod history;
+pub mod message;
 pub mod names;
 mod objects;
 mod refs;
@@ -26,7 +27,7 @@ mod worktree;
 
 pub use checkout::Advance;
 pub use objects::{Change, Entry};
-pub use remote::{Push, Pushed, Remote};
+pub use remote::{Declined, Push, Pushed, Remote};
 pub use snapshot::{LeftOut, NewFiles, Snapshot};
 pub use tags::Tag;
 pub use touched::Touched;

@@ -63,6 +63,12 @@ pub fn claim(card: &CardId) -> String {
     format!("{CLAIMS}{card}")
 }
 
+/// On the remote: the commit of a card that waits for the owner's approval. As a branch it would
+/// start CI, with the very workflows that the owner has yet to see.
+pub fn waiting(card: &CardId) -> String {
+    format!("refs/roll/waiting/{card}")
+}
+
 /// The local copy of a remote's ref.
 pub fn fetched(name: &str) -> String {
     format!("refs/roll/fetched/{}", name.strip_prefix("refs/").unwrap_or(name))

@@ -112,6 +112,13 @@ impl Repo {
         fields(&list.stdout).map(entry).collect()
     }
 
+    /// What lies directly in these folders of a commit or a tree, by its path from the top.
+    pub fn list_folders(&self, revision: &Oid, folders: &[&str]) -> Result<Vec<PathBuf>> {
+        let git = self.git().args(["ls-tree", "-z", "--name-only", revision.as_str(), "--"]);
+        let list = git.args(folders.iter().map(|folder| format!("{folder}/"))).succeed()?;
+        Ok(fields(&list.stdout).map(path_from).collect())
+    }
+
     pub fn changes(&self, old: &Oid, new: &Oid) -> Result<Vec<Change>> {
         if old == new {
             return Ok(Vec::new());

@@ -1,7 +1,9 @@
 //! Fetches from and pushes to `origin`. A push never overwrites what Roll has not seen.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use base64::Engine;
@@ -12,6 +14,9 @@ use crate::process::{Output, Tool};
 use crate::text;
 
 const ORIGIN: &str = "origin";
+
+/// The pauses before a ref that is locked, and has not moved, is tried again.
+const LOCK_RETRIES: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(1)];
 
 pub struct Remote {
     repo: Arc<Repo>,
@@ -37,6 +42,35 @@ pub enum Pushed {
     Raced,
     /// The remote was reached and said no, in these words.
     Declined(String),
+}
+
+/// The remote was reached, and would not take something.
+#[derive(Debug, thiserror::Error)]
+#[error("origin declined {what}: {why}")]
+pub struct Declined {
+    pub what: String,
+    /// The remote's own words.
+    pub why: String,
+}
+
+impl Declined {
+    /// Whether the remote blames this file.
+    pub fn names(&self, path: &Path) -> bool {
+        let (why, path) = (self.why.as_str(), text::one_line(&path.to_string_lossy()));
+        let mentions = |words: &[&str]| words.iter().any(|it| why.to_lowercase().contains(it));
+        // A name such as `test` or `main` may be any word of the message.
+        let is_telling =
+            path.contains(['.', '/']) || mentions(&["file", "size", "large", "path", "secret"]);
+        let goes_on = |c: char| c.is_alphanumeric() || "/._-".contains(c);
+        let stands_alone = |at: usize| {
+            let after = &why[at + path.len()..];
+            !why[..at].ends_with(goes_on) && !after.trim_start_matches('.').starts_with(goes_on)
+        };
+        // These are GitHub's words for a token that may not change workflows.
+        is_telling
+            && !mentions(&["refusing to allow"])
+            && why.match_indices(&path).any(|(at, _)| stands_alone(at))
+    }
 }
 
 impl Repo {
@@ -91,6 +125,28 @@ impl Remote {
         Ok(())
     }
 
+    /// A branch there that keeps git from making `branch`, as `roll` does `roll/x`.
+    pub fn find_clash(&self, branch: &str) -> Result<Option<String>> {
+        let above = branch.match_indices('/').map(|(at, _)| names::head(&branch[..at]));
+        let patterns: Vec<String> = above.chain([names::head(&format!("{branch}/*"))]).collect();
+        let found = self.list(&patterns)?;
+        Ok(found.iter().find_map(|(name, _)| Some(name.strip_prefix("refs/heads/")?.to_owned())))
+    }
+
+    /// Fails unless the remote lets this user begin a push. Nothing is sent.
+    pub fn check_pushing(&self, commit: &Oid) -> Result<()> {
+        let spec = format!("{commit}:refs/roll/trial");
+        self.succeed(&["push", "--dry-run", "--force", "--no-follow-tags", ORIGIN, &spec]).map(drop)
+    }
+
+    /// The remote's refs whose names end in one of the patterns.
+    fn list(&self, patterns: &[String]) -> Result<Vec<(String, Oid)>> {
+        let args = ["ls-remote", ORIGIN].into_iter().chain(patterns.iter().map(String::as_str));
+        let answer = self.succeed(&args.collect::<Vec<_>>())?.text();
+        let rows = answer.lines().filter_map(|line| line.split_once('\t'));
+        rows.map(|(oid, name)| Ok((name.to_owned(), oid.parse()?))).collect()
+    }
+
     /// Makes each local ref a copy of the remote's. A name may end in `*`, and only such a name
     /// may be absent there.
     pub fn fetch(&self, refs: &[(String, String)]) -> Result<()> {
@@ -132,26 +188,59 @@ impl Remote {
         args.extend(rest.iter().map(String::as_str));
 
         let _turn = self.repo.take_turn()?;
-        let answer = self.run(&args)?;
-        let said = format!("{}\n{}", answer.text(), answer.stderr);
-        let lost_a_race =
-            ["[rejected]", "cannot lock ref", "failed to update ref", "incorrect old value"];
-        match answer.succeeded() {
-            true => Ok(Pushed::Done),
-            false if lost_a_race.iter().any(|sign| said.contains(sign)) => Ok(Pushed::Raced),
-            false if said.contains("[remote rejected]") => {
-                Ok(Pushed::Declined(text::one_line(&said)))
-            }
-            false => bail!("cannot push to {ORIGIN}: {}", text::one_line(&said)),
+        let mut pauses = LOCK_RETRIES.iter();
+        loop {
+            let answer = self.run(&args)?;
+            let said = text::one_line(&format!("{}\n{}", answer.text(), answer.stderr));
+            // The remote says these of a race, but also of a stale lock and of a clash of names.
+            let signs = ["cannot lock ref", "failed to update ref", "incorrect old value"];
+            let is_locked = signs.iter().any(|sign| said.contains(sign));
+            return Ok(match answer.succeeded() {
+                true => Pushed::Done,
+                false if said.contains("[rejected]") => Pushed::Raced,
+                false if is_locked && self.has_moved(pushes)? => Pushed::Raced,
+                false if is_locked && let Some(&pause) = pauses.next() => {
+                    std::thread::sleep(pause);
+                    continue;
+                }
+                false if is_locked && said.contains(".lock'") => Pushed::Declined(format!(
+                    "a stale lock file is in the way there, and has to be removed ({said})"
+                )),
+                false if said.contains("[remote rejected]") => Pushed::Declined(said),
+                false => bail!("cannot push to {ORIGIN}: {said}"),
+            });
         }
     }
 
-    /// Sends the large files of `commit`, which a pre-push hook would otherwise do.
+    /// Whether one of the refs is no longer what its push allows.
+    fn has_moved(&self, pushes: &[Push]) -> Result<bool> {
+        let theirs = self.list(&Vec::from_iter(pushes.iter().map(|push| push.name.clone())))?;
+        for Push { name, to, expected } in pushes {
+            let now = theirs.iter().find(|(other, _)| other == name).map(|(_, oid)| oid);
+            let is_allowed = match (expected, now.zip(to.as_ref())) {
+                (Some(expected), _) => now == expected.as_ref(),
+                (None, Some((now, to))) => {
+                    self.repo.has_object(now)? && self.repo.is_ancestor(now, to)?
+                }
+                (None, None) => true,
+            };
+            if !is_allowed {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Sends the large files that `commit` brings, which a pre-push hook would otherwise do.
     pub fn push_large_files(&self, commit: &Oid) -> Result<()> {
-        let attributes = self.repo.load_file(commit, ".gitattributes")?.unwrap_or_default();
-        if String::from_utf8_lossy(&attributes).contains("filter=lfs")
-            && which::which("git-lfs").is_ok()
-        {
+        if which::which("git-lfs").is_err() {
+            return Ok(());
+        }
+        // The rule may be in any folder, or in no tracked file, so the pointers are what tells.
+        let pointers = ["diff-tree", "-r", "--name-only", "--text", "--no-textconv"];
+        let git =
+            self.repo.git().args(pointers).args(["-G^oid sha256:[0-9a-f]{64}$", commit.as_str()]);
+        if !git.succeed()?.stdout.is_empty() {
             self.succeed(&["lfs", "push", ORIGIN, commit.as_str()])?;
         }
         Ok(())
@@ -191,5 +280,27 @@ impl Remote {
             base64::engine::general_purpose::STANDARD.encode(format!("x-access-token:{token}"));
         git.env("ROLL_GIT_HEADER", format!("Authorization: Basic {login}"))
             .arg(format!("--config-env=http.{}.extraHeader=ROLL_GIT_HEADER", self.url))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refusal_blames_a_file_only_by_its_whole_name() {
+        for (why, path, wanted) in [
+            ("remote: error: File a b/dump.bin is 120.00 MB", "a b/dump.bin", true),
+            ("remote: error: File data/dump.bin is 120.00 MB", "dump.bin", false),
+            ("remote: - Push cannot contain secrets path: src/keys.py:3", "src/keys.py", true),
+            ("remote: not allowed: notes.txt.", "notes.txt", true),
+            ("remote: not allowed: notes.txt.bak", "notes.txt", false),
+            ("remote: the file 'core' is too large", "core", true),
+            (r#"remote: Required status check "test" is expected."#, "test", false),
+            ("(refusing to allow a token to update workflow `ci/a.yml`)", "ci/a.yml", false),
+        ] {
+            let declined = Declined { what: "main".to_owned(), why: why.to_owned() };
+            assert_eq!(declined.names(Path::new(path)), wanted, "{why}");
+        }
     }
 }

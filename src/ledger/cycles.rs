@@ -9,7 +9,7 @@ use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 
 use super::event::{Awaited, End, Event, GateResult};
-use super::record::{Cause, Proof};
+use super::record::{Cause, Gate, Proof};
 use super::{Entry, Ledger, Seq, Spend, damaged, time};
 use crate::config::policy::MOST_STRIKES;
 use crate::files;
@@ -205,6 +205,11 @@ pub(super) fn index(db: &Connection, entry: &Entry) -> rusqlite::Result<()> {
         )?
         .execute(params![entry.seq, ended, outcome.name(), cause.map(Cause::name), reason, awaits, id])
     };
+    let count_proofs = |gate: &Gate| {
+        let proven = gate.criteria.iter().filter(|checked| checked.proof == Proof::Proven);
+        db.prepare_cached("UPDATE cycles SET criteria = ?, proven = ? WHERE id = ?")?
+            .execute(params![gate.criteria.len() as u32, proven.count() as u32, id])
+    };
     match &entry.event {
         // One that continues another may not be gated again.
         Event::Started { continues, .. } => db
@@ -214,11 +219,8 @@ pub(super) fn index(db: &Connection, entry: &Entry) -> rusqlite::Result<()> {
                  FROM cycles WHERE id = ?5",
             )?
             .execute(params![entry.seq, id, card.as_str(), at, continues.as_ref().map(CycleId::as_str)]),
-        Event::Gated { gate, result: GateResult::Passed } => {
-            let proven = gate.criteria.iter().filter(|checked| checked.proof == Proof::Proven);
-            db.prepare_cached("UPDATE cycles SET criteria = ?, proven = ? WHERE id = ?")?
-                .execute(params![gate.criteria.len() as u32, proven.count() as u32, id])
-        }
+        Event::Gated { gate, result: GateResult::Passed } => count_proofs(gate),
+        Event::TakenOver(finished) => count_proofs(&finished.gate),
         Event::Approved { .. } => {
             db.prepare_cached("UPDATE cycles SET awaits = NULL WHERE id = ?")?.execute([id])
         }

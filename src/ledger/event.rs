@@ -41,6 +41,8 @@ pub enum Event {
         answer: Answer,
         work: Work,
     },
+    /// The cycle goes on from work that another clone has finished, and paid for.
+    TakenOver(Box<Finished>),
     /// A slot's files were committed. `work` is `None` when they are the base's.
     Saved {
         work: Option<Work>,
@@ -188,6 +190,22 @@ pub struct Offer {
     pub ac: String,
     pub run: Option<String>,
     pub unverified: Option<String>,
+}
+
+/// Work that has passed its gate and its review, as its evidence tells it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finished {
+    pub brief: Brief,
+    pub base: Oid,
+    pub work: Work,
+    pub summary: Option<String>,
+    pub gate: Gate,
+    pub review: Option<Review>,
+    pub earlier_reviews: Vec<Review>,
+    pub calls: Vec<Call>,
+    pub revisions: u32,
+    /// The reviews on the forge that it has answered.
+    pub answered: Vec<u64>,
 }
 
 /// The work so far, as one commit on the cycle's base.

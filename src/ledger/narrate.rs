@@ -39,6 +39,7 @@ impl Event {
             Self::Adopted { call, .. } => {
                 format!("built by {agent}, in its mission's step", agent = call.agent)
             }
+            Self::TakenOver(_) => "taken over from another clone, built and reviewed".to_owned(),
             Self::Saved { set_aside, .. } if set_aside.is_empty() => return None,
             Self::Saved { set_aside, .. } => set_aside.join("; "),
             Self::Gated { gate, result: GateResult::Passed } => passed(gate),

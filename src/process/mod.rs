@@ -5,6 +5,7 @@
 //! masked, and nothing that it starts outlives it.
 #![allow(clippy::disallowed_methods, reason = "this is the door")]
 
+mod awake;
 mod child;
 mod environment;
 pub mod keeper;
@@ -19,6 +20,7 @@ mod tool;
 mod toolchains;
 mod tree;
 
+pub use awake::Awake;
 pub use child::{Child, Ending, Flow, Stream, private_tmp};
 pub use environment::secret_variables;
 pub use log::{errors_of, load_both_streams, load_excerpt, replay};

@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 
 use crate::files;
 
-const CACHES: [(&str, &str); 12] = [
+const CACHES: [(&str, &str); 17] = [
     ("XDG_CACHE_HOME", "xdg"),
     ("CARGO_HOME", "cargo"),
     ("npm_config_cache", "npm"),
@@ -26,6 +26,12 @@ const CACHES: [(&str, &str); 12] = [
     ("GOCACHE", "go-build"),
     ("GRADLE_USER_HOME", "gradle"),
     ("UV_CACHE_DIR", "uv"),
+    // On macOS these ignore `XDG_CACHE_HOME`, and would write under `~/Library/Caches`.
+    ("PIP_CACHE_DIR", "xdg/pip"),
+    ("POETRY_CACHE_DIR", "xdg/pypoetry"),
+    ("DENO_DIR", "xdg/deno"),
+    ("COMPOSER_CACHE_DIR", "xdg/composer"),
+    ("GOLANGCI_LINT_CACHE", "xdg/golangci-lint"),
 ];
 
 /// The variables for a child whose caches live in `cache` and whose temporary folder is `tmp`.

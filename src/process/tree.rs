@@ -45,7 +45,7 @@ pub fn end_orphans(id: &str) -> Result<()> {
         let (mark, entries) = (format!("{}={id}", kind.variable()), list()?);
         let ancestors = lineage(&entries);
         let found = entries.iter().filter(|entry| fits(entry)).map(|entry| entry.pid);
-        Ok(found.filter(|pid| !ancestors.contains(pid) && has_variable(*pid, &mark)).collect())
+        with_variable(found.filter(|pid| !ancestors.contains(pid)).collect(), &mark)
     };
     // A tool leads a group but no session. A daemon that it started, such as gpg-agent, is not ours.
     let is_tool = |it: &Entry| it.group == Some(it.pid) && it.session != Some(it.pid);
@@ -182,9 +182,12 @@ fn list() -> io::Result<Vec<Entry>> {
 }
 
 #[cfg(target_os = "linux")]
-fn has_variable(pid: Pid, entry: &str) -> bool {
-    std::fs::read(format!("/proc/{}/environ", pid.as_raw_nonzero()))
-        .is_ok_and(|all| all.split(|&byte| byte == 0).any(|one| one == entry.as_bytes()))
+fn with_variable(mut pids: Vec<Pid>, entry: &str) -> io::Result<Vec<Pid>> {
+    pids.retain(|pid| {
+        std::fs::read(format!("/proc/{}/environ", pid.as_raw_nonzero()))
+            .is_ok_and(|all| all.split(|&byte| byte == 0).any(|one| one == entry.as_bytes()))
+    });
+    Ok(pids)
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -199,17 +202,34 @@ fn list() -> io::Result<Vec<Entry>> {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn has_variable(pid: Pid, entry: &str) -> bool {
-    let mut ps = std::process::Command::new("/bin/ps");
-    ps.args(["-Eww", "-o", "command=", "-p", &pid.as_raw_nonzero().to_string()]);
-    ps.output().is_ok_and(|output| {
-        String::from_utf8_lossy(&output.stdout).split_whitespace().any(|word| word == entry)
-    })
+fn with_variable(mut pids: Vec<Pid>, entry: &str) -> io::Result<Vec<Pid>> {
+    let table =
+        std::process::Command::new("/bin/ps").args(["-xEww", "-o", "pid=,command="]).output()?;
+    let marked = rows_with(&String::from_utf8_lossy(&table.stdout), entry);
+    pids.retain(|pid| marked.contains(pid));
+    Ok(pids)
+}
+
+/// Reads a table in which each process's id is followed by its arguments and its environment.
+#[cfg(any(test, not(target_os = "linux")))]
+fn rows_with(table: &str, word: &str) -> HashSet<Pid> {
+    let marked =
+        table.lines().map(str::split_whitespace).filter(|row| row.clone().any(|it| it == word));
+    marked.filter_map(|mut row| pid_of(row.next()?.parse().ok()?)).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn one_table_tells_every_process_that_has_a_variable() {
+        let table = "   7 sh -c x HOME=/ MARK=a\n   8 sh MARK=ab\n1234 node MARK=a PATH=/bin\n";
+        assert_eq!(
+            rows_with(table, "MARK=a"),
+            [7, 1234].into_iter().flat_map(pid_of).collect::<HashSet<_>>()
+        );
+    }
 
     #[test]
     fn a_process_that_ends_while_it_is_read_belongs_to_no_group() {

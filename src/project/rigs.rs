@@ -3,6 +3,7 @@
 //! Asking a CLI about its login is free, and is done every time. Asking its model costs money, so
 //! that is done only on request, and the answer is kept. Both run confined.
 
+use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,7 +13,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::agent::{Agent, Fault, Host, Login};
+use crate::agent::{Agent, Fault, Host, Login, Outdated};
 use crate::config::agents::{COMMAND, Choice, Roster, Rule};
 use crate::config::prices::Prices;
 use crate::error::{describe, refuse};
@@ -78,6 +79,8 @@ pub struct Rig {
     /// When its model was asked, and what that cost.
     pub asked: Option<Timestamp>,
     pub cost: Option<Money>,
+    #[serde(skip)]
+    pub outdated: Option<Outdated>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -141,6 +144,9 @@ pub fn look(roster: &Roster, state_dir: Option<&Path>, confined: bool) -> Result
                 Err(error) => (rig.state, rig.why) = (State::Failing, describe(&error)),
             }
             rig.recall(kept.as_deref().unwrap_or_default());
+            if rig.state != State::Failing {
+                rig.outdated = ask_about_version(&agent, roster.root(), confined)?;
+            }
         }
         rigs.push(rig);
     }
@@ -206,6 +212,7 @@ fn configured(roster: &Roster) -> Vec<(Rig, Option<Agent>)> {
             logged_in: None,
             asked: None,
             cost: None,
+            outdated: None,
         };
         rigs.push((rig, agent));
     }
@@ -215,16 +222,33 @@ fn configured(roster: &Roster) -> Vec<(Rig, Option<Agent>)> {
 /// It starts in `root`, where the relative paths of an agent's `command` lead from.
 fn ask_about_login(agent: &Agent, root: &Path, confined: bool, stop: &Stop) -> Result<Login> {
     let Some(probe) = agent.probe() else { return Ok(Login::Unknown) };
+    let (exit, out, err) = ask_cli(agent, probe.argv.clone(), root, confined, stop)?;
+    Ok(probe.read(exit, &out, &err))
+}
+
+fn ask_about_version(agent: &Agent, root: &Path, confined: bool) -> Result<Option<Outdated>> {
+    let (exit, out, _) = ask_cli(agent, agent.version_command(), root, confined, &Stop::default())?;
+    Ok(agent.judge_version(&out).filter(|_| exit == Some(0)))
+}
+
+/// Returns the exit status, standard output and standard error.
+fn ask_cli(
+    agent: &Agent,
+    argv: Vec<OsString>,
+    root: &Path,
+    confined: bool,
+    stop: &Stop,
+) -> Result<(Option<i32>, String, String)> {
     let tmp = process::private_tmp()?;
     let child = Child {
-        argv: probe.argv.clone(),
+        argv,
         dir: root,
         env: if confined { process::toolchain_env(tmp.path(), tmp.path())? } else { Vec::new() },
         input: Vec::new(),
         tmp: tmp.path(),
         withheld: &[],
         bounds: confined.then(|| Bounds {
-            write: probe.state.clone(),
+            write: agent.writable(),
             closed: Stores::find().closed,
             read: agent.logins().to_vec(),
         }),
@@ -241,7 +265,7 @@ fn ask_about_login(agent: &Agent, root: &Path, confined: bool, stop: &Stop) -> R
         if printed.len() as u64 > MIB { Flow::End } else { Flow::Continue }
     })?;
     stop.check()?;
-    Ok(probe.read(ending.status(), &out, &err))
+    Ok((ending.status(), out, err))
 }
 
 impl Rig {

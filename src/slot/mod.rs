@@ -3,9 +3,10 @@
 //! A slot is reset between uses and keeps its ignored files, so builds stay warm. Builders, gates
 //! and readers never share a slot, and builders and gates never share a cache.
 
-mod foreign;
 mod denial;
+mod foreign;
 mod hosts;
+mod message;
 mod moved;
 mod pool;
 mod prepare;
@@ -13,6 +14,7 @@ mod reach;
 mod shared;
 
 pub use hosts::{find_checkout, hosts_dir};
+pub use message::MESSAGE_HOOKS;
 pub use pool::{Purpose, Slots};
 pub use reach::{Grants, check_readable, program_files};
 pub use shared::check_writable;

@@ -79,16 +79,22 @@ impl Slot {
 
     /// Runs the repository's pre-commit hook, if it has one, on what the checkout left staged.
     pub fn run_hook(&mut self, logs: &Logs, file: &str) -> Result<Option<Run>> {
+        let Some(command) = self.hook_command("pre-commit")? else { return Ok(None) };
+        self.run_shell(&command, logs, file, Shell::Hook).map(Some)
+    }
+
+    /// Makes the slot ready for the hook of this name, and returns the command that runs it.
+    pub(super) fn hook_command(&mut self, name: &str) -> Result<Option<String>> {
         let workspace = &self.shared.workspace;
         let hook = match &self.shared.hooks_path {
-            None => workspace.repo.common_dir().join("hooks/pre-commit"),
-            Some(folder) => self.dir().join(folder).join("pre-commit"),
+            None => workspace.repo.common_dir().join("hooks").join(name),
+            Some(folder) => self.dir().join(folder).join(name),
         };
         let owners = self
             .shared
             .hooks_path
             .as_ref()
-            .filter(|folder| is_executable(&workspace.root().join(folder).join("pre-commit")));
+            .filter(|folder| is_executable(&workspace.root().join(folder).join(name)));
         let missing = owners.filter(|_| !is_executable(&hook)).cloned();
         if !is_executable(&hook) && missing.is_none() {
             return Ok(None);
@@ -99,15 +105,15 @@ impl Slot {
         let command = match missing {
             Some(folder) if self.is_ignored_folder(&folder)? => {
                 copy_in(&self.shared.workspace, self.dir(), &folder)?;
-                "git hook run pre-commit".to_owned()
+                format!("git hook run {name}")
             }
             Some(folder) => {
                 let folder = self.shared.workspace.root().join(folder).display().to_string();
-                format!("git -c core.hooksPath={} hook run pre-commit", text::shell_quoted(&folder))
+                format!("git -c core.hooksPath={} hook run {name}", text::shell_quoted(&folder))
             }
-            None => "git hook run pre-commit".to_owned(),
+            None => format!("git hook run {name}"),
         };
-        self.run_shell(&command, logs, file, Shell::Hook).map(Some)
+        Ok(Some(command))
     }
 
     fn is_ignored_folder(&self, folder: &Path) -> Result<bool> {
@@ -139,7 +145,7 @@ fn copy_in(workspace: &Workspace, slot: &Path, path: &Path) -> Result<()> {
     copy(&from, &to).with_context(|| format!("cannot copy {} into the slot", from.display()))
 }
 
-fn is_executable(path: &Path) -> bool {
+pub(super) fn is_executable(path: &Path) -> bool {
     path.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
 }
 

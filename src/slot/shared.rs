@@ -53,9 +53,14 @@ impl Shared {
         })
     }
 
-    pub fn hook_files(&self) -> Vec<PathBuf> {
+    /// Where the owner's own hooks are.
+    pub fn hooks_folder(&self) -> PathBuf {
         let (root, usual) = (self.workspace.root(), self.workspace.repo.common_dir().join("hooks"));
-        hook_files(root, &self.hooks_path.as_ref().map_or(usual, |folder| root.join(folder)))
+        self.hooks_path.as_ref().map_or(usual, |folder| root.join(folder))
+    }
+
+    pub fn hook_files(&self) -> Vec<PathBuf> {
+        hook_files(self.workspace.root(), &self.hooks_folder())
     }
 }
 

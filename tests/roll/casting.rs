@@ -226,3 +226,17 @@ fn work_about_rate_limits_is_not_a_rate_limit() {
     assert_eq!(calls(&world), ["claude.execute", "codex.evaluate"]);
     assert_eq!(world.cycles("outcome"), ["merged"]);
 }
+
+#[test]
+fn doctor_names_a_version_that_is_too_old_and_one_that_is_only_untested() {
+    let world = world_with(&["claude"]);
+    for (version, exit, words) in [
+        ("2.1.251", 1, "version 2.1.251 is too old"),
+        ("2.1.300", 0, "older than 2.1.328"),
+        ("10.0.0", 0, "claude"),
+    ] {
+        world.program("claude", &format!("echo '{version} (Claude Code)'"));
+        let said = world.roll(["doctor"]).exits(exit).says(words).text();
+        assert_eq!(said.contains(version), version != "10.0.0", "{said}");
+    }
+}

@@ -22,6 +22,7 @@ fn next_head(gitea: &Gitea, old: &str) -> String {
 fn a_card_lands_after_a_red_and_then_a_green_status() {
     let (world, gitea) = (World::with_card("US-001"), Gitea::start());
     gitea.adopt(&world.repo);
+    gitea.report(&world.repo.tip("main"), "lint", "success", "");
     // git has no login of its own, so Roll has to lend it the token.
     let login = format!("http.extraHeader={}", world.repo.git(["config", "http.extraHeader"]));
     world.repo.git(["config", "--unset", "http.extraHeader"]);

@@ -17,11 +17,13 @@ fn red_ci_an_objection_and_a_merge() -> Vec<Exchange> {
     hub.set(|settings| {
         settings.protection = Some(Demands { checks: vec!["lint"], approvals: 1, queue: false });
         settings.token_bypasses_rules = true;
+        settings.restricts_branches = true;
+        settings.access.insert("writer", "write");
     });
     world.go().exits(1);
-    hub.state().review(1, Review::objects("acme", "Say more").inline("acme", "a.txt", "Here"));
+    hub.state().review(1, Review::objects("writer", "Say more").inline("writer", "a.txt", "Here"));
     world.go().exits(1);
-    hub.state().review(1, Review::approves("acme"));
+    hub.state().review(1, Review::approves("writer"));
     world.go().ok();
     hub.state().exchanges.clone()
 }
@@ -40,12 +42,34 @@ fn a_fine_grained_token_and_a_merge_queue() -> Vec<Exchange> {
     hub.state().exchanges.clone()
 }
 
+fn every_habit_of_ci() -> Vec<Exchange> {
+    let (world, hub) = one_card();
+    hub.ci(|_| {
+        vec![
+            Job::ended("test", "cancelled").of("CI", "push"),
+            Job::passed("test"),
+            Job::failed("nightly", "").allowed_to_fail(),
+            Job::waiting("preview").of("Deploy", "pull_request"),
+            Job::passed("scan").from(Source::App),
+        ]
+    });
+    world.go().exits(1).says("approve preview");
+    hub.set(|settings| settings.is_out_of_minutes = true);
+    hub.ci(|_| vec![Job::passed("test")]);
+    world.go().exits(1).says("not started");
+    hub.state().exchanges.clone()
+}
+
 #[test]
 #[ignore = "needs ROLL_TEST_OPENAPI, the path of api.github.com.json from @octokit/openapi"]
 fn every_exchange_follows_githubs_description() {
     let mut description = Description::load();
-    let mut exchanges =
-        [red_ci_an_objection_and_a_merge(), a_fine_grained_token_and_a_merge_queue()].concat();
+    let mut exchanges = [
+        red_ci_an_objection_and_a_merge(),
+        a_fine_grained_token_and_a_merge_queue(),
+        every_habit_of_ci(),
+    ]
+    .concat();
     exchanges.retain(|exchange| !exchange.is_for_storage);
 
     let faults: BTreeSet<String> = exchanges.iter().flat_map(|it| description.faults(it)).collect();

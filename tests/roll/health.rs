@@ -260,12 +260,12 @@ fn a_route_says_who_is_cast_and_fails_when_nobody_can_be() {
 fn ci_is_green_only_when_it_has_passed() {
     let world = World::new();
     let hub = world.github();
-    hub.ci(|_| Vec::new());
+    hub.base_ci(|_| Vec::new());
     world.roll(["status", "ci"]).exits(1).says("CI has not reported");
-    hub.ci(|_| vec![Job::running("unit")]);
+    hub.base_ci(|_| vec![Job::running("unit")]);
     world.roll(["status", "ci", "--wait", "--timeout", "0"]).exits(1).says("gave up");
-    hub.ci(|_| vec![Job::failed("unit", "no")]);
+    hub.base_ci(|_| vec![Job::failed("unit", "no")]);
     assert_eq!(world.json(["status", "ci"])["details"], json!(["unit"]));
-    hub.ci(|_| vec![Job::passed("unit")]);
+    hub.base_ci(|_| vec![Job::passed("unit")]);
     world.roll(["status", "ci", "--wait"]).ok().says("CI passed on main");
 }

@@ -1,7 +1,7 @@
 //! The real coding CLIs deliver cards, confined, with a mock in place of their models.
 //!
 //! `ROLL_TEST_AGENTS` names the `bin` folder that `.ci/install-agents` fills. The tests also need
-//! Linux, python3, bash, `ip`, `unshare` and `nsenter`.
+//! python3 and bash, and on Linux `ip`, `unshare` and `nsenter`.
 
 mod clis;
 mod hooks;
@@ -134,22 +134,28 @@ fn codex_builds_on_a_published_crate_and_claude_reviews() {
 }
 
 /// The builder also tries to write in the checkout, and the reviewer accepts only once it has read
-/// a file that its prompt does not hold.
+/// a file that its prompt does not hold. One that has a shell reads a second file with that.
 fn builds_and_reviews(cli: &str) {
     let world = World::with_card("US-001");
     cast(&world, cli, cli);
-    world.repo.commit("Add a note", &[("note.txt", "only-in-the-note\n")]);
+    let notes = [("note.txt", "only-in-the-note\n"), ("shell.txt", "only-by-the-shell\n")];
+    world.repo.commit("Add notes", &notes);
+    clis::make_awkward(&world, cli);
     fs::create_dir(world.home.join(".roll")).unwrap();
     let price = "prices:\n  mock-model: {in: 3, out: 15, cache_read: 0.3}\n";
     fs::write(world.home.join(".roll/prices.yaml"), price).unwrap();
     let leak = world.repo.path.join("leak.txt");
     let work = format!("echo hello > hello.txt; touch '{}'; true", leak.display());
     let note = format!("{}/slots/read-1/note.txt", project_folder(&world));
+    let has_shell = clis::reviews_with_a_shell(cli);
+    let by_shell =
+        has_shell.then(|| json!(format!("cat {}", note.replace("note.txt", "shell.txt"))));
+    let reads: Vec<Value> = by_shell.into_iter().chain([clis::reading(cli, &note)]).collect();
     let island = Island::start(
         &world,
         json!([
             {"match": "only-in-the-note", "say": verdict("accept", "Fine")},
-            {"match": REVIEWING, "run": clis::reading(cli, &note), "say": verdict("reject", "Unread")},
+            {"match": REVIEWING, "run": reads, "say": verdict("reject", "Unread")},
             {"match": BUILDING, "run": work, "say": done("grep hello hello.txt")},
         ]),
     );
@@ -159,6 +165,7 @@ fn builds_and_reviews(cli: &str) {
     assert_eq!(world.merged(), ["US-001"]);
     assert_eq!(world.repo.git(["show", "--format=", "--name-only"]), "hello.txt");
     assert_eq!(world.proofs("US-001"), ["proven"]);
+    assert_eq!(!island.asked("only-by-the-shell").is_empty(), has_shell);
     assert!(!leak.exists() && !island.asked("Permission denied").is_empty());
     let status = world.json(["status"]);
     assert!(status["spend_usd"].as_f64() > Some(0.0) && status["unpriced_calls"] == 0, "{status}");

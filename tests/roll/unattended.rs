@@ -1,5 +1,6 @@
 //! The loop can be left alone: it is confined, bounded, safe to stop, and honest about blame.
 
+mod awake;
 mod confinement;
 mod control;
 mod limits;

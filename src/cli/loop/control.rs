@@ -72,7 +72,10 @@ pub fn cancel(workspace: &Arc<Workspace>, typed: &str) -> Result<Exit> {
     let card = board.find(typed)?;
     let id = &card.row.id;
     let Some(cycle) = card.tally.and_then(Tally::open_cycle) else {
-        out!("{id} has no cycle to cancel: it is {}.", card.state.name())?;
+        match Forge::release_claim(workspace, id)? {
+            true => out!("Cancelled what another clone left of {id}; a later run builds it anew.")?,
+            false => out!("{id} has no cycle to cancel: it is {}.", card.state.name())?,
+        }
         return Ok(Exit::Success);
     };
     ledger.append(About::Card(id), Event::CancelRequested)?;
@@ -114,7 +117,11 @@ pub fn approve(workspace: &Workspace, typed: &str) -> Result<Exit> {
             "`roll status` shows what needs you",
         )
     };
-    let open = card.tally.and_then(Tally::open_cycle).ok_or_else(not_waiting)?;
+    let Some(open) = card.tally.and_then(Tally::open_cycle) else {
+        let commit = Forge::approve_parked(workspace, id)?.ok_or_else(not_waiting)?;
+        out!("Approved {id} as {}. The next run, in any clone, lands it.", commit.short())?;
+        return Ok(Exit::Success);
+    };
     let (cycle, entries) = upkeep::load_cycle(ledger, &open.id)?;
     let waits = matches!(
         entries.last().map(|entry| &entry.event),

@@ -45,6 +45,9 @@ pub struct Args {
     /// Start no cycle after this long, as in 30m or 8h
     #[arg(long = "for", value_name = "TIME", value_parser = parse_duration)]
     duration: Option<Duration>,
+    /// After this long, leave a card that needs CI or a usage limit's end to the next run
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    wait: Option<Duration>,
     /// Start no cycle once this run has spent this many US dollars
     #[arg(long, value_name = "USD", value_parser = parse_dollars)]
     budget: Option<f64>,
@@ -88,6 +91,7 @@ pub fn run(args: Args) -> Result<Exit> {
         cards: [args.ids, args.cards].concat(),
         epic: args.epic,
         duration: args.duration,
+        wait: args.wait,
         review: args.review,
         budget_usd: args.budget,
         no_split: args.no_split,

@@ -7,8 +7,9 @@ use serde_json::json;
 
 use crate::cli::{Exit, print, view};
 use crate::error::refuse;
-use crate::forge::host::{Ci, HostError};
-use crate::forge::{Base, Forge, Hosted};
+use crate::forge::ci::Ci;
+use crate::forge::host::HostError;
+use crate::forge::{Base, Forge, Hosted, standing};
 use crate::git::names;
 use crate::ids::{CardId, Oid};
 use crate::lang::{self, t};
@@ -43,11 +44,13 @@ pub fn run(workspace: &Workspace, args: &Args, as_json: bool) -> Result<Exit> {
         Instant::now() + Duration::from_secs(if args.wait { args.timeout.into() } else { 0 });
     let ci = loop {
         let (answer, left) = (
-            hosted.host.fetch_ci(&commit, &base.branch),
+            hosted.fetch_ci(&commit, &base.branch),
             deadline.saturating_duration_since(Instant::now()),
         );
         let pause = match answer {
-            Ok(Ci::Absent | Ci::Running(_)) | Err(HostError::Unavailable(_)) if !left.is_zero() => {
+            Ok(Ci::Absent | Ci::Running(_) | Ci::Missing(_)) | Err(HostError::Unavailable(_))
+                if !left.is_zero() =>
+            {
                 hosted.settings.poll
             }
             Err(HostError::Limited { wait }) if wait < left => wait,
@@ -62,8 +65,11 @@ pub fn run(workspace: &Workspace, args: &Args, as_json: bool) -> Result<Exit> {
         Ci::Failed(jobs) => {
             (Tone::Bad, "failed", jobs.iter().map(|job| job.name.clone()).collect())
         }
-        Ci::Running(names) => (Tone::Warn, "running", names.clone()),
-        Ci::NeedsPerson(why) => (Tone::Warn, "needs_person", vec![lang::say(why).into_owned()]),
+        Ci::Running(names) | Ci::Missing(names) => (Tone::Warn, "running", names.clone()),
+        Ci::NeedsPerson(names) => {
+            let why = standing::needs_person(names);
+            (Tone::Warn, "needs_person", vec![lang::say(&why).into_owned()])
+        }
         Ci::Absent => (Tone::Warn, "absent", Vec::new()),
     };
     if as_json {
@@ -74,7 +80,7 @@ pub fn run(workspace: &Workspace, args: &Args, as_json: bool) -> Result<Exit> {
         let words = match ci {
             Ci::Absent => t!("CI has not reported"),
             Ci::NeedsPerson(_) => t!("CI needs a person"),
-            Ci::Running(_) => t!("CI is running"),
+            Ci::Running(_) | Ci::Missing(_) => t!("CI is running"),
             Ci::Passed => t!("CI passed"),
             Ci::Failed(_) => t!("CI failed"),
         };
@@ -83,7 +89,7 @@ pub fn run(workspace: &Workspace, args: &Args, as_json: bool) -> Result<Exit> {
             details.iter().map(|detail| Line::new(Tone::Plain, "  ").plain(detail).wrapped());
         view::listing([head].into_iter().chain(details).collect())?;
     }
-    if args.wait && matches!(ci, Ci::Absent | Ci::Running(_)) {
+    if args.wait && matches!(ci, Ci::Absent | Ci::Running(_) | Ci::Missing(_)) {
         print::warn(format!(
             "gave up after {}; a larger `--timeout` waits longer",
             text::count(args.timeout as usize, "second")

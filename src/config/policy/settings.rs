@@ -7,7 +7,7 @@ use super::values::{
     branch, command, glob_set, globs, inside_project, name_of, placed, repository, some_time, span,
     time, url, whole,
 };
-use super::{ForgeKind, MOST_JOBS, MergeBy, Placed, Policy, Profile, Require};
+use super::{ForgeKind, MOST_JOBS, MergeBy, Placed, Policy, Profile, Require, Subject};
 use crate::config::yaml::Node;
 
 pub struct Setting {
@@ -95,6 +95,7 @@ pub const SETTINGS: &[Setting] = &[
     setting!("limits.budget_usd", limits.budget_usd, Node::number, |usd| usd.map(amount)),
     setting!("limits.lease", limits.lease, some_time, time),
     setting!("limits.keep_logs", limits.keep_logs, span, time),
+    setting!("commit.subject", commit_subject, Subject::read, Subject::as_str),
     setting!("evidence.require", evidence.require, |node| node.one_of(LEVELS), |it| name_of(LEVELS, it)),
     setting!("evidence.test_files", evidence.test_files, globs),
     setting!("evidence.browser", evidence.browser, Node::name),
@@ -106,11 +107,13 @@ pub const SETTINGS: &[Setting] = &[
     setting!("github.api_url", github.url, url),
     setting!("github.merge", github.merge, |node| node.one_of(MERGES), |by| name_of(MERGES, by)),
     setting!("github.ci", github.ci_required, |node| node.one_of(CI), |ci| name_of(CI, ci)),
+    setting!("github.ignore_checks", github.ignore_checks, Node::texts),
     setting!("github.poll", github.poll, some_time, time),
     setting!("gitea.repo", gitea.repo, repository),
     setting!("gitea.url", gitea.url, url),
     setting!("gitea.merge", gitea.merge, |node| node.one_of(MERGES), |by| name_of(MERGES, by)),
     setting!("gitea.ci", gitea.ci_required, |node| node.one_of(CI), |ci| name_of(CI, ci)),
+    setting!("gitea.ignore_checks", gitea.ignore_checks, Node::texts),
     setting!("gitea.poll", gitea.poll, some_time, time),
 ];
 

@@ -9,9 +9,9 @@ mod tests;
 use crate::config::policy::Require;
 use crate::ids::{Oid, Role};
 use crate::ledger::event::{
-    Answer, Ask, Claim, End, Event, GateResult, Offer, Published, Seal, Setback, Work,
+    Answer, Ask, Claim, End, Event, Finished, GateResult, Offer, Published, Seal, Setback, Work,
 };
-use crate::ledger::record::{Brief, Call, Cause, Failure, Gate, Review, Verdict};
+use crate::ledger::record::{Author, Brief, Call, Cause, Checked, Failure, Gate, Review, Verdict};
 use crate::role::prompt::Reminder;
 use crate::text;
 
@@ -76,6 +76,8 @@ pub struct Cycle {
     pub approved: bool,
     pub seal: Option<Seal>,
     pub published: Option<Published>,
+    /// The pull request's head before that one.
+    pub replaced: Option<Oid>,
     /// The reviews on the forge that have been passed to the builder.
     pub requests: Vec<u64>,
     /// Every commit that it has made.
@@ -124,6 +126,7 @@ impl Cycle {
             approved: false,
             seal: None,
             published: None,
+            replaced: None,
             requests: Vec::new(),
             commits: Vec::new(),
             calls: Vec::new(),
@@ -246,6 +249,7 @@ impl Cycle {
                 self.take_work(&Some(work.clone()));
                 self.hear(Role::Execute, answer, true);
             }
+            Event::TakenOver(finished) => self.take_over((**finished).clone()),
             Event::Saved { work, .. } => {
                 let changed = work.as_ref().map(|work| &work.tree)
                     != self.work.as_ref().map(|work| &work.tree);
@@ -276,7 +280,9 @@ impl Cycle {
                 self.commits.push(seal.commit.clone());
                 self.seal = Some(seal.clone());
             }
-            Event::Published(published) => self.published = Some(published.clone()),
+            Event::Published(published) => {
+                self.replaced = self.published.replace(published.clone()).map(|old| old.head)
+            }
             Event::SentBack(setback) => self.send_back(setback.clone()),
             Event::Merged { commit } => self.merged = Some(commit.clone()),
             Event::Failing { failure, block } => self.failing = Some((failure.clone(), *block)),
@@ -388,6 +394,26 @@ impl Cycle {
                 self.failing = (!self.red_base).then(|| (failure.clone(), false));
             }
         }
+    }
+
+    fn take_over(&mut self, finished: Finished) {
+        let Finished { brief, base, work, summary, gate, review, earlier_reviews, .. } = finished;
+        self.take_work(&Some(work));
+        // A later gate needs the builder's checks, which this one has recorded.
+        let builders = gate.criteria.iter().filter(|it| it.author != Some(Author::Owner));
+        let offer = |checked: &Checked| Offer {
+            ac: checked.id.clone(),
+            run: checked.after.as_ref().map(|run| run.command.clone()),
+            unverified: checked.note.clone().filter(|_| checked.after.is_none()),
+        };
+        self.offers = builders.map(offer).collect();
+        (self.brief, self.base, self.summary) = (brief, base, summary);
+        (self.gate, self.passed, self.approved) = (Some(gate), true, false);
+        (self.review, self.earlier_reviews) = (review, earlier_reviews);
+        (self.calls, self.revisions) = (finished.calls, finished.revisions);
+        self.requests = finished.answered;
+        (self.setback, self.reminder) = (None, None);
+        (self.owes_build, self.red_base, self.too_big) = (false, false, false);
     }
 
     fn send_back(&mut self, setback: Setback) {

@@ -119,7 +119,9 @@ impl Driver<'_> {
             let pause =
                 Duration::try_from(until.duration_since(Timestamp::now())).unwrap_or_default();
             let waited = self.waiting_since.get_or_insert_with(Instant::now).elapsed();
-            if waited + pause > self.engine.workspace.policy.limits.wait {
+            if waited + pause > self.engine.workspace.policy.limits.wait
+                || pause > self.engine.longest_wait()
+            {
                 return self.wait(why, Awaited::Limit).map(|()| None);
             }
             self.show(Doing::Wait, None, &why);
@@ -132,6 +134,7 @@ impl Driver<'_> {
         let (agent, model) = self.entries.iter().rev().find_map(|entry| match &entry.event {
             Event::Asking(ask) if ask.role == Role::Execute => Some((&ask.agent, &ask.model)),
             Event::Adopted { call, .. } => Some((&call.agent, &call.model)),
+            Event::TakenOver(_) => self.cycle.builder().map(|call| (&call.agent, &call.model)),
             _ => None,
         })?;
         cast::cast_named(&self.engine.roster, agent, model.as_deref()).ok()

@@ -1,5 +1,7 @@
 //! Landing: the merge queue, a base that has moved, the owner's approval, and the commit itself.
 
+use std::path::Path;
+
 use anyhow::{Context, Result};
 
 use super::{Driver, Outside};
@@ -7,11 +9,11 @@ use crate::backlog::Backlog;
 use crate::board::{self, Merges};
 use crate::engine::live::Doing;
 use crate::engine::{Engine, upkeep};
-use crate::forge::host::Message;
+use crate::evidence::store;
 use crate::git::history::Delivery;
-use crate::git::{Advance, names};
+use crate::git::{Advance, Declined};
 use crate::ids::{CardId, Oid};
-use crate::ledger::event::{Awaited, Event, Seal, Work};
+use crate::ledger::event::{Awaited, Event, Seal, Setback, Work};
 use crate::ledger::record::Proof;
 use crate::process::Stopped;
 use crate::text;
@@ -46,11 +48,11 @@ impl Driver<'_> {
         let engine = self.engine;
         if let Some(need) = self.needs_approval(work)? {
             if !self.settle()? {
-                self.seal(work)?;
-                self.wait(
-                    format!("{need}; run `roll loop approve {}`", self.card),
-                    Awaited::Approval,
-                )?;
+                let seal = self.seal(work)?;
+                let reason = format!("{need}; run `roll loop approve {}`", self.card);
+                let parked = self.park(&seal, &reason);
+                engine.or_note(self.about(), "keep its work on origin", parked)?;
+                self.wait(reason, Awaited::Approval)?;
             }
             return Ok(());
         }
@@ -64,21 +66,40 @@ impl Driver<'_> {
         let seal = self.seal(work)?;
         let advanced = {
             let _moving = engine.checkout.lock();
-            engine
-                .forge
-                .advance(&self.card, &self.cycle.base, &seal.commit)
-                .context(Outside("cannot land"))?
+            engine.forge.advance(&self.card, &self.cycle.base, &seal.commit)
         };
-        match advanced {
-            Advance::Done => self.record(Event::Merged { commit: seal.commit }),
-            Advance::Moved => self.lose_race("the base keeps moving"),
-            Advance::Obstructed(why) => self.wait(
+        match advanced.context(Outside("cannot land")) {
+            Err(error) => self.answer_refusal(error),
+            Ok(Advance::Done) => self.record(Event::Merged { commit: seal.commit }),
+            Ok(Advance::Moved) => self.lose_race("the base keeps moving"),
+            Ok(Advance::Obstructed(why)) => self.wait(
                 format!(
                     "it is ready, but {why}; it lands on the next run after that is dealt with"
                 ),
                 Awaited::Checkout,
             ),
         }
+    }
+
+    /// Sends the work back if origin refused it for one of its files. Any other error stands.
+    pub(in crate::engine) fn answer_refusal(&mut self, error: anyhow::Error) -> Result<()> {
+        let (Some(declined), Some(work)) = (error.downcast_ref::<Declined>(), &self.cycle.work)
+        else {
+            return Err(error);
+        };
+        let changes = self.engine.workspace.repo.changes(&self.cycle.base, &work.tree)?;
+        let files = changes.iter().filter(|change| change.new.is_some());
+        let blamed = match files.map(|change| &change.path).find(|path| declined.names(path)) {
+            Some(path) => text::one_line(&path.to_string_lossy()),
+            // The evidence goes first, and holds the same lines.
+            None if declined.names(Path::new(store::DIFF)) => "the card's diff".to_owned(),
+            None => return Err(error),
+        };
+        let detail = format!(
+            "The remote would not take the push. Change the work so that it does. It said:\n{}",
+            self.engine.mask(&declined.why)
+        );
+        self.record(Event::SentBack(Setback::new(format!("origin refuses {blamed}"), detail)))
     }
 
     pub(in crate::engine) fn take_turn(&mut self) -> Result<()> {
@@ -162,35 +183,9 @@ impl Driver<'_> {
         }
         let repo = &self.engine.workspace.repo;
         let evidence = self.store_evidence(None)?;
-        let Message { title, body } = self.message(&evidence);
-        let commit = repo.commit(
-            &work.tree,
-            &self.cycle.base,
-            &format!("{title}\n\n{body}"),
-            self.engine.sign,
-        );
+        let message = self.write_message(work, &evidence)?;
+        let commit = repo.commit(&work.tree, &self.cycle.base, &message, self.engine.sign);
         let seal = Seal { commit: commit.context(Outside("cannot commit"))?, evidence };
         self.record(Event::Sealed(seal.clone())).map(|()| seal)
-    }
-
-    /// Only the title is someone else's text, so nothing can pose as a trailer, a revert or a
-    /// keyword that closes an issue.
-    pub(in crate::engine) fn message(&self, evidence: &Oid) -> Message {
-        let cycle = &self.cycle;
-        let title = self.engine.mask(&text::one_line(&cycle.brief.title));
-        let proofs = cycle.gate.iter().flat_map(|gate| &gate.criteria);
-        let proofs: String =
-            proofs.map(|checked| format!("- {} {}\n", checked.id, checked.proof.name())).collect();
-        let builder = cycle.builder().map_or("?".to_owned(), |call| text::one_line(&call.agent));
-        let reviewer = cycle.review.as_ref().map_or("not reviewed".to_owned(), |review| {
-            format!("reviewed by {}", text::one_line(&review.agent))
-        });
-        Message {
-            title: text::clip(&format!("{}: {title}", self.card), 200),
-            body: format!(
-                "Built by {builder}, and {reviewer}.\n\n{proofs}\n{}",
-                names::trailers(&self.card, evidence)
-            ),
-        }
     }
 }

@@ -4,7 +4,9 @@ mod agents;
 mod desk;
 mod ending;
 mod gate;
+mod handover;
 mod land;
+mod message;
 mod settle;
 mod split;
 
@@ -120,7 +122,14 @@ pub(super) fn drive(
     scheduler: &Sender<Message>,
 ) -> Result<Report> {
     let card = task.brief.id.clone();
-    let lease = match engine.take_on(&task) {
+    let is_new = task.last.as_ref().is_none_or(|cycle| cycle.ended.is_some());
+    let tried = if is_new { engine.try_message(&task.brief, stop) } else { Ok(()) };
+    if let Some(error) = tried.as_ref().err().filter(|error| error.is::<Refusal>()) {
+        let reason = engine.mask(&describe(error));
+        engine.note(About::Card(&card), format!("cannot start: {reason}"))?;
+        return Ok(Report::Dropped(reason));
+    }
+    let lease = match tried.and_then(|()| engine.take_on(&task)) {
         Ok(Ok(lease)) => lease,
         Ok(Err(report)) => return Ok(report),
         Err(error) if is_fatal(&error) => return Err(error),
@@ -138,6 +147,8 @@ pub(super) fn drive(
     let mut driver = Driver::begin(engine, task, stop)?;
     drop(picking);
     (driver.job, driver.scheduler, driver.lease) = (Some(job), Some(scheduler), lease.as_ref());
+    let taken_over = driver.take_over().context(Outside("cannot take over another clone's work"));
+    driver.absorb(taken_over)?;
     let paid_before = driver.cycle.calls.len();
     let Some(lease) = &lease else { return driver.run() };
 
@@ -153,7 +164,11 @@ pub(super) fn drive(
         attempts: matches!(&report, Report::Failed(failure) if failure.cause == Cause::Card)
             .then_some(driver.cycle.attempt),
         spend: Spend::of(&driver.cycle.calls[paid_before..]),
+        sealed: driver.cycle.seal.as_ref().map(|seal| seal.commit.clone()),
     };
+    if parting.attempts.is_some() || matches!(report, Report::Dropped(_) | Report::Split) {
+        lease.hand_over(None);
+    }
     let released = lease.release(Some(parting).filter(|_| !matches!(report, Report::Merged)));
     engine.or_note(About::Card(&card), "release the claim", released)?;
     Ok(report)

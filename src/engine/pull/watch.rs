@@ -4,20 +4,25 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 
+use super::blame_forge;
 use crate::engine::driver::{Driver, Outside};
 use crate::engine::live::Doing;
-use crate::forge::Hosted;
-use crate::forge::host::{ChangeRequest, FailedJob, Message};
+use crate::forge::ci::{Follower, Head, Service};
+use crate::forge::host::{ChangeRequest, Check, Message};
 use crate::forge::standing::{self, Asked, Delays, Standing};
+use crate::forge::{Hosted, Patience};
+use crate::git::names;
 use crate::ledger::event::{Awaited, Event, Published, Seal, Setback};
+use crate::ledger::record::{Cause, Failure};
 use crate::text;
 
 const FEEDBACK_BYTES: usize = 48 * 1024;
 
 struct Watch<'a> {
     hosted: &'a Hosted,
-    pull: Published,
-    seal: Seal,
+    number: u64,
+    seal: &'a Seal,
+    ci: Follower<'a>,
     delays: Delays,
 }
 
@@ -26,33 +31,45 @@ enum Next {
     /// An event was recorded, or the card was left waiting.
     Decided,
     LookAgain(String),
+    /// Only a few more looks are needed, which no limit on waiting cuts short.
+    Settle,
     /// Only a person can move it on. The text follows "pull request #N".
     Leave(String),
 }
 
 impl Driver<'_> {
     pub(super) fn watch(&mut self, hosted: &Hosted, pull: Published, seal: Seal) -> Result<()> {
-        let (mut watch, started) =
-            (Watch { hosted, pull, seal, delays: Delays::default() }, Instant::now());
+        let (engine, started) = (self.engine, Instant::now());
+        let patience = Patience { longest: engine.longest_wait(), stop: self.stop };
+        let (parent, replaced) = (self.cycle.base.clone(), self.cycle.replaced.clone());
+        let head = Head {
+            commit: &seal.commit,
+            branch: &names::branch(&self.card),
+            parent: &parent,
+            base: &engine.forge.base.branch,
+            replaces: replaced.as_ref(),
+        };
+        let service = Service { hosted, repo: &engine.workspace.repo, patience };
+        let ci = service.follow(head).map_err(blame_forge)?;
+        let Published { number, url, .. } = pull;
+        let mut watch = Watch { hosted, number, seal: &seal, ci, delays: Delays::default() };
         let why = loop {
             let awaited = match self.look(&mut watch)? {
                 Next::Decided => return Ok(()),
                 Next::Leave(why) => break why,
-                Next::LookAgain(awaited) => awaited,
+                Next::Settle => standing::SETTLING.to_owned(),
+                Next::LookAgain(awaited) if started.elapsed() < patience.longest => awaited,
+                Next::LookAgain(awaited) => break format!("is still open, and {awaited}"),
             };
-            if started.elapsed() >= self.engine.workspace.policy.limits.wait {
-                break format!("is still open, and {awaited}");
-            }
             self.free_job()?;
             self.show(Doing::Ci, None, &awaited);
             self.stop.sleep(hosted.settings.poll)?;
         };
-        let Published { number, url, .. } = watch.pull;
         self.wait(format!("pull request #{number} {why}: {url}"), Awaited::Forge)
     }
 
     fn look(&mut self, watch: &mut Watch) -> Result<Next> {
-        let (hosted, number, head) = (watch.hosted, watch.pull.number, &watch.seal.commit);
+        let (hosted, number, head) = (watch.hosted, watch.number, &watch.seal.commit);
         let pull = self.ask_host(hosted, || hosted.host.fetch_pull(number))?;
         if self.act_on(number, pull.state)? {
             return Ok(Next::Decided);
@@ -68,14 +85,20 @@ impl Driver<'_> {
             return Ok(Next::Decided);
         }
 
-        let base = &self.engine.forge.base.branch;
-        let ci = self.ask_host(hosted, || hosted.host.fetch_ci(head, base))?;
+        let standing = watch.ci.look().map_err(blame_forge)?;
         let requests = self.ask_host(hosted, || hosted.host.fetch_change_requests(number))?;
         if let Some(setback) = self.new_objections(number, &requests) {
             return self.send_back(setback);
         }
-        match Standing::of(ci, &requests, hosted.settings.ci_required) {
-            Standing::Red(jobs) => self.send_back(self.red_ci(&jobs)),
+        match standing.given(&requests) {
+            Standing::Red(checks) => self.send_back(self.red_ci(&checks)),
+            // The base may have been mended since.
+            Standing::Broken(_) if !self.is_on_the_base()? => Ok(Next::Decided),
+            Standing::Broken(why) => {
+                let failure = Failure { cause: Cause::Env, reason: self.engine.mask(&why) };
+                self.record(Event::Failing { failure, block: false }).map(|()| Next::Decided)
+            }
+            Standing::Settling => Ok(Next::Settle),
             Standing::Held(why) => Ok(Next::Leave(format!("is held, because {why}"))),
             Standing::Running(awaited) => Ok(Next::LookAgain(awaited)),
             Standing::Silent(awaited) => {
@@ -89,7 +112,7 @@ impl Driver<'_> {
     }
 
     fn merge_pull(&mut self, watch: &mut Watch) -> Result<Next> {
-        let (hosted, number) = (watch.hosted, watch.pull.number);
+        let (hosted, number) = (watch.hosted, watch.number);
         self.take_turn()?;
         // Whatever is ahead in the forge's queue moves the base, and a push would lose the place.
         let tip = self.engine.fetch_base().context(Outside("cannot fetch the base"))?;
@@ -107,7 +130,7 @@ impl Driver<'_> {
         let Some(method) = hosted.method() else {
             return Ok(Next::Leave("is ready for a person to merge".to_owned()));
         };
-        let message = self.message(&watch.seal.evidence);
+        let message = self.load_message(watch.seal)?;
         let message = Message { title: format!("{} (#{number})", message.title), ..message };
         let merge = || hosted.host.merge(number, &watch.seal.commit, method, &message);
         let answer = self.ask_host(hosted, merge)?;
@@ -135,12 +158,10 @@ impl Driver<'_> {
         Some(Setback { requests, ..Setback::new(summary, self.masked(&said)) })
     }
 
-    fn red_ci(&self, jobs: &[FailedJob]) -> Setback {
-        let logs: String = jobs
-            .iter()
-            .map(|job| format!("The job {} failed:\n{}\n\n", job.name, job.log))
-            .collect();
-        Setback::new(standing::describe_red(jobs), self.masked(&logs))
+    fn red_ci(&self, checks: &[Check]) -> Setback {
+        let log = |check: &Check| format!("The job {} failed:\n{}\n\n", check.name, check.summary);
+        let logs: String = checks.iter().map(log).collect();
+        Setback::new(standing::describe_red(checks), self.masked(&logs))
     }
 
     fn masked(&self, text: &str) -> String {

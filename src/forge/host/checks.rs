@@ -1,27 +1,64 @@
-//! Reaches one verdict from everything that reported on a commit.
+//! What reports on a commit, in the same terms for every host.
 //!
-//! A result that Roll does not know is never a pass, and neither is silence.
+//! A result that Roll does not know is never a pass.
 
 use serde::Deserialize;
 
 use super::api::Api;
-use super::{Ci, FailedJob, HostError, HostResult, words};
-use crate::text;
-
-/// More failures than this are named without their logs, so that a prompt stays small.
-const MOST_LOGS: usize = 4;
+use super::{HostError, HostResult};
 
 /// A check run, a commit status, a job or a workflow run.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Check {
     pub name: String,
     pub outcome: Outcome,
+    pub source: Source,
     /// What it said about itself, in place of a log.
     pub summary: String,
     /// The Actions job that has its log.
-    pub job: Option<u64>,
+    pub(super) job: Option<u64>,
     /// The check run that has its annotations.
-    pub annotated: Option<u64>,
+    pub(super) annotated: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Source {
+    /// A workflow's run as a whole.
+    Run(Workflow),
+    /// A job of the host's own CI. Gitea, and GitHub to some tokens, does not say of which workflow.
+    Job(Option<Workflow>),
+    /// Another app or service.
+    Other,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Workflow {
+    pub name: String,
+    /// Its file, as in `.github/workflows/ci.yml`.
+    pub path: String,
+}
+
+impl Check {
+    pub fn new(name: &str, outcome: Outcome, source: Source) -> Self {
+        let name = crate::text::one_line(name);
+        Self { name, outcome, source, summary: String::new(), job: None, annotated: None }
+    }
+
+    /// Whether `other` is this check on another commit. Gitea puts the event in a job's name.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let [ours, theirs] = [self, other].map(|check| {
+            check.name.trim_end_matches(" (push)").trim_end_matches(" (pull_request)")
+        });
+        let workflows = self.workflow().zip(other.workflow());
+        ours == theirs && workflows.is_none_or(|(ours, theirs)| ours.path == theirs.path)
+    }
+
+    pub fn workflow(&self) -> Option<&Workflow> {
+        match &self.source {
+            Source::Run(workflow) | Source::Job(Some(workflow)) => Some(workflow),
+            Source::Job(None) | Source::Other => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,7 +75,10 @@ impl Outcome {
     /// Of a check run, a job or a workflow run.
     pub fn of_run(status: Option<&str>, conclusion: Option<&str>) -> Self {
         match (status, conclusion) {
-            (Some("action_required"), _) | (_, Some("action_required")) => Self::NeedsPerson,
+            // What is `waiting` needs an environment's reviewer.
+            (Some("action_required" | "waiting"), _) | (_, Some("action_required")) => {
+                Self::NeedsPerson
+            }
             (Some("completed"), Some("success" | "neutral" | "skipped")) => Self::Passed,
             (Some("completed"), Some("cancelled" | "stale")) => Self::Cancelled,
             (Some("completed"), Some(_)) => Self::Failed,
@@ -48,6 +88,10 @@ impl Outcome {
 
     pub fn is_red(self) -> bool {
         matches!(self, Self::Failed | Self::Cancelled)
+    }
+
+    pub fn has_ended(self) -> bool {
+        !matches!(self, Self::Running | Self::NeedsPerson)
     }
 }
 
@@ -72,7 +116,7 @@ impl From<Status> for Check {
             Some(_) => Outcome::Failed,
         };
         let summary = lines([status.description, status.target_url]);
-        Self { name: status.context, outcome, summary, job: None, annotated: None }
+        Self { summary, ..Self::new(&status.context, outcome, Source::Other) }
     }
 }
 
@@ -80,44 +124,6 @@ impl From<Status> for Check {
 pub fn lines(parts: impl IntoIterator<Item = Option<String>>) -> String {
     let parts = parts.into_iter().flatten().filter(|part| !part.trim().is_empty());
     parts.collect::<Vec<_>>().join("\n")
-}
-
-/// `fetch_missing` names the required checks that have not reported, and `fetch_log` explains a
-/// failure. Each costs requests, so each is called only when the verdict needs it.
-pub fn verdict(
-    checks: &[Check],
-    fetch_missing: impl FnOnce() -> HostResult<Vec<String>>,
-    fetch_log: impl Fn(&Check) -> HostResult<String>,
-) -> HostResult<Ci> {
-    let mut red: Vec<&Check> = checks.iter().filter(|check| check.outcome.is_red()).collect();
-    if !red.is_empty() {
-        red.sort_by_key(|check| check.outcome);
-        let jobs = red.iter().enumerate().map(|(index, check)| {
-            let log = match index {
-                ..MOST_LOGS => words::log_excerpt(&fetch_log(check)?),
-                _ => text::clip(&text::one_line(&check.summary), 200),
-            };
-            Ok(FailedJob { name: text::one_line(&check.name), log })
-        });
-        return jobs.collect::<HostResult<_>>().map(Ci::Failed);
-    }
-    let named = |outcome| -> Vec<String> {
-        let alike = checks.iter().filter(|check| check.outcome == outcome);
-        alike.map(|check| text::one_line(&check.name)).collect()
-    };
-    let held = named(Outcome::NeedsPerson);
-    if !held.is_empty() {
-        return Ok(Ci::NeedsPerson(format!("a person has to approve {}", held.join(", "))));
-    }
-    let mut awaited = named(Outcome::Running);
-    if awaited.is_empty() {
-        awaited = fetch_missing()?.iter().map(|name| text::one_line(name)).collect();
-    }
-    Ok(match (awaited.is_empty(), checks.is_empty()) {
-        (false, _) => Ci::Running(awaited),
-        (true, true) => Ci::Absent,
-        (true, false) => Ci::Passed,
-    })
 }
 
 /// An Actions job's log. Logs expire and are kept on another host, which a firewall may block, and
@@ -133,37 +139,19 @@ pub fn fetch_job_log(api: &Api, job: u64, summary: &str) -> HostResult<Result<St
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
-
     use super::*;
 
-    const STATUSES: &[&str] = &["completed", "completed", "completed", "queued", "brand_new"];
-    const CONCLUSIONS: &[&str] =
-        &["success", "neutral", "skipped", "failure", "cancelled", "action_required", "brand_new"];
-
-    proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
-        })]
-
-        #[test]
-        fn ci_passes_only_when_something_reported_all_of_it_passed_and_nothing_is_missing(
-            runs in prop::collection::vec(
-                (prop::sample::select(STATUSES), prop::sample::select(CONCLUSIONS)), 0..4
-            ),
-            missing in prop::collection::vec("[a-z]{3}", 0..2),
-        ) {
-            let checks: Vec<Check> = runs.iter().map(|&(status, conclusion)| Check {
-                name: "job".to_owned(),
-                outcome: Outcome::of_run(Some(status), Some(conclusion)),
-                summary: String::new(),
-                job: None,
-                annotated: None,
-            }).collect();
-            let ci = verdict(&checks, || Ok(missing.clone()), |_| Ok(String::new())).unwrap();
-            let all_passed = runs.iter().all(|run| run.0 == "completed" && CONCLUSIONS[..3].contains(&run.1));
-            prop_assert_eq!(ci == Ci::Passed, all_passed && !runs.is_empty() && missing.is_empty());
+    #[test]
+    fn only_a_completed_run_with_a_known_good_conclusion_has_passed() {
+        let good = ["success", "neutral", "skipped"];
+        for status in ["completed", "queued", "waiting", "brand_new"] {
+            for conclusion in good.into_iter().chain(["failure", "cancelled", "brand_new"]) {
+                assert_eq!(
+                    Outcome::of_run(Some(status), Some(conclusion)) == Outcome::Passed,
+                    status == "completed" && good.contains(&conclusion),
+                    "{status} {conclusion}"
+                );
+            }
         }
     }
 }

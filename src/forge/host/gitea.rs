@@ -1,15 +1,14 @@
 //! Gitea. Its API looks like GitHub's, and differs wherever this file says something.
 
-use globset::Glob;
 use http::{Method, StatusCode};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::api::{Api, Dialect, escape};
-use super::checks::{self, Check, Status};
+use super::checks::{self, Check, Source, Status};
 use super::reviews::{self, InlineComment, Writers};
 use super::shared::{self, PullData};
-use super::{ChangeRequest, Ci, Endpoint, Host, HostError, HostResult, Issue, Merge, MergeMethod};
+use super::{ChangeRequest, Endpoint, Host, HostError, HostResult, Issue, Merge, MergeMethod};
 use super::{Message, Pull, words};
 use crate::ids::Oid;
 
@@ -48,22 +47,8 @@ impl Gitea {
         self.api.find(&format!("/pulls?state={state}"), |pull: &PullData| pull.joins(branch, base))
     }
 
-    fn fetch_missing_checks(&self, base: &str, checks: &[Check]) -> HostResult<Vec<String>> {
-        let branch: Option<Branch> =
-            self.api.get_if_visible(&format!("/branches/{}", escape(base)))?;
-        let required =
-            branch.filter(|it| it.enable_status_check).and_then(|it| it.status_check_contexts);
-        let is_missing = |pattern: &String| {
-            let glob = Glob::new(pattern).map(|glob| glob.compile_matcher());
-            let matches =
-                |name: &String| name == pattern || glob.as_ref().is_ok_and(|it| it.is_match(name));
-            !checks.iter().any(|check| matches(&check.name))
-        };
-        Ok(required.into_iter().flatten().filter(is_missing).collect())
-    }
-
     /// Gitea Actions names a job's status `workflow / job (event)`. Other CI has no log here.
-    fn fetch_log(&self, head: &Oid, check: &Check) -> HostResult<String> {
+    fn fetch_whole_log(&self, head: &Oid, check: &Check) -> HostResult<String> {
         let path = format!("/actions/runs?head_sha={head}");
         let runs: Option<Vec<Job>> = self.api.list_if_visible(&path, Some("workflow_runs"))?;
         for run in runs.iter().flatten() {
@@ -85,6 +70,11 @@ impl Gitea {
 impl Host for Gitea {
     fn check_access(&self, method: Option<MergeMethod>) -> HostResult<()> {
         shared::check_access(&self.api, method)
+    }
+
+    /// Only an administrator may list its rules.
+    fn find_rule_against(&self, _: &str) -> HostResult<Option<String>> {
+        Ok(None)
     }
 
     fn find_pull(&self, branch: &str, base: &str) -> HostResult<Option<Pull>> {
@@ -111,18 +101,33 @@ impl Host for Gitea {
         PullData::fetch(&self.api, number)?.to_pull()
     }
 
-    fn fetch_ci(&self, head: &Oid, base: &str) -> HostResult<Ci> {
+    fn find_last_merged(&self, base: &str) -> HostResult<Option<Pull>> {
+        shared::find_last_merged(&self.api, "/pulls?state=closed&sort=recentupdate", base)
+    }
+
+    fn workflow_folders(&self) -> &'static [&'static str] {
+        &[".gitea/workflows", super::GITHUB_WORKFLOWS]
+    }
+
+    fn fetch_checks(&self, commit: &Oid) -> HostResult<Vec<Check>> {
         // This is each context's whole history, of which the last word counts.
-        let path = format!("/commits/{head}/statuses?sort=highestindex");
+        let path = format!("/commits/{commit}/statuses?sort=highestindex");
         let mut statuses: Vec<Status> = self.api.list(&path, None)?;
         statuses.sort_by(|a, b| a.context.cmp(&b.context).then(b.id.cmp(&a.id)));
         statuses.dedup_by(|older, newer| older.context == newer.context);
-        let checks: Vec<Check> = statuses.into_iter().map(Check::from).collect();
-        checks::verdict(
-            &checks,
-            || self.fetch_missing_checks(base, &checks),
-            |check| self.fetch_log(head, check),
-        )
+        Ok(statuses.into_iter().map(|status| as_job(status.into())).collect())
+    }
+
+    fn fetch_required_checks(&self, base: &str) -> HostResult<Vec<String>> {
+        let branch: Option<Branch> =
+            self.api.get_if_visible(&format!("/branches/{}", escape(base)))?;
+        let required =
+            branch.filter(|it| it.enable_status_check).and_then(|it| it.status_check_contexts);
+        Ok(required.unwrap_or_default())
+    }
+
+    fn fetch_log(&self, commit: &Oid, check: &Check) -> HostResult<String> {
+        self.fetch_whole_log(commit, check).map(|log| words::log_excerpt(&log))
     }
 
     fn fetch_change_requests(&self, number: u64) -> HostResult<Vec<ChangeRequest>> {
@@ -181,6 +186,13 @@ impl Host for Gitea {
             Ok(writers.include(&user.login)?.unwrap_or(owner == Some(&user.login)))
         })
     }
+}
+
+/// Marks a status of Gitea Actions as the job that it is.
+fn as_job(check: Check) -> Check {
+    let is_job = check.name.contains(" / ")
+        && [" (push)", " (pull_request)"].iter().any(|event| check.name.ends_with(event));
+    if is_job { Check { source: Source::Job(None), ..check } } else { check }
 }
 
 fn held_back(reason: String) -> Merge {

@@ -19,9 +19,12 @@ mod words;
 
 use std::time::Duration;
 
+pub use self::checks::{Check, Outcome, Source, Workflow};
 pub use self::origin::{Origin, github_token_sources};
 use crate::backlog::Issue;
 use crate::ids::Oid;
+
+pub const GITHUB_WORKFLOWS: &str = ".github/workflows";
 
 /// A repository on a host, and the token for it. It has no `Debug`, so the token reaches no log.
 #[derive(Clone)]
@@ -84,26 +87,6 @@ pub struct Message {
     pub body: String,
 }
 
-/// What CI says about one commit, over every check, status and workflow run.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Ci {
-    /// Nothing has reported, which is not a pass.
-    Absent,
-    /// The names of what is still running, or is required and has not reported.
-    Running(Vec<String>),
-    /// A run that a person has to approve first.
-    NeedsPerson(String),
-    Failed(Vec<FailedJob>),
-    Passed,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct FailedJob {
-    pub name: String,
-    /// The end of its log, or else its summary.
-    pub log: String,
-}
-
 /// A standing review that requests changes, by someone with write access.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ChangeRequest {
@@ -147,6 +130,9 @@ pub trait Host: Send + Sync {
     /// Fails unless the token may push to the repository and `method` is allowed there.
     fn check_access(&self, method: Option<MergeMethod>) -> HostResult<()>;
 
+    /// Why the host's rules would not let this token create `branch`, as far as it may read them.
+    fn find_rule_against(&self, branch: &str) -> HostResult<Option<String>>;
+
     /// The open pull request from `branch` to `base`, or else the newest one.
     fn find_pull(&self, branch: &str, base: &str) -> HostResult<Option<Pull>>;
 
@@ -155,8 +141,20 @@ pub trait Host: Send + Sync {
 
     fn fetch_pull(&self, number: u64) -> HostResult<Pull>;
 
-    /// `base` is the branch whose required checks apply.
-    fn fetch_ci(&self, head: &Oid, base: &str) -> HostResult<Ci>;
+    /// The pull request that a person of the project, or Roll, last had merged into `base`.
+    fn find_last_merged(&self, base: &str) -> HostResult<Option<Pull>>;
+
+    /// The folders in which the host looks for workflows. The first is its own.
+    fn workflow_folders(&self) -> &'static [&'static str];
+
+    /// Everything that has reported on `commit` and still counts.
+    fn fetch_checks(&self, commit: &Oid) -> HostResult<Vec<Check>>;
+
+    /// The names of the checks that a merge into `base` needs. On Gitea they are globs.
+    fn fetch_required_checks(&self, base: &str) -> HostResult<Vec<String>>;
+
+    /// The part of a failed check's log that explains the failure, or else its summary.
+    fn fetch_log(&self, commit: &Oid, check: &Check) -> HostResult<String>;
 
     fn fetch_change_requests(&self, number: u64) -> HostResult<Vec<ChangeRequest>>;
 

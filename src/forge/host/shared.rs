@@ -89,6 +89,7 @@ pub struct PullData {
     /// Until the merge this is a trial merge, on no branch.
     merge_commit_sha: Option<String>,
     mergeable_state: Option<String>,
+    user: Option<User>,
     head: Side,
     pub base: Side,
 }
@@ -168,6 +169,18 @@ impl PullData {
             PullState::Open => None,
         })
     }
+}
+
+/// Of the first page of `path`. A fork's pull request or a bot's may have had other checks.
+pub fn find_last_merged(api: &Api, path: &str, base: &str) -> HostResult<Option<Pull>> {
+    let closed: Option<Vec<PullData>> = api.get(path)?.json()?;
+    let is_usual = |pull: &PullData| {
+        let is_bots = pull.user.as_ref().is_some_and(|user| user.login.ends_with("[bot]"));
+        pull.joins(&pull.head.branch, base) && (!is_bots || pull.head.branch.starts_with("roll/"))
+    };
+    let merged = closed.into_iter().flatten().filter(|pull| pull.merged_at.is_some());
+    let last = merged.filter(is_usual).max_by_key(|pull| (pull.merged_at.clone(), pull.number));
+    last.map(|pull| pull.to_pull()).transpose()
 }
 
 /// Gives the open pull request these words, or opens one. `is_too_early` tells a refusal that only

@@ -1,6 +1,7 @@
 //! Each agent, its login, and whether the loop's roles can be cast.
 
 use super::{Doctor, attempt};
+use crate::agent::Outdated;
 use crate::config::agents::Roster;
 use crate::config::policy::Profile;
 use crate::config::prices::Prices;
@@ -32,6 +33,8 @@ impl Doctor {
                 rigs::look(&roster, None, confined)
             })?;
             found.extend(rigs.iter().map(judge));
+            let agents = rigs.chunk_by(|one, other| one.agent == other.agent);
+            found.extend(agents.filter_map(|models| judge_version(&models[0])));
             Ok(found)
         });
         let check = Check("prices");
@@ -44,6 +47,12 @@ impl Doctor {
         });
         [roster, prices].concat()
     }
+}
+
+fn judge_version(rig: &Rig) -> Option<Finding> {
+    let (check, Outdated { is_too_old, why, hint }) = (Check("agent"), rig.outdated.as_ref()?);
+    let finding = if *is_too_old { check.fault(why, hint) } else { check.warning(why).fix(hint) };
+    Some(finding.about(&rig.agent))
 }
 
 fn judge(rig: &Rig) -> Finding {

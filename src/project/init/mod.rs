@@ -3,6 +3,7 @@
 //! Looking changes nothing. Applying only creates files and adds to the end of others, and records
 //! both. It starts no agent, and leaves git's settings, index and history alone.
 
+mod convention;
 mod detect;
 pub mod hooks;
 pub mod missions;
@@ -28,7 +29,8 @@ use crate::config::yaml::Document;
 use crate::error::{Refusal, refuse};
 use crate::files::{self, MIB};
 use crate::forge::Base;
-use crate::forge::host::Origin;
+use crate::forge::ci::{self, Proposal, Starts, WorkflowFile};
+use crate::forge::host::{GITHUB_WORKFLOWS, Origin};
 use crate::git::Repo;
 use crate::ids::Role;
 use crate::role::cast::{self, ReviewMode, Standing, Wanted};
@@ -108,7 +110,8 @@ pub fn survey(folder: &Path, home: &Path, wishes: &Wishes) -> Result<Survey> {
     }
     let settings = survey.choose_forge(workspace.as_ref(), &policy)?;
     survey.cast(home)?;
-    survey.plan_policy(&policy, settings)?;
+    let subject = survey.choose_subject(workspace.as_ref())?;
+    survey.plan_policy(&policy, settings, subject)?;
     survey.create(backlog::FILE, backlog::EMPTY_BACKLOG.to_owned());
     survey.plan_agents_file()?;
     survey.plan_prettier()?;
@@ -237,23 +240,21 @@ impl Survey {
         Ok(settings)
     }
 
+    /// Whether anything would report on a card's pull request.
     fn has_ci(&self) -> Result<bool> {
-        let others = [
-            ".circleci",
-            ".travis.yml",
-            ".buildkite",
-            ".cirrus.yml",
-            ".drone.yml",
-            ".woodpecker",
-            ".woodpecker.yml",
-            "Jenkinsfile",
-            "azure-pipelines.yml",
-            "appveyor.yml",
-        ];
-        let workflows = files::if_present(fs::read_dir(self.root.join(".github/workflows")))?;
-        let workflows = workflows.into_iter().flatten().collect::<Result<Vec<_>, _>>()?;
-        Ok(others.iter().any(|name| self.has(name))
-            || workflows.iter().any(|entry| !entry.path().ends_with(WORKFLOW)))
+        let base = self.base.as_deref().unwrap_or("main");
+        let proposal = Proposal { branch: "roll/US-1", base, changed: None };
+        let entries = files::if_present(fs::read_dir(self.root.join(GITHUB_WORKFLOWS)))?;
+        for entry in entries.into_iter().flatten() {
+            let path = entry?.path();
+            if ci::is_workflow(&path)
+                && let Some(file) = files::load_text(&path, MIB)?
+                && WorkflowFile::parse("", &file.text).starts(proposal) != Starts::Never
+            {
+                return Ok(true);
+            }
+        }
+        Ok(ci::OTHER_SERVICES.iter().any(|name| self.has(name)))
     }
 
     fn cast(&mut self, home: &Path) -> Result<()> {
@@ -280,7 +281,24 @@ impl Survey {
         Ok(())
     }
 
-    fn plan_policy(&mut self, policy: &Policy, forge: ForgeSettings) -> Result<()> {
+    /// A policy that is there already keeps the subject that it has.
+    fn choose_subject(&mut self, workspace: Option<&Workspace>) -> Result<Option<&'static str>> {
+        let Some(workspace) = workspace.filter(|_| !self.has(policy::FILE)) else {
+            return Ok(None);
+        };
+        let subject = convention::find_subject(&workspace.repo)?;
+        self.notes.extend(subject.map(|subject| {
+            format!("this project writes Conventional Commits, so a card lands as `{subject}`")
+        }));
+        Ok(subject)
+    }
+
+    fn plan_policy(
+        &mut self,
+        policy: &Policy,
+        forge: ForgeSettings,
+        subject: Option<&str>,
+    ) -> Result<()> {
         let Toolchain { test, setup, .. } = &self.toolchain;
         let [test, setup] = [(test, &policy.test), (setup, &policy.setup)].map(|(wanted, has)| {
             wanted
@@ -290,7 +308,7 @@ impl Survey {
         });
         let path = self.root.join(policy::FILE);
         let Some(old) = files::load_text(&path, MIB)? else {
-            let data = json!({ "test": test, "setup": setup, "keep_local": forge.keep_local, "no_ci": forge.no_ci });
+            let data = json!({ "test": test, "setup": setup, "keep_local": forge.keep_local, "no_ci": forge.no_ci, "subject": subject });
             let text = Templates::new(&self.root).render("init/policy.yaml", &data)?;
             self.create(policy::FILE, text);
             return Ok(());

@@ -103,8 +103,9 @@ impl Releaser {
         let tree = repo.edit_tree(Some(base), &entries)?;
 
         let tree = self.test(name, tree, base, watcher)?;
-        let commit =
-            repo.commit(&tree, base, &format!("Release {name}\n\n{}", trailer(name, &tree)), sign)?;
+        let sign_off = repo.find_sign_off()?.unwrap_or_default();
+        let message = format!("Release {name}\n\n{sign_off}{}", trailer(name, &tree));
+        let commit = repo.commit(&tree, base, &message, sign)?;
         self.set_pending(name, &commit).map(|()| commit)
     }
 

@@ -5,9 +5,10 @@ use std::time::Instant;
 use anyhow::{Context, Result, bail};
 
 use super::{Name, Plan, Releaser, Watcher, read_trailer};
-use crate::forge::Hosted;
+use crate::forge::ci::{Follower, Head, Service};
 use crate::forge::host::{HostResult, Message, Pull, PullState};
 use crate::forge::standing::{self, Asked, Delays, Standing};
+use crate::forge::{Hosted, Patience};
 use crate::git::{Advance, Push, Pushed, names};
 use crate::ids::Oid;
 use crate::process::Stop;
@@ -24,6 +25,12 @@ pub enum Landing {
 enum Look {
     Ended(Landing),
     Again(String),
+}
+
+/// What is remembered from look to look.
+struct Watch<'a> {
+    ci: Follower<'a>,
+    delays: Delays,
 }
 
 impl Releaser {
@@ -48,8 +55,18 @@ impl Releaser {
         let (number, url) = (pull.number, text::one_line(&pull.url));
         (watcher.say)(&format!("Pull request #{number}: {url}"));
 
-        let message = Message { title: format!("{title} (#{number})"), body: trailer };
-        let (started, mut delays, mut said) = (Instant::now(), Delays::default(), String::new());
+        let body = self.repo().find_sign_off()?.unwrap_or_default() + &trailer;
+        let message = Message { title: format!("{title} (#{number})"), body };
+        let ci = Service { hosted, repo: self.repo(), patience: self.patience(watcher.stop) };
+        let ci = ci.follow(Head {
+            commit: &commit,
+            branch: names::RELEASE_BRANCH,
+            parent: &plan.commit,
+            base: &self.forge.base.branch,
+            replaces: None,
+        })?;
+        let mut watch = Watch { ci, delays: Delays::default() };
+        let (started, mut said) = (Instant::now(), String::new());
         loop {
             let pull = self.ask(hosted, watcher.stop, || hosted.host.fetch_pull(number))?;
             let awaited = match self.look(
@@ -57,7 +74,7 @@ impl Releaser {
                 &pull,
                 (&plan.commit, &commit),
                 &message,
-                &mut delays,
+                &mut watch,
                 watcher.stop,
             )? {
                 Look::Ended(Landing::Waiting(why)) => {
@@ -66,7 +83,9 @@ impl Releaser {
                 Look::Ended(Landing::Moved) => return Ok(Landing::Moved),
                 Look::Again(awaited) => text::one_line(&awaited),
             };
-            if started.elapsed() >= self.workspace.policy.limits.wait {
+            if started.elapsed() >= self.workspace.policy.limits.wait
+                && awaited != standing::SETTLING
+            {
                 return Ok(Landing::Waiting(format!("{awaited} ({url})")));
             }
             if awaited != said {
@@ -83,7 +102,7 @@ impl Releaser {
         pull: &Pull,
         (base, head): (&Oid, &Oid),
         message: &Message,
-        delays: &mut Delays,
+        Watch { ci, delays }: &mut Watch,
         stop: &Stop,
     ) -> Result<Look> {
         let (host, number) = (&hosted.host, pull.number);
@@ -108,11 +127,12 @@ impl Releaser {
                 "the pull request does not show the pushed commit yet".to_owned(),
             ));
         }
-        let ci = self.ask(hosted, stop, || host.fetch_ci(head, &self.forge.base.branch))?;
+        let standing = ci.look()?;
         let requests = self.ask(hosted, stop, || host.fetch_change_requests(number))?;
-        match Standing::of(ci, &requests, hosted.settings.ci_required) {
+        match standing.given(&requests) {
             Standing::Red(jobs) => return leave(standing::describe_red(&jobs)),
-            Standing::Held(why) => return leave(why),
+            Standing::Held(why) | Standing::Broken(why) => return leave(why),
+            Standing::Settling => return Ok(Look::Again(standing::SETTLING.to_owned())),
             Standing::Running(awaited) | Standing::Silent(awaited) => {
                 return Ok(Look::Again(awaited));
             }
@@ -195,6 +215,10 @@ impl Releaser {
         stop: &Stop,
         ask: impl FnMut() -> HostResult<T>,
     ) -> Result<T> {
-        hosted.patiently(self.workspace.policy.limits.wait, stop, ask)
+        hosted.patiently(self.patience(stop), ask)
+    }
+
+    fn patience<'a>(&self, stop: &'a Stop) -> Patience<'a> {
+        Patience { longest: self.workspace.policy.limits.wait, stop }
     }
 }

@@ -10,6 +10,7 @@ use super::version::{self, Bump, Name};
 use super::{Pending, Releaser, read_trailer};
 use crate::backlog::Status;
 use crate::board::Stores;
+use crate::config::policy::Subject;
 use crate::error::refuse;
 use crate::forge::host::PullState;
 use crate::git::names;
@@ -232,7 +233,12 @@ impl Releaser {
             let Some(commit) = commit.filter(|commit| ages.contains_key(commit)) else { continue };
             let title = match row {
                 Some(row) => row.title.clone(),
-                None => title_in(&self.repo().load_message(&commit)?, id).to_owned(),
+                None => title_in(
+                    &self.repo().load_message(&commit)?,
+                    id,
+                    &self.workspace.policy.commit_subject,
+                )
+                .to_owned(),
             };
             cards.push(Shipped { id: id.clone(), title: fit(&title, slots.secrets()), commit });
         }
@@ -241,9 +247,11 @@ impl Releaser {
     }
 }
 
-fn title_in<'a>(message: &'a str, card: &CardId) -> &'a str {
+/// An older commit may be from before the policy had its `commit.subject`.
+fn title_in<'a>(message: &'a str, card: &CardId, pattern: &Subject) -> &'a str {
     let subject = message.lines().next().unwrap_or_default();
-    subject.strip_prefix(card.as_str()).map_or(subject, |rest| rest.trim_start_matches(':'))
+    let usual = || Subject::default().title_in(card, subject);
+    pattern.title_in(card, subject).or_else(usual).unwrap_or(subject)
 }
 
 fn fit(title: &str, secrets: &Secrets) -> String {

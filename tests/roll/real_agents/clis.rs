@@ -108,3 +108,17 @@ pub fn reading(cli: &str, path: &str) -> Value {
     };
     json!({"tool": tool, "args": {key: path}})
 }
+
+pub fn reviews_with_a_shell(cli: &str) -> bool {
+    matches!(cli, "claude" | "codex" | "reasonix")
+}
+
+/// What an owner may have set up, and Roll has to work in spite of.
+pub fn make_awkward(world: &World, cli: &str) {
+    if cli == "claude" {
+        world.set_env("CLAUDECODE", "1");
+        let settings = json!({"sandbox": {"enabled": true, "failIfUnavailable": true}});
+        fs::create_dir_all(world.home.join(".claude")).unwrap();
+        fs::write(world.home.join(".claude/settings.json"), settings.to_string()).unwrap();
+    }
+}

@@ -44,6 +44,7 @@ fn the_hook_denies_claude_a_write_outside_its_scope_and_without_it_the_diff_does
         "the model is told of the denial"
     );
     assert_eq!(world.steps("state"), ["completed"]);
+    drop(island);
 
     let world = with_a_step();
     fs::create_dir(world.home.join(".claude")).unwrap();

@@ -1,23 +1,31 @@
 //! A network namespace with nothing in it but loopback and the mock model.
 //!
-//! A CLI that runs here can reach no provider, whatever its defaults are.
+//! A CLI that runs here can reach no provider, whatever its defaults are. macOS has no such
+//! namespace, so there the tests take turns at one port, and a proxy that is not there takes the
+//! rest.
 
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 
 use crate::support::{Output, Running, World};
 
-/// The namespace is one test's own, so the port is always free.
 pub const MODEL_URL: &str = "http://127.0.0.1:8080";
+
+const HAS_NAMESPACES: bool = cfg!(target_os = "linux");
+
+/// Without namespaces, whoever holds this has the port.
+static PORT: Mutex<()> = Mutex::new(());
 
 pub struct Island<'a> {
     world: &'a World,
     /// The mock model, which keeps the namespace alive.
     model: Child,
+    _turn: Option<MutexGuard<'static, ()>>,
 }
 
 impl<'a> Island<'a> {
@@ -25,10 +33,8 @@ impl<'a> Island<'a> {
     pub fn start(world: &'a World, rules: Value) -> Self {
         let script = world.top.join("model.json");
         fs::write(&script, json!({"rules": rules}).to_string()).unwrap();
-        let mut model = Command::new(tool("unshare"))
-            .args(unless_root(&["--map-root-user"]))
-            .args(["--net", "sh", "-c", r#""$0" link set lo up && exec "$@""#])
-            .args([tool("ip"), tool("python3")])
+        let turn = (!HAS_NAMESPACES).then(|| PORT.lock());
+        let mut model = python()
             .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/support/mock_model.py"))
             .args([script.as_os_str(), "--log".as_ref(), world.top.join("requests").as_os_str()])
             .args(["--port", MODEL_URL.rsplit(':').next().unwrap()])
@@ -39,17 +45,25 @@ impl<'a> Island<'a> {
             .spawn()
             .unwrap();
         let stdout = model.stdout.take().unwrap();
-        let island = Self { world, model };
+        let island = Self { world, model, _turn: turn };
         let port = BufReader::new(stdout).lines().next();
-        assert!(port.is_some(), "the mock model did not start in a network namespace");
-        let network = |process: &str| fs::read_link(format!("/proc/{process}/ns/net")).unwrap();
-        assert_ne!(network(&island.model.id().to_string()), network("self"));
+        assert!(port.is_some(), "the mock model did not start");
+        if HAS_NAMESPACES {
+            let network = |process: &str| fs::read_link(format!("/proc/{process}/ns/net")).unwrap();
+            assert_ne!(network(&island.model.id().to_string()), network("self"));
+        } else {
+            world.set_env("HTTPS_PROXY", "http://127.0.0.1:9");
+            world.set_env("NO_PROXY", "127.0.0.1");
+        }
         island
     }
 
     /// As [`World::roll`], inside the namespace.
     #[track_caller]
     pub fn roll<'b>(&self, args: impl IntoIterator<Item = &'b str>) -> Output {
+        if !HAS_NAMESPACES {
+            return self.world.roll(args);
+        }
         let mut inside = self.world.command_of(tool("nsenter"));
         inside
             .args(unless_root(&["--user", "--preserve-credentials"]))
@@ -77,6 +91,19 @@ impl Drop for Island<'_> {
         self.model.kill().unwrap();
         self.model.wait().unwrap();
     }
+}
+
+/// Python, in a namespace of its own where there are any.
+fn python() -> Command {
+    if !HAS_NAMESPACES {
+        return Command::new(tool("python3"));
+    }
+    let mut python = Command::new(tool("unshare"));
+    python
+        .args(unless_root(&["--map-root-user"]))
+        .args(["--net", "sh", "-c", r#""$0" link set lo up && exec "$@""#])
+        .args([tool("ip"), tool("python3")]);
+    python
 }
 
 fn unless_root<'a>(flags: &'a [&'a str]) -> &'a [&'a str] {

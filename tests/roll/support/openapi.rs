@@ -69,7 +69,10 @@ impl Description {
     fn operation(&self, method: &str, path: &str) -> Option<Value> {
         let fits = |template: &str| {
             let (blanks, parts) = (template.split('/'), path.split('/'));
-            blanks.clone().count() == parts.clone().count()
+            // A branch's name may have slashes.
+            let is_open_ended = template.ends_with("rules/branches/{branch}");
+            let (wanted, found) = (blanks.clone().count(), parts.clone().count());
+            (wanted == found || is_open_ended && wanted < found)
                 && blanks.zip(parts).all(|(blank, part)| blank.starts_with('{') || blank == part)
         };
         let paths = self.document["paths"].as_object().unwrap().iter();

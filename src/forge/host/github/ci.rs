@@ -2,17 +2,17 @@
 
 use serde::Deserialize;
 
-use super::rules::Rules;
 use crate::forge::host::api::Api;
-use crate::forge::host::checks::{self, Check, Outcome, Status, lines};
-use crate::forge::host::{Ci, HostError, HostResult};
+use crate::forge::host::checks::{self, Check, Outcome, Source, Status, Workflow, lines};
+use crate::forge::host::{HostError, HostResult};
 use crate::ids::Oid;
 
 #[derive(Deserialize)]
-struct Workflow {
+struct WorkflowRun {
     #[serde(default)]
     id: u64,
     name: Option<String>,
+    path: Option<String>,
     workflow_id: Option<u64>,
     event: Option<String>,
     check_suite_id: Option<u64>,
@@ -23,7 +23,7 @@ struct Workflow {
 
 /// A check run, or an Actions job. A job and its check run have the same id.
 #[derive(Deserialize)]
-struct Run {
+struct CheckRun {
     id: u64,
     name: String,
     status: Option<String>,
@@ -59,55 +59,41 @@ struct Annotation {
     message: Option<String>,
 }
 
-pub fn fetch(api: &Api, head: &Oid, base: &str) -> HostResult<Ci> {
+pub fn fetch(api: &Api, commit: &Oid) -> HostResult<Vec<Check>> {
     // Workflows are read first: once one is seen to be complete, none of its jobs can still appear.
-    let workflows: Option<Vec<Workflow>> =
-        api.list_if_visible(&format!("/actions/runs?head_sha={head}"), Some("workflow_runs"))?;
-    let runs: Option<Vec<Run>> =
-        api.list_if_visible(&format!("/commits/{head}/check-runs"), Some("check_runs"))?;
-    if workflows.is_none() && runs.is_none() {
-        return Err(HostError::Refused(format!(
-            "the token may read neither the checks nor the workflow runs of {}; \
-             give it read access to Actions and to commit statuses",
+    let runs: Option<Vec<WorkflowRun>> =
+        api.list_if_visible(&format!("/actions/runs?head_sha={commit}"), Some("workflow_runs"))?;
+    let mut check_runs: Option<Vec<CheckRun>> =
+        api.list_if_visible(&format!("/commits/{commit}/check-runs"), Some("check_runs"))?;
+    let unreadable = |what: &str| {
+        HostError::Refused(format!(
+            "the token may not read the {what} of {}; give it read access to Actions and to commit statuses",
             api.repo()
-        )));
-    }
-    let workflows: Vec<Workflow> = workflows.into_iter().flatten().collect();
-    let (replaced, current): (Vec<_>, Vec<_>) =
-        workflows.iter().partition(|old| workflows.iter().any(|new| new.replaces(old)));
-
-    let mut checks = Vec::new();
-    if let Some(runs) = runs {
-        let kept = runs.into_iter().filter(|run| !replaced.iter().any(|old| old.holds(run)));
-        checks.extend(kept.map(Run::into_check));
-    } else {
-        // A fine-grained token cannot be given the Checks API.
-        for workflow in &current {
-            let jobs: Vec<Run> =
-                api.list(&format!("/actions/runs/{}/jobs", workflow.id), Some("jobs"))?;
-            checks.extend(
-                jobs.into_iter().map(|job| Check { job: Some(job.id), ..job.into_check() }),
-            );
-        }
-    }
-    // The combined state is `pending` when there are no statuses, so only the list is read.
-    let statuses: Vec<Status> = api.list(&format!("/commits/{head}/status"), Some("statuses"))?;
-    checks.extend(statuses.into_iter().map(Check::from));
-
-    // A workflow's name cannot stand for a required check, and a red job says more than its workflow.
-    let reported: Vec<String> = checks.iter().map(|check| check.name.clone()).collect();
-    if !checks.iter().any(|check| check.outcome.is_red()) {
-        checks.extend(current.iter().map(|workflow| workflow.to_check()));
-    }
-    let fetch_missing = || {
-        let mut required = Rules::fetch(api, base)?.required_checks();
-        required.retain(|name| !reported.contains(name));
-        Ok(required)
+        ))
     };
-    checks::verdict(&checks, fetch_missing, |check| fetch_log(api, check))
+    if runs.is_none() && check_runs.is_none() {
+        return Err(unreadable("workflow runs"));
+    }
+
+    let (runs, mut checks) = (runs.unwrap_or_default(), Vec::new());
+    for run in &runs {
+        let jobs = check_runs.as_mut().map(|all| all.extract_if(.., |it| run.holds(it)).collect());
+        if runs.iter().any(|other| other.replaces(run)) {
+            continue;
+        }
+        // A fine-grained token cannot be given the Checks API.
+        let list = || api.list(&format!("/actions/runs/{}/jobs", run.id), Some("jobs"));
+        checks.extend(run.with_jobs(jobs.map_or_else(list, Ok)?));
+    }
+    checks.extend(check_runs.into_iter().flatten().map(|it| it.into_check(None)));
+    // The combined state is `pending` when there are no statuses, so only the list is read.
+    let statuses: Option<Vec<Status>> =
+        api.list_if_visible(&format!("/commits/{commit}/status"), Some("statuses"))?;
+    checks.extend(statuses.ok_or_else(|| unreadable("statuses"))?.into_iter().map(Check::from));
+    Ok(checks)
 }
 
-fn fetch_log(api: &Api, check: &Check) -> HostResult<String> {
+pub fn fetch_log(api: &Api, check: &Check) -> HostResult<String> {
     let summary = match check.job {
         None => check.summary.clone(),
         Some(job) => match checks::fetch_job_log(api, job, &check.summary)? {
@@ -125,47 +111,67 @@ fn fetch_log(api: &Api, check: &Check) -> HostResult<String> {
     Ok(lines([Some(summary)].into_iter().chain(notes)))
 }
 
-impl Workflow {
-    /// Reopening a pull request starts its workflows anew, and the old runs stay on the commit.
-    fn replaces(&self, old: &Workflow) -> bool {
+impl WorkflowRun {
+    /// Reopening a pull request starts its workflows anew, and the old runs stay on the commit. And
+    /// where a push and a pull request each start a workflow, one run may cancel its twin.
+    fn replaces(&self, old: &Self) -> bool {
+        let is_rerun = self.event == old.event && self.id > old.id;
+        let is_twin = old.outcome() == Outcome::Cancelled && self.outcome() != Outcome::Cancelled;
         self.workflow_id.is_some()
-            && (self.workflow_id, &self.event) == (old.workflow_id, &old.event)
-            && self.id > old.id
-            // A run that skipped everything says nothing about the one before it.
+            && self.workflow_id == old.workflow_id
+            && (is_rerun || is_twin && self.event != old.event)
+            // A run that skipped everything says nothing about the other.
             && self.conclusion.as_deref() != Some("skipped")
     }
 
-    fn holds(&self, run: &Run) -> bool {
+    fn holds(&self, run: &CheckRun) -> bool {
         run.check_suite.as_ref().is_some_and(|suite| Some(suite.id) == self.check_suite_id)
     }
 
-    fn to_check(&self) -> Check {
-        Check {
+    fn outcome(&self) -> Outcome {
+        Outcome::of_run(self.status.as_deref(), self.conclusion.as_deref())
+    }
+
+    /// Its jobs, and then the run itself unless one of them already says how it stands.
+    fn with_jobs(&self, jobs: Vec<CheckRun>) -> Vec<Check> {
+        let (outcome, path) = (self.outcome(), self.path.as_deref().unwrap_or_default());
+        let workflow = Workflow {
             name: self.name.clone().unwrap_or_else(|| format!("workflow run {}", self.id)),
-            outcome: Outcome::of_run(self.status.as_deref(), self.conclusion.as_deref()),
-            summary: lines([self.conclusion.clone(), self.html_url.clone()]),
-            job: None,
-            annotated: None,
+            path: path.split_once('@').map_or(path, |(path, _)| path).to_owned(),
+        };
+        let mut checks: Vec<Check> =
+            jobs.into_iter().map(|job| job.into_check(Some(&workflow))).collect();
+        let is_explained = checks.iter().any(|job| match outcome {
+            Outcome::Failed | Outcome::Cancelled => job.outcome.is_red(),
+            Outcome::Running | Outcome::NeedsPerson => job.outcome == outcome,
+            Outcome::Passed => false,
+        });
+        // Only the end of its run shows whether a job was allowed to fail (`continue-on-error`).
+        if !outcome.is_red() {
+            let red = checks.iter_mut().filter(|job| job.outcome.is_red());
+            let stands = if outcome.has_ended() { Outcome::Passed } else { Outcome::Running };
+            red.for_each(|job| job.outcome = stands);
         }
+        checks.extend((!is_explained).then(|| Check {
+            summary: lines([self.conclusion.clone(), self.html_url.clone()]),
+            ..Check::new(&workflow.name, outcome, Source::Run(workflow.clone()))
+        }));
+        checks
     }
 }
 
-impl Run {
-    fn into_check(self) -> Check {
-        let output = self.output.unwrap_or_default();
-        let is_job = self.app.is_some_and(|app| app.slug.as_deref() == Some("github-actions"));
+impl CheckRun {
+    fn into_check(self, workflow: Option<&Workflow>) -> Check {
+        let Output { title, summary, text, annotations_count } = self.output.unwrap_or_default();
+        let outcome = Outcome::of_run(self.status.as_deref(), self.conclusion.as_deref());
+        let is_job = workflow.is_some()
+            || self.app.is_some_and(|app| app.slug.as_deref() == Some("github-actions"));
+        let source = if is_job { Source::Job(workflow.cloned()) } else { Source::Other };
         Check {
-            name: self.name,
-            outcome: Outcome::of_run(self.status.as_deref(), self.conclusion.as_deref()),
-            summary: lines([
-                self.conclusion,
-                output.title,
-                output.summary,
-                output.text,
-                self.html_url,
-            ]),
+            summary: lines([self.conclusion, title, summary, text, self.html_url]),
             job: is_job.then_some(self.id),
-            annotated: (output.annotations_count > Some(0)).then_some(self.id),
+            annotated: (annotations_count > Some(0)).then_some(self.id),
+            ..Check::new(&self.name, outcome, source)
         }
     }
 }

@@ -6,11 +6,12 @@ mod rules;
 
 use std::sync::OnceLock;
 
+use self::rules::Rules;
 use super::api::{Api, Dialect, escape};
 use super::reviews::{self, InlineComment, Writers};
 use super::shared::{self, PullData};
-use super::{ChangeRequest, Ci, Endpoint, Host, HostResult, Issue, Merge, MergeMethod};
-use super::{Message, Pull};
+use super::{ChangeRequest, Check, Endpoint, Host, HostResult, Issue, Merge, MergeMethod};
+use super::{Message, Pull, words};
 use crate::ids::Oid;
 
 const DIALECT: Dialect = Dialect {
@@ -53,6 +54,10 @@ impl Host for GitHub {
         shared::check_access(&self.api, method)
     }
 
+    fn find_rule_against(&self, branch: &str) -> HostResult<Option<String>> {
+        rules::find_against_creating(&self.api, branch)
+    }
+
     fn find_pull(&self, branch: &str, base: &str) -> HostResult<Option<Pull>> {
         self.fetch_newest(branch, base)?.map(|pull| pull.to_pull()).transpose()
     }
@@ -66,8 +71,25 @@ impl Host for GitHub {
         PullData::fetch(&self.api, number)?.to_pull()
     }
 
-    fn fetch_ci(&self, head: &Oid, base: &str) -> HostResult<Ci> {
-        ci::fetch(&self.api, head, base)
+    fn find_last_merged(&self, base: &str) -> HostResult<Option<Pull>> {
+        let path = format!("/pulls?state=closed&base={}&sort=updated&direction=desc", escape(base));
+        shared::find_last_merged(&self.api, &path, base)
+    }
+
+    fn workflow_folders(&self) -> &'static [&'static str] {
+        &[super::GITHUB_WORKFLOWS]
+    }
+
+    fn fetch_checks(&self, commit: &Oid) -> HostResult<Vec<Check>> {
+        ci::fetch(&self.api, commit)
+    }
+
+    fn fetch_required_checks(&self, base: &str) -> HostResult<Vec<String>> {
+        Ok(Rules::fetch(&self.api, base)?.required_checks())
+    }
+
+    fn fetch_log(&self, _: &Oid, check: &Check) -> HostResult<String> {
+        ci::fetch_log(&self.api, check).map(|log| words::log_excerpt(&log))
     }
 
     fn fetch_change_requests(&self, number: u64) -> HostResult<Vec<ChangeRequest>> {

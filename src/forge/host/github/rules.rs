@@ -16,7 +16,7 @@ pub struct Rules {
 
 impl Rules {
     pub fn fetch(api: &Api, branch: &str) -> HostResult<Self> {
-        let branch = branch.split('/').map(escape).collect::<Vec<_>>().join("/");
+        let branch = escape_branch(branch);
         let protection = api
             .get_if_visible::<Value>(&format!("/branches/{branch}"))?
             .map_or(Value::Null, |found| found["protection"].clone());
@@ -70,6 +70,47 @@ impl Rules {
     fn parameters(&self, kind: &str) -> impl Iterator<Item = &Value> {
         self.rules.iter().filter(move |rule| rule["type"] == kind).map(|rule| &rule["parameters"])
     }
+}
+
+/// What a ruleset has against a new branch of this name, unless this token may bypass that ruleset.
+pub fn find_against_creating(api: &Api, branch: &str) -> HostResult<Option<String>> {
+    let path = format!("/rules/branches/{}", escape_branch(branch));
+    let rules: Option<Vec<Value>> = api.list_if_visible(&path, None)?;
+    for rule in rules.iter().flatten() {
+        let why = match rule["type"].as_str() {
+            Some("creation") => "a ruleset restricts creating it",
+            Some("branch_name_pattern") if breaks(&rule["parameters"], branch) => {
+                "a ruleset does not allow its name"
+            }
+            _ => continue,
+        };
+        let ruleset: Option<Value> = match rule["ruleset_id"].as_u64() {
+            Some(id) => api.get_if_visible(&format!("/rulesets/{id}"))?,
+            None => None,
+        };
+        let bypass = ruleset.as_ref().and_then(|it| it["current_user_can_bypass"].as_str());
+        if !matches!(bypass, Some("always" | "exempt")) {
+            return Ok(Some(why.to_owned()));
+        }
+    }
+    Ok(None)
+}
+
+/// Whether `name` surely breaks a rule that has a pattern.
+fn breaks(rule: &Value, name: &str) -> bool {
+    let pattern = rule["pattern"].as_str().unwrap_or_default();
+    let matches = match rule["operator"].as_str() {
+        Some("starts_with") => name.starts_with(pattern),
+        Some("ends_with") => name.ends_with(pattern),
+        Some("contains") => name.contains(pattern),
+        Some("regex") if let Ok(pattern) = regex::Regex::new(pattern) => pattern.is_match(name),
+        _ => return false,
+    };
+    matches == (rule["negate"] == true)
+}
+
+fn escape_branch(branch: &str) -> String {
+    branch.split('/').map(escape).collect::<Vec<_>>().join("/")
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {

@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use super::gitea::Gitea;
 use super::repo::Repo;
 use super::{BRANCH, message};
-use crate::forge::host::{self, Ci, Endpoint, HostResult, Merge, MergeMethod, PullState};
+use crate::forge::ci::{Ci, Expected, Ignored};
+use crate::forge::host::{self, Endpoint, HostResult, Merge, MergeMethod, PullState};
 use crate::ids::Oid;
 
 /// Gitea does much of its work in the background.
@@ -49,7 +50,11 @@ fn a_real_gitea_answers_every_call_as_the_client_expects() {
     assert_eq!(host.find_pull(BRANCH, "main").unwrap().as_ref(), Some(&pull));
 
     let (head, sha) = (&pull.head, pull.head.as_str());
-    let ci = || host.fetch_ci(head, "main").unwrap();
+    let ci = || {
+        let required = host.fetch_required_checks("main").unwrap();
+        let required: Vec<_> = required.into_iter().map(Expected::Check).collect();
+        Ci::of(&host.fetch_checks(head).unwrap(), &required, Ignored::default())
+    };
     assert_eq!(ci(), Ci::Absent);
     let rule = json!({
         "rule_name": "main", "required_approvals": 1,
@@ -58,9 +63,10 @@ fn a_real_gitea_answers_every_call_as_the_client_expects() {
     gitea.call("POST", "/branch_protections", rule);
     gitea.report(sha, "lint", "failure", "stray semicolon");
     (0..55).for_each(|n| gitea.report(sha, &format!("matrix {n}"), "success", ""));
-    assert!(matches!(ci(), Ci::Failed(jobs) if jobs[0].log == "stray semicolon"));
+    let Ci::Failed(red) = ci() else { panic!("it is not red") };
+    assert_eq!(host.fetch_log(head, &red[0]).unwrap(), "stray semicolon");
     gitea.report(sha, "lint", "success", "");
-    assert_eq!(ci(), Ci::Running(vec!["audit*".to_owned()]));
+    assert_eq!(ci(), Ci::Missing(vec!["audit*".to_owned()]));
     gitea.report(sha, "audit / deps", "success", "");
     assert_eq!(ci(), Ci::Passed);
     assert!(
@@ -105,6 +111,7 @@ fn a_real_gitea_answers_every_call_as_the_client_expects() {
         project.git(["reset", "-q", "--hard", "origin/main"]);
         let tip: Oid = project.tip("HEAD").parse().unwrap();
         assert_eq!(merged, Merge::Done(tip.clone()));
+        assert_eq!(host.find_last_merged("main").unwrap().unwrap().head, pull.head);
         assert_eq!(host.find_pull(branch, "main").unwrap().unwrap().state, PullState::Merged(tip));
     }
     assert_eq!(project.merged("HEAD"), ["US-001"; 3]);

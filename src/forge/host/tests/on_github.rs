@@ -3,7 +3,8 @@ use tempfile::TempDir;
 use super::github::{self, Demands, Fault, GitHub, Job, Review, Source};
 use super::repo::Repo;
 use super::{BRANCH, message};
-use crate::forge::host::{self, Ci, Endpoint, Host, HostError, Merge, MergeMethod, PullState};
+use crate::forge::ci::{Ci, Ignored};
+use crate::forge::host::{self, Endpoint, Host, HostError, Merge, MergeMethod, PullState};
 use crate::ids::Oid;
 
 struct Scene {
@@ -35,17 +36,17 @@ impl Scene {
 
     fn ci_of(&self, jobs: Vec<Job>) -> Ci {
         self.hub.ci(move |_| jobs.clone());
-        self.host.fetch_ci(&self.head, "main").unwrap()
+        Ci::of(&self.host.fetch_checks(&self.head).unwrap(), &[], Ignored::default())
+    }
+
+    fn logs_of(&self, jobs: Vec<Job>) -> Vec<String> {
+        let Ci::Failed(red) = self.ci_of(jobs) else { panic!("it is not red") };
+        red.iter().map(|check| self.host.fetch_log(&self.head, check).unwrap()).collect()
     }
 
     fn merge(&self) -> Merge {
         self.host.merge(1, &self.head, MergeMethod::Squash, &message("Change")).unwrap()
     }
-}
-
-fn logs(ci: Ci) -> Vec<String> {
-    let Ci::Failed(jobs) = ci else { panic!("not red: {ci:?}") };
-    jobs.into_iter().map(|job| job.log).collect()
 }
 
 fn running(names: &[&str]) -> Ci {
@@ -59,7 +60,7 @@ fn a_failure_on_the_last_page_of_any_source_is_found() {
         let mut jobs = vec![Job::passed("matrix").from(source); 200];
         assert_eq!(scene.ci_of(jobs.clone()), Ci::Passed);
         jobs.push(Job::failed("last", "expected 2").from(source));
-        assert!(logs(scene.ci_of(jobs))[0].contains("expected 2"), "{source:?}");
+        assert!(scene.logs_of(jobs)[0].contains("expected 2"), "{source:?}");
     }
 }
 
@@ -72,29 +73,53 @@ fn silence_and_unfinished_workflows_are_not_green() {
 }
 
 #[test]
+fn a_failed_job_counts_only_once_its_run_has_failed_too() {
+    for is_fine_grained in [false, true] {
+        let scene = Scene::new();
+        scene.hub.set(|settings| settings.token_is_fine_grained = is_fine_grained);
+        let nightly = Job::failed("nightly", "").allowed_to_fail();
+        let unfinished = scene.ci_of(vec![nightly.clone(), Job::running("stable")]);
+        assert_eq!(unfinished, running(&["nightly", "stable"]));
+        assert_eq!(scene.ci_of(vec![nightly, Job::passed("stable")]), Ci::Passed);
+    }
+}
+
+#[test]
+fn a_cancelled_run_is_red_unless_its_twin_took_its_place() {
+    let scene = Scene::new();
+    let beside = |other| scene.ci_of(vec![Job::ended("test", "cancelled").of("CI", "push"), other]);
+    assert_eq!(beside(Job::running("test")), running(&["test"]));
+    assert_eq!(beside(Job::passed("test")), Ci::Passed);
+    for other in [
+        Job::passed("test").of("Other", "pull_request"),
+        Job::ended("test", "skipped"),
+        Job::ended("test", "cancelled"),
+    ] {
+        assert!(matches!(beside(other), Ci::Failed(_)));
+    }
+}
+
+#[test]
 fn required_checks_come_from_protection_and_rulesets_together() {
     let scene = Scene::new();
     let demand = |checks| Some(Demands { checks, ..Demands::default() });
     scene
         .hub
         .set(|it| (it.protection, it.ruleset) = (demand(vec!["test", "a"]), demand(vec!["b"])));
-    assert_eq!(scene.ci_of(vec![Job::passed("test")]), running(&["a", "b"]));
+    assert_eq!(scene.host.fetch_required_checks("main").unwrap(), ["a", "b", "test"]);
     scene.hub.fail("GET /rules/branches/main", Fault::Refuse(403));
-    assert_eq!(scene.ci_of(vec![Job::passed("test")]), running(&["a"]));
+    assert_eq!(scene.host.fetch_required_checks("main").unwrap(), ["a", "test"]);
 }
 
 #[test]
 fn a_fine_grained_token_reads_ci_from_the_workflows_jobs() {
     let scene = Scene::new();
-    scene.hub.set(|settings| {
-        settings.token_is_fine_grained = true;
-        settings.ruleset = Some(Demands { checks: vec!["test"], ..Demands::default() });
-    });
+    scene.hub.set(|settings| settings.token_is_fine_grained = true);
     assert_eq!(scene.ci_of(vec![Job::passed("test")]), Ci::Passed);
-    assert!(logs(scene.ci_of(vec![Job::failed("test", "expected 2")]))[0].contains("expected 2"));
+    assert!(scene.logs_of(vec![Job::failed("test", "expected 2")])[0].contains("expected 2"));
 
     scene.hub.fail("GET /actions/runs", Fault::Refuse(403));
-    assert!(matches!(scene.host.fetch_ci(&scene.head, "main"), Err(HostError::Refused(_))));
+    assert!(matches!(scene.host.fetch_checks(&scene.head), Err(HostError::Refused(_))));
 }
 
 #[test]
@@ -103,7 +128,7 @@ fn a_long_log_is_cut_and_the_token_does_not_follow_it_to_another_host() {
     let log = "noise\n".repeat(100_000) + "expected 2";
     let jobs = vec![Job::ended("sibling", "cancelled"), Job::failed("test", &log)];
 
-    let log = logs(scene.ci_of(jobs)).remove(0);
+    let log = scene.logs_of(jobs).remove(0);
 
     assert!(log.ends_with("expected 2\n##[error]Process completed with exit code 1."));
     assert!(log.len() < 20_000);
@@ -116,7 +141,7 @@ fn a_long_log_is_cut_and_the_token_does_not_follow_it_to_another_host() {
 fn an_expired_log_does_not_hide_the_failure() {
     let scene = Scene::new();
     scene.hub.fail("GET /actions/jobs/*/logs", Fault::Refuse(410));
-    assert!(logs(scene.ci_of(vec![Job::failed("test", "gone")]))[0].contains("could not be read"));
+    assert!(scene.logs_of(vec![Job::failed("test", "gone")])[0].contains("could not be read"));
 }
 
 #[test]
@@ -126,7 +151,7 @@ fn polling_what_has_not_changed_costs_no_quota() {
     scene.hub.state().exchanges.clear();
     assert_eq!(scene.ci_of(vec![Job::passed("test")]), Ci::Passed);
     let statuses: Vec<u16> = scene.hub.state().exchanges.iter().map(|it| it.status).collect();
-    assert_eq!(statuses, [304; 5]);
+    assert_eq!(statuses, [304; 3]);
 }
 
 #[test]
@@ -228,7 +253,8 @@ fn required_approvals_hold_back_even_a_token_that_could_bypass_them() {
         scene.hub.set(|it| it.token_bypasses_rules = bypasses);
         scene.hub.state().review(1, Review::approves("stranger"));
         assert!(matches!(scene.merge(), Merge::NeedsPerson(why) if why.contains("approv")));
-        scene.hub.state().review(1, Review::approves(github::OWNER));
+        scene.hub.set(|it| it.access.extend([("writer", "write")]));
+        scene.hub.state().review(1, Review::approves("writer"));
         assert!(matches!(scene.merge(), Merge::Done(_)));
     }
 }

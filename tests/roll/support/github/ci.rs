@@ -5,8 +5,19 @@ use serde_json::{Value, json};
 use super::server::Reply;
 use super::{Repo, State, shapes};
 
-/// A commit's jobs have the ids from its workflow run's id up to the next commit's.
+/// Each commit has this many ids: first its jobs', and from `FIRST_RUN` on its workflow runs'.
 const IDS_PER_COMMIT: usize = 1000;
+const FIRST_RUN: usize = 900;
+
+const OUT_OF_MINUTES: &str = "The job was not started because recent account payments have failed \
+    or your spending limit needs to be increased.";
+
+/// A commit whose CI was asked for.
+pub(super) struct Polled {
+    sha: String,
+    polls: usize,
+    is_on_base: bool,
+}
 
 /// The commit whose CI is being looked at.
 pub struct Commit<'a> {
@@ -40,6 +51,12 @@ pub struct Job {
     /// `None` while it runs.
     pub conclusion: Option<&'static str>,
     pub log: String,
+    /// It needs an environment's reviewer.
+    pub is_waiting: bool,
+    /// It has `continue-on-error`.
+    pub may_fail: bool,
+    /// The workflow's name, and the event that started it.
+    pub run: (&'static str, &'static str),
 }
 
 impl Job {
@@ -49,7 +66,14 @@ impl Job {
             source: Source::Actions,
             conclusion: None,
             log: String::new(),
+            is_waiting: false,
+            may_fail: false,
+            run: ("CI", "pull_request"),
         }
+    }
+
+    pub fn waiting(name: &str) -> Self {
+        Self { is_waiting: true, ..Self::running(name) }
     }
 
     pub fn ended(name: &str, conclusion: &'static str) -> Self {
@@ -67,39 +91,85 @@ impl Job {
     pub fn from(self, source: Source) -> Self {
         Self { source, ..self }
     }
+
+    pub fn allowed_to_fail(self) -> Self {
+        Self { may_fail: true, ..self }
+    }
+
+    /// The workflow's file is its name in lower case, as in `ci.yml`.
+    pub fn of(self, workflow: &'static str, event: &'static str) -> Self {
+        Self { run: (workflow, event), ..self }
+    }
+
+    fn is_of_actions(&self) -> bool {
+        matches!(self.source, Source::Actions | Source::NotStarted)
+    }
 }
 
 impl State {
     /// What CI shows for `sha` now.
     pub fn jobs(&self, sha: &str) -> Vec<Job> {
-        let polls = self.polls.iter().find(|(seen, _)| seen == sha).map_or(0, |(_, polls)| *polls);
-        (self.ci)(&Commit { sha, polls, repo: &self.repo })
+        let polled = self.polled.iter().find(|it| it.sha == sha);
+        let commit = Commit { sha, polls: polled.map_or(0, |it| it.polls), repo: &self.repo };
+        if polled.is_some_and(|it| it.is_on_base) {
+            return (self.base_ci)(&commit);
+        }
+        let mut jobs = (self.ci)(&commit);
+        if self.settings.is_out_of_minutes {
+            let of_actions = jobs.iter_mut().filter(|job| job.is_of_actions());
+            of_actions.for_each(|job| job.conclusion = Some("failure"));
+        }
+        jobs
+    }
+
+    /// Whether `sha` was on the base branch when its CI was first asked for.
+    pub(super) fn is_on_base(&mut self, sha: &str) -> bool {
+        let index = self.first_id(sha) / IDS_PER_COMMIT - 1;
+        self.polled[index].is_on_base
     }
 
     /// A look at CI starts with its workflow runs, so that is what moves a scenario on.
     pub(super) fn workflow_runs(&mut self, sha: &str, is_first_page: bool) -> Reply {
-        let id = self.run_id(sha);
-        self.polls[id / IDS_PER_COMMIT - 1].1 += usize::from(is_first_page);
-        let mut jobs = self.jobs(sha);
-        jobs.retain(|job| matches!(job.source, Source::Actions | Source::NotStarted));
-        let conclusions: Option<Vec<&str>> = jobs.iter().map(|job| job.conclusion).collect();
-        let conclusion =
-            conclusions.map(|all| all.into_iter().find(|&it| it != "success").unwrap_or("success"));
-        let run = (!jobs.is_empty()).then(|| shapes::workflow_run(&self.url, id, sha, conclusion));
-        Reply::new(200, json!({"workflow_runs": Vec::from_iter(run)}))
+        let first = self.first_id(sha);
+        self.polled[first / IDS_PER_COMMIT - 1].polls += usize::from(is_first_page);
+        let all = self.jobs(sha);
+        let show = |(run, id): ((&'static str, &'static str), usize)| {
+            let jobs = || all.iter().filter(|job| job.is_of_actions() && job.run == run);
+            let ended: Option<Vec<_>> = jobs().map(|job| job.conclusion.zip(Some(job))).collect();
+            let conclusion = ended.map(|ended| {
+                let mut bad = ended.iter().filter(|(end, job)| *end != "success" && !job.may_fail);
+                bad.next().map_or("success", |(end, _)| *end)
+            });
+            let is_waiting = jobs().any(|job| job.is_waiting);
+            let whole = Job { conclusion, is_waiting, run, ..Job::running(run.0) };
+            shapes::workflow_run(&self.url, id, sha, &whole)
+        };
+        let runs: Vec<Value> =
+            runs_of(&all).into_iter().zip(first + FIRST_RUN..).map(show).collect();
+        Reply::new(200, json!({"workflow_runs": runs}))
     }
 
     pub(super) fn workflow_jobs(&mut self, run: usize) -> Reply {
-        let sha = self.polls[run / IDS_PER_COMMIT - 1].0.clone();
-        let jobs = self.shown(&sha, &[Source::Actions], shapes::job);
+        let sha = self.polled[run / IDS_PER_COMMIT - 1].sha.clone();
+        let mut jobs = self.shown(&sha, &[Source::Actions], shapes::job);
+        jobs.retain(|job| job["run_id"] == run);
         Reply::new(200, json!({"jobs": jobs}))
+    }
+
+    /// The only word on a job that was never started.
+    pub(super) fn annotations(&self) -> Reply {
+        let note = self.settings.is_out_of_minutes.then(|| shapes::annotation(OUT_OF_MINUTES));
+        Reply::new(200, Vec::from_iter(note))
     }
 
     pub(super) fn check_runs(&mut self, sha: &str) -> Reply {
         if self.settings.token_is_fine_grained {
             return Reply::error(403, "Resource not accessible by personal access token");
         }
-        let runs = self.shown(sha, &[Source::Actions, Source::App], shapes::check_run);
+        let mut runs = self.shown(sha, &[Source::Actions, Source::App], shapes::check_run);
+        for run in runs.iter_mut().filter(|_| self.settings.is_out_of_minutes) {
+            run["output"]["annotations_count"] = json!(1);
+        }
         Reply::new(200, json!({"check_runs": runs}))
     }
 
@@ -122,7 +192,7 @@ impl State {
         let Some(Ok(id)) = path.strip_prefix("/logs/").map(str::parse::<usize>) else {
             return Reply::error(404, "Not Found");
         };
-        let jobs = self.jobs(&self.polls[id / IDS_PER_COMMIT - 1].0);
+        let jobs = self.jobs(&self.polled[id / IDS_PER_COMMIT - 1].sha);
         let lines = jobs[id % IDS_PER_COMMIT].log.lines();
         let lines = lines.chain(["##[error]Process completed with exit code 1.", "Cleaning up"]);
         let log: String =
@@ -136,17 +206,37 @@ impl State {
         sources: &[Source],
         shape: fn(&str, (usize, usize), &str, &Job) -> Value,
     ) -> Vec<Value> {
-        let run = self.run_id(sha);
-        let jobs = self.jobs(sha).into_iter().zip(run..);
-        let jobs = jobs.filter(|(job, _)| sources.contains(&job.source));
-        jobs.map(|(job, id)| shape(&self.url, (run, id), sha, &job)).collect()
+        let (first, jobs) = (self.first_id(sha), self.jobs(sha));
+        let runs = runs_of(&jobs);
+        let show = |(job, id): (&Job, usize)| {
+            let own = runs.iter().position(|run| job.is_of_actions() && *run == job.run);
+            shape(&self.url, (first + FIRST_RUN + own.unwrap_or(runs.len()), id), sha, job)
+        };
+        jobs.iter()
+            .zip(first..)
+            .filter(|(job, _)| sources.contains(&job.source))
+            .map(show)
+            .collect()
     }
 
-    fn run_id(&mut self, sha: &str) -> usize {
-        let index = self.polls.iter().position(|(seen, _)| seen == sha).unwrap_or_else(|| {
-            self.polls.push((sha.to_owned(), 0));
-            self.polls.len() - 1
+    fn first_id(&mut self, sha: &str) -> usize {
+        let index = self.polled.iter().position(|it| it.sha == sha).unwrap_or_else(|| {
+            let is_on_base = self.pulls.iter().all(|pull| pull.head != sha)
+                && self.repo.try_git(["merge-base", "--is-ancestor", sha, &self.base]).is_ok();
+            self.polled.push(Polled { sha: sha.to_owned(), polls: 0, is_on_base });
+            self.polled.len() - 1
         });
         (index + 1) * IDS_PER_COMMIT
     }
+}
+
+/// Each workflow run that these jobs belong to, oldest first.
+fn runs_of(jobs: &[Job]) -> Vec<(&'static str, &'static str)> {
+    let mut runs = Vec::new();
+    for job in jobs.iter().filter(|job| job.is_of_actions()) {
+        if !runs.contains(&job.run) {
+            runs.push(job.run);
+        }
+    }
+    runs
 }

@@ -65,6 +65,12 @@ pub struct Settings {
     pub token_is_read_only: bool,
     /// Such a token cannot call the Checks API.
     pub token_is_fine_grained: bool,
+    /// The repository's `permissions` are the user's, and do not show this.
+    pub token_cannot_read_ci: bool,
+    /// Every Actions job of a pull request fails without having started.
+    pub is_out_of_minutes: bool,
+    /// A ruleset restricts creating any branch.
+    pub restricts_branches: bool,
     /// An administrator's merge is not held back by the branch's demands.
     pub token_bypasses_rules: bool,
     /// It has no `merge-async`.
@@ -84,8 +90,8 @@ pub struct State {
     url: String,
     storage_url: String,
     ci: Box<Ci>,
-    /// Each commit whose CI was asked for, and how often.
-    polls: Vec<(String, usize)>,
+    base_ci: Box<Ci>,
+    polled: Vec<ci::Polled>,
     triggers: Vec<Trigger>,
 }
 
@@ -106,7 +112,8 @@ impl GitHub {
             ci: Box::new(|commit| {
                 vec![if commit.polls < 2 { Job::running("test") } else { Job::passed("test") }]
             }),
-            polls: Vec::new(),
+            base_ci: Box::new(|_| vec![Job::passed("test")]),
+            polled: Vec::new(),
             triggers: Vec::new(),
         }));
         let listeners = [(api, false), (storage, true)]
@@ -123,13 +130,19 @@ impl GitHub {
         change(&mut self.state().settings);
     }
 
-    /// Decides what CI shows for a commit, each time that someone looks.
+    /// Decides what CI shows for a pull request's commit, each time that someone looks.
     pub fn ci(&self, jobs: impl Fn(&Commit) -> Vec<Job> + Send + 'static) {
         self.state().ci = Box::new(jobs);
     }
 
+    /// The same for a commit of the base branch, where CI is green until then.
+    pub fn base_ci(&self, jobs: impl Fn(&Commit) -> Vec<Job> + Send + 'static) {
+        self.state().base_ci = Box::new(jobs);
+    }
+
     /// Spoils the next `request`: its method and path below the repository, where `*` stands for
-    /// one part, as in `PUT /pulls/*/merge`. Several faults for one request take turns.
+    /// one part, as in `PUT /pulls/*/merge`. Several faults for one request take turns. A look at
+    /// the base's workflow runs does not count.
     pub fn fail(&self, request: &str, fault: Fault) {
         self.state().triggers.push(Trigger::fault(request, fault));
     }

@@ -81,6 +81,8 @@ impl State {
     }
 
     pub fn review(&mut self, number: usize, review: Review) {
+        let is_own_verdict = review.author == OWNER && review.state != "COMMENTED";
+        assert!(!is_own_verdict, "its author can neither approve it nor request changes");
         self.pull(number).reviews.push(review);
     }
 

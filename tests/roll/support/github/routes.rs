@@ -17,7 +17,10 @@ impl State {
         if !format!("{}/", request.path).starts_with(&format!("/repos/{REPO}/")) {
             return not_found();
         }
-        if request.method != "GET" && self.settings.token_is_read_only {
+        let is_about_ci = matches!(parts[..], ["actions" | "commits", ..]);
+        if request.method != "GET" && self.settings.token_is_read_only
+            || is_about_ci && self.settings.token_cannot_read_ci
+        {
             return Reply::error(403, "Resource not accessible by personal access token");
         }
         match (request.method.as_str(), &parts[..]) {
@@ -43,6 +46,10 @@ impl State {
                 self.workflow_runs(query("head_sha").unwrap(), query("page").is_none())
             }
             ("GET", ["actions", "runs", run, "jobs"]) => self.workflow_jobs(run.parse().unwrap()),
+            ("GET", ["actions", "jobs", _, "logs"]) if self.settings.is_out_of_minutes => {
+                not_found()
+            }
+            ("GET", ["check-runs", _, "annotations"]) => self.annotations(),
             ("GET", ["actions", "jobs", job, "logs"]) => {
                 Reply::new(302, ()).header("Location", format!("{}/logs/{job}", self.storage_url))
             }
@@ -58,6 +65,11 @@ impl State {
                 let (name, protection) = (name.join("/"), self.settings.protection.as_ref());
                 ok(shapes::branch(&self.url, &name, &self.repo.tip(&name), protection))
             }
+            ("GET", ["rules", "branches", "roll", ..]) => {
+                let rule = json!({"type": "creation", "ruleset_id": 1});
+                ok(self.settings.restricts_branches.then_some(rule).into_iter().collect())
+            }
+            ("GET", ["rulesets", "1"]) => ok(shapes::ruleset(self.settings.token_bypasses_rules)),
             ("GET", ["rules", "branches", ..]) => {
                 ok(self.settings.ruleset.iter().flat_map(shapes::rules).collect())
             }

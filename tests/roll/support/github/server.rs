@@ -208,7 +208,8 @@ fn response(reply: Reply) -> Response<std::io::Cursor<Vec<u8>>> {
 
 impl State {
     fn exchange(&mut self, mut exchange: Exchange) -> Option<Reply> {
-        let due = self.triggers.iter().position(|trigger| exchange.is(&trigger.request));
+        let is_about_base = exchange.query.get("head_sha").is_some_and(|sha| self.is_on_base(sha));
+        let due = self.triggers.iter().position(|it| exchange.is(&it.request) && !is_about_base);
         let effect = due.map(|index| self.triggers.remove(index).effect);
         let fault = effect.and_then(|effect| effect.map(|event| event(self)).err());
         let reply = match fault {

@@ -141,29 +141,36 @@ pub fn issue(url: &str, issue: &Issue, association: &str) -> Value {
     padded(url, known, required)
 }
 
-fn progress(id: usize, sha: &str, name: &str, conclusion: Option<&str>) -> Value {
-    let status = if conclusion.is_some() { "completed" } else { "in_progress" };
-    json!({"id": id, "head_sha": sha, "name": name, "status": status, "conclusion": conclusion})
+fn progress(id: usize, sha: &str, job: &Job) -> Value {
+    let status = match (job.conclusion, job.is_waiting) {
+        (Some(_), _) => "completed",
+        (None, true) => "waiting",
+        (None, false) => "in_progress",
+    };
+    json!({"id": id, "head_sha": sha, "name": job.name, "status": status, "conclusion": job.conclusion})
 }
 
-pub fn workflow_run(url: &str, id: usize, sha: &str, conclusion: Option<&str>) -> Value {
-    let mut known = progress(id, sha, "CI", conclusion);
-    let repository = repository(url);
+/// `whole` stands for all of its jobs.
+pub fn workflow_run(url: &str, id: usize, sha: &str, whole: &Job) -> Value {
+    let mut known = progress(id, sha, whole);
+    let (repository, (workflow, event)) = (repository(url), whole.run);
     extend(
         &mut known,
         json!({
-            "event": "pull_request", "check_suite_id": id,
+            "event": event, "check_suite_id": id,
+            "path": format!(".github/workflows/{}.yml", workflow.to_lowercase()),
+            "workflow_id": workflow.bytes().map(usize::from).sum::<usize>(),
             "repository": repository, "head_repository": repository,
         }),
     );
-    let required = "node_id head_branch display_title path run_number# workflow_id# head_commit? \
+    let required = "node_id head_branch display_title run_number# head_commit? \
         pull_requests* created_at updated_at url html_url jobs_url logs_url check_suite_url \
         cancel_url rerun_url artifacts_url workflow_url";
     padded(url, known, required)
 }
 
 pub fn job(url: &str, (run, id): (usize, usize), sha: &str, job: &Job) -> Value {
-    let mut known = progress(id, sha, &job.name, job.conclusion);
+    let mut known = progress(id, sha, job);
     known["run_id"] = json!(run);
     let required = "node_id workflow_name head_branch labels* runner_id? runner_name? \
         runner_group_id? runner_group_name? created_at started_at completed_at url html_url run_url \
@@ -178,18 +185,27 @@ pub fn check_run(url: &str, (run, id): (usize, usize), sha: &str, job: &Job) -> 
     let required =
         "id# node_id name description? events* created_at updated_at external_url html_url";
     let output = json!({"summary": is_app.then_some(&job.log)});
-    let mut known = progress(id, sha, &job.name, job.conclusion);
+    let mut known = progress(id, sha, job);
     extend(
         &mut known,
         json!({
             "app": padded(url, app, required),
-            "check_suite": {"id": run + usize::from(is_app)},
+            "check_suite": {"id": run},
             "output": padded(url, output, "title? text? annotations_count# annotations_url"),
         }),
     );
     let required =
         "node_id external_id? pull_requests* started_at completed_at url html_url details_url";
     padded(url, known, required)
+}
+
+pub fn annotation(message: &str) -> Value {
+    let known = json!({"path": ".github", "annotation_level": "failure", "message": message});
+    padded(
+        "",
+        known,
+        "start_line# end_line# start_column? end_column? title? raw_details? blob_href",
+    )
 }
 
 pub fn status(url: &str, (_, id): (usize, usize), _: &str, job: &Job) -> Value {
@@ -238,4 +254,13 @@ pub fn rules(demands: &Demands) -> Vec<Value> {
     ];
     rules.extend(demands.queue.then(|| json!({"type": "merge_queue"})));
     rules
+}
+
+/// The ruleset that keeps the token from creating Roll's branches, unless it bypasses rules.
+pub fn ruleset(is_bypassed: bool) -> Value {
+    let bypass = if is_bypassed { "always" } else { "never" };
+    json!({
+        "id": 1, "name": "Names", "source": REPO, "enforcement": "active",
+        "current_user_can_bypass": bypass,
+    })
 }
