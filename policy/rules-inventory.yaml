@@ -46,6 +46,7 @@ candidates:
   - {path: src/process/secrets.rs, marker: fn mask_bytes, classification: registered, rule_id: RL-TEXT-001}
   - {path: src/process/tree.rs, marker: fn end_orphans, classification: registered, rule_id: I4}
 
+  - {path: src/engine/base_test.rs, marker: fn test_cold_if_due, classification: registered, rule_id: I2}
   - {path: src/engine/briefing.rs, marker: fn builder, classification: out-of-scope, reason: It only fills in prompts.}
   - {path: src/engine/driver/gate/checks.rs, marker: fn checks, classification: out-of-scope, reason: It is one stage of the gate.}
   - {path: src/engine/driver/gate/hook.rs, marker: fn hook, classification: out-of-scope, reason: It is one stage of the gate.}

@@ -38,13 +38,14 @@ rules:
       - {path: src/engine/cycle/mod.rs, marker: fn gate_holds}
       - {path: src/engine/driver/land.rs, marker: fn follow_base}
       - {path: src/engine/pull/watch.rs, marker: fn merge_pull}
-      - {path: src/evidence/check.rs, marker: fn on_base}
+      - {path: src/evidence/proof.rs, marker: fn prove}
+      - {path: src/engine/base_test.rs, marker: fn test_cold_if_due}
     verification:
       - {path: tests/roll/parallel.rs, marker: every_tree_that_lands_was_tested_and_no_agent_is_paid_for_a_moved_base}
-      - {path: tests/roll/leftovers.rs, marker: a_card_does_not_pass_on_a_file_that_the_last_cards_test_made}
+      - {path: tests/roll/proof/slots.rs, marker: a_card_does_not_pass_on_a_file_that_the_last_cards_test_made}
       - {path: tests/roll/delivery.rs, marker: only_a_well_formed_accept_merges}
     docs:
-      - {path: guide/en/evidence.md, marker: "## Checks and proofs"}
+      - {path: guide/en/proof.md, marker: "## Checks and proofs"}
 
   - id: I3
     kind: invariant
@@ -199,7 +200,7 @@ rules:
 doc_surfaces:
   - {id: loop, paths: [src/engine/**], docs: [guide/en/loop.md, guide/en/safety.md]}
   - {id: missions, paths: [src/mission/**], docs: [guide/en/missions.md, guide/en/routing.md, guide/en/audits.md, guide/en/hosted.md]}
-  - {id: evidence, paths: [src/evidence/**], docs: [guide/en/evidence.md]}
+  - {id: evidence, paths: [src/evidence/**], docs: [guide/en/evidence.md, guide/en/proof.md]}
   - {id: forges, paths: [src/forge/**], docs: [guide/en/forges.md]}
   - {id: agents, paths: [src/agent/**], docs: [guide/en/agents.md]}
   - {id: backlog, paths: [src/backlog/**], docs: [guide/en/backlog.md]}

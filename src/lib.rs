@@ -42,6 +42,8 @@ mod config;
 
 mod files;
 
+mod shell;
+
 mod text;
 
 mod ids;

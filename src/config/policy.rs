@@ -30,6 +30,10 @@ pub const MOST_JOBS: u32 = 256;
 pub struct Policy {
     pub test: Option<String>,
     pub setup: Option<String>,
+    /// The only files that `setup` depends on.
+    pub setup_on: Option<Globs>,
+    /// More ignored files and folders that stay in a gate's slot.
+    pub keep: Globs,
     /// Serves the project on `PORT`, for screenshots.
     pub serve: Option<String>,
     pub base: Option<String>,
@@ -39,7 +43,7 @@ pub struct Policy {
     /// How many gates may run at once.
     pub gates: u32,
     pub copy: Vec<Placed<PathBuf>>,
-    protect: Protected,
+    protect: Globs,
     pub limits: Limits,
     pub commit_subject: Subject,
     pub write_status: bool,
@@ -56,10 +60,21 @@ pub struct Policy {
     pub unused: Vec<String>,
 }
 
-#[derive(Clone, Debug)]
-struct Protected {
+/// Patterns for paths in the project.
+#[derive(Clone, Debug, Default)]
+pub struct Globs {
     globs: Vec<String>,
     set: GlobSet,
+}
+
+impl Globs {
+    pub fn is_match(&self, path: &Path) -> bool {
+        self.set.is_match(path)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.globs.is_empty()
+    }
 }
 
 /// A value that can only be judged later, with the `path:line` to blame then.
@@ -165,6 +180,8 @@ impl Default for Policy {
         Self {
             test: None,
             setup: None,
+            setup_on: None,
+            keep: Globs::default(),
             serve: None,
             base: None,
             forge: None,
@@ -172,7 +189,7 @@ impl Default for Policy {
             gates: std::thread::available_parallelism()
                 .map_or(2, |cores| (cores.get() as u32 / 2).max(2)),
             copy: Vec::new(),
-            protect: Protected { set: values::glob_set(&globs).expect("a valid glob"), globs },
+            protect: Globs { set: values::glob_set(&globs).expect("a valid glob"), globs },
             limits: Limits {
                 attempts: 3,
                 revisions: 2,
@@ -225,7 +242,7 @@ impl Policy {
         let mut notify = self.notify.iter().flat_map(|command| {
             command.split(|c: char| c.is_whitespace() || "'\";&|()".contains(c))
         });
-        self.protect.set.is_match(path)
+        self.protect.is_match(path)
             || notify.any(|word| {
                 Path::new(word.trim_start_matches("./")) == path
                     || (word.starts_with('/') && Path::new(word).ends_with(path))

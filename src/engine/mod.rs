@@ -4,6 +4,7 @@
 //! step, with an event before each outside effect and one after, and the `scheduler` decides which
 //! cards get a driver. There is no separate way to shut down: a kill is just an early stop.
 
+mod base_test;
 mod briefing;
 mod budget;
 mod casting;

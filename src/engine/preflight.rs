@@ -87,6 +87,7 @@ impl Engine {
         if let Some(epic) = &options.epic {
             check_epic(&workspace, &backlog, epic)?;
         }
+        let has_work = board.ready().next().is_some();
         if let Some(first) = board.ready().next() {
             forge.check_landing(&first.row.id, &stop)?;
             check_checkout(&workspace, &slots, &tip)?;
@@ -131,6 +132,9 @@ impl Engine {
             prices,
             stop,
         };
+        if has_work {
+            engine.check_test_starts()?;
+        }
         Ok((engine, warnings))
     }
 }

@@ -63,7 +63,8 @@ impl Engine {
         let mut summary = Summary::default();
         let result = driver::recover(self)
             .and_then(|()| self.check_breaker())
-            .and_then(|()| work(&mut summary));
+            .and_then(|()| work(&mut summary))
+            .and_then(|()| self.test_cold_if_due(&mut summary));
         if let Err(error) = &result {
             (summary.troubled, summary.cut_short) = (true, Some(describe(error)));
         }

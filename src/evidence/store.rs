@@ -27,6 +27,8 @@ impl Manifest {
         let Some(gate) = &self.gate else { return Vec::new() };
         let checks = gate.criteria.iter().flat_map(|checked| [&checked.after, &checked.before]);
         let runs = [&gate.hook, &gate.test, &gate.flaky].into_iter().chain(checks).flatten();
+        let mutants = gate.criteria.iter().flat_map(|checked| &checked.mutant).map(|it| &it.run);
+        let runs = runs.chain(mutants).chain(gate.old_tests.iter().map(|old| &old.run));
         let captures = gate.captures.iter().flat_map(|capture| {
             let limit = if capture.kind == CaptureKind::Page { LARGEST_IMAGE } else { LONGEST_LOG };
             [&capture.before, &capture.after].into_iter().flatten().map(move |name| (name, limit))

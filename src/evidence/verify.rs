@@ -1,15 +1,14 @@
-//! Runs recorded checks again, as the gate ran them.
+//! Runs recorded checks again, as the gate ran them, and with nothing kept from another tree.
 
 use std::collections::HashMap;
 
 use anyhow::Result;
 
-use super::check::find_empty_run;
+use super::check::{self, Check};
 use super::manifest::Manifest;
+use super::tester::Tester;
 use crate::ids::Oid;
 use crate::ledger::record::{Criterion, Run};
-use crate::slot::{Logs, Slot, how_it_ended};
-use crate::workspace::Workspace;
 
 #[derive(Clone, Debug)]
 pub enum Rerun {
@@ -22,17 +21,15 @@ pub enum Rerun {
 
 /// Runs each command once on a commit, however many criteria share it.
 pub struct Verifier<'a> {
-    workspace: &'a Workspace,
-    slot: &'a mut Slot,
-    logs: Logs<'a>,
-    /// The commit in the slot, and the run of `setup` if that failed there.
-    held: Option<(Oid, Option<Run>)>,
+    tester: Tester<'a>,
+    /// The commit in the slot.
+    held: Option<Oid>,
     known: HashMap<String, Rerun>,
 }
 
 impl<'a> Verifier<'a> {
-    pub fn new(workspace: &'a Workspace, slot: &'a mut Slot, logs: Logs<'a>) -> Self {
-        Self { workspace, slot, logs, held: None, known: HashMap::new() }
+    pub fn new(tester: Tester<'a>) -> Self {
+        Self { tester, held: None, known: HashMap::new() }
     }
 
     pub fn rerun<'m>(
@@ -48,8 +45,8 @@ impl<'a> Verifier<'a> {
             let rerun = match recorded.or(criterion.verify.as_ref()) {
                 Some(command) => {
                     // A fetched manifest's names are not trusted in a path.
-                    let log = format!("{}-{}.log", manifest.card.id, all.len() + 1);
-                    self.run(command, commit, &log)?
+                    let name = format!("{}-{}", manifest.card.id, all.len() + 1);
+                    self.run(Check { name, command: command.clone(), after: None }, commit)?
                 }
                 None => Rerun::Unchecked(checked.and_then(|checked| checked.note.clone())),
             };
@@ -58,29 +55,22 @@ impl<'a> Verifier<'a> {
         Ok(all)
     }
 
-    fn run(&mut self, command: &str, commit: &Oid, log: &str) -> Result<Rerun> {
-        if self.held.as_ref().is_none_or(|(held, _)| held != commit) {
+    fn run(&mut self, check: Check, commit: &Oid) -> Result<Rerun> {
+        if self.held.replace(commit.clone()).as_ref() != Some(commit) {
             self.known.clear();
-            self.slot.check_out(commit, commit)?;
-            let failed = self.slot.set_up(&self.logs, &format!("setup-{}.log", commit.short()))?;
-            self.held = Some((commit.clone(), failed));
+            self.tester.slot.scrub()?;
         }
-        if let Some((_, Some(setup))) = &self.held {
-            return Ok(Rerun::Failed(setup.clone(), format!("`setup` {}", how_it_ended(setup))));
-        }
-        if let Some(known) = self.known.get(command) {
+        if let Some(known) = self.known.get(&check.command) {
             return Ok(known.clone());
         }
-        let run = self.slot.shell(command, &self.logs, log)?;
-        let why = match find_empty_run(self.workspace, &run)? {
-            Some(runner) => Some(format!("{runner} ran no test")),
-            None => (!run.passed()).then(|| format!("it {}", how_it_ended(&run))),
+        let test = self.tester.workspace.policy.test.as_deref();
+        let check::Passing { check, seen } =
+            check::run_first(&mut self.tester, check, commit, test)?;
+        let rerun = match seen.passed() {
+            true => Rerun::Passed(seen.run),
+            false => Rerun::Failed(seen.run.clone(), seen.why_red()),
         };
-        let rerun = match why {
-            Some(why) => Rerun::Failed(run, why),
-            None => Rerun::Passed(run),
-        };
-        self.known.insert(command.to_owned(), rerun.clone());
+        self.known.insert(check.command, rerun.clone());
         Ok(rerun)
     }
 }

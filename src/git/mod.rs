@@ -7,6 +7,7 @@
 
 mod backup;
 mod checkout;
+mod diff;
 mod exact;
 mod filters;
 pub mod history;

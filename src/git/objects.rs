@@ -8,13 +8,10 @@ use anyhow::{Context, Result, bail};
 
 use super::{Repo, Succeed, fields, path_from};
 use crate::error::refuse;
-use crate::files::MIB;
 use crate::ids::Oid;
 
 /// Who makes the commits that never land: work in progress, evidence and claims.
 const BOOKKEEPER: (&str, &str) = ("Roll", "roll@localhost");
-
-const LONGEST_DIFF: usize = 2 * MIB as usize;
 
 const FILE: u32 = 0o100644;
 const EXECUTABLE: u32 = 0o100755;
@@ -154,24 +151,6 @@ impl Repo {
             })
         };
         fields(&raw.stdout).collect::<Vec<_>>().as_chunks().0.iter().map(change).collect()
-    }
-
-    /// The diff as text. The owner's attributes apply, so a card cannot hide a file from it.
-    pub fn diff(&self, old: &Oid, new: &Oid) -> Result<String> {
-        let git = self.git().args([
-            "diff-tree",
-            "-p",
-            "-M",
-            "--no-ext-diff",
-            "--no-textconv",
-            "--no-color",
-        ]);
-        let output = git.args([old.as_str(), new.as_str()]).keep(LONGEST_DIFF).succeed()?;
-        let mut diff = String::from_utf8_lossy(&output.stdout).into_owned();
-        if output.dropped > 0 {
-            diff += &format!("\n[… {} bytes left out …]\n", output.dropped);
-        }
-        Ok(diff)
     }
 
     pub fn is_ancestor(&self, old: &Oid, new: &Oid) -> Result<bool> {

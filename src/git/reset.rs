@@ -21,10 +21,8 @@ pub(super) struct Known {
     pub exact: bool,
     /// Whether a child has had it since then.
     pub lent: bool,
-    /// Whether nothing has been written since the last sweep.
-    pub swept: bool,
-    /// What was seen and is yet to be acted on.
-    unread: Option<Stir>,
+    /// Whether the last sweep left no ignored file, and nothing has been written since.
+    is_bare: bool,
     watch: Option<Watch>,
     /// Whether `watch` covers every folder that is not ignored.
     covered: bool,
@@ -40,7 +38,7 @@ impl Known {
     pub fn take_stir(&mut self) -> Stir {
         let seen = self.watch.as_mut().map(Watch::take).filter(|_| self.covered);
         let stir = seen.unwrap_or(if self.lent { Stir::Folders } else { Stir::Nothing });
-        let stir = stir.max(self.unread.take().unwrap_or(Stir::Nothing));
+        self.is_bare &= stir == Stir::Nothing;
         self.covered &= stir != Stir::Folders;
         self.lent = false;
         stir
@@ -76,7 +74,9 @@ impl Worktree {
         }
         add()?;
 
+        let is_bare = self.known.is_bare && is_still && same_rules;
         self.known.take_stir();
+        self.known.is_bare = is_bare;
         if !(is_there || self.known.covered && same_rules) {
             self.known.covered = self.watch(&tree)?;
         }
@@ -84,33 +84,31 @@ impl Worktree {
         Ok(())
     }
 
-    /// If `revision` is another tree, removes the ignored files that children made of this one,
-    /// which could pass or fail the next. Wholly ignored folders, which are caches, stay.
-    pub fn sweep_before(&mut self, revision: &Oid, keep: &[PathBuf]) -> Result<()> {
-        let stir = self.known.take_stir();
-        self.known.unread = Some(stir);
-        self.known.swept &= stir == Stir::Nothing && self.known.exact;
-        if self.known.swept || self.known.tree.as_ref() == Some(&self.repo.tree_of(revision)?) {
+    /// Shows `visit` each ignored file and folder, which it may remove. It follows a checkout.
+    pub fn sweep(&mut self, mut visit: impl FnMut(&Path) -> Result<()>) -> Result<()> {
+        if self.known.is_bare {
             return Ok(());
         }
-        for file in self.list_ignored_files()?.iter().filter(|file| !keep.contains(file)) {
-            files::remove(&self.dir.join(file))?;
-        }
+        let ignored = self.list_ignored()?;
+        ignored.iter().try_for_each(|path| visit(path))?;
         // That was Roll's own doing, and left the tracked files as they were.
         self.known.take_stir();
-        (self.known.swept, self.known.unread) = (true, Some(stir));
+        self.known.is_bare =
+            ignored.iter().all(|path| self.dir.join(path).symlink_metadata().is_err());
         Ok(())
     }
 
-    /// The ignored files that are not in a wholly ignored folder.
-    pub fn list_ignored_files(&self) -> Result<Vec<PathBuf>> {
+    /// The ignored files, with a wholly ignored folder standing for all that is in it.
+    pub fn list_ignored(&self) -> Result<Vec<PathBuf>> {
         let list = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
         let list = self.git().args(list).succeed()?;
-        let folders: Vec<&[u8]> =
-            fields(&list.stdout).filter(|path| path.ends_with(b"/")).collect();
-        let loose = fields(&list.stdout)
-            .filter(|path| !folders.iter().any(|folder| path.starts_with(folder)));
-        Ok(loose.map(path_from).collect())
+        let mut paths: Vec<PathBuf> = fields(&list.stdout)
+            .map(|path| path_from(path.strip_suffix(b"/").unwrap_or(path)))
+            .collect();
+        paths.sort();
+        // Git lists both a folder that is not ignored and its files, when all of those are.
+        paths.dedup_by(|inner, outer| inner.starts_with(outer));
+        Ok(paths)
     }
 
     /// Returns whether there was anything to remove.

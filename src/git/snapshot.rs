@@ -56,7 +56,7 @@ impl Worktree {
         aside: &Path,
     ) -> Result<Snapshot> {
         let no_new_folders = self.known.take_stir() < Stir::Folders;
-        (self.known.exact, self.known.swept) = (false, false);
+        self.known.exact = false;
         let mut set_aside = self.set_changed_submodules_aside(aside)?;
         self.apply_staged_modes()?;
         let mut found = self.list_differences(left_out)?;
@@ -151,12 +151,6 @@ impl Worktree {
         };
         let files = list(&[])?;
         if files.len() <= 1000 { Ok(files) } else { list(&["--directory", "--no-empty-directory"]) }
-    }
-
-    /// The index's rows for files with these names, in any folder.
-    pub fn list_named(&self, names: &[&str]) -> Result<String> {
-        let patterns = names.iter().map(|name| format!(":(glob)**/{name}"));
-        Ok(self.git().args(["ls-files", "--stage", "--"]).args(patterns).succeed()?.text())
     }
 
     fn list_differences(&self, left_out: LeftOut) -> Result<Differences> {

@@ -206,16 +206,20 @@ pub(super) fn index(db: &Connection, entry: &Entry) -> rusqlite::Result<()> {
         .execute(params![entry.seq, ended, outcome.name(), cause.map(Cause::name), reason, awaits, id])
     };
     let count_proofs = |gate: &Gate| {
-        let proven = gate.criteria.iter().filter(|checked| checked.proof == Proof::Proven);
-        db.prepare_cached("UPDATE cycles SET criteria = ?, proven = ? WHERE id = ?")?
-            .execute(params![gate.criteria.len() as u32, proven.count() as u32, id])
+        let count = |proof| gate.criteria.iter().filter(|it| it.proof == proof).count() as u32;
+        let [proven, holds, present] = [Proof::Proven, Proof::Holds, Proof::Present].map(count);
+        db.prepare_cached(
+            "UPDATE cycles SET criteria = ?, proven = ?, holds = ?, present = ? WHERE id = ?",
+        )?
+        .execute(params![gate.criteria.len() as u32, proven, holds, present, id])
     };
     match &entry.event {
         // One that continues another may not be gated again.
         Event::Started { continues, .. } => db
             .prepare_cached(
-                "INSERT INTO cycles (seq, id, card, started, last_seq, outcome, criteria, proven)
-                 SELECT ?1, ?2, ?3, ?4, ?1, 'running', coalesce(max(criteria), 0), coalesce(max(proven), 0)
+                "INSERT INTO cycles (seq, id, card, started, last_seq, outcome, criteria, proven, holds, present)
+                 SELECT ?1, ?2, ?3, ?4, ?1, 'running', coalesce(max(criteria), 0), coalesce(max(proven), 0),
+                     coalesce(max(holds), 0), coalesce(max(present), 0)
                  FROM cycles WHERE id = ?5",
             )?
             .execute(params![entry.seq, id, card.as_str(), at, continues.as_ref().map(CycleId::as_str)]),

@@ -105,6 +105,12 @@ pub enum Event {
         by_owner: bool,
     },
     Unpaused,
+    /// A card has landed through a gate that kept something, so the base needs a cold test.
+    ColdTestDue,
+    ColdTested {
+        commit: Oid,
+        passed: bool,
+    },
     /// News of a mission's step, for whoever follows the loop. The run has its own events.
     Stepped {
         run: RunId,

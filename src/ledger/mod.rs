@@ -33,7 +33,7 @@ use crate::ids::{CardId, CycleId, RunId};
 pub const FILE: &str = "ledger.sqlite";
 
 /// Each entry takes the schema from its index to the next version. None is ever edited.
-const MIGRATIONS: [&str; 1] = [include_str!("schema-1.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("schema-1.sql"), include_str!("schema-2.sql")];
 
 const START_ANEW: &str = "run `roll loop reset` to set it aside and start a new one; what is Done stays Done, because that is in git";
 

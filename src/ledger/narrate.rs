@@ -69,6 +69,10 @@ impl Event {
             Self::Blocked { reason, .. } => format!("blocked: {reason}"),
             Self::Pardoned => "pardoned".to_owned(),
             Self::Paused { reason, .. } => format!("paused: {reason}"),
+            Self::ColdTestDue | Self::ColdTested { passed: false, .. } => return None,
+            Self::ColdTested { commit, .. } => {
+                format!("the base passes its tests with nothing kept, at {}", commit.short())
+            }
             Self::Unpaused => "the pause is lifted".to_owned(),
             Self::Noted { text } | Self::Stepped { text, .. } => text.clone(),
             Self::Routed { .. } => return None,
@@ -123,11 +127,19 @@ fn passed(gate: &Gate) -> String {
     let count = |proof: Proof| {
         let number = gate.criteria.iter().filter(|checked| checked.proof == proof).count();
         (number > 0).then(|| {
-            format!("{number} {}", if proof == Proof::Passes { "passing" } else { proof.name() })
+            let word = match proof {
+                Proof::Passes => "passing",
+                Proof::Holds => "holding",
+                other => other.name(),
+            };
+            format!("{number} {word}")
         })
     };
     let proofs: Vec<String> =
-        [Proof::Proven, Proof::Passes, Proof::Unverified].into_iter().filter_map(count).collect();
+        [Proof::Proven, Proof::Holds, Proof::Present, Proof::Passes, Proof::Unverified]
+            .into_iter()
+            .filter_map(count)
+            .collect();
     let tests = if gate.flaky.is_some() { "tests flaky (red, then green)" } else { "tests green" };
     format!("gate passed: {tests}; criteria: {}", proofs.join(", "))
 }

@@ -26,9 +26,11 @@ pub struct Past {
     pub awaits: Option<Awaited>,
     pub builder: Option<String>,
     pub spend: Spend,
-    /// How many criteria its last green gate checked, and how many of them were proven.
+    /// How many criteria its last green gate checked, and how many of them had each word.
     pub criteria: u32,
     pub proven: u32,
+    pub holds: u32,
+    pub present: u32,
     pub is_imported: bool,
 }
 
@@ -60,10 +62,10 @@ impl Ledger {
     fn past_where(&self, filter: &str, values: impl Params) -> Result<Vec<Past>> {
         let shared = "id, card, started, ended, outcome, cause, reason, builder";
         let query = format!(
-            "SELECT {shared}, usd, calls, unpriced, awaits, criteria, proven, seq
+            "SELECT {shared}, usd, calls, unpriced, awaits, criteria, proven, seq, holds, present
              FROM cycles WHERE {filter}
              UNION ALL
-             SELECT {shared}, coalesce(usd, 0.0), 1, usd IS NULL, NULL, 0, 0, 0
+             SELECT {shared}, coalesce(usd, 0.0), 1, usd IS NULL, NULL, 0, 0, 0, 0, 0
              FROM imported WHERE outcome != 'idle' AND {filter}"
         );
         let mut cycles =
@@ -101,6 +103,14 @@ impl Ledger {
         self.entries(&filter, [since.as_millisecond()])
     }
 
+    /// Whether a card has landed through a warm gate since the base was last tested cold.
+    pub fn is_cold_test_due(&self) -> Result<bool> {
+        let last =
+            |kind| format!("(SELECT coalesce(max(seq), 0) FROM events WHERE type = '{kind}')");
+        let query = format!("SELECT {} > {}", last("cold_test_due"), last("cold_tested"));
+        self.with(|db| db.query_row(&query, [], |row| row.get(0)))
+    }
+
     /// The place after which [`Self::entries_after`] gives what happened at or after `since`.
     pub fn seq_before(&self, since: Timestamp) -> Result<Seq> {
         let query = "SELECT coalesce(max(seq), 0) FROM events WHERE at < ?";
@@ -123,6 +133,8 @@ fn read(row: &Row) -> rusqlite::Result<Past> {
         awaits: text(11)?.map(word).transpose()?,
         criteria: row.get(12)?,
         proven: row.get(13)?,
+        holds: row.get(15)?,
+        present: row.get(16)?,
         is_imported: row.get::<_, Seq>(14)? == 0,
     })
 }

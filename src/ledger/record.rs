@@ -199,8 +199,12 @@ impl Run {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Proof {
-    /// Fails without the change and passes with it.
+    /// Passes with the change, and was seen to fail on wrong code.
     Proven,
+    /// The criterion has to stay true, and the check passes before and after the change.
+    Holds,
+    /// Fails on the base only because something is missing there, or only reads the code's text.
+    Present,
     /// Passes with the change, and was not seen to fail without it.
     Passes,
     /// Cannot be checked here, for a stated reason.
@@ -215,12 +219,42 @@ impl Proof {
     pub fn name(self) -> &'static str {
         match self {
             Self::Proven => "proven",
+            Self::Holds => "holds",
+            Self::Present => "present",
             Self::Passes => "passes",
             Self::Unverified => "unverified",
             Self::Claimed => "claimed",
             Self::Failed => "failed",
         }
     }
+
+    pub fn is_green(self) -> bool {
+        matches!(self, Self::Proven | Self::Holds)
+    }
+}
+
+/// How a check was seen to fail on wrong code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Basis {
+    /// A test ran and failed on the base.
+    Test,
+    /// The base cannot run the check, which failed on a mutant of the new code.
+    Mutant,
+    /// It has no known runner, fails on the base, and loads the changed code.
+    Behaviour,
+    /// It is of documents or data, and fails on the base.
+    Data,
+}
+
+/// One line of the new code made wrong, and the check's run on that.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Mutant {
+    pub path: String,
+    pub line: usize,
+    pub original: String,
+    pub mutated: String,
+    pub run: Run,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -240,10 +274,47 @@ pub struct Checked {
     pub author: Option<Author>,
     /// The check on the commit.
     pub after: Option<Run>,
-    /// The check on the base plus the card's test files.
+    /// The check on the base plus the card's tests.
     pub before: Option<Run>,
     /// Why it is unverified, or why the exit statuses do not tell the whole story.
     pub note: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub basis: Option<Basis>,
+    /// The tests that failed on wrong code.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub noticed_by: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mutant: Option<Mutant>,
+}
+
+impl Checked {
+    /// A criterion that has no check.
+    pub fn claimed(id: &str) -> Self {
+        Self {
+            id: id.to_owned(),
+            proof: Proof::Claimed,
+            author: None,
+            after: None,
+            before: None,
+            note: None,
+            basis: None,
+            noticed_by: Vec::new(),
+            mutant: None,
+        }
+    }
+
+    /// Whether it is from Roll 5.0.0, which took any failure on the base for proof.
+    pub fn is_weakly_proven(&self) -> bool {
+        self.proof == Proof::Proven && self.basis.is_none()
+    }
+}
+
+/// The base's tests, run on the new code.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OldTests {
+    pub run: Run,
+    /// Those that fail there and that the card rewrote. Where no runner names them, their files.
+    pub changed: Vec<String>,
 }
 
 /// A sign that a change makes the tests ask for less.
@@ -287,6 +358,40 @@ pub struct Gate {
     pub criteria: Vec<Checked>,
     pub weakened: Vec<Weakening>,
     pub captures: Vec<Capture>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub old_tests: Option<OldTests>,
+    /// Whether its slot had kept something from an earlier tree.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub warm: bool,
+    /// What it found that only the owner can allow.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub held: Vec<String>,
+}
+
+impl Gate {
+    /// One that has run nothing yet.
+    pub fn of(tree: Oid) -> Self {
+        Self {
+            tree,
+            hook: None,
+            test: None,
+            flaky: None,
+            criteria: Vec::new(),
+            weakened: Vec::new(),
+            captures: Vec::new(),
+            old_tests: None,
+            warm: false,
+            held: Vec::new(),
+        }
+    }
+
+    /// The other criteria that have the same check as the one called `id`.
+    pub fn list_sharing(&self, id: &str) -> Vec<&str> {
+        let command = |checked: &Checked| checked.after.as_ref().map(|run| run.command.clone());
+        let own = self.criteria.iter().find(|checked| checked.id == id).and_then(command);
+        let others = self.criteria.iter().filter(|other| other.id != id && own.is_some());
+        others.filter(|other| command(other) == own).map(|other| other.id.as_str()).collect()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

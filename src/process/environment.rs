@@ -23,7 +23,7 @@ const SIGNPOSTS: [&str; 10] = [
 ];
 
 /// The owner's environment, without `withheld` and without forge tokens under any name.
-pub(super) fn inherited(withheld: &[String]) -> impl Iterator<Item = (OsString, OsString)> {
+pub fn inherited(withheld: &[String]) -> impl Iterator<Item = (OsString, OsString)> {
     let tokens: Vec<String> =
         FORGE_TOKENS.iter().flat_map(env::var).filter(|token| token.len() >= 8).collect();
     env::vars_os().filter(move |(name, value)| {

@@ -22,7 +22,7 @@ mod tree;
 
 pub use awake::Awake;
 pub use child::{Child, Ending, Flow, Stream, private_tmp};
-pub use environment::secret_variables;
+pub use environment::{inherited, secret_variables};
 pub use log::{errors_of, load_both_streams, load_excerpt, replay};
 pub use port::Port;
 pub use sandbox::{Bounds, Confinement};

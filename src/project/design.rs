@@ -77,8 +77,8 @@ pub fn ask(
         let assignment =
             Assignment { role: Role::Design, agent, card: None, prompt, budget_usd, step: None };
         let heard = slots.with(Purpose::Read, &tip, |slot| {
-            slot.check_out(&tip, &tip)?;
             let logs = Logs { prefix: format!("{folder}/{call}-"), stop };
+            crate::role::prompt::prepare_reader(slot, (&tip, &tip), &logs)?;
             let ask = Ask { lenses, ..caller.prepare(&assignment, slot, &logs)? };
             show(News::Asking(agent));
             caller.call(&assignment, &ask, slot, stop, &mut |doing, _| show(News::Activity(doing)))

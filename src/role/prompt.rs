@@ -10,10 +10,13 @@ use serde_json::json;
 
 use super::{Prompt, Topic, assemble, lens, load_role};
 use crate::config::policy::Require;
+use crate::evidence::inspect::{self, TestFiles};
+use crate::evidence::tester::list_names;
 use crate::files::{self, MIB};
 use crate::ids::{Oid, Role};
 use crate::ledger::event::Setback;
-use crate::ledger::record::{Author, Brief, Gate, Review, Run};
+use crate::ledger::record::{Author, Brief, Gate, Mutant, Review, Run};
+use crate::slot::{Logs, Slot};
 use crate::workspace::Workspace;
 use crate::{process, text};
 
@@ -51,6 +54,15 @@ pub fn instructs_agents(path: &Path) -> bool {
         && path.extension().is_some_and(|ending| ending == "md");
     is_lens
         || path.iter().any(|part| INSTRUCTIONS.iter().any(|name| part.eq_ignore_ascii_case(name)))
+}
+
+/// Fills a reviewer's or a designer's slot, with what `setup` makes so that it can try things. It
+/// can still read if that fails. The card decides what `setup` does, so none of that may instruct it.
+pub fn prepare_reader(slot: &mut Slot, tree: (&Oid, &Oid), logs: &Logs) -> Result<()> {
+    if slot.set_up_on(tree, logs, "setup.log")?.is_some() {
+        slot.sweep()?;
+    }
+    slot.remove_products(instructs_agents)
 }
 
 /// The paths in the project that the owner's instruction files are links to.
@@ -135,6 +147,11 @@ pub fn evaluate(workspace: &Workspace, job: &Evaluate) -> Result<Prompt> {
             "id": checked.id,
             "proof": checked.proof,
             "by_owner": checked.author == Some(Author::Owner),
+            "shared_with": gate.list_sharing(&checked.id).join(", "),
+            "noticed_by": list_names(&checked.noticed_by),
+            "mutant": checked.mutant.as_ref().map(|Mutant { path, line, original, mutated, .. }| {
+                fenced(&format!("{path}:{line}\n- {original}\n+ {mutated}"))
+            }),
             "note": checked.note.as_deref().map(text::one_line),
             "after": shown(&checked.after)?,
             "before": shown(&checked.before)?,
@@ -152,10 +169,15 @@ pub fn evaluate(workspace: &Workspace, job: &Evaluate) -> Result<Prompt> {
             ))
         })
     });
+    let old_tests = gate.old_tests.as_ref().filter(|old| !old.changed.is_empty());
+    let tests = TestFiles::new(workspace.policy.evidence.test_files.as_deref())?;
+    let diff = inspect::fit(job.diff, &tests, LONGEST_DIFF);
     let data = json!({
         "card": card(job.brief),
         "base": job.base,
         "conventions": load_conventions(workspace, job.base)?,
+        "changed_behaviour": old_tests.map(|old| fenced(&text::head_and_tail(&old.changed.join("\n"), 8 * 1024))),
+        "old_tests": shown(&old_tests.map(|old| old.run.clone()))?,
         "summary": fenced(job.summary),
         "test": shown(&gate.test)?,
         "flaky": gate.flaky.is_some(),
@@ -163,7 +185,7 @@ pub fn evaluate(workspace: &Workspace, job: &Evaluate) -> Result<Prompt> {
         "weakened": weakened.collect::<Vec<_>>(),
         "captures": captures.collect::<Vec<_>>(),
         "changed": fenced(&text::head_and_tail(&job.changed.join("\n"), 32 * 1024)),
-        "diff": fenced(&text::head_and_tail(job.diff, LONGEST_DIFF)),
+        "diff": fenced(&diff),
         "diff_is_cut": job.diff.len() > LONGEST_DIFF,
         "earlier": job.earlier.filter(|review| !review.findings.is_empty()).map(|review| fenced(&review.findings.join("\n\n"))),
         "reminder": job.reminder.map(reminder),
@@ -179,7 +201,13 @@ pub fn evaluate(workspace: &Workspace, job: &Evaluate) -> Result<Prompt> {
 
 fn card(brief: &Brief) -> impl Serialize {
     let criteria = brief.criteria.iter().map(|criterion| {
-        json!({ "id": criterion.id, "text": criterion.text, "verify": criterion.verify, "suggested": criterion.suggested })
+        json!({
+            "id": criterion.id,
+            "text": criterion.text,
+            "verify": criterion.verify,
+            "suggested": criterion.suggested,
+            "holds": criterion.holds,
+        })
     });
     json!({
         "id": brief.id,

@@ -1,16 +1,21 @@
 //! Slots: pooled worktrees outside the checkout, in which children run confined.
 //!
-//! A slot is reset between uses and keeps its ignored files, so builds stay warm. Builders, gates
-//! and readers never share a slot, and builders and gates never share a cache.
+//! A slot is reset between uses. A builder's keeps its ignored files, so builds stay warm, and a
+//! gate's keeps only those that cannot change a result. Builders, gates and readers never share a
+//! slot, and builders and gates never share a cache.
 
+mod caches;
 mod denial;
 mod foreign;
 mod hosts;
+mod installers;
 mod message;
 mod moved;
 mod pool;
 mod prepare;
 mod reach;
+mod redirects;
+mod setup;
 mod shared;
 
 pub use hosts::{find_checkout, hosts_dir};
@@ -44,6 +49,8 @@ pub struct Slot {
     port: Port,
     /// What was last checked out, and the commit that a child sees as `HEAD`.
     view: Option<(Oid, Oid)>,
+    inputs: Option<setup::Inputs>,
+    is_warm: bool,
     _lock: File,
 }
 
@@ -51,11 +58,13 @@ pub struct Slot {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Notes {
-    /// Stands for the `setup` command and the lockfiles that it last passed with.
+    /// Stands for the `setup` command and the files that it last passed with.
     set_up_for: Option<String>,
+    /// Stands for the lockfiles that any folder of dependencies here was made for.
+    dependencies_for: Option<String>,
     /// What `setup` made that is not ignored. It is neither cleaned away nor committed.
     products: Vec<PathBuf>,
-    /// The ignored files that `setup` made, outside wholly ignored folders.
+    /// The ignored files and folders that `setup` made.
     ignored_products: Vec<PathBuf>,
     /// The card and the base of work that may be in the files and nowhere else.
     unsaved: Option<(CardId, Oid)>,
@@ -84,6 +93,8 @@ pub struct Job<'a> {
 enum Shell {
     /// A test or a check.
     Plain,
+    /// One that gets less time than a test does.
+    Brief(Duration),
     Setup,
     Hook,
 }
@@ -139,11 +150,8 @@ impl Slot {
     }
 
     fn set_files(&mut self, revision: &Oid, head: &Oid) -> Result<()> {
-        self.view = None;
+        let last = self.view.take();
         self.end_errand()?;
-        if self.purpose == Purpose::Gate {
-            self.worktree.sweep_before(revision, &self.notes.ignored_products)?;
-        }
         let (shared, dir) = (&self.shared, self.dir().to_owned());
         let copy = || match self.purpose {
             Purpose::Build | Purpose::Gate | Purpose::Host => {
@@ -153,12 +161,22 @@ impl Slot {
         };
         self.worktree.check_out(revision, &self.notes.products, copy)?;
         self.view = Some((revision.clone(), head.clone()));
+        let tree_of = |revision| self.shared.workspace.repo.tree_of(revision);
+        if self.purpose.is_swept()
+            && last.as_ref().map(|(last, _)| tree_of(last)).transpose()? != Some(tree_of(revision)?)
+        {
+            self.leave_last_tree().inspect_err(|_| self.view = None)?;
+        }
         Ok(())
+    }
+
+    fn viewed(&self) -> Result<&(Oid, Oid)> {
+        self.view.as_ref().context("the slot holds nothing yet")
     }
 
     /// Undoes what children did to the files since the last checkout.
     pub fn restore(&mut self) -> Result<()> {
-        let (revision, head) = self.view.clone().context("the slot holds nothing yet")?;
+        let (revision, head) = self.viewed()?.clone();
         self.check_out(&revision, &head)
     }
 
@@ -168,11 +186,26 @@ impl Slot {
         self.run_shell(command, logs, file, Shell::Plain)
     }
 
+    /// As [`Self::shell`], and within `limit` too.
+    pub fn shell_within(
+        &mut self,
+        limit: Duration,
+        command: &str,
+        logs: &Logs,
+        file: &str,
+    ) -> Result<Run> {
+        self.restore()?;
+        self.run_shell(command, logs, file, Shell::Brief(limit))
+    }
+
     fn run_shell(&mut self, command: &str, logs: &Logs, file: &str, kind: Shell) -> Result<Run> {
         let shared = Arc::clone(&self.shared);
         let grants = match kind {
-            Shell::Plain => Grants::default(),
-            Shell::Setup => shared.reach.setup.clone(),
+            Shell::Plain | Shell::Brief(_) => Grants::default(),
+            // A reader may not write its slot, and `setup` has to.
+            Shell::Setup => {
+                Grants { write: vec![self.dir().to_owned()], ..shared.reach.setup.clone() }
+            }
             Shell::Hook => Grants { read: shared.hook_files(), ..Grants::default() },
         };
         let (log, limits, tmp) =
@@ -183,7 +216,10 @@ impl Slot {
             input: Vec::new(),
             tmp: tmp.path(),
             grants,
-            timeout: limits.test_timeout,
+            timeout: match kind {
+                Shell::Brief(limit) => limit.min(limits.test_timeout),
+                _ => limits.test_timeout,
+            },
             silence: limits.test_silence,
             log: &shared.workspace.log_path(&log),
             stop: logs.stop,
@@ -220,9 +256,12 @@ impl Slot {
         run: impl FnOnce(Child) -> Result<T>,
     ) -> Result<T> {
         job.stop.check()?;
-        let (_, head) = self.view.as_ref().context("the slot holds nothing yet")?;
+        let (_, head) = self.viewed()?.clone();
         let shared = &self.shared;
-        let mut env = vec![("PORT".to_owned(), self.port().to_string().into())];
+        let mut withheld =
+            if job.grants.secret_variables { Vec::new() } else { shared.reach.withheld.clone() };
+        let mut env = shared.redirects.to(self.dir(), &mut withheld);
+        env.push(("PORT".to_owned(), self.port().to_string().into()));
         env.push(("COMPOSE_PROJECT_NAME".to_owned(), self.compose_project().into()));
         if self.purpose == Purpose::Gate {
             // Python trusts bytecode whose source has the same size and the same second, and a gate
@@ -242,14 +281,13 @@ impl Slot {
         }
         env.extend(job.env);
         files::create_folder(job.log.parent().unwrap_or(job.log))?;
-        let withheld = if job.grants.secret_variables { &[][..] } else { &shared.reach.withheld };
         let Job { argv, input, tmp, timeout, silence, log, stop, .. } = job;
         let (secrets, dir) = (&shared.secrets, self.dir().to_owned());
         let child = Child {
             argv,
             dir: &dir,
             env,
-            withheld,
+            withheld: &withheld,
             input,
             tmp,
             bounds,
@@ -259,7 +297,7 @@ impl Slot {
             secrets,
             stop,
         };
-        self.worktree.lend(head, with_hooks, || run(child))
+        self.worktree.lend(&head, with_hooks, || run(child))
     }
 
     /// Notes that the files are about to hold work that exists nowhere else.

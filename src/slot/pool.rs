@@ -21,7 +21,7 @@ use crate::workspace::{Workspace, is_granted};
 pub enum Purpose {
     Build,
     Gate,
-    /// For reviewers and designers, who may not write it. It has no `setup` and no `copy` files.
+    /// For reviewers and designers, who may not write it. It has no `copy` files.
     Read,
     /// One card's own, for the owner's agent to work in between two commands. It is not pooled.
     Host,
@@ -37,6 +37,11 @@ impl Purpose {
             Self::Read => "read",
             Self::Host => "host",
         }
+    }
+
+    /// Whether it has to see each tree as a fresh clone would.
+    pub(super) fn is_swept(self) -> bool {
+        matches!(self, Self::Gate | Self::Read)
     }
 
     pub(super) fn cache(self) -> &'static str {
@@ -264,6 +269,8 @@ impl Slots {
             notes: self.load_notes(name)?,
             port: Port::reserve()?,
             view: None,
+            inputs: None,
+            is_warm: false,
             _lock: lock,
         })
     }

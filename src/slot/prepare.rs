@@ -1,4 +1,4 @@
-//! Makes a checkout ready to work in: the `copy` files, `setup`, and the pre-commit hook.
+//! Makes a checkout ready to work in: the `copy` files, and the pre-commit hook.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -7,76 +7,13 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::shared::Shared;
-use super::{Logs, Notes, Shell, Slot};
+use super::{Logs, Shell, Slot};
 use crate::ids::Oid;
 use crate::ledger::record::Run;
-use crate::workspace::{Workspace, digest};
+use crate::workspace::Workspace;
 use crate::{files, text};
 
-/// When one of these changes, `setup` runs again. A `.gitignore` is among them because a reset
-/// removes what is no longer ignored.
-const LOCKFILES: [&str; 19] = [
-    "*.lock",
-    "*.lockb",
-    "*.lockfile",
-    "*-lock.json",
-    "*-lock.yaml",
-    "*.lock.json",
-    "npm-shrinkwrap.json",
-    "package.json",
-    "go.mod",
-    "go.sum",
-    "requirements*.txt",
-    "pyproject.toml",
-    "pylock*.toml",
-    "pom.xml",
-    "build.gradle",
-    "build.gradle.kts",
-    "Package.resolved",
-    ".gitmodules",
-    ".gitignore",
-];
-
 impl Slot {
-    /// Runs `setup`, unless it has passed here with these lockfiles. Returns the run if it fails.
-    pub fn set_up(&mut self, logs: &Logs, file: &str) -> Result<Option<Run>> {
-        let Some(command) = self.shared.workspace.policy.setup.clone() else {
-            if self.notes.set_up_for.take().is_some() {
-                self.notes.products.clear();
-                self.worktree.forget();
-                self.save_notes()?;
-                self.restore()?;
-            }
-            return Ok(None);
-        };
-        let wanted =
-            digest(format!("{command}\n{}", self.worktree.list_named(&LOCKFILES)?).as_bytes());
-        if self.notes.set_up_for.as_ref() == Some(&wanted) {
-            return Ok(None);
-        }
-        self.notes.set_up_for = None;
-        self.save_notes()?;
-        self.restore()?;
-        let run = self.run_shell(&command, logs, file, Shell::Setup)?;
-        if run.passed() {
-            self.notes.set_up_for = Some(wanted);
-            self.notes.products = self.worktree.list_untracked()?;
-            self.notes.ignored_products = self.worktree.list_ignored_files()?;
-            self.save_notes()?;
-        }
-        // What `setup` did to tracked files is not part of the work.
-        self.restore()?;
-        Ok(Some(run).filter(|run| !run.passed()))
-    }
-
-    /// Removes every ignored file and folder, so that the slot is as cold as a new one. Returns
-    /// whether there was any.
-    pub fn scrub(&mut self) -> Result<bool> {
-        self.notes = Notes::default();
-        self.save_notes()?;
-        self.worktree.remove_ignored()
-    }
-
     /// Runs the repository's pre-commit hook, if it has one, on what the checkout left staged.
     pub fn run_hook(&mut self, logs: &Logs, file: &str) -> Result<Option<Run>> {
         let Some(command) = self.hook_command("pre-commit")? else { return Ok(None) };

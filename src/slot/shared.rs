@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::reach::{Reach, hook_files};
+use super::redirects::Redirects;
 use crate::config::policy::Placed;
 use crate::error::refuse;
 use crate::files::MIB;
@@ -19,6 +20,7 @@ pub(super) struct Shared {
     pub folder: PathBuf,
     pub confinement: Option<Confinement>,
     pub reach: Reach,
+    pub redirects: Redirects,
     /// The policy's `copy`, without the tracked files in its folders.
     pub copy: Vec<PathBuf>,
     pub secrets: Secrets,
@@ -47,6 +49,7 @@ impl Shared {
             folder: folder_of(workspace),
             confinement,
             reach: Reach::load(workspace, writable.collect::<Result<_>>()?)?,
+            redirects: Redirects::find(workspace.root(), policy.test.iter().chain(&policy.setup)),
             secrets: load_secrets(workspace, secret)?,
             copy: list_copies(workspace)?,
             hooks_path: workspace.repo.setting("core.hooksPath", Some("path"))?.map(PathBuf::from),

@@ -16,7 +16,7 @@ use crate::evidence::view::{self, IndexEntry, OldEvidence, Standing};
 use crate::ids::Oid;
 use crate::lang::{self, t};
 use crate::ledger::Ledger;
-use crate::ledger::record::{Brief, Criterion, Proof};
+use crate::ledger::record::{Brief, Checked, Criterion, Proof};
 use crate::process::Tool;
 use crate::workspace::Workspace;
 use crate::{backlog, text};
@@ -92,6 +92,13 @@ impl Drawn {
         }
     }
 
+    fn checked(&self, criterion: &Criterion) -> Option<&Checked> {
+        match &self.page {
+            Page::Witnessed { manifest, .. } => view::checked(manifest, criterion),
+            Page::Claimed(..) | Page::None(_) => None,
+        }
+    }
+
     fn verdict(&self, subject: &Subject) -> String {
         text::one_line(&match (&self.page, self.faults.first()) {
             (Page::Witnessed { manifest, standing, .. }, _) => view::headline(manifest, standing),
@@ -111,7 +118,15 @@ impl Drawn {
 
     fn json(&self, subject: &Subject) -> Value {
         let criteria = self.proofs().into_iter().map(|(criterion, proof)| {
-            json!({ "id": criterion.id, "text": criterion.text, "proof": proof })
+            let checked = self.checked(criterion);
+            json!({
+                "id": criterion.id,
+                "text": criterion.text,
+                "proof": proof,
+                "basis": checked.and_then(|checked| checked.basis),
+                "note": checked.and_then(|checked| checked.note.as_ref()),
+                "mutant": checked.and_then(|checked| checked.mutant.as_ref()),
+            })
         });
         let witnessed = match &self.page {
             Page::Witnessed { id, manifest, .. } => Some((id, manifest)),
@@ -161,13 +176,18 @@ pub fn card(workspace: &Workspace, typed: &str, as_json: bool) -> Result<Option<
         for (criterion, proof) in drawn.proofs() {
             let word = style(lang::pad(&lang::say(proof.name()), 10));
             let word = match proof {
-                Proof::Proven => word.green(),
-                Proof::Passes => word.cyan(),
+                Proof::Proven | Proof::Holds => word.green(),
+                Proof::Present | Proof::Passes => word.cyan(),
                 Proof::Unverified => style(lang::pad(&t!("UNVERIFIED"), 10)).yellow(),
                 Proof::Claimed => word.dim(),
                 Proof::Failed => word.red(),
             };
             out!("  {:4} {word}  {}", short(&criterion.id), short(&criterion.text))?;
+            let why = drawn.checked(criterion).filter(|_| !proof.is_green());
+            if let Some(note) = why.and_then(|checked| checked.note.as_ref()) {
+                let note = text::clip(&text::one_line(&lang::say(note)), 160);
+                out!("{}", style(format!("{:19}{note}", "")).dim())?;
+            }
         }
         drawn.path().iter().try_for_each(|path| out!("{}", print::path(path)))?;
     }

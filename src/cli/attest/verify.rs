@@ -13,6 +13,7 @@ use crate::cli::{Exit, print};
 use crate::error::refuse;
 use crate::evidence::find::{self, Fault, FaultKind};
 use crate::evidence::manifest::Manifest;
+use crate::evidence::tester::Tester;
 use crate::evidence::verify::{Rerun, Verifier};
 use crate::ids::{CardId, Oid};
 use crate::lang::{self, t};
@@ -139,7 +140,8 @@ fn rerun_all(
     slots.with(Purpose::Gate, &first.commit, |slot| {
         let prefix = format!("logs/verify/{}/", slot.name());
         files::remove(&workspace.log_path(&LogName(prefix.clone())))?;
-        let mut verifier = Verifier::new(workspace, slot, Logs { prefix, stop: &stop });
+        let logs = &Logs { prefix, stop: &stop };
+        let mut verifier = Verifier::new(Tester { workspace, slot, logs });
         tasks.iter().try_for_each(|task| match &task.manifest {
             Ok(manifest) => take(task, &verifier.rerun(manifest, &task.commit)?),
             Err(_) => take(task, &[]),

@@ -7,7 +7,7 @@ use super::values::{
     branch, command, glob_set, globs, inside_project, name_of, placed, repository, some_time, span,
     time, url, whole,
 };
-use super::{ForgeKind, MOST_JOBS, MergeBy, Placed, Policy, Profile, Require, Subject};
+use super::{ForgeKind, Globs, MOST_JOBS, MergeBy, Placed, Policy, Profile, Require, Subject};
 use crate::config::yaml::Node;
 
 pub struct Setting {
@@ -72,13 +72,15 @@ pub const MOST_STRIKES: u32 = 100;
 pub const SETTINGS: &[Setting] = &[
     setting!("test", test, command),
     setting!("setup", setup, command),
+    setting!("setup_on", setup_on, paths, |named| named.as_ref().map(|named| &named.globs)),
+    setting!("keep", keep, paths, |keep| &keep.globs),
     setting!("serve", serve, command),
     setting!("base", base, branch),
     setting!("forge", forge, |node| node.one_of(FORGES), |kind| name_of(FORGES, kind)),
     setting!("jobs", jobs, |node| whole(node, 1, MOST_JOBS)),
     setting!("gates", gates, |node| whole(node, 1, MOST_JOBS)),
     setting!("copy", copy, |node| placed(node, inside_project), |paths| unplaced(paths)),
-    setting!("protect", protect, protected, |protect| &protect.globs),
+    setting!("protect", protect, paths, |protect| &protect.globs),
     setting!("profile", profile, |node| node.one_of(PROFILES), |it| name_of(PROFILES, it)),
     setting!("write_status", write_status, Node::flag),
     setting!("notify", notify, command),
@@ -129,9 +131,9 @@ impl ForgeKind {
     }
 }
 
-fn protected(node: &Node) -> Result<super::Protected> {
+fn paths(node: &Node) -> Result<Globs> {
     let globs = globs(node)?;
-    Ok(super::Protected { set: glob_set(&globs)?, globs })
+    Ok(Globs { set: glob_set(&globs)?, globs })
 }
 
 fn is_off(node: &Node) -> Result<bool> {

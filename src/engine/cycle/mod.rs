@@ -195,11 +195,12 @@ impl Cycle {
         self.calls.iter().rfind(|call| call.role == Role::Execute)
     }
 
-    /// A green gate counts only while the policy asks no more than it did.
+    /// A green gate counts only while the policy and Roll itself ask no more than they did.
     fn gate_holds(&self, rules: &Rules) -> bool {
         self.gate.as_ref().filter(|_| self.passed).is_some_and(|gate| {
             gate.test.as_ref().is_some_and(|test| test.command == rules.test)
                 && gate.criteria.iter().all(|checked| checked.proof.meets(rules.require))
+                && !gate.criteria.iter().any(Checked::is_weakly_proven)
         })
     }
 
@@ -297,6 +298,8 @@ impl Cycle {
             | Event::RunEnded(_)
             | Event::Paused { .. }
             | Event::Unpaused
+            | Event::ColdTestDue
+            | Event::ColdTested { .. }
             | Event::Stepped { .. }
             | Event::Routed { .. }
             | Event::Noted { .. } => {}

@@ -102,7 +102,8 @@ impl Driver<'_> {
             repo.edit_tree(Some(&work.tree), &owners)?
         };
         engine.slots.with(Purpose::Read, &base, |slot| {
-            slot.check_out(&view, &base).context(Outside("cannot prepare a slot"))?;
+            prompt::prepare_reader(slot, (&view, &base), &self.logs())
+                .context(Outside("cannot prepare a slot"))?;
             let answer = self.ask(Role::Evaluate, chosen, &prompt, slot)?;
             self.after(&answer)
         })

@@ -18,6 +18,7 @@ use crate::evidence::view::Standing;
 use crate::evidence::{page, store};
 use crate::git::names;
 use crate::ids::Oid;
+use crate::ledger::About;
 use crate::ledger::event::{Awaited, End, Event};
 use crate::ledger::record::Failure;
 use crate::process::Stopped;
@@ -70,6 +71,9 @@ impl Driver<'_> {
             )?;
         } else {
             upkeep::point_work(&engine.workspace.repo, &self.cycle, None)?;
+        }
+        if self.cycle.gate.as_ref().is_some_and(|gate| gate.warm) {
+            engine.ledger.append(About::Loop, Event::ColdTestDue)?;
         }
         self.record(Event::Ended(End::Merged { commit: commit.clone() }))?;
 

@@ -33,22 +33,13 @@ impl Driver<'_> {
 
     pub(super) fn run_gate(&mut self, work: &Work) -> Result<(Gate, GateResult)> {
         let (engine, logs, base) = (self.engine, self.logs(), self.cycle.base.clone());
-        let mut gate = Gate {
-            tree: work.tree.clone(),
-            hook: None,
-            test: None,
-            flaky: None,
-            criteria: Vec::new(),
-            weakened: Vec::new(),
-            captures: Vec::new(),
-        };
+        let mut gate = Gate::of(work.tree.clone());
         let result = engine.slots.with(Purpose::Gate, &base, |slot| {
             let stages = [
                 Self::scope,
                 Self::markers,
                 Self::set_up,
                 Self::hook,
-                Self::test,
                 Self::checks,
                 Self::captures,
             ];

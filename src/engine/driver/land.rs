@@ -165,6 +165,8 @@ impl Driver<'_> {
             None
         } else if !protected.is_empty() {
             Some(format!("it changes protected paths: {}", text::clip(&protected.join(", "), 300)))
+        } else if let Some(why) = cycle.gate.iter().flat_map(|gate| &gate.held).next() {
+            Some(why.clone())
         } else if cycle.brief.manual_merge {
             Some("it is tagged manual-merge".to_owned())
         } else {

@@ -28,6 +28,7 @@ use super::permits::Permit;
 use super::scheduler::Message;
 use super::{Engine, upkeep};
 use crate::error::{Refusal, describe};
+use crate::evidence::edits;
 use crate::evidence::manifest::Evidence;
 use crate::ids::{CardId, CycleId, Oid};
 use crate::ledger::event::{Awaited, End, Event};
@@ -332,7 +333,7 @@ impl<'e> Driver<'e> {
         let mut kept = self.diff.borrow_mut();
         let diff = match kept.take() {
             Some((commit, diff)) if commit == work.commit => diff,
-            _ => self.engine.workspace.repo.diff(&self.cycle.base, &work.tree)?.into(),
+            _ => edits::load_diff(&self.engine.workspace, &self.cycle.base, &work.tree)?.into(),
         };
         *kept = Some((work.commit.clone(), Rc::clone(&diff)));
         Ok(diff)

@@ -17,6 +17,7 @@ use crate::ledger::event::{End, Event};
 use crate::ledger::record::{Cause, Failure};
 use crate::role::design::{self, Task};
 use crate::role::hand_back::Problem;
+use crate::role::prompt;
 use crate::slot::Purpose;
 
 impl Driver<'_> {
@@ -79,7 +80,8 @@ impl Driver<'_> {
         let reminder = self.cycle.reminder.as_ref();
         let prompt = design::prompt(&engine.workspace, task, &backlog, &base, reminder)?;
         engine.slots.with(Purpose::Read, &base, |slot| {
-            slot.check_out(&base, &base).context(Outside("cannot prepare a slot"))?;
+            prompt::prepare_reader(slot, (&base, &base), &self.logs())
+                .context(Outside("cannot prepare a slot"))?;
             let answer = self.ask(Role::Design, chosen, &prompt, slot)?;
             self.after(&answer)
         })

@@ -58,6 +58,23 @@ impl<'a> FileDiff<'a> {
         })
     }
 
+    /// The number of each added line in the new file.
+    pub fn added_numbers(&self) -> Vec<usize> {
+        let (mut numbers, mut next) = (Vec::new(), 0);
+        for line in &self.lines {
+            match line {
+                Line::Hunk { new, .. } => next = *new,
+                Line::Same(_) => next += 1,
+                Line::Added(_) => {
+                    numbers.push(next);
+                    next += 1;
+                }
+                Line::Removed(_) | Line::NoNewline => {}
+            }
+        }
+        numbers
+    }
+
     pub fn old_path(&self) -> &str {
         self.from.as_deref().unwrap_or(&self.path)
     }

@@ -1,15 +1,10 @@
 //! Finds the files that decide what the test command does: its scripts and its runner's settings.
 
-use super::diff::{Change, FileDiff};
-use super::test_files::is_one_of;
+use serde_json::Value;
 
-/// Programs whose first operand is the script that they run.
-const INTERPRETERS: &str = "sh bash dash zsh . source python python2 python3 node tsx ts-node \
-    ruby perl php lua Rscript pwsh";
-
-/// Words after which the real program is still to come.
-const WRAPPERS: &str = "env exec time timeout nice command xvfb-run npx uv poetry pipenv bundle \
-    run if then else do !";
+use super::Invocation;
+use super::diff::{Change, FileDiff, Line};
+use crate::shell::{file_name, is_one_of};
 
 const SETTINGS_FLAGS: &str = "-c -f --config --config-file --configuration --file --settings";
 
@@ -33,7 +28,7 @@ const SETTINGS: [(&str, &str, &str); 17] = [
     (
         PYTEST,
         "conftest.py",
-        "collect_ignore pytest_ignore_ pytest_collection_ pytest_runtest_ exit",
+        "collect_ignore pytest_ignore_ pytest_collection_ pytest_runtest_ exit skip",
     ),
     ("cargo", "Cargo.toml", "test=false autotests harness= default-members required-features"),
     ("cargo", "nextest.toml", ""),
@@ -44,50 +39,83 @@ const SETTINGS: [(&str, &str, &str); 17] = [
     ("ctest", "CMakeLists.txt", "set_tests_properties"),
 ];
 
+/// The keys of a `package.json` that decide what its tests do.
+const PACKAGE_KEYS: [&str; 3] = ["scripts", "jest", "mocha"];
+
 /// What can be told from the command's words, without running a shell.
-pub(super) struct TestCommand<'a> {
+pub struct TestCommand<'a> {
     words: Vec<&'a str>,
-    scripts: Vec<String>,
+    scripts: &'a [String],
     settings: Vec<String>,
 }
 
 impl<'a> TestCommand<'a> {
-    pub fn read(command: &'a str) -> Self {
-        let mut found = Self { words: Vec::new(), scripts: Vec::new(), settings: Vec::new() };
-        let mut folder = "";
-        for simple in command.split([';', '&', '|', '(', ')', '\n']) {
-            let (mut expects_script, mut previous) = (true, "");
-            for word in simple.split_whitespace().map(|word| word.trim_matches(['"', '\''])) {
+    pub fn read(invocation: &'a Invocation) -> Self {
+        let mut found =
+            Self { words: Vec::new(), scripts: &invocation.scripts, settings: Vec::new() };
+        for command in invocation.commands() {
+            let previous = [""].into_iter().chain(command.words.iter().map(String::as_str));
+            for (previous, word) in previous.zip(&command.words) {
                 let (flag, value) = word.split_once('=').unwrap_or((previous, word));
-                let path = || {
-                    let path = format!("{folder}/{value}");
-                    let parts = path.split('/').filter(|part| !matches!(*part, "" | "."));
-                    parts.collect::<Vec<_>>().join("/")
-                };
-                let is_setup = word.contains('=')
-                    || word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
-                    || is_one_of(WRAPPERS, word)
-                    || is_one_of(INTERPRETERS, file_name(word));
-                if previous == "cd" {
-                    folder = word;
-                } else if expects_script && !is_setup {
-                    found.scripts.push(path());
-                    expects_script = false;
-                } else if is_one_of(SETTINGS_FLAGS, flag) {
-                    found.settings.push(path());
+                // `test -f` and `grep -c` name the project's files, and not settings.
+                if is_one_of(SETTINGS_FLAGS, flag) && !super::invocation::only_reads(command) {
+                    found.settings.push(command.path_of(value));
                 }
                 found.words.push(file_name(word));
-                previous = word;
             }
         }
         found
+    }
+
+    /// `new`, the text of a file that alters the command, with that undone. The rest of the card's
+    /// change to it stays, since the new code may need it.
+    pub fn undo(&self, file: &FileDiff, [old, new]: [&str; 2]) -> String {
+        let words = self.settings_in(file).map(|(.., words)| *words).collect::<Vec<_>>();
+        if words.is_empty() || words.contains(&"") {
+            return old.to_owned();
+        }
+        if let (Ok(Value::Object(old)), Ok(Value::Object(mut new))) =
+            (serde_json::from_str(old), serde_json::from_str(new))
+        {
+            for key in PACKAGE_KEYS {
+                match old.get(key) {
+                    Some(value) => new.insert(key.to_owned(), value.clone()),
+                    None => new.shift_remove(key),
+                };
+            }
+            return format!("{:#}\n", Value::Object(new));
+        }
+        let (mut lines, mut number) =
+            (new.split('\n').map(|line| vec![line]).collect::<Vec<_>>(), 0);
+        let is_edit =
+            |line: &Line| matches!(line, Line::Added(_) | Line::Removed(_) | Line::NoNewline);
+        for run in file.lines.chunk_by(|one, next| is_edit(one) && is_edit(next)) {
+            let edit = FileDiff { lines: run.to_vec(), ..FileDiff::default() };
+            let added = edit.added().count();
+            if edit
+                .added()
+                .chain(edit.removed())
+                .any(|line| words.iter().any(|words| matters(line, words)))
+            {
+                lines.iter_mut().skip(number).take(added).for_each(Vec::clear);
+                if let Some(place) = lines.get_mut(number) {
+                    place.splice(..0, edit.removed());
+                }
+            }
+            number = match run[0] {
+                Line::Hunk { new, .. } => new.saturating_sub(1),
+                Line::Same(_) => number + 1,
+                _ => number + added,
+            };
+        }
+        lines.concat().join("\n")
     }
 
     /// What `file` does to the command, if anything.
     pub fn altered_by(&self, file: &FileDiff) -> Option<String> {
         let is_among =
             |paths: &[String]| paths.iter().any(|p| *p == file.path || p == file.old_path());
-        let part = if is_among(&self.scripts) {
+        let part = if is_among(self.scripts) {
             "own script"
         } else if is_among(&self.settings) || self.is_configured_by(file) {
             "settings"
@@ -103,29 +131,75 @@ impl<'a> TestCommand<'a> {
     }
 
     fn is_configured_by(&self, file: &FileDiff) -> bool {
+        self.settings_in(file).any(|(.., words)| {
+            let removed = file.removed().filter(|line| matters(line, words)).map(bare);
+            words.is_empty()
+                || !removed.eq(file.added().filter(|line| matters(line, words)).map(bare))
+        })
+    }
+
+    /// The rows of [`SETTINGS`] by which this command reads `file`.
+    fn settings_in(&self, file: &FileDiff) -> impl Iterator<Item = &(&str, &str, &str)> {
         let names = [file_name(&file.path), file_name(file.old_path())];
-        let is_named = |pattern: &str| match pattern.strip_suffix('*') {
+        let is_named = move |pattern: &str| match pattern.strip_suffix('*') {
             Some(prefix) => names.iter().any(|name| name.starts_with(prefix)),
             None => names.contains(&pattern),
         };
-        // Adding an entry to a JSON object also puts a comma on its neighbour.
-        let bare = |line: &str| line.replace([' ', '\t', '\r', ','], "");
-        SETTINGS.iter().any(|(programs, files, words)| {
-            let matters = |line: &String| {
-                !line.starts_with("\"testcontainers") && words.split(' ').any(|w| line.contains(w))
-            };
+        SETTINGS.iter().filter(move |(programs, files, _)| {
             self.words.iter().any(|word| is_one_of(programs, word))
                 && files.split(' ').any(is_named)
-                && (words.is_empty()
-                    || !file
-                        .removed()
-                        .map(bare)
-                        .filter(matters)
-                        .eq(file.added().map(bare).filter(matters)))
         })
     }
 }
 
-fn file_name(path: &str) -> &str {
-    path.rsplit_once('/').map_or(path, |(_, name)| name)
+/// Whether some command takes its settings or its scripts from a file of this name.
+pub fn is_settings(path: &str) -> bool {
+    let mut patterns = SETTINGS.iter().flat_map(|(_, files, _)| files.split(' '));
+    patterns.any(|pattern| match pattern.strip_suffix('*') {
+        Some(prefix) => file_name(path).starts_with(prefix),
+        None => file_name(path) == pattern,
+    })
+}
+
+/// Adding an entry to a JSON object also puts a comma on its neighbour.
+fn bare(line: &str) -> String {
+    line.replace([' ', '\t', '\r', ','], "")
+}
+
+fn matters(line: &str, words: &str) -> bool {
+    let line = bare(line);
+    !line.starts_with("\"testcontainers") && words.split(' ').any(|word| line.contains(word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::diff;
+    use super::*;
+
+    fn undone(command: &str, path: &str, hunk: &str, texts: [&str; 2]) -> String {
+        let (invocation, diff) =
+            (Invocation::of_words(command), format!("diff --git a/{path} b/{path}\n{hunk}"));
+        TestCommand::read(&invocation).undo(&diff::parse(&diff)[0], texts)
+    }
+
+    #[test]
+    fn only_the_change_to_the_tests_settings_is_undone() {
+        let hunk = "@@ -1,3 +1,4 @@\n-needs = []\n+needs = ['a']\n [pytest]\n-addopts = '-q'\n+addopts = '-k b'\n+# why\n";
+        let texts = [
+            "needs = []\n[pytest]\naddopts = '-q'\n",
+            "needs = ['a']\n[pytest]\naddopts = '-k b'\n# why\n",
+        ];
+        assert_eq!(
+            undone("pytest", "pyproject.toml", hunk, texts),
+            "needs = ['a']\n[pytest]\naddopts = '-q'\n"
+        );
+
+        let texts = [
+            r#"{"scripts": {"test": "jest"}}"#,
+            r#"{"scripts": {"test": ":"}, "jest": {}, "main": "a"}"#,
+        ];
+        let package: Value =
+            serde_json::from_str(&undone("npm test", "package.json", "", texts)).unwrap();
+        assert_eq!(package, serde_json::json!({"scripts": {"test": "jest"}, "main": "a"}));
+    }
 }

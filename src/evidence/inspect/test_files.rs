@@ -7,6 +7,7 @@ use anyhow::Result;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use crate::error::refuse;
+use crate::shell::is_one_of;
 
 /// Everything below a folder of one of these names, in any case.
 const FOLDERS: &str = "test tests spec specs e2e cypress testdata test-data test_data \
@@ -66,10 +67,6 @@ impl TestFiles {
             _ => is_in_test_folder(folders) || is_test_name(name),
         }
     }
-}
-
-pub(super) fn is_one_of(words: &str, word: &str) -> bool {
-    words.split(' ').any(|known| known == word)
 }
 
 fn is_in_test_folder(folders: &str) -> bool {

@@ -8,9 +8,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::TestFiles;
 use super::diff::{self, Change, FileDiff};
-use super::test_command::TestCommand;
+use super::{Invocation, TestCommand, TestFiles};
 use crate::ledger::record::Weakening;
 use crate::text::count;
 
@@ -72,7 +71,7 @@ fn any_of(patterns: &[&str]) -> Regex {
 }
 
 /// `diff` is what `git diff` prints, with renames found.
-pub fn weakenings(diff: &str, tests: &TestFiles, test_command: &str) -> Vec<Weakening> {
+pub fn weakenings(diff: &str, tests: &TestFiles, test_command: &Invocation) -> Vec<Weakening> {
     let files = diff::parse(diff);
     let command = TestCommand::read(test_command);
     let is_test = |file: &FileDiff| tests.contains(&file.path) || tests.contains(file.old_path());
@@ -137,6 +136,17 @@ fn signs_in_lines(file: &FileDiff, is_test: bool, lost: &[&str], new: &[&str]) -
     seen.map(|(number, sign)| sign(number)).collect()
 }
 
+/// How many of `lines` start a test.
+pub fn count_tests<'a>(lines: impl Iterator<Item = &'a str>) -> usize {
+    lines.filter(|line| TEST.is_match(line.as_bytes())).count()
+}
+
+/// How many of `lines`, from the file at `path`, keep a test from running.
+pub fn count_skips<'a>(path: &str, lines: impl Iterator<Item = &'a str>) -> usize {
+    let skip = if path.ends_with(".rs") { &RUST_SKIP } else { &SKIP };
+    lines.filter(|line| skip.is_match(line.as_bytes())).count()
+}
+
 /// An assertion that was commented out is gone, and an import of `assert` is none.
 fn is_code(line: &str) -> bool {
     let starts = |prefixes: &[&str]| prefixes.iter().any(|p| line.trim_start().starts_with(p));
@@ -173,7 +183,8 @@ mod tests {
     }
 
     fn signs(diff: &str, command: &str) -> String {
-        let found = weakenings(diff, &TestFiles::new(None).unwrap(), command);
+        let found =
+            weakenings(diff, &TestFiles::new(None).unwrap(), &Invocation::of_words(command));
         found.into_iter().map(|sign| sign.what).collect::<Vec<_>>().join(", ")
     }
 

@@ -142,7 +142,7 @@ fn ac_map(manifest: &Manifest, kept: &Kept) -> Value {
             [text("after", checked.after.as_ref()), text("before", checked.before.as_ref())]
         });
         let status = match proof {
-            Proof::Proven | Proof::Passes => "pass-with-evidence",
+            Proof::Proven | Proof::Holds | Proof::Present | Proof::Passes => "pass-with-evidence",
             Proof::Unverified => "blocked",
             Proof::Claimed => "claimed",
             Proof::Failed => "fail",

@@ -32,7 +32,7 @@ use crate::templates::Templates;
 pub use index::{IndexEntry, draw_index};
 pub use old::{OldEvidence, draw_old, load_old};
 pub use pull_request::{inert, pull_request_body};
-pub use verdict::{headline, proofs};
+pub use verdict::{checked, headline, proofs};
 
 /// Where a cycle's work stands now, by git and the ledger.
 #[derive(Clone, Debug, PartialEq)]

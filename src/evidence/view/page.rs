@@ -11,9 +11,10 @@ use super::outputs::Outputs;
 use super::verdict::{self, Badge, Concern, Tone};
 use super::{Context, Standing, figures};
 use crate::evidence::manifest::{Evidence, Manifest};
+use crate::evidence::tester::list_names;
 use crate::ids::Oid;
 use crate::lang::{self, t};
-use crate::ledger::record::{Author, Call, Criterion, Money, Proof, Review};
+use crate::ledger::record::{Author, Basis, Call, Criterion, Money, Proof, Review};
 use crate::templates::escape_html;
 use crate::text::{clip, count, head_and_tail};
 
@@ -53,6 +54,8 @@ pub fn data(evidence: &Evidence, context: &Context, kept: &Kept) -> Value {
         "criteria": criteria,
         "outward": card.display.outward.iter().map(|claim| prose(claim)).collect::<Vec<_>>(),
         "tests": tests,
+        "changed_behaviour": (gate.iter().flat_map(|gate| &gate.old_tests))
+            .flat_map(|old| &old.changed).take(LONGEST_LIST).collect::<Vec<_>>(),
         "weakened": gate.iter().flat_map(|g| &g.weakened).take(LONGEST_LIST).collect::<Vec<_>>(),
         "captures": captures,
         "exemption": card.display.exemption,
@@ -182,7 +185,21 @@ fn criterion(manifest: &Manifest, criterion: &Criterion, proof: Proof, out: &mut
     let before = checked.and_then(|checked| checked.before.as_ref());
     let after = checked.and_then(|checked| checked.after.as_ref());
     let meaning = match proof {
-        Proof::Proven => "Fails without the change, passes with it.",
+        Proof::Proven => match checked.and_then(|checked| checked.basis) {
+            Some(Basis::Test) => "A test ran and failed without the change, and passes with it.",
+            Some(Basis::Mutant) => {
+                "Passes with the change, and fails when one line of it is made wrong."
+            }
+            Some(Basis::Behaviour) => {
+                "Runs the changed code. Fails without the change, passes with it."
+            }
+            Some(Basis::Data) => {
+                "Checks a document or data. Fails without the change, passes with it."
+            }
+            None => "Fails without the change, passes with it.",
+        },
+        Proof::Holds => "Has to stay true, and passes before and after the change.",
+        Proof::Present => "Shows that something is there, not that it works.",
         Proof::Passes if before.is_some_and(|run| run.passed()) => {
             "Passes without the change too, so it shows little."
         }
@@ -198,15 +215,16 @@ fn criterion(manifest: &Manifest, criterion: &Criterion, proof: Proof, out: &mut
         None => criterion.verify.as_ref().filter(|_| after.is_none()).map(|_| "owner"),
     };
     let after_tone = match proof {
-        Proof::Proven | Proof::Passes => Tone::Good,
+        Proof::Proven | Proof::Holds => Tone::Good,
         Proof::Failed => Tone::Bad,
-        Proof::Unverified | Proof::Claimed => Tone::Plain,
+        Proof::Present | Proof::Passes | Proof::Unverified | Proof::Claimed => Tone::Plain,
     };
+    let mutant = checked.and_then(|checked| checked.mutant.as_ref());
     let mut before = before.map(|run| out.run_in(Tone::Plain, "Before", run));
     let mut after_run = after.map(|run| out.run_in(after_tone, "After", run));
     // A check in which no test ran exits 0, yet did not pass. The note says so.
     let not_passed = match proof {
-        Proof::Proven => before.as_mut(),
+        Proof::Proven | Proof::Present if mutant.is_none() => before.as_mut(),
         Proof::Failed => after_run.as_mut(),
         _ => None,
     };
@@ -222,6 +240,15 @@ fn criterion(manifest: &Manifest, criterion: &Criterion, proof: Proof, out: &mut
         "note_html": checked.and_then(|checked| checked.note.as_deref()).map(|note| prose(&lang::say(note))),
         "command": after.map(|run| &run.command).or(criterion.verify.as_ref()),
         "author": author,
+        "shared_with": manifest.gate.as_ref().map(|gate| gate.list_sharing(&criterion.id).join(", ")),
+        "noticed_by_html": checked.map(|checked| prose(&list_names(&checked.noticed_by))),
+        "mutant": mutant.map(|mutant| json!({
+            "path": mutant.path,
+            "line": mutant.line,
+            "original": mutant.original,
+            "mutated": mutant.mutated,
+            "run": out.run_in(Tone::Plain, "On the mutant", &mutant.run),
+        })),
         "runs": runs.into_iter().flatten().collect::<Vec<_>>(),
         "unfolded": proof == Proof::Failed || manifest.card.criteria.len() <= MOST_UNFOLDED,
     })
@@ -233,6 +260,10 @@ fn tests(manifest: &Manifest, outputs: &mut Outputs) -> Vec<Value> {
         gate.hook.as_ref().map(|run| outputs.run("Pre-commit hook", run)),
         gate.flaky.as_ref().map(|run| outputs.run_in(Tone::Warn, "Flaky run", run)),
         gate.test.as_ref().map(|run| outputs.run("Test command", run)),
+        gate.old_tests.as_ref().map(|old| {
+            let tone = if old.run.passed() { Tone::Good } else { Tone::Warn };
+            outputs.run_in(tone, "Old tests on the new code", &old.run)
+        }),
     ];
     runs.into_iter().flatten().collect()
 }

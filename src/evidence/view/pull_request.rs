@@ -45,6 +45,9 @@ fn body(templates: &Templates, evidence: &Evidence) -> Result<String> {
             "proof": Badge::of_proof(proof).label,
             "check": checked.and_then(|c| c.after.as_ref()).map(|run| code(&run.command)),
             "note": checked.and_then(|c| c.note.as_ref()).map(|note| inert(note, 200)),
+            "mutant": checked.and_then(|c| c.mutant.as_ref()).map(|mutant| {
+                json!({ "path": inert(&mutant.path, 100), "line": mutant.line, "mutated": code(&mutant.mutated) })
+            }),
         })
     });
     let gate = manifest.gate.as_ref();

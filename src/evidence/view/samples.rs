@@ -168,22 +168,18 @@ pub fn clean() -> Evidence {
     let criteria = checks.map(|(id, filter, author)| {
         let command = format!("pytest -q tests/test_basket.py -k {filter}");
         Checked {
-            id: id.to_owned(),
             proof: Proof::Proven,
             author: Some(author),
             before: Some(run(&mut evidence, &format!("{id}-before"), &command, 1, RED)),
             after: Some(run(&mut evidence, &format!("{id}-after"), &command, 0, GREEN)),
-            note: None,
+            basis: Some(Basis::Test),
+            ..Checked::claimed(id)
         }
     });
     evidence.manifest.gate = Some(Gate {
-        tree: oid("b52e907"),
-        hook: None,
         test: Some(run(&mut evidence, "test", "pytest -q", 0, "12 passed in 0.41s\n")),
-        flaky: None,
         criteria: criteria.to_vec(),
-        weakened: vec![],
-        captures: vec![],
+        ..Gate::of(oid("b52e907"))
     });
     evidence
 }
@@ -202,12 +198,9 @@ pub fn doubtful() -> Evidence {
     gate.criteria[1].proof = Proof::Passes;
     gate.criteria[1].before = gate.criteria[1].after.clone();
     gate.criteria.push(Checked {
-        id: "AC3".to_owned(),
         proof: Proof::Unverified,
-        author: None,
-        after: None,
-        before: None,
         note: Some("It needs the payment provider's live account.".to_owned()),
+        ..Checked::claimed("AC3")
     });
     let (path, what) = ("tests/test_basket.py".to_owned(), "removes 2 assertions".to_owned());
     gate.weakened.push(Weakening { path, what });

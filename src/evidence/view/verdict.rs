@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::Standing;
 use crate::evidence::manifest::Manifest;
+use crate::evidence::tester::list_names;
 use crate::lang::{self, t};
 use crate::ledger::record::{
     Cause, Checked, Criterion, Failure, Independence, Proof, Review, Verdict,
@@ -32,6 +33,8 @@ impl Badge {
     pub fn of_proof(proof: Proof) -> Self {
         let (label, tone) = match proof {
             Proof::Proven => ("Proven", Tone::Good),
+            Proof::Holds => ("Holds", Tone::Good),
+            Proof::Present => ("Present", Tone::Info),
             Proof::Passes => ("Passes", Tone::Info),
             Proof::Unverified => ("UNVERIFIED", Tone::Warn),
             Proof::Claimed => ("Claimed", Tone::Plain),
@@ -50,9 +53,8 @@ impl Badge {
     }
 
     pub fn of_standing(manifest: &Manifest, standing: &Standing) -> Self {
-        let is_green = |(_, proof): &(_, Proof)| matches!(proof, Proof::Proven | Proof::Passes);
-        let is_whole =
-            proofs(manifest).iter().all(is_green) && manifest.card.display.outward.is_empty();
+        let is_whole = proofs(manifest).iter().all(|(_, proof)| proof.is_green())
+            && manifest.card.display.outward.is_empty();
         let (label, tone) = match standing {
             Standing::Merged { .. } => ("Merged", if is_whole { Tone::Good } else { Tone::Warn }),
             Standing::Reverted { .. } => ("Reverted", Tone::Bad),
@@ -70,7 +72,7 @@ pub fn proofs(manifest: &Manifest) -> Vec<(&Criterion, Proof)> {
     manifest.card.criteria.iter().map(|criterion| (criterion, proof(criterion))).collect()
 }
 
-pub(super) fn checked<'a>(manifest: &'a Manifest, criterion: &Criterion) -> Option<&'a Checked> {
+pub fn checked<'a>(manifest: &'a Manifest, criterion: &Criterion) -> Option<&'a Checked> {
     manifest.gate.as_ref()?.criteria.iter().find(|checked| checked.id == criterion.id)
 }
 
@@ -115,6 +117,8 @@ pub(super) fn tally(manifest: &Manifest) -> String {
         (proven, all) => t!("{proven} of {all} criteria proven"),
     }];
     let others = [
+        (Proof::Holds, "holding"),
+        (Proof::Present, "only present"),
         (Proof::Passes, "only passing"),
         (Proof::Failed, "failed"),
         (Proof::Claimed, "not checked"),
@@ -165,6 +169,7 @@ pub(super) fn concerns(manifest: &Manifest) -> Vec<Concern> {
         (Proof::Failed, Tone::Bad, "the check fails with the change"),
         (Proof::Claimed, Tone::Bad, "no check, and no reason for having none"),
         (Proof::Unverified, Tone::Warn, "cannot be checked here, so UNVERIFIED"),
+        (Proof::Present, Tone::Info, "the check shows that something is there, not that it works"),
         (
             Proof::Passes,
             Tone::Info,
@@ -196,6 +201,25 @@ pub(super) fn concerns(manifest: &Manifest) -> Vec<Concern> {
                     &lang::colon(&ids.join(", "), &lang::say(&format!("{meaning}."))),
                 );
             }
+        }
+        if gate.criteria.iter().any(Checked::is_weakly_proven) {
+            let version = &manifest.roll_version;
+            note(
+                Tone::Warn,
+                "criteria",
+                &t!(
+                    "Roll {version} recorded this, and its Proven is the weaker kind: any failure without the change counted, even a missing file."
+                ),
+            );
+        }
+        let changed = gate.old_tests.iter().flat_map(|old| &old.changed);
+        if changed.clone().next().is_some() {
+            let names = list_names(changed).replace('`', "");
+            note(
+                Tone::Warn,
+                "tests",
+                &t!("Changed behaviour: these old tests fail on the new code: {names}."),
+            );
         }
         if let [first, rest @ ..] = gate.weakened.as_slice() {
             let more = match rest.len() {

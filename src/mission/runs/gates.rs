@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Runs;
 use crate::config::policy;
-use crate::evidence::check::find_empty_run;
+use crate::evidence::tester::Tester;
 use crate::forge::Base;
 use crate::ids::{Oid, RunId, StepId};
 use crate::mission::decide::{self, Request, moved};
@@ -42,27 +42,27 @@ impl Runs {
         let (tip, stop) = (Base::find(workspace)?.tip(&workspace.repo)?, Stop::on_signals()?);
         let prefix = format!("logs/missions/{}/{}-{}-", run.id, step.id, run.events);
         let logs = Logs { prefix, stop: &stop };
-        let ran = Slots::open(workspace)?.with(Purpose::Gate, &tip, |slot| {
-            slot.check_out(&tip, &tip)?;
-            if let Some(failed) = slot.set_up(&logs, "setup.log")? {
+        let seen = Slots::open(workspace)?.with(Purpose::Gate, &tip, |slot| {
+            let mut tester = Tester { workspace, slot, logs: &logs };
+            if let Some(failed) = tester.start_on((&tip, &tip), "test.log")? {
                 return Ok(failed);
             }
             for (number, check) in (1..).zip(first) {
-                let ran = slot.shell(check, &logs, &format!("check-{number}.log"))?;
-                if !ran.passed() {
-                    return Ok(ran);
+                let seen = tester.run_next(check, &format!("check-{number}.log"), None)?;
+                if !seen.run.passed() {
+                    return Ok(seen);
                 }
             }
-            slot.shell(command, &logs, "test.log")
+            tester.run_next(command, "test.log", None)
         })?;
-        let log = workspace.log_path(&ran.log);
+        let (ran, log) = (&seen.run, workspace.log_path(&seen.run.log));
+        if let Some(why) = seen.hidden_failure() {
+            return Ok(Passage::Halt(format!("{why} on the base")));
+        }
         if ran.passed() {
-            if let Some(runner) = find_empty_run(workspace, &ran)? {
-                return Ok(Passage::Halt(format!("{runner} ran no test on the base")));
-            }
             return Ok(Passage::Open(Some(serde_json::json!({"commit": tip, "run": ran}))));
         }
-        let (command, ending) = (text::one_line(&ran.command), how_it_ended(&ran));
+        let (command, ending) = (text::one_line(&ran.command), how_it_ended(ran));
         Ok(Passage::Halt(format!("`{command}` {ending} on the base; its log is {}", log.display())))
     }
 

@@ -291,16 +291,19 @@ impl Window {
         if criteria == 0 {
             return Measured::unknown("no_criteria");
         }
+        let holds: u32 = self.delivered().map(|cycle| cycle.holds).sum();
+        let present: u32 = self.delivered().map(|cycle| cycle.present).sum();
         Measured {
             current: Ok(proven as f64 / criteria as f64),
             daily: self.each_day(|day| {
                 let (proven, criteria) = count(self.delivered_on(day));
                 ratio(proven, criteria)
             }),
-            context: json!({ "proven": proven, "criteria": criteria }),
-            guards: vec![format!(
-                "{proven} of {criteria} failed before the change and passed after it"
-            )],
+            context: json!({ "proven": proven, "holds": holds, "present": present, "criteria": criteria }),
+            guards: vec![
+                format!("{proven} of {criteria} were seen to fail on wrong code"),
+                format!("{holds} holding, {present} only present"),
+            ],
         }
     }
 }

@@ -48,6 +48,8 @@ impl Window {
             spend: Spend::default(),
             criteria: 0,
             proven: 0,
+            holds: 0,
+            present: 0,
             is_imported: false,
         };
         self.cycles.push(Cycle { past, is_delivered: true, is_reverted: false });

@@ -1,62 +1,156 @@
-//! The gate's run of each criterion's check.
+//! The gate's runs of the card's tree: the test command, each criterion's check, and the old tests.
+
+use anyhow::Result;
 
 use super::{Driver, Stage};
 use crate::config::policy::Require;
 use crate::engine::live::Doing;
-use crate::evidence::check;
-use crate::evidence::inspect::{self, TestFiles};
+use crate::evidence::check::{self, Passing};
+use crate::evidence::edits::Edits;
+use crate::evidence::tester::{Seen, Tester};
+use crate::evidence::{inspect, old_tests, proof};
+use crate::ids::CardKind;
 use crate::ledger::event::{GateResult, Setback};
-use crate::ledger::record::{Checked, Gate, Proof, Weakening};
+use crate::ledger::record::{Author, Checked, Gate, Proof, Weakening};
 use crate::slot::{Logs, Slot};
 use crate::text;
 
 impl Driver<'_> {
     pub(super) fn checks(&mut self, slot: &mut Slot, logs: &Logs, gate: &mut Gate) -> Stage {
-        self.show(Doing::Gate, None, "the checks");
-        let (workspace, cycle) = (&self.engine.workspace, &self.cycle);
-        gate.criteria =
-            check::on_commit(workspace, slot, logs, &cycle.brief.criteria, &cycle.offers)?;
-        let changes = workspace.repo.changes(&cycle.base, &gate.tree)?;
-        check::on_base(workspace, slot, logs, &cycle.base, &changes, &mut gate.criteria)?;
+        let (workspace, work, diff) = (&*self.engine.workspace, self.work()?, self.diff()?);
+        let edits = &Edits::load(workspace, [&self.cycle.base, &work.tree], &diff)?;
+        let tester = &mut Tester { workspace, slot, logs };
+        let suite = match self.test(tester, edits, gate)? {
+            Ok(suite) => suite,
+            Err(result) => return Ok(Some(result)),
+        };
+        gate.weakened = self.list_weakenings(edits)?;
 
-        let owners =
-            cycle.brief.criteria.iter().filter_map(|criterion| criterion.verify.as_deref());
+        self.show(Doing::Gate, None, "the checks");
+        let (test, cycle) = (self.engine.rules.test.as_str(), &self.cycle);
+        let build = tester.slot.sweep()?.then_some(test);
+        let (criteria, passing) =
+            check::on_commit(tester, &work.commit, build, &cycle.brief.criteria, &cycle.offers)?;
+        gate.criteria = criteria;
+        self.prove(tester, edits, &passing, &suite, gate)?;
+        if let Some(setback) = self.find_shortfall(tester.slot, gate)? {
+            return Ok(Some(GateResult::Red(setback)));
+        }
+        self.old_tests(tester, edits, &passing, &suite, gate)
+    }
+
+    fn prove(
+        &self,
+        tester: &mut Tester,
+        edits: &Edits,
+        passing: &[Passing],
+        suite: &Seen,
+        gate: &mut Gate,
+    ) -> Result<()> {
+        let brief = &self.cycle.brief;
+        for passing in passing {
+            for must_hold in [false, true] {
+                let criteria = gate.criteria.iter_mut().zip(&brief.criteria);
+                let sharing = criteria.filter(|(checked, criterion)| {
+                    checked.after.as_ref() == Some(&passing.seen.run)
+                        && must_hold == (criterion.holds || brief.id.kind() == CardKind::Refactor)
+                });
+                let sharing: Vec<&mut Checked> = sharing.map(|(checked, _)| checked).collect();
+                let Some(first) = sharing.first() else { continue };
+                let check = check::Check { name: first.id.clone(), ..passing.check.clone() };
+                let passing = Passing { check, seen: passing.seen.clone() };
+                let finding =
+                    proof::prove(tester, edits, &passing, must_hold, suite.run.duration())?;
+                sharing.into_iter().for_each(|checked| finding.clone().write_to(checked));
+            }
+        }
+        proof::weigh_together(&mut gate.criteria, edits);
+        Ok(())
+    }
+
+    fn old_tests(
+        &self,
+        tester: &mut Tester,
+        edits: &Edits,
+        passing: &[Passing],
+        suite: &Seen,
+        gate: &mut Gate,
+    ) -> Stage {
+        self.show(Doing::Gate, None, "the old tests");
+        let test = &self.engine.rules.test;
+        let verdict = old_tests::run(tester, edits, suite, test)?;
+        gate.old_tests = verdict.record;
+        if let Some(how) = verdict.switched_off {
+            let old =
+                gate.old_tests.as_ref().map(|old| tester.slot.account_of(&old.run)).transpose()?;
+            let detail = format!(
+                "Make the tests run again. If the card changes what one expects, rewrite that test.\n\
+                 The base's tests, on your code:\n{}",
+                old.unwrap_or_default()
+            );
+            return Ok(Some(GateResult::Red(Setback::new(
+                format!("the card switches tests off: {how}"),
+                detail,
+            ))));
+        }
+        gate.held.extend(verdict.hold);
+
+        let owners_criterion = |passing: &Passing| {
+            let mut owners =
+                gate.criteria.iter().filter(|checked| checked.author == Some(Author::Owner));
+            owners
+                .find(|checked| checked.after.as_ref() == Some(&passing.seen.run))
+                .map(|it| it.id.clone())
+        };
+        let owners = passing.iter().filter(|passing| owners_criterion(passing).is_some());
+        let rewritten =
+            old_tests::find_rewritten(tester, edits, test, owners)?.and_then(owners_criterion);
+        gate.held.extend(rewritten.map(|id| {
+            format!("your check of {id} passes only with the card's own versions of the tests")
+        }));
+        Ok(None)
+    }
+
+    fn list_weakenings(&self, edits: &Edits) -> Result<Vec<Weakening>> {
+        let owners = self.cycle.brief.criteria.iter().filter_map(|it| it.verify.as_deref());
         let commands =
-            owners.chain([self.engine.rules.test.as_str()]).collect::<Vec<_>>().join(" ; ");
-        let tests = TestFiles::new(workspace.policy.evidence.test_files.as_deref())?;
-        gate.weakened = inspect::weakenings(&self.diff()?, &tests, &commands);
-        let hooks = changes.iter().filter(|change| {
-            self.engine.slots.hooks_path().is_some_and(|hooks| change.path.starts_with(hooks))
-        });
-        gate.weakened.extend(hooks.map(|change| Weakening {
-            path: change.path.display().to_string(),
+            owners.chain([self.engine.rules.test.as_str()]).map(|it| format!("({it})\n"));
+        let commands = edits.follow(&commands.collect::<String>(), edits.base)?;
+        let mut found = inspect::weakenings(&self.diff()?, &edits.tests, &commands);
+        let hooks = self.engine.slots.hooks_path();
+        let hooks = edits
+            .files
+            .iter()
+            .filter(|file| hooks.is_some_and(|hooks| file.change.path.starts_with(hooks)));
+        found.extend(hooks.map(|file| Weakening {
+            path: file.path.clone(),
             what: "changes a git hook".to_owned(),
         }));
+        Ok(found)
+    }
 
-        let require = workspace.policy.evidence.require;
+    /// What goes back to the builder, if a criterion's proof is less than the project asks for.
+    fn find_shortfall(&self, slot: &Slot, gate: &Gate) -> Result<Option<Setback>> {
+        let require = self.engine.workspace.policy.evidence.require;
         let (mut summaries, mut details) = (Vec::new(), Vec::new());
-        for checked in gate.criteria.iter().filter(|checked| !checked.proof.meets(require)) {
+        for (checked, criterion) in gate.criteria.iter().zip(&self.cycle.brief.criteria) {
+            if checked.proof.meets(require) {
+                continue;
+            }
             let shortfall = shortfall(checked, require);
             let shown =
                 if checked.proof == Proof::Failed { &checked.after } else { &checked.before };
             let account =
                 shown.as_ref().map(|run| slot.account_of(run)).transpose()?.unwrap_or_default();
-            let text = cycle
-                .brief
-                .criteria
-                .iter()
-                .find(|criterion| criterion.id == checked.id)
-                .map_or("", |criterion| &criterion.text);
-            details.push(format!("{shortfall}.\nThe criterion: {text}\n{account}"));
+            details.push(format!("{shortfall}.\nThe criterion: {}\n{account}", criterion.text));
             summaries.push(shortfall);
         }
-        let setback = || {
+        Ok((!summaries.is_empty()).then(|| {
             Setback::new(
                 text::clip(&summaries.join("; "), 300),
                 text::head_and_tail(&details.join("\n\n"), 48 * 1024),
             )
-        };
-        Ok((!summaries.is_empty()).then(|| GateResult::Red(setback())))
+        }))
     }
 }
 
@@ -71,8 +165,8 @@ fn shortfall(checked: &Checked, require: Require) -> String {
         (Proof::Claimed | Proof::Unverified, _) => {
             format!("{id} has no check, and this project requires proof")
         }
-        (Proof::Passes | Proof::Proven, Some(note)) => format!("{id} is not proven: {note}"),
-        (Proof::Passes | Proof::Proven, None) => {
+        (_, Some(note)) => format!("{id} is not proven: {note}"),
+        (_, None) => {
             format!("{id}'s check passes without the change too, and this project requires proof")
         }
     }
