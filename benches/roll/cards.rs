@@ -12,7 +12,8 @@ use std::time::Instant;
 /// Each ratio is the median of this many rounds, in which the two sides take turns.
 const ROUNDS: usize = 5;
 
-const EDIT: &str = r#"n=${ROLL_CARD#US-}; file=d0/f$((n % 100)).txt; echo "$ROLL_CARD" >"$file""#;
+/// A builder's work, which also sets `check`.
+const EDIT: &str = r#"n=${ROLL_CARD#US-}; file=d0/f$((n % 100)).txt; echo "$ROLL_CARD" >"$file"; check="grep -qx $ROLL_CARD $file""#;
 
 const BASELINE: &str = r#"
 set -e
@@ -34,7 +35,11 @@ struct Project {
 
 impl Project {
     /// `files` small files, a hundred to a folder, and a backlog of `cards`.
-    fn new(files: usize, cards: usize, builder_starts_with: &str) -> Self {
+    fn new(files: usize, cards: usize) -> Self {
+        Self::with_builder(files, cards, EDIT)
+    }
+
+    fn with_builder(files: usize, cards: usize, work: &str) -> Self {
         let top = tempfile::tempdir().unwrap();
         let root = top.path().join("project");
         let write = |path: &str, text: &str| {
@@ -51,10 +56,8 @@ impl Project {
         (1..=cards).for_each(|n| writeln!(backlog, "| US-{n} | Edit a file | 📋 Todo |").unwrap());
         write(".roll/backlog.md", &backlog);
 
-        let checks = r#"[{\"ac\": \"AC1\", \"run\": \"grep -qx $ROLL_CARD $file\"}]"#;
-        let builder = format!(
-            r#"{builder_starts_with}{EDIT}; echo "{{\"outcome\": \"done\", \"checks\": {checks}}}""#
-        );
+        let checks = r#"[{\"ac\": \"AC1\", \"run\": \"$check\"}]"#;
+        let builder = format!(r#"{work}; echo "{{\"outcome\": \"done\", \"checks\": {checks}}}""#);
         let reviewer = r#"echo '{"verdict": "accept", "score": 9, "findings": []}'"#;
         let agent = |script: &str| serde_json::json!({ "adapter": "command", "command": ["sh", "-c", script] });
         let fixed = |agent: &str| serde_json::json!({ "kind": "fixed", "agent": agent });
@@ -111,8 +114,7 @@ fn compare(mut one: impl FnMut() -> f64, mut other: impl FnMut() -> f64) -> (f64
 }
 
 fn per_card(files: usize, cards: usize, target: f64) {
-    let (project, mut plain) =
-        (Project::new(files, 2 + ROUNDS * cards, ""), Project::new(files, 0, ""));
+    let (project, mut plain) = (Project::new(files, 2 + ROUNDS * cards), Project::new(files, 0));
     project.roll(2, 1);
     plain.baseline(1);
     let few = if files > 1000 { 3 } else { cards };
@@ -127,9 +129,29 @@ fn per_card(files: usize, cards: usize, target: f64) {
     );
 }
 
+/// A card that adds a function, whose check only a mutant can prove, against one that edits a line.
+pub fn with_mutants() {
+    const CARDS: usize = 20;
+    let adds = r#"n=${ROLL_CARD#US-}; printf 'f%s() {\n  echo $(($1 * 2))\n}\n' $n >f$n.sh; check=". ./f$n.sh; test \$(f$n 3) = 6""#;
+    let [mutated, plain] =
+        [adds, EDIT].map(|work| Project::with_builder(100, 2 + ROUNDS * CARDS, work));
+    mutated.roll(2, 1);
+    plain.roll(2, 1);
+    let per_card = |project: &Project| project.roll(CARDS, 1) / CARDS as f64;
+    let (with, without) = compare(|| per_card(&mutated), || per_card(&plain));
+    let is_by_mutant = r#""$0" attest US-9 --json | grep -q '"basis": *"mutant"'"#;
+    mutated.seconds("sh", &["-c", is_by_mutant, env!("CARGO_BIN_EXE_roll")]);
+    println!(
+        "per card, proven by a mutant: {:.1} ms against {:.1} ms, {:.2} x a plain card (at most 2.5)",
+        with * 1e3,
+        without * 1e3,
+        with / without
+    );
+}
+
 pub fn in_parallel() {
     let seconds = |jobs| {
-        let project = Project::new(100, 24, "sleep 4; ");
+        let project = Project::with_builder(100, 24, &format!("sleep 4; {EDIT}"));
         let seconds = project.roll(24, jobs);
         assert_eq!(project.count_done(), 24);
         seconds
@@ -143,7 +165,7 @@ pub fn in_parallel() {
 
 pub fn with_age() {
     const BATCH: usize = 20;
-    let (young, old) = (Project::new(100, 2100, ""), Project::new(100, 2100, ""));
+    let (young, old) = (Project::new(100, 2100), Project::new(100, 2100));
     young.roll(BATCH, 1);
     old.roll(2000, 1);
     let (late, early) =

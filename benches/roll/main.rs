@@ -10,8 +10,9 @@ mod views;
 
 fn main() {
     let named: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
-    let all: [(&str, fn()); 6] = [
+    let all: [(&str, fn()); 7] = [
         ("cards", cards::run),
+        ("mutants", cards::with_mutants),
         ("jobs", cards::in_parallel),
         ("age", cards::with_age),
         ("views", views::run),

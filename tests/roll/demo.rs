@@ -30,6 +30,8 @@ fn the_demo_delivers_three_cards_and_says_that_it_replays() {
             .iter()
             .all(|page| fs::read_to_string(page).unwrap().contains("replay recorded edits"))
     );
+    let last = fs::read_to_string(pages[2]).unwrap();
+    assert!(last.contains("3 of 3 criteria proven") && last.contains("The mutant"), "{last}");
     assert_eq!(fs::read_dir(&world.home).unwrap().count(), 0);
 }
 
