@@ -89,7 +89,7 @@ impl Worktree {
         if self.known.is_bare {
             return Ok(());
         }
-        let ignored = self.list_ignored()?;
+        let ignored = self.list_all_ignored()?;
         ignored.iter().try_for_each(|path| visit(path))?;
         // That was Roll's own doing, and left the tracked files as they were.
         self.known.take_stir();
@@ -99,7 +99,7 @@ impl Worktree {
     }
 
     /// The ignored files, with a wholly ignored folder standing for all that is in it.
-    pub fn list_ignored(&self) -> Result<Vec<PathBuf>> {
+    pub fn list_all_ignored(&self) -> Result<Vec<PathBuf>> {
         let list = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
         let list = self.git().args(list).succeed()?;
         let mut paths: Vec<PathBuf> = fields(&list.stdout)

@@ -87,7 +87,7 @@ impl Slot {
 
     /// Makes `setup` run again, unless it only installs dependencies or its inputs are named.
     pub fn distrust_build(&mut self) -> Result<()> {
-        if self.notes.set_up_for == Some(self.inputs()?.key_of_tree()) {
+        if Some(self.inputs()?.key_of_tree()) == self.notes.set_up_for {
             self.forget_setup()?;
         }
         Ok(())
@@ -104,7 +104,7 @@ impl Slot {
         let stamp = |path: PathBuf| {
             Ok((path.clone(), self.dir().join(path).symlink_metadata()?.modified()?))
         };
-        self.worktree.list_ignored()?.into_iter().map(stamp).collect()
+        self.worktree.list_all_ignored()?.into_iter().map(stamp).collect()
     }
 
     fn remove_untracked(&self, path: &Path) -> Result<()> {
