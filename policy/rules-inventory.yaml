@@ -44,6 +44,7 @@ candidates:
   - {path: src/process/sandbox/seatbelt.rs, marker: fn confined, classification: registered, rule_id: I3}
   - {path: src/process/stores.rs, marker: struct Stores, classification: registered, rule_id: I3}
   - {path: src/process/secrets.rs, marker: fn mask_bytes, classification: registered, rule_id: RL-TEXT-001}
+  - {path: src/process/unread.rs, marker: fn hand_over, classification: registered, rule_id: I4}
   - {path: src/process/tree.rs, marker: fn end_orphans, classification: registered, rule_id: I4}
 
   - {path: src/engine/base_test.rs, marker: fn test_cold_if_due, classification: registered, rule_id: I2}

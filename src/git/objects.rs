@@ -256,7 +256,7 @@ impl Repo {
     /// Writes a commit as the owner would: under their name, and signed if `sign`.
     pub fn commit(&self, tree: &Oid, parent: &Oid, message: &str, sign: bool) -> Result<Oid> {
         let git = self.git().args(["commit-tree", tree.as_str(), "-p", parent.as_str()]);
-        Ok(git.args(sign.then_some("-S")).input(message).succeed()?.text().parse()?)
+        Ok(git.args(sign.then_some("-S")).stoppable().input(message).succeed()?.text().parse()?)
     }
 
     /// Makes sure that a commit can be made on `parent`. Returns whether the owner signs.
@@ -271,6 +271,9 @@ impl Repo {
         let sign =
             self.setting("commit.gpgsign", Some("bool"))?.is_some_and(|value| value == "true");
         if sign && let Err(error) = self.commit(&self.tree_of(parent)?, parent, "Trial\n", true) {
+            if error.is::<crate::process::Stopped>() {
+                return Err(error);
+            }
             let hint = "unlock your signing key so that `git commit` asks nothing";
             return Err(refuse(
                 format!("commits are to be signed, and signing fails: {error:#}"),

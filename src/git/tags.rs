@@ -32,7 +32,7 @@ impl Repo {
     /// Makes an annotated tag as the owner would: under their name, and signed if they sign tags.
     pub fn annotate(&self, name: &str, commit: &Oid, message: &str) -> Result<()> {
         let git = self.git().args(["tag", "--annotate", "--cleanup=whitespace", "--file=-", "--"]);
-        git.args([name, commit.as_str()]).input(message).succeed().map(drop)
+        git.args([name, commit.as_str()]).stoppable().input(message).succeed().map(drop)
     }
 
     /// The commits that `tip` has and `known` lacks, each before its parents.

@@ -17,6 +17,9 @@ use super::pump::Pump;
 use super::{Bounds, Secrets, Stop, environment, own_program, tree};
 use crate::crash;
 
+/// When a look at a child takes longer than this, Roll was not running.
+const LONGEST_TURN: Duration = Duration::from_secs(1);
+
 pub struct Child<'a> {
     pub argv: Vec<OsString>,
     pub dir: &'a Path,
@@ -103,7 +106,7 @@ impl Child<'_> {
             flow
         };
 
-        let (started, mut heard) = (Instant::now(), Instant::now());
+        let [mut started, mut heard, mut looked] = [Instant::now(); 3];
         let (mut cut_short, mut log_error) = (None, None);
         let status = loop {
             let mut dismissed = false;
@@ -116,6 +119,11 @@ impl Child<'_> {
             })?;
             if let Some(status) = status {
                 break status;
+            }
+            // While Roll was suspended, the child may have been waiting for it to read.
+            let away = std::mem::replace(&mut looked, Instant::now()).elapsed();
+            if away > LONGEST_TURN {
+                (started, heard) = (started + away, looked.min(heard + away));
             }
             if cut_short.is_none() {
                 cut_short = self.reason_to_end(started, heard);

@@ -90,6 +90,10 @@ fn keep(args: &[OsString]) -> Result<u8> {
         tree::end_descendants(child)?;
         while let Ok(Some(_)) = process::wait(WaitOptions::NOHANG) {}
     }
+    if let Some(receipt) = orders.receipt.as_ref().filter(|_| was_heard && status.is_some()) {
+        let temporary = orders.tmp.parent().unwrap_or(&orders.tmp);
+        super::unread::hand_over(receipt, temporary, &stop, is_orphaned)?;
+    }
     if is_orphaned() {
         files::remove(&orders.tmp)?;
     }

@@ -19,6 +19,7 @@ mod stores;
 mod tool;
 mod toolchains;
 mod tree;
+mod unread;
 
 pub use awake::Awake;
 pub use child::{Child, Ending, Flow, Stream, private_tmp};
@@ -30,8 +31,9 @@ pub use secrets::Secrets;
 pub use stop::{Stop, Stopped};
 pub use stores::{Stores, locate, stand_ins};
 pub use tool::{Output, Tool, detach, leave_terminal};
-pub use toolchains::toolchain_env;
+pub use toolchains::{toolchain_env, trust_env};
 pub use tree::{ask_to_end, end_orphans};
+pub use unread::take_unread;
 
 use std::path::PathBuf;
 

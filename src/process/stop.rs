@@ -1,7 +1,7 @@
 //! Asks work in progress to end.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -9,6 +9,9 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 /// How long a waiting thread goes without looking at its [`Stop`].
 pub(super) const GLANCE: Duration = Duration::from_millis(50);
+
+/// Raised by the signals that [`Stop::on_signals`] watches, for code that is handed no flag.
+pub(super) static SIGNALLED: LazyLock<Stop> = LazyLock::new(Stop::default);
 
 /// A flag that waits and children watch. Clones share it.
 #[derive(Clone, Debug, Default)]
@@ -27,8 +30,10 @@ impl Stop {
     pub fn on_signals() -> Result<Self> {
         let stop = Self::default();
         for signal in [SIGINT, SIGTERM, SIGHUP] {
-            signal_hook::flag::register(signal, Arc::clone(&stop.raised))
-                .context("cannot watch for signals")?;
+            for flag in [&stop.raised, &SIGNALLED.raised] {
+                signal_hook::flag::register(signal, Arc::clone(flag))
+                    .context("cannot watch for signals")?;
+            }
         }
         Ok(stop)
     }

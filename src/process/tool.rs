@@ -12,6 +12,7 @@ use anyhow::{Context, Result, bail};
 use rustix::process::Signal;
 
 use super::pump::Pump;
+use super::stop::{SIGNALLED, Stopped};
 use super::tree;
 use crate::{crash, text};
 
@@ -20,6 +21,7 @@ pub struct Tool {
     input: Vec<u8>,
     timeout: Duration,
     keep: usize,
+    is_stoppable: bool,
 }
 
 pub struct Output {
@@ -45,7 +47,8 @@ impl Output {
 impl Tool {
     pub fn new(program: impl AsRef<OsStr>) -> Self {
         let command = Command::new(program);
-        Self { command, input: Vec::new(), timeout: Duration::from_mins(15), keep: usize::MAX }
+        let timeout = Duration::from_mins(15);
+        Self { command, input: Vec::new(), timeout, keep: usize::MAX, is_stoppable: false }
     }
 
     pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
@@ -88,6 +91,12 @@ impl Tool {
         Self { keep: bytes, ..self }
     }
 
+    /// Ends it when Roll is asked to end. This is for one that may wait for a person, as a signer
+    /// does, and that leaves nothing half done.
+    pub fn stoppable(self) -> Self {
+        Self { is_stoppable: true, ..self }
+    }
+
     fn name(&self) -> String {
         self.command.get_program().display().to_string()
     }
@@ -113,16 +122,22 @@ impl Tool {
             kept[pipe].extend(&bytes[..bytes.len().min(room)]);
             dropped[pipe] += bytes.len().saturating_sub(room);
         };
-        let started = Instant::now();
+        let (started, mut limit) = (Instant::now(), self.timeout);
         let status = loop {
             if let Some(status) = pump.turn(&mut take)? {
                 break status;
             }
-            if let Some(late) = started.elapsed().checked_sub(self.timeout) {
+            if self.is_stoppable && SIGNALLED.is_raised() {
+                limit = limit.min(started.elapsed());
+            }
+            if let Some(late) = started.elapsed().checked_sub(limit) {
                 let signal = if late < tree::GRACE { Signal::TERM } else { Signal::KILL };
                 tree::signal_group(pump.pid(), signal)?;
             }
         };
+        if !status.success() && limit < self.timeout {
+            bail!(Stopped);
+        }
         if !status.success() && started.elapsed() >= self.timeout {
             bail!("{name} did not finish in {}", text::duration(self.timeout));
         }

@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 
 use crate::files;
 
-const CACHES: [(&str, &str); 17] = [
+const CACHES: [(&str, &str); 22] = [
     ("XDG_CACHE_HOME", "xdg"),
     ("CARGO_HOME", "cargo"),
     ("npm_config_cache", "npm"),
@@ -26,6 +26,11 @@ const CACHES: [(&str, &str); 17] = [
     ("GOCACHE", "go-build"),
     ("GRADLE_USER_HOME", "gradle"),
     ("UV_CACHE_DIR", "uv"),
+    ("MISE_CACHE_DIR", "mise"),
+    ("DENO_DIR", "deno"),
+    ("NUGET_PACKAGES", "nuget"),
+    ("DOTNET_CLI_HOME", "dotnet"),
+    ("HEX_HOME", "hex"),
     // On macOS these ignore `XDG_CACHE_HOME`, and would write under `~/Library/Caches`.
     ("PIP_CACHE_DIR", "xdg/pip"),
     ("POETRY_CACHE_DIR", "xdg/pypoetry"),
@@ -51,12 +56,50 @@ pub fn toolchain_env(cache: &Path, tmp: &Path) -> Result<Vec<(String, OsString)>
         ("XDG_RUNTIME_DIR", runtime_folder(tmp, env::var_os("XDG_RUNTIME_DIR"))?.into()),
         with_option("JAVA_TOOL_OPTIONS", "-Djava.io.tmpdir", tmp),
         ("MAVEN_OPTS", maven),
+        ("PLAYWRIGHT_BROWSERS_PATH", lend_browsers(&cache.join("playwright"))?),
         // A hard link from the cache would let an edit in one slot change another.
         ("UV_LINK_MODE", "copy".into()),
         ("npm_config_package_import_method", "copy".into()),
         ("pnpm_config_package_import_method", "copy".into()),
     ];
     Ok(caches.into_iter().chain(others).map(|(name, value)| (name.to_owned(), value)).collect())
+}
+
+/// mise reads a project's settings only in a folder that it was told to trust, which a slot never was.
+pub fn trust_env(slot: &Path) -> (String, OsString) {
+    const NAME: &str = "MISE_TRUSTED_CONFIG_PATHS";
+    let mut paths = slot.as_os_str().to_owned();
+    if let Some(owners) = env::var_os(NAME).filter(|owners| !owners.is_empty()) {
+        paths.push(":");
+        paths.push(owners);
+    }
+    (NAME.to_owned(), paths)
+}
+
+/// Links the browsers that the owner's Playwright has installed into `home`, where a child finds
+/// them and can install others.
+fn lend_browsers(home: &Path) -> Result<OsString> {
+    let named = env::var_os("PLAYWRIGHT_BROWSERS_PATH").filter(|path| !path.is_empty());
+    // With `0` they are inside `node_modules`.
+    if let Some(named) = named.as_ref().filter(|path| Path::new(path).is_relative()) {
+        return Ok(named.clone());
+    }
+    let caches = match cfg!(target_os = "macos") {
+        true => env::home_dir().map(|home| home.join("Library/Caches")),
+        false => env::var_os("XDG_CACHE_HOME")
+            .map(PathBuf::from)
+            .or_else(|| Some(env::home_dir()?.join(".cache"))),
+    };
+    let owners = named.map(PathBuf::from).or_else(|| Some(caches?.join("ms-playwright")));
+    // A folder that cannot be listed has nothing that the child could use either.
+    for entry in owners.iter().filter(|owners| *owners != home).flat_map(fs::read_dir).flatten() {
+        let entry = entry?;
+        let link = home.join(entry.file_name());
+        if entry.path().join("INSTALLATION_COMPLETE").exists() && !link.exists() {
+            link_to(&entry.path(), &link)?;
+        }
+    }
+    Ok(home.into())
 }
 
 /// pnpm keeps its locks in this folder, or else in `/tmp` itself. What the owner's holds is linked
@@ -92,14 +135,19 @@ fn keep_cargo_settings(home: &Path) -> Result<()> {
         if owners == home || !target.exists() || link.read_link().is_ok_and(|to| to == target) {
             continue;
         }
-        files::create_folder(home)?;
-        files::remove(&link)?;
-        match symlink(&target, &link) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
-            linked => linked.with_context(|| format!("cannot link {}", link.display()))?,
-        }
+        link_to(&target, &link)?;
     }
     Ok(())
+}
+
+/// Another slot may be making the same link.
+fn link_to(target: &Path, link: &Path) -> Result<()> {
+    link.parent().map_or(Ok(()), files::create_folder)?;
+    files::remove(link)?;
+    match symlink(target, link) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
+        linked => linked.with_context(|| format!("cannot link {}", link.display())),
+    }
 }
 
 #[cfg(test)]

@@ -108,7 +108,9 @@ fn end(mut find: impl FnMut() -> io::Result<Vec<Pid>>, patience: Duration) -> Re
 
 /// Sends `SIGTERM`.
 pub fn ask_to_end(pid: u32) -> Result<()> {
-    Ok(signal(pid_of(pid).context("that is no process id")?, Signal::TERM)?)
+    let pid = pid_of(pid).context("that is no process id")?;
+    // One that is suspended has to run to hear of it.
+    Ok(signal(pid, Signal::TERM).and_then(|()| signal(pid, Signal::CONT))?)
 }
 
 fn pid_of(number: u32) -> Option<Pid> {

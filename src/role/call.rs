@@ -171,6 +171,7 @@ impl Caller<'_> {
     pub fn recall(&self, ask: &Ask, started: Timestamp) -> Result<Heard> {
         let (log, mut reader) =
             (self.workspace.log_path(&ask.log), Reader::of(&ask.adapter, ask.model.as_deref())?);
+        process::take_unread(&log, self.secrets)?;
         let status =
             process::replay(&log, &mut |stream, line| drop(read(&mut reader, stream, line)))?;
         let last_heard =

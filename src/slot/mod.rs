@@ -263,6 +263,7 @@ impl Slot {
         let mut env = shared.redirects.to(self.dir(), &mut withheld);
         env.push(("PORT".to_owned(), self.port().to_string().into()));
         env.push(("COMPOSE_PROJECT_NAME".to_owned(), self.compose_project().into()));
+        env.push(process::trust_env(self.dir()));
         if self.purpose == Purpose::Gate {
             // Python trusts bytecode whose source has the same size and the same second, and a gate
             // changes trees faster than that.

@@ -208,3 +208,35 @@ fn husky_refuses_a_bad_change_and_the_formatters_rewrite_is_what_lands() {
     assert_eq!(world.landed("till.js").unwrap(), "let total = 3;");
     assert_eq!(world.repo.git(["stash", "list"]), "");
 }
+
+#[test]
+#[ignore = "needs ROLL_TEST_TOOLCHAINS"]
+fn mise_gives_a_slot_the_projects_tools_and_variables() {
+    let settings = "[tools]\nnode = \"0.0.1\"\n[env]\nCURRENCY = \"EUR\"\n";
+    // A linked installation stands in for a download.
+    let prepare = r#"mkdir -p ~/node/bin; ln -s "$(command -v node)" ~/node/bin/node
+mise trust; mise link node@0.0.1 ~/node; mise reshim"#;
+    let world = project(&[("mise.toml", settings), PACKAGE], prepare);
+    let path = world.sh("echo ~/.local/share/mise/shims:$PATH").ok().text();
+    world.set_env("PATH", path.trim());
+    let work = r#"echo 'exports.currency = () => process.env.CURRENCY' > price.js
+echo 'require("node:test")("euros", (t) => t.assert.equal(require("./price").currency(), "EUR"))' > price.test.js"#;
+
+    lands(&world, "node --test && mise exec -- true", work, &["price.js", "price.test.js"]);
+}
+
+#[test]
+fn playwright_finds_the_owners_browsers_and_cannot_change_them() {
+    let world = World::with_card("US-001");
+    let browser = r#"mkdir -p ~/browsers/chromium-1; touch ~/browsers/chromium-1/INSTALLATION_COMPLETE
+        mkdir -p ~/.cache ~/Library/Caches; cp -R ~/browsers ~/.cache/ms-playwright
+        mv ~/browsers ~/Library/Caches/ms-playwright"#;
+    world.sh(browser).ok();
+    let test = "cd $PLAYWRIGHT_BROWSERS_PATH && test -f chromium-1/INSTALLATION_COMPLETE \
+        && mkdir -p firefox-1 && ! touch chromium-1/changed";
+    world.configure(json!({"test": test}));
+
+    world.go().ok();
+
+    assert_eq!(world.merged(), ["US-001"]);
+}

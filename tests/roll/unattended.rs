@@ -5,6 +5,7 @@ mod confinement;
 mod control;
 mod limits;
 mod reads;
+mod suspended;
 mod work;
 
 use crate::support::{Running, Step, World, build, until, write_script};
