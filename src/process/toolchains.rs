@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 
 use crate::files;
 
-const CACHES: [(&str, &str); 22] = [
+const CACHES: [(&str, &str); 21] = [
     ("XDG_CACHE_HOME", "xdg"),
     ("CARGO_HOME", "cargo"),
     ("npm_config_cache", "npm"),
@@ -27,7 +27,6 @@ const CACHES: [(&str, &str); 22] = [
     ("GRADLE_USER_HOME", "gradle"),
     ("UV_CACHE_DIR", "uv"),
     ("MISE_CACHE_DIR", "mise"),
-    ("DENO_DIR", "deno"),
     ("NUGET_PACKAGES", "nuget"),
     ("DOTNET_CLI_HOME", "dotnet"),
     ("HEX_HOME", "hex"),
