@@ -79,7 +79,7 @@ impl Releaser {
         if differing.is_empty() && plan.manifests.declared().is_some() {
             findings.push(check.ok(format!("the project's files say {version}")));
         }
-        findings.extend(plan.warnings().map(|warning| check.warning(warning)));
+        findings.extend(plan.warnings(repo)?.iter().map(|warning| check.warning(warning)));
         let (file, changelog) = plan.load_changelog(repo)?;
         findings.push(match notes::has_section(&changelog.text, version) {
             true => Check("notes").ok(format!("{file} has a section for {version}")),
