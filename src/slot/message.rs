@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::prepare::is_executable;
-use super::{Logs, Shell, Slot, Slots, how_it_ended};
+use super::{Logs, Shell, Slot, Slots};
 use crate::{files, process, text};
 
 /// In the order in which `git commit` runs them.
@@ -43,10 +43,11 @@ impl Slot {
         if !run.passed() {
             let said = process::load_excerpt(&self.shared.workspace.log_path(&run.log), 4096)?;
             let said = text::clip(&text::one_line(&String::from_utf8_lossy(&said)), 600);
-            let parts =
-                [Some(format!("it {}", how_it_ended(&run))), Some(said), self.denial_in(&run)?];
-            let parts: Vec<_> = parts.into_iter().flatten().filter(|it| !it.is_empty()).collect();
-            return Ok(Err(parts.join(": ")));
+            let said = if said.is_empty() { "it gave no reason".to_owned() } else { said };
+            return Ok(Err(match self.denial_in(&run)? {
+                Some(denial) => format!("{said} ({denial})"),
+                None => said,
+            }));
         }
         // Through a link, the hook could have Roll read what it may not read itself.
         let left = match path.symlink_metadata().is_ok_and(|found| found.is_file()) {

@@ -58,3 +58,25 @@ fn a_stale_lock_on_the_remote_is_no_race() {
         assert!(said.contains("stale lock") && said.contains(&format!("{name}.lock")), "{said}");
     }
 }
+
+#[test]
+#[ignore = "needs git-lfs on PATH"]
+fn a_large_file_reaches_the_remote_wherever_its_rule_is() {
+    for rules in ["assets/.gitattributes", ".git/info/attributes"] {
+        let world = World::with_card("US-001");
+        world.install(&which::which("git-lfs").unwrap());
+        world.repo.write(rules, "*.bin filter=lfs diff=lfs merge=lfs -text\n");
+        world.sh("git lfs install --skip-repo; git add -A -- . :!.roll; git commit -qm Rules --allow-empty").ok();
+        let origin = format!("file://{}", world.origin().path.display());
+        world.repo.git(["remote", "set-url", "origin", &origin]);
+        world.configure(json!({"forge": "git"}));
+        world.builder("US-001").plays([build("mkdir -p assets; echo picture > assets/logo.bin")]);
+
+        world.go().ok();
+
+        let script = format!(
+            "git clone -q '{origin}' ../clone; cd ../clone; git lfs ls-files; cat assets/logo.bin"
+        );
+        world.sh(&script).ok().says("* assets/logo.bin").says("picture");
+    }
+}

@@ -35,8 +35,12 @@ impl Subject {
         let blanks: Vec<String> =
             BLANK.captures_iter(&pattern).map(|it| it[1].to_owned()).collect();
         if let Some(unknown) = blanks.iter().find(|name| !BLANKS.contains(&name.as_str())) {
+            let name = format!("{{{unknown}}}");
             let known = BLANKS.map(|name| format!("{{{name}}}")).join(", ");
-            return Err(node.wrong(format!("cannot hold `{{{unknown}}}`"), format!("use {known}")));
+            return Err(node.wrong(
+                format!("cannot hold `{name}`"),
+                format!("use only these blanks: {known}"),
+            ));
         }
         if !pattern.contains("{id}") {
             let hint = format!("add {}, since the history has to name the card", "{id}");

@@ -53,7 +53,7 @@ impl Engine {
             if let Some(run) = slot.set_up(logs, "setup-message.log")? {
                 let Failure { reason, .. } = self.broken(slot, "`setup` fails", &run)?;
                 // Where it fails on the base, the card's cycle says so.
-                return if work == base { Ok(written) } else { Err(refuse(reason, "put that right")) };
+                return if work == base { Ok(written) } else { Err(refuse(reason, "put that right, and run the command again")) };
             }
             for hook in MESSAGE_HOOKS {
                 written = match slot.run_message_hook(hook, &written, logs)? {

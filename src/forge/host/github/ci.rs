@@ -89,7 +89,9 @@ pub fn fetch(api: &Api, commit: &Oid) -> HostResult<Vec<Check>> {
     // The combined state is `pending` when there are no statuses, so only the list is read.
     let statuses: Option<Vec<Status>> =
         api.list_if_visible(&format!("/commits/{commit}/status"), Some("statuses"))?;
-    checks.extend(statuses.ok_or_else(|| unreadable("statuses"))?.into_iter().map(Check::from));
+    checks.extend(
+        statuses.ok_or_else(|| unreadable("commit statuses"))?.into_iter().map(Check::from),
+    );
     Ok(checks)
 }
 
