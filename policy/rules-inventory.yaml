@@ -13,11 +13,12 @@ coverage_sets:
     purpose: It runs code that an agent wrote.
     roots: [src/process]
     include: ["**/*.rs"]
-    exclude: []
+    exclude: ["**/tests.rs"]
     allow_overlap_with: []
 
 candidates:
-  - {path: src/engine/budget.rs, marker: fn spent_budget, classification: registered, rule_id: I5}
+  - {path: src/engine/budget/mod.rs, marker: fn why_spent, classification: registered, rule_id: I5}
+  - {path: src/engine/budget/purse.rs, marker: fn take, classification: registered, rule_id: I5}
   - {path: src/engine/casting.rs, marker: fn cast, classification: registered, rule_id: I6}
   - {path: src/engine/cycle/mod.rs, marker: fn gate_holds, classification: registered, rule_id: I2}
   - {path: src/engine/cycle/mod.rs, marker: fn loose_end, classification: registered, rule_id: I4}
@@ -32,7 +33,7 @@ candidates:
   - {path: src/engine/preflight.rs, marker: the sandbox is off, classification: registered, rule_id: I6}
   - {path: src/engine/pull.rs, marker: fn publish, classification: registered, rule_id: I4}
   - {path: src/engine/pull/watch.rs, marker: fn merge_pull, classification: registered, rule_id: I2}
-  - {path: src/engine/scheduler.rs, marker: spent_budget, classification: registered, rule_id: I5}
+  - {path: src/engine/scheduler.rs, marker: why_spent, classification: registered, rule_id: I5}
   - {path: src/engine/trouble.rs, marker: fn check_breaker, classification: registered, rule_id: I5}
   - {path: src/engine/upkeep.rs, marker: fn shelve_work, classification: registered, rule_id: I3}
   - {path: src/engine/watchdog.rs, marker: fn check_for_leak, classification: registered, rule_id: I3}
@@ -43,8 +44,15 @@ candidates:
   - {path: src/process/sandbox/mod.rs, marker: struct Bounds, classification: out-of-scope, reason: It only describes what each system enforces.}
   - {path: src/process/sandbox/seatbelt.rs, marker: fn confined, classification: registered, rule_id: I3}
   - {path: src/process/stores.rs, marker: struct Stores, classification: registered, rule_id: I3}
-  - {path: src/process/secrets.rs, marker: fn mask_bytes, classification: registered, rule_id: RL-TEXT-001}
   - {path: src/process/unread.rs, marker: fn hand_over, classification: registered, rule_id: I4}
+  - {path: src/process/secrets/mod.rs, marker: fn mask_bytes, classification: registered, rule_id: RL-TEXT-001}
+  - {path: src/process/secrets/judge.rs, marker: fn sounds_secret, classification: out-of-scope, reason: It only weighs names and values for the masks.}
+  - {path: src/process/secrets/settings.rs, marker: fn pairs, classification: out-of-scope, reason: It only reads values for the masks.}
+  - {path: src/process/secrets/shapes.rs, marker: fn private_keys, classification: out-of-scope, reason: It only recognises shapes for the masks.}
+  - {path: src/process/filter.rs, marker: fn wrap, classification: registered, rule_id: RL-CHILD-001}
+  - {path: src/engine/driver/gate/giants.rs, marker: fn find_giants, classification: out-of-scope, reason: It only sends stray files back.}
+  - {path: src/engine/driver/gate/secrets.rs, marker: fn find_leaks, classification: registered, rule_id: RL-TEXT-001}
+  - {path: src/engine/protection.rs, marker: fn find_protected, classification: registered, rule_id: RL-CHILD-001}
   - {path: src/process/tree.rs, marker: fn end_orphans, classification: registered, rule_id: I4}
 
   - {path: src/engine/base_test.rs, marker: fn test_cold_if_due, classification: registered, rule_id: I2}

@@ -95,8 +95,9 @@ rules:
     owner_domain: engine
     severity: block
     enforcement:
-      - {path: src/engine/budget.rs, marker: fn spent_budget}
-      - {path: src/engine/scheduler.rs, marker: spent_budget}
+      - {path: src/engine/budget/mod.rs, marker: fn why_spent}
+      - {path: src/engine/budget/purse.rs, marker: fn take}
+      - {path: src/engine/scheduler.rs, marker: why_spent}
       - {path: src/engine/trouble.rs, marker: fn check_breaker}
       - {path: src/engine/hearing.rs, marker: fn interpret}
       - {path: src/process/child.rs, marker: fn reason_to_end}
@@ -148,6 +149,8 @@ rules:
     enforcement:
       - {path: clippy.toml, marker: "std::process::Command::new"}
       - {path: src/process/environment.rs, marker: fn inherited}
+      - {path: src/process/filter.rs, marker: fn wrap}
+      - {path: src/engine/protection.rs, marker: fn find_protected}
     verification:
       - {path: tests/roll/github.rs, marker: the_token_reaches_no_child_no_output_and_no_page}
     docs:
@@ -162,7 +165,8 @@ rules:
     enforcement:
       - {path: src/text.rs, marker: fn plain}
       - {path: src/templates.rs, marker: fn escape_html}
-      - {path: src/process/secrets.rs, marker: fn mask_bytes}
+      - {path: src/process/secrets/mod.rs, marker: fn mask_bytes}
+      - {path: src/engine/driver/gate/secrets.rs, marker: fn find_leaks}
     verification:
       - {path: tests/roll/attest/awkward.rs, marker: no_text_forges_a_trailer_becomes_markup_or_steers_the_terminal}
       - {path: tests/roll/attest/awkward.rs, marker: secrets_are_in_no_object_log_page_or_ledger}

@@ -40,7 +40,7 @@ impl Soak {
         let rows: String =
             (1..=cards).map(|n| format!("| US-{n} | Card {n} | 📋 Todo |\n")).collect();
         write(".roll/backlog.md", &format!("| Story | Description | Status |\n|-|-|-|\n{rows}"));
-        let policy = json!({"test": "sh test.sh", "jobs": 2, "sandbox": {"write": [notes]}});
+        let policy = json!({"test": "sh test.sh", "jobs": 2, "limits": {"pause_after": 5}, "sandbox": {"write": [notes]}});
         write(".roll/policy.yaml", &policy.to_string());
         let command = json!(["sh", top.path().join("agent.sh"), notes, root]);
         let (agent, role) = (

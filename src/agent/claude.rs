@@ -12,7 +12,7 @@ use super::seen::{Seen, find_refusal, list, string, tokens};
 use super::{Agent, Fault, Launch, Mask, Request, Shell, Signal};
 use crate::error::refuse;
 use crate::files::{self, MIB};
-use crate::ledger::record::Money;
+use crate::ledger::record::{Billing, Money};
 
 pub(super) const ADAPTER: Adapter = Adapter {
     name: "claude",
@@ -63,6 +63,8 @@ fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
     // On macOS it ignores `TMPDIR`, and would use `/tmp`.
     launch.set("CLAUDE_CODE_TMPDIR", request.tmp);
     launch.option("--add-dir", request.tmp);
+    // Its notes to itself would reach the card's reviewer, and the owner's own sessions.
+    launch.set("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1");
     if let Some(budget) = request.budget_usd.filter(|budget| budget.is_finite()) {
         // It takes only a positive amount.
         launch.option("--max-budget-usd", format!("{:.4}", budget.max(0.0001)));
@@ -136,6 +138,9 @@ fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
     match (string(&event["type"]), string(&event["subtype"])) {
         ("system", "init") => {
             seen.name_model(&event["model"]);
+            if event["apiKeySource"] == "none" && !seen.is_metered {
+                seen.billing = Billing::Subscription;
+            }
             seen.read_only = event["permissionMode"] == "dontAsk";
         }
         ("system", "api_retry") => {
@@ -148,6 +153,9 @@ fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
         }
         ("rate_limit_event", _) => {
             let limit = &event["rate_limit_info"];
+            if limit["isUsingOverage"] == true {
+                seen.billing = Billing::Overage;
+            }
             let resets = limit["resetsAt"].as_i64().filter(|_| limit["status"] == "rejected");
             seen.resets = resets.into_iter().flat_map(Timestamp::from_second).next();
         }

@@ -9,6 +9,7 @@ use super::adapter::{Adapter, Login, probe};
 use super::journal::{self, Journal, entries};
 use super::seen::{Seen, find_refusal, string, tokens_with_cached_input};
 use super::{Agent, Fault, Launch, Request, Signal};
+use crate::ledger::record::Billing;
 
 pub(super) const ADAPTER: Adapter = Adapter {
     name: "codex",
@@ -115,6 +116,14 @@ fn find(home: &Path, session: &str) -> Option<PathBuf> {
 /// The output names no model, and has tokens only at the end of a run that went well.
 fn entry(seen: &mut Seen, entry: &Value) {
     let payload = &entry["payload"];
+    // Only a ChatGPT plan has these windows. Past one, it runs on bought credits.
+    let used = ["primary", "secondary"]
+        .map(|window| payload["rate_limits"][window]["used_percent"].as_f64());
+    if let Some(most) = used.into_iter().flatten().reduce(f64::max) {
+        let has_credits = payload["rate_limits"]["credits"]["has_credits"] == true;
+        seen.billing =
+            if most >= 100.0 && has_credits { Billing::Overage } else { Billing::Subscription };
+    }
     if entry["type"] == "turn_context" {
         seen.name_model(&payload["model"]);
     } else if string(&payload["type"]).ends_with("call_output") && seen.refusal.is_none() {

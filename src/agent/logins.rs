@@ -59,8 +59,15 @@ pub(super) fn keychain(adapter: &str, host: &Host) -> Option<PathBuf> {
     host.in_home("Library/Keychains").filter(|_| uses_it)
 }
 
+#[derive(Clone, Debug, Default)]
+pub(super) struct Logins {
+    pub places: Vec<PathBuf>,
+    /// Whether a cloud or a gateway bills its calls, whatever plan the owner has.
+    pub is_metered: bool,
+}
+
 impl Agent {
-    pub(super) fn find_logins(&self, host: &Host) -> Vec<PathBuf> {
+    pub(super) fn find_logins(&self, host: &Host) -> Logins {
         let switches = SWITCHES
             .iter()
             .filter(|(adapter, name)| *adapter == self.adapter.name && host.is_on(name));
@@ -73,7 +80,13 @@ impl Agent {
         let clouds =
             CLOUDS.iter().filter(|cloud| cloud.signs.iter().any(|sign| said.contains(sign)));
         let own = (self.adapter.name == "claude").then_some(&".claude.json");
-        let places = clouds.flat_map(|cloud| cloud.places).chain(own).chain(&SHARED);
-        places.flat_map(|place| process::locate(place)).collect()
+        let clouds: Vec<_> = clouds.collect();
+        let places = clouds.iter().flat_map(|cloud| cloud.places).chain(own).chain(&SHARED);
+        let has_gateway =
+            host.is_on("ANTHROPIC_AUTH_TOKEN") || said.contains("anthropic_auth_token");
+        Logins {
+            places: places.flat_map(|place| process::locate(place)).collect(),
+            is_metered: has_gateway || !clouds.is_empty(),
+        }
     }
 }

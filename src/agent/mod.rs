@@ -24,6 +24,7 @@ mod mask;
 mod reader;
 mod reset;
 mod seen;
+pub mod steering;
 mod vendor;
 mod version;
 
@@ -72,8 +73,7 @@ pub struct Agent {
     vendor: Option<String>,
     /// The folders that the CLI writes. The first has its sessions.
     state: Vec<PathBuf>,
-    /// The closed places that it reads, besides those.
-    logins: Vec<PathBuf>,
+    logins: logins::Logins,
     /// On macOS, where it keeps its login.
     keychain: Option<PathBuf>,
     mask: Mask,
@@ -172,7 +172,7 @@ impl Agent {
             args: declared.args.clone(),
             vendor: vendor::of(roster, declared, model, adapter.vendor),
             state: (adapter.state)(host).into_iter().flatten().collect(),
-            logins: Vec::new(),
+            logins: logins::Logins::default(),
             keychain: logins::keychain(adapter.name, host).filter(|_| cfg!(target_os = "macos")),
             mask: Mask::ALL,
             guard: None,
@@ -203,7 +203,7 @@ impl Agent {
     }
 
     pub fn logins(&self) -> &[PathBuf] {
-        &self.logins
+        &self.logins.places
     }
 
     /// Who makes its model, when that is known.

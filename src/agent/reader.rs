@@ -4,8 +4,8 @@ use super::adapter::Adapter;
 use super::fault::tidy;
 use super::seen::{LONGEST_TEXT, Seen, activity, push_keeping_end};
 use super::{Agent, Fault, journal};
-use crate::config::prices::Prices;
-use crate::ledger::record::{Money, Tokens};
+use crate::config::prices::{Price, Prices};
+use crate::ledger::record::{Billing, Money, Tokens};
 use crate::text;
 
 /// A parsed line takes several times its size, and no event that matters is this long.
@@ -27,6 +27,8 @@ pub struct Reply {
     pub model: Option<String>,
     pub tokens: Option<Tokens>,
     pub cost: Option<Money>,
+    pub estimate_usd: Option<f64>,
+    pub billing: Billing,
     /// Whether the model produced anything. Always true for a `command` agent.
     pub worked: bool,
     /// Why every tool that the model called came to nothing, if it called any.
@@ -52,7 +54,10 @@ impl Reader {
     }
 
     pub(super) fn new(agent: &Agent) -> Self {
-        Self::start(agent.adapter, agent.model.clone(), agent.state.first().cloned())
+        let mut reader =
+            Self::start(agent.adapter, agent.model.clone(), agent.state.first().cloned());
+        reader.seen.is_metered = agent.logins.is_metered;
+        reader
     }
 
     fn start(
@@ -108,14 +113,23 @@ impl Reader {
 
     /// The CLI's own figure, else the tokens at the model's listed price.
     pub fn cost(&self, prices: &Prices) -> Option<Money> {
-        self.seen.cost.clone().or_else(|| {
-            let (tokens, price) = (self.tokens()?, prices.of(self.seen.model.as_ref()?)?);
-            let amount = tokens.input as f64 * price.input
-                + tokens.cache_read as f64 * price.cache_read
-                + tokens.cache_write as f64 * price.cache_write
-                + tokens.output as f64 * price.output;
-            Some(Money { amount: amount / 1e6, currency: price.currency.clone() })
-        })
+        self.seen
+            .cost
+            .clone()
+            .or_else(|| Some(priced(self.tokens()?, prices.of(self.seen.model.as_ref()?)?)))
+    }
+
+    /// For a call with no cost in dollars, its tokens at the dearest known price. An amount in
+    /// another currency counts as that many dollars, if that is less.
+    pub fn estimate_usd(&self, prices: &Prices) -> Option<f64> {
+        let cost = self.cost(prices);
+        let tokens = self.tokens().filter(|_| cost.as_ref().and_then(Money::in_usd).is_none())?;
+        let dearest = prices.in_usd().map(|price| priced(tokens, price).amount).reduce(f64::max)?;
+        Some(cost.map_or(dearest, |cost| cost.amount.min(dearest)))
+    }
+
+    pub fn billing(&self) -> Billing {
+        self.seen.billing
     }
 
     /// `exit` is `None` when Roll ended the agent.
@@ -128,6 +142,8 @@ impl Reader {
         Reply {
             text: text::tail(&self.seen.text, LONGEST_TEXT).to_owned(),
             cost: self.cost(prices),
+            estimate_usd: self.estimate_usd(prices),
+            billing: self.seen.billing,
             tokens: self.tokens(),
             blind: self.seen.why_blind(),
             model: self.seen.model,
@@ -167,4 +183,12 @@ impl Reader {
         let errors = self.remarks.lines().filter(|line| !line.to_lowercase().contains("warn"));
         errors.rev().map(|line| Fault::classify(None, line)).find(|f| !matches!(f, Fault::Other(_)))
     }
+}
+
+fn priced(tokens: Tokens, price: &Price) -> Money {
+    let amount = tokens.input as f64 * price.input
+        + tokens.cache_read as f64 * price.cache_read
+        + tokens.cache_write as f64 * price.cache_write
+        + tokens.output as f64 * price.output;
+    Money { amount: amount / 1e6, currency: price.currency.clone() }
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::fault::tidy;
 use super::journal::Journal;
 use super::{Fault, Signal};
-use crate::ledger::record::{Money, Tokens};
+use crate::ledger::record::{Billing, Money, Tokens};
 use crate::text;
 
 /// A message keeps its end, where the hand-back is.
@@ -26,6 +26,9 @@ pub(super) struct Seen {
     pub tokens: Option<Tokens>,
     /// The CLI's own figure.
     pub cost: Option<Money>,
+    pub billing: Billing,
+    /// Whether a cloud or a gateway bills it, although the CLI has no key of its own.
+    pub is_metered: bool,
     pub worked: bool,
     /// Whether the CLI said that the run was over.
     pub closed: bool,

@@ -43,7 +43,7 @@ use console::style;
 use self::line::Line;
 use crate::error::{self, Refusal};
 use crate::lang::{self, Lang, t};
-use crate::process::keeper;
+use crate::process::{filter, keeper};
 use crate::workspace::{Workspace, explain_inner_project, find_home, find_inner_project};
 
 /// Works through a backlog with the AI coding CLIs you already have, and proves what it delivered.
@@ -114,6 +114,8 @@ pub fn main() -> ExitCode {
     let args: Vec<_> = std::env::args_os().collect();
     if args.get(1).is_some_and(|first| first == keeper::ARGUMENT) {
         return keeper::main(&args[2..]);
+    } else if args.get(1).is_some_and(|first| first == filter::ARGUMENT) {
+        return filter::main(&args[2..]);
     }
     let line = Line::read(&args);
     language::choose(&line);

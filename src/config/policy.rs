@@ -26,6 +26,19 @@ pub const FILE: &str = ".roll/policy.yaml";
 
 pub const MOST_JOBS: u32 = 256;
 
+/// What runs by itself later: CI, git hooks, agents' settings, and what a shell or an editor loads.
+#[rustfmt::skip]
+const PROTECTED: [&str; 25] = [
+    ".github/**", ".{gitea,forgejo}/workflows", ".gitlab-ci.yml", ".gitlab/ci",
+    ".{circleci,buildkite}", ".woodpecker*", ".{drone,travis}.yml",
+    "{azure,bitbucket}-pipelines.yml", "Jenkinsfile",
+    ".{husky,githooks,lefthook}", ".pre-commit-config.yaml", "{.lefthook,lefthook}*.{yml,yaml,toml}",
+    ".mcp.json", ".{claude,gemini,pi}/settings*.json", ".{claude,cursor}/hooks*", ".codex",
+    ".{cursor,kimi-code,vscode}/mcp.json", ".pi/extensions", ".opencode", "opencode.json*",
+    "reasonix.toml",
+    "**/.envrc", "{.mise,mise}.toml", ".vscode/tasks.json", ".devcontainer*",
+];
+
 #[derive(Clone, Debug)]
 pub struct Policy {
     pub test: Option<String>,
@@ -105,12 +118,38 @@ pub struct Limits {
     pub test_timeout: Duration,
     pub test_silence: Option<Duration>,
     pub wait: Duration,
-    /// A day's spend.
-    pub budget_usd: Option<f64>,
+    pub budget: DailyBudget,
+    /// What a call of unknown cost counts as, under a budget that the owner set.
+    pub unpriced_usd: f64,
+    /// A larger file goes back to the builder as a stray.
+    pub file_mb: u32,
+    /// So do more new files than this.
+    pub new_files: u32,
     /// How long a claim on the remote outlives the loop that made it.
     pub lease: Duration,
-    /// How old a cycle's logs must be for `roll loop gc` to remove them.
+    /// How long logs stay, and the work of a failed cycle that is not its card's newest.
     pub keep_logs: Duration,
+}
+
+/// What may be spent in any 24 hours.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum DailyBudget {
+    Default,
+    Set(f64),
+    /// `budget_usd: null`.
+    Unlimited,
+}
+
+impl DailyBudget {
+    pub const KEY: &str = "limits.budget_usd";
+
+    pub fn usd(self) -> Option<f64> {
+        match self {
+            Self::Default => Some(50.0),
+            Self::Set(usd) => Some(usd),
+            Self::Unlimited => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -168,7 +207,7 @@ pub enum MergeBy {
 
 impl Default for Policy {
     fn default() -> Self {
-        let globs = vec![".github/**".to_owned()];
+        let globs = PROTECTED.map(str::to_owned).to_vec();
         let hosting = Hosting {
             repo: None,
             url: None,
@@ -200,7 +239,10 @@ impl Default for Policy {
                 test_timeout: Duration::from_mins(20),
                 test_silence: None,
                 wait: Duration::from_hours(6),
-                budget_usd: None,
+                budget: DailyBudget::Default,
+                unpriced_usd: 1.0,
+                file_mb: 50,
+                new_files: 1000,
                 lease: Duration::from_mins(10),
                 keep_logs: Duration::from_hours(30 * 24),
             },
@@ -236,16 +278,8 @@ impl Policy {
         })
     }
 
-    /// Whether a change to `path` waits for the owner's approval.
+    /// Whether `protect` names `path`.
     pub fn protects(&self, path: &Path) -> bool {
-        // The notify script runs unconfined, so a card that could change it could do anything.
-        let mut notify = self.notify.iter().flat_map(|command| {
-            command.split(|c: char| c.is_whitespace() || "'\";&|()".contains(c))
-        });
-        self.protect.is_match(path)
-            || notify.any(|word| {
-                Path::new(word.trim_start_matches("./")) == path
-                    || (word.starts_with('/') && Path::new(word).ends_with(path))
-            })
+        self.protect.set.is_match(path)
     }
 }

@@ -1,6 +1,6 @@
 //! What models charge for tokens: the list in `policy/prices.yaml`, and the owner's over it.
 //!
-//! A model that no list has is unpriced. It never gets a relative's price.
+//! A model that no list has is unpriced. It never shows a relative's price.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -60,6 +60,11 @@ impl Prices {
         let full = model.trim().to_lowercase();
         let bare = full.rsplit('/').next().unwrap_or(&full);
         [&full, bare, without_date(bare)].into_iter().find_map(|name| self.models.get(name))
+    }
+
+    /// The prices in US dollars, the dearest of which bounds the cost of a model that has none.
+    pub fn in_usd(&self) -> impl Iterator<Item = &Price> {
+        self.models.values().filter(|price| price.currency == "USD")
     }
 
     fn add(&mut self, document: Document, path: &Path) -> Result<()> {

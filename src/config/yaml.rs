@@ -195,6 +195,10 @@ impl<'a> Node<'a> {
         (!value.is_null()).then(|| self.child(index, key.to_owned(), value))
     }
 
+    pub fn is_null(&self) -> bool {
+        self.value.is_null()
+    }
+
     pub fn find(&self, keys: &[&str]) -> Option<Self> {
         keys.iter().try_fold(self.clone(), |node, key| node.get(key))
     }

@@ -24,7 +24,7 @@ use crate::ledger::event::{Answer, Ask, Event, HandBack, Work};
 use crate::ledger::record::{Call, Cause, Errand, Failure};
 use crate::ledger::{About, Entry};
 use crate::role::envelope::Envelope;
-use crate::role::{Assignment, Heard, Prompt, StepTerms, cast};
+use crate::role::{Assignment, Cap, Heard, Prompt, StepTerms, cast};
 use crate::slot::{Logs, Purpose, Slot};
 
 /// One call, as a mission wants it.
@@ -39,6 +39,8 @@ pub struct Order<'a> {
     pub turns: u32,
     /// What the step may still spend.
     pub usd: f64,
+    /// Whether a share of the budget has been too little for it.
+    pub wants_all: bool,
     pub timeout: Duration,
     /// When the step was taken up, which is where the wait for a usage limit counts from.
     pub since: Instant,
@@ -61,7 +63,14 @@ impl Engine {
             {
                 bail!(self.broken(slot, "`setup` fails", &failed)?.reason);
             }
-            let left = self.budget_left()?.filter(|left| *left < order.usd);
+            let share = self.budget.share(
+                &self.ledger,
+                (&agent.name, order.binding),
+                order.wants_all,
+                &self.stop,
+            )?;
+            let Some(share) = share else { return Ok(Answer::OverBudget) };
+            let left = share.cap.filter(|cap| cap.usd < order.usd);
             let envelope = order.envelope.clone().with_artifact(&slot.dir().join(USUAL_PATH));
             let mask = &prompt.mask;
             let read_only = !mask.create && !mask.edit && mask.shell == Shell::None;
@@ -70,7 +79,7 @@ impl Engine {
                 agent: &envelope.arm(&agent, slot.dir())?,
                 card: None,
                 prompt: &prompt.text,
-                budget_usd: Some(left.unwrap_or(order.usd)),
+                cap: Some(left.unwrap_or(Cap::of(order.usd))),
                 step: Some(StepTerms { errand, read_only, turns: *turns, timeout: *timeout }),
             };
             self.stop.check()?;
@@ -80,7 +89,10 @@ impl Engine {
             slot.begin_errand(&ask.log)?;
             self.ledger.append(About::Loop, Event::Asking(ask.clone()))?;
             let heard = self.caller().call(&assignment, &ask, slot, &self.stop, &mut |_, _| {})?;
+            let remark = heard.reply.worked.then(|| self.budget.remark_on(&heard.call)).flatten();
             let answer = self.take_back(&ask, heard, slot, left.is_none())?;
+            remark.map_or(Ok(()), |remark| self.note(About::Loop, remark))?;
+            self.check_planted()?;
             self.check_for_leak(before, step.as_str(), run.as_str())?;
             Ok(answer)
         })

@@ -1,16 +1,21 @@
-//! Frees disk space: slots, caches and old logs. Work, refs and evidence stay.
+//! Frees disk space: slots, caches, old logs and old attempts. Evidence stays, and so does each
+//! card's newest work.
 
+use std::collections::HashSet;
+use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
 use jiff::Timestamp;
 
-use crate::ledger::Tally;
+use crate::git::names;
+use crate::ledger::{Ledger, Tally};
 use crate::slot::{Purpose, Slots};
 use crate::workspace::Workspace;
 use crate::{files, process};
 
+#[derive(Default)]
 pub struct Freed {
     pub slots: usize,
     pub in_use: usize,
@@ -18,6 +23,7 @@ pub struct Freed {
     pub cycles: usize,
     /// How many runs of missions lost theirs.
     pub runs: usize,
+    pub attempts: usize,
 }
 
 pub fn collect_garbage(workspace: &Arc<Workspace>) -> Result<Freed> {
@@ -26,28 +32,46 @@ pub fn collect_garbage(workspace: &Arc<Workspace>) -> Result<Freed> {
     }
     // Slots first: on a full disk the ledger may not even open.
     let (slots, in_use) = Slots::open(workspace)?.remove_unused(&Purpose::ALL)?;
-    let mut freed = Freed { slots, in_use, cycles: 0, runs: 0 };
+    Ok(Freed { slots, in_use, ..sweep(workspace, &workspace.open_ledger()?)? })
+}
 
-    let (ledger, logs) = (workspace.open_ledger()?, workspace.state_dir().join("logs"));
+/// Removes what is older than `limits.keep_logs`. Every run ends with this.
+pub(super) fn sweep(workspace: &Workspace, ledger: &Ledger) -> Result<Freed> {
+    let (mut freed, logs) = (Freed::default(), workspace.state_dir().join("logs"));
     let is_old = |at: Timestamp| at + workspace.policy.limits.keep_logs < Timestamp::now();
     let tallies = ledger.tallies()?;
-    for cycle in ledger.cycles()? {
+    let attempts: HashSet<String> =
+        workspace.repo.list_refs(names::ATTEMPTS)?.into_iter().map(|(name, _)| name).collect();
+    let mut has_newer_work = HashSet::new();
+    for cycle in ledger.cycles()?.into_iter().rev() {
+        let attempt = names::attempt(&cycle.card, &cycle.id);
+        let is_outdone = attempts.contains(&attempt) && !has_newer_work.insert(cycle.card.clone());
         // An open cycle may continue this one, and its evidence then needs these logs.
         let is_open = tallies.get(&cycle.card).and_then(Tally::open_cycle).is_some();
         if cycle.ended.is_some_and(is_old) && !is_open {
             freed.cycles += remove(&logs.join(cycle.id.as_str()))?;
+            if is_outdone {
+                workspace.repo.delete_ref(&attempt)?;
+                freed.attempts += 1;
+            }
         }
     }
     // The same goes for the step whose work an open cycle has adopted.
     let mut adopted = Vec::new();
     for cycle in tallies.values().filter_map(Tally::open_cycle) {
-        let calls = super::upkeep::load_cycle(&ledger, &cycle.id)?.0.calls;
+        let calls = super::upkeep::load_cycle(ledger, &cycle.id)?.0.calls;
         adopted.extend(calls.into_iter().filter_map(|call| Some(call.errand?.run)));
     }
     for (run, is_open) in ledger.runs()? {
         let last = ledger.events_of_run(&run)?.pop();
         if last.is_some_and(|(at, _)| is_old(at)) && !is_open && !adopted.contains(&run) {
             freed.runs += remove(&logs.join("missions").join(run.as_str()))?;
+        }
+    }
+    for design in files::if_present(fs::read_dir(logs.join("design")))?.into_iter().flatten() {
+        let design = design?;
+        if is_old(design.metadata()?.modified()?.try_into()?) {
+            remove(&design.path())?;
         }
     }
     Ok(freed)

@@ -142,6 +142,7 @@ impl Engine {
             history: Mutex::default(),
             availability: Mutex::default(),
             jobs: Permits::new(1),
+            budget: super::Budget::new(&policy.limits, None, 1)?,
             gates: Permits::new(1),
             queue: Permits::new(1),
             checkout: Mutex::default(),

@@ -19,12 +19,14 @@ pub mod live;
 mod notify;
 mod permits;
 mod preflight;
+mod protection;
 mod pull;
 mod scheduler;
 mod trouble;
 pub mod upkeep;
 mod watchdog;
 
+pub use budget::Budget;
 pub use casting::load_standing;
 pub use garbage::collect_garbage;
 pub use preflight::{check_casting, check_filters};
@@ -86,6 +88,7 @@ pub struct Engine {
     slots: Slots,
     roster: Roster,
     prices: Prices,
+    budget: Budget,
     /// Whether the owner signs commits.
     sign: bool,
     history: Mutex<History>,
@@ -133,10 +136,11 @@ impl Engine {
         if self.stop.is_raised() {
             return Ok(Some("it was stopped".to_owned()));
         }
+        self.check_planted()?;
         let paused = self.ledger.pause()?.map(|Pause { reason, .. }| {
             format!("the loop is paused, which `roll loop resume` lifts: {reason}")
         });
-        Ok(paused.or(self.spent_budget()?))
+        Ok(paused.or(self.budget.why_spent(&self.ledger)?))
     }
 
     /// `text` without the values of secret-looking variables.

@@ -114,6 +114,11 @@ impl Engine {
             sign: repo.check_committing(&tip)?,
             availability: Mutex::new(Availability::load(&ledger)?),
             jobs: Permits::new(options.jobs.unwrap_or(policy.jobs)),
+            budget: super::Budget::new(
+                &policy.limits,
+                options.budget_usd,
+                options.jobs.unwrap_or(policy.jobs),
+            )?,
             gates: Permits::new(policy.gates),
             queue: Permits::new(1),
             checkout: Mutex::default(),

@@ -9,7 +9,7 @@ use anyhow::{Result, anyhow};
 use serde_json::json;
 
 use super::driver::{self, Report, Task};
-use super::{Engine, upkeep};
+use super::{Engine, Options, garbage, upkeep};
 use crate::backlog::{self, Backlog, Status};
 use crate::board::{Board, Card, Facts, State};
 use crate::error::describe;
@@ -46,7 +46,6 @@ struct Scheduler<'e> {
     false_starts: usize,
     cycles: u32,
     summary: &'e mut Summary,
-    told_of_unpriced: bool,
 }
 
 /// Runs the loop until no card can move.
@@ -58,13 +57,19 @@ impl Engine {
     /// Ties up after a killed run, does `work`, and records the start and the end around it.
     pub fn session(&self, work: impl FnOnce(&mut Summary) -> Result<()>) -> Result<Summary> {
         let _awake = crate::process::Awake::keep();
-        let started = Event::RunStarted { pid: std::process::id(), jobs: self.most_jobs() };
+        let (pid, jobs, bounds) = (std::process::id(), self.most_jobs(), self.describe_bounds()?);
+        let started = Event::RunStarted { pid, jobs, bounds };
         *self.seen.lock() = self.ledger.append(About::Loop, started)?.seq;
         let mut summary = Summary::default();
         let result = driver::recover(self)
             .and_then(|()| self.check_breaker())
-            .and_then(|()| work(&mut summary))
-            .and_then(|()| self.test_cold_if_due(&mut summary));
+            .and_then(|()| self.check_planted())
+            .and_then(|_| work(&mut summary))
+            .and_then(|()| self.test_cold_if_due(&mut summary))
+            .and_then(|()| {
+                let swept = garbage::sweep(&self.workspace, &self.ledger).map(drop);
+                self.or_note(About::Loop, "remove old logs", swept)
+            });
         if let Err(error) = &result {
             (summary.troubled, summary.cut_short) = (true, Some(describe(error)));
         }
@@ -87,9 +92,21 @@ impl Engine {
             false_starts: 0,
             cycles: 0,
             summary,
-            told_of_unpriced: false,
         };
         thread::scope(|scope| scheduler.work(scope).inspect_err(|_| self.stop.raise()))
+    }
+
+    fn describe_bounds(&self) -> Result<Vec<String>> {
+        let mut bounds = self.budget.describe(&self.ledger)?;
+        if bounds.is_empty() {
+            bounds.push("no budget (`limits.budget_usd`)".to_owned());
+        }
+        let Options { max_cycles, duration, .. } = self.options;
+        bounds.extend(max_cycles.map(|most| text::count(most as usize, "cycle")));
+        bounds.extend(duration.map(text::duration));
+        let attempts = self.workspace.policy.limits.attempts as usize;
+        bounds.push(format!("{} for each card", text::count(attempts, "attempt")));
+        Ok(bounds)
     }
 
     pub fn most_jobs(&self) -> u32 {
@@ -223,24 +240,12 @@ impl<'e> Scheduler<'e> {
             self.set_down.insert(card.clone());
         }
         reason.into_iter().for_each(|reason| self.did_not_merge(card, reason));
-        self.warn_of_unpriced_calls()
+        Ok(())
     }
 
     fn did_not_merge(&mut self, card: &CardId, reason: String) {
         self.summary.unmerged.retain(|(other, _)| other != card);
         self.summary.unmerged.push((card.clone(), reason));
-    }
-
-    fn warn_of_unpriced_calls(&mut self) -> Result<()> {
-        let engine = self.engine;
-        if !self.told_of_unpriced
-            && engine.budget_left()?.is_some()
-            && engine.ledger.spend(engine.started)?.unpriced_calls > 0
-        {
-            self.told_of_unpriced = true;
-            engine.note(About::Loop, "an agent's cost is unknown, so the budget cannot see it; `--max-cycles` and `--for` still bound the run")?;
-        }
-        Ok(())
     }
 
     /// Reconciles the backlog with git, and starts cards while jobs are free.
@@ -338,7 +343,7 @@ impl<'e> Scheduler<'e> {
             .duration
             .filter(|span| self.clock.elapsed() >= *span)
             .map(|span| format!("its {} are up", text::duration(span)));
-        Ok(self.engine.spent_budget()?.or(counted).or(timed))
+        Ok(self.engine.budget.why_spent(&self.engine.ledger)?.or(counted).or(timed))
     }
 
     /// `None` for a card outside `--epic`, or one that could not get through.
@@ -392,6 +397,7 @@ impl<'e> Scheduler<'e> {
         };
         for card in idle().filter(|card| card.is_spent || is_unrecorded(card)) {
             engine.block(&card.row.id, card.why.as_deref().unwrap_or_default(), true)?;
+            engine.check_losing_streak()?;
         }
         Ok(())
     }

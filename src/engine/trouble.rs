@@ -9,6 +9,7 @@ use crate::ids::CardId;
 use crate::ledger::About;
 use crate::ledger::event::Event;
 use crate::ledger::record::Cause;
+use crate::role::planted;
 use crate::{files, text};
 
 /// With less than this free, an agent or a test may fail for want of room.
@@ -58,6 +59,26 @@ impl Engine {
         backlog::set_status(self.workspace.root(), change).map(drop)
     }
 
+    /// Pauses if something was planted in an agent's own folder, and returns whether it was.
+    pub(super) fn check_planted(&self) -> Result<bool> {
+        let alarm = planted::find(&self.workspace, self.slots.secrets())?;
+        Ok(alarm.map(|alarm| self.pause(alarm)).transpose()?.is_some())
+    }
+
+    /// Pauses if card after card runs out of attempts, which points past the cards.
+    pub(super) fn check_losing_streak(&self) -> Result<()> {
+        let cards = self.ledger.spent_in_a_row()?;
+        if cards.len() < self.workspace.policy.limits.pause_after as usize {
+            return Ok(());
+        }
+        let names: Vec<&str> = cards.iter().map(CardId::as_str).collect();
+        self.pause(format!(
+            "{} cards in a row ran out of attempts ({}); `roll loop cycles` says why",
+            cards.len(),
+            text::clip(&names.join(", "), 120)
+        ))
+    }
+
     /// Pauses, with a diagnosis, if the last cycles all failed for reasons other than their cards.
     pub(super) fn check_breaker(&self) -> Result<()> {
         let failures = self.ledger.failures_in_a_row()?;
@@ -72,7 +93,7 @@ impl Engine {
             (last.cause.unwrap_or(Cause::Unknown), last.reason.as_deref().unwrap_or_default());
         let advice = match cause {
             Cause::Env => {
-                "Put right what the reason names: a login, the network, `setup`, or the tests on the base."
+                "Put right what the reason names: a login, the network, `setup`, a hook, or the tests on the base."
             }
             Cause::Harness => "This is a fault in Roll itself. Please report it, with this file.",
             Cause::Card | Cause::Unknown => {

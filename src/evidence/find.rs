@@ -86,7 +86,8 @@ fn tips(repo: &Repo, card: &CardId) -> Result<Vec<Oid>> {
 
 /// Whether a ref of the card keeps `wanted`, or with `None`, any evidence at all.
 pub fn is_kept(repo: &Repo, card: &CardId, wanted: Option<&Oid>) -> Result<bool> {
-    let tips = tips(repo, card)?;
+    let mut tips = tips(repo, card)?;
+    tips.extend(repo.find_ref(&names::superseded(card))?);
     let Some(wanted) = wanted else { return Ok(!tips.is_empty()) };
     if tips.contains(wanted) {
         return Ok(true);

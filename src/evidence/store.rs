@@ -75,10 +75,20 @@ pub fn save(repo: &Repo, evidence: &Evidence) -> Result<Oid> {
     }
     let Manifest { card, cycle, .. } = &evidence.manifest;
     let name = names::evidence(&card.id);
-    let earlier = repo.find_ref(&name)?;
+    // Pushing a commit pushes its ancestors, and earlier work may have failed for what it held.
+    let pushed = repo.find_ref(&names::fetched(&name))?;
+    if let Some(earlier) = repo.find_ref(&name)?.filter(|earlier| Some(earlier) != pushed.as_ref())
+    {
+        let aside = names::superseded(&card.id);
+        let older = repo.find_ref(&aside)?;
+        let (parents, message) = (
+            Vec::from_iter(older.iter().chain([&earlier])),
+            format!("Keep earlier evidence for {}\n", card.id),
+        );
+        repo.set_ref(&aside, &repo.record(&repo.tree_of(&earlier)?, &parents, &message)?)?;
+    }
     let message = format!("Evidence for {}, cycle {cycle}\n", card.id);
-    let commit =
-        repo.record(&repo.edit_tree(None, &edits)?, &Vec::from_iter(&earlier), &message)?;
+    let commit = repo.record(&repo.edit_tree(None, &edits)?, &Vec::from_iter(&pushed), &message)?;
     repo.set_ref(&name, &commit)?;
     Ok(commit)
 }

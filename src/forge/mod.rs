@@ -72,7 +72,7 @@ impl Forge {
                 to: Some(ours.clone()),
                 expected: None,
             }])? {
-                Pushed::Done => return Ok(()),
+                Pushed::Done => return self.repo.set_ref(&names::fetched(&name), &ours),
                 Pushed::Declined(why) => bail!(Declined { what: name, why }),
                 Pushed::Raced => {}
             }

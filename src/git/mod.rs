@@ -6,6 +6,7 @@
 //! No call here runs a hook or a file system monitor, since an agent may have written either.
 
 mod backup;
+mod blobs;
 mod checkout;
 mod diff;
 mod exact;
@@ -18,6 +19,7 @@ mod refs;
 mod remote;
 mod reset;
 mod scratch;
+mod scripts;
 mod settings;
 mod snapshot;
 mod submodules;
@@ -71,6 +73,7 @@ pub struct Repo {
     common: PathBuf,
     library: Option<Mutex<git2::Repository>>,
     settings: OnceLock<settings::Settings>,
+    confined_filters: OnceLock<filters::Confined>,
 }
 
 impl Repo {
@@ -99,6 +102,7 @@ impl Repo {
                 git_dir: library.path().canonicalize()?,
                 common: library.commondir().canonicalize()?,
                 library: Some(Mutex::new(library)),
+                confined_filters: OnceLock::new(),
                 settings: OnceLock::new(),
             }));
         }
@@ -112,6 +116,7 @@ impl Repo {
                 git_dir: git_dir.clone(),
                 common: common.clone(),
                 library: git2::Repository::open(git_dir).ok().map(Mutex::new),
+                confined_filters: OnceLock::new(),
                 settings: OnceLock::new(),
             })),
             _ if answer.stderr.contains("not a git repository") => Ok(None),

@@ -7,6 +7,7 @@ pub const EVIDENCE_TRAILER: &str = "Roll-Evidence";
 pub const RELEASE_TRAILER: &str = "Roll-Release";
 
 pub const WORK: &str = "refs/roll/work/";
+pub const ATTEMPTS: &str = "refs/roll/attempts/";
 pub const EVIDENCE: &str = "refs/roll/evidence/";
 pub const MERGED: &str = "refs/roll/merged/";
 pub const CLAIMS: &str = "refs/roll/claims/";
@@ -35,7 +36,7 @@ pub fn work(card: &CardId) -> String {
 
 /// The work of a cycle that ended without a merge.
 pub fn attempt(card: &CardId, cycle: &CycleId) -> String {
-    format!("refs/roll/attempts/{card}/{cycle}")
+    format!("{ATTEMPTS}{card}/{cycle}")
 }
 
 /// What a mission's step changed, until a card has taken it over.
@@ -48,7 +49,12 @@ pub fn rescue(card: &CardId, commit: &Oid) -> String {
     format!("refs/roll/rescue/{card}/{}", commit.short())
 }
 
-/// A commit for each record of the card, with the earlier ones as its ancestors.
+/// The card's records that were never pushed and are no longer its newest, as a commit's ancestors.
+pub fn superseded(card: &CardId) -> String {
+    format!("refs/roll/superseded/{card}")
+}
+
+/// The card's newest record, with those that origin already has as its ancestors.
 pub fn evidence(card: &CardId) -> String {
     format!("{EVIDENCE}{card}")
 }

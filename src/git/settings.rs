@@ -1,5 +1,7 @@
 //! The repository's own git settings, in a form that a child may see.
 
+use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use anyhow::Result;
@@ -17,7 +19,7 @@ pub struct Settings {
     /// Whether a login was left out of those.
     pub has_login: bool,
     /// The keys and values from every scope, in the order in which git applies them.
-    pub(super) all: Vec<(String, String)>,
+    all: Vec<(String, String)>,
 }
 
 impl Repo {
@@ -33,6 +35,41 @@ impl Repo {
 }
 
 impl Settings {
+    /// Each filter's key and command.
+    pub(super) fn all_filters(&self) -> impl Iterator<Item = (&str, &str)> {
+        let last: BTreeMap<&str, &str> =
+            self.all.iter().map(|(key, value)| (&**key, &**value)).collect();
+        last.into_iter().filter(|(key, command)| {
+            let runs = [".clean", ".smudge", ".process"].iter().any(|end| key.ends_with(end));
+            key.starts_with("filter.") && runs && !command.is_empty()
+        })
+    }
+
+    /// Those that may run a file of the project's.
+    pub fn filters(&self) -> impl Iterator<Item = (&str, &str)> {
+        // These two need the network, or write in the git directory.
+        let is_trusted = |command: &str| {
+            let program = text::command_words(command).next().unwrap_or_default();
+            let is_known =
+                ["git-lfs", "git-crypt"].iter().any(|name| Path::new(program).ends_with(name));
+            (is_known || command.starts_with("git lfs "))
+                && !program.starts_with('.')
+                && !command.contains([';', '|', '&'])
+        };
+        self.all_filters().filter(move |(_, command)| !is_trusted(command))
+    }
+
+    /// The commands that git runs by itself on the project's files.
+    pub fn commands(&self) -> impl Iterator<Item = &str> {
+        let drivers = self
+            .all
+            .iter()
+            .filter(|(key, _)| key.ends_with(".driver") || key.ends_with(".textconv"));
+        self.filters()
+            .map(|(_, command)| command)
+            .chain(drivers.map(|(_, command)| command.as_str()))
+    }
+
     fn parse(listing: &[u8]) -> Self {
         static LOGIN_IN_URL: LazyLock<Regex> =
             LazyLock::new(|| text::pattern(r"(https?://)[^/@ ]+@"));

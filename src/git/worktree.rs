@@ -139,7 +139,7 @@ impl Worktree {
     }
 
     pub(super) fn git(&self) -> Tool {
-        let git = git_in(&self.dir).args(WHOLE_INDEX);
+        let git = self.repo.with_filters_confined(git_in(&self.dir)).args(WHOLE_INDEX);
         let git = git.args(["-c", &format!("core.fileMode={}", self.has_modes)]);
         git.arg("--git-dir").arg(&self.git_dir).arg("--work-tree").arg(&self.dir)
     }

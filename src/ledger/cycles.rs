@@ -126,6 +126,16 @@ impl Ledger {
             .collect())
     }
 
+    /// The cards that have run out of attempts since the last merge and the last pause.
+    pub fn spent_in_a_row(&self) -> Result<Vec<CardId>> {
+        let since = "SELECT coalesce(max(seq), 0) FROM events WHERE type IN ('merged', 'unpaused', 'pardoned')";
+        let blocked =
+            self.entries(&format!("WHERE type = 'blocked' AND seq > ({since}) ORDER BY seq"), [])?;
+        let is_spent =
+            |entry: &Entry| matches!(entry.event, Event::Blocked { out_of_attempts: true, .. });
+        Ok(blocked.into_iter().filter(is_spent).filter_map(|entry| entry.card).collect())
+    }
+
     /// A tally for each card that has been tried and has not merged since.
     pub fn tallies(&self) -> Result<HashMap<CardId, Tally>> {
         let mut tallies: HashMap<CardId, Tally> = HashMap::new();

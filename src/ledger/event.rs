@@ -98,6 +98,9 @@ pub enum Event {
     RunStarted {
         pid: u32,
         jobs: u32,
+        /// What will end the run, each in a few words.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        bounds: Vec<String>,
     },
     RunEnded(Summary),
     Paused {

@@ -7,6 +7,7 @@
 mod cycles;
 pub mod event;
 mod import;
+mod money;
 mod narrate;
 mod past;
 pub mod record;

@@ -124,6 +124,24 @@ pub struct Tokens {
     pub output: u64,
 }
 
+/// Whether a call's cost is really paid.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Billing {
+    #[default]
+    Metered,
+    /// A plan covers it, so its cost is notional.
+    Subscription,
+    /// It went past its plan's allowance, and is billed.
+    Overage,
+}
+
+impl Billing {
+    fn is_metered(&self) -> bool {
+        *self == Self::Metered
+    }
+}
+
 /// One run of one agent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Call {
@@ -136,6 +154,11 @@ pub struct Call {
     pub millis: u64,
     pub tokens: Option<Tokens>,
     pub cost: Option<Money>,
+    /// What a budget counts for it when its tokens are known and its cost in dollars is not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub estimate_usd: Option<f64>,
+    #[serde(default, skip_serializing_if = "Billing::is_metered")]
+    pub billing: Billing,
     pub prompt: LogName,
     pub log: LogName,
     /// The lenses that its prompt held.

@@ -38,7 +38,10 @@ impl<'a> Log<'a> {
     pub fn push(&mut self, bytes: &[u8]) -> io::Result<Vec<u8>> {
         self.pending.extend(bytes);
         let cut = match bytes.iter().rposition(|&byte| byte == b'\n') {
-            Some(newline) => self.pending.len() - bytes.len() + newline + 1,
+            Some(newline) => {
+                let lines = self.pending.len() - bytes.len() + newline + 1;
+                Secrets::settled_length(&self.pending[..lines])
+            }
             None if self.pending.len() > LONGEST_LINE => self.secrets.safe_cut(&self.pending),
             None => 0,
         };

@@ -8,6 +8,7 @@
 mod awake;
 mod child;
 mod environment;
+pub mod filter;
 pub mod keeper;
 mod log;
 mod port;
@@ -27,7 +28,7 @@ pub use environment::{inherited, secret_variables};
 pub use log::{errors_of, load_both_streams, load_excerpt, replay};
 pub use port::Port;
 pub use sandbox::{Bounds, Confinement};
-pub use secrets::Secrets;
+pub use secrets::{Audience, Gatherer, Secrets};
 pub use stop::{Stop, Stopped};
 pub use stores::{Stores, locate, stand_ins};
 pub use tool::{Output, Tool, detach, leave_terminal};

@@ -66,16 +66,26 @@ pub fn ask(
         std::process::id()
     );
 
+    let budget = engine::Budget::new(&workspace.policy.limits, None, 1)?;
     let mut reminder: Option<Reminder> = None;
     loop {
         let call = if reminder.is_none() { 1 } else { 2 };
         let task = Task::Requirement(requirement);
         let Prompt { text, lenses, mask } =
             design::prompt(workspace, &task, &backlog, &tip, reminder.as_ref())?;
-        let budget_usd = budget_left(workspace, &ledger)?;
+        let Some(share) = budget.share(&ledger, (&agent.name, Role::Design), true, stop)? else {
+            let why = budget.why_spent(&ledger)?.unwrap_or_default();
+            return Err(refuse(why, "raise `limits.budget_usd` in .roll/policy.yaml"));
+        };
         let (agent, prompt) = (&agent.masked(&mask), text.as_str());
-        let assignment =
-            Assignment { role: Role::Design, agent, card: None, prompt, budget_usd, step: None };
+        let assignment = Assignment {
+            role: Role::Design,
+            agent,
+            card: None,
+            prompt,
+            cap: share.cap,
+            step: None,
+        };
         let heard = slots.with(Purpose::Read, &tip, |slot| {
             let logs = Logs { prefix: format!("{folder}/{call}-"), stop };
             crate::role::prompt::prepare_reader(slot, (&tip, &tip), &logs)?;
@@ -99,7 +109,7 @@ pub fn ask(
             }
             Answer::Malformed { problem, .. } => format!("gave no usable plan, twice: {problem}"),
             Answer::Failed { failure, .. } => failure.reason,
-            Answer::OverBudget => "reached today's budget (`limits.budget_usd`)".to_owned(),
+            Answer::OverBudget => "reached the budget (`limits.budget_usd`)".to_owned(),
             _ => "was stopped".to_owned(),
         };
         bail!(
@@ -114,16 +124,6 @@ fn cast_designer(roster: &Roster, ledger: &Ledger) -> Result<Agent> {
     let (standing, review) = (&engine::load_standing(ledger)?, ReviewMode::Auto);
     let wanted = Wanted { role: Role::Design, seed: "", builder: None, review, standing };
     Ok(cast::cast(roster, &wanted)?.agent)
-}
-
-fn budget_left(workspace: &Workspace, ledger: &Ledger) -> Result<Option<f64>> {
-    let Some(budget) = workspace.policy.limits.budget_usd else { return Ok(None) };
-    let midnight = jiff::ZonedDateTime::now().start_of_day()?.timestamp();
-    let left = budget - ledger.spend(midnight)?.known_usd;
-    if left < 1e-9 {
-        bail!(refuse("today's budget is spent", "raise `limits.budget_usd` in .roll/policy.yaml"));
-    }
-    Ok(Some(left))
 }
 
 fn interpret(workspace: &Workspace, agent: &Agent, heard: &Heard) -> Answer {

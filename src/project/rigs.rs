@@ -24,7 +24,7 @@ use crate::ledger::About;
 use crate::ledger::event::{Answer, Event};
 use crate::ledger::record::{Cause, Failure, Money};
 use crate::process::{self, Bounds, Child, Ending, Flow, Secrets, Stop, Stores, Stream};
-use crate::role::{Assignment, Caller, Heard};
+use crate::role::{Assignment, Caller, Cap, Heard};
 use crate::slot::{Logs, Purpose, Slot, Slots};
 use crate::text;
 use crate::workspace::Workspace;
@@ -304,7 +304,7 @@ impl Rig {
             agent,
             card: None,
             prompt: QUESTION,
-            budget_usd: Some(MOST_USD),
+            cap: Some(Cap::of(MOST_USD)),
             step: None,
         };
         let rig = crate::workspace::digest(format!("{}\n{:?}", self.agent, self.model).as_bytes());

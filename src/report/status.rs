@@ -54,6 +54,8 @@ pub struct Status {
     recent: Period,
     spend: Spend,
     other_spend: Vec<Money>,
+    /// What subscriptions covered in the last 24 hours.
+    notional_usd: f64,
     release: Option<String>,
     unreleased: usize,
     /// How many Done cards were merged with evidence.
@@ -121,6 +123,8 @@ impl Status {
             today: period(1)?,
             recent: period(RECENT_DAYS)?,
             spend: ledger.paid(Timestamp::MIN, Timestamp::MAX)?,
+            notional_usd: ledger
+                .notional_usd(Timestamp::now() - jiff::SignedDuration::from_hours(24))?,
             other_spend: ledger.paid_otherwise(Timestamp::MIN)?,
             unreleased: done().filter(is_unreleased).count(),
             attested: done().filter(is_attested).count(),
@@ -182,6 +186,7 @@ impl Status {
             "ready": self.ready,
             "spend_usd": self.spend.usd(),
             "unpriced_calls": self.spend.unpriced_calls,
+            "notional_24h_usd": self.notional_usd,
             "other_spend": self.other_spend,
             "north": {
                 "autonomy_hours": metrics.autonomy.current,
@@ -289,6 +294,12 @@ impl Status {
 
     fn spend_line(&self) -> Line {
         let mut parts = vec![plain(t!("{} in all", text::dollars(self.spend.usd())))];
+        if self.notional_usd > 0.0 {
+            parts.push(plain(t!(
+                "{} in the last 24 hours was notional",
+                text::dollars(Some(self.notional_usd))
+            )));
+        }
         let other = self.other_spend.iter();
         parts.extend(other.map(|money| plain(Money::show(Some(money)))));
         if let unpriced @ 1.. = self.spend.unpriced_calls as usize {

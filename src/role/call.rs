@@ -7,13 +7,14 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::de::IgnoredAny;
 
-use super::hand_back;
+use super::{cast, hand_back, planted};
 use crate::agent::{Agent, Fault, Reader, Reply, Request, Signal};
 use crate::config::agents::{COMMAND, Roster};
 use crate::config::prices::Prices;
+use crate::error::refuse;
 use crate::ids::{CardId, Role};
 use crate::ledger::event::Ask;
-use crate::ledger::record::{Call, Errand, Money};
+use crate::ledger::record::{Billing, Call, Errand, Money};
 use crate::process::{self, Ending, Flow, Secrets, Stop, Stream};
 use crate::slot::{self, Grants, Job, Logs, Slot};
 use crate::workspace::Workspace;
@@ -36,8 +37,24 @@ pub struct Assignment<'a> {
     pub agent: &'a Agent,
     pub card: Option<&'a CardId>,
     pub prompt: &'a str,
-    pub budget_usd: Option<f64>,
+    pub cap: Option<Cap>,
     pub step: Option<StepTerms<'a>>,
+}
+
+/// The most that one call may cost.
+#[derive(Clone, Copy, Debug)]
+pub struct Cap {
+    pub usd: f64,
+    /// Whether a subscription's notional dollars count.
+    pub counts_notional: bool,
+    /// Whether the CLI is told. It would stop at notional dollars too.
+    pub is_for_cli: bool,
+}
+
+impl Cap {
+    pub fn of(usd: f64) -> Self {
+        Self { usd, counts_notional: true, is_for_cli: true }
+    }
 }
 
 /// What is different about a call for a mission's step.
@@ -91,16 +108,20 @@ impl Caller<'_> {
         stop: &Stop,
         watch: Watch,
     ) -> Result<Heard> {
-        let Assignment { role, agent, card, prompt, budget_usd, step } = *assignment;
+        let Assignment { role, agent, card, prompt, cap, step } = *assignment;
+        if let Some(alarm) = planted::find(self.workspace, self.secrets)? {
+            return Err(refuse(alarm, "no agent starts until `roll loop resume`"));
+        }
+        let watched = planted::watch(self.workspace, agent)?;
         let tmp = process::private_tmp()?;
         let launch = agent.launch(&Request {
-            prompt,
+            prompt: &self.secrets.mask(prompt),
             read_only: step.map_or(role != Role::Execute, |step| step.read_only),
             dir: slot.dir(),
             git_dir: slot.git_dir(),
             tmp: tmp.path(),
             confined: slot.is_confined(),
-            budget_usd,
+            budget_usd: cap.filter(|cap| cap.is_for_cli).map(|cap| cap.usd),
             turns: step.map(|step| step.turns),
         })?;
         launch.state.iter().try_for_each(|folder| files::create_folder(folder))?;
@@ -132,7 +153,7 @@ impl Caller<'_> {
             stop,
         };
 
-        let (started, clock, mut reader, mut cap) =
+        let (started, clock, mut reader, mut passed) =
             (Timestamp::now(), Instant::now(), agent.reader(), None);
         let ending = slot.watch(job, &mut |stream, line| {
             let signal = read(&mut reader, stream, line);
@@ -142,20 +163,29 @@ impl Caller<'_> {
             }
             let tokens = reader.tokens().map(|used| used.input + used.cache_write + used.output);
             if let Some(limit) = limits.agent_tokens.filter(|limit| tokens > Some(*limit)) {
-                cap = Some(Fault::Other(format!("it passed the limit of {limit} tokens")));
-            } else if let Some(budget) = budget_usd.filter(|budget| cost > Some(*budget)) {
-                cap = Some(Fault::Budget(format!(
+                passed = Some(Fault::Other(format!("it passed the limit of {limit} tokens")));
+            } else if let Some(cap) = cap
+                && (cap.counts_notional || reader.billing() != Billing::Subscription)
+                && cost.or_else(|| reader.estimate_usd(self.prices)) > Some(cap.usd)
+            {
+                passed = Some(Fault::Budget(format!(
                     "it passed the {} that was left",
-                    text::dollars(Some(budget))
+                    text::dollars(Some(cap.usd))
                 )));
             }
             // To end a call that has handed back would save nothing, and its work would be paid again.
-            cap.take_if(|_| hand_back::parse::<IgnoredAny>(reader.text()).is_ok());
-            if cap.is_some() || signal == Some(Signal::GiveUp) { Flow::End } else { Flow::Continue }
+            passed.take_if(|_| hand_back::parse::<IgnoredAny>(reader.text()).is_ok());
+            if passed.is_some() || signal == Some(Signal::GiveUp) {
+                Flow::End
+            } else {
+                Flow::Continue
+            }
         })?;
+        drop(watched);
+        planted::find(self.workspace, self.secrets)?;
         let mut heard = self.conclude(ask, reader, ending, started, clock.elapsed());
-        if ending == Ending::Dismissed && cap.is_some() {
-            heard.reply.fault = cap;
+        if ending == Ending::Dismissed && passed.is_some() {
+            heard.reply.fault = passed;
         }
         Ok(Heard { tmp: Some(tmp), ..heard })
     }
@@ -169,8 +199,12 @@ impl Caller<'_> {
 
     /// Reads what an agent left in its log, after Roll was killed during its call.
     pub fn recall(&self, ask: &Ask, started: Timestamp) -> Result<Heard> {
-        let (log, mut reader) =
-            (self.workspace.log_path(&ask.log), Reader::of(&ask.adapter, ask.model.as_deref())?);
+        let log = self.workspace.log_path(&ask.log);
+        // With the agent itself, the reader also finds the tokens in the CLI's own record.
+        let mut reader = match cast::cast_named(self.roster, &ask.agent, ask.model.as_deref()) {
+            Ok(agent) if agent.adapter() == ask.adapter => agent.reader(),
+            _ => Reader::of(&ask.adapter, ask.model.as_deref())?,
+        };
         process::take_unread(&log, self.secrets)?;
         let status =
             process::replay(&log, &mut |stream, line| drop(read(&mut reader, stream, line)))?;
@@ -208,6 +242,8 @@ impl Caller<'_> {
             millis: took.as_millis() as u64,
             tokens: reply.tokens,
             cost: reply.cost.clone().or_else(stated),
+            estimate_usd: reply.estimate_usd,
+            billing: reply.billing,
             prompt: ask.prompt.clone(),
             log: ask.log.clone(),
             lenses: ask.lenses.clone(),

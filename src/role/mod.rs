@@ -16,8 +16,9 @@ pub mod launch;
 pub mod lens;
 pub mod library;
 mod page;
+pub mod planted;
 pub mod prompt;
 
 pub use assemble::{Prompt, Topic, assemble, check_loop, load_role};
-pub use call::{Assignment, Caller, Heard, StepTerms};
+pub use call::{Assignment, Caller, Cap, Heard, StepTerms};
 pub use page::{front_matter, persona_in};

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::prepare::is_executable;
+use super::hooks::is_executable;
 use super::{Logs, Shell, Slot, Slots};
 use crate::{files, process, text};
 

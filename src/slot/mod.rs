@@ -7,6 +7,7 @@
 mod caches;
 mod denial;
 mod foreign;
+mod hooks;
 mod hosts;
 mod installers;
 mod message;
@@ -15,14 +16,16 @@ mod pool;
 mod prepare;
 mod reach;
 mod redirects;
+mod secrets;
 mod setup;
 mod shared;
 
+pub use hooks::Offered;
 pub use hosts::{find_checkout, hosts_dir};
 pub use message::MESSAGE_HOOKS;
 pub use pool::{Purpose, Slots};
 pub use reach::{Grants, check_readable, program_files};
-pub use shared::check_writable;
+pub use shared::{check_writable, private_dir};
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -206,7 +209,10 @@ impl Slot {
             Shell::Setup => {
                 Grants { write: vec![self.dir().to_owned()], ..shared.reach.setup.clone() }
             }
-            Shell::Hook => Grants { read: shared.hook_files(), ..Grants::default() },
+            Shell::Hook => Grants {
+                read: reach::hook_files(shared.workspace.root(), &shared.hooks_folder()),
+                ..Grants::default()
+            },
         };
         let (log, limits, tmp) =
             (logs.name(file), &shared.workspace.policy.limits, process::private_tmp()?);

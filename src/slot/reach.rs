@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::shared::place_of;
+use super::shared::{place_of, private_dir};
 use crate::config::policy::Placed;
 use crate::error::refuse;
-use crate::process::{self, Bounds, Stores};
+use crate::git::Repo;
+use crate::process::{self, Bounds, Stores, filter};
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -43,6 +44,7 @@ impl Reach {
         let main_checkout = common.parent().filter(|_| common.ends_with(".git"));
         closed.extend(main_checkout.into_iter().chain([repo.root()]).map(Path::to_owned));
         closed.extend(repo.load_settings()?.has_login.then(|| common.join("config")));
+        closed.push(private_dir(workspace));
         read.push(common.to_owned());
         read.extend(embedded_git_dirs(repo.root()));
         // A CLI's hook calls Roll, which may have been built in the checkout.
@@ -52,6 +54,20 @@ impl Reach {
         withheld.retain(|name| !sandbox.env.contains(name));
         let setup = Grants { read: for_setup, secret_variables: true, ..Grants::default() };
         Ok(Self { bounds: Bounds { write, closed, read }, withheld, setup })
+    }
+
+    /// Makes the filters that git runs in a slot children like any other, with nothing to write.
+    pub fn confine_filters(&self, repo: &Repo, is_confined: bool) -> Result<()> {
+        let commands: Vec<&str> =
+            repo.load_settings()?.filters().map(|(_, command)| command).collect();
+        if commands.is_empty() {
+            return Ok(());
+        }
+        let words = commands.iter().flat_map(|command| text::command_words(command));
+        let words = words.map(|word| which::which(word).unwrap_or_else(|_| word.into()));
+        let read = program_files(repo.root(), words.filter(|word| word.is_absolute()));
+        let bounds = is_confined.then(|| self.bounds_with(&Grants { read, ..Grants::default() }));
+        repo.confine_filters(&filter::Orders { bounds, withheld: self.withheld.clone() })
     }
 
     pub fn bounds_with(&self, grants: &Grants) -> Bounds {

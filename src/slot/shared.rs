@@ -1,18 +1,20 @@
 //! What the policy gives every slot: the folders that it may write, its copied files and the masks.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::reach::{Reach, hook_files};
+use super::reach::Reach;
 use super::redirects::Redirects;
 use crate::config::policy::Placed;
 use crate::error::refuse;
 use crate::files::MIB;
 use crate::process::{Confinement, Secrets};
 use crate::workspace::Workspace;
+
+const MOST_COPIES: usize = 2000;
+const MOST_COPIED: u64 = 256 * MIB;
 
 pub(super) struct Shared {
     pub workspace: Arc<Workspace>,
@@ -44,14 +46,17 @@ impl Shared {
             ));
         }
         let writable = policy.sandbox.write.iter().map(|folder| check_writable(workspace, folder));
+        let reach = Reach::load(workspace, writable.collect::<Result<_>>()?)?;
+        reach.confine_filters(&workspace.repo, confinement.is_some())?;
+        let copy = list_copies(workspace)?;
         Ok(Self {
             workspace: Arc::clone(workspace),
             folder: folder_of(workspace),
             confinement,
-            reach: Reach::load(workspace, writable.collect::<Result<_>>()?)?,
+            reach,
             redirects: Redirects::find(workspace.root(), policy.test.iter().chain(&policy.setup)),
-            secrets: load_secrets(workspace, secret)?,
-            copy: list_copies(workspace)?,
+            secrets: super::secrets::load(workspace, &copy, secret)?,
+            copy,
             hooks_path: workspace.repo.setting("core.hooksPath", Some("path"))?.map(PathBuf::from),
         })
     }
@@ -61,14 +66,15 @@ impl Shared {
         let (root, usual) = (self.workspace.root(), self.workspace.repo.common_dir().join("hooks"));
         self.hooks_path.as_ref().map_or(usual, |folder| root.join(folder))
     }
-
-    pub fn hook_files(&self) -> Vec<PathBuf> {
-        hook_files(self.workspace.root(), &self.hooks_folder())
-    }
 }
 
 pub(super) fn folder_of(workspace: &Workspace) -> PathBuf {
     resolve(&workspace.home).join("projects").join(workspace.slug())
+}
+
+/// The part of that folder which no child may read.
+pub fn private_dir(workspace: &Workspace) -> PathBuf {
+    folder_of(workspace).join("private")
 }
 
 /// A loop of links leads nowhere, so it stands for itself.
@@ -105,43 +111,35 @@ pub fn check_writable(workspace: &Workspace, folder: &Placed<PathBuf>) -> Result
     Ok(path)
 }
 
+/// Refuses more than can be copied afresh before every run in a slot.
 fn list_copies(workspace: &Workspace) -> Result<Vec<PathBuf>> {
-    let mut all = Vec::new();
-    for Placed { value: path, .. } in &workspace.policy.copy {
-        match workspace.root().join(path).is_dir() {
-            true => all.extend(workspace.repo.list_untracked_in(path)?),
-            false => all.push(path.clone()),
-        }
-    }
-    Ok(all)
-}
-
-fn load_secrets(workspace: &Workspace, more: Option<(String, String)>) -> Result<Secrets> {
-    fn gather(path: &Path, found: &mut Vec<(String, String)>) -> std::io::Result<()> {
-        let metadata = path.metadata()?;
-        if metadata.is_dir() {
-            let entries = fs::read_dir(path)?.take(200).collect::<std::io::Result<Vec<_>>>()?;
-            let mut entries = entries.iter().map(fs::DirEntry::path).filter(|path| path.is_file());
-            entries.try_for_each(|path| gather(&path, found))?;
-        } else if metadata.is_file() && metadata.len() < MIB {
-            let content = String::from_utf8_lossy(&fs::read(path)?).replace('\u{FEFF}', "");
-            found.extend(Secrets::settings_in(&content));
-            if content.contains("PRIVATE KEY-----") {
-                found.push(("PRIVATE_KEY".to_owned(), content));
-            }
-        }
-        Ok(())
-    }
-    let lossy = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
-    let mut variables: Vec<_> =
-        std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value))).collect();
-    for Placed { value, place } in &workspace.policy.copy {
-        gather(&workspace.root().join(value), &mut variables).map_err(|error| {
+    let (mut all, mut bytes) = (Vec::new(), 0);
+    for Placed { value: path, place } in &workspace.policy.copy {
+        let found = workspace.root().join(path).metadata().map_err(|error| {
             refuse(
-                format!("{place}: `copy` holds {}, which cannot be read: {error}", value.display()),
+                format!("{place}: `copy` holds {}, which cannot be read: {error}", path.display()),
                 "make that file, or take it off the list",
             )
         })?;
+        let files = if found.is_dir() {
+            workspace.repo.list_untracked_in(path)?
+        } else {
+            vec![path.clone()]
+        };
+        let sizes =
+            files.iter().take(MOST_COPIES).flat_map(|file| workspace.root().join(file).metadata());
+        bytes += sizes.map(|file| file.len()).sum::<u64>();
+        all.extend(files);
+        if all.len() > MOST_COPIES || bytes > MOST_COPIED {
+            return Err(refuse(
+                format!(
+                    "{place}: with {}, `copy` holds more than {MOST_COPIES} files or {} MiB",
+                    path.display(),
+                    MOST_COPIED / MIB
+                ),
+                "let `setup` make it or link to it, with its path in `sandbox.read`",
+            ));
+        }
     }
-    Secrets::among(variables.into_iter().chain(more))
+    Ok(all)
 }

@@ -2,6 +2,7 @@
 
 mod commands;
 mod fakes;
+mod own_folder;
 mod spending;
 
 use serde_json::json;

@@ -4,7 +4,9 @@ mod awake;
 mod confinement;
 mod control;
 mod limits;
+mod own_code;
 mod reads;
+mod secrets;
 mod suspended;
 mod work;
 

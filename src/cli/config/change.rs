@@ -17,6 +17,11 @@ use crate::workspace::find_home;
 
 pub fn set(named: &Named, words: &[String], json: bool) -> Result<()> {
     let value = match (named, words) {
+        (Named::Policy(key), [word])
+            if word == "null" && key.setting.key == policy::DailyBudget::KEY =>
+        {
+            Value::Null
+        }
         (Named::Policy(_), [word]) if word == "null" => return unset(named, json),
         (Named::Policy(key), _) => key.value(words)?,
         (Named::Lang, _) => {

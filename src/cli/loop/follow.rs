@@ -108,12 +108,11 @@ impl<'a> Follower<'a> {
                 self.seen = entry.seq;
                 let line = match entry.event {
                     Event::RunEnded(summary) => return Ok(Some(summary)),
-                    Event::RunStarted { .. } => self
-                        .workspace
-                        .policy
-                        .notice
-                        .as_deref()
-                        .map(|notice| print::said(notice) + "\n"),
+                    Event::RunStarted { bounds, .. } => {
+                        let notice = self.workspace.policy.notice.as_deref();
+                        let notice = notice.map(|notice| format!("\n{}\n", print::said(notice)));
+                        Some(bounds_line(&bounds) + &notice.unwrap_or_default())
+                    }
                     _ => line_within(&entry, self.width),
                 };
                 match (line, &self.board) {
@@ -187,6 +186,10 @@ impl<'a> Follower<'a> {
                 text::count(unpriced as usize, "call")
             ),
         };
+        let cost = match self.ledger.notional_usd(self.started)? {
+            0.0 => cost,
+            usd => t!("{cost} ({} of it notional, on a subscription)", text::dollars(Some(usd))),
+        };
         let mut lines = vec![match taken {
             0 if summary.cut_short.is_some() => t!("No card was taken."),
             0 => t!("Nothing to do: no card is ready."),
@@ -238,6 +241,11 @@ impl<'a> Follower<'a> {
         });
         Ok(lines.join("\n"))
     }
+}
+
+pub fn bounds_line(bounds: &[String]) -> String {
+    let bounds: Vec<_> = bounds.iter().map(|bound| print::said(bound)).collect();
+    t!("Limits: {}.", bounds.join(" · "))
 }
 
 pub fn exit_of(summary: &Summary) -> Exit {

@@ -172,6 +172,11 @@ fn in_background(workspace: &Workspace, detach: bool) -> Result<Exit> {
     }
     pass_on()?;
     if detach {
+        for entry in follower.ledger().latest("run_started", 1)? {
+            if let Event::RunStarted { bounds, .. } = entry.event {
+                tell!("{}", follow::bounds_line(&bounds));
+            }
+        }
         out!(
             "The loop is running as process {id}. `roll loop watch` follows it, and `roll loop stop` stops it."
         )?;

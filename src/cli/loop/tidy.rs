@@ -21,6 +21,9 @@ pub fn gc(workspace: Workspace) -> Result<Exit> {
     if freed.runs > 0 {
         out!("Removed the logs of {}.", text::count(freed.runs, "old mission run"))?;
     }
+    if freed.attempts > 0 {
+        out!("Removed the work of {}.", text::count(freed.attempts, "old attempt"))?;
+    }
     if freed.in_use > 0 {
         out!(
             "Left {} in use, or holding work that the next `roll loop go` takes up.",

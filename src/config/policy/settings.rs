@@ -7,7 +7,9 @@ use super::values::{
     branch, command, glob_set, globs, inside_project, name_of, placed, repository, some_time, span,
     time, url, whole,
 };
-use super::{ForgeKind, Globs, MOST_JOBS, MergeBy, Placed, Policy, Profile, Require, Subject};
+use super::{
+    DailyBudget, ForgeKind, Globs, MOST_JOBS, MergeBy, Placed, Policy, Profile, Require, Subject,
+};
 use crate::config::yaml::Node;
 
 pub struct Setting {
@@ -94,7 +96,10 @@ pub const SETTINGS: &[Setting] = &[
     setting!("limits.test_timeout", limits.test_timeout, some_time, time),
     setting!("limits.test_silence", limits.test_silence, some_time, |it| it.as_ref().map(time)),
     setting!("limits.wait", limits.wait, span, time),
-    setting!("limits.budget_usd", limits.budget_usd, Node::number, |usd| usd.map(amount)),
+    setting!("limits.budget_usd", limits.budget, budget, |budget| budget.usd().map(amount)),
+    setting!("limits.unpriced_usd", limits.unpriced_usd, Node::number, |usd| amount(*usd)),
+    setting!("limits.file_mb", limits.file_mb, |node| whole(node, 1, 100_000)),
+    setting!("limits.new_files", limits.new_files, |node| whole(node, 1, 10_000_000)),
     setting!("limits.lease", limits.lease, some_time, time),
     setting!("limits.keep_logs", limits.keep_logs, span, time),
     setting!("commit.subject", commit_subject, Subject::read, Subject::as_str),
@@ -134,6 +139,10 @@ impl ForgeKind {
 fn paths(node: &Node) -> Result<Globs> {
     let globs = globs(node)?;
     Ok(Globs { set: glob_set(&globs)?, globs })
+}
+
+fn budget(node: &Node) -> Result<DailyBudget> {
+    if node.is_null() { Ok(DailyBudget::Unlimited) } else { node.number().map(DailyBudget::Set) }
 }
 
 fn is_off(node: &Node) -> Result<bool> {

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::former::{self, AGENTS, FORMER, Former, LOCAL};
 use super::settings::{Read, SETTINGS, Setting};
-use super::{FILE, Policy, Profile, Require};
+use super::{DailyBudget, FILE, Policy, Profile, Require};
 use crate::config::yaml::{Document, Node};
 use crate::files::{self, MIB};
 
@@ -82,7 +82,12 @@ impl Sources {
 
     fn find(&self, setting: &Setting) -> Option<(Node<'_>, Read)> {
         let former = |former: &Former| Some((self.node(former.file, former.key)?, former.read));
-        (self.node(FILE, setting.key).map(|node| (node, setting.read)))
+        // For any other key, null is as good as absent.
+        let no_budget = || {
+            let limits = self.node(FILE, "limits").filter(|_| setting.key == DailyBudget::KEY)?;
+            limits.entries().ok()?.into_iter().find(|node| node.key() == "budget_usd")
+        };
+        (self.node(FILE, setting.key).or_else(no_budget).map(|node| (node, setting.read)))
             .or_else(|| FORMER.iter().filter(|it| it.now == setting.key).find_map(former))
     }
 

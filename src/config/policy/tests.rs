@@ -37,11 +37,17 @@ fn an_unknown_key_is_a_warning_with_the_nearest_one() {
 }
 
 #[test]
-fn workflows_are_protected_by_default_and_the_notify_script_always() {
-    assert!(read("test: x").unwrap().protects(Path::new(".github/workflows/ci.yml")));
-    let policy = read("protect: [deploy/]\nnotify: sh ./bin/tell-me --loud").unwrap();
+fn what_runs_by_itself_is_protected_unless_the_owner_has_a_list() {
+    let usual = read("test: x").unwrap();
+    for path in
+        [".github/workflows/ci.yml", ".husky/pre-push", "lefthook.yml", ".envrc", "a/.envrc"]
+    {
+        assert!(usual.protects(Path::new(path)), "{path}");
+    }
+    assert!(!usual.protects(Path::new("AGENTS.md")));
+    let policy = read("protect: [deploy/]").unwrap();
     let protects = |path: &str| policy.protects(Path::new(path));
-    assert!(protects("deploy/a/b") && protects("bin/tell-me"));
+    assert!(protects("deploy/a/b"));
     assert!(!protects("deploy.md") && !protects(".github/x"));
 }
 

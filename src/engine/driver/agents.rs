@@ -7,15 +7,16 @@ use jiff::Timestamp;
 
 use super::{Driver, Outside};
 use crate::agent::Agent;
-use crate::config::agents::COMMAND;
 use crate::engine::casting::Cast;
 use crate::engine::cycle::Step;
 use crate::engine::live::{Doing, Job, PREPARING};
-use crate::engine::{briefing, budget, upkeep};
+use crate::engine::{briefing, upkeep};
 use crate::git::{NewFiles, Snapshot};
 use crate::ids::Role;
+use crate::ledger::About;
 use crate::ledger::event::{Answer, Ask, Awaited, Event, Setback, Work};
 use crate::ledger::record::{Cause, Failure, Independence, Review};
+use crate::process::Stopped;
 use crate::role::envelope::Envelope;
 use crate::role::{Assignment, Heard, Prompt, cast, hand_back, prompt};
 use crate::slot::{Purpose, Slot};
@@ -89,10 +90,15 @@ impl Driver<'_> {
         let (repo, base) = (&engine.workspace.repo, cycle.base.clone());
         let changes = repo.changes(&base, &work.tree)?;
         let prompt = briefing::reviewer(&engine.workspace, cycle, &changes, &self.diff()?)?;
-        // The card does not get to instruct its own reviewer.
+        // The card does not get to instruct its own reviewer, or to rewrite its program.
         let linked = prompt::linked_instructions(engine.workspace.root());
+        let words: Vec<_> =
+            chosen.0.words().iter().map(|it| it.to_string_lossy().into_owned()).collect();
+        let scripts = repo.find_scripts(&base, &words)?;
         let instructs = |path: &std::path::Path| {
-            prompt::instructs_agents(path) || linked.iter().any(|target| path.starts_with(target))
+            prompt::instructs_agents(path)
+                || scripts.contains(path)
+                || linked.iter().any(|target| path.starts_with(target))
         };
         let theirs = changes.into_iter().filter(|change| instructs(&change.path));
         let owners: Vec<_> = theirs.map(|change| (change.path, change.old)).collect();
@@ -150,13 +156,13 @@ impl Driver<'_> {
         slot: &mut Slot,
     ) -> Result<Answer> {
         let (engine, card) = (self.engine, self.card.clone());
-        // A revision does not get to spend the budget again, but work that is paid for is reviewed.
-        // A `command` agent takes no cap, so its cycle runs to its end.
-        let budget_usd = match role {
-            Role::Evaluate => self.budget_usd,
-            _ if agent.adapter() == COMMAND => self.budget_usd,
-            _ => engine.budget_left()?,
-        };
+        if engine.check_planted()? {
+            return Err(Stopped.into());
+        }
+        let wants_all = std::mem::take(&mut self.outgrew_share);
+        let share =
+            engine.budget.share(&engine.ledger, (&agent.name, role), wants_all, self.stop)?;
+        let Some(share) = share else { return Ok(Answer::OverBudget) };
         let limited = match role == Role::Execute && !self.cycle.brief.write_scope.is_empty() {
             true => {
                 Envelope::of_card(&engine.workspace, &self.cycle.brief)?.arm(&agent, slot.dir())?
@@ -168,12 +174,9 @@ impl Driver<'_> {
             agent: &limited,
             card: Some(&card),
             prompt: &prompt.text,
-            budget_usd,
+            cap: share.cap,
             step: None,
         };
-        if budget_usd.is_some_and(budget::is_spent) {
-            return Ok(Answer::OverBudget);
-        }
         self.stop.check()?;
         let lenses = prompt.lenses.clone();
         let ask =
@@ -194,6 +197,9 @@ impl Driver<'_> {
                 engine.live.show(Job { activity: activity.to_owned(), cost_usd, ..job.clone() });
             })?;
         let answer = self.hear(&ask, heard, Some(slot))?;
+        self.outgrew_share =
+            answer == Answer::OverBudget && share.leaves_more(self.cycle.calls.last());
+        engine.check_planted()?;
         engine.check_for_leak(before, self.card.as_str(), self.id.as_str())?;
         Ok(answer)
     }
@@ -201,7 +207,11 @@ impl Driver<'_> {
     /// What an answer means for this run, beyond what it means for the cycle.
     pub(super) fn after(&mut self, answer: &Answer) -> Result<()> {
         match answer {
-            Answer::OverBudget => self.wait("the budget is spent".to_owned(), Awaited::Limit),
+            Answer::OverBudget if self.outgrew_share => Ok(()),
+            Answer::OverBudget => {
+                let why = self.engine.budget.why_spent(&self.engine.ledger)?;
+                self.wait(why.unwrap_or_else(|| "the budget is spent".to_owned()), Awaited::Limit)
+            }
             Answer::Unavailable { .. } => Ok(()),
             _ => {
                 self.waiting_since = None;
@@ -221,7 +231,10 @@ impl Driver<'_> {
 
     fn hear(&mut self, ask: &Ask, heard: Heard, slot: Option<&Slot>) -> Result<Answer> {
         let answer = self.engine.hear(ask, &heard, slot, |said| self.read_hand_back(ask, said));
+        let remark =
+            heard.reply.worked.then(|| self.engine.budget.remark_on(&heard.call)).flatten();
         self.record(Event::Answered { call: Box::new(heard.call), answer: answer.clone() })?;
+        remark.map_or(Ok(()), |remark| self.engine.note(About::Loop, remark))?;
         Ok(answer)
     }
 

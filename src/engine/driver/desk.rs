@@ -14,7 +14,7 @@ use crate::files;
 use crate::git::NewFiles;
 use crate::ids::{CardId, CycleId, Oid, Role};
 use crate::ledger::event::{Answer, Awaited, Event, GateResult, HandBack};
-use crate::ledger::record::{Call, Gate};
+use crate::ledger::record::{Billing, Call, Gate};
 use crate::slot::{Logs, Slot};
 
 /// A hosted cycle with its slot, which no other command has meanwhile.
@@ -95,6 +95,8 @@ impl Desk<'_> {
             millis: now.duration_since(started).as_millis() as u64,
             tokens: None,
             cost: None,
+            estimate_usd: None,
+            billing: Billing::Metered,
             prompt,
             log,
             lenses: Vec::new(),

@@ -1,7 +1,9 @@
 //! The gate: Roll's own run of the hook, the tests and the checks, in a slot that no builder wrote.
 
 mod checks;
+mod giants;
 mod hook;
+mod secrets;
 mod test;
 
 use anyhow::{Context, Result};
@@ -38,10 +40,13 @@ impl Driver<'_> {
             let stages = [
                 Self::scope,
                 Self::markers,
+                Self::giants,
                 Self::set_up,
                 Self::hook,
+                Self::secrets,
                 Self::checks,
                 Self::captures,
+                Self::push_hook,
             ];
             for stage in stages {
                 if let Some(result) = stage(self, slot, &logs, &mut gate)? {

@@ -50,8 +50,10 @@ impl Driver<'_> {
             if !self.settle()? {
                 let seal = self.seal(work)?;
                 let reason = format!("{need}; run `roll loop approve {}`", self.card);
-                let parked = self.park(&seal, &reason);
-                engine.or_note(self.about(), "keep its work on origin", parked)?;
+                if self.holds_secret(work)?.is_none() {
+                    let parked = self.park(&seal, &reason);
+                    engine.or_note(self.about(), "keep its work on origin", parked)?;
+                }
                 self.wait(reason, Awaited::Approval)?;
             }
             return Ok(());
@@ -157,12 +159,14 @@ impl Driver<'_> {
     fn needs_approval(&self, work: &Work) -> Result<Option<String>> {
         let (workspace, cycle) = (&self.engine.workspace, &self.cycle);
         let changes = workspace.repo.changes(&cycle.base, &work.tree)?;
-        let protected = changes.iter().filter(|change| workspace.policy.protects(&change.path));
+        let protected = self.engine.find_protected(&cycle.base, &changes)?.into_iter();
         let protected: Vec<String> =
             protected.map(|change| text::one_line(&change.path.to_string_lossy())).collect();
         let mut criteria = cycle.gate.iter().flat_map(|gate| &gate.criteria);
         Ok(if cycle.approved {
             None
+        } else if let Some(secret) = self.holds_secret(work)? {
+            Some(secret)
         } else if !protected.is_empty() {
             Some(format!("it changes protected paths: {}", text::clip(&protected.join(", "), 300)))
         } else if let Some(why) = cycle.gate.iter().flat_map(|gate| &gate.held).next() {

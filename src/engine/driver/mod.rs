@@ -79,8 +79,8 @@ pub(super) struct Driver<'e> {
     pub(super) turn: Option<Permit>,
     /// Why the card's last attempt failed.
     last_failure: Option<String>,
-    /// What was left of the budget when it was taken up.
-    budget_usd: Option<f64>,
+    /// Whether its last call stopped at a share of the budget, with more of it left.
+    outgrew_share: bool,
     /// Since when it has been waiting for a usage limit or the forge.
     pub(super) waiting_since: Option<Instant>,
     /// How many times it has found the base or its pull request moved, in this run.
@@ -180,7 +180,7 @@ impl<'e> Driver<'e> {
         let (cycle, entries) = upkeep::load_cycle(&engine.ledger, &id)?;
         Ok(Self {
             card: cycle.brief.id.clone(),
-            budget_usd: engine.budget_left()?,
+            outgrew_share: false,
             engine,
             id,
             cycle,

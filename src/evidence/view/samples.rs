@@ -76,6 +76,8 @@ pub fn call(role: Role, agent: &str, model: Option<&str>, cost: Option<Money>) -
         millis: 134_000,
         tokens: model.map(|_| tokens),
         cost,
+        estimate_usd: None,
+        billing: Billing::Metered,
         prompt: LogName("prompt.md".to_owned()),
         log: LogName("agent.log".to_owned()),
         errand: None,

@@ -221,6 +221,7 @@ impl Go<'_> {
         let is_authors = |call: &&Call| call.role != Role::Evaluate;
         let calls = || answers.iter().rev().map(|(call, _)| call).filter(is_authors);
         let limits = run.mission.limits;
+        let wants_all = own.last().is_some_and(|(_, answer)| *answer == Answer::OverBudget);
         let order = Order {
             binding: prompt::binding(self.runs, step)?,
             prompt: &prompt,
@@ -228,13 +229,14 @@ impl Go<'_> {
             author: calls().find(|call| call.role == Role::Execute).or(calls().next()),
             turns: limits.turns,
             usd: limits.usd - Spend::of(own.iter().map(|(call, _)| call)).known_usd,
+            wants_all,
             timeout: limits.timeout,
             since,
             errand,
         };
         match self.engine.send(&order)? {
             Answer::Failed { failure, .. } if failure.cause != Cause::Card => bail!(failure.reason),
-            Answer::OverBudget => bail!("the budget is spent"),
+            Answer::OverBudget if wants_all => bail!("the budget is spent"),
             _ => Ok(()),
         }
     }

@@ -76,20 +76,71 @@ fn no_cycle_starts_once_the_runs_budget_is_spent_and_the_next_run_starts_afresh(
 }
 
 #[test]
-fn the_days_budget_holds_across_runs() {
+fn the_daily_budget_holds_across_runs() {
     let world = costing_a_dollar_a_card(2);
     world.configure(json!({"limits": {"budget_usd": 1}}));
-    world.set_noon();
 
     for _ in 0..2 {
-        world.go().ok().says("today's budget is spent");
+        world.go().ok().says("the budget of $1.00 for any 24 hours is spent");
     }
     assert_eq!(world.merged(), ["US-001"]);
 }
 
 #[test]
-fn a_budget_says_that_it_cannot_see_an_unknown_cost() {
-    with_cards(1).go_with(["--budget", "1"]).ok().says("the budget cannot see it");
+fn with_no_setting_fifty_dollars_end_the_day_and_null_lifts_that() {
+    let world = with_cards(4);
+    world.builder("any").plays([build(r#"echo x > "$ROLL_CARD.txt""#).with("cost_usd", 20)]);
+
+    let said = world.go().exits(1).says("for any 24 hours is spent (`limits.budget_usd`)").text();
+
+    assert!(said.contains("Limits: $50.00 left of $50.00 in any 24 hours"), "{said}");
+    assert_eq!(world.states(), ["done", "done", "waiting", "todo"]);
+    world.roll(["config", "limits.budget_usd", "null"]).ok();
+    world.go().ok().says("Limits: no budget");
+    assert_eq!(world.builder("US-003").calls(), 1);
+}
+
+#[test]
+fn a_call_of_unknown_cost_counts_only_under_the_owners_budget_and_stays_unknown() {
+    let world = with_cards(4);
+    world.configure(json!({"limits": {"unpriced_usd": 30}}));
+
+    world.go_with(["--budget", "60"]).ok().says("counts $30.00 for each such call");
+    assert_eq!(world.merged().len(), 1);
+
+    world.go().ok().says("the default budget cannot see it");
+    assert_eq!((world.merged().len(), &world.json(["status"])["spend_usd"]), (4, &Value::Null));
+}
+
+#[test]
+fn three_cards_in_a_row_that_run_out_of_attempts_pause_the_loop() {
+    let world = with_cards(7);
+    world.configure(json!({"limits": {"attempts": 1}}));
+    world.builder("any").plays([build("true")]);
+    world.builder("US-003").plays([build("touch a.txt")]);
+
+    world.go().exits(1).says("3 cards in a row ran out of attempts (US-004, US-005, US-006)");
+
+    assert_eq!(world.states()[6], "todo");
+    world.roll(["loop", "resume"]).ok();
+    world.go().exits(1);
+    assert_eq!(world.json(["status"])["loop"], "idle");
+}
+
+#[test]
+fn old_logs_and_attempts_go_by_themselves_but_not_a_cards_newest_work() {
+    let world = with_cards(1);
+    world
+        .builder("US-001")
+        .plays(["1", "2", "3"].map(|n| build(&format!("echo {n} > a.txt")).exits(1)));
+    world.go().exits(1);
+    assert_eq!(kept(&world, "refs/roll/attempts/", "a.txt").len(), 3);
+
+    world.configure(json!({"limits": {"keep_logs": "0s"}}));
+    world.go().ok();
+
+    assert_eq!(kept(&world, "refs/roll/attempts/", "a.txt"), ["3"]);
+    assert_eq!(std::fs::read_dir(world.repo.path.join(".git/roll/logs")).unwrap().count(), 0);
 }
 
 #[test]
@@ -172,12 +223,14 @@ fn notify_hears_of_each_kind_of_event_and_its_failure_stops_nothing() {
 }
 
 #[test]
-fn a_cycle_that_spends_the_budget_still_gets_its_revision() {
+fn a_cycle_that_spends_the_budget_waits_for_its_revision() {
     let world = World::with_card("US-001");
     let steps = ["touch a.txt BROKEN", "rm BROKEN"].map(|sh| build(sh).with("cost_usd", 1.0));
     world.builder("US-001").plays(steps);
 
-    world.go_with(["--budget", "1"]).ok();
+    world.go_with(["--budget", "1"]).exits(1).says("this run's budget is spent");
+    assert_eq!(world.builder("US-001").calls(), 1);
 
+    world.go().ok();
     assert_eq!(world.merged(), ["US-001"]);
 }

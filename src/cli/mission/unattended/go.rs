@@ -60,9 +60,6 @@ pub fn run(runs: &Runs, Args { id, jobs, budget, review }: Args, json: bool) -> 
 
     let family = go::family(runs, &run.id)?;
     let (run, spend) = (&family[0], go::load_spend(runs, &family[0])?);
-    if spend.unpriced_calls > 0 && budget.or(runs.workspace.policy.limits.budget_usd).is_some() {
-        print::warn("an agent's cost is unknown, so the budget cannot see it");
-    }
     let page = page::draw(runs, run)?;
     if json {
         let mut report = view::report(run);

@@ -12,12 +12,11 @@ const TWO: &str =
 #[test]
 fn a_spent_budget_stops_the_run_and_the_next_go_carries_on() {
     let world = with_steps(TWO);
-    world.set_noon();
     world.role("any").plays([done().with("cost_usd", 1)]);
 
     world.roll(["mission", "go", "--budget", "1"]).exits(1).says("this run's budget is spent");
     world.configure(json!({"limits": {"budget_usd": 1}}));
-    world.mission_go().exits(1).says("today's budget is spent");
+    world.mission_go().exits(1).says("for any 24 hours is spent");
     assert_eq!(world.steps("state"), ["completed", "pending"]);
 
     world.configure(json!({"limits": {"budget_usd": 5}}));
