@@ -127,6 +127,7 @@ impl Launch {
             request.dir.display()
         );
         self.stdin.splice(..0, note.into_bytes());
+        self.elsewhere = Some(empty.clone());
         Ok(empty)
     }
 

@@ -1,9 +1,12 @@
 //! Google's Gemini CLI.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
 use serde_json::Value;
 
 use super::adapter::Adapter;
+use super::journal::{self, Journal, entries};
 use super::seen::{Seen, string, tokens_with_cached_input};
 use super::{Agent, Fault, Launch, Mask, Request, Signal};
 use crate::files;
@@ -39,8 +42,12 @@ fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
 }
 
 fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
+    journal::catch_up(seen);
     match string(&event["type"]) {
-        "init" => seen.name_model(&event["model"]),
+        "init" => {
+            seen.name_model(&event["model"]);
+            seen.journal = Journal::new(string(&event["session_id"]), find, entry);
+        }
         "message" if event["role"] == "assistant" => seen.say_more(string(&event["content"])),
         "tool_use" => return seen.use_tool(string(&event["tool_name"]), &event["parameters"]),
         "tool_result" if event["status"] == "error" => {
@@ -50,6 +57,28 @@ fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
         _ => {}
     }
     None
+}
+
+/// The record is `tmp/<project>/chats/session-<time>-<the id's start>.jsonl`.
+fn find(home: &Path, session: &str) -> Option<PathBuf> {
+    let ending = format!("-{}.jsonl", session.get(..8)?);
+    let mut records =
+        entries(&home.join("tmp")).into_iter().flat_map(|project| entries(&project.join("chats")));
+    records.find(|path| path.to_string_lossy().ends_with(&ending))
+}
+
+/// The output has tokens only at its end. The record repeats a message each time that it grows.
+fn entry(seen: &mut Seen, entry: &Value) {
+    let (id, counts) = (entry["id"].as_str().map(str::to_owned), &entry["tokens"]);
+    if let Some(mut used) = tokens_with_cached_input(counts, ["input", "cached", "", "output"])
+        && !seen.closed
+        && id != seen.counted
+    {
+        used.output = used.output.saturating_add(counts["thoughts"].as_u64().unwrap_or(0));
+        seen.add_tokens(Some(used));
+        seen.name_model(&entry["model"]);
+        seen.counted = id;
+    }
 }
 
 fn result(seen: &mut Seen, event: &Value) {

@@ -7,10 +7,10 @@ use serde_json::Value;
 
 use super::adapter::{Adapter, Login, probe};
 use super::fault::tidy;
-use super::journal::{Journal, entries};
+use super::journal::{self, Journal, entries};
 use super::seen::{Seen, list, string, tokens};
 use super::{Agent, Fault, Launch, Request, Signal};
-use crate::files;
+use crate::{files, text};
 
 pub(super) const ADAPTER: Adapter = Adapter {
     name: "kimi",
@@ -28,6 +28,8 @@ pub(super) const ADAPTER: Adapter = Adapter {
         })
     },
 };
+
+const RECORD: &str = "agents/main/wire.jsonl";
 
 const READER: &str = "---
 name: roll-reader
@@ -53,6 +55,12 @@ fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
 }
 
 fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
+    if seen.journal.is_none() && seen.tokens.is_none() {
+        let session =
+            event["session_id"].as_str().map(str::to_owned).or_else(|| find_session(seen));
+        seen.journal = session.and_then(|session| Journal::new(&session, find, entry));
+    }
+    journal::catch_up(seen);
     match (string(&event["role"]), string(&event["type"])) {
         ("assistant", _) => match list(&event["tool_calls"]).last().map(|call| &call["function"]) {
             Some(call) => seen.use_tool(string(&call["name"]), &call["arguments"]),
@@ -62,7 +70,6 @@ fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
             .retry(Fault::passing(event["status_code"].as_u64(), string(&event["error_message"]))),
         ("meta", "session.resume_hint") => {
             seen.closed = true;
-            seen.journal = Journal::new(string(&event["session_id"]), find, entry);
             None
         }
         _ => None,
@@ -84,8 +91,23 @@ fn stderr(seen: &mut Seen, line: &str) -> Option<Signal> {
     None
 }
 
+/// It names its session only at the end of a run that went well. Until then, this is the one that
+/// has been written since the call began, in a folder that is named after a hash of where it began.
+fn find_session(seen: &Seen) -> Option<String> {
+    let (home, (dir, since)) = (seen.home.as_ref()?, seen.start.as_ref()?);
+    let key = text::sha256(dir.canonicalize().ok()?.as_os_str().as_encoded_bytes());
+    let mut projects = entries(&home.join("sessions")).into_iter();
+    let project = projects.find(|project| project.to_string_lossy().ends_with(&key[..12]))?;
+    let is_live = |session: &PathBuf| {
+        let written = session.join(RECORD).metadata().and_then(|record| record.modified());
+        written.is_ok_and(|written| written >= *since)
+    };
+    let session = entries(&project).into_iter().find(is_live)?;
+    Some(session.file_name()?.to_str()?.to_owned())
+}
+
 fn find(home: &Path, session: &str) -> Option<PathBuf> {
-    let record = |project: PathBuf| project.join(session).join("agents/main/wire.jsonl");
+    let record = |project: PathBuf| project.join(session).join(RECORD);
     entries(&home.join("sessions")).into_iter().map(record).find(|path| path.is_file())
 }
 

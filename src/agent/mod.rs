@@ -119,6 +119,8 @@ pub struct Launch {
     pub stdin: Vec<u8>,
     /// Folders that it must be able to write. The caller creates them.
     pub state: Vec<PathBuf>,
+    /// The folder that it moves to, if it does not work in the slot.
+    pub elsewhere: Option<PathBuf>,
     /// Whether it prints as it works, so that a limit on silence is fair.
     pub streams: bool,
 }
@@ -222,6 +224,7 @@ impl Agent {
             env: vec![("PWD".to_owned(), request.dir.into())],
             stdin: request.prompt.into(),
             state: self.writable(),
+            elsewhere: None,
             streams: true,
         };
         launch.env.extend(self.guard.iter().map(|guard| guard.variable.clone()));

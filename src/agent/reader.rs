@@ -71,6 +71,12 @@ impl Reader {
         Self { adapter, seen, remarks: String::new() }
     }
 
+    /// Tells it that the CLI is about to start in `dir`, by which its session can be found.
+    pub fn starting_in(mut self, dir: &std::path::Path) -> Self {
+        self.seen.start = Some((dir.to_owned(), std::time::SystemTime::now()));
+        self
+    }
+
     /// Takes a line without its newline.
     pub fn stdout(&mut self, line: &str) -> Option<Signal> {
         let Some(read_event) = self.adapter.event else {

@@ -1,6 +1,7 @@
 //! What is known of a call so far. Adapters write to it, in the same terms for every CLI.
 
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -53,6 +54,8 @@ pub(super) struct Seen {
     pub tool_error: Option<String>,
     /// The CLI's state folder.
     pub home: Option<PathBuf>,
+    /// Where and when the CLI was started, if that was by this process.
+    pub start: Option<(PathBuf, SystemTime)>,
     pub journal: Option<Journal>,
     retries: u32,
 }

@@ -153,8 +153,9 @@ impl Caller<'_> {
             stop,
         };
 
+        let dir = launch.elsewhere.as_deref().unwrap_or(slot.dir());
         let (started, clock, mut reader, mut passed) =
-            (Timestamp::now(), Instant::now(), agent.reader(), None);
+            (Timestamp::now(), Instant::now(), agent.reader().starting_in(dir), None);
         let ending = slot.watch(job, &mut |stream, line| {
             let signal = read(&mut reader, stream, line);
             let cost = reader.cost(self.prices).as_ref().and_then(Money::in_usd);

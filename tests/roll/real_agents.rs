@@ -178,6 +178,26 @@ fn project_folder(world: &World) -> String {
     folder.expect(&said).0.to_owned()
 }
 
+/// The builder's model answers twice, and the second command that it asks for outlasts the call.
+fn is_priced_when_it_is_ended(cli: &str) {
+    let world = World::with_card("US-001");
+    cast(&world, cli, cli);
+    fs::create_dir(world.home.join(".roll")).unwrap();
+    let price = "prices:\n  mock-model: {in: 3, out: 15, cache_read: 0.3}\n";
+    fs::write(world.home.join(".roll/prices.yaml"), price).unwrap();
+    let lasting = format!("touch '{}/working'; sleep 600", world.notes.display());
+    let island =
+        Island::start(&world, json!([{"match": BUILDING, "run": ["true", lasting], "say": ""}]));
+
+    let running = island.launch(["loop", "go", "--foreground"]);
+    crate::support::until("the builder's command", || world.note("working").is_some());
+    world.roll(["loop", "stop"]).ok();
+    running.finish();
+
+    let status = world.json(["status"]);
+    assert!(status["spend_usd"].as_f64() > Some(0.0) && status["unpriced_calls"] == 0, "{status}");
+}
+
 fn names_a_refused_key(cli: &str) {
     let world = World::with_card("US-001");
     cast(&world, cli, cli);
@@ -217,6 +237,12 @@ macro_rules! each_cli {
             #[ignore = "needs the CLIs in ROLL_TEST_AGENTS"]
             fn delivers_a_card_as_builder_and_as_reviewer() {
                 super::builds_and_reviews(stringify!($cli));
+            }
+
+            #[test]
+            #[ignore = "needs the CLIs in ROLL_TEST_AGENTS"]
+            fn is_priced_from_its_tokens_when_roll_ends_it() {
+                super::is_priced_when_it_is_ended(stringify!($cli));
             }
 
             #[test]

@@ -70,7 +70,7 @@ impl<'a> Island<'a> {
             .args(["--net", "--target", &self.model.id().to_string(), "--"])
             .arg(env!("CARGO_BIN_EXE_roll"))
             .args(args);
-        Running::start(inside).finish()
+        Running::start(inside)
     }
 
     #[track_caller]
