@@ -61,6 +61,11 @@ impl<'a> Island<'a> {
     /// As [`World::roll`], inside the namespace.
     #[track_caller]
     pub fn roll<'b>(&self, args: impl IntoIterator<Item = &'b str>) -> Output {
+        self.launch(args).finish()
+    }
+
+    /// The same, in the background.
+    pub fn launch<'b>(&self, args: impl IntoIterator<Item = &'b str>) -> Running {
         if !HAS_NAMESPACES {
             return self.world.roll(args);
         }
