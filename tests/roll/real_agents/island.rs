@@ -67,7 +67,7 @@ impl<'a> Island<'a> {
     /// The same, in the background.
     pub fn launch<'b>(&self, args: impl IntoIterator<Item = &'b str>) -> Running {
         if !HAS_NAMESPACES {
-            return self.world.roll(args);
+            return self.world.start(args);
         }
         let mut inside = self.world.command_of(tool("nsenter"));
         inside
