@@ -286,7 +286,7 @@ fn a_pull_request_lists_the_proofs_and_closes_its_issue() {
     insta::assert_snapshot!(body(&evidence), @r"
     **US-014** Fix max_len (again), R & D's 2.5% off!
 
-    **2 of 2 criteria proven.** Roll runs the checks itself. *Proven* means that a check fails without this change and passes with it.
+    **2 of 2 criteria proven.** Roll runs the checks itself. *Proven* means that a check passes with this change, and was seen to fail on wrong code. *Holds* means that what has to stay true does. *Present* and *Passes* show little.
 
     | | Criterion | Proof | Check |
     | --- | --- | --- | --- |
