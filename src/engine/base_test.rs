@@ -48,6 +48,7 @@ impl Engine {
             return Ok(());
         }
         let (workspace, tip) = (&*self.workspace, &self.read_base()?);
+        self.ledger.append(About::Loop, Event::ColdTesting)?;
         let prefix = format!("logs/base/{}-cold-", tip.short());
         let logs = &Logs { prefix, stop: &self.stop };
         let tested = self.slots.with(Purpose::Gate, tip, |slot| {

@@ -44,9 +44,19 @@ const READING: [&str; 17] = [
     "test -f",
     "[ -f",
 ];
-/// Signs that it may only ask whether a name is there.
-const PROBING: [&str; 7] =
-    ["hasattr(", "callable(", "typeof ", " in dir(", "command -v", "declare -f", "respond_to"];
+/// Signs that it may only ask whether a name is there, or hides the error that would say so.
+const PROBING: [&str; 10] = [
+    "hasattr(",
+    "callable(",
+    "typeof ",
+    " in dir(",
+    "command -v",
+    "declare -f",
+    "respond_to",
+    "2>/dev/null",
+    "&>/dev/null",
+    "/dev/null 2>&1",
+];
 
 /// What one check shows.
 #[derive(Clone, Debug)]
@@ -169,7 +179,7 @@ impl Prover<'_, '_> {
         if !self.subject.code().any(|(file, _)| file.changes_behaviour()) {
             return present("the card changed only comments in the code");
         }
-        if READING.iter().any(|sign| text.contains(sign)) {
+        if *red == Red::Silent || READING.iter().any(|sign| text.contains(sign)) {
             let decoy = self.subject.decoy()?;
             if self.run(&decoy, "decoy")?.passed() {
                 return present(

@@ -90,8 +90,10 @@ impl Seen {
 
     /// Why it did not pass, as in "it exited with status 1".
     pub fn why_red(&self) -> String {
-        let subject = if self.is_setup { "`setup`" } else { "it" };
-        self.hidden_failure().unwrap_or_else(|| format!("{subject} {}", how_it_ended(&self.run)))
+        self.hidden_failure().unwrap_or_else(|| match self.is_setup {
+            true => format!("`setup` {}", how_it_ended(&self.run)),
+            false => format!("it {}", how_it_ended(&self.run)),
+        })
     }
 
     pub fn reported_failures(&self) -> usize {

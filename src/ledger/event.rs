@@ -110,6 +110,7 @@ pub enum Event {
     Unpaused,
     /// A card has landed through a gate that kept something, so the base needs a cold test.
     ColdTestDue,
+    ColdTesting,
     ColdTested {
         commit: Oid,
         passed: bool,

@@ -70,6 +70,9 @@ impl Event {
             Self::Pardoned => "pardoned".to_owned(),
             Self::Paused { reason, .. } => format!("paused: {reason}"),
             Self::ColdTestDue | Self::ColdTested { passed: false, .. } => return None,
+            Self::ColdTesting => {
+                "testing the base with nothing kept, since the gates were warm".to_owned()
+            }
             Self::ColdTested { commit, .. } => {
                 format!("the base passes its tests with nothing kept, at {}", commit.short())
             }

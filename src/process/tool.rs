@@ -28,8 +28,6 @@ pub struct Output {
     /// `None` when a signal ended it.
     pub status: Option<i32>,
     pub stdout: Vec<u8>,
-    /// How many bytes of standard output were dropped, past [`Tool::keep`].
-    pub dropped: usize,
     pub stderr: String,
 }
 
@@ -116,11 +114,10 @@ impl Tool {
             [process.stdout.take().map(OwnedFd::from), process.stderr.take().map(OwnedFd::from)];
         let mut pump = Pump::new(process, &self.input, pipes.into_iter().flatten().collect())?;
 
-        let (mut kept, mut dropped) = ([Vec::new(), Vec::new()], [0, 0]);
+        let mut kept = [Vec::new(), Vec::new()];
         let mut take = |pipe: usize, bytes: &[u8]| {
             let room = [self.keep, 64 * 1024][pipe] - kept[pipe].len();
             kept[pipe].extend(&bytes[..bytes.len().min(room)]);
-            dropped[pipe] += bytes.len().saturating_sub(room);
         };
         let (started, mut limit) = (Instant::now(), self.timeout);
         let status = loop {
@@ -143,7 +140,7 @@ impl Tool {
         }
         let [stdout, stderr] = kept;
         let stderr = String::from_utf8_lossy(&stderr).trim().to_owned();
-        Ok(Output { status: status.code(), stdout, dropped: dropped[0], stderr })
+        Ok(Output { status: status.code(), stdout, stderr })
     }
 
     /// Runs it for as long as it takes, printing where Roll does. Returns whether it succeeded.

@@ -75,6 +75,12 @@ fn the_presence_of_a_name_or_of_text_is_no_proof() {
     earns(REFUND, ". ./shop.sh; command -v refund", "present", "no test noticed a mutant");
     earns(REFUND, "sh tests/zero.sh && grep -q refund shop.sh", "present", "text in comments");
     earns(DISCOUNT, "! env sh -s <<E\ngrep -q '1 . 10' shop.sh\nE", "present", "does not load");
+    earns(
+        "echo RATE=9 >> shop.sh",
+        "(set -u; . ./shop.sh; : $RATE) 2>/dev/null",
+        "present",
+        "missing",
+    );
 }
 
 #[test]

@@ -103,6 +103,7 @@ fn open(fixture: &Path) {
     assert_eq!(world.states(), ["done", "blocked", "waiting"]);
     assert_eq!(repo.refs("refs/roll/attempts/US-002/").len(), 1);
     world.roll(["attest", "verify", "US-001"]).ok();
+    assert_eq!(world.page("US-001").contains("the weaker kind"), fixture.ends_with("5.0.0"));
 
     // Three builds, one revision and two reviews. Landing the waiting card adds nothing to that.
     world.roll(["loop", "approve", "US-003"]).ok();

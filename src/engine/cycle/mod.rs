@@ -299,6 +299,7 @@ impl Cycle {
             | Event::Paused { .. }
             | Event::Unpaused
             | Event::ColdTestDue
+            | Event::ColdTesting
             | Event::ColdTested { .. }
             | Event::Stepped { .. }
             | Event::Routed { .. }

@@ -74,8 +74,9 @@ pub fn take(
         return Ok((Vec::new(), None));
     }
     let mut look_at = |revision: &Oid, side: &'static str| -> Result<Vec<Shot>> {
-        slot.check_out(revision, revision)?;
-        if let Some(run) = slot.set_up(logs, &format!("capture-setup-{side}.log"))? {
+        if let Some(run) =
+            slot.set_up_on((revision, revision), logs, &format!("capture-setup-{side}.log"))?
+        {
             return Ok(vec![Shot::missed(Part::Setup, how_it_ended(&run), run); targets.len()]);
         }
         let scene = Scene { workspace, logs, side };

@@ -13,11 +13,16 @@ use crate::lang::pattern::Pattern;
 /// Their text is for agents, other programs or the developer.
 const ENGLISH: &[&str] = &[
     "src/crash.rs",
-    "src/evidence/inspect/runners.rs",
+    "src/evidence/inspect/fit.rs",
+    "src/evidence/inspect/invocation.rs",
+    "src/evidence/inspect/language.rs",
+    "src/evidence/inspect/mutants.rs",
     "src/evidence/runners/",
     "src/evidence/view/highlight.rs",
     "src/evidence/view/samples.rs",
     "src/lang/",
+    "src/shell.rs",
+    "src/slot/installers.rs",
 ];
 
 /// The keys of data files whose words are for the owner. The rest of a mission is its prompts.
