@@ -36,11 +36,11 @@ pub struct Seen {
 impl Tester<'_> {
     /// Runs `command` on the slot's tree, after whatever the last command left there.
     pub fn run_next(&mut self, command: &str, file: &str, limit: Option<Duration>) -> Result<Seen> {
-        let reports = Reports::new()?;
+        let reports = Reports::new();
         let run =
             self.slot.shell_within(limit.unwrap_or(Duration::MAX), command, self.logs, file)?;
         let log = self.load_log(&run)?;
-        let mut results = reports.read(&log, self.slot.dir())?;
+        let mut results = reports.read(&log, self.slot.dir());
         // A report does not pass through the masks that a log does.
         for test in results.iter_mut().flat_map(|results| &mut results.tests) {
             test.name = self.slot.secrets().mask(&test.name);

@@ -36,6 +36,7 @@ mod parallel;
 mod proof;
 mod pushing;
 mod real_agents;
+mod real_runners;
 mod release;
 mod repositories;
 mod roles;

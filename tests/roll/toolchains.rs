@@ -3,33 +3,14 @@
 //! `ROLL_TEST_TOOLCHAINS` names the folder that `.ci/install-toolchains` fills. The agents are
 //! scripted, and the tools fetch their packages as this machine is set up to.
 
-use std::path::{Path, PathBuf};
-use std::process::Command;
-
 use serde_json::json;
 
-use crate::support::{World, build};
-
-/// What the tools' own launchers and linkers call.
-const HELPERS: &str = "cc ld as bash expr getconf id readlink realpath stat which";
-
-/// A variable with one of these in its name says how this machine reaches its registries.
-const NETWORK_SETTINGS: [&str; 7] =
-    ["_CERT", "_CA_", "CAINFO", "_PROXY", "_REGISTRY", "_INDEX", "_TLS"];
+use crate::support::{World, build, tools};
 
 /// A project with one card. `prepare` is what its owner ran before committing these files.
 fn project(files: &[(&str, &str)], prepare: &str) -> World {
-    let tools = std::env::var_os("ROLL_TEST_TOOLCHAINS").map(PathBuf::from);
-    let tools = tools.expect("ROLL_TEST_TOOLCHAINS names the DIR of `.ci/install-toolchains DIR`");
     let world = World::with_card("US-001");
-    let path = [tools.join("bin").canonicalize().unwrap(), world.bin.clone()];
-    world.set_env("PATH", std::env::join_paths(path).unwrap());
-    HELPERS.split(' ').flat_map(which::which).for_each(|tool| world.install(&tool));
-    for (name, value) in std::env::vars() {
-        if NETWORK_SETTINGS.iter().any(|part| name.to_uppercase().contains(part)) {
-            world.set_env(&name, value);
-        }
-    }
+    world.use_tools(&tools::folder("ROLL_TEST_TOOLCHAINS", ".ci/install-toolchains").join("bin"));
     world.repo.write(".gitignore", ".roll\ntarget\nnode_modules\n.venv\n__pycache__\nout\n");
     files.iter().for_each(|(path, text)| world.repo.write(path, text));
     world.sh(&format!("{prepare} && git add --all && git commit -qnm 'Set up'")).ok();
@@ -58,10 +39,7 @@ fn lands(world: &World, test: &str, work: &str, changed: &[&str]) {
 fn cargo_fetches_a_new_dependency() {
     let manifest = "[package]\nname = \"till\"\nedition = \"2021\"\n";
     let world = project(&[("Cargo.toml", manifest), ("src/lib.rs", "")], "true");
-    let sysroot = Command::new("rustc").args(["--print", "sysroot"]).output().unwrap().stdout;
-    for tool in ["cargo", "rustc", "rustdoc"] {
-        world.install(&Path::new(str::from_utf8(&sysroot).unwrap().trim()).join("bin").join(tool));
-    }
+    world.use_rust();
     let work = r#"cargo add itoa@=1.0.19
 echo 'pub fn show(n: u8) -> String { itoa::Buffer::new().format(n).into() }' > src/lib.rs
 mkdir tests; echo '#[test] fn shows() { assert_eq!(till::show(7), "7") }' > tests/show.rs"#;

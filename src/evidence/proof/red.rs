@@ -50,6 +50,8 @@ impl Red {
             None if results.failed == 0 && results.is_whole => {
                 wrong.fault.map_or(Self::Silent, Self::Blocked)
             }
+            // Such a runner's check is judged like any other program's.
+            None if results.is_only_counted() => wrong.fault.map_or(Self::Silent, Self::Blocked),
             None => Self::Blocked(Fault::Unknown),
         })
     }

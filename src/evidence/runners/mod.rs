@@ -8,7 +8,6 @@
 //! `--test-reporter` stops a command that names its own from starting.
 //!
 //! To add a runner, write its `RUNNER` and list it in [`RUNNERS`].
-#![allow(dead_code, unused_imports)]
 
 mod bun;
 mod cargo;
@@ -31,12 +30,8 @@ mod tests;
 mod unittest;
 mod vitest;
 
-use std::ffi::OsString;
 use std::path::Path;
 use std::time::SystemTime;
-
-use anyhow::{Context, Result};
-use tempfile::TempDir;
 
 pub use fault::find_fault;
 use log::Log;
@@ -112,30 +107,21 @@ const RUNNERS: [Runner; 12] = [
     jvm::GRADLE,
 ];
 
-/// What runners report of one run. It is made just before the run.
+/// What runners report of one run. It is made just before the run, so that the report files of an
+/// earlier one are not read.
 #[derive(Debug)]
 pub struct Reports {
-    folder: TempDir,
     start: SystemTime,
 }
 
 impl Reports {
-    pub fn new() -> Result<Self> {
-        let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
-        Ok(Self { folder, start: SystemTime::now() })
-    }
-
-    pub fn folder(&self) -> &Path {
-        self.folder.path()
-    }
-
-    pub fn env(&self) -> Vec<(String, OsString)> {
-        Vec::new()
+    pub fn new() -> Self {
+        Self { start: SystemTime::now() }
     }
 
     /// `log` is the run's output, which may be coloured or capped, and `dir` is the slot as the
     /// run left it. `None` means that no known runner spoke.
-    pub fn read(self, log: &str, dir: &Path) -> Result<Option<Results>> {
+    pub fn read(self, log: &str, dir: &Path) -> Option<Results> {
         let text = log::clean(log, dir);
         let pieces = log::pieces(&text);
         let reports = junit::find(dir, self.start);
@@ -155,11 +141,16 @@ impl Reports {
         }
         all.sort_by_key(|results| (results.failed == 0, results.ran == 0));
         let sum = all.into_iter().reduce(Results::plus);
-        Ok(sum.map(|sum| Results { is_whole: sum.is_whole && pieces.len() == 1, ..sum }))
+        sum.map(|sum| Results { is_whole: sum.is_whole && pieces.len() == 1, ..sum })
     }
 }
 
 impl Results {
+    /// Whether its runner is one that never says which test failed, or why.
+    pub fn is_only_counted(&self) -> bool {
+        tables::ONLY_COUNTED.contains(&self.runner)
+    }
+
     fn plus(mut self, other: Self) -> Self {
         self.ran = self.ran.saturating_add(other.ran);
         self.failed = self.failed.saturating_add(other.failed);

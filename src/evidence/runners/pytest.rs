@@ -23,6 +23,8 @@ struct Run<'a> {
     /// The places in `sections` of each title, in order. Tests of two files can share one.
     places: HashMap<&'a str, Vec<usize>>,
     named_failures: usize,
+    /// The word and the ID of each failure that `-v` showed.
+    shown_failures: Vec<(String, String)>,
 }
 
 #[derive(Clone, Copy)]
@@ -115,6 +117,10 @@ fn read_progress(log: &Log, line: &str, run: &mut Run, tally: &mut Tally) {
     // With `-v` the word follows the name, but under xdist it leads, as in the short summary.
     let shown =
         if shown.starts_with("[gw") { shown.rsplit("%] ").next() } else { None }.unwrap_or(shown);
+    if let Some((id, word @ ("FAILED" | "ERROR"))) = shown.rsplit_once(' ').filter(|_| is_id(shown))
+    {
+        return run.shown_failures.push((word.to_owned(), id.to_owned()));
+    }
     let passing = [("PASSED", Outcome::Passed), ("XPASS", Outcome::Passed)];
     let idle = [("SKIPPED", Outcome::Skipped), ("XFAIL", Outcome::Skipped)];
     for (word, outcome) in passing.into_iter().chain(idle) {
@@ -218,6 +224,11 @@ impl<'a> Run<'a> {
 
     fn finish(mut self, log: &Log, summary: Option<&str>, tally: &mut Tally) {
         // The project's `-r` option can leave failures out of the short summary.
+        if self.named_failures == 0 && self.has_sections {
+            for (word, id) in std::mem::take(&mut self.shown_failures) {
+                self.add_failure(log, &word, "", &id, tally);
+            }
+        }
         for (head, fault) in std::mem::take(&mut self.sections).into_iter().flatten() {
             self.report(head, log.file(head.title), fault, tally);
         }

@@ -37,6 +37,9 @@ pub const RUNNERS: [Runner; 6] = [
     },
 ];
 
+/// Those whose tables have no `failure`.
+pub const ONLY_COUNTED: [&str; 2] = ["ctest", "dotnet"];
+
 const RSPEC: Table = Table {
     summaries: &[concat!(
         r"^(?<total>\d+) examples?, (?<failed>\d+) failures?(?:, (?<skipped>\d+) pending)?",

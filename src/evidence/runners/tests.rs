@@ -58,7 +58,7 @@ impl Slot {
 
     fn read_since(&self, start: SystemTime, log: &str) -> Option<Results> {
         let log = log.replace("/slot/", &format!("{}/", self.0.path().display()));
-        Reports { start, ..Reports::new().unwrap() }.read(&log, self.0.path()).unwrap()
+        Reports { start }.read(&log, self.0.path())
     }
 }
 

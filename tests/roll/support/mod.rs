@@ -8,6 +8,7 @@ pub mod openapi;
 pub mod repo;
 pub mod run;
 pub mod script;
+pub mod tools;
 pub mod world;
 
 pub use repo::Repo;

@@ -16,11 +16,11 @@ const PATIENCE: Duration = Duration::from_secs(120);
 
 #[track_caller]
 pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
-    assert!(comes_true(&mut holds), "waited {PATIENCE:?} for {what}");
+    assert!(comes_true(PATIENCE, &mut holds), "waited {PATIENCE:?} for {what}");
 }
 
-fn comes_true(holds: &mut dyn FnMut() -> bool) -> bool {
-    let deadline = Instant::now() + PATIENCE;
+fn comes_true(patience: Duration, holds: &mut dyn FnMut() -> bool) -> bool {
+    let deadline = Instant::now() + patience;
     while !holds() {
         if Instant::now() > deadline {
             return false;
@@ -56,9 +56,14 @@ impl Running {
     }
 
     #[track_caller]
-    pub fn finish(mut self) -> Output {
+    pub fn finish(self) -> Output {
+        self.finish_within(PATIENCE)
+    }
+
+    #[track_caller]
+    pub fn finish_within(mut self, patience: Duration) -> Output {
         // `Child::wait` would close a piped standard input, which some scenarios keep idle.
-        let has_ended = comes_true(&mut || self.child.try_wait().unwrap().is_some());
+        let has_ended = comes_true(patience, &mut || self.child.try_wait().unwrap().is_some());
         self.kill();
         let read = |mut file: &File| {
             let mut bytes = Vec::new();
@@ -67,7 +72,7 @@ impl Running {
         };
         let code = self.child.wait().unwrap().code();
         let output = Output { code, stdout: read(&self.stdout), stderr: read(&self.stderr) };
-        assert!(has_ended, "roll did not end within {PATIENCE:?}: {output:?}");
+        assert!(has_ended, "roll did not end within {patience:?}: {output:?}");
         assert!(!output.stderr.contains("panicked at"), "{output:?}");
         output
     }
