@@ -40,12 +40,14 @@ pub enum Term {
 }
 
 static WORDS: LazyLock<HashMap<Term, Vec<String>>> = LazyLock::new(|| {
-    const VALID: &str = "the words are valid";
     let languages: serde_yaml::Mapping =
-        serde_yaml::from_str(include_str!("../../policy/task-words.yaml")).expect(VALID);
+        serde_yaml::from_str(include_str!("../../policy/task-words.yaml"))
+            .expect("the words are valid");
     let mut all: HashMap<Term, Vec<String>> = HashMap::new();
     for language in languages.values() {
-        for (term, words) in HashMap::<Term, Vec<String>>::deserialize(language).expect(VALID) {
+        for (term, words) in
+            HashMap::<Term, Vec<String>>::deserialize(language).expect("the words are valid")
+        {
             let known = all.entry(term).or_default();
             for word in words.iter().map(|word| fold(word)) {
                 known.extend((!known.contains(&word)).then_some(word));

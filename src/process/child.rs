@@ -138,6 +138,10 @@ impl Child<'_> {
             // The keeper itself was killed, so nobody has ended what it kept.
             tree::end_session(pump.pid())?;
         }
+        // It had answered before it was asked to end, as when Roll was suspended meanwhile.
+        if status.success() && log::receipt_of(self.log).exists() {
+            cut_short.take_if(|ending| *ending != Ending::Dismissed);
+        }
         // A shutdown signals every process at once, and the child may be the first to go.
         if !status.success() && self.stop.is_raised() {
             cut_short.get_or_insert(Ending::Stopped);

@@ -55,6 +55,7 @@ pub fn toolchain_env(cache: &Path, tmp: &Path) -> Result<Vec<(String, OsString)>
         ("XDG_RUNTIME_DIR", runtime_folder(tmp, env::var_os("XDG_RUNTIME_DIR"))?.into()),
         with_option("JAVA_TOOL_OPTIONS", "-Djava.io.tmpdir", tmp),
         ("MAVEN_OPTS", maven),
+        ("MISE_STATE_DIR", keep_mise_trust(&cache.join("mise-state"))?),
         ("PLAYWRIGHT_BROWSERS_PATH", lend_browsers(&cache.join("playwright"))?),
         // A hard link from the cache would let an edit in one slot change another.
         ("UV_LINK_MODE", "copy".into()),
@@ -73,6 +74,21 @@ pub fn trust_env(slot: &Path) -> (String, OsString) {
         paths.push(owners);
     }
     (NAME.to_owned(), paths)
+}
+
+/// mise notes each settings file that it reads in its state folder. That also says which files
+/// outside the slot the owner trusts, so that part is linked into `home`.
+fn keep_mise_trust(home: &Path) -> Result<OsString> {
+    let states = env::var_os("XDG_STATE_HOME").map(PathBuf::from);
+    let states = states.or_else(|| Some(env::home_dir()?.join(".local/state")));
+    let named = env::var_os("MISE_STATE_DIR").map(PathBuf::from);
+    if let Some(owners) = named.or_else(|| Some(states?.join("mise"))) {
+        let (target, link) = (owners.join("trusted-configs"), home.join("trusted-configs"));
+        if target.exists() && !link.exists() {
+            link_to(&target, &link)?;
+        }
+    }
+    Ok(home.into())
 }
 
 /// Links the browsers that the owner's Playwright has installed into `home`, where a child finds

@@ -73,7 +73,7 @@ fn a_checkout_that_git_fails_to_update_is_put_back_and_the_card_lands_later() {
         &[(".gitattributes", "*.big filter=disk\n"), ("a.txt", "a\n"), ("z.big", "z\n")],
     );
     // As a full disk would, it fails on the last file, and only in the owner's checkout.
-    world.repo.git(["config", "filter.disk.smudge", "test ! -e full.local && cat"]);
+    world.repo.git(["config", "filter.disk.smudge", "cat && test ! -e full.local"]);
     world.repo.git(["config", "filter.disk.clean", "cat"]);
     world.repo.git(["config", "filter.disk.required", "true"]);
     world.repo.write("full.local", "");

@@ -14,10 +14,12 @@ fn reset_leaves_alone_a_ledger_that_is_locked_or_newer() {
     let world = World::with_card("US-001");
     world.go().ok();
     let ledger = open(&world);
+    let version: u32 = ledger.query_row("PRAGMA user_version", [], |row| row.get(0)).unwrap();
+    let own_version = format!("PRAGMA user_version = {version}");
 
     for (spoil, mend, says) in [
         ("BEGIN EXCLUSIVE", "ROLLBACK", "close the program"),
-        ("PRAGMA user_version = 99", "PRAGMA user_version = 1", "upgrade Roll"),
+        ("PRAGMA user_version = 99", own_version.as_str(), "upgrade Roll"),
     ] {
         ledger.execute_batch(spoil).unwrap();
         world.roll(["loop", "reset", "--yes"]).exits(2).says(says);

@@ -25,6 +25,8 @@ fn edit(world: &World, path: &str, old: &str, new: &str) {
 #[test]
 fn an_old_check_does_not_prove_a_rewritten_criterion() {
     let world = World::new();
+    let built = build("touch a.txt").check("test -f a.txt");
+    world.builder("US-001").plays([built, build("true").with("checks", json!([]))]);
     waiting_for_approval(&world, "US-001");
     edit(&world, SPEC, "The file exists", "Passwords are hashed");
 

@@ -200,7 +200,9 @@ mise trust; mise link node@0.0.1 ~/node; mise reshim"#;
     let work = r#"echo 'exports.currency = () => process.env.CURRENCY' > price.js
 echo 'require("node:test")("euros", (t) => t.assert.equal(require("./price").currency(), "EUR"))' > price.test.js"#;
 
-    lands(&world, "node --test && mise exec -- true", work, &["price.js", "price.test.js"]);
+    lands(&world, "node --test", work, &["price.js", "price.test.js"]);
+
+    assert!(!world.note("log").unwrap().contains("mise WARN"));
 }
 
 #[test]
