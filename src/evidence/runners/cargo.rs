@@ -14,34 +14,34 @@ pub const RUNNER: Runner = Runner {
 
 fn read(log: &Log, tally: &mut Tally) {
     let mut target = None;
-    let mut start = None;
+    // Where the binary that is running started, and where the last one ended.
+    let (mut start, mut end) = (None, 0);
     let mut is_nextests = false;
     for (at, &line) in log.lines.iter().enumerate() {
         is_nextests = nextest::is_start(line) || is_nextests && nextest::summary(line).is_none();
         if is_nextests {
-            continue;
-        }
-        if let Some(running) = line.trim_start().strip_prefix("Running ") {
-            target = running.trim_start_matches("unittests ").split(" (").next();
+            end = at;
+        } else if let Some(path) = running(line) {
+            target = Some(path);
         } else if is_start(line) {
             if let Some(start) = start.replace(at) {
                 read_unfinished(log, &log.lines[start..at], target, tally);
             }
         } else if let Some(summary) = line.strip_prefix("test result: ") {
+            if start.is_none() {
+                tally.cut();
+            }
+            let lines = &log.lines[start.take().unwrap_or(end)..=at];
+            let unbuilt = read_binary(log, lines, target, tally);
             let failed = count(summary, &["failed"]);
-            let unbuilt = match start.take() {
-                Some(start) => read_binary(log, &log.lines[start..=at], target, tally),
-                None => {
-                    tally.cut();
-                    read_binary(log, &log.lines[..=at], None, tally)
-                }
-            };
             let ran = count(summary, &["passed", "measured"]) + failed;
             tally.count(ran.saturating_sub(unbuilt), failed);
-        } else if start.is_some() {
+            end = at + 1;
+        } else if let Some(from) = start {
             if line.starts_with("error: test failed, ") {
-                read_unfinished(log, &log.lines[start.take().unwrap_or(at)..at], target, tally);
+                read_unfinished(log, &log.lines[from..=at], target, tally);
                 tally.count(0, 1);
+                (start, end) = (None, at);
             }
         } else if line.starts_with("error: could not compile ") {
             let errors = log.lines.iter().copied().filter(|line| line.starts_with("error"));
@@ -56,6 +56,12 @@ fn read(log: &Log, tally: &mut Tally) {
     }
 }
 
+/// The source in `Running unittests src/lib.rs (target/debug/deps/shop-e947)`.
+fn running(line: &str) -> Option<&str> {
+    let (path, _) = line.trim_start().strip_prefix("Running ")?.split_once(" (")?;
+    path.ends_with(".rs").then(|| path.trim_start_matches("unittests "))
+}
+
 fn is_start(line: &str) -> bool {
     let total = line.strip_prefix("running ").and_then(|rest| rest.split_once(' '));
     total.is_some_and(|(total, noun)| number(total).is_some() && matches!(noun, "test" | "tests"))
@@ -63,6 +69,12 @@ fn is_start(line: &str) -> bool {
 
 /// A binary that crashed, or whose end is cut off.
 fn read_unfinished(log: &Log, lines: &[&str], target: Option<&str>, tally: &mut Tally) {
+    // A script may say `running 3 tests` too.
+    let is_cargos =
+        |line: &&str| outcome_line(line).is_some() || line.starts_with("error: test failed");
+    if target.is_none() && !lines.iter().any(is_cargos) {
+        return;
+    }
     read_binary(log, lines, target, tally);
     tally.cut();
     for line in lines.iter().filter(|line| line.ends_with(" has overflowed its stack")) {

@@ -46,7 +46,13 @@ fn read_text(log: &Log, tally: &mut Tally) {
             tally.unloaded(package, None, GO.find(errors).unwrap_or(Fault::Build));
             continue;
         }
-        let outcomes = read_package(log, package, lines, tally);
+        // What looks like a failure in a package that passed is some test's own output.
+        let own: Vec<_> = lines
+            .iter()
+            .copied()
+            .filter(|line| word == "FAIL" || !line.contains("--- FAIL: "))
+            .collect();
+        let outcomes = read_package(log, package, &own, tally);
         let has_failure = outcomes.iter().any(|outcome| matches!(outcome, Outcome::Failed(_)));
         let ran = outcomes.iter().filter(|&&outcome| outcome != Outcome::Skipped).count();
         let is_idle =

@@ -46,14 +46,14 @@ pub fn clean(log: &str, dir: &Path) -> String {
     text
 }
 
-/// What is left of a capped log, without the broken line on either side of each gap.
+/// What is left of a capped log, without the lines that a gap or the log's end has broken.
 pub fn pieces(mut text: &str) -> Vec<&str> {
     let mut pieces = Vec::new();
     while let Some((before, after)) = text.split_once(" bytes left out …]\n") {
         pieces.push(before.rsplitn(3, '\n').nth(2).unwrap_or(""));
         text = after.split_once('\n').map_or("", |(_, rest)| rest);
     }
-    pieces.push(text);
+    pieces.push(&text[..text.rfind('\n').map_or(0, |end| end + 1)]);
     pieces
 }
 

@@ -29,7 +29,8 @@ struct Entry<'a> {
 }
 
 fn read(log: &Log, tally: &mut Tally) {
-    let entries = if log.text.contains("  duration_ms: ") { read_tap(log) } else { read_spec(log) };
+    let mut entries = read_tap(log);
+    entries.extend(read_spec(log));
     let (mut passed, mut failed, mut summaries) = (0, 0, 0);
     let mut labels = Vec::new();
     for line in &log.lines {
@@ -215,8 +216,10 @@ fn read_spec<'a>(log: &'a Log) -> Vec<Entry<'a>> {
             },
             place: failure.map(|(place, _)| *place),
             has_children,
-            is_setup: failure
-                .is_some_and(|(_, account)| account.has(&["at TestHook.", "at SuiteContext."])),
+            // A suite looks like a test with subtests, but for the frames of its error.
+            is_setup: failure.is_some_and(|(_, account)| {
+                account.has(&["at TestHook."]) || has_children && !account.has(&[" TestContext."])
+            }),
             output: &log.lines[output_start..at],
         });
         output_start = at + 1;

@@ -230,7 +230,11 @@ impl<'a> Run<'a> {
             }
         }
         for (head, fault) in std::mem::take(&mut self.sections).into_iter().flatten() {
-            self.report(head, log.file(head.title), fault, tally);
+            let has_subtest =
+                |(name, _): &(&str, &str)| head.kind == Kind::Test && !name.contains('[');
+            let title =
+                head.title.split_once(' ').filter(has_subtest).map_or(head.title, |(name, _)| name);
+            self.report(Head { title, ..head }, log.file(title), fault, tally);
         }
         let marks = |kinds: &str| self.marks.chars().filter(|&mark| kinds.contains(mark)).count();
         match summary {

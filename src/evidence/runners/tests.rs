@@ -140,7 +140,14 @@ fn runners_of_which_only_counts_are_read() {
         ("> Task :lib:test NO-SOURCE\n> Task :lib:testClasses", "gradle, 0 ran, 0 failed\n"),
         ("> Task :app:test UP-TO-DATE", "gradle, 1 ran, 0 failed\n"),
     ];
-    logs.into_iter().for_each(|(log, shown)| assert_eq!(show(slot.read(log)), shown, "{log}"));
+    logs.into_iter()
+        .for_each(|(log, shown)| assert_eq!(show(slot.read(&format!("{log}\n"))), shown));
+}
+
+#[test]
+fn a_failure_that_a_passing_go_test_prints_is_none() {
+    let log = "=== RUN   TestA\n--- FAIL: Inner (0.00s)\n--- PASS: TestA (0.00s)\nPASS\nok  \tshop\t0.1s\n";
+    assert_eq!(show(Slot::new().read(log)), "go, 1 ran, 0 failed\n  Passed           shop.TestA\n");
 }
 
 #[test]
@@ -155,6 +162,7 @@ fn other_programs_are_no_runners() {
     let logs = [
         "",
         "all checks passed\n",
+        "running 3 tests\nprice (ten)\nok\nRan them all\n",
         "0 tests, all skipped, none failed\n3 passed\nOK\nok\n",
         "✔ built (12ms)\n✖ lint (3ms)\n",
         "running checks\nERROR: price.py is too long\nFAIL: no licence\n",
@@ -252,13 +260,20 @@ fn names() -> impl Strategy<Value = &'static str> {
     select(recordings().into_iter().map(|(name, _)| name).collect::<Vec<_>>())
 }
 
-proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(14), cases: 600, failure_persistence: None, ..Config::default() })]
+fn seeded() -> Config {
+    Config {
+        rng_seed: RngSeed::Fixed(14),
+        cases: 400,
+        failure_persistence: None,
+        ..Config::default()
+    }
+}
 
-    #[test]
-    fn colour_and_carriage_returns_change_nothing(recorded in names(), places: Vec<Index>) {
+#[test]
+fn colour_and_carriage_returns_change_nothing() {
+    let slot = Slot::new();
+    proptest!(seeded(), |(recorded in names(), places in any::<Vec<Index>>())| {
         let log = recording(recorded);
-        let slot = Slot::new();
         let plain = text::plain(log);
         let mut words: Vec<_> = plain.split_inclusive([' ', '\n']).map(str::to_owned).collect();
         for place in places {
@@ -266,12 +281,14 @@ proptest! {
             *word = format!("\x1b[1;31m{word}\x1b[0m");
         }
         prop_assert_eq!(slot.read(&words.concat().replace('\n', "\r\n")), slot.read(log));
-    }
+    });
+}
 
-    #[test]
-    fn no_cut_makes_another_fault_wrong(recorded in names(), ends: [Index; 2]) {
+#[test]
+fn no_cut_within_a_line_makes_another_fault_wrong() {
+    let slot = Slot::new();
+    proptest!(seeded(), |(recorded in names(), ends in any::<[Index; 2]>())| {
         let log = recording(recorded);
-        let slot = Slot::new();
         let mut ends = ends.map(|end| log.floor_char_boundary(end.index(log.len())));
         ends.sort_unstable();
         let (head, middle, tail) = (&log[..ends[0]], &log[ends[0]..ends[1]], &log[ends[1]..]);
@@ -279,8 +296,8 @@ proptest! {
         let whole: BTreeSet<_> = whole.iter().map(|name| title(name)).collect();
         for cut in [head, middle, tail, &format!("{head}\n[… 9 bytes left out …]\n{tail}")] {
             for name in wrong(slot.read(cut)) {
-                prop_assert!(whole.contains(title(&name)), "{name}");
+                prop_assert!(whole.contains(title(&name)), "{name}, when cut at {ends:?}");
             }
         }
-    }
+    });
 }

@@ -20,6 +20,7 @@ struct Run {
 fn read(log: &Log, tally: &mut Tally) {
     let mut run = Run::default();
     let mut started = None;
+    let has_summary = log.lines.iter().any(|line| total(line).is_some());
     for (at, &line) in log.lines.iter().enumerate() {
         let rest = &log.lines[at + 1..];
         if is_rule(line, '=') {
@@ -35,7 +36,7 @@ fn read(log: &Log, tally: &mut Tally) {
             if rest.first().is_some_and(|next| is_rule(next, '-')) {
                 run.dots = line.matches('.').count();
             }
-        } else {
+        } else if has_summary {
             // With `-v`. A docstring or the test's own output may come before the outcome.
             started = test_name(line).or(started);
             let word = line.rsplit_once(" ... ").map_or(line, |(_, word)| word);
