@@ -119,7 +119,7 @@ rules:
       - {path: src/engine/casting.rs, marker: fn cast}
       - {path: src/engine/preflight.rs, marker: the sandbox is off}
     verification:
-      - {path: tests/roll/unattended/limits.rs, marker: a_budget_says_that_it_cannot_see_an_unknown_cost}
+      - {path: tests/roll/unattended/limits.rs, marker: a_call_of_unknown_cost_counts_only_under_the_owners_budget_and_stays_unknown}
       - {path: tests/roll/github.rs, marker: silence_from_ci_is_not_green_unless_the_project_has_none}
       - {path: tests/roll/casting.rs, marker: a_fixed_agent_that_is_logged_out_pauses_the_loop_and_is_not_replaced}
     docs:

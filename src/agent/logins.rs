@@ -8,15 +8,18 @@ use crate::process;
 
 /// A cloud whose own credentials a CLI can use for its model.
 struct Cloud {
-    /// How a model's name, a provider's or a switch says that it is in use, in lower case.
-    signs: &'static [&'static str],
+    /// How a model's name or a provider's says that it is in use, in lower case.
+    providers: &'static [&'static str],
+    /// How the name of a switch for it ends.
+    switches: &'static [&'static str],
     /// As in `policy/closed.yaml`.
     places: &'static [&'static str],
 }
 
 const CLOUDS: [Cloud; 3] = [
     Cloud {
-        signs: &["bedrock"],
+        providers: &["amazon-bedrock"],
+        switches: &["use_bedrock"],
         places: &[
             ".aws",
             "$AWS_SHARED_CREDENTIALS_FILE",
@@ -25,11 +28,29 @@ const CLOUDS: [Cloud; 3] = [
         ],
     },
     Cloud {
-        signs: &["vertex"],
+        providers: &["google-vertex", "vertex-ai"],
+        switches: &["use_vertex", "use_vertexai"],
         places: &["$XDG_CONFIG_HOME/gcloud", "$CLOUDSDK_CONFIG", "$GOOGLE_APPLICATION_CREDENTIALS"],
     },
-    Cloud { signs: &["use_foundry", "azure-"], places: &[".azure", "$AZURE_CONFIG_DIR"] },
+    Cloud {
+        providers: &["azure-openai"],
+        switches: &["use_foundry"],
+        places: &[".azure", "$AZURE_CONFIG_DIR"],
+    },
 ];
+
+impl Cloud {
+    fn is_chosen_in(&self, settings: &str) -> bool {
+        let is_on = |switch: &&str| {
+            let mut values = settings.split(switch).skip(1);
+            values.any(|rest| {
+                let value = rest.trim_start_matches(['"', ':', '=', ' ']);
+                value.starts_with('1') || value.starts_with("true")
+            })
+        };
+        self.providers.iter().any(|name| settings.contains(name)) || self.switches.iter().any(is_on)
+    }
+}
 
 /// The variables that send a CLI to a cloud, by the adapter that obeys each.
 const SWITCHES: [(&str, &str); 4] = [
@@ -72,13 +93,12 @@ impl Agent {
             .iter()
             .filter(|(adapter, name)| *adapter == self.adapter.name && host.is_on(name));
         let files = self.state.iter().flat_map(|folder| SETTINGS.map(|name| folder.join(name)));
-        let said: Vec<String> = (switches.map(|(_, name)| (*name).to_owned()))
+        let said: Vec<String> = (switches.map(|(_, name)| format!("{name}=1")))
             .chain(self.model.iter().chain(&self.args).cloned())
             .chain(files.flat_map(fs::read_to_string))
             .collect();
         let said = said.join("\n").to_lowercase();
-        let clouds =
-            CLOUDS.iter().filter(|cloud| cloud.signs.iter().any(|sign| said.contains(sign)));
+        let clouds = CLOUDS.iter().filter(|cloud| cloud.is_chosen_in(&said));
         let own = (self.adapter.name == "claude").then_some(&".claude.json");
         let clouds: Vec<_> = clouds.collect();
         let places = clouds.iter().flat_map(|cloud| cloud.places).chain(own).chain(&SHARED);

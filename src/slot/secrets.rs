@@ -35,7 +35,7 @@ pub(super) fn load(
         gatherer.variable(&name, &token, Audience::Roll);
     }
 
-    let copied = copies.iter().map(|path| (root.join(path), Audience::Tests));
+    let copied = copies.iter().map(|path| (path.clone(), Audience::Tests));
     let others = find_env_files(root).into_iter().map(|path| (path, Audience::Owner));
     let sized = copied.chain(others).filter_map(|(path, audience)| {
         let found = path.metadata().ok().filter(fs::Metadata::is_file)?;

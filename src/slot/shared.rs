@@ -48,14 +48,14 @@ impl Shared {
         let writable = policy.sandbox.write.iter().map(|folder| check_writable(workspace, folder));
         let reach = Reach::load(workspace, writable.collect::<Result<_>>()?)?;
         reach.confine_filters(&workspace.repo, confinement.is_some())?;
-        let copy = list_copies(workspace)?;
+        let (copy, copied_files) = list_copies(workspace)?;
         Ok(Self {
             workspace: Arc::clone(workspace),
             folder: folder_of(workspace),
             confinement,
             reach,
             redirects: Redirects::find(workspace.root(), policy.test.iter().chain(&policy.setup)),
-            secrets: super::secrets::load(workspace, &copy, secret)?,
+            secrets: super::secrets::load(workspace, &copied_files, secret)?,
             copy,
             hooks_path: workspace.repo.setting("core.hooksPath", Some("path"))?.map(PathBuf::from),
         })
@@ -111,35 +111,46 @@ pub fn check_writable(workspace: &Workspace, folder: &Placed<PathBuf>) -> Result
     Ok(path)
 }
 
-/// Refuses more than can be copied afresh before every run in a slot.
-fn list_copies(workspace: &Workspace) -> Result<Vec<PathBuf>> {
-    let (mut all, mut bytes) = (Vec::new(), 0);
+/// The policy's `copy`, as paths to copy and as the files in those. It refuses more than can be
+/// copied afresh before every run in a slot.
+fn list_copies(workspace: &Workspace) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
+    let (mut paths, mut files, mut bytes) = (Vec::new(), Vec::new(), 0);
     for Placed { value: path, place } in &workspace.policy.copy {
-        let found = workspace.root().join(path).metadata().map_err(|error| {
+        let unreadable = |error: std::io::Error| {
             refuse(
                 format!("{place}: `copy` holds {}, which cannot be read: {error}", path.display()),
                 "make that file, or take it off the list",
             )
-        })?;
-        let files = if found.is_dir() {
-            workspace.repo.list_untracked_in(path)?
-        } else {
-            vec![path.clone()]
         };
-        let sizes =
-            files.iter().take(MOST_COPIES).flat_map(|file| workspace.root().join(file).metadata());
-        bytes += sizes.map(|file| file.len()).sum::<u64>();
-        all.extend(files);
-        if all.len() > MOST_COPIES || bytes > MOST_COPIED {
-            return Err(refuse(
-                format!(
-                    "{place}: with {}, `copy` holds more than {MOST_COPIES} files or {} MiB",
-                    path.display(),
-                    MOST_COPIED / MIB
-                ),
-                "let `setup` make it or link to it, with its path in `sandbox.read`",
-            ));
+        let own = match workspace.root().join(path).metadata().map_err(unreadable)?.is_dir() {
+            true => workspace.repo.list_untracked_in(path)?,
+            false => vec![path.clone()],
+        };
+        let mut unseen: Vec<_> =
+            own.iter().map(|own| resolve(&workspace.root().join(own))).collect();
+        paths.extend(own);
+        while let Some(next) = unseen.pop() {
+            // A link in a folder is copied as a link.
+            let found = next.symlink_metadata().map_err(unreadable)?;
+            if found.is_dir() {
+                for entry in std::fs::read_dir(next).map_err(unreadable)? {
+                    unseen.push(entry.map_err(unreadable)?.path());
+                }
+            } else {
+                bytes += found.len();
+                files.push(next);
+            }
+            if files.len() > MOST_COPIES || bytes > MOST_COPIED {
+                return Err(refuse(
+                    format!(
+                        "{place}: with {}, `copy` holds more than {MOST_COPIES} files or {} MiB",
+                        path.display(),
+                        MOST_COPIED / MIB
+                    ),
+                    "let `setup` make it or link to it, with its path in `sandbox.read`",
+                ));
+            }
         }
     }
-    Ok(all)
+    Ok((paths, files))
 }

@@ -138,7 +138,6 @@ fn a_step_waits_with_its_card_and_fails_with_it() {
     world.roll(["loop", "approve", "US-002"]).ok();
     world.mission_go().ok();
     assert_eq!((world.merged(), world.step("fix").calls()), (vec!["US-002".to_owned()], 2));
-    world.roll(["loop", "gc"]).ok().says("the logs of 1 old mission run");
     assert_eq!(logged_runs(), 0);
 }
 

@@ -66,7 +66,7 @@ fn with_the_sandbox_off_a_leak_is_copied_left_in_place_and_pauses_the_loop() {
 fn a_protected_path_waits_for_approval_and_then_lands_with_no_new_call() {
     let world = World::with_card("US-001");
     world.configure(json!({"protect": ["test.sh"]}));
-    world.builder("US-001").plays([build("echo 'exit 0' > test.sh")]);
+    world.builder("US-001").plays([build("echo '# A note' >> test.sh")]);
     world.roll(["loop", "approve", "US-001"]).exits(2).says("not waiting for approval");
 
     for _ in 0..2 {

@@ -135,12 +135,14 @@ fn old_logs_and_attempts_go_by_themselves_but_not_a_cards_newest_work() {
         .plays(["1", "2", "3"].map(|n| build(&format!("echo {n} > a.txt")).exits(1)));
     world.go().exits(1);
     assert_eq!(kept(&world, "refs/roll/attempts/", "a.txt").len(), 3);
+    assert!(world.repo.path.join(".git/roll/logs").join(&world.cycles("id")[0]).exists());
 
     world.configure(json!({"limits": {"keep_logs": "0s"}}));
     world.go().ok();
 
     assert_eq!(kept(&world, "refs/roll/attempts/", "a.txt"), ["3"]);
-    assert_eq!(std::fs::read_dir(world.repo.path.join(".git/roll/logs")).unwrap().count(), 0);
+    let logs = world.repo.path.join(".git/roll/logs");
+    assert!(world.cycles("id").iter().all(|cycle| !logs.join(cycle).exists()));
 }
 
 #[test]

@@ -14,7 +14,7 @@ fn a_filter_that_the_builder_edited_runs_confined_and_needs_approval() {
     world.repo.git(["config", "filter.strip.clean", "sh tools/strip.sh %f '100%%'"]);
     world.set_env("GH_TOKEN", "dummy-forge-token");
     let script =
-        format!(r#"echo x > {}/README.md; cat; echo "$1 $2 $GH_TOKEN""#, world.repo.path.display());
+        format!(r#"echo x > {}/README.md; cat; echo "$1 $2$GH_TOKEN""#, world.repo.path.display());
     world
         .builder("US-001")
         .plays([build(&format!("echo '{script}' > tools/strip.sh; echo cell > \"it's.nb\""))]);
@@ -67,7 +67,7 @@ fn whatever_runs_by_itself_later_waits_for_approval() {
 fn a_stray_giant_goes_back_by_name_and_size() {
     let world = World::with_card("US-001");
     world.configure(json!({"limits": {"file_mb": 2}}));
-    let strays = "touch a.txt; truncate -s 3M dump.bin; mkdir -p node_modules/a
+    let strays = "touch a.txt; yes | head -c 3145728 > dump.bin; mkdir -p node_modules/a
                   for n in $(seq 60); do echo $n > node_modules/a/$n.js; done";
     let builder = world.builder("US-001");
     builder.plays([build(strays), build("rm dump.bin; echo node_modules >> .gitignore")]);

@@ -54,6 +54,18 @@ fn a_value_from_an_env_file_that_is_not_copied_is_known_too_and_never_handed_to_
 }
 
 #[test]
+fn a_secret_deep_in_a_copied_folder_is_masked_in_the_evidence() {
+    let (world, origin) = with_env("");
+    world.repo.write("keys.local/prod/master.key", format!("{SECRET}\n"));
+    world.configure(json!({"copy": ["keys.local"], "test": "cat keys.local/prod/*"}));
+
+    world.go().ok();
+
+    let pushed = everything_on(&origin);
+    assert!(pushed.contains("[masked:master.key]") && !pushed.contains(SECRET));
+}
+
+#[test]
 fn a_value_that_the_base_holds_already_is_no_leak() {
     let (world, origin) = with_env("DB_PASSWORD=only-for-compose-1\n");
     origin.push("main", "Compose", &[("compose.yml", "password: only-for-compose-1\n")]);
@@ -70,6 +82,7 @@ fn what_looks_like_a_token_waits_for_approval_and_is_not_sent_meanwhile() {
     world.go().exits(1).says("looks like a secret: a.py:1 (github-token");
 
     assert!(!everything_on(&origin).contains("a.py"));
+    assert_eq!(origin.refs("refs/roll/waiting/"), [""; 0]);
     assert!(!world.reviewer("US-001").prompts()[0].contains(&token()));
     assert!(!world.page("US-001").contains(&token()));
     world.roll(["loop", "approve", "US-001"]).ok();
