@@ -236,7 +236,7 @@ fn is_switched_off(
     }
     // The runner names only failures, so the counts have to tell.
     let [tests_then, tests_now] = count(&|_, text| count_tests(text.lines()));
-    new.results.as_ref().is_some_and(|results| results.is_whole && results.runner != "go")
+    new.results.as_ref().is_some_and(|results| results.counts_each_test())
         && new.ran() + tests_then < old.ran() + tests_now
 }
 

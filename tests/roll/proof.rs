@@ -35,7 +35,8 @@ fn deliver(world: &World, work: &str, checks: &[&str]) -> Value {
     world.card("US-001").criteria(&vec!["It is so"; checks.len()]).add();
     let offers = (1..).zip(checks).map(|(n, run)| json!({"ac": format!("AC{n}"), "run": run}));
     world.builder("US-001").plays([build(work).with("checks", Value::from_iter(offers))]);
-    world.go();
+    let run = world.go();
+    run.exits(i32::from(world.merged().is_empty()));
     world.json(["attest", "US-001"])["criteria"].take()
 }
 

@@ -32,9 +32,8 @@ impl Red {
         };
         let ran_and_failed =
             || wrong.tests().filter(|test| test.outcome == Outcome::Failed(Fault::Wrong));
-        // Go counts only the packages that pass.
         let has_as_many =
-            commit.ran() >= if results.runner == "go" { 1 } else { results.ran.max(1) };
+            commit.ran() >= if results.counts_each_test() { results.ran.max(1) } else { 1 };
         let is_put_right = |test: &&Test| commit.passes(test).unwrap_or(has_as_many);
         let failed: Vec<Test> = ran_and_failed().filter(is_put_right).cloned().collect();
         let first_fault = wrong.tests().find_map(|test| match test.outcome {

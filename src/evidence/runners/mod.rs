@@ -151,6 +151,11 @@ impl Results {
         tables::ONLY_COUNTED.contains(&self.runner)
     }
 
+    /// Whether `ran` is exact. Go says of a package that passes only that it did.
+    pub fn counts_each_test(&self) -> bool {
+        self.is_whole && self.runner != go::RUNNER.name
+    }
+
     fn plus(mut self, other: Self) -> Self {
         self.ran = self.ran.saturating_add(other.ran);
         self.failed = self.failed.saturating_add(other.failed);

@@ -109,7 +109,7 @@ fn setup_runs_for_each_tree_unless_its_inputs_are_named() {
         world.repo.commit("A schema", &[("schema.txt", "name\n")]);
         world.configure(json!({"setup": "cp schema.txt client.local", "setup_on": inputs}));
         world.builder("US-002").plays([build("echo stock > schema.txt")]);
-        world.go();
+        world.go().exits(i32::from(merged < 2));
         assert_eq!(world.merged().len(), merged, "{inputs}");
     }
 }
