@@ -53,7 +53,6 @@ fn deliver(world: &World, card: &str, work: &str, check: &str) -> (String, Strin
         (Some(proof), Some(basis)) => format!("{proof} by {basis}"),
         (proof, _) => proof.unwrap_or("unchecked").to_owned(),
     };
-    let logs =
-        world.sh("find . ~ -name '*.log' -path '*roll*' -exec tail -n 25 {} + || true").text();
+    let logs = world.sh("find .git/roll/logs -name '*.log' -exec tail -n 25 {} + || true").text();
     (format!("{fate}, {word}"), format!("{check}: {checked:#}\n{output:?}\n{logs}"))
 }

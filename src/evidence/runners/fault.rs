@@ -84,6 +84,10 @@ pub const JAVASCRIPT: Language = Language {
             "Failed to resolve import",
             "Failed to load url",
             "Class extends value undefined",
+            "side of 'instanceof' is not ",
+            "side of instanceof is not ",
+            "value must be a function",
+            "needs a constructor but undefined",
             "ENOENT",
             "existsSync(",
             // Assertions that something is there.
@@ -272,7 +276,12 @@ pub fn judge_javascript(account: &Account) -> Fault {
 /// In the code under test, reading from `undefined` is a bug. In the test itself it is how a
 /// missing export shows.
 fn is_undefined_in_test(account: &Account) -> bool {
-    const MESSAGES: &[&str] = &["properties of undefined", "undefined is not an object"];
+    const MESSAGES: &[&str] = &[
+        "properties of undefined",
+        "undefined is not an object",
+        "Cannot destructure ",
+        " is not iterable",
+    ];
     let after = account.lines.iter().skip_while(|line| !has(line, MESSAGES)).skip(1);
     let frames = after.filter(|line| has(line, &["js:", "ts:", "sx:"]));
     let first = frames.filter_map(|frame| frame.rsplit(' ').next()).next();

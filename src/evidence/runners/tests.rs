@@ -204,6 +204,7 @@ fn a_script_is_red_for_want_of_something_or_for_its_own_reasons() {
         "AttributeError: module 'shop' has no attribute 'refund'",
         "Error: Cannot find module '/slot/check.js'",
         "TypeError: shop.refund is not a function",
+        "TypeError: Right-hand side of 'instanceof' is not an object",
         "sh: 1: ./check: not found",
         "sh: 0: cannot open check.sh: No such file",
         "bash: line 1: refund: command not found",

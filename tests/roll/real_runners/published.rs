@@ -9,7 +9,7 @@ struct Package {
     /// Shell that unpacks version `$1` in the folder `$1`.
     fetch: &'static str,
     versions: [&'static str; 2],
-    /// Shell that writes `run-tests`, a script of the owner's which is the test command.
+    /// What the owner's `test.sh` runs.
     tests: &'static str,
     /// The check of the real change, and what it earns.
     check: (&'static str, &'static str),
@@ -108,7 +108,7 @@ printf 'require("node:test")("is an error", (t) => {\n  t.assert.ok(new (require
             "node --test test/error.test.js",
             "merged, passes",
         ),
-        ("npm pkg set scripts.check='echo ok'", "npm run check", "merged, present"),
+        ("npm pkg set scripts.check='echo ok'", "npm run check", "merged, passes"),
     ],
 };
 
@@ -116,7 +116,8 @@ impl Package {
     fn judges_its_changes(&self) {
         let folder = tempfile::tempdir().unwrap();
         let path = std::env::var("PATH").unwrap();
-        let script = format!("({})\nrm -f $1/.gitignore", self.fetch);
+        // A change to the workflows would wait for the owner's approval.
+        let script = format!("({})\nrm -rf $1/.gitignore $1/.github", self.fetch);
         let [old, new] = self.versions.map(|version| {
             let mut fetch = Command::new("sh");
             fetch.args(["-ec", &script, "fetch", version]).current_dir(folder.path());
@@ -125,8 +126,8 @@ impl Package {
             assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
             format!("cp -R {}/. .\n", folder.path().join(version).display())
         });
-        let tests = write("run-tests", self.tests);
-        let real = format!("git ls-files | grep -vx -e run-tests -e .gitignore | xargs rm\n{new}");
+        let tests = write("test.sh", self.tests);
+        let real = format!("git ls-files | grep -vx -e test.sh -e .gitignore | xargs rm\n{new}");
         let comment = format!("echo '{} Handles the new case.' >> {}", self.comment, self.code);
         let grep = format!("grep -q 'the new case' {}", self.code);
         let (interpreter, script, prints) = self.script;
@@ -136,12 +137,12 @@ impl Package {
             (real.as_str(), self.check.0, self.check.1),
             (&comment, &grep, "merged, present"),
             (&script_work, &script_check, "merged, passes"),
-            ("echo 'echo ok' > run-tests", "sh run-tests", "refused, unchecked"),
+            ("echo 'echo ok' > test.sh", "sh test.sh", "refused, unchecked"),
         ];
 
         let mut surprises = String::new();
         for (work, check, expected) in cards.into_iter().chain(self.lazy.iter().copied()) {
-            let world = project("bin", &format!("{old}{tests}"), "sh run-tests");
+            let world = project("bin", &format!("{old}{tests}"), "sh test.sh");
             let (outcome, account) = deliver(&world, "US-001", work, check);
             if outcome != expected {
                 surprises += &format!("\n{outcome}, and not {expected}:\n{work}\n{account}");
