@@ -192,7 +192,7 @@ fn is_priced_when_it_is_ended(cli: &str) {
     let running = island.launch(["loop", "go", "--foreground"]);
     crate::support::until("the builder's command", || world.note("working").is_some());
     world.roll(["loop", "stop"]).ok();
-    running.finish().says("stopped");
+    assert!(running.finish().text().contains("stopped"));
 
     let status = world.json(["status"]);
     assert!(status["spend_usd"].as_f64() > Some(0.0) && status["unpriced_calls"] == 0, "{status}");
