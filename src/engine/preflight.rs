@@ -162,7 +162,8 @@ pub fn check_casting(roster: &Roster, review: ReviewMode, profile: Profile) -> R
 fn check_epic(workspace: &Workspace, backlog: &Backlog, epic: &str) -> Result<()> {
     let mut known = Vec::new();
     // A spec that cannot be read is reported when its card is picked.
-    for brief in backlog.rows().iter().flat_map(|row| backlog::load_brief(workspace.root(), row)) {
+    let load = |row| backlog::load_brief_with_faults(workspace.root(), row);
+    for (brief, _) in backlog.rows().iter().flat_map(load) {
         if brief.epic.eq_ignore_ascii_case(epic) {
             return Ok(());
         }

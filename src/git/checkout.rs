@@ -88,7 +88,9 @@ impl Repo {
         Ok(Advance::Obstructed(if !paths.is_empty() {
             format!("it would overwrite your own {}", paths.join(", "))
         } else if !why.contains("index.lock") && backup.restore()? {
-            format!("git failed halfway through your files, which are back as they were: {why}")
+            format!(
+                "git failed halfway through your files, as on a full disk, and they are back as they were: {why}"
+            )
         } else {
             format!("git will not update your checkout: {why}")
         }))

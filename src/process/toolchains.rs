@@ -110,7 +110,9 @@ fn lend_browsers(home: &Path) -> Result<OsString> {
     for entry in owners.iter().filter(|owners| *owners != home).flat_map(fs::read_dir).flatten() {
         let entry = entry?;
         let link = home.join(entry.file_name());
-        if entry.path().join("INSTALLATION_COMPLETE").exists() && !link.exists() {
+        // The rest are Playwright's lock and its list of who uses which browser.
+        let is_browser = !entry.file_name().to_string_lossy().starts_with(['.', '_']);
+        if is_browser && !link.exists() {
             link_to(&entry.path(), &link)?;
         }
     }
