@@ -80,6 +80,8 @@ pub struct Card<'a> {
     pub attempts: u32,
     /// It has used up its attempts, and its row does not say so yet.
     pub is_spent: bool,
+    /// Its work is on origin and waits for approval, and this clone has no cycle of it.
+    pub is_parked: bool,
 }
 
 impl Card<'_> {
@@ -230,7 +232,7 @@ fn judge<'a>(row: &'a Row, history: &History, facts: &'a Facts) -> Card<'a> {
         .and_then(Tally::open_cycle)
         .map(|cycle| (cycle.outcome_given(facts.loop_is_alive), cycle));
     let reason = |reason: &str| Some(reason.to_owned()).filter(|reason| !reason.is_empty());
-    let mut is_spent = false;
+    let (mut is_spent, mut is_parked) = (false, false);
 
     let (state, why) = match (&delivery, &row.status) {
         (Some(Delivery { revert: Some(revert), .. }), _) => {
@@ -250,6 +252,7 @@ fn judge<'a>(row: &'a Row, history: &History, facts: &'a Facts) -> Card<'a> {
         (None, Status::InProgress) => (State::Active, reason("its row says In Progress")),
         (None, Status::Todo { .. }) => match (held, open) {
             (_, None) if let Some(why) = claim.and_then(|claim| claim.awaits_approval()) => {
+                is_parked = true;
                 (State::Waiting, Some(crate::text::one_line(why)))
             }
             (Some(claim), _) if claim.waiting => {
@@ -277,5 +280,5 @@ fn judge<'a>(row: &'a Row, history: &History, facts: &'a Facts) -> Card<'a> {
             (None, None) => (State::Todo, None),
         },
     };
-    Card { row, state, why, delivery, tally, attempts, is_spent }
+    Card { row, state, why, delivery, tally, attempts, is_spent, is_parked }
 }

@@ -426,7 +426,9 @@ impl<'e> Scheduler<'e> {
                 _ if !scope.is_empty() && !was_named || self.set_down.contains(id) => None,
                 _ if self.summary.unmerged.iter().any(|(other, _)| other == id) => None,
                 State::Todo if was_named || id.kind() != CardKind::Idea => board.obstacle(card),
-                State::Waiting => board.obstacle(card).or_else(|| was_named.then(why)),
+                State::Waiting => {
+                    board.obstacle(card).or_else(|| (was_named || card.is_parked).then(why))
+                }
                 State::Drift | State::Active => Some(why()),
                 State::Done if card.row.split_from.is_some() => None,
                 _ => was_named.then(why),

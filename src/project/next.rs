@@ -140,7 +140,7 @@ fn look(folder: &Path, home: &Path) -> Result<Advice> {
 }
 
 fn awaits_approval(stores: &Stores, card: &Card) -> Result<bool> {
-    let Some(open) = card.tally.and_then(Tally::open_cycle) else { return Ok(false) };
+    let Some(open) = card.tally.and_then(Tally::open_cycle) else { return Ok(card.is_parked) };
     let (cycle, entries) = upkeep::load_cycle(&stores.ledger, &open.id)?;
     let awaited = entries.iter().rev().find_map(|entry| match entry.event {
         Event::Waiting { on, .. } => Some(on),

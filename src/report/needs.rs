@@ -88,6 +88,9 @@ pub fn of_card(card: &Card, open: &[&Cycle], loop_is_alive: bool) -> Option<Need
         {
             (Kind::Blocked, format!("roll backlog unblock {id}"))
         }
+        (State::Waiting, _) if card.is_parked => {
+            (Kind::Approval, format!("roll loop approve {id}"))
+        }
         (State::Waiting, _) if last.is_some() => {
             match open.iter().find(|cycle| cycle.card.as_ref() == Some(id))?.awaits {
                 Some(Awaited::Approval) => (Kind::Approval, format!("roll loop approve {id}")),
