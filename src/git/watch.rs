@@ -7,6 +7,7 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Stir {
     Nothing,
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only inotify can tell"))]
     Files,
     /// Folders came or went, so the watch no longer covers the worktree.
     Folders,
