@@ -150,15 +150,15 @@ fn a_review_during_which_every_command_was_refused_is_no_verdict() {
     end["permission_denials"] = json!([{"tool_name": "Bash"}]);
     let start = json!({"type": "system", "subtype": "init", "permissionMode": "dontAsk"});
     let blind = stream([start, claude_message(json!({"type": "tool_use", "name": "Bash"})), end]);
-    let reviewer = part(&world, "claude", "evaluate");
-    reviewer.plays([blind.clone(), blind, claude(ACCEPT)]);
+    part(&world, "claude", "evaluate").plays([blind.clone(), blind, claude(ACCEPT)]);
 
     world.go_once().exits(1).says("had every command refused");
-    assert!(reviewer.prompts()[1].contains("every command that you tried was refused"));
+    let asked_again = &world.part("US-001", "claude.evaluate").prompts()[1];
+    assert!(asked_again.contains("every command that you tried was refused"));
     assert_eq!((world.merged().len(), world.cycles("cause")), (0, vec!["env".to_owned()]));
 
     world.go().ok();
-    assert_eq!(part(&world, "codex", "execute").calls(), 1);
+    assert_eq!(world.part("US-001", "codex.execute").calls(), 1);
 }
 
 #[test]

@@ -63,6 +63,7 @@ fn every_setting_reads_back_what_was_set_and_no_other_changes() {
         "rebase",
         "none",
         "off",
+        "done {id}",
     ];
     for setting in SETTINGS {
         let default = (setting.show)(&Policy::default());
