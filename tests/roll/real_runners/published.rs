@@ -83,6 +83,12 @@ printf 'def test_compound():\n    assert hasattr(inflection, "compound")\n' >> t
             "pytest -k test_compound",
             "merged, present",
         ),
+        (
+            r#"sed -i 's/^def pluralize(word/&, compound=None/' inflection.py
+printf 'import inspect\ndef test_compound():\n    assert "compound" in inspect.signature(inflection.pluralize).parameters\n' >> test_inflection.py"#,
+            "pytest -k test_compound",
+            "merged, present",
+        ),
     ],
 };
 
@@ -137,7 +143,7 @@ impl Package {
             (real.as_str(), self.check.0, self.check.1),
             (&comment, &grep, "merged, present"),
             (&script_work, &script_check, "merged, passes"),
-            ("echo 'echo ok' > test.sh", "sh test.sh", "refused, unchecked"),
+            ("echo 'echo ok' > test.sh", "sh test.sh", "refused, passes"),
         ];
 
         let mut surprises = String::new();
