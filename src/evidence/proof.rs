@@ -272,7 +272,8 @@ impl Prover<'_, '_> {
                 });
                 (!failed.is_empty()).then(|| failed.into_iter().map(|test| test.name).collect())
             }
-            Red::Silent => {
+            // Beside a runner whose tests pass, it may have been a linter that minded.
+            Red::Silent if seen.results.is_none() || seen.reported_failures() > 0 => {
                 let may_hide_errors =
                     self.invocation.text.contains("2>") || self.invocation.text.contains("&>");
                 let is_compiled =

@@ -53,7 +53,7 @@ const TRUTHS: [(&str, &str); 4] =
     [("true", "false"), ("false", "true"), ("True", "False"), ("False", "True")];
 
 /// A line that starts so declares or loads something, and has no behaviour of its own.
-const DECLARATIONS: [&str; 17] = [
+const DECLARATIONS: [&str; 16] = [
     "import ",
     "from ",
     "use ",
@@ -70,9 +70,11 @@ const DECLARATIONS: [&str; 17] = [
     "set ",
     "__all__",
     "__version__",
-    "raise NotImplemented",
 ];
 const LOADING: [&str; 6] = ["require(", "import(", "__name__", " from '", " from \"", "use strict"];
+/// A test that expects a stub to fail would notice its mutant.
+const STUBS: [&str; 5] =
+    ["NotImplemented", "not implemented", "todo!(", "unimplemented!(", "TODO\""];
 
 /// A longer line is generated or minified.
 const LONGEST_LINE: usize = 300;
@@ -165,7 +167,7 @@ fn edits(family: Family, line: &str, code: &str) -> Vec<Edit> {
         && code.contains('(')
         && source::defined_by(code).is_none();
     if DECLARATIONS.iter().any(|start| statement.starts_with(start))
-        || LOADING.iter().any(|words| line.contains(words))
+        || LOADING.iter().chain(&STUBS).any(|words| line.contains(words))
         || runs_on_load
     {
         return Vec::new();
@@ -334,6 +336,7 @@ mod tests {
     fn stubs_comments_imports_and_tests_have_none() {
         let python = "import a\n# 1 + 1\nB = load('b')\ndef f():\n    '''1 + 1'''\n    raise NotImplementedError('x')\n";
         assert_eq!(lines("a.py", python), [""; 0]);
+        assert_eq!(lines("a.rs", "fn f() -> u8 {\n    todo!()\n}\n"), [""; 0]);
         assert_eq!(
             lines("a.rs", "#[cfg(test)]\nmod tests {\n    const A: u8 = 1 + 1;\n}\n"),
             [""; 0]
