@@ -289,7 +289,8 @@ impl Prover<'_, '_> {
         // A script that the base's settings lack is missing, and is no data.
         let with_settings = self.only_reads() || !matches!(red, Red::Blocked(_));
         let tree = self.subject.old_code_with_data(with_settings)?;
-        if tree == self.old_code || *red == Red::Blocked(Fault::Timeout) {
+        let has_answered = !matches!(self.before.run.exit, None | Some(126 | 127));
+        if tree == self.old_code || !has_answered || *red == Red::Blocked(Fault::Timeout) {
             return Ok(false);
         }
         Ok(tree == *self.subject.edits.tree || self.run(&tree, "data")?.passed())

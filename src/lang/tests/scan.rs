@@ -14,6 +14,7 @@ use crate::lang::pattern::Pattern;
 const ENGLISH: &[&str] = &[
     "src/crash.rs",
     "src/evidence/inspect/fit.rs",
+    "src/evidence/inspect/inline_tests.rs",
     "src/evidence/inspect/invocation.rs",
     "src/evidence/inspect/language.rs",
     "src/evidence/inspect/mutants.rs",
@@ -66,7 +67,7 @@ pub fn scan(root: &Path) -> Vec<Found> {
     let mut found = Vec::new();
     for path in ["src", "templates/pages"].iter().flat_map(|top| files_below(&root.join(top))) {
         let file = path.strip_prefix(root).unwrap().to_str().unwrap();
-        let is_test = file.contains("/tests/") || file.ends_with("tests.rs");
+        let is_test = file.contains("/tests/") || file.ends_with("/tests.rs");
         if is_test || ENGLISH.iter().any(|english| file.starts_with(english)) {
             continue;
         }

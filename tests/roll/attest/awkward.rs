@@ -66,7 +66,9 @@ fn secrets_are_in_no_object_log_page_or_ledger() {
     world.set_env("SHOP_API_KEY", secrets[0]);
     world.repo.write("env.local", format!("DB_PASSWORD={}\n", secrets[1]));
     let leak = "echo $SHOP_API_KEY; cat env.local";
-    world.configure(json!({"copy": ["env.local"], "test": leak}));
+    world.configure(
+        json!({"copy": ["env.local"], "test": leak, "sandbox": {"env": ["SHOP_API_KEY"]}}),
+    );
     super::captures::card_with(&world, &format!("deliverable_cmd: {leak}"));
     let check = format!("{leak}; test -f a.txt && test $SHOP_API_KEY = {}", secrets[0]);
     let step = build(&format!("{leak}; touch a.txt")).check(&check);
@@ -89,7 +91,7 @@ fn weakened_tests_reach_the_reviewer_and_the_page() {
     let (two, one) =
         ("def test_a():\n    assert 1\n    assert 2\n", "def test_b():\n    assert 1\n");
     world.repo.commit("Add tests", &[("tests/test_a.py", two), ("tests/test_b.py", one)]);
-    let weaken = "rm tests/test_b.py; echo true > test.sh
+    let weaken = "rm tests/test_b.py; echo '# all' >> test.sh
                   printf '@pytest.mark.skip\\ndef test_a():\\n    assert 1\\n' > tests/test_a.py";
     world.builder("US-001").plays([build(weaken)]);
     world.go().ok();
@@ -117,7 +119,6 @@ fn a_check_that_cannot_start_on_the_base_proves_nothing() {
     world.card("US-001").criteria(&["New\n  verify: ./new", "Old\n  verify: ./old"]).add();
     world.builder("US-001").plays([build("echo true > new; chmod +x new old")]);
     world.go().ok();
-    assert_eq!(world.proofs("US-001"), ["passes", "passes"]);
-    let page = world.page("US-001");
-    assert!(page.contains("status 127") && page.contains("status 126"));
+    assert_eq!(world.proofs("US-001"), ["passes", "present"]);
+    assert!(world.page("US-001").contains("Could not run, exit 126"));
 }
