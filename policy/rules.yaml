@@ -60,6 +60,7 @@ rules:
       - {path: src/process/sandbox/seatbelt.rs, marker: fn confined}
       - {path: src/process/stores.rs, marker: struct Stores}
       - {path: src/engine/upkeep.rs, marker: fn shelve_work}
+      - {path: src/engine/driver/settle.rs, marker: fn find_edit}
       - {path: src/engine/watchdog.rs, marker: fn check_for_leak}
     verification:
       - {path: tests/roll/delivery.rs, marker: the_owners_uncommitted_work_is_untouched}
@@ -80,6 +81,7 @@ rules:
       - {path: src/engine/errand.rs, marker: fn recover_errands}
       - {path: src/engine/pull.rs, marker: fn publish}
       - {path: src/process/keeper.rs, marker: fn keep}
+      - {path: src/process/unread.rs, marker: fn hand_over}
       - {path: src/process/tree.rs, marker: fn end_orphans}
     verification:
       - {path: tests/roll/crash.rs, marker: a_kill_at_each_kind_of_effect_is_recovered_from_on_the_local_forge}
