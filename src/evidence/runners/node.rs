@@ -179,7 +179,9 @@ fn spec_line(line: &str) -> Option<(&str, &str, &str)> {
     }
     let (timed, note) = rest.rsplit_once("ms)").unwrap_or((rest, ""));
     let title = timed.rsplit_once(" (").filter(|_| timed.len() < rest.len());
-    Some((mark, title.map_or(rest, |(title, _)| title), note))
+    // Mocha has the same mark for a pass, with whole milliseconds or none.
+    let is_nodes = mark != "✔" || title.is_some_and(|(_, time)| time.contains('.'));
+    is_nodes.then(|| (mark, title.map_or(rest, |(title, _)| title), note))
 }
 
 fn read_spec<'a>(log: &'a Log) -> Vec<Entry<'a>> {
@@ -218,7 +220,8 @@ fn read_spec<'a>(log: &'a Log) -> Vec<Entry<'a>> {
             has_children,
             // A suite looks like a test with subtests, but for the frames of its error.
             is_setup: failure.is_some_and(|(_, account)| {
-                account.has(&["at TestHook."]) || has_children && !account.has(&[" TestContext."])
+                account.has(&["at TestHook.", "at SuiteContext."])
+                    || has_children && !account.has(&[" TestContext."])
             }),
             output: &log.lines[output_start..at],
         });
