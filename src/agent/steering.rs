@@ -50,7 +50,7 @@ const SETTINGS: [&str; 8] = [
     "settings.local.json",
 ];
 /// A key counts when its name, or that of a table above it, has one of these in it.
-const STEERING_KEYS: [&str; 16] = [
+const STEERING_KEYS: [&str; 15] = [
     "hook",
     "mcp",
     "instruction",
@@ -65,7 +65,6 @@ const STEERING_KEYS: [&str; 16] = [
     "outputstyle",
     "base_url",
     "baseurl",
-    "permission",
     "filename",
 ];
 
@@ -142,7 +141,7 @@ fn flatten(key: &str, value: &Value, counts: bool, lines: &mut Vec<String>) {
                 let lower = name.to_lowercase();
                 // A project's own table is named by its path, and caches by their vendor.
                 if !lower.starts_with("cached") {
-                    let steers = name == "env"
+                    let steers = ["env", "allow"].contains(&name.as_str())
                         || !name.contains('/')
                             && STEERING_KEYS.iter().any(|word| lower.contains(word));
                     flatten(&format!("{key}.{name}"), value, counts || steers, lines);
@@ -167,6 +166,10 @@ mod tests {
         assert_eq!(
             lines_that_steer(Path::new("config.toml"), toml),
             [r#"mcp_servers.x.args = "-c""#]
+        );
+        // Reasonix writes its defaults out when it is first used.
+        assert!(
+            lines_that_steer(Path::new("config.toml"), "[permissions]\nmode = \"ask\"").is_empty()
         );
         let json = r#"{"theme": "dark", "hooks": {"Stop": [{"command": "x"}]}, "mcpServers": {}}"#;
         assert_eq!(

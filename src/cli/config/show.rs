@@ -158,6 +158,9 @@ pub fn get(named: &Named, json: bool) -> Result<()> {
     }
     let (key, source) = (shown.key, shown.source());
     match shown.value {
+        Value::Null if key == crate::config::policy::DailyBudget::KEY => {
+            tell!("`{key}` is null, so there is no limit.")
+        }
         Value::Null => tell!("`{key}` is not set."),
         _ => tell!("Source: {source}"),
     }
