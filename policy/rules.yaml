@@ -19,9 +19,9 @@ rules:
       - {path: src/engine/driver/ending.rs, marker: fn see_in_git}
       - {path: src/mission/complete.rs, marker: fn find_delivery}
     verification:
-      - {path: tests/roll/delivery.rs, marker: a_done_row_that_git_does_not_back_is_drift}
-      - {path: tests/roll/delivery.rs, marker: a_reverted_card_is_drift_and_is_not_built_again}
-      - {path: tests/roll/delivery.rs, marker: an_agent_that_only_marks_its_card_done_delivers_nothing}
+      - {path: tests/roll/loop/delivery.rs, marker: a_done_row_that_git_does_not_back_is_drift}
+      - {path: tests/roll/loop/delivery.rs, marker: a_reverted_card_is_drift_and_is_not_built_again}
+      - {path: tests/roll/loop/delivery.rs, marker: an_agent_that_only_marks_its_card_done_delivers_nothing}
       - {path: tests/roll/missions/unattended.rs, marker: a_step_waits_with_its_card_and_fails_with_it}
     docs:
       - {path: guide/en/loop.md, marker: "## Done, exactly"}
@@ -41,9 +41,9 @@ rules:
       - {path: src/evidence/proof.rs, marker: fn prove}
       - {path: src/engine/base_test.rs, marker: fn test_cold_if_due}
     verification:
-      - {path: tests/roll/parallel.rs, marker: every_tree_that_lands_was_tested_and_no_agent_is_paid_for_a_moved_base}
-      - {path: tests/roll/proof/slots.rs, marker: a_card_does_not_pass_on_a_file_that_the_last_cards_test_made}
-      - {path: tests/roll/delivery.rs, marker: only_a_well_formed_accept_merges}
+      - {path: tests/roll/loop/parallel.rs, marker: every_tree_that_lands_was_tested_and_no_agent_is_paid_for_a_moved_base}
+      - {path: tests/roll/evidence/proof/slots.rs, marker: a_card_does_not_pass_on_a_file_that_the_last_cards_test_made}
+      - {path: tests/roll/loop/delivery.rs, marker: only_a_well_formed_accept_merges}
     docs:
       - {path: guide/en/proof.md, marker: "## Checks and proofs"}
 
@@ -63,9 +63,9 @@ rules:
       - {path: src/engine/driver/settle.rs, marker: fn find_edit}
       - {path: src/engine/watchdog.rs, marker: fn check_for_leak}
     verification:
-      - {path: tests/roll/delivery.rs, marker: the_owners_uncommitted_work_is_untouched}
-      - {path: tests/roll/unattended/confinement.rs, marker: a_stray_agent_cannot_touch_the_checkout_and_a_reviewer_cannot_touch_the_work}
-      - {path: tests/roll/unattended/control.rs, marker: a_lost_ledger_loses_no_work}
+      - {path: tests/roll/loop/delivery.rs, marker: the_owners_uncommitted_work_is_untouched}
+      - {path: tests/roll/loop/unattended/confinement.rs, marker: a_stray_agent_cannot_touch_the_checkout_and_a_reviewer_cannot_touch_the_work}
+      - {path: tests/roll/loop/unattended/control.rs, marker: a_lost_ledger_loses_no_work}
     docs:
       - {path: guide/en/safety.md, marker: "## Your work and the agent's"}
 
@@ -84,9 +84,9 @@ rules:
       - {path: src/process/unread.rs, marker: fn hand_over}
       - {path: src/process/tree.rs, marker: fn end_orphans}
     verification:
-      - {path: tests/roll/crash.rs, marker: a_kill_at_each_kind_of_effect_is_recovered_from_on_the_local_forge}
-      - {path: tests/roll/crash.rs, marker: a_kill_around_a_write_to_github_leaves_one_pull_request_and_one_merge}
-      - {path: tests/roll/delivery.rs, marker: after_a_kill_the_finished_build_is_not_paid_for_again}
+      - {path: tests/roll/loop/crash.rs, marker: a_kill_at_each_kind_of_effect_is_recovered_from_on_the_local_forge}
+      - {path: tests/roll/loop/crash.rs, marker: a_kill_around_a_write_to_github_leaves_one_pull_request_and_one_merge}
+      - {path: tests/roll/loop/delivery.rs, marker: after_a_kill_the_finished_build_is_not_paid_for_again}
     docs:
       - {path: guide/en/safety.md, marker: "## Recovery"}
 
@@ -104,9 +104,9 @@ rules:
       - {path: src/engine/hearing.rs, marker: fn interpret}
       - {path: src/process/child.rs, marker: fn reason_to_end}
     verification:
-      - {path: tests/roll/unattended/limits.rs, marker: no_cycle_starts_once_the_runs_budget_is_spent_and_the_next_run_starts_afresh}
-      - {path: tests/roll/unattended/limits.rs, marker: a_red_base_pauses_the_loop_with_a_diagnosis_and_charges_no_card}
-      - {path: tests/roll/casting/spending.rs, marker: an_agent_that_never_stops_is_ended_with_its_work_and_its_spend_kept}
+      - {path: tests/roll/loop/unattended/limits.rs, marker: no_cycle_starts_once_the_runs_budget_is_spent_and_the_next_run_starts_afresh}
+      - {path: tests/roll/loop/unattended/limits.rs, marker: a_red_base_pauses_the_loop_with_a_diagnosis_and_charges_no_card}
+      - {path: tests/roll/loop/casting/spending.rs, marker: an_agent_that_never_stops_is_ended_with_its_work_and_its_spend_kept}
     docs:
       - {path: guide/en/safety.md, marker: "## Limits"}
 
@@ -121,9 +121,9 @@ rules:
       - {path: src/engine/casting.rs, marker: fn cast}
       - {path: src/engine/preflight.rs, marker: the sandbox is off}
     verification:
-      - {path: tests/roll/unattended/limits.rs, marker: a_call_of_unknown_cost_counts_only_under_the_owners_budget_and_stays_unknown}
-      - {path: tests/roll/github.rs, marker: silence_from_ci_is_not_green_unless_the_project_has_none}
-      - {path: tests/roll/casting.rs, marker: a_fixed_agent_that_is_logged_out_pauses_the_loop_and_is_not_replaced}
+      - {path: tests/roll/loop/unattended/limits.rs, marker: a_call_of_unknown_cost_counts_only_under_the_owners_budget_and_stays_unknown}
+      - {path: tests/roll/forge/github.rs, marker: silence_from_ci_is_not_green_unless_the_project_has_none}
+      - {path: tests/roll/loop/casting.rs, marker: a_fixed_agent_that_is_logged_out_pauses_the_loop_and_is_not_replaced}
     docs:
       - {path: guide/en/agents.md, marker: "## Cost"}
 
@@ -137,8 +137,8 @@ rules:
       - {path: src/cli/loop/go.rs, marker: fn run}
       - {path: templates/init/github-workflow.yml, marker: workflow_dispatch}
     verification:
-      - {path: tests/roll/rules.rs, marker: only_loop_go_starts_work_and_nothing_outlives_it}
-      - {path: tests/roll/intake/init.rs, marker: the_workflow_is_started_by_hand_and_said_to_be_untried}
+      - {path: tests/roll/codebase/rules.rs, marker: only_loop_go_starts_work_and_nothing_outlives_it}
+      - {path: tests/roll/project/init.rs, marker: the_workflow_is_started_by_hand_and_said_to_be_untried}
     docs:
       - {path: README.md, marker: Nothing starts by itself}
 
@@ -154,7 +154,7 @@ rules:
       - {path: src/process/filter.rs, marker: fn wrap}
       - {path: src/engine/protection.rs, marker: fn find_protected}
     verification:
-      - {path: tests/roll/github.rs, marker: the_token_reaches_no_child_no_output_and_no_page}
+      - {path: tests/roll/forge/github.rs, marker: the_token_reaches_no_child_no_output_and_no_page}
     docs:
       - {path: guide/en/safety.md, marker: "## Confinement"}
 
@@ -170,8 +170,8 @@ rules:
       - {path: src/process/secrets/mod.rs, marker: fn mask_bytes}
       - {path: src/engine/driver/gate/secrets.rs, marker: fn find_leaks}
     verification:
-      - {path: tests/roll/attest/awkward.rs, marker: no_text_forges_a_trailer_becomes_markup_or_steers_the_terminal}
-      - {path: tests/roll/attest/awkward.rs, marker: secrets_are_in_no_object_log_page_or_ledger}
+      - {path: tests/roll/evidence/attest/awkward.rs, marker: no_text_forges_a_trailer_becomes_markup_or_steers_the_terminal}
+      - {path: tests/roll/evidence/attest/awkward.rs, marker: secrets_are_in_no_object_log_page_or_ledger}
     docs:
       - {path: guide/en/evidence.md, marker: masked}
 
@@ -198,7 +198,7 @@ rules:
     enforcement:
       - {path: src/lib.rs, marker: each uses only those below it}
     verification:
-      - {path: tests/roll/layers.rs, marker: no_module_uses_one_above_it}
+      - {path: tests/roll/codebase/layers.rs, marker: no_module_uses_one_above_it}
     docs:
       - {path: guide/en/architecture.md, marker: "## Modules"}
 

@@ -6,6 +6,8 @@
 
 mod cli;
 
+mod release;
+
 mod project;
 
 mod report;
@@ -17,6 +19,8 @@ mod engine;
 mod board;
 
 mod role;
+
+mod lens;
 
 mod evidence;
 
@@ -32,11 +36,15 @@ mod workspace;
 
 mod ledger;
 
+mod model;
+
 mod git;
 
 mod process;
 
 mod templates;
+
+mod builtin;
 
 mod config;
 

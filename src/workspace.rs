@@ -13,7 +13,7 @@ use crate::error::refuse;
 use crate::files;
 use crate::git::Repo;
 use crate::ledger::Ledger;
-use crate::ledger::record::LogName;
+use crate::model::LogName;
 use crate::templates::Templates;
 
 pub struct Workspace {

@@ -12,7 +12,7 @@ use super::seen::{Seen, find_refusal, list, string, tokens};
 use super::{Agent, Fault, Launch, Mask, Request, Shell, Signal};
 use crate::error::refuse;
 use crate::files::{self, MIB};
-use crate::ledger::record::{Billing, Money};
+use crate::model::{Billing, Money};
 
 pub(super) const ADAPTER: Adapter = Adapter {
     name: "claude",

@@ -9,7 +9,7 @@ use super::adapter::{Adapter, Login, probe};
 use super::journal::{self, Journal, entries};
 use super::seen::{Seen, find_refusal, string, tokens_with_cached_input};
 use super::{Agent, Fault, Launch, Request, Signal};
-use crate::ledger::record::Billing;
+use crate::model::Billing;
 
 pub(super) const ADAPTER: Adapter = Adapter {
     name: "codex",

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::adapter::Adapter;
 use super::seen::{Seen, string};
 use super::{Agent, Fault, Host, Launch, Mask, Request, Signal};
-use crate::ledger::record::Tokens;
+use crate::model::Tokens;
 
 pub(super) const ADAPTER: Adapter = Adapter {
     name: "opencode",

@@ -5,7 +5,7 @@ use super::fault::tidy;
 use super::seen::{LONGEST_TEXT, Seen, activity, push_keeping_end};
 use super::{Agent, Fault, journal};
 use crate::config::prices::{Price, Prices};
-use crate::ledger::record::{Billing, Money, Tokens};
+use crate::model::{Billing, Money, Tokens};
 use crate::text;
 
 /// A parsed line takes several times its size, and no event that matters is this long.

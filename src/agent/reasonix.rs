@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::adapter::{Adapter, Login, json, probe};
 use super::seen::{Seen, string, tokens_with_cached_input};
 use super::{Agent, Fault, Host, Launch, Request, Signal};
-use crate::ledger::record::Money;
+use crate::model::Money;
 use crate::text;
 
 pub(super) const ADAPTER: Adapter = Adapter {

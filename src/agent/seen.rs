@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::fault::tidy;
 use super::journal::Journal;
 use super::{Fault, Signal};
-use crate::ledger::record::{Billing, Money, Tokens};
+use crate::model::{Billing, Money, Tokens};
 use crate::text;
 
 /// A message keeps its end, where the hand-back is.

@@ -10,7 +10,7 @@ use super::spec::Spec;
 use super::{Problem, Row, markdown, quote};
 use crate::files::{self, MIB};
 use crate::ids::{CardId, CardKind};
-use crate::ledger::record::{Brief, Criterion};
+use crate::model::{Brief, Criterion};
 
 pub(super) const FEATURES: &str = ".roll/features";
 pub(super) const DEFAULT_EPIC: &str = "uncategorized";

@@ -1,6 +1,6 @@
 //! A criterion's check, and the four labels that a spec writes one under.
 
-use crate::ledger::record::Criterion;
+use crate::model::Criterion;
 
 /// A shell command that checks a criterion.
 #[derive(Clone, Debug, PartialEq)]

@@ -12,7 +12,7 @@ use super::Problem;
 use super::check::{self, Check};
 use super::markdown::{self, Kind, Line};
 use super::words::{Term, fold};
-use crate::ledger::record::Criterion;
+use crate::model::Criterion;
 use crate::text::{one_line, pattern};
 
 /// A label in the middle of a line. In prose, `holds:` and `Verify:` are ordinary words.

@@ -8,7 +8,7 @@ use super::table::Columns;
 use super::{Check, Status, criteria};
 use crate::config::edit::scalar;
 use crate::ids::{CardId, CardKind};
-use crate::ledger::record::Display;
+use crate::model::Display;
 use crate::text::{one_line, plain};
 
 #[derive(Clone, Debug, PartialEq)]

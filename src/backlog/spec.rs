@@ -10,7 +10,7 @@ use super::markdown::{self, Kind, Line, Lines, letters};
 use super::{Problem, quote};
 use crate::config::yaml::Node;
 use crate::ids::CardId;
-use crate::ledger::record::{Criterion, Display};
+use crate::model::{Criterion, Display};
 use crate::text::{one_line, pattern};
 
 /// The keys of the front matter that change what a card may do or has to show.

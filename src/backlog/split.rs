@@ -11,7 +11,7 @@ use super::markdown::{card_id, letters};
 use super::{Backlog, Check, NewCard, NewCriterion, Row, load_brief, quote};
 use crate::error::refuse;
 use crate::ids::CardId;
-use crate::ledger::record::{Brief, Display};
+use crate::model::{Brief, Display};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct SplitOptions {

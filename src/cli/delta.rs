@@ -12,7 +12,7 @@ use super::config::load_prices;
 use super::{Exit, open_workspace, print};
 use crate::config::agents::COMMAND;
 use crate::error::refuse;
-use crate::ledger::record::Money;
+use crate::model::Money;
 use crate::project::rigs::{self, Rig};
 
 /// Deliver a card with your own agent, and check the agents that work is handed to

@@ -9,9 +9,9 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Exit, print};
+use crate::builtin;
 use crate::error::{describe, refuse};
-use crate::role::builtin;
-use crate::role::lens::{self, Draft, Lens, Mode, PerSignal, Registry};
+use crate::lens::{self, Draft, Lens, Mode, PerSignal, Registry};
 use crate::{files, text};
 
 /// Keep checklists that reach an agent only when its work calls for them

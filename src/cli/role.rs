@@ -13,11 +13,11 @@ use super::{Exit, print};
 use crate::config::policy::Policy;
 use crate::error::describe;
 use crate::lang::t;
+use crate::lens::persona_in;
 use crate::role::build::{self, Build};
 use crate::role::contract::ShellUse;
 use crate::role::launch::{Options, Session};
 use crate::role::library::{Definition, Library, Origin};
-use crate::role::persona_in;
 use crate::text;
 
 /// Start a coding CLI with only the prompt, skills and tools that one job needs

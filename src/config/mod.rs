@@ -2,11 +2,14 @@
 
 pub mod agents;
 pub mod edit;
+mod front_matter;
 pub mod policy;
 pub mod prices;
 pub mod yaml;
 
 use std::time::Duration;
+
+pub use front_matter::front_matter;
 
 /// Reads a span such as `100ms`, `45m` or `1h30m`. A bare number is minutes.
 pub fn parse_duration(text: &str) -> Result<Duration, String> {

@@ -10,7 +10,7 @@ use crate::agent::Agent;
 use crate::ids::Role;
 use crate::ledger::Ledger;
 use crate::ledger::event::{Answer, Event};
-use crate::ledger::record::Call;
+use crate::model::Call;
 use crate::role::cast::{self, Skip, Standing, Wanted};
 
 #[derive(Default)]

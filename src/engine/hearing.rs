@@ -9,7 +9,7 @@ use crate::agent::Fault;
 use crate::config::agents::{COMMAND, Rule};
 use crate::ids::Role;
 use crate::ledger::event::{Answer, Ask};
-use crate::ledger::record::{Cause, Failure};
+use crate::model::{Cause, Failure};
 use crate::process::Ending;
 use crate::role::hand_back::Problem;
 use crate::role::{Heard, cast};

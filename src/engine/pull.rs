@@ -19,7 +19,7 @@ use crate::forge::{Hosted, Patience};
 use crate::git::{Declined, Push, Pushed, Remote, names};
 use crate::ids::{CardId, Oid};
 use crate::ledger::event::{Awaited, Event, Published, Seal, Work};
-use crate::ledger::record::{Cause, Failure};
+use crate::model::{Cause, Failure};
 use crate::process::Stop;
 
 impl Engine {

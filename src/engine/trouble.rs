@@ -8,7 +8,7 @@ use crate::backlog::{self, Row, Status};
 use crate::ids::CardId;
 use crate::ledger::About;
 use crate::ledger::event::Event;
-use crate::ledger::record::Cause;
+use crate::model::Cause;
 use crate::role::planted;
 use crate::{files, text};
 

@@ -9,7 +9,7 @@ use super::tester::{Seen, Tester};
 use crate::config::policy::Require;
 use crate::ids::Oid;
 use crate::ledger::event::Offer;
-use crate::ledger::record::{Author, Checked, Criterion, Proof};
+use crate::model::{Author, Checked, Criterion, Proof};
 
 impl Proof {
     pub fn meets(self, require: Require) -> bool {

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::ids::{CycleId, Oid};
-use crate::ledger::record::{Brief, Call, Failure, Gate, LogName, Review};
+use crate::model::{Brief, Call, Failure, Gate, LogName, Review};
 
 pub const SCHEMA: &str = "roll.evidence.v1";
 

@@ -11,7 +11,7 @@ use super::inspect::{Invocation, TestCommand, count_skips, count_tests, inline_t
 use super::runners::{Fault, Outcome, Test};
 use super::tester::{Seen, Tester, list_names};
 use crate::ids::Oid;
-use crate::ledger::record::OldTests;
+use crate::model::OldTests;
 use crate::shell::{file_name, is_one_of};
 
 /// Files among the tests that can decide which of the others run.

@@ -16,7 +16,7 @@ use super::inspect::{Invocation, count_tests, source};
 use super::runners::{Fault, Test};
 use super::tester::{Seen, Tester};
 use crate::ids::Oid;
-use crate::ledger::record::{Basis, Checked, Mutant, Proof, Run};
+use crate::model::{Basis, Checked, Mutant, Proof, Run};
 
 const MOST_MUTANTS: usize = 8;
 /// Each mutant that hangs costs its whole time limit.

@@ -10,7 +10,7 @@ use crate::error::refuse;
 use crate::files::MIB;
 use crate::git::{Entry, Repo, names};
 use crate::ids::Oid;
-use crate::ledger::record::{CaptureKind, LogName};
+use crate::model::{CaptureKind, LogName};
 use crate::process::{self, Secrets};
 use crate::workspace::Workspace;
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::runners::{self, Fault, Outcome, Reports, Results, Test};
 use crate::files::MIB;
 use crate::ids::Oid;
-use crate::ledger::record::Run;
+use crate::model::Run;
 use crate::slot::{Logs, Slot, how_it_ended};
 use crate::workspace::Workspace;
 use crate::{process, text};

@@ -8,7 +8,7 @@ use super::check::{self, Check};
 use super::manifest::Manifest;
 use super::tester::Tester;
 use crate::ids::Oid;
-use crate::ledger::record::{Criterion, Run};
+use crate::model::{Criterion, Run};
 
 #[derive(Clone, Debug)]
 pub enum Rerun {

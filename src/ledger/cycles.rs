@@ -9,11 +9,11 @@ use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 
 use super::event::{Awaited, End, Event, GateResult};
-use super::record::{Cause, Gate, Proof};
 use super::{Entry, Ledger, Seq, Spend, damaged, time};
 use crate::config::policy::MOST_STRIKES;
 use crate::files;
 use crate::ids::{CardId, CycleId, Role};
+use crate::model::{Cause, Gate, Proof};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -5,8 +5,8 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::record::{Brief, Call, Errand, Failure, Gate, LogName, Review, RouteCard};
 use crate::ids::{CardId, CycleId, Oid, Role, RunId, StepId};
+use crate::model::{Brief, Call, Errand, Failure, Gate, LogName, Review, RouteCard};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]

@@ -12,9 +12,9 @@ use rusqlite::{OptionalExtension, TransactionBehavior, params};
 use serde_json::Value;
 
 use super::Ledger;
-use super::record::{Cause, Money};
 use crate::files::{self, MIB};
 use crate::ids::CardId;
+use crate::model::{Cause, Money};
 use crate::{error, text};
 
 const RUNS: &str = ".roll/loop/runs.jsonl";

@@ -10,7 +10,6 @@ mod import;
 mod money;
 mod narrate;
 mod past;
-pub mod record;
 mod runs;
 
 pub use cycles::{CycleRow, Outcome, Tally};
@@ -94,7 +93,7 @@ pub struct Spend {
 }
 
 impl Spend {
-    pub fn of<'a>(calls: impl IntoIterator<Item = &'a record::Call>) -> Self {
+    pub fn of<'a>(calls: impl IntoIterator<Item = &'a crate::model::Call>) -> Self {
         calls.into_iter().fold(Self::default(), |sum, call| Self {
             known_usd: sum.known_usd + call.usd().unwrap_or(0.0),
             calls: sum.calls + 1,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::event::{Answer, Ask, Claim, End, Event, GateResult};
-use super::record::{Call, Gate, Money, Proof, Verdict};
+use crate::model::{Call, Gate, Money, Proof, Verdict};
 use crate::text;
 
 impl Event {

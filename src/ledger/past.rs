@@ -6,9 +6,9 @@ use rusqlite::{Params, Row, params};
 
 use super::cycles::word;
 use super::event::Awaited;
-use super::record::{Cause, Money};
 use super::{Entry, Ledger, Outcome, Seq, Spend, damaged, time};
 use crate::ids::CardId;
+use crate::model::{Cause, Money};
 
 /// A cycle of this Roll, or of the TypeScript one.
 #[derive(Clone, Debug, PartialEq)]

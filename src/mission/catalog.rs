@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::Mission;
+use crate::builtin;
 use crate::config::yaml::Document;
 use crate::error::refuse;
 use crate::role::artifact::slug;
-use crate::role::builtin;
 use crate::role::library::Library;
 use crate::{files, text};
 

@@ -21,8 +21,8 @@ use crate::engine::Engine;
 use crate::error::describe;
 use crate::ids::{CardId, RunId, StepId};
 use crate::ledger::event::{Answer, Event, Summary};
-use crate::ledger::record::Call;
 use crate::ledger::{About, Spend};
+use crate::model::Call;
 use crate::process::Stopped;
 
 type Place = (RunId, StepId);

@@ -13,7 +13,7 @@ use serde::Serialize;
 pub use self::review::{Checks, Review, Verdict};
 use crate::error::refuse;
 use crate::files::{self, MIB};
-use crate::ledger::record::Brief;
+use crate::model::Brief;
 use crate::role::artifact::slug;
 use crate::text;
 

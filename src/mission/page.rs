@@ -17,7 +17,7 @@ use super::{Delivered, Output, Planned, Run, RunState, Runs, StepState, go, view
 use crate::ids::StepId;
 use crate::lang::{self, say, t};
 use crate::ledger::Spend;
-use crate::ledger::record::Call;
+use crate::model::Call;
 use crate::{files, text};
 
 const LONGEST_TITLE: usize = 140;

@@ -6,7 +6,6 @@ pub mod doctor;
 pub mod finding;
 pub mod init;
 pub mod next;
-pub mod release;
 pub mod rigs;
 mod sample;
 pub mod setup;

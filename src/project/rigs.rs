@@ -22,7 +22,7 @@ use crate::forge::Base;
 use crate::ids::Role;
 use crate::ledger::About;
 use crate::ledger::event::{Answer, Event};
-use crate::ledger::record::{Cause, Failure, Money};
+use crate::model::{Cause, Failure, Money};
 use crate::process::{self, Bounds, Child, Ending, Flow, Secrets, Stop, Stores, Stream};
 use crate::role::{Assignment, Caller, Cap, Heard};
 use crate::slot::{Logs, Purpose, Slot, Slots};

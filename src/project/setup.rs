@@ -15,9 +15,9 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 pub use self::clients::{Client, find_clients};
+use crate::builtin;
 use crate::error::refuse;
 use crate::files::{self, MIB, Text};
-use crate::role::builtin;
 use crate::workspace::digest;
 
 const SCHEMA: &str = "roll.setup.v1";

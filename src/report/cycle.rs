@@ -10,8 +10,8 @@ use crate::error::refuse;
 use crate::ids::{CardId, CycleId};
 use crate::lang::{self, t};
 use crate::ledger::event::{Answer, Claim, End, Event, GateResult};
-use crate::ledger::record::{Brief, Call, Independence, Money, Verdict};
 use crate::ledger::{Entry, Ledger};
+use crate::model::{Brief, Call, Independence, Money, Verdict};
 use crate::text;
 use crate::workspace::Workspace;
 

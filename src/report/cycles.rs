@@ -13,8 +13,8 @@ use super::{Clock, Line, Tone};
 use crate::board::{self, Merges, Stores};
 use crate::git::history::History;
 use crate::lang::{self, t};
-use crate::ledger::record::Cause;
 use crate::ledger::{Outcome, Past};
+use crate::model::Cause;
 use crate::text;
 use crate::workspace::Workspace;
 

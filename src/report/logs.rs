@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::cycle::Detail;
 use crate::lang::t;
 use crate::ledger::event::{End, Event, GateResult};
-use crate::ledger::record::{Gate, Proof, Run};
+use crate::model::{Gate, Proof, Run};
 use crate::workspace::Workspace;
 use crate::{files, process, text};
 

@@ -13,8 +13,8 @@ use super::{Clock, Line, Tone};
 use crate::board::{Board, Card, State, Stores};
 use crate::engine::live::{self, Job};
 use crate::lang::{self, t};
-use crate::ledger::record::Money;
 use crate::ledger::{Pause, Spend};
+use crate::model::Money;
 use crate::text;
 use crate::workspace::Workspace;
 

@@ -5,12 +5,12 @@
 
 use anyhow::Result;
 
-use super::lens::{self, Audience, Registry, Subject, Words};
 use super::library::{Definition, Library, Origin};
 use crate::agent::Mask;
 use crate::error::describe;
 use crate::ids::Role;
-use crate::ledger::record::Brief;
+use crate::lens::{self, Audience, Registry, Subject, Words};
+use crate::model::Brief;
 use crate::workspace::Workspace;
 
 pub struct Prompt {

@@ -11,8 +11,8 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result};
 use serde_json::json;
 
-use super::builtin;
 use super::library::{self, Definition};
+use crate::builtin;
 use crate::error::refuse;
 use crate::text::sha256;
 use crate::{files, text};
@@ -105,7 +105,7 @@ pub(super) fn load_skill(role: &Definition, name: &str) -> Result<String> {
             (path, text, format!("\n\nIts other files are in {}.", folder.display()))
         }
     };
-    let body = super::front_matter(&path, &text)?.map_or(text.as_str(), |(_, body)| body);
+    let body = crate::config::front_matter(&path, &text)?.map_or(text.as_str(), |(_, body)| body);
     Ok(body.trim().to_owned() + &note)
 }
 

@@ -14,7 +14,7 @@ use crate::config::prices::Prices;
 use crate::error::refuse;
 use crate::ids::{CardId, Role};
 use crate::ledger::event::Ask;
-use crate::ledger::record::{Billing, Call, Errand, Money};
+use crate::model::{Billing, Call, Errand, Money};
 use crate::process::{self, Ending, Flow, Secrets, Stop, Stream};
 use crate::slot::{self, Grants, Job, Logs, Slot};
 use crate::workspace::Workspace;

@@ -17,7 +17,7 @@ use crate::agent::{Agent, Host};
 use crate::config::agents::{Choice, Roster, Rule};
 use crate::error::refuse;
 use crate::ids::Role;
-use crate::ledger::record::Independence;
+use crate::model::Independence;
 use crate::text;
 
 /// Who reviews a card.

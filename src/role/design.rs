@@ -13,7 +13,7 @@ use super::{Prompt, Topic, assemble, load_role};
 use crate::backlog::{self, Backlog, Check, NewCard, NewCriterion, Status};
 use crate::config::policy::Require;
 use crate::ids::{CardKind, Oid, Role};
-use crate::ledger::record::Brief;
+use crate::model::Brief;
 use crate::text;
 use crate::workspace::Workspace;
 

@@ -15,7 +15,7 @@ use crate::agent::{Agent, Guard};
 use crate::error::refuse;
 use crate::git::Change;
 use crate::ids::Role;
-use crate::ledger::record::Brief;
+use crate::model::Brief;
 use crate::text;
 use crate::workspace::Workspace;
 

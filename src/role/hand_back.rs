@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::ledger::event::{Claim, HandBack, Offer};
-use crate::ledger::record::Verdict;
+use crate::model::Verdict;
 use crate::text;
 
 const LONGEST: usize = 256 * 1024;

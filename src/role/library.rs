@@ -11,8 +11,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::artifact::slug;
-use super::builtin;
 use super::contract::Contract;
+use crate::builtin;
 use crate::error::refuse;
 use crate::files::{self, MIB};
 use crate::text;

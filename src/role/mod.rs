@@ -3,7 +3,6 @@
 pub mod artifact;
 mod assemble;
 pub mod build;
-pub mod builtin;
 mod call;
 pub mod cast;
 pub mod context;
@@ -13,12 +12,9 @@ pub mod envelope;
 pub mod eval;
 pub mod hand_back;
 pub mod launch;
-pub mod lens;
 pub mod library;
-mod page;
 pub mod planted;
 pub mod prompt;
 
 pub use assemble::{Prompt, Topic, assemble, check_loop, load_role};
 pub use call::{Assignment, Caller, Cap, Heard, StepTerms};
-pub use page::{front_matter, persona_in};

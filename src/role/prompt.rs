@@ -8,14 +8,15 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Prompt, Topic, assemble, lens, load_role};
+use super::{Prompt, Topic, assemble, load_role};
 use crate::config::policy::Require;
 use crate::evidence::inspect::{self, TestFiles};
 use crate::evidence::tester::list_names;
 use crate::files::{self, MIB};
 use crate::ids::{Oid, Role};
 use crate::ledger::event::Setback;
-use crate::ledger::record::{Author, Brief, Gate, Mutant, Review, Run};
+use crate::lens;
+use crate::model::{Author, Brief, Gate, Mutant, Review, Run};
 use crate::slot::{Logs, Slot};
 use crate::workspace::Workspace;
 use crate::{process, text};

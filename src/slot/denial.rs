@@ -7,7 +7,7 @@ use anyhow::Result;
 use regex::Regex;
 
 use super::Slot;
-use crate::ledger::record::Run;
+use crate::model::Run;
 use crate::{files, process, text};
 
 /// `EACCES` and `EPERM` as toolchains print them, and as the C library translates the first.

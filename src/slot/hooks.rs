@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::prepare::copy_in;
 use super::{Logs, Shell, Slot, Slots};
 use crate::ids::Oid;
-use crate::ledger::record::Run;
+use crate::model::Run;
 use crate::{files, text};
 
 /// What a pre-push hook is told: `commit` is about to replace `old` on origin's `branch`.

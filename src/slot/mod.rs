@@ -39,7 +39,7 @@ use serde::{Deserialize, Serialize};
 use self::shared::Shared;
 use crate::git::{LeftOut, NewFiles, Snapshot, Worktree};
 use crate::ids::{CardId, Oid};
-use crate::ledger::record::{LogName, Run};
+use crate::model::{LogName, Run};
 use crate::process::{self, Child, Ending, Flow, Port, Stop, Stopped, Stream};
 use crate::{files, text};
 

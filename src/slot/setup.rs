@@ -12,7 +12,7 @@ use super::{Logs, Purpose, Shell, Slot, caches, installers, prepare};
 use crate::files;
 use crate::git::Entry;
 use crate::ids::Oid;
-use crate::ledger::record::Run;
+use crate::model::Run;
 use crate::workspace::digest;
 
 /// What `setup` depends on, in one tree.

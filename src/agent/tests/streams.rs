@@ -8,7 +8,7 @@ use super::Machine;
 use crate::agent::seen::LONGEST_TEXT;
 use crate::agent::{Fault, Signal};
 use crate::config::agents::BUILT_IN;
-use crate::ledger::record::{Money, Tokens};
+use crate::model::{Money, Tokens};
 
 /// The model's own words, which must never be taken for a failure.
 const SAID: &str = "Handled status 429: rate limit, and 401 Unauthorized";

@@ -16,7 +16,7 @@ use proptest::test_runner::{Config, RngSeed};
 use super::*;
 use crate::error::Refusal;
 use crate::ids::CardKind;
-use crate::ledger::record::Brief;
+use crate::model::Brief;
 
 const HEADER: &str = "| ID | Description | Status |\n|---|---|---|\n";
 

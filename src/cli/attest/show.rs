@@ -16,7 +16,7 @@ use crate::evidence::view::{self, IndexEntry, OldEvidence, Standing};
 use crate::ids::Oid;
 use crate::lang::{self, t};
 use crate::ledger::Ledger;
-use crate::ledger::record::{Brief, Checked, Criterion, Proof};
+use crate::model::{Brief, Checked, Criterion, Proof};
 use crate::process::Tool;
 use crate::workspace::Workspace;
 use crate::{backlog, text};

@@ -17,7 +17,7 @@ use crate::evidence::tester::Tester;
 use crate::evidence::verify::{Rerun, Verifier};
 use crate::ids::{CardId, Oid};
 use crate::lang::{self, t};
-use crate::ledger::record::{Criterion, LogName};
+use crate::model::{Criterion, LogName};
 use crate::process::{self, Stop};
 use crate::slot::{Logs, Purpose, Slots};
 use crate::workspace::Workspace;

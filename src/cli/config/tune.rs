@@ -10,7 +10,7 @@ use crate::cli::{open_workspace, print};
 use crate::config::agents::Choice;
 use crate::ids::Role;
 use crate::lang::t;
-use crate::ledger::record::Money;
+use crate::model::Money;
 use crate::role::cast::tune::{self, FEWEST_CYCLES, Suggestion};
 use crate::role::cast::{self, ReviewMode, Standing, Wanted};
 use crate::text;

@@ -11,8 +11,8 @@ use crate::cli::{Exit, print};
 use crate::error::describe;
 use crate::files::MIB;
 use crate::git::Touched;
-use crate::role::lens::events::{Intake, Log};
-use crate::role::lens::{self, Audience, Registry, Subject, Words};
+use crate::lens::events::{Intake, Log};
+use crate::lens::{self, Audience, Registry, Subject, Words};
 
 const LONGEST_PROMPT: u64 = 16 * MIB;
 

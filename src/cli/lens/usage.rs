@@ -7,16 +7,16 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::json;
 
+use crate::builtin;
 use crate::cli::{Exit, print};
 use crate::config::parse_duration;
 use crate::error::{Refusal, describe};
 use crate::git::Repo;
 use crate::lang::{self, t};
 use crate::ledger::{self, Ledger};
-use crate::role::builtin;
-use crate::role::lens::events::{Intake, Log};
-use crate::role::lens::suggest::{self, Finding};
-use crate::role::lens::{self, Registry};
+use crate::lens::events::{Intake, Log};
+use crate::lens::suggest::{self, Finding};
+use crate::lens::{self, Registry};
 use crate::text::{count, one_line};
 
 const USUAL_SPAN: &str = "7d";

@@ -9,7 +9,7 @@ use crate::board::{State, Stores};
 use crate::cli::attest;
 use crate::ids::CardId;
 use crate::project::finding::{Check, Finding};
-use crate::project::release::{Plan, Shipped};
+use crate::release::{Plan, Shipped};
 use crate::workspace::Workspace;
 
 pub fn run(workspace: &Arc<Workspace>, plan: &Plan, superseded: &[CardId]) -> Result<Vec<Finding>> {

@@ -13,7 +13,7 @@ use crate::error::{Refusal, refuse};
 use crate::ids::CardId;
 use crate::process::{Stop, Stopped};
 use crate::project::finding::{Check, Finding, has_fault};
-use crate::project::release::{Bump, Landing, Name, Plan, Releaser, Watcher, Wish};
+use crate::release::{Bump, Landing, Name, Plan, Releaser, Watcher, Wish};
 use crate::workspace::Workspace;
 use crate::{lang, text};
 

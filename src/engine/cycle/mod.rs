@@ -11,7 +11,7 @@ use crate::ids::{Oid, Role};
 use crate::ledger::event::{
     Answer, Ask, Claim, End, Event, Finished, GateResult, Offer, Published, Seal, Setback, Work,
 };
-use crate::ledger::record::{Author, Brief, Call, Cause, Checked, Failure, Gate, Review, Verdict};
+use crate::model::{Author, Brief, Call, Cause, Checked, Failure, Gate, Review, Verdict};
 use crate::role::prompt::Reminder;
 use crate::text;
 

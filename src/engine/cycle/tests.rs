@@ -45,7 +45,7 @@ fn failure(cause: Cause) -> Failure {
 
 impl Model {
     fn new(dice: Vec<u8>, revisions: u32) -> Self {
-        let display = crate::ledger::record::Display::default();
+        let display = crate::model::Display::default();
         let brief = json!({"id": "US-1", "title": "", "epic": "", "spec": "", "criteria": [], "manual_merge": false, "display": display});
         let started = Event::Started {
             attempt: 1,

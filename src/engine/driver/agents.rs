@@ -15,7 +15,7 @@ use crate::git::{NewFiles, Snapshot};
 use crate::ids::Role;
 use crate::ledger::About;
 use crate::ledger::event::{Answer, Ask, Awaited, Event, Setback, Work};
-use crate::ledger::record::{Cause, Failure, Independence, Review};
+use crate::model::{Cause, Failure, Independence, Review};
 use crate::process::Stopped;
 use crate::role::envelope::Envelope;
 use crate::role::{Assignment, Heard, Prompt, cast, hand_back, prompt};

@@ -14,7 +14,7 @@ use crate::files;
 use crate::git::NewFiles;
 use crate::ids::{CardId, CycleId, Oid, Role};
 use crate::ledger::event::{Answer, Awaited, Event, GateResult, HandBack};
-use crate::ledger::record::{Billing, Call, Gate};
+use crate::model::{Billing, Call, Gate};
 use crate::slot::{Logs, Slot};
 
 /// A hosted cycle with its slot, which no other command has meanwhile.

@@ -20,7 +20,7 @@ use crate::git::names;
 use crate::ids::Oid;
 use crate::ledger::About;
 use crate::ledger::event::{Awaited, End, Event};
-use crate::ledger::record::Failure;
+use crate::model::Failure;
 use crate::process::Stopped;
 use crate::slot::{Purpose, how_it_ended};
 

@@ -13,7 +13,7 @@ use crate::engine::Engine;
 use crate::engine::live::Doing;
 use crate::evidence::capture;
 use crate::ledger::event::{Event, GateResult, Setback, Work};
-use crate::ledger::record::{Cause, Failure, Gate, Run};
+use crate::model::{Cause, Failure, Gate, Run};
 use crate::slot::{Logs, Purpose, Slot, how_it_ended};
 use crate::{process, text};
 

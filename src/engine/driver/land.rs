@@ -14,7 +14,7 @@ use crate::git::history::Delivery;
 use crate::git::{Advance, Declined};
 use crate::ids::{CardId, Oid};
 use crate::ledger::event::{Awaited, Event, Seal, Setback, Work};
-use crate::ledger::record::Proof;
+use crate::model::Proof;
 use crate::process::Stopped;
 use crate::text;
 

@@ -10,7 +10,7 @@ use crate::forge::host::Message;
 use crate::git::{message, names};
 use crate::ids::Oid;
 use crate::ledger::event::{Seal, Work};
-use crate::ledger::record::{Brief, Failure};
+use crate::model::{Brief, Failure};
 use crate::process::Stop;
 use crate::slot::{Logs, MESSAGE_HOOKS, Purpose};
 use crate::text;

@@ -32,8 +32,8 @@ use crate::evidence::edits;
 use crate::evidence::manifest::Evidence;
 use crate::ids::{CardId, CycleId, Oid};
 use crate::ledger::event::{Awaited, End, Event};
-use crate::ledger::record::{Brief, Cause, Failure};
 use crate::ledger::{About, CycleRow, Entry, OutOfOrder, Outcome, Spend};
+use crate::model::{Brief, Cause, Failure};
 use crate::process::{Stop, Stopped};
 use crate::slot::Logs;
 

@@ -14,7 +14,7 @@ use crate::git::names;
 use crate::ids::Oid;
 use crate::ledger::Entry;
 use crate::ledger::event::{Awaited, End, Event};
-use crate::ledger::record::Brief;
+use crate::model::Brief;
 
 /// What has become of a card since its cycle read it.
 enum Change {

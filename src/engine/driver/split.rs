@@ -14,7 +14,7 @@ use crate::engine::upkeep;
 use crate::error::{Refusal, describe};
 use crate::ids::{CardId, Role};
 use crate::ledger::event::{End, Event};
-use crate::ledger::record::{Cause, Failure};
+use crate::model::{Cause, Failure};
 use crate::role::design::{self, Task};
 use crate::role::hand_back::Problem;
 use crate::role::prompt;

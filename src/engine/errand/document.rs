@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::ledger::record::Errand;
+use crate::model::Errand;
 use crate::role::artifact::slug;
 
 const EXTENSIONS: [&str; 6] = ["md", "mdx", "rst", "adoc", "txt", "html"];

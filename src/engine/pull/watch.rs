@@ -13,7 +13,7 @@ use crate::forge::standing::{self, Asked, Delays, Standing};
 use crate::forge::{Hosted, Patience};
 use crate::git::names;
 use crate::ledger::event::{Awaited, Event, Published, Seal, Setback};
-use crate::ledger::record::{Cause, Failure};
+use crate::model::{Cause, Failure};
 use crate::text;
 
 const FEEDBACK_BYTES: usize = 48 * 1024;

@@ -17,7 +17,7 @@ use anyhow::Result;
 use crate::config::policy;
 use crate::ids::Oid;
 use crate::ledger::event::Setback;
-use crate::ledger::record::{Brief, Capture, CaptureKind, Display, LogName, Run};
+use crate::model::{Brief, Capture, CaptureKind, Display, LogName, Run};
 use crate::process::{self, Child, Stop};
 use crate::slot::{Grants, Job, Logs, Slot, how_it_ended};
 use crate::text::{clip, one_line};

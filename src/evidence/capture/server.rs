@@ -9,7 +9,7 @@ use url::{Position, Url};
 
 use super::browser::Browser;
 use super::{Pages, Part, Scene, Shot, witness};
-use crate::ledger::record::Run;
+use crate::model::Run;
 use crate::process::{self, Stop};
 use crate::slot::{Job, Slot, how_it_ended};
 use crate::text;

@@ -10,7 +10,7 @@ use regex::bytes::{Regex, RegexBuilder};
 
 use super::diff::{self, Change, FileDiff};
 use super::{Invocation, TestCommand, TestFiles};
-use crate::ledger::record::Weakening;
+use crate::model::Weakening;
 use crate::text::count;
 
 static ASSERTION: LazyLock<Regex> = LazyLock::new(|| {

@@ -2,7 +2,7 @@
 
 use crate::evidence::runners::{Fault, Outcome, Test};
 use crate::evidence::tester::Seen;
-use crate::ledger::record::Proof;
+use crate::model::Proof;
 
 /// How a check differs on wrong code.
 #[derive(Clone, Debug, PartialEq)]
@@ -83,7 +83,7 @@ impl Red {
 mod tests {
     use super::*;
     use crate::evidence::runners::Results;
-    use crate::ledger::record::{LogName, Run};
+    use crate::model::{LogName, Run};
 
     fn plain(exit: Option<i32>, fault: Option<Fault>) -> Seen {
         let run = Run { command: String::new(), exit, millis: 1, log: LogName(String::new()) };

@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::lang::{self, t};
-use crate::ledger::record::{Call, Money};
+use crate::model::{Call, Money};
 use crate::text;
 
 /// As in `$1.20 + 3.50 CNY + ?`: one sum for each currency, and `?` for calls with no price.

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::{Context, verdict};
 use crate::evidence::manifest::{Evidence, Manifest};
 use crate::files;
-use crate::ledger::record::{CaptureKind, LogName, Proof, Run};
+use crate::model::{CaptureKind, LogName, Proof, Run};
 
 pub const MAP: &str = "ac-map.json";
 pub const LATEST: &str = "latest";

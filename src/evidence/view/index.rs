@@ -13,7 +13,7 @@ use crate::evidence::manifest::Manifest;
 use crate::files;
 use crate::ids::CardId;
 use crate::lang::{self, t};
-use crate::ledger::record::Brief;
+use crate::model::Brief;
 use crate::templates::Templates;
 use crate::text::{clip, count};
 

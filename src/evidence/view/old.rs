@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use super::page::{prose, web_address};
 use super::{folder, outputs, terminal};
 use crate::error::refuse;
-use crate::ledger::record::Brief;
+use crate::model::Brief;
 use crate::templates::Templates;
 use crate::{files, text};
 

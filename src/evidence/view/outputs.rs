@@ -8,7 +8,7 @@ use super::verdict::Tone;
 use super::{figures, terminal};
 use crate::evidence::manifest::Evidence;
 use crate::evidence::store::PNG_SIGNATURE;
-use crate::ledger::record::{Capture, CaptureKind, LogName, Run};
+use crate::model::{Capture, CaptureKind, LogName, Run};
 use crate::text;
 
 const LONGEST_LOG: usize = 32 * 1024;

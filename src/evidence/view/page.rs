@@ -14,7 +14,7 @@ use crate::evidence::manifest::{Evidence, Manifest};
 use crate::evidence::tester::list_names;
 use crate::ids::Oid;
 use crate::lang::{self, t};
-use crate::ledger::record::{Author, Basis, Call, Criterion, Money, Proof, Review};
+use crate::model::{Author, Basis, Call, Criterion, Money, Proof, Review};
 use crate::templates::escape_html;
 use crate::text::{clip, count, head_and_tail};
 

@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::{Context, Standing};
 use crate::evidence::manifest::{Evidence, Manifest, Moment, SCHEMA};
 use crate::ids::{Oid, Role};
-use crate::ledger::record::*;
+use crate::model::*;
 
 const DIFF: &str = r#"diff --git a/src/basket.py b/src/basket.py
 index 3b18e51..9c1f2aa 100644

@@ -8,7 +8,7 @@ use tempfile::{TempDir, tempdir};
 
 use super::samples::*;
 use super::*;
-use crate::ledger::record::{Capture, CaptureKind, LogName, Proof};
+use crate::model::{Capture, CaptureKind, LogName, Proof};
 
 fn templates() -> &'static Templates {
     static BUILT_IN: std::sync::OnceLock<Templates> = std::sync::OnceLock::new();

@@ -6,9 +6,7 @@ use super::Standing;
 use crate::evidence::manifest::Manifest;
 use crate::evidence::tester::list_names;
 use crate::lang::{self, t};
-use crate::ledger::record::{
-    Cause, Checked, Criterion, Failure, Independence, Proof, Review, Verdict,
-};
+use crate::model::{Cause, Checked, Criterion, Failure, Independence, Proof, Review, Verdict};
 use crate::text::{clip, count, one_line};
 
 /// A colour's meaning. Only what Roll saw go well is `Good`.

@@ -13,8 +13,8 @@ use crate::error::refuse;
 use crate::files::{self, MIB};
 use crate::ids::{Oid, RunId};
 use crate::ledger::event::{Answer, Awaited, Claim, GateResult, HandBack};
-use crate::ledger::record::{Gate, Independence, Review};
 use crate::mission::Runs;
+use crate::model::{Gate, Independence, Review};
 use crate::role::design;
 use crate::role::hand_back::{self, Judgement, Problem};
 

@@ -14,10 +14,10 @@ use crate::engine::errand::Order;
 use crate::ids::Role;
 use crate::ledger::Spend;
 use crate::ledger::event::Answer;
-use crate::ledger::record::{Call, Cause, Errand};
 use crate::mission::{
     By, Completion, Delivered, HandBack, Planned, Request, Run, StepState, Submission,
 };
+use crate::model::{Call, Cause, Errand};
 use crate::role::contract::ShellUse;
 use crate::role::envelope::Envelope;
 use crate::role::hand_back::Problem;

@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Bonus, Sureness};
 use crate::ids::RunId;
-use crate::ledger::record::RouteCard;
 use crate::mission::hand_back::Verdict;
 use crate::mission::{Run, RunState, Runs, Touch};
+use crate::model::RouteCard;
 
 /// `ROLL_CALIBRATION=off` turns it off.
 pub const SWITCH: &str = "ROLL_CALIBRATION";

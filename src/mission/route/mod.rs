@@ -28,7 +28,7 @@ use serde::Serialize;
 use super::packet::{Packet, PacketType};
 use super::{Catalog, Mission, Part};
 use crate::error::{describe, refuse};
-use crate::ledger::record::RouteCard;
+use crate::model::RouteCard;
 use crate::role::library::Definition;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -10,11 +10,11 @@ use serde::Serialize;
 
 use super::cue::{Cue, Lexicon};
 use super::words;
+use crate::builtin;
 use crate::config::yaml::{Document, Node};
 use crate::error::refuse;
 use crate::mission::catalog::list_yaml;
 use crate::mission::{Catalog, Mission};
-use crate::role::builtin;
 use crate::text;
 
 const SCHEMA: &str = "roll-pack/v1";

@@ -51,7 +51,7 @@ fn the_ten_packs_load_cleanly_and_name_only_roles_that_exist() {
     assert_eq!((PACKS.all().len(), PACKS.warnings.as_slice()), (10, [].as_slice()));
     let teams = PACKS.all().iter().flat_map(|pack| pack.roles.iter().chain(&pack.optional));
     for role in teams.chain(PACKS.bias.values().flatten()) {
-        assert!(crate::role::builtin::roles().any(|(name, _)| name == role), "{role}");
+        assert!(crate::builtin::roles().any(|(name, _)| name == role), "{role}");
     }
 }
 

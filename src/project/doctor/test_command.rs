@@ -8,7 +8,7 @@ use super::Doctor;
 use super::project::PUT_RIGHT;
 use crate::config::policy;
 use crate::forge::Base;
-use crate::ledger::record::Run;
+use crate::model::Run;
 use crate::process::{self, Stop, Stopped, Tool};
 use crate::project::finding::{Check, Finding};
 use crate::slot::{Logs, Purpose, Slot, Slots, how_it_ended};

@@ -9,8 +9,8 @@ use super::{
 };
 use crate::ids::CardKind;
 use crate::ledger::event::Event;
-use crate::ledger::record::Cause;
 use crate::ledger::{Entry, Outcome, Spend};
+use crate::model::Cause;
 use crate::report::clock::Day;
 use crate::report::cycles::Cycle;
 use crate::report::screen::{cost, percent, ratio};

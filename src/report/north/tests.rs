@@ -4,8 +4,8 @@ use jiff::tz::TimeZone;
 
 use super::*;
 use crate::ledger::event::Event;
-use crate::ledger::record::Cause;
 use crate::ledger::{Outcome, Past};
+use crate::model::Cause;
 
 /// Central Europe, whose clocks go forward on 29 March 2026 and back on 25 October.
 fn zone() -> TimeZone {

@@ -7,7 +7,7 @@ use super::{ReviewMode, Skip, Skipped, Wanted, independence};
 use crate::agent::Agent;
 use crate::config::agents::{Roster, Rule, Select, Strategy};
 use crate::ids::Role;
-use crate::ledger::record::Independence;
+use crate::model::Independence;
 use crate::text;
 
 pub(super) fn admit(

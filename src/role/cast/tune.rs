@@ -12,8 +12,8 @@ use serde::Serialize;
 use crate::config::agents::Choice;
 use crate::ids::{CardId, Role};
 use crate::ledger::event::{Answer, Event};
-use crate::ledger::record::{Cause, Money};
 use crate::ledger::{Ledger, Outcome};
+use crate::model::{Cause, Money};
 
 /// A builder with fewer judged cycles than this is not compared.
 pub const FEWEST_CYCLES: u32 = 5;

@@ -11,7 +11,7 @@ use crate::evidence::tester::{Seen, Tester};
 use crate::evidence::{inspect, old_tests, proof};
 use crate::ids::CardKind;
 use crate::ledger::event::{GateResult, Setback};
-use crate::ledger::record::{Author, Checked, Gate, Proof, Weakening};
+use crate::model::{Author, Checked, Gate, Proof, Weakening};
 use crate::slot::{Logs, Slot};
 use crate::text;
 

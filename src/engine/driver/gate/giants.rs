@@ -7,7 +7,7 @@ use super::{Driver, Stage};
 use crate::config::policy::Limits;
 use crate::files::MIB;
 use crate::ledger::event::{GateResult, Setback};
-use crate::ledger::record::Gate;
+use crate::model::Gate;
 use crate::slot::{Logs, Slot};
 use crate::text;
 

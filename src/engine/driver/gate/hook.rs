@@ -6,7 +6,7 @@ use super::{Driver, Outside, Stage, red};
 use crate::engine::live::Doing;
 use crate::git::{NewFiles, names};
 use crate::ledger::event::GateResult;
-use crate::ledger::record::{Gate, Run};
+use crate::model::{Gate, Run};
 use crate::slot::{Logs, Offered, Slot};
 
 impl Driver<'_> {

@@ -9,7 +9,7 @@ use super::{Driver, Stage};
 use crate::git::Change;
 use crate::ids::Oid;
 use crate::ledger::event::{GateResult, Setback, Work};
-use crate::ledger::record::Gate;
+use crate::model::Gate;
 use crate::slot::{Logs, Slot};
 use crate::text;
 

@@ -7,7 +7,7 @@ use crate::engine::live::Doing;
 use crate::evidence::edits::{Edits, Kind};
 use crate::evidence::tester::{Seen, Tester, list_names};
 use crate::ledger::event::GateResult;
-use crate::ledger::record::Gate;
+use crate::model::Gate;
 use crate::shell::file_name;
 use crate::slot::Logs;
 

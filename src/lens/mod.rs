@@ -7,6 +7,7 @@ mod context;
 pub mod events;
 mod file;
 mod pattern;
+mod persona;
 mod select;
 pub mod suggest;
 #[cfg(test)]
@@ -22,9 +23,10 @@ use serde::{Deserialize, Serialize};
 pub use context::Audience;
 pub use file::{Draft, validate};
 pub use pattern::Words;
+pub use persona::persona_in;
 pub use select::{Selection, Subject};
 
-use super::builtin;
+use crate::builtin;
 use crate::files;
 
 /// The folder of a project that holds its lenses.

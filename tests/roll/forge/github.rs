@@ -1,5 +1,11 @@
 //! On GitHub a card lands through one pull request, whose exact head was seen green.
 
+mod addresses;
+mod ci;
+mod openapi;
+mod outages;
+mod proxy;
+
 use serde_json::json;
 
 use crate::support::github::{Demands, GitHub, Job, Review, Source, TOKEN};

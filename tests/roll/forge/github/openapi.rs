@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use crate::github::{lint, one_card};
+use super::{lint, one_card};
 use crate::support::github::{Demands, Exchange, Job, Review, Source};
 use crate::support::openapi::Description;
 use crate::support::{build, until};

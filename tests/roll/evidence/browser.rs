@@ -6,7 +6,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::attest::captures::site;
+use super::attest::captures::site;
 use crate::support::{Running, World, build};
 
 /// No name resolves, so Chromium's own services reach nothing.

@@ -6,9 +6,9 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::Result;
 
 use super::{BASE, Lens, Mode, Selection, Words};
+use crate::config::front_matter;
 use crate::config::yaml::Node;
 use crate::files::{self, MIB};
-use crate::role::front_matter;
 use crate::text;
 
 const LONGEST_BODY: usize = 8 * 1024;

@@ -9,7 +9,7 @@ use crate::error::refuse;
 use crate::files::Text;
 use crate::git::{Entry, NewFiles, Repo};
 use crate::ids::Oid;
-use crate::ledger::record::Run;
+use crate::model::Run;
 use crate::slot::{Logs, Purpose, Slot, Slots};
 use crate::text;
 

@@ -5,7 +5,7 @@ use std::net::TcpListener;
 
 use serde_json::json;
 
-use crate::github::one_card;
+use super::one_card;
 use crate::support::until;
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::github::{lint, one_card};
+use super::github::{lint, one_card};
 use crate::support::github::{GitHub, Job, Review};
 use crate::support::world::column;
 use crate::support::{Repo, World, build};

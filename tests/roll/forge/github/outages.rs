@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::github::one_card;
+use super::one_card;
 use crate::support::github::Fault;
 use crate::support::until;
 

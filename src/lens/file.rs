@@ -5,11 +5,12 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::json;
 
+use super::persona_in;
 use super::{BASE, Lens, Mode, PerSignal, Registry, SIGNALS, context};
+use crate::config::front_matter;
 use crate::config::yaml::Node;
 use crate::error::{describe, refuse};
 use crate::files::{self, MIB};
-use crate::role::{front_matter, persona_in};
 
 const MODES: [(&str, Mode); 3] =
     [("augment", Mode::Augment), ("rewrite", Mode::Rewrite), ("decompose", Mode::Decompose)];

@@ -18,7 +18,7 @@ fn the_help_leads_with_the_everyday_commands_and_serves_the_guide_anywhere() {
     assert!(!page.stdout.contains('\x1b') && !page.stdout.contains("| --- |"));
     world.roll(["help", "loop", "go"]).ok().says("roll loop go").says("--max-cycles");
     world.roll(["help", "saftey"]).exits(2).says("`roll help safety`");
-    let title = include_str!("../../guide/zh/safety.md").lines().next().unwrap();
+    let title = include_str!("../../../guide/zh/safety.md").lines().next().unwrap();
     world.roll(["help", "safety", "--lang", "zh"]).ok().says(title.trim_start_matches("# "));
 
     for asked in [&["--help"][..], &["help", "loop", "go"], &["man"]] {
@@ -41,9 +41,9 @@ fn the_help_leads_with_the_everyday_commands_and_serves_the_guide_anywhere() {
 #[test]
 fn the_first_example_of_the_readme_and_of_each_guide_merges_a_card() {
     let documents = [
-        include_str!("../../README.md"),
-        include_str!("../../guide/en/getting-started.md"),
-        include_str!("../../guide/zh/getting-started.md"),
+        include_str!("../../../README.md"),
+        include_str!("../../../guide/en/getting-started.md"),
+        include_str!("../../../guide/zh/getting-started.md"),
     ];
     let scripts = documents.map(|document| {
         let mut blocks =

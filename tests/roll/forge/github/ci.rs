@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::github::one_card;
+use super::one_card;
 use crate::support::github::{GitHub, Job, Source};
 use crate::support::{World, build};
 

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::github::one_card;
+use super::one_card;
 use crate::support::World;
 use crate::support::github::{Demands, GitHub, TOKEN};
 use crate::support::until;

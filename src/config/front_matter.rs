@@ -1,14 +1,11 @@
-//! What the Markdown of roles and lenses has in common.
+//! The YAML at the top of a Markdown file.
 
 use std::path::Path;
-use std::sync::LazyLock;
 
 use anyhow::Result;
-use regex::Regex;
 
-use crate::config::yaml::Document;
+use super::yaml::Document;
 use crate::error::refuse;
-use crate::text::pattern;
 
 /// The YAML between `---` lines, and the text after it. `None` when there is no such start.
 pub fn front_matter<'a>(path: &Path, text: &'a str) -> Result<Option<(Document, &'a str)>> {
@@ -29,14 +26,4 @@ pub fn front_matter<'a>(path: &Path, text: &'a str) -> Result<Option<(Document, 
     }
     let message = format!("{}:1: the front matter never ends", path.display());
     start.map_or(Ok(None), |_| Err(refuse(message, "close it with a line `---`")))
-}
-
-/// A complaint, if `text` gives the agent a character to play. That adds no skill.
-pub fn persona_in(text: &str) -> Option<String> {
-    static PERSONA: LazyLock<Regex> = LazyLock::new(|| {
-        let phrases = r"(?i-u)\b(act(ing)? as|you('re| are) an?|pretend to be|as an expert|world-class|years of experience)\b";
-        pattern(phrases)
-    });
-    let phrase = PERSONA.find(text)?.as_str();
-    Some(format!("\"{phrase}\" is persona wording; describe the job instead"))
 }

@@ -1,0 +1,4 @@
+//! Writing, importing and designing cards.
+
+mod commands;
+mod design;

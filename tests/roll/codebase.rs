@@ -1,0 +1,4 @@
+//! Rules that this repository keeps for itself.
+
+mod layers;
+mod rules;

@@ -1,0 +1,5 @@
+//! Proofs, and the pages that show them.
+
+mod attest;
+mod browser;
+mod proof;
