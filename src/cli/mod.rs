@@ -23,6 +23,7 @@ mod r#loop;
 mod mission;
 mod next;
 mod north;
+mod output;
 mod release;
 mod role;
 mod setup;

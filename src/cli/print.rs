@@ -6,8 +6,8 @@ use std::path::Path;
 
 use anyhow::Result;
 use console::{StyledObject, Term, style};
-use serde::Serialize;
 
+pub use super::output::{json, json_line, table};
 use crate::error::describe;
 use crate::lang::{self, Lang, t};
 use crate::text;
@@ -32,47 +32,6 @@ macro_rules! tell {
         use std::io::Write as _;
         drop(writeln!(std::io::stderr(), "{}", $crate::lang::t!($($format)*)))
     }};
-}
-
-pub fn json(value: &impl Serialize) -> Result<()> {
-    escaped_json(&serde_json::to_string_pretty(value)?)
-}
-
-pub fn json_line(value: &impl Serialize) -> Result<()> {
-    escaped_json(&serde_json::to_string(value)?)
-}
-
-fn escaped_json(json: &str) -> Result<()> {
-    // JSON escapes the controls below space, but not the upper ones, which some terminals obey.
-    let mut escaped = String::new();
-    for c in json.chars() {
-        match c {
-            '\u{7f}'..='\u{9f}' => escaped += &format!("\\u{:04x}", c as u32),
-            _ => escaped.push(c),
-        }
-    }
-    Ok(out!("{escaped}")?)
-}
-
-/// Prints rows under their headings, in columns as wide as their widest cell.
-pub fn table<const N: usize>(
-    headings: [&str; N],
-    rows: impl IntoIterator<Item = [String; N]>,
-) -> Result<()> {
-    let rows = rows.into_iter().map(|row| row.map(|cell| text::one_line(&cell)));
-    let rows: Vec<_> =
-        [headings.map(|heading| lang::say(heading).into_owned())].into_iter().chain(rows).collect();
-    let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter().map(|row| console::measure_text_width(&row[column])).max().unwrap_or(0)
-    });
-    for (index, row) in rows.iter().enumerate() {
-        let padded = |(cell, width): (&String, usize)| lang::pad(cell, width + 2);
-        let lead: String = row[..N - 1].iter().zip(widths).map(padded).collect();
-        let line = hanging(&lead, &row[N - 1]);
-        let line = style(line.trim_end());
-        out!("{}", if index == 0 { line.bold() } else { line })?;
-    }
-    Ok(())
 }
 
 /// `None` unless results go to a terminal.

@@ -13,7 +13,7 @@ pub mod morning;
 pub mod needs;
 pub mod north;
 pub mod runs;
-mod screen;
+pub mod screen;
 pub mod status;
 
 pub use clock::Clock;

@@ -134,19 +134,26 @@ fn clip(text: &str, columns: usize) -> String {
     shorter.find(|clipped| clipped.width() <= columns).unwrap_or_default()
 }
 
+/// [`align`] for a screen, on which one long cell must not push the later columns out of sight.
+pub fn table<const N: usize>(headings: [&str; N], mut rows: Vec<[(Tone, String); N]>) -> Vec<Line> {
+    const WIDEST: usize = 32;
+    for (_, cell) in rows.iter_mut().flat_map(|row| &mut row[..N - 1]) {
+        if !cell.bytes().all(|byte| matches!(byte, b' '..=b'~')) || cell.len() > WIDEST {
+            *cell = clip(&text::one_line(cell), WIDEST);
+        }
+    }
+    align(headings, rows)
+}
+
 /// Aligns rows below their headings. A heading that starts with `>` is for figures, which are set
 /// to the right. The last column takes the room that is left.
-pub fn table<const N: usize>(headings: [&str; N], rows: Vec<[(Tone, String); N]>) -> Vec<Line> {
-    const WIDEST: usize = 32;
+pub fn align<const N: usize>(headings: [&str; N], rows: Vec<[(Tone, String); N]>) -> Vec<Line> {
     let head = headings
         .map(|heading| (Tone::Quiet, lang::say(heading.trim_start_matches('>')).into_owned()));
-    let mut rows: Vec<_> = [head].into_iter().chain(rows).collect();
+    let rows: Vec<_> = [head].into_iter().chain(rows).collect();
     let mut widths = [0; N];
-    for row in &mut rows {
-        for ((_, cell), width) in row.iter_mut().zip(&mut widths).take(N - 1) {
-            if !cell.bytes().all(|byte| matches!(byte, b' '..=b'~')) || cell.len() > WIDEST {
-                *cell = clip(&text::one_line(cell), WIDEST);
-            }
+    for row in &rows {
+        for ((_, cell), width) in row.iter().zip(&mut widths).take(N - 1) {
             *width = cell.width().max(*width);
         }
     }
