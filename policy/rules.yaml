@@ -17,7 +17,7 @@ rules:
       - {path: src/git/history.rs, marker: fn delivery}
       - {path: src/board/mod.rs, marker: fn judge}
       - {path: src/engine/driver/ending.rs, marker: fn see_in_git}
-      - {path: src/mission/complete.rs, marker: fn find_delivery}
+      - {path: src/mission/runs/complete.rs, marker: fn find_delivery}
     verification:
       - {path: tests/roll/loop/delivery.rs, marker: a_done_row_that_git_does_not_back_is_drift}
       - {path: tests/roll/loop/delivery.rs, marker: a_reverted_card_is_drift_and_is_not_built_again}

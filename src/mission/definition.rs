@@ -1,6 +1,8 @@
 //! What a mission is. A run stores its own copy, so these types are a stored format too: a field
 //! may be added with a default, and none is renamed or removed.
 
+pub mod catalog;
+pub mod plan;
 mod read;
 
 use std::time::Duration;
@@ -9,7 +11,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::special::{Condition, Gate, Input, Rule, Source, Until, View};
+use super::Gate;
+use super::kinds::{Condition, Input, Rule, Source, Until, View};
 use crate::error::refuse;
 use crate::ids::StepId;
 use crate::role::artifact::slug;

@@ -1,8 +1,8 @@
 //! Work that is larger than a card: a graph of role steps with checked hand-offs.
 //!
-//! A mission is data ([`definition`]). A [`Run`] is the fold of its events, and [`decide`] turns a
+//! A mission is data ([`definition`]). A [`Run`] is the fold of its events, and [`run::decide`] turns a
 //! request into more of them. [`Runs`] does what touches the world. What only some missions need
-//! is named in their files and reached through [`special`].
+//! is named in their files and reached through [`kinds`].
 
 /// Declares an enum that is written as a word, in files, in JSON and on the screen alike.
 macro_rules! words {
@@ -39,43 +39,22 @@ pub fn parse_word<T: Word>(typed: &str) -> Result<T, String> {
     })
 }
 
-pub mod audit;
-mod band;
-pub mod brainstorm;
-mod catalog;
-mod complete;
-mod decide;
-mod definition;
-pub mod delta;
-pub mod finding;
-pub mod follow_up;
+pub mod artifact;
+pub mod definition;
 pub mod go;
-pub mod guard;
-mod guidance;
-pub mod hand_back;
-pub mod hook;
-mod manifest;
-pub mod packet;
+pub mod host;
+pub mod kinds;
 pub mod page;
-mod plan;
-mod recovery;
-pub mod replan;
 pub mod route;
-mod run;
-mod runs;
-mod sheet;
-pub mod special;
-pub mod swarm;
-#[cfg(test)]
-mod tests;
-mod verdict;
-pub mod view;
+pub mod run;
+pub mod runs;
 
-pub use catalog::Catalog;
-pub use complete::{Completion, Submission};
-pub use decide::Request;
+pub use artifact::hand_back::HandBack;
+pub use definition::catalog::Catalog;
 pub use definition::{Item, Mission, Part, Step, free_id};
-pub use guidance::Guidance;
-pub use hand_back::HandBack;
-pub use run::{By, Delivered, Output, Planned, Run, RunState, StepState, Touch};
-pub use runs::{New, Runs};
+pub use kinds::{Gate, GateOutcome, StepContext};
+pub use run::decide::Request;
+pub use run::{By, Delivered, InterventionKind, Output, Run, RunState, RunStep, StepState};
+pub use runs::complete::{Completion, Submission};
+pub use runs::guidance::Guidance;
+pub use runs::{NewRun, Runs};

@@ -11,9 +11,10 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
-use super::finding::{Severity, Status};
-use super::follow_up::{Reported, load_findings};
-use super::{Delivered, Output, Planned, Run, RunState, Runs, StepState, go, view};
+use super::artifact::finding::{Severity, Status};
+use super::run::view;
+use super::runs::findings::{Reported, load_findings};
+use super::{Delivered, Output, Run, RunState, RunStep, Runs, StepState, go};
 use crate::ids::StepId;
 use crate::lang::{self, say, t};
 use crate::ledger::Spend;
@@ -49,8 +50,8 @@ fn gather(runs: &Runs, run: &Run) -> Result<Value> {
         ("Time", text::duration(run.started.duration_until(run.updated).unsigned_abs())),
     ];
     let is_short = matches!(run.state(), RunState::Partial | RunState::Failed | RunState::Paused);
-    let listed = |fits: fn(&Planned) -> bool| -> Vec<Value> {
-        let item = |step: &Planned| {
+    let listed = |fits: fn(&RunStep) -> bool| -> Vec<Value> {
+        let item = |step: &RunStep| {
             let reason = text::one_line(&say(step.reason.as_deref().unwrap_or_default()));
             json!({ "number": run.number(&step.id), "id": step.id, "reason": text::clip(&reason, 400) })
         };
@@ -80,7 +81,7 @@ fn gather(runs: &Runs, run: &Run) -> Result<Value> {
 }
 
 /// In trouble of its own, and not only behind a step that is.
-fn is_stuck(step: &Planned) -> bool {
+fn is_stuck(step: &RunStep) -> bool {
     step.state.is_stuck() && step.held_by.is_none()
 }
 
@@ -94,7 +95,7 @@ fn verdict(run: &Run) -> (&'static str, &'static str, String, Option<String>) {
         (RunState::Completed, _) => ("good", "Completed", t!("Every step is through."), None),
         (RunState::Partial, _) => ("warn", "Partial result", partial, retry),
         (RunState::Failed, _) => ("bad", "Failed", partial, retry),
-        (_, Some(Planned { step, .. })) => {
+        (_, Some(RunStep { step, .. })) => {
             let lead = t!(
                 "The step {step} is done, and the next ones wait for your word.",
                 step = step.id
@@ -112,7 +113,7 @@ fn verdict(run: &Run) -> (&'static str, &'static str, String, Option<String>) {
 }
 
 /// Its tone, and a mark that says the same without colour.
-fn look(step: &Planned) -> (&'static str, &'static str) {
+fn look(step: &RunStep) -> (&'static str, &'static str) {
     match step.state {
         StepState::Completed => ("good", "✓"),
         StepState::Active => ("info", "●"),
@@ -125,7 +126,7 @@ fn look(step: &Planned) -> (&'static str, &'static str) {
 }
 
 fn graph(run: &Run, class: &str, columns: usize, box_width: usize) -> Value {
-    let numbers = |step: &Planned| run.needs_of(step).iter().map(|it| run.number(&it.id)).collect();
+    let numbers = |step: &RunStep| run.needs_of(step).iter().map(|it| run.number(&it.id)).collect();
     let needs: Vec<Vec<usize>> = run.steps.iter().map(numbers).collect();
     let layout = graph::lay_out(&needs, columns, box_width);
     let nodes = run.steps.iter().zip(&layout.boxes).enumerate().map(|(number, (step, area))| {
@@ -177,7 +178,7 @@ fn finding(run: &Run, Reported { run: from, step, finding, .. }: &Reported) -> V
     })
 }
 
-fn step(runs: &Runs, run: &Run, step: &Planned, calls: &[(StepId, Call)]) -> Result<Value> {
+fn step(runs: &Runs, run: &Run, step: &RunStep, calls: &[(StepId, Call)]) -> Result<Value> {
     let calls = || calls.iter().filter(|(of, _)| *of == step.id).map(|(_, call)| call);
     let mut facts = vec![step.role.clone()];
     facts.extend(calls().rfind(|call| call.errand.is_some()).map(|call| call.agent.clone()));

@@ -1,7 +1,13 @@
 //! A run of a mission, and what can be asked of it. Its state is computed, and never stored.
 
+pub mod decide;
 mod event;
 mod fold;
+pub mod recovery;
+pub mod replan;
+#[cfg(test)]
+mod tests;
+pub mod view;
 
 use std::ops::Deref;
 
@@ -10,7 +16,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 pub use self::event::{
-    By, Delivered, Escalation, Event, Intervention, Output, Remedy, SCHEMA, Start, Touch,
+    By, Delivered, Escalation, Event, Intervention, InterventionKind, Output, Remedy, SCHEMA, Start,
 };
 use super::{Mission, Step};
 use crate::error::refuse;
@@ -74,7 +80,7 @@ pub struct Run {
     pub started: Timestamp,
     pub updated: Timestamp,
     /// Each comes after all that it needs.
-    pub steps: Vec<Planned>,
+    pub steps: Vec<RunStep>,
     pub escalations: Vec<(Timestamp, Escalation)>,
     pub interventions: Vec<(Timestamp, Intervention)>,
     notes: Vec<Note>,
@@ -87,7 +93,7 @@ pub struct Run {
 
 /// A step, and how far it has come.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Planned {
+pub struct RunStep {
     pub step: Step,
     pub state: StepState,
     pub reason: Option<String>,
@@ -116,7 +122,7 @@ struct Note {
     value: Value,
 }
 
-impl Deref for Planned {
+impl Deref for RunStep {
     type Target = Step;
 
     fn deref(&self) -> &Step {
@@ -124,7 +130,7 @@ impl Deref for Planned {
     }
 }
 
-impl Planned {
+impl RunStep {
     /// Whether its turn is still to come: it is pending, or blocked only by another step.
     pub fn is_waiting(&self) -> bool {
         self.state == StepState::Pending || self.held_by.is_some()
@@ -151,7 +157,7 @@ impl Run {
         let can_move =
             any(StepState::Active) || any(StepState::Pending) || self.awaiting().is_some();
         // A failure that the steps after it went on from is a gap, and the rest stands.
-        let is_fatal = |step: &Planned| {
+        let is_fatal = |step: &RunStep| {
             let is_dead_end = || {
                 let below = self.downstream(&step.id);
                 !below.iter().any(|each| each.despite_gaps && each.state == StepState::Completed)
@@ -175,9 +181,9 @@ impl Run {
         }
     }
 
-    pub fn is_ready(&self, step: &Planned) -> bool {
-        let is_met = |need: &&Planned| need.state.is_through() || step.despite_gaps;
-        let is_to_come = |above: &&Planned| {
+    pub fn is_ready(&self, step: &RunStep) -> bool {
+        let is_met = |need: &&RunStep| need.state.is_through() || step.despite_gaps;
+        let is_to_come = |above: &&RunStep| {
             matches!(above.state, StepState::Pending | StepState::Active) || above.awaits_approval()
         };
         let needs = self.needs_of(step);
@@ -187,25 +193,25 @@ impl Run {
     }
 
     /// The steps that could begin, were the run not paused.
-    pub fn ready(&self) -> impl Iterator<Item = &Planned> {
+    pub fn ready(&self) -> impl Iterator<Item = &RunStep> {
         self.steps.iter().filter(|step| !step.is_stand_in() && self.is_ready(step))
     }
 
-    pub fn active(&self) -> impl Iterator<Item = &Planned> {
+    pub fn active(&self) -> impl Iterator<Item = &RunStep> {
         self.steps.iter().filter(|step| step.state == StepState::Active)
     }
 
     /// The first step that waits for the owner's approval.
-    pub fn awaiting(&self) -> Option<&Planned> {
+    pub fn awaiting(&self) -> Option<&RunStep> {
         self.steps.iter().find(|step| step.awaits_approval())
     }
 
-    pub fn step(&self, id: &StepId) -> Result<&Planned> {
+    pub fn step(&self, id: &StepId) -> Result<&RunStep> {
         self.steps.iter().find(|step| step.id == *id).ok_or_else(|| self.no_step(id.as_str()))
     }
 
     /// The step that a person means: by its number, its id, or a role that only it has.
-    pub fn find_step(&self, typed: &str) -> Result<&Planned> {
+    pub fn find_step(&self, typed: &str) -> Result<&RunStep> {
         let typed = typed.trim();
         let by_role = || {
             let mut found = self.steps.iter().filter(|step| step.answers_to(typed));
@@ -232,23 +238,23 @@ impl Run {
     }
 
     /// The step with this name in the mission's file, or its copies.
-    pub fn named<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Planned> {
+    pub fn named<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a RunStep> {
         self.steps.iter().filter(move |step| step.name.as_str() == name || step.id.as_str() == name)
     }
 
-    pub fn needs_of(&self, step: &Step) -> Vec<&Planned> {
+    pub fn needs_of(&self, step: &Step) -> Vec<&RunStep> {
         self.steps.iter().filter(|other| step.waits_on(other)).collect()
     }
 
     /// Every step that leads to this one, in order.
-    pub fn upstream(&self, id: &StepId) -> Vec<&Planned> {
+    pub fn upstream(&self, id: &StepId) -> Vec<&RunStep> {
         let mut found = reach(self.steps.iter().rev(), id, |known, other| known.waits_on(other));
         found.reverse();
         found
     }
 
     /// Every step that this one leads to, in order.
-    pub fn downstream(&self, id: &StepId) -> Vec<&Planned> {
+    pub fn downstream(&self, id: &StepId) -> Vec<&RunStep> {
         reach(self.steps.iter(), id, |known, other| other.waits_on(known))
     }
 
@@ -264,36 +270,36 @@ impl Run {
 
     /// What its steps handed in over all their rounds.
     pub fn outputs(&self) -> impl Iterator<Item = &Output> {
-        self.steps.iter().flat_map(Planned::outputs)
+        self.steps.iter().flat_map(RunStep::outputs)
     }
 
-    pub fn begun_parts(&self) -> impl Iterator<Item = &Planned> {
+    pub fn begun_parts(&self) -> impl Iterator<Item = &RunStep> {
         self.steps.iter().filter(|step| step.has_child())
     }
 
     /// The part whose latest run is `child`.
-    pub fn part_for(&self, child: &RunId) -> Option<&Planned> {
+    pub fn part_for(&self, child: &RunId) -> Option<&RunStep> {
         self.steps.iter().find(|part| self.child(part).is_ok_and(|id| id == *child))
     }
 
     /// The run that does a part of a composite task.
-    pub fn child(&self, step: &Planned) -> Result<RunId> {
+    pub fn child(&self, step: &RunStep) -> Result<RunId> {
         self.child_at(step, step.attempt)
     }
 
     /// A part that begins again gets a new run.
-    pub(super) fn child_at(&self, step: &Planned, attempt: u32) -> Result<RunId> {
+    pub(super) fn child_at(&self, step: &RunStep, attempt: u32) -> Result<RunId> {
         let again = if attempt > 1 { format!("-take{attempt}") } else { String::new() };
         Ok(format!("{}-{}{again}", self.id, step.id).parse()?)
     }
 }
 
 fn reach<'a>(
-    steps: impl Iterator<Item = &'a Planned>,
+    steps: impl Iterator<Item = &'a RunStep>,
     from: &StepId,
     is_linked: fn(&Step, &Step) -> bool,
-) -> Vec<&'a Planned> {
-    let mut found: Vec<&Planned> = Vec::new();
+) -> Vec<&'a RunStep> {
+    let mut found: Vec<&RunStep> = Vec::new();
     for step in steps.skip_while(|step| step.id != *from) {
         if found.is_empty() || found.iter().any(|known| is_linked(known, step)) {
             found.push(step);

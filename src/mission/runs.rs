@@ -3,9 +3,12 @@
 //! A change is decided and appended under one lock, so two processes cannot both advance a step.
 //! Files are written before the event that names them, so a kill leaves at most a spare file.
 
+pub mod complete;
+pub mod findings;
 mod gates;
+pub mod guidance;
 mod merges;
-mod upkeep;
+mod refresh;
 
 use std::fs::File;
 use std::path::PathBuf;
@@ -16,9 +19,10 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 pub use self::gates::{pass, subjects};
-use super::decide::{self, Request};
+use super::definition::plan;
+use super::run::decide::{self, Request};
 use super::run::{Event, SCHEMA, Start};
-use super::{Catalog, Mission, Output, Run, Step, plan};
+use super::{Catalog, Mission, Output, Run, Step};
 use crate::error::refuse;
 use crate::files::{self, MIB};
 use crate::forge::Base;
@@ -41,7 +45,7 @@ pub struct Runs {
 }
 
 /// What a run starts from.
-pub struct New {
+pub struct NewRun {
     pub task: String,
     pub mission: Mission,
     /// The file that the mission's input is read from, if not the usual one.
@@ -52,7 +56,7 @@ pub struct New {
     pub kept_by: Option<String>,
 }
 
-impl New {
+impl NewRun {
     pub fn of(task: &str, mission: Mission) -> Self {
         let task = task.trim().to_owned();
         Self { task, mission, manifest: None, input: None, route: Value::Null, kept_by: None }
@@ -66,7 +70,7 @@ impl Runs {
     }
 
     /// Makes the run, and begins none of its steps.
-    pub fn start(&self, new: New) -> Result<Run> {
+    pub fn start(&self, new: NewRun) -> Result<Run> {
         let start = self.prepare(new)?;
         let _turn = self.lock()?;
         let day = Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::system());
@@ -84,7 +88,7 @@ impl Runs {
 
     fn prepare(
         &self,
-        New { task, mission, manifest, input, route, kept_by }: New,
+        NewRun { task, mission, manifest, input, route, kept_by }: NewRun,
     ) -> Result<Start> {
         if task.is_empty() || task.len() > LONGEST_TASK {
             let hint = "say what is to be done in at most 64 KiB, and name a file for the rest";
@@ -211,7 +215,7 @@ impl Runs {
     }
 
     /// Keeps a round's artifact, and returns its path from the top of the project.
-    pub(super) fn store(&self, run: &Run, step: &super::Planned, text: &str) -> Result<String> {
+    pub(super) fn store(&self, run: &Run, step: &super::RunStep, text: &str) -> Result<String> {
         let is_json = serde_json::from_str::<Value>(text).is_ok_and(|json| json.is_object());
         let (folder, extension) = (self.folder(&run.id), if is_json { "json" } else { "md" });
         let names = (1..).map(|round| match round {

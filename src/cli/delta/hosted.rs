@@ -15,7 +15,7 @@ use crate::files::{self, MIB};
 use crate::lang::say;
 use crate::ledger::event::GateResult;
 use crate::mission::Runs;
-use crate::mission::delta::{Checked, Delegation, Disposition, Stage, Terms};
+use crate::mission::host::delta::{Checked, Delegation, Disposition, Stage, Terms};
 use crate::process::Stop;
 use crate::workspace::{Workspace, find_home};
 use crate::{slot, text};

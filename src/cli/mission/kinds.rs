@@ -9,9 +9,9 @@ use serde_json::{Map, Value, json};
 use crate::cli::{Exit, print};
 use crate::error::refuse;
 use crate::lang;
-use crate::mission::brainstorm::{self, render};
-use crate::mission::special::Input;
-use crate::mission::{Planned, Run, Runs, StepState};
+use crate::mission::kinds::Input;
+use crate::mission::kinds::brainstorm::{self, render};
+use crate::mission::{Run, RunStep, Runs, StepState};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -83,11 +83,11 @@ fn missing(what: &str, hint: &str) -> Result<Exit> {
 
 /// The run's progress by stage. `open` counts a stage's open findings.
 fn show_stages(run: &Run, open: impl Fn(&str) -> usize, json: bool) -> Result<Exit> {
-    let stage_of = |step: &Planned| step.stage.clone().unwrap_or_else(|| "final".to_owned());
+    let stage_of = |step: &RunStep| step.stage.clone().unwrap_or_else(|| "final".to_owned());
     let stages = run.steps.chunk_by(|a, b| a.stage == b.stage).map(|steps| {
         let done = steps.iter().filter(|step| step.state == StepState::Completed).count();
         let state = match steps.iter().find(|step| step.state != StepState::Completed) {
-            _ if steps.iter().any(Planned::awaits_approval) => "waiting".to_owned(),
+            _ if steps.iter().any(RunStep::awaits_approval) => "waiting".to_owned(),
             step => step.map_or(StepState::Completed, |step| step.state).to_string(),
         };
         let stage = stage_of(&steps[0]);

@@ -16,9 +16,9 @@ use crate::cli::{Exit, print};
 use crate::ids::CardId;
 use crate::ledger::About;
 use crate::ledger::event::Event;
-use crate::mission::packet::Packet;
-use crate::mission::route::{self, Decision, Router, Severity, Wish};
-use crate::mission::{New, Runs};
+use crate::mission::route::packet::Packet;
+use crate::mission::route::{self, Decision, Preference, Router, Severity};
+use crate::mission::{NewRun, Runs};
 use crate::workspace::{Workspace, find_home};
 
 #[derive(clap::Subcommand)]
@@ -67,7 +67,8 @@ pub fn run(command: Command, json: bool) -> Result<Exit> {
     match command {
         Command::Start { task, no_split } => {
             let (place, task) = (Place::find()?, task.words.join(" "));
-            let mut decision = place.router()?.decide(&Packet::of_task(&task), Wish::Ladder)?;
+            let mut decision =
+                place.router()?.decide(&Packet::of_task(&task), Preference::Ladder)?;
             decision.composite.take_if(|_| no_split);
             place.record(&decision);
             if json { print::json(&decision)? } else { show::start(&decision, no_split)? }
@@ -139,12 +140,12 @@ fn record(runs: &Runs, decision: &Decision) {
 }
 
 /// Routes the task of `roll mission run`, and says on standard error how.
-pub(super) fn choose(runs: &Runs, task: &str, wish: Wish, no_split: bool) -> Result<New> {
+pub(super) fn choose(runs: &Runs, task: &str, wish: Preference, no_split: bool) -> Result<NewRun> {
     let router = load_router(Some(runs.workspace.root()), Some(runs))?;
     let mut decision = router.decide(&Packet::of_task(task), wish)?;
     decision.composite.take_if(|_| no_split);
     let mission = router.plan(&decision)?;
-    if !matches!(wish, Wish::Mission(_)) {
+    if !matches!(wish, Preference::Mission(_)) {
         show::taken(&decision);
     }
     record(runs, &decision);
@@ -153,12 +154,12 @@ pub(super) fn choose(runs: &Runs, task: &str, wish: Wish, no_split: bool) -> Res
     if card.composite {
         (card.pack, card.suggested_pack, card.mission) = (None, None, None);
     }
-    Ok(New { route: serde_json::to_value(card)?, ..New::of(task, mission) })
+    Ok(NewRun { route: serde_json::to_value(card)?, ..NewRun::of(task, mission) })
 }
 
 fn suggest(task: &str, json: bool) -> Result<()> {
     let router = Place::find()?.router()?;
-    let taken = router.decide(&Packet::of_task(task), Wish::Ladder)?.choice;
+    let taken = router.decide(&Packet::of_task(task), Preference::Ladder)?.choice;
     let mut ranked = router.rank(task);
     ranked.retain(|choice| choice.mission.is_some());
     match json {
@@ -172,7 +173,8 @@ fn suggest(task: &str, json: bool) -> Result<()> {
 fn route(named: &Path, pack: Option<&str>, verbose: bool, json: bool) -> Result<Exit> {
     let place = Place::find()?;
     let (packet, file) = place.packet(named)?;
-    let decision = place.router()?.decide(&packet, pack.map_or(Wish::Free, Wish::Pack))?;
+    let decision =
+        place.router()?.decide(&packet, pack.map_or(Preference::Free, Preference::Pack))?;
     let folders =
         [Some(Path::new(".")), place.root.as_deref(), file.as_deref().and_then(Path::parent)];
     let missing = packet.missing_inputs(&folders.into_iter().flatten().collect::<Vec<_>>());

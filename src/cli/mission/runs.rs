@@ -16,8 +16,8 @@ use anyhow::Result;
 pub(super) use self::position::show_position;
 use crate::cli::{Exit, open_workspace};
 use crate::error::refuse;
-use crate::mission::route::Wish;
-use crate::mission::{New, Request, Run, Runs};
+use crate::mission::route::Preference;
+use crate::mission::{NewRun, Request, Run, Runs};
 use crate::text;
 
 #[derive(clap::Subcommand)]
@@ -116,9 +116,13 @@ pub fn run(command: Command, json: bool) -> Result<Exit> {
         }
         Command::Run(RunArgs { past: None, words, mission, pack, manifest, no_split }) => {
             let (runs, task) = (open()?, words.join(" "));
-            let wish = mission.as_deref().map(Wish::Mission).or(pack.as_deref().map(Wish::Pack));
-            let new = super::routing::choose(&runs, &task, wish.unwrap_or(Wish::Ladder), no_split)?;
-            start(&runs, New { manifest, ..new }, json)
+            let wish = mission
+                .as_deref()
+                .map(Preference::Mission)
+                .or(pack.as_deref().map(Preference::Pack));
+            let new =
+                super::routing::choose(&runs, &task, wish.unwrap_or(Preference::Ladder), no_split)?;
+            start(&runs, NewRun { manifest, ..new }, json)
         }
         Command::Next(which) | Command::Resume(which) => on(which, go_on),
         Command::Complete(args) => complete::run(&open()?, args, json),
@@ -157,7 +161,7 @@ pub(super) fn check_own(run: &Run) -> Result<()> {
 }
 
 /// Makes the run, and begins its first step by hand.
-pub(super) fn start(runs: &Runs, new: New, json: bool) -> Result<Exit> {
+pub(super) fn start(runs: &Runs, new: NewRun, json: bool) -> Result<Exit> {
     let run = runs.start(new)?;
     let (id, key, steps) = (&run.id, &run.mission.key, text::count(run.steps.len(), "step"));
     if !json {

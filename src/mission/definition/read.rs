@@ -2,14 +2,14 @@
 
 use anyhow::Result;
 
+use super::plan::MOST_STEPS;
 use super::{AtCap, Branch, Limits, Loop, Mission, Step};
 use crate::config::parse_duration;
 use crate::config::yaml::Node;
 use crate::error::Refusal;
 use crate::ids::StepId;
-use crate::mission::Word;
-use crate::mission::plan::MOST_STEPS;
-use crate::mission::special::{Gate, View};
+use crate::mission::kinds::View;
+use crate::mission::{Gate, Word};
 use crate::role::artifact::slug;
 use crate::role::contract::Contract;
 use crate::role::library::{Definition, Library};

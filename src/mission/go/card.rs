@@ -12,8 +12,9 @@ use crate::backlog::{self, Backlog, NewCard, NewCriterion};
 use crate::board::{self, State, Stores};
 use crate::ids::{CardId, CardKind};
 use crate::ledger::event::{Answer, Awaited, Event, Summary};
-use crate::mission::finding::{self, Finding};
-use crate::mission::{Delivered, HandBack, Planned, Request, Run, Runs, Submission, recovery};
+use crate::mission::artifact::finding::{self, Finding};
+use crate::mission::run::recovery;
+use crate::mission::{Delivered, HandBack, Request, Run, RunStep, Runs, Submission};
 use crate::model::Call;
 use crate::role::contract::Contract;
 use crate::role::hand_back;
@@ -51,7 +52,7 @@ impl Cards {
         &self,
         go: &Go,
         place: &Place,
-        step: &Planned,
+        step: &RunStep,
         answers: &[(Call, Answer)],
     ) -> Result<Option<Carded>> {
         let Some(card) = &step.card else { return Ok(None) };
@@ -76,7 +77,7 @@ fn key(call: &Call) -> String {
 pub(super) fn is_needed(
     runs: &Runs,
     run: &Run,
-    step: &Planned,
+    step: &RunStep,
     call: &Call,
     given: &Submission,
 ) -> Result<bool> {
@@ -93,7 +94,7 @@ pub(super) fn is_needed(
 }
 
 /// Whether it follows a merged change, or only clean audits.
-fn may_have_nothing_to_do(runs: &Runs, run: &Run, step: &Planned) -> Result<bool> {
+fn may_have_nothing_to_do(runs: &Runs, run: &Run, step: &RunStep) -> Result<bool> {
     let mut above = run.upstream(&step.id);
     // Each task of a plan has work of its own, whatever the tasks before it merged.
     above.retain(|each| each.name != step.name);
@@ -101,7 +102,7 @@ fn may_have_nothing_to_do(runs: &Runs, run: &Run, step: &Planned) -> Result<bool
     if outputs.any(|it| matches!(it.delivery, Some(Delivered::Merged { .. }))) {
         return Ok(true);
     }
-    let is_audit = |each: &&&Planned| {
+    let is_audit = |each: &&&RunStep| {
         !each.delivers && (each.produces.contains("audit") || each.role == "security-reviewer")
     };
     let mut are_clean = Vec::new();
@@ -127,7 +128,7 @@ enum Fate {
 impl Carded {
     fn new(
         place: Place,
-        step: &Planned,
+        step: &RunStep,
         card: CardId,
         call: &Call,
         given: Submission,
@@ -142,7 +143,7 @@ impl Go<'_> {
     pub(super) fn make_card(
         &self,
         run: &Run,
-        step: &Planned,
+        step: &RunStep,
         call: &Call,
         given: Submission,
     ) -> Result<Carded> {
@@ -158,7 +159,7 @@ impl Go<'_> {
     }
 
     /// Every word of it is an agent's or the task's, so none of it is written as a command.
-    fn draft(&self, run: &Run, step: &Planned, given: &Submission) -> Result<NewCard> {
+    fn draft(&self, run: &Run, step: &RunStep, given: &Submission) -> Result<NewCard> {
         let said = given.hand_back.as_ref().context("an agent's step has no hand-back")?;
         let (guidance, contract) = (self.runs.guidance(run, &step.id)?, self.runs.contract(step)?);
         let title = words(said.rest.get("title")).unwrap_or_else(|| {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::engine::errand::USUAL_PATH;
 use crate::ids::{Oid, Role};
-use crate::mission::{Delivered, Guidance, Planned, Run, Runs};
+use crate::mission::{Delivered, Guidance, Run, RunStep, Runs};
 use crate::role::contract::{Contract, Tool};
 use crate::role::envelope::Envelope;
 use crate::role::prompt::{Reminder, fenced, load_conventions};
@@ -16,13 +16,13 @@ use crate::text;
 const ROOM_FOR_INPUTS: usize = 192 * 1024;
 
 /// Whose agent in `agents.yaml` takes the step.
-pub fn binding(runs: &Runs, step: &Planned) -> Result<Role> {
+pub fn binding(runs: &Runs, step: &RunStep) -> Result<Role> {
     let usual = if step.reviews { Role::Evaluate } else { Role::Execute };
     Ok(runs.contract(step)?.slot.unwrap_or(usual))
 }
 
 /// A step that delivers nothing has nothing to write but its artifact.
-fn contract(runs: &Runs, step: &Planned) -> Result<Contract> {
+fn contract(runs: &Runs, step: &RunStep) -> Result<Contract> {
     let mut contract = runs.contract(step)?;
     if !step.delivers {
         contract.write_scope.get_or_insert_default();
@@ -31,7 +31,7 @@ fn contract(runs: &Runs, step: &Planned) -> Result<Contract> {
 }
 
 /// The inner error says why the step cannot be dispatched.
-pub fn envelope(runs: &Runs, run: &Run, step: &Planned) -> Result<Result<Envelope, String>> {
+pub fn envelope(runs: &Runs, run: &Run, step: &RunStep) -> Result<Result<Envelope, String>> {
     let (scope, gate) = (step.scope.as_deref().filter(|_| step.delivers), step.passes.as_deref());
     Ok(Envelope::new(&step.role, &contract(runs, step)?, scope, gate, run.test.as_deref()))
 }
@@ -40,7 +40,7 @@ pub fn envelope(runs: &Runs, run: &Run, step: &Planned) -> Result<Result<Envelop
 pub fn of_step(
     runs: &Runs,
     run: &Run,
-    step: &Planned,
+    step: &RunStep,
     so_far: Option<&Oid>,
     reminder: Option<&Reminder>,
 ) -> Result<Prompt> {

@@ -15,7 +15,7 @@ use crate::ids::Role;
 use crate::ledger::Spend;
 use crate::ledger::event::Answer;
 use crate::mission::{
-    By, Completion, Delivered, HandBack, Planned, Request, Run, StepState, Submission,
+    By, Completion, Delivered, HandBack, Request, Run, RunStep, StepState, Submission,
 };
 use crate::model::{Call, Cause, Errand};
 use crate::role::contract::ShellUse;
@@ -36,7 +36,7 @@ pub(super) enum Progress {
 /// A step as it stands just now.
 struct Visit<'a> {
     run: &'a Run,
-    step: &'a Planned,
+    step: &'a RunStep,
     envelope: &'a Envelope,
     /// The whole run's.
     answers: &'a [(Call, Answer)],
@@ -299,7 +299,7 @@ impl Go<'_> {
     }
 }
 
-pub(super) fn find_active<'a>(run: &'a Run, place: &Place, attempt: u32) -> Option<&'a Planned> {
+pub(super) fn find_active<'a>(run: &'a Run, place: &Place, attempt: u32) -> Option<&'a RunStep> {
     run.active().find(|step| step.id == place.1 && step.attempt == attempt)
 }
 

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Bonus, Sureness};
 use crate::ids::RunId;
-use crate::mission::hand_back::Verdict;
-use crate::mission::{Run, RunState, Runs, Touch};
+use crate::mission::artifact::hand_back::Verdict;
+use crate::mission::{InterventionKind, Run, RunState, Runs};
 use crate::model::RouteCard;
 
 /// `ROLL_CALIBRATION=off` turns it off.
@@ -56,7 +56,14 @@ impl Sample {
                 .filter(|verdict| matches!(verdict, Some(Verdict::Reject | Verdict::Revise)))
                 .count(),
             corrections: touches
-                .filter(|kind| matches!(kind, Touch::Reroute | Touch::Retry | Touch::Reopen))
+                .filter(|kind| {
+                    matches!(
+                        kind,
+                        InterventionKind::Reroute
+                            | InterventionKind::Retry
+                            | InterventionKind::Reopen
+                    )
+                })
                 .count(),
             status: run.state(),
         })

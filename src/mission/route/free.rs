@@ -4,8 +4,8 @@ use serde::Serialize;
 
 use super::Sureness;
 use super::pack::Packs;
+use super::packet::{Packet, PacketType};
 use super::words::Word;
-use crate::mission::packet::{Packet, PacketType};
 use crate::role::contract::Lines;
 use crate::role::library::Definition;
 

@@ -26,7 +26,7 @@ impl Level {
 }
 
 /// A mission that has cues of its own, apart from its pack's.
-pub struct Special {
+pub struct MissionCues {
     pub mission: String,
     pub pack: Option<String>,
     pub cues: Vec<String>,
@@ -82,7 +82,7 @@ fn pack_confidence(hits: f64) -> f64 {
 }
 
 /// Every mission and pack that the task has a cue of, best first.
-pub fn rank(packs: &Packs, specials: &[Special], bonus: &Bonus, task: &str) -> Vec<Choice> {
+pub fn rank(packs: &Packs, specials: &[MissionCues], bonus: &Bonus, task: &str) -> Vec<Choice> {
     let fits = packs.fits(task);
     let choose = |(place, fit): (usize, &Fit)| {
         let pack = fit.pack;
@@ -106,7 +106,7 @@ pub fn rank(packs: &Packs, specials: &[Special], bonus: &Bonus, task: &str) -> V
         }
     };
     let words = packs.lexicon.read(task);
-    let special = |special: &Special| {
+    let special = |special: &MissionCues| {
         let all = special.cues.iter().map(|cue| (Strength::Decisive, packs.lexicon.phrase(cue)));
         let cues = Cues { all: all.collect(), unless: Vec::new() }.hits(task, &words);
         let shared = fits.iter().find(|fit| Some(&fit.pack.key) == special.pack.as_ref());

@@ -8,6 +8,7 @@ mod cue;
 mod free;
 mod ladder;
 mod pack;
+pub mod packet;
 mod score;
 mod split;
 #[cfg(test)]
@@ -16,7 +17,7 @@ mod words;
 
 pub use conflict::{Conflict, Severity};
 pub use free::{Free, Match};
-pub use ladder::{Bonus, Choice, Level, Special};
+pub use ladder::{Bonus, Choice, Level, MissionCues};
 pub use pack::{Pack, Packs};
 pub use split::Composite;
 
@@ -25,7 +26,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use super::packet::{Packet, PacketType};
+use self::packet::{Packet, PacketType};
 use super::{Catalog, Mission, Part};
 use crate::error::{describe, refuse};
 use crate::model::RouteCard;
@@ -101,7 +102,7 @@ impl Decision {
 
 /// What the owner has settled beforehand.
 #[derive(Clone, Copy)]
-pub enum Wish<'a> {
+pub enum Preference<'a> {
     Ladder,
     Mission(&'a str),
     Pack(&'a str),
@@ -114,7 +115,7 @@ pub struct Router {
     pub warnings: Vec<String>,
     pub bonus: Bonus,
     catalog: Catalog,
-    specials: Vec<Special>,
+    specials: Vec<MissionCues>,
 }
 
 impl Router {
@@ -125,7 +126,7 @@ impl Router {
         let (missions, problems) = catalog.load_all()?;
         let mut warnings = std::mem::take(&mut packs.warnings);
         warnings.extend(problems.iter().map(describe));
-        let special = |Mission { key, pack, cues, .. }| Special { mission: key, pack, cues };
+        let special = |Mission { key, pack, cues, .. }| MissionCues { mission: key, pack, cues };
         let specials = missions.into_iter().map(special).collect();
         Ok(Self { packs, warnings, bonus: Bonus::new(), catalog, specials })
     }
@@ -142,7 +143,7 @@ impl Router {
         pack.roles.iter().map(load).collect()
     }
 
-    pub fn decide(&self, packet: &Packet, wish: Wish) -> Result<Decision> {
+    pub fn decide(&self, packet: &Packet, wish: Preference) -> Result<Decision> {
         let task = packet.task.as_str();
         if task.trim().is_empty() {
             let hint = "say what should be done, as in \"fix the crash on save\"";
@@ -165,7 +166,7 @@ impl Router {
             warnings: Vec::new(),
         };
         self.grant(wish, task, &mut decision)?;
-        if !matches!(wish, Wish::Ladder) && taken.pack != decision.choice.pack {
+        if !matches!(wish, Preference::Ladder) && taken.pack != decision.choice.pack {
             decision.alternative = Some(taken).filter(|taken| taken.level != Level::Free);
         }
         match decision.choice.clone() {
@@ -202,7 +203,7 @@ impl Router {
         }
     }
 
-    fn grant(&self, wish: Wish, task: &str, decision: &mut Decision) -> Result<()> {
+    fn grant(&self, wish: Preference, task: &str, decision: &mut Decision) -> Result<()> {
         let named = |level, mission, pack| Choice {
             level,
             mission,
@@ -211,7 +212,7 @@ impl Router {
             ..Choice::free()
         };
         (decision.choice, decision.reason) = match wish {
-            Wish::Ladder => {
+            Preference::Ladder => {
                 decision.composite = split::decompose(&self.packs, task);
                 if decision.choice.level == Level::Pack && decision.choice.confidence < 0.6 {
                     let doubt =
@@ -220,15 +221,15 @@ impl Router {
                 }
                 return Ok(());
             }
-            Wish::Free => {
+            Preference::Free => {
                 decision.composite = split::decompose(&self.packs, task);
                 (Choice::free(), "The roles are matched one by one.".to_owned())
             }
-            Wish::Mission(key) => {
+            Preference::Mission(key) => {
                 let Mission { key, pack, .. } = self.catalog.load(key)?;
                 (named(Level::Mission, Some(key), pack), "You asked for this mission.".to_owned())
             }
-            Wish::Pack(key) => {
+            Preference::Pack(key) => {
                 let Pack { key: asked, mission, .. } = self.packs.get(key)?;
                 match ladder::better_pack(&self.packs, asked, task) {
                     None => (

@@ -10,12 +10,11 @@ use serde::Serialize;
 
 use super::cue::{Cue, Lexicon};
 use super::words;
-use crate::builtin;
 use crate::config::yaml::{Document, Node};
 use crate::error::refuse;
-use crate::mission::catalog::list_yaml;
+use crate::mission::definition::catalog::list_yaml;
 use crate::mission::{Catalog, Mission};
-use crate::text;
+use crate::{builtin, text};
 
 const SCHEMA: &str = "roll-pack/v1";
 /// The file that holds what all packs share.

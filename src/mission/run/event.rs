@@ -152,14 +152,14 @@ words! {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Intervention {
-    pub kind: Touch,
+    pub kind: InterventionKind,
     pub step: Option<StepId>,
     pub reason: Option<String>,
 }
 
 words! {
     /// What the owner did to a run.
-    Touch {
+    InterventionKind {
         Retry = "retry",
         Block = "block",
         Reopen = "reopen",

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::{Event, Note, Planned, Run, Start, StepState};
+use super::{Event, Note, Run, RunStep, Start, StepState};
 use crate::ids::{RunId, StepId};
 use crate::mission::Step;
 
@@ -23,7 +23,7 @@ impl Run {
             test,
             started: at,
             updated: at,
-            steps: steps.into_iter().map(Planned::new).collect(),
+            steps: steps.into_iter().map(RunStep::new).collect(),
             escalations: Vec::new(),
             interventions: Vec::new(),
             notes: Vec::new(),
@@ -51,8 +51,8 @@ impl Run {
                 for step in steps {
                     let kept = old.iter().position(|each| each.id == step.id);
                     self.steps.push(match kept {
-                        Some(kept) => Planned { step, ..old.swap_remove(kept) },
-                        None => Planned::new(step),
+                        Some(kept) => RunStep { step, ..old.swap_remove(kept) },
+                        None => RunStep::new(step),
                     });
                 }
             }
@@ -115,13 +115,13 @@ impl Run {
         }
     }
 
-    fn step_mut(&mut self, id: &StepId) -> Result<&mut Planned> {
+    fn step_mut(&mut self, id: &StepId) -> Result<&mut RunStep> {
         let at = self.number(&self.step(id)?.id);
         Ok(&mut self.steps[at])
     }
 }
 
-impl Planned {
+impl RunStep {
     fn new(step: Step) -> Self {
         Self {
             step,

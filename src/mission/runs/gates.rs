@@ -5,16 +5,15 @@ use anyhow::Result;
 use super::Runs;
 use crate::config::policy;
 use crate::evidence::tester::Tester;
+use crate::files;
 use crate::forge::Base;
 use crate::ids::{Oid, RunId, StepId};
-use crate::mission::decide::{self, Request, moved};
 use crate::mission::run::Event;
-use crate::mission::special::{Gate, Passage, Scene};
-use crate::mission::{By, Output, Planned, Run, StepState};
+use crate::mission::run::decide::{self, Request, moved};
+use crate::mission::{By, Gate, GateOutcome, Output, Run, RunStep, StepContext, StepState};
 use crate::process::Stop;
 use crate::slot::{Logs, Purpose, Slots, how_it_ended};
-use crate::text::sha256;
-use crate::{files, text};
+use crate::text::{self, sha256};
 
 impl Runs {
     /// Afterwards the step is active, or failed if one of its `before` gates halted it.
@@ -22,7 +21,8 @@ impl Runs {
         let run = self.settle(id)?;
         let planned = run.step(step)?;
         decide::may_begin(&run, planned, by)?;
-        let (notes, halt) = pass(&planned.before, &Scene { runs: self, run: &run, step: planned })?;
+        let (notes, halt) =
+            pass(&planned.before, &StepContext { runs: self, run: &run, step: planned })?;
         self.change(id, |run| {
             let mut events = decide::decide(run, Request::Begin { step: step.clone(), by, tree })?;
             events.extend(notes);
@@ -33,11 +33,17 @@ impl Runs {
     }
 
     /// Runs the commands `first` and then the project's tests on the base, in a confined slot.
-    pub fn run_checks(&self, Scene { run, step, .. }: &Scene, first: &[String]) -> Result<Passage> {
+    pub fn run_checks(
+        &self,
+        StepContext { run, step, .. }: &StepContext,
+        first: &[String],
+    ) -> Result<GateOutcome> {
         let workspace = &self.workspace;
         let Some(command) = workspace.policy.test.as_ref() else {
             let file = policy::FILE;
-            return Ok(Passage::Halt(format!("there is no check to run: set `test` in {file}")));
+            return Ok(GateOutcome::Halt(format!(
+                "there is no check to run: set `test` in {file}"
+            )));
         };
         let (tip, stop) = (Base::find(workspace)?.tip(&workspace.repo)?, Stop::on_signals()?);
         let prefix = format!("logs/missions/{}/{}-{}-", run.id, step.id, run.events);
@@ -57,13 +63,16 @@ impl Runs {
         })?;
         let (ran, log) = (&seen.run, workspace.log_path(&seen.run.log));
         if let Some(why) = seen.hidden_failure() {
-            return Ok(Passage::Halt(format!("{why} on the base")));
+            return Ok(GateOutcome::Halt(format!("{why} on the base")));
         }
         if ran.passed() {
-            return Ok(Passage::Open(Some(serde_json::json!({"commit": tip, "run": ran}))));
+            return Ok(GateOutcome::Open(Some(serde_json::json!({"commit": tip, "run": ran}))));
         }
         let (command, ending) = (text::one_line(&ran.command), how_it_ended(ran));
-        Ok(Passage::Halt(format!("`{command}` {ending} on the base; its log is {}", log.display())))
+        Ok(GateOutcome::Halt(format!(
+            "`{command}` {ending} on the base; its log is {}",
+            log.display()
+        )))
     }
 
     /// Binds the owner's approval to the waiting document as it is now.
@@ -87,7 +96,7 @@ impl Runs {
     }
 
     /// Whether the document, and its stored copy, are still what the owner approved.
-    pub(super) fn stands(&self, run: &Run, step: &Planned, approval: &str) -> Result<bool> {
+    pub(super) fn stands(&self, run: &Run, step: &RunStep, approval: &str) -> Result<bool> {
         let (mut own, mut stored) = (String::new(), String::new());
         let load = |path: &str| {
             let file = files::load_text(&self.workspace.root().join(path), super::LARGEST_ARTIFACT);
@@ -102,7 +111,7 @@ impl Runs {
 }
 
 /// What `step`'s approval is of.
-pub fn subjects<'a>(run: &'a Run, step: &'a Planned) -> impl Iterator<Item = &'a Output> {
+pub fn subjects<'a>(run: &'a Run, step: &'a RunStep) -> impl Iterator<Item = &'a Output> {
     let name = step.approves.as_ref().unwrap_or(&step.id);
     run.named(name.as_str()).filter_map(|step| step.output.as_ref())
 }
@@ -120,13 +129,13 @@ fn fingerprint(text: &str) -> String {
 }
 
 /// The notes of the gates that opened, and the reason if one did not.
-pub fn pass(gates: &[Gate], scene: &Scene) -> Result<(Vec<Event>, Option<String>)> {
+pub fn pass(gates: &[Gate], context: &StepContext) -> Result<(Vec<Event>, Option<String>)> {
     let mut notes = Vec::new();
     for gate in gates {
-        match gate.pass(scene)? {
-            Passage::Halt(reason) => return Ok((notes, Some(reason))),
-            Passage::Open(found) => notes.extend(found.map(|value| Event::Noted {
-                step: Some(scene.step.id.clone()),
+        match gate.pass(context)? {
+            GateOutcome::Halt(reason) => return Ok((notes, Some(reason))),
+            GateOutcome::Open(found) => notes.extend(found.map(|value| Event::Noted {
+                step: Some(context.step.id.clone()),
                 key: gate.to_string(),
                 value,
             })),

@@ -5,9 +5,9 @@ use anyhow::Result;
 use super::Runs;
 use crate::board::{self, Merges};
 use crate::ids::CardId;
-use crate::mission::decide::{completed, moved};
 use crate::mission::run::Event;
-use crate::mission::{Delivered, Planned, Run, StepState};
+use crate::mission::run::decide::{completed, moved};
+use crate::mission::{Delivered, Run, RunStep, StepState};
 
 impl Runs {
     /// Checks each merge of the run and of its parts again, and says whether any has changed.
@@ -37,11 +37,11 @@ impl Runs {
     }
 }
 
-fn delivery(step: &Planned) -> Option<&Delivered> {
+fn delivery(step: &RunStep) -> Option<&Delivered> {
     step.output.as_ref()?.delivery.as_ref()
 }
 
-fn news(step: &Planned, stands: impl Fn(&CardId) -> bool) -> Vec<Event> {
+fn news(step: &RunStep, stands: impl Fn(&CardId) -> bool) -> Vec<Event> {
     let why = |card: &CardId| format!("the merge of {card} was reverted, or is gone from the base");
     let id = &step.id;
     let (delivery, moves) = match delivery(step).cloned() {

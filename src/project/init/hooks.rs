@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use crate::error::refuse;
 use crate::files::{self, MIB, Text};
-use crate::mission::hook::Hook;
+use crate::mission::host::hook::Hook;
 
 pub const FILE: &str = ".claude/settings.json";
 

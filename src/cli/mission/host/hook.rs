@@ -12,8 +12,8 @@ use serde_json::Value;
 use crate::cli::lens::{intake, usage};
 use crate::cli::{Exit, print};
 use crate::error::{Refusal, describe};
-use crate::mission::guard::{self, Act, Actor, Post};
-use crate::mission::hook::{self, Duty, Hook, Session};
+use crate::mission::host::guard::{self, Actor, Guard, ToolCall};
+use crate::mission::host::hook::{self, Assignment, Hook, Session};
 use crate::role::envelope::{self, Envelope};
 use crate::role::library::Library;
 use crate::slot;
@@ -41,7 +41,7 @@ fn answer(event: &str) -> Result<Option<Value>> {
     let input = input.unwrap_or(Value::Null);
     let folder = input["cwd"].as_str().map(PathBuf::from).filter(|folder| folder.is_absolute());
     let folder = folder.map_or_else(env::current_dir, Ok)?;
-    let act = Act::read(input["tool_name"].as_str(), &input["tool_input"], &folder);
+    let act = ToolCall::read(input["tool_name"].as_str(), &input["tool_input"], &folder);
 
     if let Some(json) = env::var_os(envelope::VARIABLE) {
         let denial = post_of(json.as_encoded_bytes(), &folder).judge(&Actor::Role, &act).err();
@@ -62,7 +62,7 @@ fn answer(event: &str) -> Result<Option<Value>> {
             None => call.note_tool(&act)?,
         },
         Hook::SubagentStart => {
-            call.find_duty(&act)?.into_iter().map(|duty| duty.briefing).collect()
+            call.find_assignment(&act)?.into_iter().map(|assignment| assignment.briefing).collect()
         }
         Hook::Stop => call.stop()?,
     };
@@ -70,17 +70,17 @@ fn answer(event: &str) -> Result<Option<Value>> {
 }
 
 /// What the guards say to a call during a run, if anything.
-fn reply_to(act: &Act, denial: Option<String>) -> Option<Value> {
+fn reply_to(act: &ToolCall, denial: Option<String>) -> Option<Value> {
     denial.map(|why| hook::deny(&why)).or_else(|| Some(hook::ask(&guard::needs_the_owner(act)?)))
 }
 
 /// For an agent that Roll started with an envelope.
-fn post_of(json: &[u8], folder: &Path) -> Post {
+fn post_of(json: &[u8], folder: &Path) -> Guard {
     let envelope = serde_json::from_slice::<Envelope>(json).into_iter().next();
     let root = envelope.as_ref().and_then(|it| it.root.clone()).unwrap_or(folder.to_owned());
     let private = env::var_os("TMPDIR").map(PathBuf::from);
     let open = private.filter(|tmp| tmp.is_absolute() && !root.starts_with(tmp));
-    Post { envelope, root, open: open.into_iter().collect() }
+    Guard { envelope, root, open: open.into_iter().collect() }
 }
 
 /// `None` outside a repository. A fault in the policy must not switch the guards off.
@@ -111,12 +111,12 @@ impl Call<'_> {
         Session::load(self.workspace, self.session_id())
     }
 
-    fn find_duty(&self, act: &Act) -> Result<Option<Duty>> {
+    fn find_assignment(&self, act: &ToolCall) -> Result<Option<Assignment>> {
         let target = match act {
-            Act::Write(path) => path,
+            ToolCall::Write(path) => path,
             _ => self.folder,
         };
-        Duty::find(self.workspace, target)
+        Assignment::find(self.workspace, target)
     }
 
     fn start_session(&self) -> Result<Vec<String>> {
@@ -125,7 +125,11 @@ impl Call<'_> {
             Session::reset(self.workspace, self.session_id())?;
         }
         let mut advice = vec![WELCOME.to_owned()];
-        advice.extend(self.find_duty(&Act::Other)?.into_iter().map(|duty| duty.briefing));
+        advice.extend(
+            self.find_assignment(&ToolCall::Other)?
+                .into_iter()
+                .map(|assignment| assignment.briefing),
+        );
         advice.extend(print::or_warn(usage::daily_nudge()).into_iter().flatten());
         Ok(advice)
     }
@@ -145,11 +149,13 @@ impl Call<'_> {
         Ok(advice)
     }
 
-    fn guard(&self, act: &Act) -> Result<Option<Value>> {
-        if *act == Act::Other {
+    fn guard(&self, act: &ToolCall) -> Result<Option<Value>> {
+        if *act == ToolCall::Other {
             return Ok(None);
         }
-        let Some(Duty { post, way_out, .. }) = self.find_duty(act)? else { return Ok(None) };
+        let Some(Assignment { post, way_out, .. }) = self.find_assignment(act)? else {
+            return Ok(None);
+        };
         let actor = match self.input["agent_id"].is_string() {
             false => Actor::Coordinator,
             true => {
@@ -166,11 +172,11 @@ impl Call<'_> {
     }
 
     /// Reminds once for each prompt, not at every call.
-    fn note_tool(&self, act: &Act) -> Result<Vec<String>> {
+    fn note_tool(&self, act: &ToolCall) -> Result<Vec<String>> {
         let Some(tool) = self.input["tool_name"].as_str() else { return Ok(Vec::new()) };
         let mut session = self.load_session()?;
         *session.tools.entry(tool.to_owned()).or_default() += 1;
-        let reminds = matches!(act, Act::Write(_) | Act::Shell(_))
+        let reminds = matches!(act, ToolCall::Write(_) | ToolCall::Shell(_))
             && session.reminded_at < session.substantial_prompts
             && session.lacks_route(self.workspace)?;
         if reminds {

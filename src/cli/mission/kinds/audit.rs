@@ -5,9 +5,10 @@ use anyhow::Result;
 use super::{latest, missing, show_faults, show_stages};
 use crate::cli::mission::runs::start;
 use crate::cli::{Exit, print};
-use crate::mission::audit::manifest::Manifest;
-use crate::mission::special::Input;
-use crate::mission::{New, Runs, StepState, audit, finding};
+use crate::mission::artifact::finding;
+use crate::mission::kinds::audit::manifest::Manifest;
+use crate::mission::kinds::{Input, audit};
+use crate::mission::{NewRun, Runs, StepState};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -54,7 +55,7 @@ pub fn run(runs: &Runs, command: Option<Command>, json: bool) -> Result<Exit> {
         Some(_) => show(&manifest, json),
         None => start(
             runs,
-            New::of("Audit this project in depth", runs.catalog.load(audit::MISSION)?),
+            NewRun::of("Audit this project in depth", runs.catalog.load(audit::MISSION)?),
             json,
         ),
     }

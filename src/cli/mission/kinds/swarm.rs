@@ -7,11 +7,11 @@ use super::{latest, missing, show_faults, show_stages};
 use crate::cli::mission::runs::{approve, start};
 use crate::cli::{Exit, print};
 use crate::lang::{self, t};
-use crate::mission::audit::sources::list_tracked;
-use crate::mission::finding::Status;
-use crate::mission::special::Input;
-use crate::mission::swarm::tally::Tracked;
-use crate::mission::{New, Runs, swarm};
+use crate::mission::artifact::finding::Status;
+use crate::mission::kinds::audit::sources::list_tracked;
+use crate::mission::kinds::swarm::tally::Tracked;
+use crate::mission::kinds::{Input, swarm};
+use crate::mission::{NewRun, Runs};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -34,7 +34,7 @@ pub enum Command {
 pub fn run(runs: &Runs, command: Option<Command>, json: bool) -> Result<Exit> {
     let Some(command) = command else {
         let mission = runs.catalog.load(swarm::MISSION)?;
-        return start(runs, New::of("Harden this project", mission), json);
+        return start(runs, NewRun::of("Harden this project", mission), json);
     };
     match (command, latest(runs, Input::SwarmManifest)?) {
         (Command::Manifest { generate }, _) => show_manifest(runs, generate, json),

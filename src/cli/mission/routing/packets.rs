@@ -10,7 +10,7 @@ use super::Place;
 use crate::cli::print;
 use crate::cli::role::find_project;
 use crate::files;
-use crate::mission::packet::{self, Checks, PacketType, Review, Verdict};
+use crate::mission::route::packet::{self, Checks, PacketType, Review, Verdict};
 
 const FOLDER: &str = ".roll/packets";
 

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{Place, show};
 use crate::cli::print;
 use crate::lang;
-use crate::mission::route::{Pack, Router, Wish};
+use crate::mission::route::{Pack, Preference, Router};
 use crate::role::library::Definition;
 
 #[derive(clap::Args)]
@@ -64,7 +64,7 @@ pub fn run(Args { command }: Args, json: bool) -> Result<()> {
         Command::Chain { key } => chain(&router, router.packs.get(&key)?, json),
         Command::Suggest { packet } => {
             let (packet, _) = place.packet(&packet)?;
-            let taken = router.decide(&packet, Wish::Ladder)?.choice;
+            let taken = router.decide(&packet, Preference::Ladder)?.choice;
             let ranked = router.rank(&packet.task);
             match json {
                 true => print::json(

@@ -10,8 +10,8 @@ use crate::cli::{Exit, print};
 use crate::error::refuse;
 use crate::files::{self, MIB};
 use crate::ids::CardId;
-use crate::mission::hand_back::Verdict;
-use crate::mission::{Completion, HandBack, Planned, Run, Runs, StepState, Submission, parse_word};
+use crate::mission::artifact::hand_back::Verdict;
+use crate::mission::{Completion, HandBack, Run, RunStep, Runs, StepState, Submission, parse_word};
 use crate::{lang, text};
 
 #[derive(clap::Args)]
@@ -50,7 +50,7 @@ pub struct Target {
 }
 
 impl Target {
-    pub fn find<'a>(&self, run: &'a Run) -> Result<&'a Planned> {
+    pub fn find<'a>(&self, run: &'a Run) -> Result<&'a RunStep> {
         let id = &run.id;
         match &self.step {
             Some(step) => run.find_step(step),
@@ -103,7 +103,7 @@ pub fn run(runs: &Runs, args: Args, json: bool) -> Result<Exit> {
     show_position(runs, &runs.advance(&run.id)?, json)
 }
 
-fn tell_what_followed(before: &Run, run: &Run, step: &Planned) -> Result<()> {
+fn tell_what_followed(before: &Run, run: &Run, step: &RunStep) -> Result<()> {
     let (number, id) = (before.number(&step.id), &step.id);
     // A copy that sent its source back is no longer in the plan.
     match run.named(id.as_str()).next().map_or(StepState::Pending, |step| step.state) {

@@ -6,7 +6,8 @@ use serde_json::json;
 
 use crate::cli::{Exit, print};
 use crate::lang::{self, t};
-use crate::mission::{By, Guidance, Planned, Run, RunState, Runs, StepState, view};
+use crate::mission::run::view;
+use crate::mission::{By, Guidance, Run, RunState, RunStep, Runs, StepState};
 use crate::text;
 
 /// A run that has ended short of complete is a fault.
@@ -102,7 +103,7 @@ pub fn paths<'a>(runs: &Runs, paths: impl IntoIterator<Item = &'a str>) -> Vec<S
     paths.into_iter().map(|path| print::path(&runs.workspace.root().join(path))).collect()
 }
 
-fn show_guidance(runs: &Runs, run: &Run, step: &Planned) -> Result<()> {
+fn show_guidance(runs: &Runs, run: &Run, step: &RunStep) -> Result<()> {
     let told = runs.guidance(run, &step.id)?;
     let (number, own, role) = (told.number, &told.step, &told.role);
     let (done, total) = (view::completed(run), told.of);

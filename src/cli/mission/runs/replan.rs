@@ -9,9 +9,10 @@ use crate::cli::{Exit, print};
 use crate::error::refuse;
 use crate::ids::StepId;
 use crate::lang::t;
-use crate::mission::replan::{Cause, Difference, Replan};
 use crate::mission::route::Packs;
-use crate::mission::{Part, Request, Run, Runs, Step, free_id, parse_word, view};
+use crate::mission::run::replan::{Cause, Difference, Replan};
+use crate::mission::run::view;
+use crate::mission::{Part, Request, Run, Runs, Step, free_id, parse_word};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -9,7 +9,8 @@ use crate::cli::mission::kinds::{Layer, layers};
 use crate::cli::mission::unattended::open_page;
 use crate::cli::{Exit, print};
 use crate::lang::{self, t};
-use crate::mission::{Delivered, Planned, Run, RunState, Runs, view};
+use crate::mission::run::view;
+use crate::mission::{Delivered, Run, RunState, RunStep, Runs};
 use crate::report::Clock;
 use crate::text;
 
@@ -64,7 +65,7 @@ pub fn run(runs: &Runs, args: Args, json: bool) -> Result<Exit> {
         run.steps.iter().partition(|it| it.state.is_through());
     let stands: Vec<_> = stands.iter().map(|step| step.id.as_str()).collect();
     list(t!("What stands"), &[stands.join(", ")])?;
-    let remain = |step: &&Planned| match &step.reason {
+    let remain = |step: &&RunStep| match &step.reason {
         Some(reason) => format!("{} ({}): {}", step.id, state(step.state), lang::say(reason)),
         None => format!("{} ({})", step.id, state(step.state)),
     };
@@ -81,7 +82,7 @@ pub fn explain(runs: &Runs, run: &Run, json: bool) -> Result<Exit> {
         return show_position(runs, run, json).map(|_| Exit::Success);
     }
     heading(run)?;
-    let row = |(number, step): (usize, &Planned)| {
+    let row = |(number, step): (usize, &RunStep)| {
         [
             number.to_string(),
             step.id.to_string(),
@@ -138,7 +139,7 @@ fn escalations(run: &Run) -> Result<()> {
 }
 
 /// What its state does not say.
-fn remarks(step: &Planned) -> String {
+fn remarks(step: &RunStep) -> String {
     let mut remarks = Vec::new();
     if let Some(output) = &step.output {
         remarks.extend(output.delivery.as_ref().map(|delivery| match delivery {

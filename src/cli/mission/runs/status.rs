@@ -5,8 +5,9 @@ use serde_json::{Value, json};
 
 use crate::cli::{Exit, print};
 use crate::lang::{self, t};
-use crate::mission::hand_back::Verdict;
-use crate::mission::{Planned, Run, Runs, view};
+use crate::mission::artifact::hand_back::Verdict;
+use crate::mission::run::view;
+use crate::mission::{Run, RunStep, Runs};
 use crate::role::context;
 use crate::{files, text};
 
@@ -78,7 +79,7 @@ pub fn run(runs: &Runs, write: bool, json: bool) -> Result<Exit> {
     let page = page.join("\n");
 
     if json {
-        let verdict = |(run, step, verdict): &(&Run, &Planned, Verdict)| json!({"run": run.id, "step": step.id, "role": step.role, "verdict": verdict});
+        let verdict = |(run, step, verdict): &(&Run, &RunStep, Verdict)| json!({"run": run.id, "step": step.id, "role": step.role, "verdict": verdict});
         print::json(&json!({
             "open": open.into_iter().map(view::summary).collect::<Value>(),
             "verdicts": verdicts.iter().map(verdict).collect::<Value>(),
@@ -98,7 +99,7 @@ pub fn run(runs: &Runs, write: bool, json: bool) -> Result<Exit> {
 }
 
 /// Newest first.
-fn verdicts(run: &Run) -> impl Iterator<Item = (&Run, &Planned, Verdict)> {
+fn verdicts(run: &Run) -> impl Iterator<Item = (&Run, &RunStep, Verdict)> {
     run.steps.iter().rev().flat_map(move |step| {
         let outputs = step.output.iter().chain(step.earlier.iter().rev());
         outputs.filter_map(move |output| Some((run, step, output.hand_back.verdict?)))

@@ -9,8 +9,8 @@ use crate::cli::{Exit, print};
 use crate::ids::CardId;
 use crate::lang::say;
 use crate::mission::Runs;
-use crate::mission::finding::Severity;
-use crate::mission::follow_up::{Reported, load_findings};
+use crate::mission::artifact::finding::Severity;
+use crate::mission::runs::findings::{Reported, load_findings};
 use crate::{board, text};
 
 /// Turn a run's open findings into cards

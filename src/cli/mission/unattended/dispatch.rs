@@ -14,7 +14,7 @@ use crate::error::{Refusal, describe};
 use crate::ids::StepId;
 use crate::lang::say;
 use crate::mission::go::prompt;
-use crate::mission::{Planned, Run, Runs, StepState};
+use crate::mission::{Run, RunStep, Runs, StepState};
 use crate::role::cast::{self, ReviewMode, Standing, Wanted};
 use crate::{engine, text};
 
@@ -73,7 +73,7 @@ pub fn run(runs: &Runs, args: &Args, json: bool) -> Result<Exit> {
 fn plan<'a>(
     runs: &Runs,
     run: &'a Run,
-    step: &'a Planned,
+    step: &'a RunStep,
     roster: &Roster,
     standing: &Standing,
 ) -> Result<Dispatch<'a>> {
