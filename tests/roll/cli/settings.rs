@@ -36,7 +36,7 @@ fn a_setting_is_checked_then_written_and_the_file_keeps_its_looks() {
     assert_eq!(world.roll(["config", "get", "copy"]).ok().stdout, ".env\na, b\n");
     assert_eq!(shown(&world, "jobs"), json!([2, "file", 3]));
     assert_eq!(shown(&world, "base"), json!(["main", "detected", null]));
-    assert_eq!(shown(&world, "limits.budget_usd"), json!([null, "default", null]));
+    assert_eq!(shown(&world, "limits.budget_usd"), json!([50, "default", null]));
     world.roll(["config"]).ok().says("gitea.poll").says(".roll/policy.yaml:4");
 }
 

@@ -147,7 +147,11 @@ fn cancelling_a_waiting_card_frees_it_for_other_clones() {
 #[test]
 fn a_finished_build_is_not_paid_for_again_once_the_test_command_is_repaired() {
     let world = World::with_card("US-001");
-    world.configure(json!({"test": "shh test.sh"}));
+    // The runner is there when the run starts, and gone when the card reaches the gate.
+    let runner = world.notes.join("runner");
+    write_script(&runner, "sh test.sh");
+    world.configure(json!({"test": runner}));
+    world.builder("US-001").plays([build(r#"touch a.txt; rm "$NOTES/runner""#)]);
     world.go().exits(1).says("paused");
     world.configure(json!({"test": "sh test.sh"}));
     world.roll(["loop", "resume"]).ok();

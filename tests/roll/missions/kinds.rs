@@ -131,7 +131,7 @@ fn a_swarm_halts_at_a_gate_that_ran_nothing_and_is_partial_when_its_waves_run_ou
     world.roll(["mission", "swarm"]).ok();
 
     world.step("health-c.backend").plays([hands(lost_total("open"))]);
-    world.configure(json!({"test": "echo 'test result: ok. 0 passed; 0 failed; 0 ignored; 0 measured; 0 filtered out'"}));
+    world.configure(json!({"test": "echo 'running 0 tests'; echo 'test result: ok. 0 passed; 0 failed; 0 ignored; 0 measured; 0 filtered out'"}));
     world.mission_go().exits(1);
     world.roll(["mission", "swarm", "verify"]).exits(1).says("ran no test");
 
