@@ -18,17 +18,17 @@ coverage_sets:
 
 candidates:
   - {path: src/engine/budget/mod.rs, marker: fn why_spent, classification: registered, rule_id: I5}
-  - {path: src/engine/budget/purse.rs, marker: fn take, classification: registered, rule_id: I5}
+  - {path: src/engine/budget/reservations.rs, marker: fn take, classification: registered, rule_id: I5}
   - {path: src/engine/casting.rs, marker: fn cast, classification: registered, rule_id: I6}
   - {path: src/engine/cycle/mod.rs, marker: fn gate_holds, classification: registered, rule_id: I2}
   - {path: src/engine/cycle/mod.rs, marker: fn loose_end, classification: registered, rule_id: I4}
   - {path: src/engine/driver/agents.rs, marker: fn collect, classification: registered, rule_id: I4}
-  - {path: src/engine/driver/desk.rs, marker: fn run_gate, classification: registered, rule_id: I2}
+  - {path: src/engine/driver/session.rs, marker: fn run_gate, classification: registered, rule_id: I2}
   - {path: src/engine/driver/ending.rs, marker: fn see_in_git, classification: registered, rule_id: I1}
   - {path: src/engine/driver/gate.rs, marker: fn gate, classification: registered, rule_id: I2}
   - {path: src/engine/driver/land.rs, marker: fn follow_base, classification: registered, rule_id: I2}
   - {path: src/engine/driver/settle.rs, marker: fn find_edit, classification: registered, rule_id: I3}
-  - {path: src/engine/errand.rs, marker: fn recover_errands, classification: registered, rule_id: I4}
+  - {path: src/engine/step_call.rs, marker: fn recover_step_calls, classification: registered, rule_id: I4}
   - {path: src/engine/hearing.rs, marker: fn interpret, classification: registered, rule_id: I5}
   - {path: src/engine/preflight.rs, marker: the sandbox is off, classification: registered, rule_id: I6}
   - {path: src/engine/pull.rs, marker: fn publish, classification: registered, rule_id: I4}
@@ -64,8 +64,8 @@ candidates:
   - {path: src/engine/driver/message.rs, marker: fn write_message, classification: out-of-scope, reason: It only words the commit.}
   - {path: src/engine/driver/mod.rs, marker: struct Driver, classification: out-of-scope, reason: It performs the step that the state machine chose.}
   - {path: src/engine/driver/split.rs, marker: fn split, classification: out-of-scope, reason: It pays a designer through the builder's own bounded call.}
-  - {path: src/engine/errand/artifact.rs, marker: fn gather, classification: out-of-scope, reason: It only reads what a step handed in.}
-  - {path: src/engine/errand/document.rs, marker: fn is_the_projects, classification: out-of-scope, reason: What it keeps still goes through the gate.}
+  - {path: src/engine/step_call/artifact.rs, marker: fn gather, classification: out-of-scope, reason: It only reads what a step handed in.}
+  - {path: src/engine/step_call/document.rs, marker: fn is_the_projects, classification: out-of-scope, reason: What it keeps still goes through the gate.}
   - {path: src/engine/garbage.rs, marker: fn collect_garbage, classification: out-of-scope, reason: It removes only logs and what the pool of slots gives up.}
   - {path: src/engine/hosted.rs, marker: struct Hosted, classification: out-of-scope, reason: It starts no agent and lands nothing.}
   - {path: src/engine/lease.rs, marker: struct Lease, classification: out-of-scope, reason: "A lost claim wastes work, and cannot merge a card twice."}

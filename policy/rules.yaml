@@ -34,7 +34,7 @@ rules:
     severity: block
     enforcement:
       - {path: src/engine/driver/gate.rs, marker: fn gate}
-      - {path: src/engine/driver/desk.rs, marker: fn run_gate}
+      - {path: src/engine/driver/session.rs, marker: fn run_gate}
       - {path: src/engine/cycle/mod.rs, marker: fn gate_holds}
       - {path: src/engine/driver/land.rs, marker: fn follow_base}
       - {path: src/engine/pull/watch.rs, marker: fn merge_pull}
@@ -78,7 +78,7 @@ rules:
     enforcement:
       - {path: src/engine/cycle/mod.rs, marker: fn loose_end}
       - {path: src/engine/driver/agents.rs, marker: fn collect}
-      - {path: src/engine/errand.rs, marker: fn recover_errands}
+      - {path: src/engine/step_call.rs, marker: fn recover_step_calls}
       - {path: src/engine/pull.rs, marker: fn publish}
       - {path: src/process/keeper.rs, marker: fn keep}
       - {path: src/process/unread.rs, marker: fn hand_over}
@@ -98,7 +98,7 @@ rules:
     severity: block
     enforcement:
       - {path: src/engine/budget/mod.rs, marker: fn why_spent}
-      - {path: src/engine/budget/purse.rs, marker: fn take}
+      - {path: src/engine/budget/reservations.rs, marker: fn take}
       - {path: src/engine/scheduler.rs, marker: why_spent}
       - {path: src/engine/trouble.rs, marker: fn check_breaker}
       - {path: src/engine/hearing.rs, marker: fn interpret}

@@ -164,8 +164,8 @@ pub struct Call {
     /// The lenses that its prompt held.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lenses: Vec<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub errand: Option<Errand>,
+    #[serde(rename = "errand", default, skip_serializing_if = "Option::is_none")]
+    pub step_call: Option<StepCall>,
 }
 
 impl Call {
@@ -176,7 +176,7 @@ impl Call {
 
 /// What a call is for, when it is a mission's step and not a card's.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Errand {
+pub struct StepCall {
     pub run: RunId,
     pub step: StepId,
     /// How many times the step has been begun.
@@ -200,7 +200,7 @@ pub struct LogName(pub String);
 
 /// One run of a shell command, as Roll saw it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Run {
+pub struct CommandRun {
     pub command: String,
     /// The exit status, or 128 plus the signal. `None` when Roll ended it at its time limit.
     pub exit: Option<i32>,
@@ -208,7 +208,7 @@ pub struct Run {
     pub log: LogName,
 }
 
-impl Run {
+impl CommandRun {
     pub fn passed(&self) -> bool {
         self.exit == Some(0)
     }
@@ -277,7 +277,7 @@ pub struct Mutant {
     pub line: usize,
     pub original: String,
     pub mutated: String,
-    pub run: Run,
+    pub run: CommandRun,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -296,9 +296,9 @@ pub struct Checked {
     /// Who wrote the check, when there is one.
     pub author: Option<Author>,
     /// The check on the commit.
-    pub after: Option<Run>,
+    pub after: Option<CommandRun>,
     /// The check on the base plus the card's tests.
-    pub before: Option<Run>,
+    pub before: Option<CommandRun>,
     /// Why it is unverified, or why the exit statuses do not tell the whole story.
     pub note: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -335,7 +335,7 @@ impl Checked {
 /// The base's tests, run on the new code.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct OldTests {
-    pub run: Run,
+    pub run: CommandRun,
     /// Those that fail there and that the card rewrote. Where no runner names them, their files.
     pub changed: Vec<String>,
 }
@@ -374,10 +374,10 @@ pub enum CaptureKind {
 pub struct Gate {
     pub tree: Oid,
     /// `None` when the repository has no pre-commit hook.
-    pub hook: Option<Run>,
-    pub test: Option<Run>,
+    pub hook: Option<CommandRun>,
+    pub test: Option<CommandRun>,
     /// A red run of the test command on this same tree, which makes a green `test` flaky.
-    pub flaky: Option<Run>,
+    pub flaky: Option<CommandRun>,
     pub criteria: Vec<Checked>,
     pub weakened: Vec<Weakening>,
     pub captures: Vec<Capture>,

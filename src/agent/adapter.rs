@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::seen::Seen;
-use super::{Agent, Host, Launch, Request, Signal};
+use super::{Agent, Launch, Machine, Request, Signal};
 use crate::files;
 
 #[derive(Debug)]
@@ -20,7 +20,7 @@ pub(super) struct Adapter {
     pub install: &'static str,
     pub login: &'static str,
     /// The folders that it writes. One is `None` when there is no home to put it in.
-    pub state: fn(&Host) -> Vec<Option<PathBuf>>,
+    pub state: fn(&Machine) -> Vec<Option<PathBuf>>,
     /// Adds to a launch that has the program, and the prompt on standard input.
     pub launch: fn(&Agent, &Request, &mut Launch) -> Result<()>,
     /// Reads one JSON line of standard output. `None` for a program that prints plain text.

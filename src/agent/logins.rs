@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use super::{Agent, Host};
+use super::{Agent, Machine};
 use crate::process;
 
 /// A cloud whose own credentials a CLI can use for its model.
@@ -75,7 +75,7 @@ const SHARED: [&str; 2] = [".claude/CLAUDE.md", ".claude/skills"];
 
 /// These CLIs renew their token every few hours. One that cannot store the new token in macOS's
 /// Keychain is left with none that works.
-pub(super) fn keychain(adapter: &str, host: &Host) -> Option<PathBuf> {
+pub(super) fn keychain(adapter: &str, host: &Machine) -> Option<PathBuf> {
     let uses_it = ["claude", "codex", "cursor", "gemini", "agy"].contains(&adapter);
     host.in_home("Library/Keychains").filter(|_| uses_it)
 }
@@ -88,7 +88,7 @@ pub(super) struct Logins {
 }
 
 impl Agent {
-    pub(super) fn find_logins(&self, host: &Host) -> Logins {
+    pub(super) fn find_logins(&self, host: &Machine) -> Logins {
         let switches = SWITCHES
             .iter()
             .filter(|(adapter, name)| *adapter == self.adapter.name && host.is_on(name));

@@ -17,9 +17,9 @@ mod reasonix;
 
 mod adapter;
 mod fault;
-mod host;
 mod journal;
 mod logins;
+mod machine;
 mod mask;
 mod reader;
 mod reset;
@@ -42,7 +42,7 @@ use crate::text;
 use adapter::Adapter;
 pub use adapter::{Login, Probe};
 pub use fault::Fault;
-pub use host::Host;
+pub use machine::Machine;
 pub use mask::{Mask, Shell};
 pub use reader::{Reader, Reply, Signal};
 pub use version::Outdated;
@@ -144,7 +144,7 @@ impl Agent {
         roster: &Roster,
         declared: &Declared,
         model: Option<&str>,
-        host: &Host,
+        host: &Machine,
     ) -> Result<Self, Missing> {
         let adapter = ADAPTERS.into_iter().find(|adapter| adapter.name == declared.adapter);
         let adapter = adapter.expect("a test keeps the two lists of adapters the same");

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::adapter::Adapter;
 use super::seen::{Seen, string};
-use super::{Agent, Fault, Host, Launch, Mask, Request, Signal};
+use super::{Agent, Fault, Launch, Machine, Mask, Request, Signal};
 use crate::model::Tokens;
 
 pub(super) const ADAPTER: Adapter = Adapter {
@@ -23,7 +23,7 @@ pub(super) const ADAPTER: Adapter = Adapter {
     probe: |_| None,
 };
 
-fn state(host: &Host) -> Vec<Option<PathBuf>> {
+fn state(host: &Machine) -> Vec<Option<PathBuf>> {
     let bases = [
         ("XDG_DATA_HOME", ".local/share"),
         ("XDG_STATE_HOME", ".local/state"),

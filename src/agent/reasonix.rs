@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::adapter::{Adapter, Login, json, probe};
 use super::seen::{Seen, string, tokens_with_cached_input};
-use super::{Agent, Fault, Host, Launch, Request, Signal};
+use super::{Agent, Fault, Launch, Machine, Request, Signal};
 use crate::model::Money;
 use crate::text;
 
@@ -29,7 +29,7 @@ pub(super) const ADAPTER: Adapter = Adapter {
     },
 };
 
-fn state(host: &Host) -> Vec<Option<PathBuf>> {
+fn state(host: &Machine) -> Vec<Option<PathBuf>> {
     let usual_cache = match cfg!(target_os = "macos") {
         true => host.in_home("Library/Caches"),
         false => host.folder_or("XDG_CACHE_HOME", ".cache"),

@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{Exit, open_workspace, print};
-use crate::agent::{Agent, Host};
+use crate::agent::{Agent, Machine};
 use crate::config::agents::bind::{self, Scope};
 use crate::config::agents::{Choice, Roster, Rule, migrate};
 use crate::engine::load_standing;
@@ -102,7 +102,7 @@ struct Listed {
 }
 
 fn list(workspace: &Workspace, json: bool) -> Result<Exit> {
-    let (roster, host) = (load_roster(workspace)?, Host::current());
+    let (roster, host) = (load_roster(workspace)?, Machine::current());
     let standing = load_standing(&workspace.open_ledger()?)?;
     let mut agents = Vec::new();
     for declared in roster.names().into_iter().filter_map(|name| roster.agent(name)) {

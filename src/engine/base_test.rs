@@ -73,7 +73,8 @@ impl Engine {
                 failure.reason
             ))?;
             let reason = self.ledger.pause()?.map(|pause| pause.reason).unwrap_or_default();
-            (summary.troubled, summary.cut_short) = (true, Some(format!("it is paused: {reason}")));
+            (summary.has_fault, summary.cut_short) =
+                (true, Some(format!("it is paused: {reason}")));
         }
         self.ledger.append(About::Loop, Event::ColdTested { commit: tip.clone(), passed }).map(drop)
     }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use super::cycle::Cycle;
 use crate::git::Change;
-use crate::ledger::event::Setback;
+use crate::ledger::event::Feedback;
 use crate::role::{Prompt, design, prompt};
 use crate::workspace::Workspace;
 
@@ -12,7 +12,7 @@ use crate::workspace::Workspace;
 pub(super) fn builder(
     workspace: &Workspace,
     cycle: &Cycle,
-    red_base: Option<&Setback>,
+    red_base: Option<&Feedback>,
     last_failure: Option<&str>,
 ) -> Result<Prompt> {
     let design = cycle.design.as_ref().map(design::read_approach).transpose();
@@ -23,7 +23,7 @@ pub(super) fn builder(
         design: design.as_deref(),
         has_work: cycle.work.is_some(),
         paths: &paths_of(&changes(workspace, cycle)?),
-        setback: cycle.setback.as_ref().or(red_base),
+        feedback: cycle.feedback.as_ref().or(red_base),
         last_failure: last_failure.filter(|_| cycle.work.is_none()),
         reminder: cycle.reminder.as_ref(),
     };

@@ -12,7 +12,7 @@ use crate::ledger::event::{Answer, Ask};
 use crate::model::{Cause, Failure};
 use crate::process::Ending;
 use crate::role::hand_back::Problem;
-use crate::role::{Heard, cast};
+use crate::role::{CallResult, cast};
 use crate::slot::Slot;
 use crate::text;
 
@@ -21,7 +21,7 @@ impl Engine {
     pub(super) fn hear(
         &self,
         ask: &Ask,
-        heard: &Heard,
+        heard: &CallResult,
         slot: Option<&Slot>,
         read: impl FnOnce(&str) -> Result<Answer, Problem>,
     ) -> Answer {
@@ -44,12 +44,12 @@ impl Engine {
     fn interpret(
         &self,
         ask: &Ask,
-        Heard { call, reply, ending, .. }: &Heard,
+        CallResult { call, reply, ending, .. }: &CallResult,
         read: impl FnOnce(&str) -> Result<Answer, Problem>,
     ) -> Answer {
-        let holder = ask.errand.as_ref().map_or(ask.role.holder(), |errand| &errand.role);
+        let holder = ask.step_call.as_ref().map_or(ask.role.holder(), |step_call| &step_call.role);
         let who = format!("the {holder} ({})", ask.agent);
-        let builds = ask.role == Role::Execute || ask.errand.is_some();
+        let builds = ask.role == Role::Execute || ask.step_call.is_some();
         let failed = |cause, reason: String, if_worked| Answer::Failed {
             failure: Failure { cause, reason },
             if_worked,
@@ -91,7 +91,7 @@ impl Engine {
             (Ending::TimedOut | Ending::Silent, _) if !reply.worked => {
                 failed(Cause::Env, format!("{who} got no answer from its model in {after}"), false)
             }
-            (Ending::TimedOut, _) if ask.errand.is_some() => failed(
+            (Ending::TimedOut, _) if ask.step_call.is_some() => failed(
                 Cause::Card,
                 format!("{who} ran out of time after {after} (the mission's `limits.timeout`)"),
                 true,
@@ -110,7 +110,7 @@ impl Engine {
                 failed(blame, format!("{who} was ended: {fault}"), true)
             }
             // As when it has used up the step's turns, which another call would do again.
-            (_, Some(fault)) if ask.errand.is_some() => {
+            (_, Some(fault)) if ask.step_call.is_some() => {
                 failed(blame, format!("{who} failed: {fault}"), true)
             }
             (_, Some(fault)) => failed(Cause::Unknown, format!("{who} failed: {fault}"), true),

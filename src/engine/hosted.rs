@@ -34,7 +34,7 @@ use crate::role::envelope::Envelope;
 use crate::slot::Slots;
 use crate::workspace::Workspace;
 
-pub use super::driver::Desk;
+pub use super::driver::ManualSession;
 
 /// The agent's name in the records.
 pub const HOST: &str = "host";
@@ -53,12 +53,12 @@ pub enum Phase {
 }
 
 /// Where a hosted cycle stands, by the ledger alone.
-pub struct Hosted {
+pub struct HostedCycle {
     pub cycle: Cycle,
     pub phase: Phase,
 }
 
-impl Hosted {
+impl HostedCycle {
     /// `design` says whether a designer goes first.
     pub fn load(
         workspace: &Workspace,
@@ -166,7 +166,7 @@ impl Engine {
         let (card, id) = (brief.id.clone(), self.ledger.new_cycle_id()?);
         self.slots.with_hosts(&card, &base, |slot| {
             slot.renew(&base)?;
-            super::driver::furnish(self, slot, &id, &card, &base, &base)?;
+            super::driver::prepare_slot(self, slot, &id, &card, &base, &base)?;
             let _picking = self.lock_picking()?;
             // The loop may have taken the card while `setup` ran.
             if let Err(hosted) = self.find_work(typed)? {

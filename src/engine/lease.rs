@@ -33,7 +33,7 @@ enum Claimed<'e> {
 
 /// What a clone adds to a claim as it lets go.
 #[derive(Default)]
-pub(super) struct Parting {
+pub(super) struct ClaimUpdate {
     pub waiting: bool,
     /// The card's attempts, when it has just used one.
     pub attempts: Option<u32>,
@@ -63,7 +63,7 @@ impl Engine {
         if is_new && !self.is_still_wanted(card, task.attempts)? {
             lease
                 .map(|lease| {
-                    lease.release(self.find_delivery(card)?.is_none().then(Parting::default))
+                    lease.release(self.find_delivery(card)?.is_none().then(ClaimUpdate::default))
                 })
                 .transpose()?;
             return Ok(Err(Report::NotTaken { again: true }));
@@ -167,26 +167,26 @@ impl Lease<'_> {
     }
 
     /// Lets go. A merged card needs no claim, so `None` removes it.
-    pub fn release(&self, parting: Option<Parting>) -> Result<()> {
+    pub fn release(&self, update: Option<ClaimUpdate>) -> Result<()> {
         let (now, handover) = (Timestamp::now(), self.handover());
-        if parting.is_none() || handover.is_none() {
+        if update.is_none() || handover.is_none() {
             self.engine.forge.unpark(&self.card)?;
         }
         let changed = |old: &Claim| {
-            let parting = parting.as_ref()?;
+            let update = update.as_ref()?;
             let mut claim = old.clone();
-            claim.holder = parting.waiting.then(|| self.holder.clone());
+            claim.holder = update.waiting.then(|| self.holder.clone());
             // A card is kept for this clone only while no other could go on with it.
             let is_free = handover.as_ref().is_some_and(|it| {
-                Some(&it.commit) == parting.sealed.as_ref() && it.awaits_approval.is_none()
+                Some(&it.commit) == update.sealed.as_ref() && it.awaits_approval.is_none()
             });
-            claim.waiting = parting.waiting;
-            claim.expires = if parting.waiting && !is_free { now + WAITING_LEASE } else { now };
-            if let Some(attempts) = parting.attempts {
+            claim.waiting = update.waiting;
+            claim.expires = if update.waiting && !is_free { now + WAITING_LEASE } else { now };
+            if let Some(attempts) = update.attempts {
                 (claim.attempts, claim.failed) = (attempts, now);
             }
-            claim.spend_usd += parting.spend.known_usd;
-            claim.unpriced_calls += parting.spend.unpriced_calls;
+            claim.spend_usd += update.spend.known_usd;
+            claim.unpriced_calls += update.spend.unpriced_calls;
             Some(claim)
         };
         self.swap(changed).map(drop)

@@ -10,7 +10,6 @@ mod budget;
 mod casting;
 pub mod cycle;
 mod driver;
-pub mod errand;
 mod garbage;
 mod hearing;
 pub mod hosted;
@@ -22,6 +21,7 @@ mod preflight;
 mod protection;
 mod pull;
 mod scheduler;
+pub mod step_call;
 mod trouble;
 pub mod upkeep;
 mod watchdog;
@@ -136,7 +136,7 @@ impl Engine {
         if self.stop.is_raised() {
             return Ok(Some("it was stopped".to_owned()));
         }
-        self.check_planted()?;
+        self.check_tampering()?;
         let paused = self.ledger.pause()?.map(|Pause { reason, .. }| {
             format!("the loop is paused, which `roll loop resume` lifts: {reason}")
         });

@@ -15,10 +15,10 @@ use super::driver::{Driver, Outside};
 use super::live::Doing;
 use crate::evidence::view;
 use crate::forge::host::{HostError, HostResult, Message, PullState};
-use crate::forge::{Hosted, Patience};
+use crate::forge::{HostClient, Patience};
 use crate::git::{Declined, Push, Pushed, Remote, names};
 use crate::ids::{CardId, Oid};
-use crate::ledger::event::{Awaited, Event, Published, Seal, Work};
+use crate::ledger::event::{Awaited, Event, LandingCommit, Published, Work};
 use crate::model::{Cause, Failure};
 use crate::process::Stop;
 
@@ -33,7 +33,7 @@ impl Engine {
     /// Asks the host, waiting out rate limits and short outages.
     fn patiently<T>(
         &self,
-        hosted: &Hosted,
+        hosted: &HostClient,
         stop: &Stop,
         ask: impl FnMut() -> HostResult<T>,
     ) -> Result<T> {
@@ -57,7 +57,7 @@ impl Engine {
 }
 
 impl<'e> Driver<'e> {
-    pub(super) fn land_by_pull(&mut self, hosted: &Hosted, work: &Work) -> Result<()> {
+    pub(super) fn land_by_pull(&mut self, hosted: &HostClient, work: &Work) -> Result<()> {
         match self.publish_and_follow(hosted, work) {
             Err(error) if matches!(error.downcast_ref(), Some(HostError::Limited { .. })) => {
                 self.wait(format!("{error:#}"), Awaited::Forge)
@@ -66,8 +66,8 @@ impl<'e> Driver<'e> {
         }
     }
 
-    fn publish_and_follow(&mut self, hosted: &Hosted, work: &Work) -> Result<()> {
-        let sealed = self.cycle.seal.as_ref().map(|seal| &seal.commit);
+    fn publish_and_follow(&mut self, hosted: &HostClient, work: &Work) -> Result<()> {
+        let sealed = self.cycle.landing.as_ref().map(|seal| &seal.commit);
         if sealed.is_none() || self.cycle.published.as_ref().map(|pull| &pull.head) != sealed {
             self.show(Doing::Land, None, "opening the pull request");
             if !self.look_at_pull()? && self.is_on_the_base()? {
@@ -80,7 +80,7 @@ impl<'e> Driver<'e> {
             .cycle
             .published
             .clone()
-            .zip(self.cycle.seal.clone())
+            .zip(self.cycle.landing.clone())
             .context("nothing is published")?;
         self.watch(hosted, pull, seal)
     }
@@ -117,7 +117,7 @@ impl<'e> Driver<'e> {
         self.record(event).map(|()| true)
     }
 
-    fn publish(&mut self, hosted: &Hosted, seal: &Seal) -> Result<()> {
+    fn publish(&mut self, hosted: &HostClient, seal: &LandingCommit) -> Result<()> {
         let (engine, remote, branch) = (self.engine, self.remote()?, names::branch(&self.card));
         let theirs = self.fetch_branch()?;
         if theirs.as_ref() != Some(&seal.commit) {
@@ -204,7 +204,7 @@ impl<'e> Driver<'e> {
         self.engine.workspace.repo.delete_ref(&names::fetched(&names::head(&branch)))
     }
 
-    fn ask_host<T>(&self, hosted: &Hosted, ask: impl FnMut() -> HostResult<T>) -> Result<T> {
+    fn ask_host<T>(&self, hosted: &HostClient, ask: impl FnMut() -> HostResult<T>) -> Result<T> {
         self.engine.patiently(hosted, self.stop, ask)
     }
 

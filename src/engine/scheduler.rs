@@ -41,7 +41,7 @@ struct Scheduler<'e> {
     /// Cards that this run does not take again, unless the owner approves one.
     set_down: HashSet<CardId>,
     /// How often each card has failed in this run through no fault of its own. It goes to the back.
-    mishaps: HashMap<CardId, u32>,
+    env_failures: HashMap<CardId, u32>,
     /// Tries in a row that failed before a cycle could begin.
     false_starts: usize,
     cycles: u32,
@@ -63,7 +63,7 @@ impl Engine {
         let mut summary = Summary::default();
         let result = driver::recover(self)
             .and_then(|()| self.check_breaker())
-            .and_then(|()| self.check_planted())
+            .and_then(|()| self.check_tampering())
             .and_then(|_| work(&mut summary))
             .and_then(|()| self.test_cold_if_due(&mut summary))
             .and_then(|()| {
@@ -71,7 +71,7 @@ impl Engine {
                 self.or_note(About::Loop, "remove old logs", swept)
             });
         if let Err(error) = &result {
-            (summary.troubled, summary.cut_short) = (true, Some(describe(error)));
+            (summary.has_fault, summary.cut_short) = (true, Some(describe(error)));
         }
         let details = json!({ "merged": summary.merged, "unmerged": summary.unmerged.iter().map(|(card, _)| card).collect::<Vec<_>>(), "reason": summary.cut_short });
         let told = self.notify("finished", None, details);
@@ -88,7 +88,7 @@ impl Engine {
             in_hand: HashMap::new(),
             cancelled: HashSet::new(),
             set_down: HashSet::new(),
-            mishaps: HashMap::new(),
+            env_failures: HashMap::new(),
             false_starts: 0,
             cycles: 0,
             summary,
@@ -207,14 +207,14 @@ impl<'e> Scheduler<'e> {
                 (Some("it was split, and not all of its parts merged".to_owned()), false)
             }
             Report::FalseStart(reason) => {
-                *self.mishaps.entry(card.clone()).or_default() += 1;
+                *self.env_failures.entry(card.clone()).or_default() += 1;
                 if self.false_starts >= engine.workspace.policy.limits.pause_after as usize {
                     engine.pause(format!("no card can start: {reason}"))?;
                 }
                 (Some(reason), true)
             }
             Report::Failed(failure) => {
-                *self.mishaps.entry(card.clone()).or_default() +=
+                *self.env_failures.entry(card.clone()).or_default() +=
                     u32::from(failure.cause != Cause::Card);
                 engine.check_breaker()?;
                 (Some(failure.reason), true)
@@ -282,7 +282,7 @@ impl<'e> Scheduler<'e> {
         });
         let mut cards: Vec<&Card> =
             open.chain(board.ready().filter(|card| !is_open(card))).filter(is_free).collect();
-        cards.sort_by_key(|card| self.mishaps.get(&card.row.id).copied().unwrap_or(0));
+        cards.sort_by_key(|card| self.env_failures.get(&card.row.id).copied().unwrap_or(0));
 
         for card in cards {
             let id = &card.row.id;
@@ -410,7 +410,7 @@ impl<'e> Scheduler<'e> {
                 true => pause.reason,
                 false => format!("it is paused: {}", pause.reason),
             });
-            self.summary.troubled = !pause.by_owner;
+            self.summary.has_fault = !pause.by_owner;
         }
         let is_done_in_parts = |card: &Card| card.state == State::Done && card.delivery.is_none();
         self.summary.unmerged.retain(|(id, _)| !board.card(id).is_some_and(is_done_in_parts));

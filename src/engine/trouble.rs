@@ -9,7 +9,7 @@ use crate::ids::CardId;
 use crate::ledger::About;
 use crate::ledger::event::Event;
 use crate::model::Cause;
-use crate::role::planted;
+use crate::role::tampering;
 use crate::{files, text};
 
 /// With less than this free, an agent or a test may fail for want of room.
@@ -60,8 +60,8 @@ impl Engine {
     }
 
     /// Pauses if something was planted in an agent's own folder, and returns whether it was.
-    pub(super) fn check_planted(&self) -> Result<bool> {
-        let alarm = planted::find(&self.workspace, self.slots.secrets())?;
+    pub(super) fn check_tampering(&self) -> Result<bool> {
+        let alarm = tampering::find(&self.workspace, self.slots.secrets())?;
         Ok(alarm.map(|alarm| self.pause(alarm)).transpose()?.is_some())
     }
 

@@ -8,7 +8,7 @@ use super::runners::{Fault, Outcome};
 use super::tester::{Seen, Tester};
 use crate::config::policy::Require;
 use crate::ids::Oid;
-use crate::ledger::event::Offer;
+use crate::ledger::event::ProposedCheck;
 use crate::model::{Author, Checked, Criterion, Proof};
 
 impl Proof {
@@ -65,7 +65,7 @@ pub fn on_commit(
     commit: &Oid,
     build: Option<&str>,
     criteria: &[Criterion],
-    offers: &[Offer],
+    offers: &[ProposedCheck],
 ) -> Result<(Vec<Checked>, Vec<Passing>)> {
     let (mut all, mut runs) = (Vec::new(), Vec::<Passing>::new());
     for criterion in criteria {

@@ -16,7 +16,7 @@ use super::inspect::{Invocation, count_tests, source};
 use super::runners::{Fault, Test};
 use super::tester::{Seen, Tester};
 use crate::ids::Oid;
-use crate::model::{Basis, Checked, Mutant, Proof, Run};
+use crate::model::{Basis, Checked, CommandRun, Mutant, Proof};
 
 const MOST_MUTANTS: usize = 8;
 /// Each mutant that hangs costs its whole time limit.
@@ -66,7 +66,7 @@ pub struct Finding {
     note: Option<String>,
     noticed_by: Vec<String>,
     mutant: Option<Mutant>,
-    before: Option<Run>,
+    before: Option<CommandRun>,
 }
 
 impl Finding {
@@ -335,8 +335,9 @@ impl Prover<'_, '_> {
             Some(_) => self.suite,
             None => self.suite.min(Duration::from_mins(2)),
         };
-        let limit =
-            Duration::from_secs(5) + 3 * runs.map(Run::duration).sum::<Duration>() + 2 * build;
+        let limit = Duration::from_secs(5)
+            + 3 * runs.map(CommandRun::duration).sum::<Duration>()
+            + 2 * build;
         self.passing.check.run_on(self.tester, (tree, self.subject.edits.base), side, Some(limit))
     }
 

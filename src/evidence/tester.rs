@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::runners::{self, Fault, Outcome, Reports, Results, Test};
 use crate::files::MIB;
 use crate::ids::Oid;
-use crate::model::Run;
+use crate::model::CommandRun;
 use crate::slot::{Logs, Slot, how_it_ended};
 use crate::workspace::Workspace;
 use crate::{process, text};
@@ -24,7 +24,7 @@ pub struct Tester<'a> {
 /// A run, with what it showed.
 #[derive(Clone, Debug)]
 pub struct Seen {
-    pub run: Run,
+    pub run: CommandRun,
     /// `None` when no known runner spoke.
     pub results: Option<Results>,
     /// Why a program that is no known runner was red, where that can be told.
@@ -65,7 +65,7 @@ impl Tester<'_> {
         self.start_on(tree, file)?.map_or_else(|| self.run_next(command, file, None), Ok)
     }
 
-    pub fn load_log(&self, run: &Run) -> Result<String> {
+    pub fn load_log(&self, run: &CommandRun) -> Result<String> {
         let log = process::load_excerpt(&self.workspace.log_path(&run.log), 4 * MIB)?;
         Ok(String::from_utf8_lossy(&log).into_owned())
     }

@@ -8,13 +8,13 @@ use super::check::{self, Check};
 use super::manifest::Manifest;
 use super::tester::Tester;
 use crate::ids::Oid;
-use crate::model::{Criterion, Run};
+use crate::model::{CommandRun, Criterion};
 
 #[derive(Clone, Debug)]
 pub enum Rerun {
-    Passed(Run),
+    Passed(CommandRun),
     /// Holds the run to blame, which is `setup`'s if that failed, and why.
-    Failed(Run, String),
+    Failed(CommandRun, String),
     /// No check was recorded. Holds the reason that was given.
     Unchecked(Option<String>),
 }

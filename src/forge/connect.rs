@@ -26,7 +26,7 @@ pub struct Examined {
     pub doubt: Option<String>,
 }
 
-pub struct Hosted {
+pub struct HostClient {
     pub host: Box<dyn Host>,
     pub settings: Hosting,
     token: String,
@@ -61,9 +61,10 @@ impl Forge {
             let forge = Self { base: Base::of(workspace, kind)?, repo, remote: None, hosted: None };
             return forge.fetch_base().map(|_| forge);
         }
-        let hosted = (kind != ForgeKind::Git).then(|| Hosted::open(workspace, kind)).transpose()?;
+        let hosted =
+            (kind != ForgeKind::Git).then(|| HostClient::open(workspace, kind)).transpose()?;
         // An outage or a rate limit is waited out where it matters.
-        hosted.as_ref().map(Hosted::check_token).transpose()?;
+        hosted.as_ref().map(HostClient::check_token).transpose()?;
         Self::with_remote(workspace, kind, hosted)
     }
 
@@ -74,8 +75,9 @@ impl Forge {
         if kind == ForgeKind::Local {
             return base.tip(&workspace.repo).map(|_| Examined { kind, base, doubt: None });
         }
-        let hosted = (kind != ForgeKind::Git).then(|| Hosted::open(workspace, kind)).transpose()?;
-        let doubt = hosted.as_ref().map(Hosted::check_token).transpose()?.flatten();
+        let hosted =
+            (kind != ForgeKind::Git).then(|| HostClient::open(workspace, kind)).transpose()?;
+        let doubt = hosted.as_ref().map(HostClient::check_token).transpose()?.flatten();
         let remote = open_remote(workspace, hosted.as_ref())?;
         remote.require_branch(&base.branch).map_err(unreachable)?;
         let forge = Self { repo: Arc::clone(&workspace.repo), base, remote: Some(remote), hosted };
@@ -89,7 +91,7 @@ impl Forge {
     pub(super) fn with_remote(
         workspace: &Workspace,
         kind: ForgeKind,
-        hosted: Option<Hosted>,
+        hosted: Option<HostClient>,
     ) -> Result<Self> {
         let repo = Arc::clone(&workspace.repo);
         let remote = open_remote(workspace, hosted.as_ref())?;
@@ -104,7 +106,7 @@ impl Forge {
     }
 }
 
-impl Hosted {
+impl HostClient {
     /// The project's code host. It is GitHub unless the policy says Gitea.
     pub fn find(workspace: &Workspace) -> Result<Self> {
         Self::open(workspace, workspace.policy.forge.unwrap_or(ForgeKind::Github))
@@ -208,7 +210,7 @@ fn require_kind(workspace: &Workspace) -> Result<ForgeKind> {
         })
 }
 
-fn open_remote(workspace: &Workspace, hosted: Option<&Hosted>) -> Result<Remote> {
+fn open_remote(workspace: &Workspace, hosted: Option<&HostClient>) -> Result<Remote> {
     let url = workspace.repo.origin_url()?.ok_or_else(|| {
         refuse(
             "this forge needs a remote called origin",

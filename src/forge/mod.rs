@@ -5,12 +5,12 @@ pub mod ci;
 pub mod claim;
 mod connect;
 pub mod host;
-mod rehearsal;
-pub mod standing;
+mod precheck;
+pub mod readiness;
 mod waiting;
 
 pub use base::{Base, find_kind};
-pub use connect::{Examined, Hosted, Patience, commit_url};
+pub use connect::{Examined, HostClient, Patience, commit_url};
 
 use std::sync::Arc;
 
@@ -25,7 +25,7 @@ pub struct Forge {
     /// `None` for `forge: local`.
     pub remote: Option<Remote>,
     /// For the forges that land by pull request.
-    pub hosted: Option<Hosted>,
+    pub hosted: Option<HostClient>,
 }
 
 impl Forge {

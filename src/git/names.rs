@@ -40,7 +40,7 @@ pub fn attempt(card: &CardId, cycle: &CycleId) -> String {
 }
 
 /// What a mission's step changed, until a card has taken it over.
-pub fn errand(run: &RunId, step: &StepId, attempt: u32) -> String {
+pub fn step_call(run: &RunId, step: &StepId, attempt: u32) -> String {
     format!("refs/roll/steps/{run}/{}-{attempt}", step.as_str().replace('.', "_"))
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::watch::{Stir, Watch};
+use super::watch::{FsChange, Watch};
 use super::worktree::exclusion;
 use super::{Succeed, Worktree, fields, nul_separated, path_from};
 use crate::files;
@@ -35,13 +35,13 @@ impl Known {
     }
 
     /// What has happened to the files since the last call.
-    pub fn take_stir(&mut self) -> Stir {
+    pub fn take_change(&mut self) -> FsChange {
         let seen = self.watch.as_mut().map(Watch::take).filter(|_| self.covered);
-        let stir = seen.unwrap_or(if self.lent { Stir::Folders } else { Stir::Nothing });
-        self.is_bare &= stir == Stir::Nothing;
-        self.covered &= stir != Stir::Folders;
+        let change = seen.unwrap_or(if self.lent { FsChange::Folders } else { FsChange::Nothing });
+        self.is_bare &= change == FsChange::Nothing;
+        self.covered &= change != FsChange::Folders;
         self.lent = false;
-        stir
+        change
     }
 }
 
@@ -55,7 +55,7 @@ impl Worktree {
         add: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
         let tree = self.repo.tree_of(revision)?;
-        let is_still = self.known.take_stir() == Stir::Nothing && self.known.exact;
+        let is_still = self.known.take_change() == FsChange::Nothing && self.known.exact;
         let held = self.known.tree.take();
         self.known.exact = false;
 
@@ -75,7 +75,7 @@ impl Worktree {
         add()?;
 
         let is_bare = self.known.is_bare && is_still && same_rules;
-        self.known.take_stir();
+        self.known.take_change();
         self.known.is_bare = is_bare;
         if !(is_there || self.known.covered && same_rules) {
             self.known.covered = self.watch(&tree)?;
@@ -92,7 +92,7 @@ impl Worktree {
         let ignored = self.list_all_ignored()?;
         ignored.iter().try_for_each(|path| visit(path))?;
         // That was Roll's own doing, and left the tracked files as they were.
-        self.known.take_stir();
+        self.known.take_change();
         self.known.is_bare =
             ignored.iter().all(|path| self.dir.join(path).symlink_metadata().is_err());
         Ok(())

@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use tempfile::TempDir;
 
 use super::objects::from_library;
-use super::watch::Stir;
+use super::watch::FsChange;
 use super::worktree::exclusion;
 use super::{Succeed, Worktree, fields, git_in, nul_separated, path_from};
 use crate::files;
@@ -55,7 +55,7 @@ impl Worktree {
         new_files: NewFiles,
         aside: &Path,
     ) -> Result<Snapshot> {
-        let no_new_folders = self.known.take_stir() < Stir::Folders;
+        let no_new_folders = self.known.take_change() < FsChange::Folders;
         self.known.exact = false;
         let mut set_aside = self.set_changed_submodules_aside(aside)?;
         self.apply_staged_modes()?;

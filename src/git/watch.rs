@@ -5,7 +5,7 @@
 //! on a system without inotify, the answer is that something has changed.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Stir {
+pub(super) enum FsChange {
     Nothing,
     #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only inotify can tell"))]
     Files,
@@ -26,7 +26,7 @@ mod system {
     use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
     use rustix::io::Errno;
 
-    use super::Stir;
+    use super::FsChange;
 
     /// A user has only so many watches, and editors and test runners need them too.
     const MOST_WORKTREES: usize = 16;
@@ -70,24 +70,24 @@ mod system {
         }
 
         /// What has happened since it was last asked.
-        pub fn take(&mut self) -> Stir {
+        pub fn take(&mut self) -> FsChange {
             let mut buffer = [MaybeUninit::uninit(); 16 * 1024];
             let mut events = inotify::Reader::new(&self.events, &mut buffer);
             let doubtful = ReadFlags::ISDIR
                 | ReadFlags::QUEUE_OVERFLOW
                 | ReadFlags::IGNORED
                 | ReadFlags::MOVE_SELF;
-            let mut stir = Stir::Nothing;
+            let mut change = FsChange::Nothing;
             loop {
-                stir = stir.max(match events.next() {
-                    Err(Errno::AGAIN) => return stir,
-                    Err(_) => return Stir::Folders,
-                    Ok(event) if event.events().intersects(doubtful) => Stir::Folders,
+                change = change.max(match events.next() {
+                    Err(Errno::AGAIN) => return change,
+                    Err(_) => return FsChange::Folders,
+                    Ok(event) if event.events().intersects(doubtful) => FsChange::Folders,
                     // Roll itself rewrites the pointer around every child.
                     Ok(event) if event.wd() == self.top && event.file_name() == Some(c".git") => {
-                        Stir::Nothing
+                        FsChange::Nothing
                     }
-                    Ok(_) => Stir::Files,
+                    Ok(_) => FsChange::Files,
                 });
             }
         }
@@ -109,7 +109,7 @@ mod system {
             match *self {}
         }
 
-        pub fn take(&mut self) -> super::Stir {
+        pub fn take(&mut self) -> super::FsChange {
             match *self {}
         }
     }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::ids::{CardId, CycleId, Oid, Role, RunId, StepId};
-use crate::model::{Brief, Call, Errand, Failure, Gate, LogName, Review, RouteCard};
+use crate::model::{Brief, Call, Failure, Gate, LogName, Review, RouteCard, StepCall};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -63,10 +63,11 @@ pub enum Event {
         tree: Oid,
     },
     /// The commit to land exists, and is about to be offered to the forge.
-    Sealed(Seal),
+    #[serde(rename = "sealed")]
+    Committed(LandingCommit),
     Published(Published),
     /// The forge's CI or a person there wants changes.
-    SentBack(Setback),
+    SentBack(Feedback),
     /// The forge says so. Git has yet to confirm it.
     Merged {
         commit: Oid,
@@ -145,8 +146,8 @@ pub struct Ask {
     /// The lenses that the prompt holds.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lenses: Vec<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub errand: Option<Box<Errand>>,
+    #[serde(rename = "errand", default, skip_serializing_if = "Option::is_none")]
+    pub step_call: Option<Box<StepCall>>,
 }
 
 /// What came of asking an agent.
@@ -181,22 +182,22 @@ pub enum Answer {
 /// A builder's hand-back.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct HandBack {
-    pub outcome: Claim,
+    pub outcome: BuildOutcome,
     pub summary: String,
-    pub checks: Vec<Offer>,
+    pub checks: Vec<ProposedCheck>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Claim {
+pub enum BuildOutcome {
     Done,
     Blocked,
     TooBig,
 }
 
-/// What a builder offers for one criterion: a check, or the reason why there is none.
+/// What a builder proposes for one criterion: a check, or the reason why there is none.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Offer {
+pub struct ProposedCheck {
     pub ac: String,
     pub run: Option<String>,
     pub unverified: Option<String>,
@@ -229,14 +230,14 @@ pub struct Work {
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum GateResult {
     Passed,
-    Red(Setback),
+    Red(Feedback),
     /// It is red on the base too, so it says nothing about the work.
     Broken(Failure),
 }
 
 /// Why the work goes back to the builder.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Setback {
+pub struct Feedback {
     /// One line, for the owner.
     pub summary: String,
     /// Logs and findings, for the builder.
@@ -245,14 +246,15 @@ pub struct Setback {
     pub requests: Vec<u64>,
 }
 
-impl Setback {
+impl Feedback {
     pub fn new(summary: impl Into<String>, detail: impl Into<String>) -> Self {
         Self { summary: summary.into(), detail: detail.into(), requests: Vec::new() }
     }
 }
 
+/// The commit that would land, and the evidence that its trailer names.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Seal {
+pub struct LandingCommit {
     pub commit: Oid,
     pub evidence: Oid,
 }
@@ -318,5 +320,6 @@ pub struct Summary {
     /// Why it ended while cards could still move.
     pub cut_short: Option<String>,
     /// It paused itself, or met a fault that it could not get past.
-    pub troubled: bool,
+    #[serde(rename = "troubled")]
+    pub has_fault: bool,
 }

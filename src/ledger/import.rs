@@ -25,7 +25,7 @@ const SIZE_LIMIT: u64 = 256 * MIB;
 const MOST_NAMED: usize = 3;
 
 #[derive(Debug, PartialEq)]
-struct Run {
+struct OldRun {
     id: String,
     card: Option<CardId>,
     started: Timestamp,
@@ -79,7 +79,7 @@ impl Ledger {
     }
 
     /// A later line about a run takes the place of an earlier one.
-    fn keep(&self, runs: &[Run], bytes: i64) -> Result<()> {
+    fn keep(&self, runs: &[OldRun], bytes: i64) -> Result<()> {
         self.with(|db| {
             let change = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
             let insert = "INSERT OR REPLACE INTO imported VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
@@ -106,7 +106,7 @@ impl Ledger {
 }
 
 /// `None` for an idle run that cost nothing.
-fn read(line: &str) -> Result<Option<Run>, &'static str> {
+fn read(line: &str) -> Result<Option<OldRun>, &'static str> {
     let run: Value = serde_json::from_str(line).map_err(|_| "this is not JSON")?;
     let word = |key: &str| {
         let word = text::clip(&text::one_line(run[key].as_str()?), 200);
@@ -142,7 +142,7 @@ fn read(line: &str) -> Result<Option<Run>, &'static str> {
     let card = card.and_then(|id| CardId::from_typed(id).ok());
     let unnamed =
         || format!("{}-{}", ended.as_millisecond(), card.as_ref().map_or("run", CardId::as_str));
-    Ok(Some(Run {
+    Ok(Some(OldRun {
         id: word("cycle_id").or_else(|| word("run_id")).unwrap_or_else(unnamed),
         card,
         started: ended.checked_sub(SignedDuration::from_secs(took)).unwrap_or(ended),
@@ -175,7 +175,7 @@ mod tests {
 
     use super::*;
 
-    fn run(mut fields: Value) -> Option<Run> {
+    fn run(mut fields: Value) -> Option<OldRun> {
         fields["ts"] = json!("2026-03-01T10:00:00+08:00");
         read(&fields.to_string()).unwrap()
     }

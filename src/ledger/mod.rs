@@ -60,8 +60,10 @@ impl Entry {
     pub fn subject(&self) -> Option<&str> {
         let step = match &self.event {
             Event::Stepped { step, .. } => Some(step),
-            Event::Asking(ask) => ask.errand.as_ref().map(|errand| &errand.step),
-            Event::Answered { call, .. } => call.errand.as_ref().map(|errand| &errand.step),
+            Event::Asking(ask) => ask.step_call.as_ref().map(|step_call| &step_call.step),
+            Event::Answered { call, .. } => {
+                call.step_call.as_ref().map(|step_call| &step_call.step)
+            }
             _ => None,
         };
         self.card.as_ref().map(CardId::as_str).or(step.map(|step| step.as_str()))
@@ -292,7 +294,7 @@ impl Ledger {
     }
 
     /// The questions and answers of missions' steps, in one run or in all.
-    pub fn errands(&self, run: Option<&RunId>) -> Result<Vec<Entry>> {
+    pub fn step_calls(&self, run: Option<&RunId>) -> Result<Vec<Entry>> {
         let of = "coalesce(data ->> '$.errand.run', data ->> '$.call.errand.run')";
         self.entries(
             &format!(

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::event::{Answer, Ask, Claim, End, Event, GateResult};
+use super::event::{Answer, Ask, BuildOutcome, End, Event, GateResult};
 use crate::model::{Call, Gate, Money, Proof, Verdict};
 use crate::text;
 
@@ -21,16 +21,16 @@ impl Event {
                 "the card was reworded, so its builder reads it again".to_owned()
             }
             Self::Rebriefed { .. } => "the card was edited, so it is checked again".to_owned(),
-            Self::Asking(Ask { errand: Some(errand), agent, skipped, .. })
+            Self::Asking(Ask { step_call: Some(step_call), agent, skipped, .. })
                 if skipped.is_empty() =>
             {
-                format!("{agent} starts as the {role}", role = errand.role)
+                format!("{agent} starts as the {role}", role = step_call.role)
             }
             Self::Asking(ask) if ask.skipped.is_empty() => return None,
             Self::Asking(ask) => format!(
                 "{} is the {}, because {}",
                 ask.agent,
-                ask.errand.as_ref().map_or(ask.role.holder(), |errand| &errand.role),
+                ask.step_call.as_ref().map_or(ask.role.holder(), |step_call| &step_call.role),
                 ask.skipped.join("; ")
             ),
             Self::Answered { call, answer } => {
@@ -43,8 +43,8 @@ impl Event {
             Self::Saved { set_aside, .. } if set_aside.is_empty() => return None,
             Self::Saved { set_aside, .. } => set_aside.join("; "),
             Self::Gated { gate, result: GateResult::Passed } => passed(gate),
-            Self::Gated { result: GateResult::Red(setback), .. } => {
-                format!("gate red: {}", setback.summary)
+            Self::Gated { result: GateResult::Red(feedback), .. } => {
+                format!("gate red: {}", feedback.summary)
             }
             Self::Gated { result: GateResult::Broken(_), .. } => {
                 "gate red, and so is the base".to_owned()
@@ -57,7 +57,7 @@ impl Event {
             }
             Self::Approved { .. } => "approved by the owner".to_owned(),
             Self::Published(pull) => format!("pull request #{}: {}", pull.number, pull.url),
-            Self::SentBack(setback) => format!("sent back: {}", setback.summary),
+            Self::SentBack(feedback) => format!("sent back: {}", feedback.summary),
             Self::Waiting { reason, .. } => format!("waiting: {reason}"),
             Self::Interrupted => "interrupted; its work is kept".to_owned(),
             Self::Resumed => "taken up again".to_owned(),
@@ -79,7 +79,7 @@ impl Event {
             Self::Unpaused => "the pause is lifted".to_owned(),
             Self::Noted { text } | Self::Stepped { text, .. } => text.clone(),
             Self::Routed { .. } => return None,
-            Self::Sealed(_)
+            Self::Committed(_)
             | Self::Merged { .. }
             | Self::Failing { .. }
             | Self::CancelRequested
@@ -94,9 +94,9 @@ fn answered(call: &Call, answer: &Answer) -> String {
     let agent = &call.agent;
     match answer {
         Answer::Built(hand_back) => match hand_back.outcome {
-            Claim::Done => format!("built by {agent}"),
-            Claim::Blocked => format!("{agent} has a question"),
-            Claim::TooBig => format!("{agent} finds the card too big"),
+            BuildOutcome::Done => format!("built by {agent}"),
+            BuildOutcome::Blocked => format!("{agent} has a question"),
+            BuildOutcome::TooBig => format!("{agent} finds the card too big"),
         },
         Answer::Reviewed(review) => match (review.verdict, review.findings.first()) {
             (Verdict::Accept, _) => format!("accepted by {agent}, {}/10", review.score),
@@ -107,7 +107,8 @@ fn answered(call: &Call, answer: &Answer) -> String {
             (Verdict::Reject, _) => format!("rejected by {agent}"),
         },
         Answer::Other { .. } => {
-            let role = call.errand.as_ref().map_or(call.role.holder(), |errand| &errand.role);
+            let role =
+                call.step_call.as_ref().map_or(call.role.holder(), |step_call| &step_call.role);
             format!("{agent} answered as the {role}")
         }
         Answer::Malformed { problem, .. } => format!("no hand-back from {agent}: {problem}"),

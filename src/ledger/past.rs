@@ -97,7 +97,7 @@ impl Ledger {
     }
 
     /// The times since `since` that Roll gave up on a card or on the run, or was set going again.
-    pub fn setbacks(&self, since: Timestamp) -> Result<Vec<Entry>> {
+    pub fn interruptions(&self, since: Timestamp) -> Result<Vec<Entry>> {
         let types = "('paused', 'unpaused', 'blocked', 'pardoned')";
         let filter = format!("WHERE type IN {types} AND at >= ? ORDER BY +seq");
         self.entries(&filter, [since.as_millisecond()])

@@ -81,7 +81,7 @@ pub fn family(runs: &Runs, id: &RunId) -> Result<Vec<Run>> {
 
 /// The calls for a run's steps, oldest first, each with what came of it.
 pub fn load_answers(runs: &Runs, id: &RunId) -> Result<Vec<(Call, Answer)>> {
-    let entries = runs.ledger.errands(Some(id))?.into_iter();
+    let entries = runs.ledger.step_calls(Some(id))?.into_iter();
     let answers = entries.filter_map(|entry| match entry.event {
         Event::Answered { call, answer } => Some((*call, answer)),
         _ => None,
@@ -93,7 +93,9 @@ pub fn load_answers(runs: &Runs, id: &RunId) -> Result<Vec<(Call, Answer)>> {
 pub fn load_calls(runs: &Runs, run: &Run) -> Result<Vec<(StepId, Call)>> {
     let (mut calls, cards) = (Vec::new(), card::Cards::load(runs, run)?);
     for (call, _) in load_answers(runs, &run.id)? {
-        let Some(step) = call.errand.as_ref().map(|errand| errand.step.clone()) else { continue };
+        let Some(step) = call.step_call.as_ref().map(|step_call| step_call.step.clone()) else {
+            continue;
+        };
         let card = cards.of(&call);
         calls.push((step.clone(), call));
         for cycle in card.map_or(Ok(Vec::new()), |card| runs.ledger.cycles_of(card))? {

@@ -181,7 +181,7 @@ fn finding(run: &Run, Reported { run: from, step, finding, .. }: &Reported) -> V
 fn step(runs: &Runs, run: &Run, step: &RunStep, calls: &[(StepId, Call)]) -> Result<Value> {
     let calls = || calls.iter().filter(|(of, _)| *of == step.id).map(|(_, call)| call);
     let mut facts = vec![step.role.clone()];
-    facts.extend(calls().rfind(|call| call.errand.is_some()).map(|call| call.agent.clone()));
+    facts.extend(calls().rfind(|call| call.step_call.is_some()).map(|call| call.agent.clone()));
     let needs =
         run.needs_of(step).iter().map(|it| run.number(&it.id).to_string()).collect::<Vec<_>>();
     facts.extend((!needs.is_empty()).then(|| t!("after {steps}", steps = needs.join(", "))));

@@ -24,7 +24,7 @@ use crate::role::cast::{self, ReviewMode, Wanted};
 use crate::role::design::{self, Task};
 use crate::role::hand_back::{self, Problem};
 use crate::role::prompt::Reminder;
-use crate::role::{Assignment, Caller, Heard, Prompt};
+use crate::role::{Assignment, CallResult, Caller, Prompt};
 use crate::slot::{Logs, Purpose, Slots};
 use crate::workspace::Workspace;
 use crate::{engine, files, text};
@@ -126,7 +126,7 @@ fn cast_designer(roster: &Roster, ledger: &Ledger) -> Result<Agent> {
     Ok(cast::cast(roster, &wanted)?.agent)
 }
 
-fn interpret(workspace: &Workspace, agent: &Agent, heard: &Heard) -> Answer {
+fn interpret(workspace: &Workspace, agent: &Agent, heard: &CallResult) -> Answer {
     let failed =
         |cause, reason| Answer::Failed { failure: Failure { cause, reason }, if_worked: false };
     let after = text::duration(Duration::from_millis(heard.call.millis));

@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::agent::{Agent, Fault, Host, Login, Outdated};
+use crate::agent::{Agent, Fault, Login, Machine, Outdated};
 use crate::config::agents::{COMMAND, Choice, Roster, Rule};
 use crate::config::prices::Prices;
 use crate::error::{describe, refuse};
@@ -24,7 +24,7 @@ use crate::ledger::About;
 use crate::ledger::event::{Answer, Event};
 use crate::model::{Cause, Failure, Money};
 use crate::process::{self, Bounds, Child, Ending, Flow, Secrets, Stop, Stores, Stream};
-use crate::role::{Assignment, Caller, Cap, Heard};
+use crate::role::{Assignment, CallResult, Caller, Cap};
 use crate::slot::{Logs, Purpose, Slot, Slots};
 use crate::text;
 use crate::workspace::Workspace;
@@ -185,7 +185,7 @@ fn configured(roster: &Roster) -> Vec<(Rig, Option<Agent>)> {
         }
     }
 
-    let (host, mut rigs) = (Host::current(), Vec::<(Rig, _)>::new());
+    let (host, mut rigs) = (Machine::current(), Vec::<(Rig, _)>::new());
     for (choice, is_written) in choices {
         let Some(declared) = roster.agent(&choice.agent).filter(|agent| !agent.disabled) else {
             continue;
@@ -311,7 +311,7 @@ impl Rig {
         let logs = Logs { prefix: format!("logs/rigs/{rig}-"), stop };
         let ask = caller.prepare(&assignment, slot, &logs)?;
         let timer = stop.inner();
-        let Heard { call, reply, ending, .. } = std::thread::scope(|scope| {
+        let CallResult { call, reply, ending, .. } = std::thread::scope(|scope| {
             scope.spawn(|| timer.sleep(PATIENCE).map(|()| timer.raise()));
             let heard = caller.call(&assignment, &ask, slot, &timer, &mut |_, _| {});
             timer.raise();

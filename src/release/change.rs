@@ -9,7 +9,7 @@ use crate::error::refuse;
 use crate::files::Text;
 use crate::git::{Entry, NewFiles, Repo};
 use crate::ids::Oid;
-use crate::model::Run;
+use crate::model::CommandRun;
 use crate::slot::{Logs, Purpose, Slot, Slots};
 use crate::text;
 
@@ -152,7 +152,7 @@ impl Releaser {
 }
 
 /// The tree that passed, or the run that did not.
-type Tried = Result<Oid, Run>;
+type Tried = Result<Oid, CommandRun>;
 
 /// Returns the tree that the pre-commit hook lets through. A formatter fails once when it rewrites.
 fn run_hook(slot: &mut Slot, logs: &Logs, tree: Oid, base: &Oid) -> Result<Tried> {

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, bail};
 use super::{Name, Plan, Releaser, Watcher, read_trailer};
 use crate::forge::ci::{Follower, Head, Service};
 use crate::forge::host::{HostResult, Message, Pull, PullState};
-use crate::forge::standing::{self, Asked, Delays, Standing};
-use crate::forge::{Hosted, Patience};
+use crate::forge::readiness::{self, Asked, Delays, Readiness};
+use crate::forge::{HostClient, Patience};
 use crate::git::{Advance, Push, Pushed, names};
 use crate::ids::Oid;
 use crate::process::Stop;
@@ -84,7 +84,7 @@ impl Releaser {
                 Look::Again(awaited) => text::one_line(&awaited),
             };
             if started.elapsed() >= self.workspace.policy.limits.wait
-                && awaited != standing::SETTLING
+                && awaited != readiness::SETTLING
             {
                 return Ok(Landing::Waiting(format!("{awaited} ({url})")));
             }
@@ -98,7 +98,7 @@ impl Releaser {
 
     fn look(
         &self,
-        hosted: &Hosted,
+        hosted: &HostClient,
         pull: &Pull,
         (base, head): (&Oid, &Oid),
         message: &Message,
@@ -107,7 +107,7 @@ impl Releaser {
     ) -> Result<Look> {
         let (host, number) = (&hosted.host, pull.number);
         let leave = |why: String| Ok(Look::Ended(Landing::Waiting(why)));
-        let queued = || Ok(Look::Again(standing::QUEUED.to_owned()));
+        let queued = || Ok(Look::Again(readiness::QUEUED.to_owned()));
         if pull.state == PullState::Closed {
             self.clear_pending(None)?;
             bail!("pull request #{number} was closed without a merge, so nothing was released");
@@ -127,17 +127,17 @@ impl Releaser {
                 "the pull request does not show the pushed commit yet".to_owned(),
             ));
         }
-        let standing = ci.look()?;
+        let readiness = ci.look()?;
         let requests = self.ask(hosted, stop, || host.fetch_change_requests(number))?;
-        match standing.given(&requests) {
-            Standing::Red(jobs) => return leave(standing::describe_red(&jobs)),
-            Standing::Held(why) | Standing::Broken(why) => return leave(why),
-            Standing::Settling => return Ok(Look::Again(standing::SETTLING.to_owned())),
-            Standing::Running(awaited) | Standing::Silent(awaited) => {
+        match readiness.given(&requests) {
+            Readiness::Red(jobs) => return leave(readiness::describe_red(&jobs)),
+            Readiness::Held(why) | Readiness::Broken(why) => return leave(why),
+            Readiness::Settling => return Ok(Look::Again(readiness::SETTLING.to_owned())),
+            Readiness::Running(awaited) | Readiness::Silent(awaited) => {
                 return Ok(Look::Again(awaited));
             }
-            Standing::Opposed(author) => return leave(format!("{author} requests changes")),
-            Standing::Ready => {}
+            Readiness::Opposed(author) => return leave(format!("{author} requests changes")),
+            Readiness::Ready => {}
         }
         let Some(method) = hosted.method() else {
             return leave("the pull request is ready for a person to merge".to_owned());
@@ -211,7 +211,7 @@ impl Releaser {
 
     pub(super) fn ask<T>(
         &self,
-        hosted: &Hosted,
+        hosted: &HostClient,
         stop: &Stop,
         ask: impl FnMut() -> HostResult<T>,
     ) -> Result<T> {

@@ -9,7 +9,7 @@ use super::{Clock, Line, Tone};
 use crate::error::refuse;
 use crate::ids::{CardId, CycleId};
 use crate::lang::{self, t};
-use crate::ledger::event::{Answer, Claim, End, Event, GateResult};
+use crate::ledger::event::{Answer, BuildOutcome, End, Event, GateResult};
 use crate::ledger::{Entry, Ledger};
 use crate::model::{Brief, Call, Independence, Money, Verdict};
 use crate::text;
@@ -206,12 +206,12 @@ fn turn(event: &Event) -> Option<(String, Tone, String)> {
             t!("gate"),
             match result {
                 GateResult::Passed => (Tone::Good, t!("passed")),
-                GateResult::Red(setback) => (Tone::Warn, said(&setback.summary)),
+                GateResult::Red(feedback) => (Tone::Warn, said(&feedback.summary)),
                 GateResult::Broken(_) => (Tone::Bad, t!("red, and so is the base")),
             },
         ),
         Event::Approved { .. } => (t!("owner"), (Tone::Good, t!("approved"))),
-        Event::SentBack(setback) => (t!("forge"), (Tone::Warn, said(&setback.summary))),
+        Event::SentBack(feedback) => (t!("forge"), (Tone::Warn, said(&feedback.summary))),
         Event::Ended(End::Merged { commit }) => {
             (t!("base"), (Tone::Good, t!("merged as {}", commit.short())))
         }
@@ -223,9 +223,9 @@ fn turn(event: &Event) -> Option<(String, Tone, String)> {
 fn result(answer: &Answer) -> (Tone, String) {
     let (tone, words) = match answer {
         Answer::Built(built) => match built.outcome {
-            Claim::Done => (Tone::Good, "built"),
-            Claim::Blocked => (Tone::Warn, "has a question"),
-            Claim::TooBig => (Tone::Warn, "finds it too big"),
+            BuildOutcome::Done => (Tone::Good, "built"),
+            BuildOutcome::Blocked => (Tone::Warn, "has a question"),
+            BuildOutcome::TooBig => (Tone::Warn, "finds it too big"),
         },
         Answer::Reviewed(review) => {
             let (tone, verdict) = match review.verdict {

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::cycle::Detail;
 use crate::lang::t;
 use crate::ledger::event::{End, Event, GateResult};
-use crate::model::{Gate, Proof, Run};
+use crate::model::{CommandRun, Gate, Proof};
 use crate::workspace::Workspace;
 use crate::{files, process, text};
 
@@ -71,13 +71,13 @@ pub fn load(workspace: &Workspace, detail: &Detail, every: bool) -> Result<Vec<L
                     logs.push(file(Kind::Failing, title, workspace.log_path(&run.log))?);
                 }
             }
-            Event::SentBack(setback) if !is_overtaken() => {
-                let title = t!("Sent back: {}", text::one_line(&setback.summary));
+            Event::SentBack(feedback) if !is_overtaken() => {
+                let title = t!("Sent back: {}", text::one_line(&feedback.summary));
                 logs.push(Log {
                     kind: Kind::Failing,
                     title,
                     path: None,
-                    text: Some(text::plain(&setback.detail)),
+                    text: Some(text::plain(&feedback.detail)),
                 });
             }
             // A `setup` that fails has no event of its own, and the reason names its log.
@@ -97,7 +97,7 @@ pub fn load(workspace: &Workspace, detail: &Detail, every: bool) -> Result<Vec<L
     Ok(logs)
 }
 
-fn red_runs(gate: &Gate) -> impl Iterator<Item = &Run> {
+fn red_runs(gate: &Gate) -> impl Iterator<Item = &CommandRun> {
     let checks = gate.criteria.iter().filter(|checked| checked.proof == Proof::Failed);
     let stages = gate.hook.iter().chain(&gate.test).filter(|run| !run.passed());
     stages.chain(checks.filter_map(|checked| checked.after.as_ref()))

@@ -58,7 +58,7 @@ impl Run {
         match &self.ended {
             None if self.is_running => (Tone::Good, t!("running")),
             None => (Tone::Warn, t!("it was killed")),
-            Some((_, Summary { cut_short: Some(why), troubled: true, .. })) => {
+            Some((_, Summary { cut_short: Some(why), has_fault: true, .. })) => {
                 (Tone::Bad, lang::say(why).into_owned())
             }
             Some((_, Summary { cut_short: Some(why), .. })) => plain(lang::say(why)),

@@ -7,14 +7,14 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::de::IgnoredAny;
 
-use super::{cast, hand_back, planted};
+use super::{cast, hand_back, tampering};
 use crate::agent::{Agent, Fault, Reader, Reply, Request, Signal};
 use crate::config::agents::{COMMAND, Roster};
 use crate::config::prices::Prices;
 use crate::error::refuse;
 use crate::ids::{CardId, Role};
 use crate::ledger::event::Ask;
-use crate::model::{Billing, Call, Errand, Money};
+use crate::model::{Billing, Call, Money, StepCall};
 use crate::process::{self, Ending, Flow, Secrets, Stop, Stream};
 use crate::slot::{self, Grants, Job, Logs, Slot};
 use crate::workspace::Workspace;
@@ -60,7 +60,7 @@ impl Cap {
 /// What is different about a call for a mission's step.
 #[derive(Clone, Copy)]
 pub struct StepTerms<'a> {
-    pub errand: &'a Errand,
+    pub step_call: &'a StepCall,
     pub read_only: bool,
     pub turns: u32,
     pub timeout: Duration,
@@ -69,7 +69,7 @@ pub struct StepTerms<'a> {
 /// Is told what the agent is doing now, and what it has cost so far.
 pub type Watch<'a> = &'a mut dyn FnMut(&str, Option<f64>);
 
-pub struct Heard {
+pub struct CallResult {
     pub call: Call,
     pub reply: Reply,
     pub ending: Ending,
@@ -96,7 +96,7 @@ impl Caller<'_> {
             log: logs.name(&format!("{}.log", role.key())),
             skipped: Vec::new(),
             lenses: Vec::new(),
-            errand: assignment.step.map(|step| Box::new(step.errand.clone())),
+            step_call: assignment.step.map(|step| Box::new(step.step_call.clone())),
         })
     }
 
@@ -107,12 +107,12 @@ impl Caller<'_> {
         slot: &mut Slot,
         stop: &Stop,
         watch: Watch,
-    ) -> Result<Heard> {
+    ) -> Result<CallResult> {
         let Assignment { role, agent, card, prompt, cap, step } = *assignment;
-        if let Some(alarm) = planted::find(self.workspace, self.secrets)? {
+        if let Some(alarm) = tampering::find(self.workspace, self.secrets)? {
             return Err(refuse(alarm, "no agent starts until `roll loop resume`"));
         }
-        let watched = planted::watch(self.workspace, agent)?;
+        let watched = tampering::watch(self.workspace, agent)?;
         let tmp = process::private_tmp()?;
         let launch = agent.launch(&Request {
             prompt: &self.secrets.mask(prompt),
@@ -126,9 +126,9 @@ impl Caller<'_> {
         })?;
         launch.state.iter().try_for_each(|folder| files::create_folder(folder))?;
         let mut env = launch.env;
-        let name = step.map_or(role.key(), |step| &step.errand.role);
+        let name = step.map_or(role.key(), |step| &step.step_call.role);
         env.push(("ROLL_ROLE".to_owned(), name.into()));
-        if let Some(Errand { run, step, .. }) = step.map(|step| step.errand) {
+        if let Some(StepCall { run, step, .. }) = step.map(|step| step.step_call) {
             env.push(("ROLL_RUN".to_owned(), run.as_str().into()));
             env.push(("ROLL_STEP".to_owned(), step.as_str().into()));
         }
@@ -183,12 +183,12 @@ impl Caller<'_> {
             }
         })?;
         drop(watched);
-        planted::find(self.workspace, self.secrets)?;
+        tampering::find(self.workspace, self.secrets)?;
         let mut heard = self.conclude(ask, reader, ending, started, clock.elapsed());
         if ending == Ending::Dismissed && passed.is_some() {
             heard.reply.fault = passed;
         }
-        Ok(Heard { tmp: Some(tmp), ..heard })
+        Ok(CallResult { tmp: Some(tmp), ..heard })
     }
 
     fn grants(&self, agent: &Agent, state: Vec<PathBuf>) -> Grants {
@@ -199,7 +199,7 @@ impl Caller<'_> {
     }
 
     /// Reads what an agent left in its log, after Roll was killed during its call.
-    pub fn recall(&self, ask: &Ask, started: Timestamp) -> Result<Heard> {
+    pub fn recall(&self, ask: &Ask, started: Timestamp) -> Result<CallResult> {
         let log = self.workspace.log_path(&ask.log);
         // With the agent itself, the reader also finds the tokens in the CLI's own record.
         let mut reader = match cast::cast_named(self.roster, &ask.agent, ask.model.as_deref()) {
@@ -230,7 +230,7 @@ impl Caller<'_> {
         ending: Ending,
         started: Timestamp,
         took: Duration,
-    ) -> Heard {
+    ) -> CallResult {
         let reply = reader.finish(ending.status(), self.prices);
         let stated =
             || hand_back::cost_usd(&reply.text).filter(|_| ask.adapter == COMMAND).map(Money::usd);
@@ -248,9 +248,9 @@ impl Caller<'_> {
             prompt: ask.prompt.clone(),
             log: ask.log.clone(),
             lenses: ask.lenses.clone(),
-            errand: ask.errand.as_deref().cloned(),
+            step_call: ask.step_call.as_deref().cloned(),
         };
-        Heard { call, reply, ending, tmp: None }
+        CallResult { call, reply, ending, tmp: None }
     }
 }
 

@@ -13,7 +13,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::agent::{Agent, Host};
+use crate::agent::{Agent, Machine};
 use crate::config::agents::{Choice, Roster, Rule};
 use crate::error::refuse;
 use crate::ids::Role;
@@ -114,18 +114,18 @@ struct Field {
 }
 
 pub fn cast(roster: &Roster, wanted: &Wanted) -> Result<Casting> {
-    Field::survey(roster, wanted, &Host::current()).cast(wanted.role)
+    Field::survey(roster, wanted, &Machine::current()).cast(wanted.role)
 }
 
 /// The list that [`cast`] chooses from, also when it holds nobody usable.
 pub fn candidates(roster: &Roster, wanted: &Wanted) -> Vec<Candidate> {
-    Field::survey(roster, wanted, &Host::current()).candidates()
+    Field::survey(roster, wanted, &Machine::current()).candidates()
 }
 
 /// The agent of that name, whatever the bindings say. `model` overrides its own.
 pub fn cast_named(roster: &Roster, name: &str, model: Option<&str>) -> Result<Agent> {
     let choice = Choice { agent: name.to_owned(), model: model.map(str::to_owned) };
-    find(roster, &choice, &Host::current()).map_err(|skipped| {
+    find(roster, &choice, &Machine::current()).map_err(|skipped| {
         refuse(format!("cannot use `{}`: {}", text::one_line(name), skipped.why), skipped.hint)
     })
 }
@@ -138,7 +138,7 @@ pub fn independence(builder: &Agent, reviewer: &Agent) -> Independence {
     }
 }
 
-fn find(roster: &Roster, choice: &Choice, host: &Host) -> Result<Agent, Skipped> {
+fn find(roster: &Roster, choice: &Choice, host: &Machine) -> Result<Agent, Skipped> {
     let Some(declared) = roster.agent(&choice.agent) else {
         let nearest = text::nearest(&choice.agent, roster.names()).unwrap_or_default();
         let hint = format!("the nearest is `{nearest}`; declare any other in .roll/agents.yaml");
@@ -153,7 +153,7 @@ fn find(roster: &Roster, choice: &Choice, host: &Host) -> Result<Agent, Skipped>
 }
 
 impl Field {
-    fn survey(roster: &Roster, wanted: &Wanted, host: &Host) -> Self {
+    fn survey(roster: &Roster, wanted: &Wanted, host: &Machine) -> Self {
         let mut field = Self { fixed: true, place: None, ranked: Vec::new(), skipped: Vec::new() };
         if let Some(builder) = wanted.reviewed().filter(|_| wanted.review == ReviewMode::SelfReview)
         {

@@ -173,7 +173,7 @@ impl Contract {
 
     /// The changes that it does not allow, each with the reason. A shell can write what a CLI's
     /// flags forbid, so this is what counts.
-    pub fn trespasses(&self, changes: &[Change]) -> Result<Vec<String>> {
+    pub fn violations(&self, changes: &[Change]) -> Result<Vec<String>> {
         let scope = self.scope()?;
         let judge = |change: &Change| {
             let why = self.judge(scope.as_ref(), &change.path, change.old.is_none())?;

@@ -113,9 +113,9 @@ impl Envelope {
     }
 
     /// The changes that it does not allow, each with the reason.
-    pub fn trespasses(&self, changes: &[Change]) -> Vec<String> {
+    pub fn violations(&self, changes: &[Change]) -> Vec<String> {
         let under = |scope: &Option<Vec<String>>| {
-            let found = self.terms(scope.clone()).trespasses(changes);
+            let found = self.terms(scope.clone()).violations(changes);
             found.unwrap_or_else(|error| vec![format!("the write scope cannot be read: {error}")])
         };
         let mut all = [under(&self.scope), under(&self.role_scope)].concat();

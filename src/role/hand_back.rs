@@ -6,7 +6,7 @@
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::ledger::event::{Claim, HandBack, Offer};
+use crate::ledger::event::{BuildOutcome, HandBack, ProposedCheck};
 use crate::model::Verdict;
 use crate::text;
 
@@ -55,20 +55,20 @@ pub fn cost_usd(message: &str) -> Option<f64> {
 pub fn of_builder(message: &str) -> Result<HandBack, Problem> {
     #[derive(Deserialize)]
     struct Said {
-        outcome: Claim,
+        outcome: BuildOutcome,
         summary: Option<String>,
-        checks: Option<Vec<Offer>>,
+        checks: Option<Vec<ProposedCheck>>,
     }
     let said: Said = parse(message)?;
     let filled = |text: Option<String>| {
         text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
     };
-    let mut checks: Vec<Offer> = Vec::new();
+    let mut checks: Vec<ProposedCheck> = Vec::new();
     for offer in said.checks.unwrap_or_default() {
         // `US-001:AC2`, `ac 2` and `2` all mean AC2.
         let number =
             offer.ac.trim().rsplit(|c: char| !c.is_ascii_digit()).next().unwrap_or_default();
-        let offer = Offer {
+        let offer = ProposedCheck {
             ac: format!("AC{}", number.trim_start_matches('0')),
             run: filled(offer.run),
             unverified: filled(offer.unverified),

@@ -13,8 +13,8 @@ pub mod eval;
 pub mod hand_back;
 pub mod launch;
 pub mod library;
-pub mod planted;
 pub mod prompt;
+pub mod tampering;
 
 pub use assemble::{Prompt, Topic, assemble, check_loop, load_role};
-pub use call::{Assignment, Caller, Cap, Heard, StepTerms};
+pub use call::{Assignment, CallResult, Caller, Cap, StepTerms};

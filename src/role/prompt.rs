@@ -14,9 +14,9 @@ use crate::evidence::inspect::{self, TestFiles};
 use crate::evidence::tester::list_names;
 use crate::files::{self, MIB};
 use crate::ids::{Oid, Role};
-use crate::ledger::event::Setback;
+use crate::ledger::event::Feedback;
 use crate::lens;
-use crate::model::{Author, Brief, Gate, Mutant, Review, Run};
+use crate::model::{Author, Brief, CommandRun, Gate, Mutant, Review};
 use crate::slot::{Logs, Slot};
 use crate::workspace::Workspace;
 use crate::{process, text};
@@ -91,7 +91,7 @@ pub struct Build<'a> {
     pub has_work: bool,
     /// The files that this work changes.
     pub paths: &'a [String],
-    pub setback: Option<&'a Setback>,
+    pub feedback: Option<&'a Feedback>,
     pub last_failure: Option<&'a str>,
     pub reminder: Option<&'a Reminder>,
 }
@@ -119,7 +119,7 @@ pub fn build(workspace: &Workspace, job: &Build) -> Result<Prompt> {
         "design": job.design.map(fenced),
         "scope": Some(job.brief.write_scope.join("\n")).filter(|all| !all.is_empty()).as_deref().map(fenced),
         "has_work": job.has_work,
-        "setback": job.setback.map(|setback| json!({ "summary": text::one_line(&setback.summary), "detail": fenced(&setback.detail) })),
+        "setback": job.feedback.map(|feedback| json!({ "summary": text::one_line(&feedback.summary), "detail": fenced(&feedback.detail) })),
         "last_failure": job.last_failure.map(fenced),
         "reminder": job.reminder.map(reminder),
     });
@@ -134,7 +134,7 @@ pub fn build(workspace: &Workspace, job: &Build) -> Result<Prompt> {
 
 pub fn evaluate(workspace: &Workspace, job: &Evaluate) -> Result<Prompt> {
     let gate = job.gate;
-    let shown = |run: &Option<Run>| -> Result<Option<String>> {
+    let shown = |run: &Option<CommandRun>| -> Result<Option<String>> {
         let Some(run) = run else { return Ok(None) };
         let log = process::load_excerpt(&workspace.log_path(&run.log), 3 * 1024)?;
         let status =

@@ -7,7 +7,7 @@ use anyhow::Result;
 use regex::Regex;
 
 use super::Slot;
-use crate::model::Run;
+use crate::model::CommandRun;
 use crate::{files, process, text};
 
 /// `EACCES` and `EPERM` as toolchains print them, and as the C library translates the first.
@@ -38,7 +38,7 @@ const MOST_PATHS: usize = 2000;
 
 impl Slot {
     /// What to do about a path or a variable that was kept from a red run, if it shows one.
-    pub fn denial_in(&self, run: &Run) -> Result<Option<String>> {
+    pub fn denial_in(&self, run: &CommandRun) -> Result<Option<String>> {
         let log = process::load_excerpt(&self.shared.workspace.log_path(&run.log), 256 * 1024)?;
         self.denial_of(&run.command, &String::from_utf8_lossy(&log))
     }

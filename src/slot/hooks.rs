@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::prepare::copy_in;
 use super::{Logs, Shell, Slot, Slots};
 use crate::ids::Oid;
-use crate::model::Run;
+use crate::model::CommandRun;
 use crate::{files, text};
 
 /// What a pre-push hook is told: `commit` is about to replace `old` on origin's `branch`.
@@ -21,7 +21,7 @@ pub struct Offered<'a> {
 
 impl Slot {
     /// Runs the repository's pre-commit hook, if it has one, on what the checkout left staged.
-    pub fn run_hook(&mut self, logs: &Logs, file: &str) -> Result<Option<Run>> {
+    pub fn run_hook(&mut self, logs: &Logs, file: &str) -> Result<Option<CommandRun>> {
         let Some(command) = self.hook_command("pre-commit")? else { return Ok(None) };
         self.run_shell(&command, logs, file, Shell::Hook).map(Some)
     }
@@ -37,7 +37,7 @@ impl Slot {
         push: &Offered,
         logs: &Logs,
         file: &str,
-    ) -> Result<Option<Run>> {
+    ) -> Result<Option<CommandRun>> {
         let Some(git) = self.ready_hook("pre-push")? else { return Ok(None) };
         let Offered { branch, commit, old } = push;
         let line =

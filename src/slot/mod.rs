@@ -39,7 +39,7 @@ use serde::{Deserialize, Serialize};
 use self::shared::Shared;
 use crate::git::{LeftOut, NewFiles, Snapshot, Worktree};
 use crate::ids::{CardId, Oid};
-use crate::model::{LogName, Run};
+use crate::model::{CommandRun, LogName};
 use crate::process::{self, Child, Ending, Flow, Port, Stop, Stopped, Stream};
 use crate::{files, text};
 
@@ -72,7 +72,8 @@ struct Notes {
     /// The card and the base of work that may be in the files and nowhere else.
     unsaved: Option<(CardId, Oid)>,
     /// The log of the mission step's call whose files these are.
-    errand: Option<LogName>,
+    #[serde(rename = "errand")]
+    step_call: Option<LogName>,
     /// In a host's slot: the checkout that it belongs to.
     checkout: Option<PathBuf>,
 }
@@ -154,7 +155,7 @@ impl Slot {
 
     fn set_files(&mut self, revision: &Oid, head: &Oid) -> Result<()> {
         let last = self.view.take();
-        self.end_errand()?;
+        self.end_step_call()?;
         let (shared, dir) = (&self.shared, self.dir().to_owned());
         let copy = || match self.purpose {
             Purpose::Build | Purpose::Gate | Purpose::Host => {
@@ -184,7 +185,7 @@ impl Slot {
     }
 
     /// Runs a shell command on fresh files, within the test's time limit.
-    pub fn shell(&mut self, command: &str, logs: &Logs, file: &str) -> Result<Run> {
+    pub fn shell(&mut self, command: &str, logs: &Logs, file: &str) -> Result<CommandRun> {
         self.restore()?;
         self.run_shell(command, logs, file, Shell::Plain)
     }
@@ -196,12 +197,18 @@ impl Slot {
         command: &str,
         logs: &Logs,
         file: &str,
-    ) -> Result<Run> {
+    ) -> Result<CommandRun> {
         self.restore()?;
         self.run_shell(command, logs, file, Shell::Brief(limit))
     }
 
-    fn run_shell(&mut self, command: &str, logs: &Logs, file: &str, kind: Shell) -> Result<Run> {
+    fn run_shell(
+        &mut self,
+        command: &str,
+        logs: &Logs,
+        file: &str,
+        kind: Shell,
+    ) -> Result<CommandRun> {
         let shared = Arc::clone(&self.shared);
         let grants = match kind {
             Shell::Plain | Shell::Brief(_) => Grants::default(),
@@ -235,7 +242,7 @@ impl Slot {
             Ending::Stopped => Err(Stopped.into()),
             ending => {
                 let millis = started.elapsed().as_millis() as u64;
-                Ok(Run {
+                Ok(CommandRun {
                     command: shared.secrets.mask(command),
                     exit: ending.status(),
                     millis,
@@ -325,17 +332,17 @@ impl Slot {
     }
 
     /// Notes that the files are about to be those of the call with this log.
-    pub fn begin_errand(&mut self, log: &LogName) -> Result<()> {
-        self.notes.errand = Some(log.clone());
+    pub fn begin_step_call(&mut self, log: &LogName) -> Result<()> {
+        self.notes.step_call = Some(log.clone());
         self.save_notes()
     }
 
-    pub fn holds_errand(&self, log: &LogName) -> bool {
-        self.notes.errand.as_ref() == Some(log)
+    pub fn holds_step_call(&self, log: &LogName) -> bool {
+        self.notes.step_call.as_ref() == Some(log)
     }
 
-    pub fn end_errand(&mut self) -> Result<()> {
-        self.notes.errand.take().map_or(Ok(()), |_| self.save_notes())
+    pub fn end_step_call(&mut self) -> Result<()> {
+        self.notes.step_call.take().map_or(Ok(()), |_| self.save_notes())
     }
 
     /// The files as a tree, without what must never be committed.
@@ -350,7 +357,7 @@ impl Slot {
     }
 
     /// A failed run in words: how it ended, the part of its log that matters, and where the rest is.
-    pub fn account_of(&self, run: &Run) -> Result<String> {
+    pub fn account_of(&self, run: &CommandRun) -> Result<String> {
         let path = self.shared.workspace.log_path(&run.log);
         let log = text::plain(&String::from_utf8_lossy(&process::load_excerpt(&path, 12 * 1024)?));
         let mut account =
@@ -364,7 +371,7 @@ impl Slot {
 }
 
 /// As in "exited with status 1".
-pub fn how_it_ended(run: &Run) -> String {
+pub fn how_it_ended(run: &CommandRun) -> String {
     match run.exit {
         Some(status) => format!("exited with status {status}"),
         None => format!("was stopped at its time limit, after {}", text::duration(run.duration())),

@@ -36,13 +36,13 @@ impl Slots {
             let is_free = is_granted(fs2::FileExt::try_lock_exclusive(&old_lock))?;
             let Some(_lock) = self.lock(&name)?.filter(|_| is_free) else { continue };
 
-            let Notes { unsaved, errand, checkout, products, .. } = load_notes(&old)?;
+            let Notes { unsaved, step_call, checkout, products, .. } = load_notes(&old)?;
             let new = self.dir_of(&name);
-            if unsaved.is_none() && errand.is_none() {
+            if unsaved.is_none() && step_call.is_none() {
                 self.erase_at(&old)?;
             } else if !new.exists() {
                 let checkout = checkout.map(|_| self.shared.workspace.root().to_owned());
-                let notes = Notes { unsaved, errand, checkout, products, ..Notes::default() };
+                let notes = Notes { unsaved, step_call, checkout, products, ..Notes::default() };
                 files::overwrite(&new.with_extension("json"), &serde_json::to_vec(&notes)?)?;
                 Worktree::relocate(repo, &old, &new).with_context(|| {
                     format!("cannot move {} to {}", old.display(), new.display())

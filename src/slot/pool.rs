@@ -195,7 +195,8 @@ impl Slots {
                 continue;
             };
             let notes = self.load_notes(name)?;
-            if (notes.unsaved.is_some() || notes.errand.is_some()) && self.dir_of(name).exists() {
+            if (notes.unsaved.is_some() || notes.step_call.is_some()) && self.dir_of(name).exists()
+            {
                 in_use += 1;
                 continue;
             }

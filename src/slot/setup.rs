@@ -12,7 +12,7 @@ use super::{Logs, Purpose, Shell, Slot, caches, installers, prepare};
 use crate::files;
 use crate::git::Entry;
 use crate::ids::Oid;
-use crate::model::Run;
+use crate::model::CommandRun;
 use crate::workspace::digest;
 
 /// What `setup` depends on, in one tree.
@@ -34,7 +34,7 @@ impl Inputs {
 
 impl Slot {
     /// Runs `setup`, unless what it last made here is still good. Returns the run if it fails.
-    pub fn set_up(&mut self, logs: &Logs, file: &str) -> Result<Option<Run>> {
+    pub fn set_up(&mut self, logs: &Logs, file: &str) -> Result<Option<CommandRun>> {
         let Some(command) = self.shared.workspace.policy.setup.clone() else {
             return self.forget_setup().map(|()| None);
         };
@@ -79,7 +79,7 @@ impl Slot {
         (revision, head): (&Oid, &Oid),
         logs: &Logs,
         file: &str,
-    ) -> Result<Option<Run>> {
+    ) -> Result<Option<CommandRun>> {
         self.check_out(revision, head)?;
         self.sweep()?;
         self.set_up(logs, file)

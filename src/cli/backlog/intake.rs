@@ -11,7 +11,7 @@ use crate::backlog::{self, Added, ImportOptions, Intake, Status, SyncOptions};
 use crate::board::{self, State};
 use crate::cli::{Exit, print};
 use crate::error::refuse;
-use crate::forge::Hosted;
+use crate::forge::HostClient;
 use crate::forge::host::HostError;
 use crate::lang::{self, t};
 use crate::text;
@@ -71,8 +71,8 @@ pub fn import(workspace: &Workspace, args: Import) -> Result<Exit> {
 
 pub fn sync(workspace: &Workspace, args: Sync) -> Result<Exit> {
     let hosted = match &args.repo {
-        Some(repo) => Hosted::find(&pointed_at(workspace, repo)?)?,
-        None => Hosted::find(workspace)?,
+        Some(repo) => HostClient::find(&pointed_at(workspace, repo)?)?,
+        None => HostClient::find(workspace)?,
     };
     let issues = match hosted.host.fetch_issues() {
         Ok(issues) => issues,

@@ -111,7 +111,7 @@ pub fn run(command: Command, json: bool) -> Result<Exit> {
                 found.validate(runs, &engine, stage, preflight_receipt.as_deref())?;
             show(runs, &now, &checked, json)?;
             let is_set_back =
-                now.hosted.cycle.setback.is_some() || matches!(now.hosted.phase, Phase::Ended(_));
+                now.hosted.cycle.feedback.is_some() || matches!(now.hosted.phase, Phase::Ended(_));
             return Ok(Exit::fault_if(is_set_back || is_red(&checked)));
         }
         Command::Conclude { delegation, delivery_disposition } => {
@@ -197,12 +197,12 @@ fn show(runs: &Runs, delegation: &Delegation, checked: &Checked, json: bool) -> 
                 gate.criteria.iter().map(|it| format!("{} {}", it.id, say(it.proof.name())));
             out!("The gate passed: {proofs}", proofs = proofs.collect::<Vec<_>>().join(", "))?;
         }
-        Some((_, GateResult::Red(setback))) => {
+        Some((_, GateResult::Red(feedback))) => {
             // Otherwise the prompt has it.
             if stage.is_none() {
-                out!("{}\n", text::plain(&setback.detail))?;
+                out!("{}\n", text::plain(&feedback.detail))?;
             }
-            out!("The gate is red: {why}", why = text::one_line(&say(&setback.summary)))?;
+            out!("The gate is red: {why}", why = text::one_line(&say(&feedback.summary)))?;
         }
         Some((_, GateResult::Broken(failure))) => {
             out!(

@@ -34,7 +34,7 @@ pub fn pause() -> Result<Exit> {
 
 pub fn resume(workspace: &Workspace) -> Result<Exit> {
     let ledger = workspace.open_ledger()?;
-    let was_paused = crate::role::planted::accept(workspace)? | ledger.pause()?.is_some();
+    let was_paused = crate::role::tampering::accept(workspace)? | ledger.pause()?.is_some();
     if was_paused {
         ledger.append(About::Loop, Event::Unpaused)?;
     }

@@ -249,7 +249,7 @@ pub fn bounds_line(bounds: &[String]) -> String {
 }
 
 pub fn exit_of(summary: &Summary) -> Exit {
-    Exit::fault_if(summary.troubled || !summary.unmerged.is_empty())
+    Exit::fault_if(summary.has_fault || !summary.unmerged.is_empty())
 }
 
 /// An entry as a line for standard error, if it tells a person anything.

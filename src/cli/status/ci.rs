@@ -9,7 +9,7 @@ use crate::cli::{Exit, print, view};
 use crate::error::refuse;
 use crate::forge::ci::Ci;
 use crate::forge::host::HostError;
-use crate::forge::{Base, Forge, Hosted, standing};
+use crate::forge::{Base, Forge, HostClient, standing};
 use crate::git::names;
 use crate::ids::{CardId, Oid};
 use crate::lang::{self, t};
@@ -33,7 +33,7 @@ pub struct Args {
 }
 
 pub fn run(workspace: &Workspace, args: &Args, as_json: bool) -> Result<Exit> {
-    let hosted = Hosted::find(workspace)?;
+    let hosted = HostClient::find(workspace)?;
     Forge::refresh(workspace)?;
     let base = Base::find(workspace)?;
     let (subject, commit) = match &args.id {
@@ -98,7 +98,7 @@ pub fn run(workspace: &Workspace, args: &Args, as_json: bool) -> Result<Exit> {
     Ok(Exit::fault_if(ci != Ci::Passed))
 }
 
-fn find_pull(hosted: &Hosted, base: &Base, typed: &str) -> Result<(String, Oid)> {
+fn find_pull(hosted: &HostClient, base: &Base, typed: &str) -> Result<(String, Oid)> {
     let card = CardId::from_typed(typed)
         .map_err(|error| refuse(error.to_string(), "`roll backlog` lists the cards"))?;
     let pull = hosted.host.find_pull(&names::branch(&card), &base.branch)?;

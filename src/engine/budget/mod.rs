@@ -1,6 +1,6 @@
 //! What may still be spent, in this run and in any 24 hours, and each call's share of it.
 
-mod purse;
+mod reservations;
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -9,7 +9,7 @@ use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::{Condvar, Mutex};
 
-use self::purse::{Grant, Need, Purse, Ticket, is_spent};
+use self::reservations::{Grant, Need, Reservations, Ticket, is_spent};
 use crate::config::policy::{DailyBudget, Limits};
 use crate::ids::Role;
 use crate::ledger::event::{Answer, Event};
@@ -36,7 +36,7 @@ struct Books {
     /// The recent calls that have ended, up to the ledger's entry `read`.
     charges: Vec<Charge>,
     read: Seq,
-    purse: Purse,
+    reservations: Reservations,
     remarks: HashSet<String>,
 }
 
@@ -70,7 +70,7 @@ impl Share<'_> {
 impl Drop for Share<'_> {
     fn drop(&mut self) {
         if let Some((budget, ticket)) = self.held {
-            budget.books.lock().purse.give_back(ticket);
+            budget.books.lock().reservations.give_back(ticket);
             budget.returned.notify_all();
         }
     }
@@ -158,7 +158,7 @@ impl Budget {
             let need = Need { expected_usd: last.map_or(0.0, |last| self.weigh(last)), wants_all };
             let counts_notional = self.is_owners();
             let is_for_cli = counts_notional || !last.is_some_and(|last| last.is_notional);
-            match books.purse.take(left, self.jobs, need) {
+            match books.reservations.take(left, self.jobs, need) {
                 Grant::Spent => return Ok(None),
                 Grant::Wait => {
                     stop.check()?;

@@ -9,7 +9,8 @@ mod tests;
 use crate::config::policy::Require;
 use crate::ids::{Oid, Role};
 use crate::ledger::event::{
-    Answer, Ask, Claim, End, Event, Finished, GateResult, Offer, Published, Seal, Setback, Work,
+    Answer, Ask, BuildOutcome, End, Event, Feedback, Finished, GateResult, LandingCommit,
+    ProposedCheck, Published, Work,
 };
 use crate::model::{Author, Brief, Call, Cause, Checked, Failure, Gate, Review, Verdict};
 use crate::role::prompt::Reminder;
@@ -61,12 +62,12 @@ pub struct Cycle {
     /// How many times the work has come back to the builder.
     pub revisions: u32,
     /// What the builder has yet to put right.
-    pub setback: Option<Setback>,
+    pub feedback: Option<Feedback>,
     /// The files that were handed to the builder with conflict markers.
     pub conflicts: Vec<String>,
     pub reminder: Option<Reminder>,
     pub summary: Option<String>,
-    pub offers: Vec<Offer>,
+    pub proposed_checks: Vec<ProposedCheck>,
     /// The last gate of this very tree, green or not.
     pub gate: Option<Gate>,
     /// The verdict on this very diff.
@@ -74,7 +75,8 @@ pub struct Cycle {
     pub earlier_reviews: Vec<Review>,
     /// Whether the owner has approved this very diff.
     pub approved: bool,
-    pub seal: Option<Seal>,
+    /// The commit that would land, once it has been made for this very tree.
+    pub landing: Option<LandingCommit>,
     pub published: Option<Published>,
     /// The pull request's head before that one.
     pub replaced: Option<Oid>,
@@ -115,16 +117,16 @@ impl Cycle {
             base: base.clone(),
             work: None,
             revisions: 0,
-            setback: None,
+            feedback: None,
             conflicts: Vec::new(),
             reminder: None,
             summary: None,
-            offers: Vec::new(),
+            proposed_checks: Vec::new(),
             gate: None,
             review: None,
             earlier_reviews: Vec::new(),
             approved: false,
-            seal: None,
+            landing: None,
             published: None,
             replaced: None,
             requests: Vec::new(),
@@ -157,10 +159,10 @@ impl Cycle {
             failure: Failure { cause: Cause::Card, reason },
             block: false,
         };
-        match (&self.setback, &self.work) {
+        match (&self.feedback, &self.work) {
             _ if self.too_big => Step::Split,
-            (Some(setback), _) if self.revisions > rules.revisions => {
-                card_fails(setback.summary.clone())
+            (Some(feedback), _) if self.revisions > rules.revisions => {
+                card_fails(feedback.summary.clone())
             }
             _ if rules.design && self.design.is_none() && self.builder().is_none() => Step::Design,
             _ if self.owes_build || self.red_base => Step::Build,
@@ -209,7 +211,7 @@ impl Cycle {
             Event::Started { attempt, .. } => {
                 self.attempt = *attempt;
                 (self.ended, self.failing, self.asking, self.unsaved) = (None, None, None, None);
-                (self.reminder, self.seal) = (None, None);
+                (self.reminder, self.landing) = (None, None);
                 (self.red_base, self.has_built) = (false, false);
             }
             Event::Rebriefed { brief, reworded } => {
@@ -217,7 +219,7 @@ impl Cycle {
                     brief.criteria.iter().find(|it| it.id == id).map(|it| it.text.clone())
                 };
                 // A check was offered for what the criterion said then.
-                self.offers
+                self.proposed_checks
                     .retain(|offer| text_of(&self.brief, &offer.ac) == text_of(brief, &offer.ac));
                 let asks_the_same = (&brief.criteria, &brief.display, &brief.write_scope)
                     == (&self.brief.criteria, &self.brief.display, &self.brief.write_scope);
@@ -225,7 +227,7 @@ impl Cycle {
                 self.owes_build |= self.too_big || *reworded;
                 if *reworded && self.work.is_some() {
                     // The owner's own request uses no revision.
-                    self.setback.get_or_insert_with(edited);
+                    self.feedback.get_or_insert_with(edited);
                 }
                 if !asks_the_same || self.too_big || *reworded {
                     (self.too_big, self.plan, self.design) = (false, None, None);
@@ -277,14 +279,14 @@ impl Cycle {
             Event::Approved { tree } => {
                 self.approved = self.work.as_ref().is_some_and(|work| work.tree == *tree)
             }
-            Event::Sealed(seal) => {
+            Event::Committed(seal) => {
                 self.commits.push(seal.commit.clone());
-                self.seal = Some(seal.clone());
+                self.landing = Some(seal.clone());
             }
             Event::Published(published) => {
                 self.replaced = self.published.replace(published.clone()).map(|old| old.head)
             }
-            Event::SentBack(setback) => self.send_back(setback.clone()),
+            Event::SentBack(feedback) => self.send_back(feedback.clone()),
             Event::Merged { commit } => self.merged = Some(commit.clone()),
             Event::Failing { failure, block } => self.failing = Some((failure.clone(), *block)),
             Event::Ended(end) => self.ended = Some(end.clone()),
@@ -311,18 +313,19 @@ impl Cycle {
     fn hear(&mut self, role: Role, answer: &Answer, changed: bool) {
         match answer {
             Answer::Built(hand_back) => {
-                (self.reminder, self.setback, self.owes_build, self.red_base) =
+                (self.reminder, self.feedback, self.owes_build, self.red_base) =
                     (None, None, false, false);
                 (self.summary, self.has_built) = (Some(hand_back.summary.clone()), true);
                 // A check that a revision does not mention stands.
-                self.offers.retain(|old| hand_back.checks.iter().all(|new| new.ac != old.ac));
-                self.offers.extend(hand_back.checks.iter().cloned());
+                self.proposed_checks
+                    .retain(|old| hand_back.checks.iter().all(|new| new.ac != old.ac));
+                self.proposed_checks.extend(hand_back.checks.iter().cloned());
                 self.forget_gate();
                 self.forget_review_unless_accepted();
                 match hand_back.outcome {
-                    Claim::Done => {}
-                    Claim::TooBig => self.too_big = true,
-                    Claim::Blocked => self.fail(
+                    BuildOutcome::Done => {}
+                    BuildOutcome::TooBig => self.too_big = true,
+                    BuildOutcome::Blocked => self.fail(
                         Cause::Card,
                         format!("the builder asks: {}", hand_back.summary),
                         true,
@@ -330,7 +333,7 @@ impl Cycle {
                 }
             }
             Answer::Reviewed(review) => {
-                (self.reminder, self.seal) = (None, None);
+                (self.reminder, self.landing) = (None, None);
                 self.review = Some(review.clone());
                 let first = review
                     .findings
@@ -340,7 +343,7 @@ impl Cycle {
                     review.findings.iter().map(|text| format!("- {text}\n")).collect::<String>();
                 match review.verdict {
                     Verdict::Accept => {}
-                    Verdict::Revise => self.send_back(Setback::new(
+                    Verdict::Revise => self.send_back(Feedback::new(
                         format!("the reviewer asks for changes: {first}"),
                         all,
                     )),
@@ -384,11 +387,11 @@ impl Cycle {
     }
 
     fn judge(&mut self, gate: &Gate, result: &GateResult) {
-        (self.gate, self.seal, self.passed) =
+        (self.gate, self.landing, self.passed) =
             (Some(gate.clone()), None, *result == GateResult::Passed);
         match result {
             GateResult::Passed => self.conflicts.clear(),
-            GateResult::Red(setback) => self.send_back(setback.clone()),
+            GateResult::Red(feedback) => self.send_back(feedback.clone()),
             GateResult::Broken(failure) => {
                 let has_run = gate
                     .test
@@ -405,26 +408,26 @@ impl Cycle {
         self.take_work(&Some(work));
         // A later gate needs the builder's checks, which this one has recorded.
         let builders = gate.criteria.iter().filter(|it| it.author != Some(Author::Owner));
-        let offer = |checked: &Checked| Offer {
+        let offer = |checked: &Checked| ProposedCheck {
             ac: checked.id.clone(),
             run: checked.after.as_ref().map(|run| run.command.clone()),
             unverified: checked.note.clone().filter(|_| checked.after.is_none()),
         };
-        self.offers = builders.map(offer).collect();
+        self.proposed_checks = builders.map(offer).collect();
         (self.brief, self.base, self.summary) = (brief, base, summary);
         (self.gate, self.passed, self.approved) = (Some(gate), true, false);
         (self.review, self.earlier_reviews) = (review, earlier_reviews);
         (self.calls, self.revisions) = (finished.calls, finished.revisions);
         self.requests = finished.answered;
-        (self.setback, self.reminder) = (None, None);
+        (self.feedback, self.reminder) = (None, None);
         (self.owes_build, self.red_base, self.too_big) = (false, false, false);
     }
 
-    fn send_back(&mut self, setback: Setback) {
+    fn send_back(&mut self, feedback: Feedback) {
         self.revisions += 1;
         self.owes_build = true;
-        self.requests.extend(&setback.requests);
-        (self.setback, self.seal) = (Some(setback), None);
+        self.requests.extend(&feedback.requests);
+        (self.feedback, self.landing) = (Some(feedback), None);
     }
 
     fn take_work(&mut self, work: &Option<Work>) {
@@ -435,7 +438,7 @@ impl Cycle {
     }
 
     fn forget_gate(&mut self) {
-        (self.gate, self.passed, self.seal) = (None, false, None);
+        (self.gate, self.passed, self.landing) = (None, false, None);
     }
 
     fn forget_review(&mut self) {
@@ -446,7 +449,7 @@ impl Cycle {
     /// The diff is the same, but the builder has answered: an objection is looked at again, and
     /// so is a reason for leaving a criterion unverified.
     fn forget_review_unless_accepted(&mut self) {
-        let needs_agreement = self.offers.iter().any(|offer| offer.run.is_none());
+        let needs_agreement = self.proposed_checks.iter().any(|offer| offer.run.is_none());
         let review =
             self.review.take_if(|review| review.verdict != Verdict::Accept || needs_agreement);
         self.earlier_reviews.extend(review);
@@ -457,8 +460,8 @@ impl Cycle {
     }
 }
 
-fn conflict(files: &[String]) -> Setback {
-    Setback::new(
+fn conflict(files: &[String]) -> Feedback {
+    Feedback::new(
         format!("it conflicts with the base in {}", text::clip(&files.join(", "), 200)),
         format!(
             "The base has moved, and your work was merged onto it. These files conflict:\n\n{}\n\n\
@@ -469,8 +472,8 @@ fn conflict(files: &[String]) -> Setback {
     )
 }
 
-fn edited() -> Setback {
-    Setback::new(
+fn edited() -> Feedback {
+    Feedback::new(
         "the owner has edited the card",
         "Your work so far was for an earlier wording. Read the card again, and make the work do what \
          it says now. If it does already, change nothing and hand back your checks.",

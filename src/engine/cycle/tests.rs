@@ -25,7 +25,7 @@ struct Model {
     green: HashSet<Oid>,
     /// Whether the diff as it stands was accepted.
     accepted: bool,
-    /// How many builds it may still be charged for: the first, and one for each setback.
+    /// How many builds it may still be charged for: the first, and one for each feedback.
     owed: u32,
     builds: u32,
     merges: Vec<Oid>,
@@ -168,7 +168,7 @@ impl Model {
             Step::Gate(work) => {
                 let result = match self.throw(12) {
                     11 => GateResult::Broken(failure(Cause::Env)),
-                    8..=10 => GateResult::Red(Setback::new("red", "")),
+                    8..=10 => GateResult::Red(Feedback::new("red", "")),
                     _ => GateResult::Passed,
                 };
                 self.green.remove(&work.tree);
@@ -196,7 +196,7 @@ impl Model {
             return Event::Merged { commit: commit.clone() };
         }
         match self.throw(8) {
-            7 => Event::SentBack(Setback::new("CI is red", "")),
+            7 => Event::SentBack(Feedback::new("CI is red", "")),
             moved @ 4..=6 => {
                 let conflicts = Vec::from_iter((moved == 6).then(|| "a.txt".to_owned()));
                 Event::Rebased { base: oid(self.ids), work: self.new_work(), conflicts }

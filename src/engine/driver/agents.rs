@@ -14,11 +14,11 @@ use crate::engine::{briefing, upkeep};
 use crate::git::{NewFiles, Snapshot};
 use crate::ids::Role;
 use crate::ledger::About;
-use crate::ledger::event::{Answer, Ask, Awaited, Event, Setback, Work};
+use crate::ledger::event::{Answer, Ask, Awaited, Event, Feedback, Work};
 use crate::model::{Cause, Failure, Independence, Review};
 use crate::process::Stopped;
 use crate::role::envelope::Envelope;
-use crate::role::{Assignment, Heard, Prompt, cast, hand_back, prompt};
+use crate::role::{Assignment, CallResult, Prompt, cast, hand_back, prompt};
 use crate::slot::{Purpose, Slot};
 use crate::text;
 
@@ -51,19 +51,19 @@ impl Driver<'_> {
     }
 
     /// Sends back work that the builder's contract does not allow, whichever CLI did it.
-    pub(super) fn find_trespass(&self) -> Result<Option<Setback>> {
+    pub(super) fn find_violation(&self) -> Result<Option<Feedback>> {
         let envelope = Envelope::of_card(&self.engine.workspace, &self.cycle.brief)?;
-        let all = envelope.trespasses(&briefing::changes(&self.engine.workspace, &self.cycle)?);
+        let all = envelope.violations(&briefing::changes(&self.engine.workspace, &self.cycle)?);
         Ok(all.first().map(|first| {
             let detail =
                 format!("Put each of these back as it is on the base:\n{}", all.join("\n"));
             let summary = format!("the builder broke its contract: {}", text::one_line(first));
-            Setback::new(summary, text::head_and_tail(&detail, 16 * 1024))
+            Feedback::new(summary, text::head_and_tail(&detail, 16 * 1024))
         }))
     }
 
     /// The red test of a cycle that went on from a red base, which this card may be the one to fix.
-    fn red_base_report(&self, slot: &Slot) -> Result<Option<Setback>> {
+    fn red_base_report(&self, slot: &Slot) -> Result<Option<Feedback>> {
         let red = self
             .cycle
             .gate
@@ -71,7 +71,7 @@ impl Driver<'_> {
             .and_then(|gate| gate.test.as_ref())
             .filter(|test| !test.passed());
         red.map(|test| {
-            Ok(Setback::new(
+            Ok(Feedback::new(
                 "the tests fail, and they fail on the base too",
                 slot.account_of(test)?,
             ))
@@ -156,7 +156,7 @@ impl Driver<'_> {
         slot: &mut Slot,
     ) -> Result<Answer> {
         let (engine, card) = (self.engine, self.card.clone());
-        if engine.check_planted()? {
+        if engine.check_tampering()? {
             return Err(Stopped.into());
         }
         let wants_all = std::mem::take(&mut self.outgrew_share);
@@ -199,7 +199,7 @@ impl Driver<'_> {
         let answer = self.hear(&ask, heard, Some(slot))?;
         self.outgrew_share =
             answer == Answer::OverBudget && share.leaves_more(self.cycle.calls.last());
-        engine.check_planted()?;
+        engine.check_tampering()?;
         engine.check_for_leak(before, self.card.as_str(), self.id.as_str())?;
         Ok(answer)
     }
@@ -229,7 +229,7 @@ impl Driver<'_> {
         self.hear(ask, heard, None).map(drop)
     }
 
-    fn hear(&mut self, ask: &Ask, heard: Heard, slot: Option<&Slot>) -> Result<Answer> {
+    fn hear(&mut self, ask: &Ask, heard: CallResult, slot: Option<&Slot>) -> Result<Answer> {
         let answer = self.engine.hear(ask, &heard, slot, |said| self.read_hand_back(ask, said));
         let remark =
             heard.reply.worked.then(|| self.engine.budget.remark_on(&heard.call)).flatten();

@@ -59,7 +59,7 @@ impl Driver<'_> {
             });
             engine.or_note(self.about(), "mark its row Done", marked.map(drop))?;
         }
-        let sealed = self.cycle.seal.as_ref().map(|seal| &seal.commit);
+        let sealed = self.cycle.landing.as_ref().map(|seal| &seal.commit);
         if self.cycle.published.as_ref().is_some_and(|pull| Some(&pull.head) != sealed) {
             upkeep::shelve_work(&engine.workspace.repo, &self.id, &self.cycle)?;
             let kept = names::attempt(&self.card, &self.id);
@@ -153,7 +153,7 @@ impl Driver<'_> {
     }
 
     pub(super) fn draw_waiting(&mut self, reason: &str) -> Result<()> {
-        if self.cycle.seal.is_none() {
+        if self.cycle.landing.is_none() {
             self.store_evidence(None)?;
         }
         self.draw(Standing::Waiting(reason.to_owned())).map(drop)
@@ -196,7 +196,7 @@ impl Driver<'_> {
             Some(evidence) => evidence,
             None => {
                 let sealed = self.entries.iter().rev().find_map(|entry| match &entry.event {
-                    Event::Sealed(seal) => Some(seal.evidence.clone()),
+                    Event::Committed(seal) => Some(seal.evidence.clone()),
                     _ => None,
                 });
                 let id = sealed.context("this cycle has stored no evidence")?;

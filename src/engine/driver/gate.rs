@@ -12,8 +12,8 @@ use super::{Driver, Outside};
 use crate::engine::Engine;
 use crate::engine::live::Doing;
 use crate::evidence::capture;
-use crate::ledger::event::{Event, GateResult, Setback, Work};
-use crate::model::{Cause, Failure, Gate, Run};
+use crate::ledger::event::{Event, Feedback, GateResult, Work};
+use crate::model::{Cause, CommandRun, Failure, Gate};
 use crate::slot::{Logs, Purpose, Slot, how_it_ended};
 use crate::{process, text};
 
@@ -66,7 +66,7 @@ impl Driver<'_> {
     }
 
     fn scope(&mut self, _: &mut Slot, _: &Logs, _: &mut Gate) -> Stage {
-        Ok(self.find_trespass()?.map(GateResult::Red))
+        Ok(self.find_violation()?.map(GateResult::Red))
     }
 
     /// Tests often do not read the file that a conflict is in.
@@ -83,7 +83,7 @@ impl Driver<'_> {
             if count(&gate.tree, path)? > count(&self.cycle.base, path)? {
                 let detail =
                     "Resolve the conflict, keeping what both sides meant, and remove the markers.";
-                return Ok(Some(GateResult::Red(Setback::new(
+                return Ok(Some(GateResult::Red(Feedback::new(
                     format!("{path} still has conflict markers"),
                     detail,
                 ))));
@@ -97,11 +97,11 @@ impl Driver<'_> {
         let base = &self.cycle.base;
         slot.check_out(&self.work()?.commit, base).context(Outside("cannot prepare a slot"))?;
         let Some(run) = slot.set_up(logs, "setup.log")? else { return Ok(None) };
-        let setback = red(slot, "`setup` fails", &run)?;
+        let feedback = red(slot, "`setup` fails", &run)?;
         slot.check_out(base, base)?;
         Ok(Some(match slot.set_up(logs, "setup-base.log")? {
             Some(run) => GateResult::Broken(self.engine.broken(slot, "`setup` fails", &run)?),
-            None => setback,
+            None => feedback,
         }))
     }
 
@@ -112,7 +112,7 @@ impl Driver<'_> {
             capture::take(workspace, slot, logs, &cycle.brief, &cycle.base, &self.work()?.commit)?;
         gate.captures = captures;
         Ok(match shortfall {
-            Some(capture::Shortfall::Card(setback)) => Some(GateResult::Red(setback)),
+            Some(capture::Shortfall::Card(feedback)) => Some(GateResult::Red(feedback)),
             Some(capture::Shortfall::Machine(what, run)) => {
                 Some(GateResult::Broken(self.engine.broken(slot, what, &run)?))
             }
@@ -123,7 +123,12 @@ impl Driver<'_> {
 
 impl Engine {
     /// A failure of the set-up, with the end of its log, since no builder will be reading that.
-    pub(in crate::engine) fn broken(&self, slot: &Slot, what: &str, run: &Run) -> Result<Failure> {
+    pub(in crate::engine) fn broken(
+        &self,
+        slot: &Slot,
+        what: &str,
+        run: &CommandRun,
+    ) -> Result<Failure> {
         let path = self.workspace.log_path(&run.log);
         let log = text::plain(&String::from_utf8_lossy(&process::load_excerpt(&path, 4096)?));
         let mut reason = format!(
@@ -140,12 +145,12 @@ impl Engine {
     }
 }
 
-fn red(slot: &Slot, what: &str, run: &Run) -> Result<GateResult> {
+fn red(slot: &Slot, what: &str, run: &CommandRun) -> Result<GateResult> {
     let mut summary = if run.exit.is_none() {
         format!("{what} (it {})", how_it_ended(run))
     } else {
         what.to_owned()
     };
     summary.extend(slot.denial_in(run)?.map(|denial| format!("; {denial}")));
-    Ok(GateResult::Red(Setback::new(summary, slot.account_of(run)?)))
+    Ok(GateResult::Red(Feedback::new(summary, slot.account_of(run)?)))
 }

@@ -15,12 +15,16 @@ use crate::forge::claim::Handover;
 use crate::git::history::evidence_trailers;
 use crate::git::names;
 use crate::ids::Oid;
-use crate::ledger::event::{Event, Finished, Published, Seal};
+use crate::ledger::event::{Event, Finished, LandingCommit, Published};
 use crate::{files, text};
 
 impl Driver<'_> {
     /// Lets another clone go on from `seal`, which is on the remote.
-    pub(in crate::engine) fn offer_handover(&self, seal: &Seal, awaits_approval: Option<String>) {
+    pub(in crate::engine) fn offer_handover(
+        &self,
+        seal: &LandingCommit,
+        awaits_approval: Option<String>,
+    ) {
         let Some(lease) = self.lease else { return };
         lease.hand_over(Some(Handover {
             commit: seal.commit.clone(),
@@ -32,7 +36,7 @@ impl Driver<'_> {
     }
 
     /// Puts work that waits for approval where the owner can approve it from any clone.
-    pub(super) fn park(&self, seal: &Seal, reason: &str) -> Result<()> {
+    pub(super) fn park(&self, seal: &LandingCommit, reason: &str) -> Result<()> {
         if self.lease.is_some() {
             self.engine.forge.park(&self.card, &seal.commit)?;
             let name = names::waiting(&self.card);
@@ -55,7 +59,7 @@ impl Driver<'_> {
                 None => lease.hand_over(None),
             }
         }
-        let is_sealed = self.cycle.seal.as_ref().is_some_and(|it| it.commit == handover.commit);
+        let is_sealed = self.cycle.landing.as_ref().is_some_and(|it| it.commit == handover.commit);
         match &self.cycle.work {
             Some(work) if is_sealed && handover.approved && !self.cycle.approved => {
                 self.record(Event::Approved { tree: work.tree.clone() })
@@ -129,7 +133,10 @@ impl Driver<'_> {
         if let Some(pull) = handover.pull.clone() {
             self.record(Event::Published(Published { url: text::one_line(&pull.url), ..pull }))?;
         }
-        self.record(Event::Sealed(Seal { commit: handover.commit.clone(), evidence: id }))
+        self.record(Event::Committed(LandingCommit {
+            commit: handover.commit.clone(),
+            evidence: id,
+        }))
     }
 }
 

@@ -13,7 +13,7 @@ use crate::evidence::store;
 use crate::git::history::Delivery;
 use crate::git::{Advance, Declined};
 use crate::ids::{CardId, Oid};
-use crate::ledger::event::{Awaited, Event, Seal, Setback, Work};
+use crate::ledger::event::{Awaited, Event, Feedback, LandingCommit, Work};
 use crate::model::Proof;
 use crate::process::Stopped;
 use crate::text;
@@ -36,8 +36,8 @@ impl Driver<'_> {
         let tip = self.engine.read_base()?;
         if self.look_at_pull()?
             || self.settle()?
-            || self.cycle.setback.is_some()
-            || self.cycle.seal.is_some()
+            || self.cycle.feedback.is_some()
+            || self.cycle.landing.is_some()
         {
             return Ok(());
         }
@@ -101,7 +101,7 @@ impl Driver<'_> {
             "The remote would not take the push. Change the work so that it does. It said:\n{}",
             self.engine.mask(&declined.why)
         );
-        self.record(Event::SentBack(Setback::new(format!("origin refuses {blamed}"), detail)))
+        self.record(Event::SentBack(Feedback::new(format!("origin refuses {blamed}"), detail)))
     }
 
     pub(in crate::engine) fn take_turn(&mut self) -> Result<()> {
@@ -183,15 +183,15 @@ impl Driver<'_> {
     }
 
     /// Stores the evidence, and makes the commit that lands: the tested tree, on the base.
-    pub(in crate::engine) fn seal(&mut self, work: &Work) -> Result<Seal> {
-        if let Some(seal) = &self.cycle.seal {
+    pub(in crate::engine) fn seal(&mut self, work: &Work) -> Result<LandingCommit> {
+        if let Some(seal) = &self.cycle.landing {
             return Ok(seal.clone());
         }
         let repo = &self.engine.workspace.repo;
         let evidence = self.store_evidence(None)?;
         let message = self.write_message(work, &evidence)?;
         let commit = repo.commit(&work.tree, &self.cycle.base, &message, self.engine.sign);
-        let seal = Seal { commit: commit.context(Outside("cannot commit"))?, evidence };
-        self.record(Event::Sealed(seal.clone())).map(|()| seal)
+        let seal = LandingCommit { commit: commit.context(Outside("cannot commit"))?, evidence };
+        self.record(Event::Committed(seal.clone())).map(|()| seal)
     }
 }

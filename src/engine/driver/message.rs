@@ -9,7 +9,7 @@ use crate::error::refuse;
 use crate::forge::host::Message;
 use crate::git::{message, names};
 use crate::ids::Oid;
-use crate::ledger::event::{Seal, Work};
+use crate::ledger::event::{LandingCommit, Work};
 use crate::model::{Brief, Failure};
 use crate::process::Stop;
 use crate::slot::{Logs, MESSAGE_HOOKS, Purpose};
@@ -93,7 +93,7 @@ impl Driver<'_> {
     }
 
     /// What the sealed commit says, which its pull request and its merge say too.
-    pub(in crate::engine) fn load_message(&self, seal: &Seal) -> Result<Message> {
+    pub(in crate::engine) fn load_message(&self, seal: &LandingCommit) -> Result<Message> {
         let message = self.engine.workspace.repo.load_message(&seal.commit)?;
         let (title, body) = message.split_once('\n').unwrap_or((&message, ""));
         Ok(Message { title: title.to_owned(), body: format!("{}\n", body.trim()) })

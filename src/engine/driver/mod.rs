@@ -1,17 +1,17 @@
 //! Takes one card through its cycle: asks the state machine for a step, performs it, records it.
 
 mod agents;
-mod desk;
 mod ending;
 mod gate;
 mod handover;
 mod land;
 mod message;
+mod session;
 mod settle;
 mod split;
 
-pub use desk::Desk;
-pub(super) use desk::furnish;
+pub use session::ManualSession;
+pub(super) use session::prepare_slot;
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -22,7 +22,7 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 
 use super::cycle::{Cycle, Step};
-use super::lease::{Lease, Parting};
+use super::lease::{ClaimUpdate, Lease};
 use super::live::{Doing, Job};
 use super::permits::Permit;
 use super::scheduler::Message;
@@ -100,7 +100,7 @@ pub(super) struct Outside(pub &'static str);
 
 /// Ties up what a killed loop left in its slots, before any slot is used again.
 pub(super) fn recover(engine: &Engine) -> Result<()> {
-    engine.recover_errands()?;
+    engine.recover_step_calls()?;
     for row in engine.ledger.tallies()?.into_values().filter_map(|tally| tally.last) {
         if row.outcome != Outcome::Running {
             continue;
@@ -142,7 +142,7 @@ pub(super) fn drive(
     let picking = engine.lock_picking()?;
     if engine.ledger.cycles_of(&card)?.last().is_some_and(CycleRow::is_hosted) {
         drop(picking);
-        lease.map(|lease| lease.release(Some(Parting::default()))).transpose()?;
+        lease.map(|lease| lease.release(Some(ClaimUpdate::default()))).transpose()?;
         return Ok(Report::NotTaken { again: true });
     }
     let mut driver = Driver::begin(engine, task, stop)?;
@@ -160,17 +160,17 @@ pub(super) fn drive(
         done.raise();
         crate::error::joined(heartbeat.join()).and(report)
     })?;
-    let parting = Parting {
+    let update = ClaimUpdate {
         waiting: matches!(report, Report::Waiting { on, .. } if on != Awaited::Limit),
         attempts: matches!(&report, Report::Failed(failure) if failure.cause == Cause::Card)
             .then_some(driver.cycle.attempt),
         spend: Spend::of(&driver.cycle.calls[paid_before..]),
-        sealed: driver.cycle.seal.as_ref().map(|seal| seal.commit.clone()),
+        sealed: driver.cycle.landing.as_ref().map(|seal| seal.commit.clone()),
     };
-    if parting.attempts.is_some() || matches!(report, Report::Dropped(_) | Report::Split) {
+    if update.attempts.is_some() || matches!(report, Report::Dropped(_) | Report::Split) {
         lease.hand_over(None);
     }
-    let released = lease.release(Some(parting).filter(|_| !matches!(report, Report::Merged)));
+    let released = lease.release(Some(update).filter(|_| !matches!(report, Report::Merged)));
     engine.or_note(About::Card(&card), "release the claim", released)?;
     Ok(report)
 }
@@ -301,7 +301,7 @@ impl<'e> Driver<'e> {
 
     /// Leaves the cycle open for a later run.
     pub(super) fn wait(&mut self, reason: String, on: Awaited) -> Result<()> {
-        if let Some(seal) = &self.cycle.seal {
+        if let Some(seal) = &self.cycle.landing {
             // With its trailers on the card's branch, a merge by hand counts too.
             upkeep::point_work(&self.engine.workspace.repo, &self.cycle, Some(&seal.commit))?;
         }

@@ -53,7 +53,7 @@ impl Driver<'_> {
         let delivery = board::delivery(row, &engine.history.lock(), &merges);
         if let Some(Delivery { commit, evidence, .. }) = delivery {
             let was_sealed = |entry: &Entry| match &entry.event {
-                Event::Sealed(seal) => Some(&seal.evidence) == evidence.as_ref(),
+                Event::Committed(seal) => Some(&seal.evidence) == evidence.as_ref(),
                 _ => false,
             };
             let is_ours = self.entries.iter().any(was_sealed) || self.cycle.published.is_some();

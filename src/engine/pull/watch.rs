@@ -9,19 +9,19 @@ use crate::engine::driver::{Driver, Outside};
 use crate::engine::live::Doing;
 use crate::forge::ci::{Follower, Head, Service};
 use crate::forge::host::{ChangeRequest, Check, Message};
-use crate::forge::standing::{self, Asked, Delays, Standing};
-use crate::forge::{Hosted, Patience};
+use crate::forge::readiness::{self, Asked, Delays, Readiness};
+use crate::forge::{HostClient, Patience};
 use crate::git::names;
-use crate::ledger::event::{Awaited, Event, Published, Seal, Setback};
+use crate::ledger::event::{Awaited, Event, Feedback, LandingCommit, Published};
 use crate::model::{Cause, Failure};
 use crate::text;
 
 const FEEDBACK_BYTES: usize = 48 * 1024;
 
 struct Watch<'a> {
-    hosted: &'a Hosted,
+    hosted: &'a HostClient,
     number: u64,
-    seal: &'a Seal,
+    seal: &'a LandingCommit,
     ci: Follower<'a>,
     delays: Delays,
 }
@@ -38,7 +38,12 @@ enum Next {
 }
 
 impl Driver<'_> {
-    pub(super) fn watch(&mut self, hosted: &Hosted, pull: Published, seal: Seal) -> Result<()> {
+    pub(super) fn watch(
+        &mut self,
+        hosted: &HostClient,
+        pull: Published,
+        seal: LandingCommit,
+    ) -> Result<()> {
         let (engine, started) = (self.engine, Instant::now());
         let patience = Patience { longest: engine.longest_wait(), stop: self.stop };
         let (parent, replaced) = (self.cycle.base.clone(), self.cycle.replaced.clone());
@@ -57,7 +62,7 @@ impl Driver<'_> {
             let awaited = match self.look(&mut watch)? {
                 Next::Decided => return Ok(()),
                 Next::Leave(why) => break why,
-                Next::Settle => standing::SETTLING.to_owned(),
+                Next::Settle => readiness::SETTLING.to_owned(),
                 Next::LookAgain(awaited) if started.elapsed() < patience.longest => awaited,
                 Next::LookAgain(awaited) => break format!("is still open, and {awaited}"),
             };
@@ -85,29 +90,29 @@ impl Driver<'_> {
             return Ok(Next::Decided);
         }
 
-        let standing = watch.ci.look().map_err(blame_forge)?;
+        let readiness = watch.ci.look().map_err(blame_forge)?;
         let requests = self.ask_host(hosted, || hosted.host.fetch_change_requests(number))?;
-        if let Some(setback) = self.new_objections(number, &requests) {
-            return self.send_back(setback);
+        if let Some(feedback) = self.new_objections(number, &requests) {
+            return self.send_back(feedback);
         }
-        match standing.given(&requests) {
-            Standing::Red(checks) => self.send_back(self.red_ci(&checks)),
+        match readiness.given(&requests) {
+            Readiness::Red(checks) => self.send_back(self.red_ci(&checks)),
             // The base may have been mended since.
-            Standing::Broken(_) if !self.is_on_the_base()? => Ok(Next::Decided),
-            Standing::Broken(why) => {
+            Readiness::Broken(_) if !self.is_on_the_base()? => Ok(Next::Decided),
+            Readiness::Broken(why) => {
                 let failure = Failure { cause: Cause::Env, reason: self.engine.mask(&why) };
                 self.record(Event::Failing { failure, block: false }).map(|()| Next::Decided)
             }
-            Standing::Settling => Ok(Next::Settle),
-            Standing::Held(why) => Ok(Next::Leave(format!("is held, because {why}"))),
-            Standing::Running(awaited) => Ok(Next::LookAgain(awaited)),
-            Standing::Silent(awaited) => {
+            Readiness::Settling => Ok(Next::Settle),
+            Readiness::Held(why) => Ok(Next::Leave(format!("is held, because {why}"))),
+            Readiness::Running(awaited) => Ok(Next::LookAgain(awaited)),
+            Readiness::Silent(awaited) => {
                 Ok(if self.is_on_the_base()? { Next::LookAgain(awaited) } else { Next::Decided })
             }
-            Standing::Opposed(author) => Ok(Next::Leave(format!(
+            Readiness::Opposed(author) => Ok(Next::Leave(format!(
                 "has answered {author}'s review, and waits for them to look again"
             ))),
-            Standing::Ready => self.merge_pull(watch),
+            Readiness::Ready => self.merge_pull(watch),
         }
     }
 
@@ -118,7 +123,7 @@ impl Driver<'_> {
         let tip = self.engine.fetch_base().context(Outside("cannot fetch the base"))?;
         if tip != self.cycle.base {
             if self.ask_host(hosted, || hosted.host.is_queued(number))? {
-                return Ok(Next::LookAgain(standing::QUEUED.to_owned()));
+                return Ok(Next::LookAgain(readiness::QUEUED.to_owned()));
             }
             if self.look_at_pull()? {
                 return Ok(Next::Decided);
@@ -141,12 +146,12 @@ impl Driver<'_> {
         }
     }
 
-    fn send_back(&mut self, setback: Setback) -> Result<Next> {
-        self.record(Event::SentBack(setback)).map(|()| Next::Decided)
+    fn send_back(&mut self, feedback: Feedback) -> Result<Next> {
+        self.record(Event::SentBack(feedback)).map(|()| Next::Decided)
     }
 
     /// The reviews that the builder has not been given yet.
-    fn new_objections(&self, number: u64, requests: &[ChangeRequest]) -> Option<Setback> {
+    fn new_objections(&self, number: u64, requests: &[ChangeRequest]) -> Option<Feedback> {
         let new = requests.iter().filter(|request| !self.cycle.requests.contains(&request.id));
         let first = &new.clone().next()?.author;
         let said: String = new
@@ -155,13 +160,13 @@ impl Driver<'_> {
             .collect();
         let summary = format!("{first} requests changes on pull request #{number}");
         let requests = new.map(|request| request.id).collect();
-        Some(Setback { requests, ..Setback::new(summary, self.masked(&said)) })
+        Some(Feedback { requests, ..Feedback::new(summary, self.masked(&said)) })
     }
 
-    fn red_ci(&self, checks: &[Check]) -> Setback {
+    fn red_ci(&self, checks: &[Check]) -> Feedback {
         let log = |check: &Check| format!("The job {} failed:\n{}\n\n", check.name, check.summary);
         let logs: String = checks.iter().map(log).collect();
-        Setback::new(standing::describe_red(checks), self.masked(&logs))
+        Feedback::new(readiness::describe_red(checks), self.masked(&logs))
     }
 
     fn masked(&self, text: &str) -> String {

@@ -16,8 +16,8 @@ use anyhow::Result;
 
 use crate::config::policy;
 use crate::ids::Oid;
-use crate::ledger::event::Setback;
-use crate::model::{Brief, Capture, CaptureKind, Display, LogName, Run};
+use crate::ledger::event::Feedback;
+use crate::model::{Brief, Capture, CaptureKind, CommandRun, Display, LogName};
 use crate::process::{self, Child, Stop};
 use crate::slot::{Grants, Job, Logs, Slot, how_it_ended};
 use crate::text::{clip, one_line};
@@ -26,9 +26,9 @@ use crate::workspace::Workspace;
 /// Why a capture that the card owes is missing.
 pub enum Shortfall {
     /// The builder can put it right.
-    Card(Setback),
+    Card(Feedback),
     /// What fails with the change fails without it too.
-    Machine(&'static str, Run),
+    Machine(&'static str, CommandRun),
 }
 
 /// Why this card could not be captured here, whatever its builder did.
@@ -116,7 +116,7 @@ fn blame(slot: &Slot, target: &str, after: &Miss, before: Option<&Miss>) -> Resu
         _ => {
             let target = clip(&one_line(target), 80);
             let summary = format!("`{target}` cannot be captured: {}", after.words());
-            return Ok(Shortfall::Card(Setback::new(summary, slot.account_of(&after.run)?)));
+            return Ok(Shortfall::Card(Feedback::new(summary, slot.account_of(&after.run)?)));
         }
     };
     Ok(Shortfall::Machine(what, after.run.clone()))
@@ -161,7 +161,7 @@ struct Shot {
 }
 
 impl Shot {
-    fn missed(part: Part, how: String, run: Run) -> Self {
+    fn missed(part: Part, how: String, run: CommandRun) -> Self {
         Self { file: None, miss: Some(Miss { part, how, run }) }
     }
 }
@@ -172,7 +172,7 @@ struct Miss {
     /// As in "answered 404".
     how: String,
     /// The run whose log says most about it.
-    run: Run,
+    run: CommandRun,
 }
 
 #[derive(Clone, Copy)]
@@ -251,8 +251,8 @@ impl Scene<'_> {
 }
 
 /// Runs a child to its end, whatever brings that about.
-fn witness(child: Child, command: &str, log: &LogName) -> Result<Run> {
+fn witness(child: Child, command: &str, log: &LogName) -> Result<CommandRun> {
     let (command, started) = (child.secrets.mask(command), Instant::now());
     let exit = child.run()?.status();
-    Ok(Run { command, exit, millis: started.elapsed().as_millis() as u64, log: log.clone() })
+    Ok(CommandRun { command, exit, millis: started.elapsed().as_millis() as u64, log: log.clone() })
 }

@@ -9,7 +9,7 @@ use url::{Position, Url};
 
 use super::browser::Browser;
 use super::{Pages, Part, Scene, Shot, witness};
-use crate::model::Run;
+use crate::model::CommandRun;
 use crate::process::{self, Stop};
 use crate::slot::{Job, Slot, how_it_ended};
 use crate::text;
@@ -70,7 +70,7 @@ pub fn photograph(scene: &Scene, slot: &mut Slot, pages: &Pages) -> Result<Vec<S
         return Ok(vec![Shot::missed(Part::Server, how, run); pages.paths.len()]);
     };
     // A server that Roll closed, having asked it everything, ran as it should.
-    let run = Run { exit: run.exit.or(Some(0)), ..run };
+    let run = CommandRun { exit: run.exit.or(Some(0)), ..run };
     let shot = |view| match view {
         View::Seen(shot) => shot,
         View::Refused(how) => Shot::missed(Part::Page, how, run.clone()),

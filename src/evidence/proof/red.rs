@@ -83,10 +83,11 @@ impl Red {
 mod tests {
     use super::*;
     use crate::evidence::runners::Results;
-    use crate::model::{LogName, Run};
+    use crate::model::{CommandRun, LogName};
 
     fn plain(exit: Option<i32>, fault: Option<Fault>) -> Seen {
-        let run = Run { command: String::new(), exit, millis: 1, log: LogName(String::new()) };
+        let run =
+            CommandRun { command: String::new(), exit, millis: 1, log: LogName(String::new()) };
         Seen { run, results: None, fault, is_setup: false }
     }
 

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::{Context, verdict};
 use crate::evidence::manifest::{Evidence, Manifest};
 use crate::files;
-use crate::model::{CaptureKind, LogName, Proof, Run};
+use crate::model::{CaptureKind, CommandRun, LogName, Proof};
 
 pub const MAP: &str = "ac-map.json";
 pub const LATEST: &str = "latest";
@@ -130,7 +130,7 @@ fn point_latest(card_folder: &Path, cycle: &str) -> Result<()> {
 }
 
 fn ac_map(manifest: &Manifest, kept: &Kept) -> Value {
-    let text = |label: &str, run: Option<&Run>| {
+    let text = |label: &str, run: Option<&CommandRun>| {
         let (run, path) = (run?, kept.path(&run?.log)?);
         Some(
             json!({ "kind": "text", "label": format!("{label}: {}", run.command), "textFile": path }),
@@ -165,7 +165,7 @@ fn ac_map(manifest: &Manifest, kept: &Kept) -> Value {
 /// `evidence.json`. The old shape writes "none" as an empty string or -1.
 fn summary(manifest: &Manifest, context: &Context, kept: &Kept) -> Value {
     let gate = manifest.gate.as_ref();
-    let passed = gate.and_then(|gate| gate.test.as_ref()).is_some_and(Run::passed);
+    let passed = gate.and_then(|gate| gate.test.as_ref()).is_some_and(CommandRun::passed);
     let captures = gate.iter().flat_map(|gate| &gate.captures).map(|capture| {
         let out = capture.after.as_ref().and_then(|name| kept.path(name));
         let kind = if capture.kind == CaptureKind::Page { "web" } else { "terminal" };

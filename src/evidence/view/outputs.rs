@@ -8,7 +8,7 @@ use super::verdict::Tone;
 use super::{figures, terminal};
 use crate::evidence::manifest::Evidence;
 use crate::evidence::store::PNG_SIGNATURE;
-use crate::model::{Capture, CaptureKind, LogName, Run};
+use crate::model::{Capture, CaptureKind, CommandRun, LogName};
 use crate::text;
 
 const LONGEST_LOG: usize = 32 * 1024;
@@ -30,11 +30,11 @@ impl<'a> Outputs<'a> {
     }
 
     /// A run whose failure is bad news.
-    pub fn run(&mut self, title: &str, run: &Run) -> Value {
+    pub fn run(&mut self, title: &str, run: &CommandRun) -> Value {
         self.run_in(if run.passed() { Tone::Good } else { Tone::Bad }, title, run)
     }
 
-    pub fn run_in(&mut self, tone: Tone, title: &str, run: &Run) -> Value {
+    pub fn run_in(&mut self, tone: Tone, title: &str, run: &CommandRun) -> Value {
         json!({
             "title": title,
             "command": run.command,
@@ -103,7 +103,7 @@ impl<'a> Outputs<'a> {
     }
 }
 
-pub fn outcome(run: &Run) -> String {
+pub fn outcome(run: &CommandRun) -> String {
     match run.exit {
         Some(0) => "Passed".to_owned(),
         Some(status @ (126 | 127)) => format!("Could not run, exit {status}"),

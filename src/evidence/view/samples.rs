@@ -56,9 +56,9 @@ pub fn keep(evidence: &mut Evidence, name: &str, content: impl Into<Vec<u8>>) ->
     name
 }
 
-pub fn run(evidence: &mut Evidence, name: &str, command: &str, exit: i32, log: &str) -> Run {
+pub fn run(evidence: &mut Evidence, name: &str, command: &str, exit: i32, log: &str) -> CommandRun {
     let log = keep(evidence, &format!("{name}.log"), log);
-    Run { command: command.to_owned(), exit: Some(exit), millis: 840, log }
+    CommandRun { command: command.to_owned(), exit: Some(exit), millis: 840, log }
 }
 
 pub fn gate(evidence: &mut Evidence) -> &mut Gate {
@@ -80,7 +80,7 @@ pub fn call(role: Role, agent: &str, model: Option<&str>, cost: Option<Money>) -
         billing: Billing::Metered,
         prompt: LogName("prompt.md".to_owned()),
         log: LogName("agent.log".to_owned()),
-        errand: None,
+        step_call: None,
         lenses: Vec::new(),
     }
 }

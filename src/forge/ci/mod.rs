@@ -10,10 +10,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::Hosted;
+use super::HostClient;
 use super::connect::Patience;
 use super::host::{Check, Host, HostResult, Outcome, PullState, Source, Workflow};
-use super::standing::{Facts, Standing};
+use super::readiness::{Facts, Readiness};
 use crate::git::Repo;
 use crate::ids::Oid;
 use crate::text;
@@ -71,12 +71,12 @@ pub struct Follower<'a> {
 /// A host's CI, with the repository that configures it.
 #[derive(Clone, Copy)]
 pub struct Service<'a> {
-    pub hosted: &'a Hosted,
+    pub hosted: &'a HostClient,
     pub repo: &'a Repo,
     pub patience: Patience<'a>,
 }
 
-impl Hosted {
+impl HostClient {
     /// One look at any commit, of which only the checks that `base` requires are expected.
     pub fn fetch_ci(&self, commit: &Oid, base: &str) -> HostResult<Ci> {
         let checks = self.host.fetch_checks(commit)?;
@@ -173,7 +173,7 @@ impl<'a> Service<'a> {
 }
 
 impl Follower<'_> {
-    pub fn look(&mut self) -> Result<Standing> {
+    pub fn look(&mut self) -> Result<Readiness> {
         let settings = &self.service.hosted.settings;
         let ignored = Ignored(&settings.ignore_checks);
         let mut checks = self.service.ask(|host| host.fetch_checks(self.head.commit))?;
@@ -185,7 +185,7 @@ impl Follower<'_> {
         }
         let on_base = if let Ci::Failed(red) = &ci { self.fetch_base_of(red)? } else { Vec::new() };
         let time_to_start = TIME_TO_START.min(settings.poll.saturating_mul(POLLS_TO_START));
-        let standing = Standing::of(Facts {
+        let readiness = Readiness::of(Facts {
             ci,
             is_running: checks.iter().any(|check| check.outcome == Outcome::Running),
             on_base: &on_base,
@@ -193,8 +193,8 @@ impl Follower<'_> {
             is_overdue: self.quiet_since.elapsed() >= time_to_start,
             ci_required: settings.ci_required,
         });
-        match standing {
-            Standing::Red(red) => self.explain(red),
+        match readiness {
+            Readiness::Red(red) => self.explain(red),
             other => Ok(other),
         }
     }
@@ -220,7 +220,7 @@ impl Follower<'_> {
     }
 
     /// Puts each check's log in place of its summary.
-    fn explain(&self, mut red: Vec<Check>) -> Result<Standing> {
+    fn explain(&self, mut red: Vec<Check>) -> Result<Readiness> {
         for (index, check) in red.iter_mut().enumerate() {
             check.summary = match index {
                 ..MOST_LOGS => self.service.ask(|host| host.fetch_log(self.head.commit, check))?,
@@ -233,8 +233,8 @@ impl Follower<'_> {
         };
         let refusals: Option<Vec<String>> = red.iter().take(MOST_LOGS).map(refusal).collect();
         Ok(match refusals.as_deref() {
-            Some([why, ..]) => Standing::Broken(format!("CI cannot run: {why}")),
-            _ => Standing::Red(red),
+            Some([why, ..]) => Readiness::Broken(format!("CI cannot run: {why}")),
+            _ => Readiness::Red(red),
         })
     }
 }

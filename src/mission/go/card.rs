@@ -58,7 +58,7 @@ impl Cards {
         let Some(card) = &step.card else { return Ok(None) };
         let made = answers.iter().find(|(call, _)| self.of(call) == Some(card));
         let Some((call, Answer::Other { hand_back })) = made else { return Ok(None) };
-        let is_this_attempts = call.errand.as_ref().is_some_and(|it| it.attempt == step.attempt);
+        let is_this_attempts = call.step_call.as_ref().is_some_and(|it| it.attempt == step.attempt);
         if !is_this_attempts && matches!(go.fate(card)?, Fate::Lost(_)) {
             return Ok(None);
         }
@@ -85,7 +85,7 @@ pub(super) fn is_needed(
     let Some(said) = said.filter(|said| !recovery::sends_back(run, step, said)) else {
         return Ok(false);
     };
-    if call.errand.as_ref().is_some_and(|errand| errand.work.is_some()) {
+    if call.step_call.as_ref().is_some_and(|step_call| step_call.work.is_some()) {
         return Ok(true);
     }
     let is_excused = words(said.rest.get("unchanged")).is_some()
@@ -219,7 +219,7 @@ impl Go<'_> {
         if let Some(reason) = summary.cut_short {
             ending.halt = Some(self.engine.why_not_go_on()?.unwrap_or(reason));
         }
-        total.troubled |= summary.troubled;
+        total.has_fault |= summary.has_fault;
         total.merged.extend(summary.merged);
         total.unmerged.extend(summary.unmerged);
         total.held.extend(summary.held);

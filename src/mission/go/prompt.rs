@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::engine::errand::USUAL_PATH;
+use crate::engine::step_call::USUAL_PATH;
 use crate::ids::{Oid, Role};
 use crate::mission::{Delivered, Guidance, Run, RunStep, Runs};
 use crate::role::contract::{Contract, Tool};

@@ -10,14 +10,14 @@ use serde_json::Value;
 
 use super::card::{self, Carded, Cards};
 use super::{Go, Place, load_answers, prompt};
-use crate::engine::errand::Order;
+use crate::engine::step_call::StepRequest;
 use crate::ids::Role;
 use crate::ledger::Spend;
 use crate::ledger::event::Answer;
 use crate::mission::{
     By, Completion, Delivered, HandBack, Request, Run, RunStep, StepState, Submission,
 };
-use crate::model::{Call, Cause, Errand};
+use crate::model::{Call, Cause, StepCall};
 use crate::role::contract::ShellUse;
 use crate::role::envelope::Envelope;
 use crate::role::hand_back::Problem;
@@ -66,7 +66,9 @@ impl Go<'_> {
                 return Ok(Progress::Carded(Box::new(carded)));
             }
             let is_own = |(call, _): &&(Call, Answer)| {
-                call.errand.as_ref().is_some_and(|it| it.step == step.id && it.attempt == attempt)
+                call.step_call
+                    .as_ref()
+                    .is_some_and(|it| it.step == step.id && it.attempt == attempt)
             };
             let own: Vec<_> = answers.iter().filter(is_own).collect();
             let envelope = match prompt::envelope(self.runs, &run, step)? {
@@ -85,8 +87,9 @@ impl Go<'_> {
                     return Ok(Progress::Carded(Box::new(carded)));
                 }
                 Next::HandIn(call, mut given) => {
-                    if let Some(errand) = call.errand.as_ref().filter(|it| it.work.is_some()) {
-                        let kept = errand.place();
+                    if let Some(step_call) = call.step_call.as_ref().filter(|it| it.work.is_some())
+                    {
+                        let kept = step_call.place();
                         let told = format!("its changes are not delivered, and are kept as {kept}");
                         self.tell(place, &told)?;
                         // The reason is what the step that takes the work over is told.
@@ -127,16 +130,18 @@ impl Go<'_> {
     fn next<'a>(&self, visit: &Visit<'a>) -> Result<Next<'a>> {
         let Visit { run, step, envelope, own, .. } = *visit;
         let Some((call, answer)) = own.last().copied() else { return Ok(Next::Ask(None)) };
-        let errand = call.errand.as_ref().context("this call was for no errand")?;
-        let kept = errand.work.as_ref().map(|_| errand.place());
+        let step_call = call.step_call.as_ref().context("this call was for no step")?;
+        let kept = step_call.work.as_ref().map(|_| step_call.place());
         let fail = |why: String| {
             Next::Fail(match &kept {
                 Some(kept) => format!("{why}; its work is kept as {kept}"),
                 None => why,
             })
         };
-        let changes =
-            errand.work.as_ref().map(|work| self.runs.workspace.repo.changes(&errand.base, work));
+        let changes = step_call
+            .work
+            .as_ref()
+            .map(|work| self.runs.workspace.repo.changes(&step_call.base, work));
         let changes = changes.transpose()?.unwrap_or_default();
         let is_said = |(_, answer): &&&(Call, Answer)| {
             matches!(answer, Answer::Other { .. } | Answer::Malformed { .. })
@@ -144,21 +149,21 @@ impl Go<'_> {
         let is_reminded = own.iter().filter(is_said).count() > 1;
         let reminder = match answer {
             Answer::Other { hand_back } => {
-                let mut trespasses = envelope.trespasses(&changes);
-                if trespasses.is_empty() && !step.delivers {
+                let mut violations = envelope.violations(&changes);
+                if violations.is_empty() && !step.delivers {
                     let changed = changes.iter().map(|change| change.path.display());
-                    trespasses.extend(changed.map(|path| {
+                    violations.extend(changed.map(|path| {
                         format!("{path} is changed, and this step delivers no change")
                     }));
                 }
-                if !trespasses.is_empty() && is_reminded {
-                    return Ok(fail(denial(&trespasses)));
+                if !violations.is_empty() && is_reminded {
+                    return Ok(fail(denial(&violations)));
                 }
                 let problem = match submission(hand_back) {
-                    _ if !trespasses.is_empty() => {
+                    _ if !violations.is_empty() => {
                         format!(
                             "{}; leave those files as they were before this step",
-                            denial(&trespasses)
+                            denial(&violations)
                         )
                     }
                     Ok(given) => match self.runs.objections(run, step, &given)?.join("; ") {
@@ -201,11 +206,11 @@ impl Go<'_> {
                 && envelope.shell != ShellUse::Any
         };
         let so_far = own.last().filter(|(_, answer)| !starts_afresh(answer));
-        let so_far = so_far.and_then(|(call, _)| call.errand.clone());
+        let so_far = so_far.and_then(|(call, _)| call.step_call.clone());
         let produces = self.runs.artifact_names(step)?;
-        let errand = match so_far.filter(|errand| errand.work.is_some()) {
-            Some(errand) => Errand { role: step.role.clone(), produces, ..errand },
-            None => Errand {
+        let step_call = match so_far.filter(|step_call| step_call.work.is_some()) {
+            Some(step_call) => StepCall { role: step.role.clone(), produces, ..step_call },
+            None => StepCall {
                 run: run.id.clone(),
                 step: step.id.clone(),
                 attempt: step.attempt,
@@ -216,13 +221,13 @@ impl Go<'_> {
                 work: None,
             },
         };
-        let so_far = errand.work.as_ref().map(|_| &errand.base);
+        let so_far = step_call.work.as_ref().map(|_| &step_call.base);
         let prompt = prompt::of_step(self.runs, run, step, so_far, reminder)?;
         let is_authors = |call: &&Call| call.role != Role::Evaluate;
         let calls = || answers.iter().rev().map(|(call, _)| call).filter(is_authors);
         let limits = run.mission.limits;
         let wants_all = own.last().is_some_and(|(_, answer)| *answer == Answer::OverBudget);
-        let order = Order {
+        let request = StepRequest {
             binding: prompt::binding(self.runs, step)?,
             prompt: &prompt,
             envelope,
@@ -232,9 +237,9 @@ impl Go<'_> {
             wants_all,
             timeout: limits.timeout,
             since,
-            errand,
+            step_call,
         };
-        match self.engine.send(&order)? {
+        match self.engine.send(&request)? {
             Answer::Failed { failure, .. } if failure.cause != Cause::Card => bail!(failure.reason),
             Answer::OverBudget if wants_all => bail!("the budget is spent"),
             _ => Ok(()),
@@ -303,7 +308,7 @@ pub(super) fn find_active<'a>(run: &'a Run, place: &Place, attempt: u32) -> Opti
     run.active().find(|step| step.id == place.1 && step.attempt == attempt)
 }
 
-/// Takes the artifact out of an errand's hand-back.
+/// Takes the artifact out of a step call's hand-back.
 pub(super) fn submission(hand_back: &Value) -> Result<Submission, Problem> {
     let (artifact, rest) = split(hand_back);
     let hand_back = HandBack::parse(&rest.to_string())?;
@@ -322,9 +327,9 @@ fn recount(hand_back: &Value) -> String {
     text::head_and_tail(&format!("{}\n\n{rest}", artifact.unwrap_or_default()), 96 * 1024)
 }
 
-fn denial(trespasses: &[String]) -> String {
-    let named = trespasses[..trespasses.len().min(MOST_NAMED)].join("; ");
-    match trespasses.len().saturating_sub(MOST_NAMED) {
+fn denial(violations: &[String]) -> String {
+    let named = violations[..violations.len().min(MOST_NAMED)].join("; ");
+    match violations.len().saturating_sub(MOST_NAMED) {
         0 => format!("ORCH_WRITE_DENIED: {named}"),
         more => format!("ORCH_WRITE_DENIED: {named}; and {more} more"),
     }

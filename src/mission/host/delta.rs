@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::engine::Engine;
-use crate::engine::hosted::{Hosted, Phase};
+use crate::engine::hosted::{HostedCycle, Phase};
 use crate::error::refuse;
 use crate::git::names;
 use crate::ids::{CardId, CycleId, Role};
@@ -155,7 +155,7 @@ impl Delegation {
     fn of(runs: &Runs, run: Run) -> Result<Self> {
         let record = Record::deserialize(&run.input).context("a delegation's record is damaged")?;
         let design = record.terms.stages().contains(&Stage::Designer);
-        let hosted = Hosted::load(&runs.workspace, &runs.ledger, &record.cycle, design)?;
+        let hosted = HostedCycle::load(&runs.workspace, &runs.ledger, &record.cycle, design)?;
         Ok(Self { run, record, hosted })
     }
 
@@ -249,7 +249,7 @@ impl Delegation {
         let can_be_judged = is_open && stage.is_none_or(|stage| stage == Stage::Evaluator);
         let reason = match &self.hosted.phase {
             Phase::Ended(reason) => Some(reason),
-            _ => cycle.setback.as_ref().map(|setback| &setback.summary),
+            _ => cycle.feedback.as_ref().map(|feedback| &feedback.summary),
         };
         json!({
             "delegation": self.run.id,

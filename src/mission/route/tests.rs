@@ -209,8 +209,8 @@ fn advice_needs_three_runs() {
     let overridden = sample("bugfix", "docs", 0.9);
     assert_eq!(advice(&vec![overridden.clone(); 2]), [""; 0]);
     assert!(advice(&vec![overridden; 3])[0].contains("Raise the cut-off"));
-    let troubled = Sample { escalations: 2, ..sample("feature", "feature", 0.5) };
-    let said = advice(&vec![troubled; 3]);
+    let has_fault = Sample { escalations: 2, ..sample("feature", "feature", 0.5) };
+    let said = advice(&vec![has_fault; 3]);
     assert!(said[0].contains("Lower the cut-off") && said[1].contains("feature pack averages"));
 }
 

@@ -206,11 +206,11 @@ impl Runs {
         }
         // The owner's checkout holds their other work too, so there only a stated scope is binding.
         let is_binding = step.by == Some(By::Agent) || contract.write_scope.is_some();
-        let trespasses = contract.trespasses(&given.changes)?;
+        let violations = contract.violations(&given.changes)?;
         if is_binding {
-            errors.extend(trespasses)
+            errors.extend(violations)
         } else {
-            warnings.extend(trespasses)
+            warnings.extend(violations)
         }
         Ok((errors, warnings))
     }

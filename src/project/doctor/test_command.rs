@@ -8,7 +8,7 @@ use super::Doctor;
 use super::project::PUT_RIGHT;
 use crate::config::policy;
 use crate::forge::Base;
-use crate::model::Run;
+use crate::model::CommandRun;
 use crate::process::{self, Stop, Stopped, Tool};
 use crate::project::finding::{Check, Finding};
 use crate::slot::{Logs, Purpose, Slot, Slots, how_it_ended};
@@ -65,7 +65,7 @@ fn fault(
     slot: &Slot,
     key: &str,
     branch: &str,
-    run: &Run,
+    run: &CommandRun,
 ) -> Result<Finding> {
     let path = workspace.log_path(&run.log);
     let log = text::plain(&String::from_utf8_lossy(&process::load_excerpt(&path, 4096)?));

@@ -156,7 +156,7 @@ impl Window {
             clock: clock.clone(),
             paid: days.iter().map(|day| ledger.paid(day.start, day.end)).collect::<Result<_>>()?,
             cycles: cycles::of(stores, ledger.past(days[0].start)?),
-            setbacks: ledger.setbacks(days[0].start)?,
+            setbacks: ledger.interruptions(days[0].start)?,
             fixes: Vec::new(),
             ages: Vec::new(),
             reopened: reopened.map(|(row, _)| row.id.clone()).collect(),

@@ -10,7 +10,7 @@ use crate::evidence::edits::Edits;
 use crate::evidence::tester::{Seen, Tester};
 use crate::evidence::{inspect, old_tests, proof};
 use crate::ids::CardKind;
-use crate::ledger::event::{GateResult, Setback};
+use crate::ledger::event::{Feedback, GateResult};
 use crate::model::{Author, Checked, Gate, Proof, Weakening};
 use crate::slot::{Logs, Slot};
 use crate::text;
@@ -29,12 +29,17 @@ impl Driver<'_> {
         self.show(Doing::Gate, None, "the checks");
         let (test, cycle) = (self.engine.rules.test.as_str(), &self.cycle);
         let build = tester.slot.sweep()?.then_some(test);
-        let (criteria, passing) =
-            check::on_commit(tester, &work.commit, build, &cycle.brief.criteria, &cycle.offers)?;
+        let (criteria, passing) = check::on_commit(
+            tester,
+            &work.commit,
+            build,
+            &cycle.brief.criteria,
+            &cycle.proposed_checks,
+        )?;
         gate.criteria = criteria;
         self.prove(tester, edits, &passing, &suite, gate)?;
-        if let Some(setback) = self.find_shortfall(tester.slot, gate)? {
-            return Ok(Some(GateResult::Red(setback)));
+        if let Some(feedback) = self.find_shortfall(tester.slot, gate)? {
+            return Ok(Some(GateResult::Red(feedback)));
         }
         self.old_tests(tester, edits, &passing, &suite, gate)
     }
@@ -88,7 +93,7 @@ impl Driver<'_> {
                  The base's tests, on your code:\n{}",
                 old.unwrap_or_default()
             );
-            return Ok(Some(GateResult::Red(Setback::new(
+            return Ok(Some(GateResult::Red(Feedback::new(
                 format!("the card switches tests off: {how}"),
                 detail,
             ))));
@@ -130,7 +135,7 @@ impl Driver<'_> {
     }
 
     /// What goes back to the builder, if a criterion's proof is less than the project asks for.
-    fn find_shortfall(&self, slot: &Slot, gate: &Gate) -> Result<Option<Setback>> {
+    fn find_shortfall(&self, slot: &Slot, gate: &Gate) -> Result<Option<Feedback>> {
         let require = self.engine.workspace.policy.evidence.require;
         let (mut summaries, mut details) = (Vec::new(), Vec::new());
         for (checked, criterion) in gate.criteria.iter().zip(&self.cycle.brief.criteria) {
@@ -146,7 +151,7 @@ impl Driver<'_> {
             summaries.push(shortfall);
         }
         Ok((!summaries.is_empty()).then(|| {
-            Setback::new(
+            Feedback::new(
                 text::clip(&summaries.join("; "), 300),
                 text::head_and_tail(&details.join("\n\n"), 48 * 1024),
             )

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::{Driver, Stage};
 use crate::config::policy::Limits;
 use crate::files::MIB;
-use crate::ledger::event::{GateResult, Setback};
+use crate::ledger::event::{Feedback, GateResult};
 use crate::model::Gate;
 use crate::slot::{Logs, Slot};
 use crate::text;
@@ -33,7 +33,7 @@ impl Driver<'_> {
         });
         let giants = find_giants(files, &workspace.policy.limits);
         Ok(giants.first().map(|first| {
-            GateResult::Red(Setback::new(
+            GateResult::Red(Feedback::new(
                 format!("it would commit {first}"),
                 format!(
                     "These look like strays. Delete each, or add it to .gitignore:\n- {}\n\n\

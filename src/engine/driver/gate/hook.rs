@@ -6,7 +6,7 @@ use super::{Driver, Outside, Stage, red};
 use crate::engine::live::Doing;
 use crate::git::{NewFiles, names};
 use crate::ledger::event::GateResult;
-use crate::model::{Gate, Run};
+use crate::model::{CommandRun, Gate};
 use crate::slot::{Logs, Offered, Slot};
 
 impl Driver<'_> {
@@ -76,7 +76,7 @@ impl Driver<'_> {
         slot: &mut Slot,
         refusal: GateResult,
         what: &str,
-        hook: impl FnOnce(&mut Slot) -> Result<Option<Run>>,
+        hook: impl FnOnce(&mut Slot) -> Result<Option<CommandRun>>,
     ) -> Result<GateResult> {
         slot.check_out(&self.cycle.base, &self.cycle.base)?;
         Ok(match hook(slot)?.filter(|run| !run.passed()) {

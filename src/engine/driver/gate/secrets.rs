@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::{Driver, Stage};
 use crate::git::Change;
 use crate::ids::Oid;
-use crate::ledger::event::{GateResult, Setback, Work};
+use crate::ledger::event::{Feedback, GateResult, Work};
 use crate::model::Gate;
 use crate::slot::{Logs, Slot};
 use crate::text;
@@ -30,7 +30,7 @@ impl Driver<'_> {
         leaks.retain(|leak| leak.is_certain);
         Ok(leaks.first().map(|first| {
             let places: String = leaks.iter().take(100).map(|leak| format!("- {}\n", leak.place)).collect();
-            GateResult::Red(Setback::new(
+            GateResult::Red(Feedback::new(
                 format!("it would commit one of the owner's secrets, at {}", first.place),
                 format!("Take each of these real values out, and use a placeholder or read it at run time:\n{places}"),
             ))

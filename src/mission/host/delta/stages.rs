@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 
 use super::{DISPOSITION, Delegation, Disposition, Stage};
 use crate::engine::Engine;
-use crate::engine::hosted::{Desk, HOST, Phase};
+use crate::engine::hosted::{HOST, ManualSession, Phase};
 use crate::error::refuse;
 use crate::files::{self, MIB};
 use crate::ids::{Oid, RunId};
-use crate::ledger::event::{Answer, Awaited, Claim, GateResult, HandBack};
+use crate::ledger::event::{Answer, Awaited, BuildOutcome, GateResult, HandBack};
 use crate::mission::Runs;
 use crate::model::{Gate, Independence, Review};
 use crate::role::design;
@@ -41,12 +41,12 @@ pub struct Checked {
 impl Delegation {
     /// Saves the slot's files and runs the gate on them, without using up a revision.
     pub fn preflight(self, runs: &Runs, engine: &Engine) -> Result<(Self, Checked)> {
-        let checked = self.at_desk(runs, engine, |this, desk| {
+        let checked = self.in_session(runs, engine, |this, session| {
             this.require_turn(Stage::Builder)?;
-            let hand_back = this.read_builder(runs, desk)?.map(|(_, hand_back)| hand_back);
-            this.require_change(runs, desk)?;
-            let set_aside = desk.save()?;
-            let (gate, result) = desk.rehearse(hand_back)?;
+            let hand_back = this.read_builder(runs, session)?.map(|(_, hand_back)| hand_back);
+            this.require_change(runs, session)?;
+            let set_aside = session.save()?;
+            let (gate, result) = session.dry_run_gate(hand_back)?;
             let receipt = Receipt {
                 schema: RECEIPT.to_owned(),
                 delegation: this.run.id.clone(),
@@ -67,26 +67,26 @@ impl Delegation {
         stage: Stage,
         receipt: Option<&Path>,
     ) -> Result<(Self, Checked)> {
-        let checked = self.at_desk(runs, engine, |this, desk| {
+        let checked = self.in_session(runs, engine, |this, session| {
             this.require_turn(stage)?;
-            receipt.map(|receipt| this.check_receipt(desk, receipt)).transpose()?;
+            receipt.map(|receipt| this.check_receipt(session, receipt)).transpose()?;
             let checked = match stage {
-                Stage::Designer => this.take_design(runs, desk).map(|()| Checked::default()),
-                Stage::Builder => this.take_work(runs, desk),
+                Stage::Designer => this.take_design(runs, session).map(|()| Checked::default()),
+                Stage::Builder => this.take_work(runs, session),
                 Stage::Evaluator | Stage::Peer => {
-                    this.take_verdict(runs, desk, stage).map(|()| Checked::default())
+                    this.take_verdict(runs, session, stage).map(|()| Checked::default())
                 }
             }?;
             if this.disposition().is_some() && stage != Stage::Peer {
                 this.note(runs, DISPOSITION, Value::Null)?;
             }
-            desk.end_if_failed().map(|()| checked)
+            session.end_if_failed().map(|()| checked)
         })?;
         Ok((self.follow(runs)?, checked))
     }
 
     pub fn conclude(self, runs: &Runs, engine: &Engine, disposition: Disposition) -> Result<Self> {
-        self.at_desk(runs, engine, |this, desk| {
+        self.in_session(runs, engine, |this, session| {
             let (id, story) = (&this.run.id, &this.record.story);
             match disposition {
                 Disposition::Continue if this.hosted.phase != Phase::Ready => {
@@ -94,18 +94,18 @@ impl Delegation {
                     return Err(refuse(message, this.way_on()));
                 }
                 Disposition::Continue => {
-                    this.require_unchanged(desk)?;
+                    this.require_unchanged(session)?;
                     let reason =
                         format!("it is handed off; `roll loop go --cards {story}` lands it");
-                    desk.wait(reason, Awaited::Loop)?;
+                    session.wait(reason, Awaited::Loop)?;
                 }
                 Disposition::Hold => {
-                    desk.save()?;
+                    session.save()?;
                     let reason = format!("you hold it; see `roll delta status --story {story}`");
-                    desk.wait(reason, Awaited::Host)?;
+                    session.wait(reason, Awaited::Host)?;
                 }
                 Disposition::Redelegate => {
-                    desk.give_up(&format!("the owner gave up the delegation {id}"))?
+                    session.give_up(&format!("the owner gave up the delegation {id}"))?
                 }
             }
             this.note(runs, DISPOSITION, json!(disposition))
@@ -114,17 +114,17 @@ impl Delegation {
     }
 
     /// Gives `work` the delegation as it stands once no other command can move it.
-    fn at_desk<T>(
+    fn in_session<T>(
         &self,
         runs: &Runs,
         engine: &Engine,
-        work: impl FnOnce(&Self, &mut Desk) -> Result<T>,
+        work: impl FnOnce(&Self, &mut ManualSession) -> Result<T>,
     ) -> Result<T> {
         self.require_open()?;
-        engine.at_desk(&self.record.cycle, |desk| {
+        engine.in_session(&self.record.cycle, |session| {
             let this = Self::of(runs, runs.load(&self.run.id)?)?;
             this.require_open()?;
-            work(&this, desk)
+            work(&this, session)
         })
     }
 
@@ -153,8 +153,8 @@ impl Delegation {
         if is_due { Ok(()) } else { Err(refuse(message, self.way_on())) }
     }
 
-    fn require_change(&self, runs: &Runs, desk: &mut Desk) -> Result<()> {
-        if desk.look()? == runs.workspace.repo.tree_of(&desk.cycle().base)? {
+    fn require_change(&self, runs: &Runs, session: &mut ManualSession) -> Result<()> {
+        if session.look()? == runs.workspace.repo.tree_of(&session.cycle().base)? {
             let slot = self.slot(&runs.workspace);
             let message = format!("nothing has changed in {slot}", slot = slot.display());
             return Err(refuse(message, "make the change there, not in your checkout"));
@@ -162,8 +162,8 @@ impl Delegation {
         Ok(())
     }
 
-    fn require_unchanged(&self, desk: &mut Desk) -> Result<()> {
-        if Some(desk.look()?).as_ref() == desk.cycle().work.as_ref().map(|work| &work.tree) {
+    fn require_unchanged(&self, session: &mut ManualSession) -> Result<()> {
+        if Some(session.look()?).as_ref() == session.cycle().work.as_ref().map(|work| &work.tree) {
             return Ok(());
         }
         let hint = format!(
@@ -173,8 +173,8 @@ impl Delegation {
         Err(refuse("the slot's files have changed since the gate passed", hint))
     }
 
-    fn check_receipt(&self, desk: &mut Desk, path: &Path) -> Result<()> {
-        let (text, tree) = (files::load_text(path, MIB)?, desk.look()?);
+    fn check_receipt(&self, session: &mut ManualSession, path: &Path) -> Result<()> {
+        let (text, tree) = (files::load_text(path, MIB)?, session.look()?);
         let path = path.display();
         let message = match text.map(|file| serde_json::from_str::<Receipt>(&file.text)) {
             Some(Ok(receipt)) if receipt.schema != RECEIPT || receipt.delegation != self.run.id => {
@@ -199,13 +199,13 @@ impl Delegation {
     fn read<T>(
         &self,
         runs: &Runs,
-        desk: &Desk,
+        session: &ManualSession,
         stage: Stage,
         parse: impl FnOnce(&str) -> Result<T, Problem>,
     ) -> Result<Option<(String, T)>> {
         let path = self.hand_back(runs, stage);
         let Some(file) = files::load_text(&path, MIB)? else { return Ok(None) };
-        let said = desk.mask(&file.text);
+        let said = session.mask(&file.text);
         let read = parse(&said).map_err(|problem| {
             let hint = format!(
                 "correct it; `roll delta status --delegation {id}` shows its form",
@@ -222,62 +222,66 @@ impl Delegation {
         refuse(format!("there is no hand-back from the {stage}", stage = stage.name()), hint)
     }
 
-    fn read_builder(&self, runs: &Runs, desk: &Desk) -> Result<Option<(String, HandBack)>> {
-        self.read(runs, desk, Stage::Builder, hand_back::of_builder)
+    fn read_builder(
+        &self,
+        runs: &Runs,
+        session: &ManualSession,
+    ) -> Result<Option<(String, HandBack)>> {
+        self.read(runs, session, Stage::Builder, hand_back::of_builder)
     }
 
     fn hear(
         &self,
         runs: &Runs,
-        desk: &mut Desk,
+        session: &mut ManualSession,
         stage: Stage,
         said: &str,
         answer: Answer,
     ) -> Result<()> {
-        desk.hear(stage.role(), [&self.prompt(runs, stage)?, said], answer)
+        session.hear(stage.role(), [&self.prompt(runs, stage)?, said], answer)
     }
 
-    fn take_design(&self, runs: &Runs, desk: &mut Desk) -> Result<()> {
+    fn take_design(&self, runs: &Runs, session: &mut ManualSession) -> Result<()> {
         let parse = |said: &str| {
             hand_back::parse(said).and_then(|design| design::read_approach(&design).map(|_| design))
         };
-        let read = self.read(runs, desk, Stage::Designer, parse)?;
+        let read = self.read(runs, session, Stage::Designer, parse)?;
         let (said, hand_back) = read.ok_or_else(|| self.missing(runs, Stage::Designer))?;
-        self.hear(runs, desk, Stage::Designer, &said, Answer::Other { hand_back })
+        self.hear(runs, session, Stage::Designer, &said, Answer::Other { hand_back })
     }
 
     /// Files that change after the gate need no new hand-back. Work that was sent back does.
-    fn take_work(&self, runs: &Runs, desk: &mut Desk) -> Result<Checked> {
-        let (read, cycle) = (self.read_builder(runs, desk)?, desk.cycle());
+    fn take_work(&self, runs: &Runs, session: &mut ManualSession) -> Result<Checked> {
+        let (read, cycle) = (self.read_builder(runs, session)?, session.cycle());
         match read.as_ref().map(|(_, hand_back)| hand_back.outcome) {
-            None if cycle.setback.is_some() || cycle.builder().is_none() => {
+            None if cycle.feedback.is_some() || cycle.builder().is_none() => {
                 return Err(self.missing(runs, Stage::Builder));
             }
-            Some(Claim::TooBig) => {
+            Some(BuildOutcome::TooBig) => {
                 let hint = "conclude with `owner_redelegate`, and split the card";
                 return Err(refuse("the builder says that the card is too big", hint));
             }
-            Some(Claim::Blocked) => {}
-            Some(Claim::Done) | None => self.require_change(runs, desk)?,
+            Some(BuildOutcome::Blocked) => {}
+            Some(BuildOutcome::Done) | None => self.require_change(runs, session)?,
         }
-        let set_aside = desk.save()?;
+        let set_aside = session.save()?;
         if let Some((said, hand_back)) = read {
-            self.hear(runs, desk, Stage::Builder, &said, Answer::Built(hand_back))?;
+            self.hear(runs, session, Stage::Builder, &said, Answer::Built(hand_back))?;
         }
-        Ok(Checked { gate: desk.gate()?, set_aside, receipt: None })
+        Ok(Checked { gate: session.gate()?, set_aside, receipt: None })
     }
 
-    fn take_verdict(&self, runs: &Runs, desk: &mut Desk, stage: Stage) -> Result<()> {
-        self.require_unchanged(desk)?;
-        let read = self.read(runs, desk, stage, hand_back::of_reviewer)?;
+    fn take_verdict(&self, runs: &Runs, session: &mut ManualSession, stage: Stage) -> Result<()> {
+        self.require_unchanged(session)?;
+        let read = self.read(runs, session, stage, hand_back::of_reviewer)?;
         let (said, Judgement { verdict, score, findings }) =
             read.ok_or_else(|| self.missing(runs, stage))?;
         let (agent, independence) = (HOST.to_owned(), Independence::Unknown);
         let review = Review { agent, verdict, score, findings, independence };
         if stage == Stage::Peer {
-            let tree = desk.cycle().work.as_ref().map(|work| &work.tree);
+            let tree = session.cycle().work.as_ref().map(|work| &work.tree);
             return self.note(runs, "peer", json!({"tree": tree, "review": review}));
         }
-        self.hear(runs, desk, stage, &said, Answer::Reviewed(review))
+        self.hear(runs, session, stage, &said, Answer::Reviewed(review))
     }
 }

@@ -64,7 +64,7 @@ fn a_kill_around_a_steps_call_its_card_or_its_hand_in_is_recovered_from() {
     let last = |kind: &str| points.iter().rposition(|point| point == kind).expect(kind) + 1;
     kill_at([
         first("during a child"),
-        last("before an errand's return"),
+        last("before a step call's return"),
         first("after a backlog edit"),
         first("after a step's card"),
         last("before a backlog edit"),

@@ -5,9 +5,9 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 /// It has no `Debug`, because the environment holds keys.
-pub struct Host(HashMap<OsString, OsString>);
+pub struct Machine(HashMap<OsString, OsString>);
 
-impl Host {
+impl Machine {
     pub fn current() -> Self {
         Self::new(std::env::vars_os())
     }

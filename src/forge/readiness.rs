@@ -30,7 +30,7 @@ pub struct Facts<'a> {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Standing {
+pub enum Readiness {
     /// The checks that the change itself has turned red.
     Red(Vec<Check>),
     /// Why CI is red through no fault of the change.
@@ -50,7 +50,7 @@ pub enum Standing {
 
 pub const SETTLING: &str = "CI is green, and has to stay so for a moment";
 
-impl Standing {
+impl Readiness {
     pub fn of(facts: Facts) -> Self {
         let silent = |why| if facts.is_overdue { Self::Held(why) } else { Self::Silent(why) };
         match &facts.ci {
@@ -73,7 +73,7 @@ impl Standing {
     pub fn given(self, requests: &[ChangeRequest]) -> Self {
         match (self, requests.first()) {
             (Self::Settling | Self::Ready, Some(request)) => Self::Opposed(request.author.clone()),
-            (standing, _) => standing,
+            (readiness, _) => readiness,
         }
     }
 
@@ -167,8 +167,8 @@ mod tests {
         all.iter().map(|&(name, outcome)| Check::new(name, outcome, Source::Other)).collect()
     }
 
-    fn blame(head: &[(&str, Outcome)], base: &[(&str, Outcome)], is_running: bool) -> Standing {
-        Standing::of(Facts {
+    fn blame(head: &[(&str, Outcome)], base: &[(&str, Outcome)], is_running: bool) -> Readiness {
+        Readiness::of(Facts {
             on_base: &checks(base),
             is_running,
             ..facts(Ci::Failed(checks(head)))
@@ -177,42 +177,45 @@ mod tests {
 
     #[test]
     fn it_is_ready_only_when_green_has_held_and_nobody_objects() {
-        assert_eq!(Standing::of(facts(Ci::Passed)), Standing::Ready);
-        assert_eq!(Standing::of(Facts { green_looks: 2, ..facts(Ci::Passed) }), Standing::Settling);
+        assert_eq!(Readiness::of(facts(Ci::Passed)), Readiness::Ready);
+        assert_eq!(
+            Readiness::of(Facts { green_looks: 2, ..facts(Ci::Passed) }),
+            Readiness::Settling
+        );
         let against = [ChangeRequest { id: 1, author: "a".to_owned(), text: String::new() }];
-        assert_eq!(Standing::Ready.given(&against), Standing::Opposed("a".to_owned()));
-        assert_eq!(Standing::Red(Vec::new()).given(&against), Standing::Red(Vec::new()));
+        assert_eq!(Readiness::Ready.given(&against), Readiness::Opposed("a".to_owned()));
+        assert_eq!(Readiness::Red(Vec::new()).given(&against), Readiness::Red(Vec::new()));
         let without_ci = Facts { ci_required: false, green_looks: 0, ..facts(Ci::Absent) };
-        assert_eq!(Standing::of(without_ci), Standing::Ready);
+        assert_eq!(Readiness::of(without_ci), Readiness::Ready);
     }
 
     #[test]
     fn what_does_not_start_is_awaited_and_then_named() {
         for (ci, words) in [(Ci::Absent, "ci: none"), (Ci::Missing(vec!["e2e".to_owned()]), "e2e")]
         {
-            assert!(matches!(Standing::of(facts(ci.clone())), Standing::Silent(_)));
-            let overdue = Standing::of(Facts { is_overdue: true, ..facts(ci) });
-            assert!(matches!(&overdue, Standing::Held(why) if why.contains(words)), "{overdue:?}");
+            assert!(matches!(Readiness::of(facts(ci.clone())), Readiness::Silent(_)));
+            let overdue = Readiness::of(Facts { is_overdue: true, ..facts(ci) });
+            assert!(matches!(&overdue, Readiness::Held(why) if why.contains(words)), "{overdue:?}");
         }
     }
 
     #[test]
     fn the_change_answers_only_for_what_is_not_red_on_the_base() {
         let (audit, test) = (("audit", Failed), ("test", Failed));
-        let red = |own| Standing::Red(checks(&[own]));
+        let red = |own| Readiness::Red(checks(&[own]));
         assert_eq!(blame(&[test], &[("test", Passed)], false), red(test));
         assert_eq!(blame(&[test], &[], true), red(test));
         assert_eq!(blame(&[audit, test], &[audit], false), red(test));
         assert_eq!(blame(&[("test", Cancelled)], &[], false), red(("test", Cancelled)));
         let echo = blame(&[audit, ("test", Cancelled)], &[audit], false);
-        assert!(matches!(echo, Standing::Broken(why) if why.contains("too: audit;")));
+        assert!(matches!(echo, Readiness::Broken(why) if why.contains("too: audit;")));
     }
 
     #[test]
     fn the_base_is_not_blamed_before_both_have_finished() {
         let audit = ("audit", Failed);
-        assert!(matches!(blame(&[audit], &[("audit", Running)], false), Standing::Running(_)));
-        assert!(matches!(blame(&[audit], &[audit], true), Standing::Running(_)));
+        assert!(matches!(blame(&[audit], &[("audit", Running)], false), Readiness::Running(_)));
+        assert!(matches!(blame(&[audit], &[audit], true), Readiness::Running(_)));
     }
 
     #[test]

@@ -18,28 +18,32 @@ use crate::model::{Billing, Call, Gate};
 use crate::slot::{Logs, Slot};
 
 /// A hosted cycle with its slot, which no other command has meanwhile.
-pub struct Desk<'a> {
+pub struct ManualSession<'a> {
     driver: Driver<'a>,
     slot: &'a mut Slot,
 }
 
 impl Engine {
-    pub fn at_desk<T>(&self, id: &CycleId, work: impl FnOnce(&mut Desk) -> Result<T>) -> Result<T> {
+    pub fn in_session<T>(
+        &self,
+        id: &CycleId,
+        work: impl FnOnce(&mut ManualSession) -> Result<T>,
+    ) -> Result<T> {
         let Cycle { brief, base, .. } = upkeep::load_cycle(&self.ledger, id)?.0;
         self.slots.with_hosts(&brief.id, &base, |slot| {
             let driver = Driver::open(self, id.clone(), &self.stop)?;
             // A slot that was removed starts again from the saved work.
             if !slot.holds_work_of(&brief.id) {
                 let start = driver.cycle.work.as_ref().map_or(&base, |work| &work.commit);
-                furnish(self, slot, id, &brief.id, start, &base)?;
+                prepare_slot(self, slot, id, &brief.id, start, &base)?;
             }
-            work(&mut Desk { driver, slot })
+            work(&mut ManualSession { driver, slot })
         })
     }
 }
 
 /// Fills a host's slot with the files of `start`, ready to work in.
-pub(in crate::engine) fn furnish(
+pub(in crate::engine) fn prepare_slot(
     engine: &Engine,
     slot: &mut Slot,
     id: &CycleId,
@@ -56,7 +60,7 @@ pub(in crate::engine) fn furnish(
     slot.begin_work(card, base)
 }
 
-impl Desk<'_> {
+impl ManualSession<'_> {
     pub fn cycle(&self) -> &Cycle {
         &self.driver.cycle
     }
@@ -100,7 +104,7 @@ impl Desk<'_> {
             prompt,
             log,
             lenses: Vec::new(),
-            errand: None,
+            step_call: None,
         };
         self.driver.record(Event::Answered { call: Box::new(call), answer })
     }
@@ -110,10 +114,10 @@ impl Desk<'_> {
     }
 
     /// Runs the gate as if `hand_back` had been handed in. The result is not recorded.
-    pub fn rehearse(&mut self, hand_back: Option<HandBack>) -> Result<(Gate, GateResult)> {
+    pub fn dry_run_gate(&mut self, hand_back: Option<HandBack>) -> Result<(Gate, GateResult)> {
         for offer in hand_back.into_iter().flat_map(|hand_back| hand_back.checks) {
-            self.driver.cycle.offers.retain(|old| old.ac != offer.ac);
-            self.driver.cycle.offers.push(offer);
+            self.driver.cycle.proposed_checks.retain(|old| old.ac != offer.ac);
+            self.driver.cycle.proposed_checks.push(offer);
         }
         self.run_gate()
     }

@@ -9,7 +9,7 @@ pub fn is_spent(left_usd: f64) -> bool {
 
 /// What is set aside for each call in flight.
 #[derive(Debug, Default)]
-pub struct Purse {
+pub struct Reservations {
     held: BTreeMap<Ticket, f64>,
     issued: Ticket,
 }
@@ -38,7 +38,7 @@ pub enum Grant {
     Spent,
 }
 
-impl Purse {
+impl Reservations {
     /// `left_usd` counts the calls that have ended, and `jobs` is how many may run at once.
     pub fn take(&mut self, left_usd: f64, jobs: u32, need: Need) -> Grant {
         let free = left_usd - self.held.values().sum::<f64>();
@@ -106,13 +106,13 @@ mod tests {
             all_take_caps: bool,
             moves in moves(),
         ) {
-            let (mut purse, mut spent, mut dearest_uncapped) = (Purse::default(), 0.0, 0.0f64);
+            let (mut reservations, mut spent, mut dearest_uncapped) = (Reservations::default(), 0.0, 0.0f64);
             // Each call's ticket, its cap, and what it will cost.
             let mut flying: Vec<(Ticket, f64, f64)> = Vec::new();
             for next in moves {
                 match next {
                     Move::Ask { cost, takes_cap, need } if flying.len() < jobs as usize => {
-                        match purse.take(budget - spent, jobs, need) {
+                        match reservations.take(budget - spent, jobs, need) {
                             Grant::Share { ticket, cap_usd, .. } => {
                                 let takes_cap = takes_cap || all_take_caps;
                                 dearest_uncapped = dearest_uncapped.max(if takes_cap { 0.0 } else { cost });
@@ -127,11 +127,11 @@ mod tests {
                     Move::End(which) if !flying.is_empty() => {
                         let (ticket, _, cost) = flying.swap_remove(which % flying.len());
                         spent += cost;
-                        purse.give_back(ticket);
+                        reservations.give_back(ticket);
                     }
                     Move::Kill(part) => {
                         spent += flying.drain(..).map(|call| call.2 * part).sum::<f64>();
-                        purse = Purse::default();
+                        reservations = Reservations::default();
                     }
                     Move::Ask { .. } | Move::End(_) => {}
                 }

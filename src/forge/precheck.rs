@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::ci::Service;
 use super::host::HostError;
-use super::{Forge, Hosted, Patience};
+use super::{Forge, HostClient, Patience};
 use crate::config::policy;
 use crate::error::refuse;
 use crate::git::{Remote, names};
@@ -30,7 +30,7 @@ impl Forge {
         })
     }
 
-    fn check_branch(&self, hosted: &Hosted, remote: &Remote, branch: &str) -> Result<()> {
+    fn check_branch(&self, hosted: &HostClient, remote: &Remote, branch: &str) -> Result<()> {
         let cannot = |why: &str, hint: &str| {
             Err(refuse(format!("Roll cannot make the branch {branch} on origin: {why}"), hint))
         };
