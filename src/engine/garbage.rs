@@ -59,7 +59,7 @@ pub(super) fn sweep(workspace: &Workspace, ledger: &Ledger) -> Result<Freed> {
     // The same goes for the step whose work an open cycle has adopted.
     let mut adopted = Vec::new();
     for cycle in tallies.values().filter_map(Tally::open_cycle) {
-        let calls = super::upkeep::load_cycle(ledger, &cycle.id)?.0.calls;
+        let calls = super::cycles::load_cycle(ledger, &cycle.id)?.0.calls;
         adopted.extend(calls.into_iter().filter_map(|call| Some(call.step_call?.run)));
     }
     for (run, is_open) in ledger.runs()? {

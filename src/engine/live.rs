@@ -10,16 +10,18 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::files;
-use crate::ids::CardId;
+use crate::ids::Role;
+
 use crate::workspace::Workspace;
 
 /// The activity of a job whose agent has yet to start.
 pub const PREPARING: &str = "preparing the slot";
 
-/// A card in hand.
+/// A card or a mission's step in hand.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Job {
-    pub card: CardId,
+    /// The card's ID, or the step's.
+    pub card: String,
     pub title: String,
     pub step: Doing,
     pub agent: Option<String>,
@@ -45,7 +47,23 @@ pub enum Doing {
     Wait,
 }
 
+impl Job {
+    /// This row, with what its agent is doing and what its call has cost so far.
+    pub(super) fn during_call(&self, activity: &str, call_usd: Option<f64>) -> Self {
+        let cost_usd = call_usd.map(|usd| usd + self.cost_usd.unwrap_or(0.0)).or(self.cost_usd);
+        Self { activity: activity.to_owned(), cost_usd, ..self.clone() }
+    }
+}
+
 impl Doing {
+    pub(super) fn of(role: Role) -> Self {
+        match role {
+            Role::Execute => Self::Build,
+            Role::Evaluate => Self::Review,
+            Role::Design | Role::Supervise => Self::Design,
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Design => "design",
@@ -73,6 +91,11 @@ fn path(workspace: &Workspace) -> PathBuf {
     workspace.state_dir().join("live.json")
 }
 
+/// Removes the rows that a killed loop left. The caller holds the loop's lock.
+pub(super) fn clear(workspace: &Workspace) -> Result<()> {
+    files::remove(&path(workspace))
+}
+
 pub(super) struct Live {
     path: PathBuf,
     jobs: Mutex<Vec<Job>>,
@@ -80,13 +103,7 @@ pub(super) struct Live {
 }
 
 impl Live {
-    pub fn new(workspace: &Workspace) -> Result<Self> {
-        files::remove(&path(workspace))?;
-        Ok(Self::beside_the_loop(workspace))
-    }
-
-    /// Leaves a running loop's file as it is.
-    pub fn beside_the_loop(workspace: &Workspace) -> Self {
+    pub fn new(workspace: &Workspace) -> Self {
         Self { path: path(workspace), jobs: Mutex::default(), published: Mutex::default() }
     }
 
@@ -99,8 +116,8 @@ impl Live {
         }
     }
 
-    pub fn hide(&self, card: &CardId) {
-        self.jobs.lock().retain(|job| job.card != *card);
+    pub fn hide(&self, card: &str) {
+        self.jobs.lock().retain(|job| job.card != card);
     }
 
     pub fn publish(&self) -> Result<()> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
-use super::Engine;
+use super::runtime::Runtime;
 use crate::ids::CardId;
 use crate::ledger::About;
 use crate::process::{self, Child, Ending, Stop};
@@ -13,39 +13,42 @@ use crate::text;
 
 const NOTIFY_TIMEOUT: Duration = Duration::from_secs(30);
 
-impl Engine {
-    /// The command's failure is noted, and changes nothing.
-    pub(super) fn notify(&self, event: &str, card: Option<&CardId>, details: Value) -> Result<()> {
-        let Some(command) = &self.workspace.policy.notify else { return Ok(()) };
-        let mut message = json!({ "schema": "roll.notify.v1", "event": event, "at": jiff::Timestamp::now(), "card": card });
-        if let (Some(message), Value::Object(details)) = (message.as_object_mut(), details) {
-            message.extend(details);
-        }
-        let run = || {
-            let tmp = process::private_tmp()?;
-            let log = tmp.path().join("notify.log");
-            let child = Child {
-                argv: ["/bin/sh", "-c", command].map(Into::into).into(),
-                dir: self.workspace.root(),
-                env: Vec::new(),
-                input: format!("{message}\n").into(),
-                tmp: tmp.path(),
-                withheld: &[],
-                bounds: None,
-                timeout: NOTIFY_TIMEOUT,
-                silence: None,
-                log: &log,
-                secrets: self.slots.secrets(),
-                stop: &Stop::default(),
-            };
-            let ending = child.run()?;
-            let said = text::one_line(&String::from_utf8_lossy(&process::load_excerpt(&log, 400)?));
-            match ending {
-                Ending::Exited(0) => Ok(()),
-                Ending::Exited(status) => bail!("it exited with status {status}: {said}"),
-                _ => bail!("it did not finish in {}", text::duration(NOTIFY_TIMEOUT)),
-            }
-        };
-        self.or_note(About::Loop, "run `notify`", run())
+/// Runs the `notify` command, if there is one. Its failure is noted, and changes nothing.
+pub(super) fn send(
+    runtime: &Runtime,
+    event: &str,
+    card: Option<&CardId>,
+    details: Value,
+) -> Result<()> {
+    let Some(command) = &runtime.workspace.policy.notify else { return Ok(()) };
+    let mut message = json!({ "schema": "roll.notify.v1", "event": event, "at": jiff::Timestamp::now(), "card": card });
+    if let (Some(message), Value::Object(details)) = (message.as_object_mut(), details) {
+        message.extend(details);
     }
+    let run = || {
+        let tmp = process::private_tmp()?;
+        let log = tmp.path().join("notify.log");
+        let child = Child {
+            argv: ["/bin/sh", "-c", command].map(Into::into).into(),
+            dir: runtime.workspace.root(),
+            env: Vec::new(),
+            input: format!("{message}\n").into(),
+            tmp: tmp.path(),
+            withheld: &[],
+            bounds: None,
+            timeout: NOTIFY_TIMEOUT,
+            silence: None,
+            log: &log,
+            secrets: runtime.slots.secrets(),
+            stop: &Stop::default(),
+        };
+        let ending = child.run()?;
+        let said = text::one_line(&String::from_utf8_lossy(&process::load_excerpt(&log, 400)?));
+        match ending {
+            Ending::Exited(0) => Ok(()),
+            Ending::Exited(status) => bail!("it exited with status {status}: {said}"),
+            _ => bail!("it did not finish in {}", text::duration(NOTIFY_TIMEOUT)),
+        }
+    };
+    runtime.or_note(About::Loop, "run `notify`", run())
 }

@@ -3,13 +3,11 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use parking_lot::Mutex;
 
-use super::casting::Availability;
-use super::cycle::Rules;
-use super::live::Live;
-use super::permits::Permits;
-use super::{Engine, Options};
+use super::base_branch::BaseBranch;
+use super::base_test::BaseTest;
+use super::runtime::{Options, Runtime};
+use super::{Engine, live};
 use crate::backlog::{self, Backlog};
 use crate::board::{Board, Facts};
 use crate::config::agents::Roster;
@@ -19,12 +17,12 @@ use crate::error::refuse;
 use crate::evidence::inspect::TestFiles;
 use crate::forge::Forge;
 use crate::git::Repo;
-use crate::git::history::History;
+
 use crate::ids::{Oid, Role};
-use crate::ledger::Ledger;
+
 use crate::process::{self, Stop};
 use crate::role::cast::{self, ReviewMode, Standing, Wanted};
-use crate::slot::{Purpose, Slots};
+use crate::slot::{Logs, Purpose, Slots};
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -73,12 +71,11 @@ impl Engine {
         TestFiles::new(policy.evidence.test_files.as_deref())?;
         let forge = Forge::connect(&workspace)?;
         let slots = Slots::open_masking(&workspace, forge.secret())?;
-        let tip = forge.base.tip(repo)?;
-        let mut history = History::default();
-        history.update(repo, &tip)?;
+        let mut base = BaseBranch::new(Arc::clone(&workspace), forge);
+        let tip = base.read()?;
 
         let facts = Facts::load(&workspace, &ledger)?;
-        let board = Board::new(&backlog, &history, &facts);
+        let board = Board::new(&backlog, &base.history(), &facts);
         let scope = options
             .cards
             .iter()
@@ -89,7 +86,7 @@ impl Engine {
         }
         let has_work = board.ready().next().is_some();
         if let Some(first) = board.ready().next() {
-            forge.check_landing(&first.row.id, &stop)?;
+            base.forge.check_landing(&first.row.id, &stop)?;
             check_checkout(&workspace, &slots, &tip)?;
         }
 
@@ -98,47 +95,21 @@ impl Engine {
         warnings.extend(backlog.problems().iter().take(10).map(ToString::to_string));
         warnings.extend(slots.warn_of_foreign_files());
         warnings.extend(crate::role::check_loop(&workspace)?);
-        warnings.extend(forge.warn_of_unpushed()?);
+        warnings.extend(base.forge.warn_of_unpushed()?);
         warnings.extend(match slots.confinement() {
             None => Some("the sandbox is off: agents and tests can write wherever you can, and Roll only watches the checkout".to_owned()),
             Some(confinement) => confinement.gap.map(|gap| format!("{} is in force, but {gap}", confinement.name)),
         });
-        let engine = Self {
-            rules: Rules {
-                revisions: policy.limits.revisions,
-                test: slots.secrets().mask(test),
-                require: policy.evidence.require,
-                review: options.review != ReviewMode::Off,
-                design: policy.profile == Profile::Designed,
-            },
-            sign: repo.check_committing(&tip)?,
-            availability: Mutex::new(Availability::load(&ledger)?),
-            jobs: Permits::new(options.jobs.unwrap_or(policy.jobs)),
-            budget: super::Budget::new(
-                &policy.limits,
-                options.budget_usd,
-                options.jobs.unwrap_or(policy.jobs),
-            )?,
-            gates: Permits::new(policy.gates),
-            queue: Permits::new(1),
-            checkout: Mutex::default(),
-            seen: Mutex::default(),
-            live: Live::new(&workspace)?,
-            history: Mutex::new(history),
-            started: Ledger::now()?,
-            _lock: Some(lock),
-            workspace,
-            options,
-            scope,
-            ledger,
-            forge,
-            slots,
-            roster,
-            prices,
-            stop,
-        };
+        base.is_signed = repo.check_committing(&tip)?;
+        live::clear(&workspace)?;
+
+        let runtime = Runtime::new(Arc::clone(&workspace), options, ledger, slots, stop);
+        let engine = Self::assemble(runtime, base, (roster, prices), test)?;
+        let engine = Self { scope, _lock: Some(lock), ..engine };
         if has_work {
-            engine.check_test_starts()?;
+            let Runtime { slots, stop, .. } = &*engine.runtime;
+            let logs = Logs { prefix: "logs/base/start-".to_owned(), stop };
+            BaseTest::new(&workspace, slots, &tip, &logs).check_starts(&engine.rules.test)?;
         }
         Ok((engine, warnings))
     }

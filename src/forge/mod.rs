@@ -4,6 +4,7 @@ mod base;
 pub mod ci;
 pub mod claim;
 mod connect;
+pub mod follow;
 pub mod host;
 mod precheck;
 pub mod readiness;
@@ -14,7 +15,7 @@ pub use connect::{Examined, HostClient, Patience, commit_url};
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
 use crate::git::{Advance, Declined, Push, Pushed, Remote, Repo, names};
 use crate::ids::{CardId, Oid};
@@ -29,6 +30,10 @@ pub struct Forge {
 }
 
 impl Forge {
+    pub fn require_remote(&self) -> Result<&Remote> {
+        self.remote.as_ref().context("a pull request needs a remote")
+    }
+
     /// Brings the base, the claims and the recorded merges up to date, and returns the base's tip.
     pub fn fetch_base(&self) -> Result<Oid> {
         if let Some(remote) = &self.remote {

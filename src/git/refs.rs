@@ -100,9 +100,9 @@ impl Repo {
                 all.split(|&b| b == b'\n').any(|l| l.ends_with(ending.as_bytes()))
             }))
         };
-        if self.library.is_some() && !is_packed()? {
-            files::remove(&self.common.join(name))?;
-            return files::remove(&self.common.join("logs").join(name));
+        let delete = |repo: &git2::Repository| Ok(repo.find_reference(name)?.delete()?);
+        if !is_packed()? && self.fast(delete).is_some() {
+            return Ok(());
         }
         self.git().args(["update-ref", "-d", name]).succeed().map(drop)
     }

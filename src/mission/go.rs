@@ -1,31 +1,25 @@
 //! Runs a mission unattended, on the loop's engine.
 //!
-//! It alternates between two things until neither can move: agents for the steps that are ready,
-//! side by side, and then the loop for the cards that those steps have made. Nothing is kept in
-//! memory that the next run would need, so a kill is just an early stop.
+//! The loop's scheduler gives a job to each step that is ready, and to each card that a step has
+//! made. Nothing is kept in memory that the next run would need, so a kill is just an early stop.
 
 mod card;
 pub mod prompt;
 mod step;
 
-use std::collections::HashSet;
-use std::sync::mpsc;
-use std::thread;
-
-use anyhow::{Result, anyhow};
+use anyhow::Result;
+use parking_lot::Mutex;
 
 use self::card::Carded;
 use self::step::Progress;
 use super::{Mission, Request, Run, Runs, StepState};
-use crate::engine::Engine;
-use crate::error::describe;
+use crate::engine::{self, Engine, StepKey, Steps};
 use crate::ids::{CardId, RunId, StepId};
 use crate::ledger::event::{Answer, Event, Summary};
 use crate::ledger::{About, Spend};
 use crate::model::Call;
-use crate::process::Stopped;
 
-type Place = (RunId, StepId);
+type Place = StepKey;
 
 /// How a `go` left its run.
 #[derive(Default)]
@@ -47,16 +41,27 @@ struct Go<'a> {
     engine: &'a Engine,
     runs: &'a Runs,
     id: &'a RunId,
+    /// The steps that wait for their cards.
+    carded: Mutex<Vec<Carded>>,
+    /// Those of the cards that could go no further when they were last looked at.
+    waiting: Mutex<Vec<Waiting>>,
 }
 
 pub fn go(engine: &Engine, runs: &Runs, id: &RunId) -> Result<Ending> {
-    let (go, mut ending) = (Go { engine, runs, id }, Ending::default());
-    engine.session(|summary| {
-        go.work(&mut ending, summary)?;
-        summary.cut_short.clone_from(&ending.halt);
-        Ok(())
-    })?;
-    Ok(ending)
+    for run in family(runs, id)? {
+        if run.is_paused && !run.state().is_finished() {
+            runs.ask(&run.id, Request::Resume)?;
+        }
+    }
+    let go = Go { engine, runs, id, carded: Mutex::default(), waiting: Mutex::default() };
+    let mut halt = engine::run_steps(engine, &go)?.cut_short;
+    if runs.load(id)?.state().is_finished() {
+        halt = None;
+    } else if halt.is_some() {
+        // A pause or a budget is put in words that say how to go on.
+        halt = engine.why_not_go_on()?.or(halt);
+    }
+    Ok(Ending { halt, waiting: go.waiting.into_inner() })
 }
 
 /// Whether any step of it may make a card, and so needs a backlog and a test command.
@@ -119,78 +124,39 @@ pub fn load_spend(runs: &Runs, run: &Run) -> Result<Spend> {
     Ok(Spend::of(load_calls(runs, run)?.iter().map(|(_, call)| call)))
 }
 
-impl Go<'_> {
-    fn work(&self, ending: &mut Ending, summary: &mut Summary) -> Result<()> {
-        for run in family(self.runs, self.id)?.iter().filter(|run| run.is_paused) {
-            if !run.state().is_finished() {
-                self.runs.ask(&run.id, Request::Resume)?;
-            }
-        }
-        let mut set_down = HashSet::new();
-        loop {
-            let carded = self.ask_agents(&set_down, ending)?;
-            if carded.is_empty() {
-                break;
-            }
-            self.deliver(&carded, ending, summary)?;
-            for each in carded {
-                if let Some(waiting) = self.conclude(&each, summary)? {
-                    ending.waiting.push(waiting);
-                    set_down.insert(each.place);
-                }
-            }
+impl Steps for Go<'_> {
+    fn list_open(&self) -> Result<Vec<Place>> {
+        let mut open = self.open_steps()?;
+        let carded = self.carded.lock();
+        open.retain(|place| carded.iter().all(|each| each.place != *place));
+        Ok(open)
+    }
+
+    fn take_up(&self, place: &Place) -> Result<()> {
+        if let Progress::Carded(carded) = self.work_on(place)? {
+            self.hand_over(&carded)?;
+            self.carded.lock().push(*carded);
         }
         Ok(())
     }
 
-    /// Takes steps up as they become ready, until none is in hand. Returns those that made cards.
-    fn ask_agents(&self, set_down: &HashSet<Place>, ending: &mut Ending) -> Result<Vec<Carded>> {
-        let (sender, finished) = mpsc::channel();
-        let (mut in_hand, mut carded) = (HashSet::new(), Vec::<Carded>::new());
-        thread::scope(|scope| {
-            loop {
-                let is_free = |place: &Place| {
-                    !set_down.contains(place)
-                        && !in_hand.contains(place)
-                        && carded.iter().all(|each| each.place != *place)
-                };
-                let mut open = self.open_steps()?;
-                open.retain(is_free);
-                if !open.is_empty() && ending.halt.is_none() {
-                    ending.halt = self.engine.why_not_go_on()?;
-                }
-                let room = (self.engine.most_jobs() as usize).saturating_sub(in_hand.len());
-                for place in open.into_iter().take(room).filter(|_| ending.halt.is_none()) {
-                    in_hand.insert(place.clone());
-                    let sender = sender.clone();
-                    scope.spawn(move || {
-                        let take_up = std::panic::AssertUnwindSafe(|| self.take_up(&place));
-                        let progress = std::panic::catch_unwind(take_up).unwrap_or_else(|_| {
-                            Err(anyhow!("Roll failed in the step {}", place.1))
-                        });
-                        // With nobody listening, the run has already failed and says why.
-                        sender.send((place, progress)).is_ok()
-                    });
-                }
-                if in_hand.is_empty() {
-                    return Ok(carded);
-                }
-                let (place, progress) = finished.recv()?;
-                in_hand.remove(&place);
-                match progress {
-                    Ok(Progress::Moved) => {}
-                    Ok(Progress::Carded(each)) => carded.push(*each),
-                    Err(error) if error.is::<Stopped>() => {
-                        ending.halt.get_or_insert("it was stopped".to_owned());
-                    }
-                    Err(error) => {
-                        _ = ending.halt.get_or_insert(self.engine.mask(&describe(&error)))
-                    }
-                }
-            }
-        })
+    fn cards(&self) -> Vec<CardId> {
+        self.carded.lock().iter().map(|each| each.card.clone()).collect()
     }
 
+    fn conclude(&self, card: &CardId, summary: &Summary) -> Result<()> {
+        let (mut carded, mut waiting) = (self.carded.lock(), self.waiting.lock());
+        let Some(at) = carded.iter().position(|each| each.card == *card) else { return Ok(()) };
+        waiting.retain(|other| other.card != *card);
+        match self.end_with_card(&carded[at], summary)? {
+            Some(still) => waiting.push(still),
+            None => _ = carded.remove(at),
+        }
+        Ok(())
+    }
+}
+
+impl Go<'_> {
     /// The steps that are ready or under way. While the owner has paused the run, there are none.
     fn open_steps(&self) -> Result<Vec<Place>> {
         let family = family(self.runs, self.id)?;

@@ -3,29 +3,29 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Result, bail};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::agent::{Agent, Fault};
+use crate::agent::Agent;
 use crate::backlog::{self, Backlog, NewCard, Status};
 use crate::config::agents::Roster;
-use crate::config::prices::Prices;
+use crate::engine::Runtime;
+use crate::engine::agents::{Agents, Called, Request, Requester, Subject};
 use crate::error::refuse;
 use crate::forge::Base;
 use crate::ids::{CardId, CardKind, Role};
 use crate::ledger::event::{Answer, Ask, Event};
 use crate::ledger::{About, Ledger};
-use crate::model::{Cause, Failure};
-use crate::process::{Ending, Stop};
+
+use crate::process::Stop;
+use crate::role::CallResult;
 use crate::role::cast::{self, ReviewMode, Wanted};
 use crate::role::design::{self, Task};
 use crate::role::hand_back::{self, Problem};
 use crate::role::prompt::Reminder;
-use crate::role::{Assignment, CallResult, Caller, Prompt};
-use crate::slot::{Logs, Purpose, Slots};
+use crate::slot::{Logs, Purpose, Slot};
 use crate::workspace::Workspace;
 use crate::{engine, files, text};
 
@@ -49,55 +49,52 @@ pub fn ask(
     show: &mut dyn FnMut(News),
 ) -> Result<PathBuf> {
     let tip = Base::find(workspace)?.tip(&workspace.repo)?;
-    let (backlog, ledger) = (Backlog::load(workspace.root())?, workspace.open_ledger()?);
+    let backlog = Backlog::load(workspace.root())?;
     // A backlog that would take no card is better found before a designer is paid.
     backlog::preview(workspace.root(), &[], &HashSet::new())?;
-    let roster = &Roster::load(workspace.root(), &workspace.home)?;
-    roster.warnings().iter().for_each(|warning| show(News::Warning(warning)));
+    let runtime = Arc::new(Runtime::open(workspace, stop.clone())?);
+    let agents = Agents::open(&runtime)?;
+    agents.roster().warnings().iter().for_each(|warning| show(News::Warning(warning)));
     let agent = &match agent {
-        Some(name) => cast::cast_named(roster, name, None)?,
-        None => cast_designer(roster, &ledger)?,
+        Some(name) => cast::cast_named(agents.roster(), name, None)?,
+        None => cast_designer(agents.roster(), &runtime.ledger)?,
     };
-    let (prices, slots) = (&Prices::load(&workspace.home)?, Slots::open(workspace)?);
-    let caller = Caller { workspace, roster, prices, secrets: slots.secrets() };
     let folder = format!(
         "logs/design/{}-{}",
         Timestamp::now().strftime("%Y%m%d-%H%M%S"),
         std::process::id()
     );
 
-    let budget = engine::Budget::new(&workspace.policy.limits, None, 1)?;
+    let mut designer = Designer { runtime: &runtime, agent, show, log: PathBuf::new() };
     let mut reminder: Option<Reminder> = None;
     loop {
         let call = if reminder.is_none() { 1 } else { 2 };
         let task = Task::Requirement(requirement);
-        let Prompt { text, lenses, mask } =
-            design::prompt(workspace, &task, &backlog, &tip, reminder.as_ref())?;
-        let Some(share) = budget.share(&ledger, (&agent.name, Role::Design), true, stop)? else {
-            let why = budget.why_spent(&ledger)?.unwrap_or_default();
-            return Err(refuse(why, "raise `limits.budget_usd` in .roll/policy.yaml"));
-        };
-        let (agent, prompt) = (&agent.masked(&mask), text.as_str());
-        let assignment = Assignment {
+        let prompt = design::prompt(workspace, &task, &backlog, &tip, reminder.as_ref())?;
+        let (masked, logs) =
+            (agent.masked(&prompt.mask), Logs { prefix: format!("{folder}/{call}-"), stop });
+        let request = Request {
             role: Role::Design,
-            agent,
-            card: None,
-            prompt,
-            cap: share.cap,
-            step: None,
+            subject: Subject::Command,
+            agent: &masked,
+            skipped: &[],
+            prompt: &prompt.text,
+            lenses: &prompt.lenses,
+            most_usd: None,
+            timeout: None,
+            wants_all: true,
+            logs: &logs,
         };
-        let heard = slots.with(Purpose::Read, &tip, |slot| {
-            let logs = Logs { prefix: format!("{folder}/{call}-"), stop };
+        let called = runtime.slots.with(Purpose::Read, &tip, |slot| {
             crate::role::prompt::prepare_reader(slot, (&tip, &tip), &logs)?;
-            let ask = Ask { lenses, ..caller.prepare(&assignment, slot, &logs)? };
-            show(News::Asking(agent));
-            caller.call(&assignment, &ask, slot, stop, &mut |doing, _| show(News::Activity(doing)))
+            agents.call(&request, slot, &mut designer)
         })?;
-        let (answer, log) =
-            (interpret(workspace, agent, &heard), workspace.log_path(&heard.call.log));
-        let answered = Event::Answered { call: Box::new(heard.call), answer: answer.clone() };
-        show(News::Answered(&ledger.append(About::Loop, answered)?.event));
-        let why = match answer {
+        if matches!(called, Called::BudgetSpent) {
+            let why = agents.why_budget_is_spent()?.unwrap_or_default();
+            return Err(refuse(why, "raise `limits.budget_usd` in .roll/policy.yaml"));
+        }
+        let log = designer.log.display();
+        let why = match called.into_answer() {
             Answer::Other { hand_back } => {
                 let path = workspace.state_dir().join(&folder).join("plan.json");
                 let plan = json!({ "schema": SCHEMA, "cards": hand_back["cards"] });
@@ -107,16 +104,53 @@ pub fn ask(
                 reminder = Some(Reminder { problem, said });
                 continue;
             }
+            Answer::Failed { failure, .. } => {
+                bail!("{reason}. No card was added. Its log is {log}", reason = failure.reason)
+            }
             Answer::Malformed { problem, .. } => format!("gave no usable plan, twice: {problem}"),
-            Answer::Failed { failure, .. } => failure.reason,
+            Answer::Unavailable { why: fault, .. } => format!("failed: {fault}"),
             Answer::OverBudget => "reached the budget (`limits.budget_usd`)".to_owned(),
             _ => "was stopped".to_owned(),
         };
-        bail!(
-            "the designer ({}) {why}. No card was added. Its log is {}",
-            agent.name,
-            log.display()
-        );
+        bail!("the designer ({}) {why}. No card was added. Its log is {}", agent.name, log);
+    }
+}
+
+/// The command's side of a call.
+struct Designer<'a> {
+    runtime: &'a Runtime,
+    agent: &'a Agent,
+    show: &'a mut dyn FnMut(News),
+    /// The log of the latest call.
+    log: PathBuf,
+}
+
+impl Requester for Designer<'_> {
+    fn begin(&mut self, ask: &Ask, _: &mut Slot) -> Result<()> {
+        self.log = self.runtime.workspace.log_path(&ask.log);
+        (self.show)(News::Asking(self.agent));
+        Ok(())
+    }
+
+    fn show(&mut self, activity: &str, _: Option<f64>) {
+        (self.show)(News::Activity(activity));
+    }
+
+    fn read(&mut self, result: &CallResult, _: Option<&Slot>) -> Result<Answer, Problem> {
+        let said = &result.reply.text;
+        let plan = hand_back::parse(said)
+            .and_then(|plan| check(&self.runtime.workspace, &plan).map(|_| plan));
+        Ok(match plan {
+            Ok(hand_back) => Answer::Other { hand_back },
+            // A plan is long, and to correct it the designer needs its start too.
+            Err(problem) => Answer::Malformed { problem, said: text::head_and_tail(said, 8000) },
+        })
+    }
+
+    fn end(&mut self, result: CallResult, answer: Answer, _: Option<&mut Slot>) -> Result<Answer> {
+        let answered = Event::Answered { call: Box::new(result.call), answer: answer.clone() };
+        (self.show)(News::Answered(&self.runtime.ledger.append(About::Loop, answered)?.event));
+        Ok(answer)
     }
 }
 
@@ -124,33 +158,6 @@ fn cast_designer(roster: &Roster, ledger: &Ledger) -> Result<Agent> {
     let (standing, review) = (&engine::load_standing(ledger)?, ReviewMode::Auto);
     let wanted = Wanted { role: Role::Design, seed: "", builder: None, review, standing };
     Ok(cast::cast(roster, &wanted)?.agent)
-}
-
-fn interpret(workspace: &Workspace, agent: &Agent, heard: &CallResult) -> Answer {
-    let failed =
-        |cause, reason| Answer::Failed { failure: Failure { cause, reason }, if_worked: false };
-    let after = text::duration(Duration::from_millis(heard.call.millis));
-    match (heard.ending, &heard.reply.fault) {
-        (Ending::Stopped, _) => Answer::Interrupted,
-        (_, Some(Fault::Budget(_))) => Answer::OverBudget,
-        (_, Some(fault @ Fault::Login(_))) => {
-            failed(Cause::Env, format!("is {fault}; {}", agent.login_hint()))
-        }
-        (Ending::TimedOut | Ending::Silent, _) => {
-            failed(Cause::Unknown, format!("ran out of time after {after}"))
-        }
-        (_, Some(fault)) => failed(Cause::Unknown, format!("failed: {fault}")),
-        (Ending::Dismissed, None) => failed(Cause::Unknown, "was ended".to_owned()),
-        (Ending::Exited(_), None) => {
-            let said = &heard.reply.text;
-            let plan =
-                hand_back::parse(said).and_then(|plan| check(workspace, &plan).map(|_| plan));
-            plan.map_or_else(
-                |problem| Answer::Malformed { problem, said: text::head_and_tail(said, 8000) },
-                |hand_back| Answer::Other { hand_back },
-            )
-        }
-    }
 }
 
 /// The cards of a plan that the backlog would take, and whose dependencies could be met.

@@ -9,7 +9,7 @@ use super::init;
 use crate::board::{Board, Card, State, Stores};
 use crate::config::agents::Roster;
 use crate::config::policy::{self, Policy};
-use crate::engine::upkeep;
+use crate::engine::cycles;
 use crate::error::{Refusal, describe};
 use crate::ids::{CardId, CardKind, Role};
 use crate::ledger::Tally;
@@ -141,7 +141,7 @@ fn look(folder: &Path, home: &Path) -> Result<Advice> {
 
 fn awaits_approval(stores: &Stores, card: &Card) -> Result<bool> {
     let Some(open) = card.tally.and_then(Tally::open_cycle) else { return Ok(card.is_parked) };
-    let (cycle, entries) = upkeep::load_cycle(&stores.ledger, &open.id)?;
+    let (cycle, entries) = cycles::load_cycle(&stores.ledger, &open.id)?;
     let awaited = entries.iter().rev().find_map(|entry| match entry.event {
         Event::Waiting { on, .. } => Some(on),
         _ => None,

@@ -16,16 +16,19 @@ use serde_json::Value;
 use crate::agent::{Agent, Fault, Login, Machine, Outdated};
 use crate::config::agents::{COMMAND, Choice, Roster, Rule};
 use crate::config::prices::Prices;
+use crate::engine::Runtime;
+use crate::engine::agents::{Agents, Budget, Request, Requester, Subject};
 use crate::error::{describe, refuse};
 use crate::files::{self, MIB};
 use crate::forge::Base;
 use crate::ids::Role;
 use crate::ledger::About;
-use crate::ledger::event::{Answer, Event};
+use crate::ledger::event::{Answer, Ask, Event};
 use crate::model::{Cause, Failure, Money};
 use crate::process::{self, Bounds, Child, Ending, Flow, Secrets, Stop, Stores, Stream};
-use crate::role::{Assignment, CallResult, Caller, Cap};
-use crate::slot::{Logs, Purpose, Slot, Slots};
+use crate::role::CallResult;
+use crate::role::hand_back::Problem;
+use crate::slot::{Logs, Purpose, Slot};
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -99,8 +102,10 @@ pub fn probe(
 ) -> Result<Vec<Rig>> {
     let path = workspace.state_dir().join(KEPT);
     let kept = if refresh { Vec::new() } else { load_kept(&path)? };
-    let (slots, stop) = (Slots::open(workspace)?, Stop::on_signals()?);
-    let caller = Caller { workspace, roster, prices, secrets: slots.secrets() };
+    let runtime = Arc::new(Runtime::open(workspace, Stop::on_signals()?)?);
+    let Runtime { slots, stop, ledger, .. } = &*runtime;
+    let budget = Budget::new(&workspace.policy.limits, None, 1, ledger)?.unlimited();
+    let agents = Agents::new(Arc::clone(&runtime), roster.clone(), prices.clone(), budget)?;
     let tip = Base::find(workspace)?.tip(&workspace.repo)?;
     let mut rigs = Vec::new();
     for (mut rig, agent) in configured(roster) {
@@ -109,13 +114,13 @@ pub fn probe(
                 slot.check_out(&tip, &tip)?;
                 let state = agent.probe().into_iter().flat_map(|probe| probe.state);
                 state.into_iter().try_for_each(|folder| files::create_folder(&folder))?;
-                rig.hear_of_login(
+                rig.note_login(
                     &agent,
-                    ask_about_login(&agent, roster.root(), slots.confinement().is_some(), &stop)?,
+                    ask_about_login(&agent, roster.root(), slots.confinement().is_some(), stop)?,
                 );
                 if refresh {
                     before_paying(&agent);
-                    return rig.ask_model(caller, &agent, slot, &stop);
+                    return rig.ask_model(&runtime, &agents, &agent, slot);
                 }
                 rig.recall(&kept);
                 Ok(())
@@ -140,7 +145,7 @@ pub fn look(roster: &Roster, state_dir: Option<&Path>, confined: bool) -> Result
     for (mut rig, agent) in configured(roster) {
         if let Some(agent) = agent.filter(|agent| agent.adapter() != COMMAND) {
             match ask_about_login(&agent, roster.root(), confined, &Stop::default()) {
-                Ok(login) => rig.hear_of_login(&agent, login),
+                Ok(login) => rig.note_login(&agent, login),
                 Err(error) => (rig.state, rig.why) = (State::Failing, describe(&error)),
             }
             rig.recall(kept.as_deref().unwrap_or_default());
@@ -281,7 +286,7 @@ impl Rig {
             == (&old.agent, &old.adapter, &old.model, old.logged_in)
     }
 
-    fn hear_of_login(&mut self, agent: &Agent, login: Login) {
+    fn note_login(&mut self, agent: &Agent, login: Login) {
         (self.logged_in, self.state, self.why) = match login {
             Login::Absent => (Some(false), State::LoggedOut, agent.login_hint().to_owned()),
             Login::Present => {
@@ -293,31 +298,30 @@ impl Rig {
 
     fn ask_model(
         &mut self,
-        caller: Caller,
+        runtime: &Runtime,
+        agents: &Agents,
         agent: &Agent,
         slot: &mut Slot,
-        stop: &Stop,
     ) -> Result<()> {
-        let ledger = caller.workspace.open_ledger()?;
-        let assignment = Assignment {
+        let name = crate::workspace::digest(format!("{}\n{:?}", self.agent, self.model).as_bytes());
+        let logs = Logs { prefix: format!("logs/rigs/{name}-"), stop: &runtime.stop };
+        let request = Request {
             role: Role::Supervise,
+            subject: Subject::Command,
             agent,
-            card: None,
+            skipped: &[],
             prompt: QUESTION,
-            cap: Some(Cap::of(MOST_USD)),
-            step: None,
+            lenses: &[],
+            most_usd: Some(MOST_USD),
+            timeout: Some(PATIENCE),
+            wants_all: false,
+            logs: &logs,
         };
-        let rig = crate::workspace::digest(format!("{}\n{:?}", self.agent, self.model).as_bytes());
-        let logs = Logs { prefix: format!("logs/rigs/{rig}-"), stop };
-        let ask = caller.prepare(&assignment, slot, &logs)?;
-        let timer = stop.inner();
-        let CallResult { call, reply, ending, .. } = std::thread::scope(|scope| {
-            scope.spawn(|| timer.sleep(PATIENCE).map(|()| timer.raise()));
-            let heard = caller.call(&assignment, &ask, slot, &timer, &mut |_, _| {});
-            timer.raise();
-            heard
-        })?;
+        agents.call(&request, slot, &mut Question { runtime, agent, rig: self })?;
+        Ok(runtime.stop.check()?)
+    }
 
+    fn note_answer(&mut self, agent: &Agent, CallResult { call, reply, ending, .. }: &CallResult) {
         (self.state, self.why) = match (&reply.fault, ending) {
             (Some(fault @ Fault::Login(_)), _) => {
                 (State::LoggedOut, format!("{fault}; {}", agent.login_hint()))
@@ -333,16 +337,40 @@ impl Rig {
             }
         };
         (self.asked, self.cost) = (Some(call.started), call.cost.clone());
-        // The money is spent like any other, so the day's budget has to see it.
-        let answer = match self.state {
-            _ if stop.is_raised() => Answer::Interrupted,
+    }
+}
+
+/// A probe's side of its call.
+struct Question<'a> {
+    runtime: &'a Runtime,
+    agent: &'a Agent,
+    rig: &'a mut Rig,
+}
+
+impl Requester for Question<'_> {
+    fn begin(&mut self, _: &Ask, _: &mut Slot) -> Result<()> {
+        Ok(())
+    }
+
+    fn show(&mut self, _: &str, _: Option<f64>) {}
+
+    /// Any answer shows that the model is there.
+    fn read(&mut self, _: &CallResult, _: Option<&Slot>) -> Result<Answer, Problem> {
+        Ok(Answer::Other { hand_back: Value::Null })
+    }
+
+    /// The money is spent like any other, so the day's budget has to see it.
+    fn end(&mut self, result: CallResult, answer: Answer, _: Option<&mut Slot>) -> Result<Answer> {
+        self.rig.note_answer(self.agent, &result);
+        let answer = match self.rig.state {
+            _ if answer == Answer::Interrupted => answer,
             State::Ready => Answer::Other { hand_back: Value::Null },
             _ => {
-                let failure = Failure { cause: Cause::Env, reason: self.why.clone() };
+                let failure = Failure { cause: Cause::Env, reason: self.rig.why.clone() };
                 Answer::Failed { failure, if_worked: false }
             }
         };
-        ledger.append(About::Loop, Event::Answered { call: Box::new(call), answer })?;
-        Ok(stop.check()?)
+        let answered = Event::Answered { call: Box::new(result.call), answer: answer.clone() };
+        self.runtime.ledger.append(About::Loop, answered).map(|_| answer)
     }
 }

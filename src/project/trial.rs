@@ -26,8 +26,7 @@ pub fn run(
     let (tree, stop) = (repo.snapshot_checkout()?, Stop::on_signals()?);
     slots.with(Purpose::Gate, &head, |slot| {
         let logs = Logs { prefix: format!("logs/trial/{}-", slot.name()), stop: &stop };
-        slot.check_out(&tree, &head)?;
-        if let Some(run) = slot.set_up(&logs, "setup.log")? {
+        if let Some(run) = slot.set_up_on((&tree, &head), &logs, "setup.log")? {
             slot.account_of(&run)?.lines().for_each(|line| show(Line::Err(line)));
             return Ok(Some("`setup` fails".to_owned()));
         }

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 
 use super::{Name, Plan, Releaser, Watcher, manifest, notes, trailer};
+use crate::engine::base_test::BaseTest;
 use crate::error::refuse;
 use crate::files::Text;
 use crate::git::{Entry, NewFiles, Repo};
@@ -85,7 +86,7 @@ impl Releaser {
     }
 
     /// The release's commit on the plan's, once it has passed. An earlier run's is taken as it is.
-    pub(super) fn seal(&self, plan: &Plan, name: &Name, watcher: &Watcher) -> Result<Oid> {
+    pub(super) fn make_commit(&self, plan: &Plan, name: &Name, watcher: &Watcher) -> Result<Oid> {
         let (repo, base) = (self.repo(), &plan.commit);
         if let Some(pending) = self.load_pending()?.filter(|pending| pending.name == *name)
             && self.is_made_on(&pending.commit, base)?
@@ -116,39 +117,59 @@ impl Releaser {
 
     /// Returns the tree that passed. If it fails, the base is tried too, to tell which is at fault.
     fn test(&self, name: &Name, tree: Oid, base: &Oid, watcher: &Watcher) -> Result<Oid> {
-        let (command, unchanged) =
-            (self.workspace.policy.require_test()?, self.repo().tree_of(base)?);
-        let attempt = |slot: &mut Slot, mut tree: Oid, prefix: &str| -> Result<Tried> {
-            let logs = Logs { prefix: prefix.to_owned(), stop: watcher.stop };
-            slot.check_out(&tree, base)?;
-            if let Some(failed) = slot.set_up(&logs, "setup.log")? {
-                return Ok(Err(failed));
-            }
-            if tree != unchanged {
-                match run_hook(slot, &logs, tree, base)? {
-                    Ok(rewritten) => tree = rewritten,
-                    failed => return Ok(failed),
-                }
-            }
-            let run = slot.shell(command, &logs, "test.log")?;
-            Ok(if run.passed() { Ok(tree) } else { Err(run) })
-        };
+        let command = self.workspace.policy.require_test()?;
         (watcher.say)(&format!("Testing {name}."));
         let slots = Slots::open_masking(&self.workspace, self.forge.secret())?;
-        slots.with(Purpose::Gate, base, |slot| {
-            let account = match attempt(slot, tree.clone(), "logs/release/")? {
-                Ok(passed) => return Ok(passed),
-                Err(run) => slot.account_of(&run)?,
-            };
-            if tree != unchanged {
-                (watcher.say)("It fails, so the base is tested without the new version.");
-                if attempt(slot, unchanged.clone(), "logs/release/base-")?.is_ok() {
-                    bail!("the project fails with its new version, so nothing was released:\n{account}");
-                }
+        let logs = |prefix: &str| Logs { prefix: prefix.to_owned(), stop: watcher.stop };
+        let test_base = || {
+            let logs = logs("logs/release/base-");
+            BaseTest::new(&self.workspace, &slots, base, &logs)
+                .run(command)
+                .map(|tested| tested.red)
+        };
+        let red_base = |account: &str| {
+            anyhow!("the base is red as it stands, so nothing was released:\n{account}")
+        };
+        if tree == self.repo().tree_of(base)? {
+            return test_base()?.map_or(Ok(tree), |red| Err(red_base(&red.account)));
+        }
+        let tried = slots.with(Purpose::Gate, base, |slot| {
+            Ok(match test_change(slot, &logs("logs/release/"), command, tree, base)? {
+                Ok(passed) => Ok(passed),
+                Err(run) => Err(slot.account_of(&run)?),
+            })
+        })?;
+        let account = match tried {
+            Ok(passed) => return Ok(passed),
+            Err(account) => account,
+        };
+        (watcher.say)("It fails, so the base is tested without the new version.");
+        match test_base()? {
+            None => {
+                bail!("the project fails with its new version, so nothing was released:\n{account}")
             }
-            bail!("the base is red as it stands, so nothing was released:\n{account}")
-        })
+            Some(_) => Err(red_base(&account)),
+        }
     }
+}
+
+/// Runs `setup`, the pre-commit hook and the tests on the release's tree.
+fn test_change(
+    slot: &mut Slot,
+    logs: &Logs,
+    command: &str,
+    tree: Oid,
+    base: &Oid,
+) -> Result<Tried> {
+    if let Some(failed) = slot.set_up_on((&tree, base), logs, "setup.log")? {
+        return Ok(Err(failed));
+    }
+    let tree = match run_hook(slot, logs, tree, base)? {
+        Ok(rewritten) => rewritten,
+        failed => return Ok(failed),
+    };
+    let run = slot.shell(command, logs, "test.log")?;
+    Ok(if run.passed() { Ok(tree) } else { Err(run) })
 }
 
 /// The tree that passed, or the run that did not.

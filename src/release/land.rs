@@ -1,14 +1,12 @@
 //! Takes a release's commit through the forge, by the rules that hold for a card.
 
-use std::time::Instant;
-
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 
 use super::{Name, Plan, Releaser, Watcher, read_trailer};
-use crate::forge::ci::{Follower, Head, Service};
-use crate::forge::host::{HostResult, Message, Pull, PullState};
-use crate::forge::readiness::{self, Asked, Delays, Readiness};
-use crate::forge::{HostClient, Patience};
+use crate::forge::ci::Head;
+use crate::forge::follow::{Merging, Progress, Proposal, PullFollower};
+use crate::forge::host::{HostResult, Message};
+use crate::forge::{HostClient, Patience, readiness};
 use crate::git::{Advance, Push, Pushed, names};
 use crate::ids::Oid;
 use crate::process::Stop;
@@ -21,21 +19,9 @@ pub enum Landing {
     Waiting(String),
 }
 
-/// What one look at the pull request leads to.
-enum Look {
-    Ended(Landing),
-    Again(String),
-}
-
-/// What is remembered from look to look.
-struct Watch<'a> {
-    ci: Follower<'a>,
-    delays: Delays,
-}
-
 impl Releaser {
     pub fn land(&self, plan: &Plan, name: &Name, watcher: &Watcher) -> Result<Landing> {
-        let commit = self.seal(plan, name, watcher)?;
+        let commit = self.make_commit(plan, name, watcher)?;
         let Some(hosted) = &self.forge.hosted else {
             return Ok(match self.forge.move_base(&plan.commit, &commit)? {
                 Advance::Done | Advance::Moved => Landing::Moved,
@@ -56,107 +42,86 @@ impl Releaser {
         (watcher.say)(&format!("Pull request #{number}: {url}"));
 
         let body = self.repo().find_sign_off()?.unwrap_or_default() + &trailer;
-        let message = Message { title: format!("{title} (#{number})"), body };
-        let ci = Service { hosted, repo: self.repo(), patience: self.patience(watcher.stop) };
-        let ci = ci.follow(Head {
-            commit: &commit,
-            branch: names::RELEASE_BRANCH,
-            parent: &plan.commit,
-            base: &self.forge.base.branch,
+        let head = Head {
+            commit,
+            branch: names::RELEASE_BRANCH.to_owned(),
+            parent: plan.commit.clone(),
+            base: self.forge.base.branch.clone(),
             replaces: None,
-        })?;
-        let mut watch = Watch { ci, delays: Delays::default() };
-        let (started, mut said) = (Instant::now(), String::new());
-        loop {
-            let pull = self.ask(hosted, watcher.stop, || hosted.host.fetch_pull(number))?;
-            let awaited = match self.look(
-                hosted,
-                &pull,
-                (&plan.commit, &commit),
-                &message,
-                &mut watch,
-                watcher.stop,
-            )? {
-                Look::Ended(Landing::Waiting(why)) => {
-                    return Ok(Landing::Waiting(format!("{why} ({url})")));
+        };
+        let proposal = Proposal { number, head, answered: Vec::new(), needs_newest_base: true };
+        let follower = PullFollower::new(&self.forge, proposal, self.patience(watcher.stop))?;
+        Ok(
+            match self.follow(follower, number, &plan.commit, &Message { title, body }, watcher)? {
+                Landing::Waiting(why) => {
+                    Landing::Waiting(format!("{} ({url})", text::one_line(&why)))
                 }
-                Look::Ended(Landing::Moved) => return Ok(Landing::Moved),
-                Look::Again(awaited) => text::one_line(&awaited),
-            };
-            if started.elapsed() >= self.workspace.policy.limits.wait
-                && awaited != readiness::SETTLING
-            {
-                return Ok(Landing::Waiting(format!("{awaited} ({url})")));
-            }
+                Landing::Moved => Landing::Moved,
+            },
+        )
+    }
+
+    /// Follows the pull request, and merges it while the base is still at `base`.
+    fn follow(
+        &self,
+        mut follower: PullFollower,
+        number: u64,
+        base: &Oid,
+        message: &Message,
+        watcher: &Watcher,
+    ) -> Result<Landing> {
+        let mut said = String::new();
+        let mut on_wait = |awaited: &str| {
+            let awaited = text::one_line(awaited);
             if awaited != said {
                 (watcher.say)(&format!("Waiting, because {awaited}."));
                 said = awaited;
             }
-            watcher.stop.sleep(hosted.settings.poll)?;
-        }
-    }
-
-    fn look(
-        &self,
-        hosted: &HostClient,
-        pull: &Pull,
-        (base, head): (&Oid, &Oid),
-        message: &Message,
-        Watch { ci, delays }: &mut Watch,
-        stop: &Stop,
-    ) -> Result<Look> {
-        let (host, number) = (&hosted.host, pull.number);
-        let leave = |why: String| Ok(Look::Ended(Landing::Waiting(why)));
-        let queued = || Ok(Look::Again(readiness::QUEUED.to_owned()));
-        if pull.state == PullState::Closed {
-            self.clear_pending(None)?;
-            bail!("pull request #{number} was closed without a merge, so nothing was released");
-        }
-        if self.forge.fetch_base()? != *base {
-            // Whatever is ahead in the forge's queue moves the base, and a push would lose the place.
-            let is_queued = pull.state == PullState::Open
-                && self.ask(hosted, stop, || host.is_queued(number))?;
-            return if is_queued { queued() } else { Ok(Look::Ended(Landing::Moved)) };
-        }
-        if pull.state != PullState::Open {
-            return Ok(Look::Again("git does not show the merge yet".to_owned()));
-        }
-        if pull.head != *head {
-            self.fetch_own_branch()?;
-            return Ok(Look::Again(
-                "the pull request does not show the pushed commit yet".to_owned(),
-            ));
-        }
-        let readiness = ci.look()?;
-        let requests = self.ask(hosted, stop, || host.fetch_change_requests(number))?;
-        match readiness.given(&requests) {
-            Readiness::Red(jobs) => return leave(readiness::describe_red(&jobs)),
-            Readiness::Held(why) | Readiness::Broken(why) => return leave(why),
-            Readiness::Settling => return Ok(Look::Again(readiness::SETTLING.to_owned())),
-            Readiness::Running(awaited) | Readiness::Silent(awaited) => {
-                return Ok(Look::Again(awaited));
-            }
-            Readiness::Opposed(author) => return leave(format!("{author} requests changes")),
-            Readiness::Ready => {}
-        }
-        let Some(method) = hosted.method() else {
-            return leave("the pull request is ready for a person to merge".to_owned());
         };
-        if self.forge.fetch_base()? != *base {
-            return Ok(Look::Again("the base has moved".to_owned()));
-        }
-        match delays.after(self.ask(hosted, stop, || host.merge(number, head, method, message))?) {
-            Asked::Merged(_) if self.forge.fetch_base()? != *base => {
-                Ok(Look::Ended(Landing::Moved))
+        let has_moved = || self.forge.fetch_base().map(|tip| tip != *base);
+        let why = loop {
+            match follower.follow(&mut on_wait)? {
+                Progress::Closed => {
+                    self.clear_pending(None)?;
+                    bail!(
+                        "pull request #{number} was closed without a merge, so nothing was released"
+                    );
+                }
+                Progress::BaseMoved => return Ok(Landing::Moved),
+                Progress::Merged(_) | Progress::Replaced(_) if has_moved()? => {
+                    return Ok(Landing::Moved);
+                }
+                Progress::Merged(_) => follower.wait_for("git does not show the merge yet"),
+                Progress::Replaced(_) => {
+                    self.fetch_own_branch()?;
+                    follower.wait_for("the pull request does not show the pushed commit yet");
+                }
+                Progress::Ready if has_moved()? => follower.wait_for("the base has moved"),
+                Progress::Ready => match follower.merge(message)? {
+                    Merging::Done(_) if has_moved()? => return Ok(Landing::Moved),
+                    Merging::Done(_) => follower.wait_for("git does not show the merge yet"),
+                    Merging::Later => {}
+                    Merging::ForPerson => {
+                        break "the pull request is ready for a person to merge".to_owned();
+                    }
+                    Merging::Stuck(why) => break why,
+                },
+                Progress::Red(jobs) => break readiness::describe_red(&jobs),
+                Progress::ChangesRequested(requests) => {
+                    let author = requests.first().map_or("?", |request| &request.author);
+                    break format!("{author} requests changes");
+                }
+                Progress::Opposed(author) => break format!("{author} requests changes"),
+                Progress::Held(why) | Progress::Broken(why) | Progress::StillOpen(why) => {
+                    break why;
+                }
             }
-            Asked::Merged(_) => Ok(Look::Again("git does not show the merge yet".to_owned())),
-            Asked::Again(awaited) => Ok(Look::Again(awaited)),
-            Asked::Stuck(why) => leave(why),
-        }
+        };
+        Ok(Landing::Waiting(why))
     }
 
     fn push_branch(&self, commit: &Oid) -> Result<()> {
-        let remote = self.forge.remote.as_ref().context("a pull request needs a remote")?;
+        let remote = self.forge.require_remote()?;
         let (theirs, branch) = (self.fetch_own_branch()?, names::RELEASE_BRANCH);
         if theirs.as_ref() == Some(commit) {
             return Ok(());

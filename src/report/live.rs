@@ -38,8 +38,7 @@ impl Live {
         let since = started.unwrap_or(Timestamp::MAX);
         let (jobs, cycles) = (live::load(workspace)?, ledger.past(since)?);
         let relay = |job: &Job| -> Result<Vec<(Tone, String)>> {
-            let is_its =
-                |cycle: &&Past| cycle.ended.is_none() && cycle.card.as_ref() == Some(&job.card);
+            let is_its = |cycle: &&Past| cycle.ended.is_none() && is_of(cycle, job);
             let Some(open) = cycles.iter().find(is_its) else { return Ok(Vec::new()) };
             Ok(cycle::relay(&ledger.entries_of(&open.id.parse()?)?).collect())
         };
@@ -124,8 +123,7 @@ impl Live {
             ]);
         }
         let is_left = |cycle: &&Past| {
-            cycle.outcome == Outcome::Waiting
-                && self.jobs.iter().all(|job| Some(&job.card) != cycle.card.as_ref())
+            cycle.outcome == Outcome::Waiting && self.jobs.iter().all(|job| !is_of(cycle, job))
         };
         lines.extend(self.cycles.iter().filter(is_left).filter_map(|cycle| {
             let line = Line::labelled("Waiting")
@@ -139,7 +137,7 @@ impl Live {
     fn job_lines(&self) -> Vec<Line> {
         let row = |job: &Job| {
             [
-                (Tone::Strong, job.card.to_string()),
+                (Tone::Strong, job.card.clone()),
                 (Tone::Command, lang::pad(&said(job.step.name()), 6)),
                 plain(job.agent.as_deref().unwrap_or("roll")),
                 plain(format!("{:>7}", self.clock.took(job.since, None))),
@@ -168,6 +166,10 @@ impl Live {
         lines.reverse();
         lines
     }
+}
+
+fn is_of(cycle: &Past, job: &Job) -> bool {
+    cycle.card.as_ref().is_some_and(|card| card.as_str() == job.card)
 }
 
 /// While an agent works, the words are its own.

@@ -38,6 +38,8 @@ pub struct Assignment<'a> {
     pub card: Option<&'a CardId>,
     pub prompt: &'a str,
     pub cap: Option<Cap>,
+    /// A limit of its own, which counts if it is shorter than the policy's.
+    pub timeout: Option<Duration>,
     pub step: Option<StepTerms<'a>>,
 }
 
@@ -63,7 +65,6 @@ pub struct StepTerms<'a> {
     pub step_call: &'a StepCall,
     pub read_only: bool,
     pub turns: u32,
-    pub timeout: Duration,
 }
 
 /// Is told what the agent is doing now, and what it has cost so far.
@@ -108,7 +109,7 @@ impl Caller<'_> {
         stop: &Stop,
         watch: Watch,
     ) -> Result<CallResult> {
-        let Assignment { role, agent, card, prompt, cap, step } = *assignment;
+        let Assignment { role, agent, card, prompt, cap, timeout, step } = *assignment;
         if let Some(alarm) = tampering::find(self.workspace, self.secrets)? {
             return Err(refuse(alarm, "no agent starts until `roll loop resume`"));
         }
@@ -141,7 +142,7 @@ impl Caller<'_> {
             input: launch.stdin,
             tmp: tmp.path(),
             grants: self.grants(agent, launch.state),
-            timeout: [timeouts.wall, step.map(|step| step.timeout)]
+            timeout: [timeouts.wall, timeout]
                 .into_iter()
                 .flatten()
                 .fold(limits.agent_timeout, Duration::min),
@@ -184,11 +185,11 @@ impl Caller<'_> {
         })?;
         drop(watched);
         tampering::find(self.workspace, self.secrets)?;
-        let mut heard = self.conclude(ask, reader, ending, started, clock.elapsed());
+        let mut result = self.conclude(ask, reader, ending, started, clock.elapsed());
         if ending == Ending::Dismissed && passed.is_some() {
-            heard.reply.fault = passed;
+            result.reply.fault = passed;
         }
-        Ok(CallResult { tmp: Some(tmp), ..heard })
+        Ok(CallResult { tmp: Some(tmp), ..result })
     }
 
     fn grants(&self, agent: &Agent, state: Vec<PathBuf>) -> Grants {
@@ -209,11 +210,11 @@ impl Caller<'_> {
         process::take_unread(&log, self.secrets)?;
         let status =
             process::replay(&log, &mut |stream, line| drop(read(&mut reader, stream, line)))?;
-        let last_heard =
+        let last_written =
             files::if_present(log.metadata())?.map(|found| found.modified()).transpose()?;
-        let last_heard = last_heard.map(Timestamp::try_from).transpose()?;
+        let last_written = last_written.map(Timestamp::try_from).transpose()?;
         let took =
-            last_heard.unwrap_or(started).max(started).duration_since(started).unsigned_abs();
+            last_written.unwrap_or(started).max(started).duration_since(started).unsigned_abs();
         Ok(self.conclude(
             ask,
             reader,

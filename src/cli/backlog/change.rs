@@ -8,7 +8,7 @@ use super::{One, Pattern};
 use crate::backlog::{self, Move, Moved, Row, Status};
 use crate::board::{self, Board, Card, State, Stores};
 use crate::cli::{Exit, print, view};
-use crate::engine::upkeep;
+use crate::engine::cycles;
 use crate::error::refuse;
 use crate::ids::{CardId, CardKind};
 use crate::lang::t;
@@ -28,7 +28,7 @@ pub fn move_cards(workspace: &Workspace, cards: &Pattern, to: &Move) -> Result<E
         moved.changed.extend(moved.unchanged.extract_if(.., |id| is(id, |card| card.is_spent)));
         let tried = |id: &&CardId| is(id, |card| card.tally.is_some() || card.attempts > 0);
         let tried: Vec<_> = moved.changed.iter().filter(tried).cloned().collect();
-        upkeep::pardon(workspace, &stores.ledger, &tried)?;
+        cycles::pardon(workspace, &stores.ledger, &tried)?;
     }
     let Moved { changed, finished, unchanged } = &moved;
     if cards.json {
@@ -157,7 +157,7 @@ pub fn reopen(workspace: &Workspace, asked: &One) -> Result<Exit> {
     }
     let overrules = last_word(card).map(str::to_owned).or_else(|| card.row.overrules.clone());
     let status = Status::Todo { overrules: overrules.clone() };
-    upkeep::pardon(workspace, &stores.ledger, std::slice::from_ref(id))?;
+    cycles::pardon(workspace, &stores.ledger, std::slice::from_ref(id))?;
     backlog::set_status(workspace.root(), |row| (row.id == *id).then(|| status.clone()))?;
     let news = match overrules {
         Some(commit) => t!("{id} is now todo, despite commit {commit}."),

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 
 use crate::board::{State, Stores};
 use crate::cli::{Exit, open_without_policy, print};
-use crate::engine::upkeep;
+use crate::engine::cycles;
 use crate::error::refuse;
 use crate::forge::Forge;
 use crate::ledger::event::{Awaited, Event};
@@ -90,8 +90,8 @@ pub fn cancel(workspace: &Arc<Workspace>, typed: &str) -> Result<Exit> {
             && find()?.is_none()
         {
             process::end_orphans(&workspace.slug())?;
-            upkeep::save_unfinished(workspace, ledger, &cycle.id)?;
-            upkeep::drop_cycle(workspace, ledger, &cycle.id, "cancelled by the owner")?;
+            crate::engine::recover_cycle(workspace, &cycle.id)?;
+            cycles::drop_cycle(workspace, ledger, &cycle.id, "cancelled by the owner")?;
         }
         Ok(find()?.is_some())
     };
@@ -122,7 +122,7 @@ pub fn approve(workspace: &Workspace, typed: &str) -> Result<Exit> {
         out!("Approved {id} as {}. The next run, in any clone, lands it.", commit.short())?;
         return Ok(Exit::Success);
     };
-    let (cycle, entries) = upkeep::load_cycle(ledger, &open.id)?;
+    let (cycle, entries) = cycles::load_cycle(ledger, &open.id)?;
     let waits = matches!(
         entries.last().map(|entry| &entry.event),
         Some(Event::Waiting { on: Awaited::Approval, .. })
@@ -147,7 +147,7 @@ pub fn pardon(workspace: &Workspace, dry_run: bool) -> Result<Exit> {
     let spent: Vec<_> =
         board.cards().iter().filter(|card| card.state == State::Blocked).filter(is_spent).collect();
     if !dry_run {
-        upkeep::pardon(
+        cycles::pardon(
             workspace,
             &stores.ledger,
             &spent.iter().map(|card| card.row.id.clone()).collect::<Vec<_>>(),

@@ -34,7 +34,7 @@ pub struct Follower<'a> {
     started: Timestamp,
     /// `None` unless standard error is a terminal.
     board: Option<MultiProgress>,
-    rows: HashMap<CardId, ProgressBar>,
+    rows: HashMap<String, ProgressBar>,
     /// Of the column that names each line's card or step.
     pub width: usize,
 }

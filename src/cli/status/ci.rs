@@ -9,7 +9,7 @@ use crate::cli::{Exit, print, view};
 use crate::error::refuse;
 use crate::forge::ci::Ci;
 use crate::forge::host::HostError;
-use crate::forge::{Base, Forge, HostClient, standing};
+use crate::forge::{Base, Forge, HostClient, readiness};
 use crate::git::names;
 use crate::ids::{CardId, Oid};
 use crate::lang::{self, t};
@@ -67,7 +67,7 @@ pub fn run(workspace: &Workspace, args: &Args, as_json: bool) -> Result<Exit> {
         }
         Ci::Running(names) | Ci::Missing(names) => (Tone::Warn, "running", names.clone()),
         Ci::NeedsPerson(names) => {
-            let why = standing::needs_person(names);
+            let why = readiness::needs_person(names);
             (Tone::Warn, "needs_person", vec![lang::say(&why).into_owned()])
         }
         Ci::Absent => (Tone::Warn, "absent", Vec::new()),

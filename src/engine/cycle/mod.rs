@@ -4,7 +4,7 @@
 //! gives the state that it had, so the next step is the same as it would have been.
 
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;
 
 use crate::config::policy::Require;
 use crate::ids::{Oid, Role};
@@ -197,6 +197,12 @@ impl Cycle {
         self.calls.iter().rfind(|call| call.role == Role::Execute)
     }
 
+    /// Whether its pull request holds the very commit that would land.
+    pub fn is_published(&self) -> bool {
+        let both = self.landing.as_ref().zip(self.published.as_ref());
+        both.is_some_and(|(landing, pull)| landing.commit == pull.head)
+    }
+
     /// A green gate counts only while the policy and Roll itself ask no more than they did.
     fn gate_holds(&self, rules: &Rules) -> bool {
         self.gate.as_ref().filter(|_| self.passed).is_some_and(|gate| {
@@ -218,9 +224,9 @@ impl Cycle {
                 let text_of = |brief: &Brief, id: &str| {
                     brief.criteria.iter().find(|it| it.id == id).map(|it| it.text.clone())
                 };
-                // A check was offered for what the criterion said then.
+                // A check was proposed for what the criterion said then.
                 self.proposed_checks
-                    .retain(|offer| text_of(&self.brief, &offer.ac) == text_of(brief, &offer.ac));
+                    .retain(|check| text_of(&self.brief, &check.ac) == text_of(brief, &check.ac));
                 let asks_the_same = (&brief.criteria, &brief.display, &brief.write_scope)
                     == (&self.brief.criteria, &self.brief.display, &self.brief.write_scope);
                 self.brief = (**brief).clone();
@@ -244,13 +250,13 @@ impl Cycle {
                 self.calls.push((**call).clone());
                 match &mut self.unsaved {
                     Some((_, pending)) => *pending = Some(answer.clone()),
-                    None => self.hear(call.role, answer, false),
+                    None => self.take_answer(call.role, answer, false),
                 }
             }
             Event::Adopted { call, answer, work } => {
                 self.calls.push((**call).clone());
                 self.take_work(&Some(work.clone()));
-                self.hear(Role::Execute, answer, true);
+                self.take_answer(Role::Execute, answer, true);
             }
             Event::TakenOver(finished) => self.take_over((**finished).clone()),
             Event::Saved { work, .. } => {
@@ -263,7 +269,7 @@ impl Cycle {
                 if let Some((_, Some(answer))) = self.unsaved.take() {
                     let worked = std::mem::take(&mut self.has_begun) || changed;
                     self.has_begun = worked && answer == Answer::Interrupted;
-                    self.hear(Role::Execute, &answer, worked);
+                    self.take_answer(Role::Execute, &answer, worked);
                 }
             }
             Event::Gated { gate, result } => self.judge(gate, result),
@@ -279,9 +285,9 @@ impl Cycle {
             Event::Approved { tree } => {
                 self.approved = self.work.as_ref().is_some_and(|work| work.tree == *tree)
             }
-            Event::Committed(seal) => {
-                self.commits.push(seal.commit.clone());
-                self.landing = Some(seal.clone());
+            Event::Committed(landing) => {
+                self.commits.push(landing.commit.clone());
+                self.landing = Some(landing.clone());
             }
             Event::Published(published) => {
                 self.replaced = self.published.replace(published.clone()).map(|old| old.head)
@@ -290,8 +296,15 @@ impl Cycle {
             Event::Merged { commit } => self.merged = Some(commit.clone()),
             Event::Failing { failure, block } => self.failing = Some((failure.clone(), *block)),
             Event::Ended(end) => self.ended = Some(end.clone()),
-            Event::Waiting { .. }
-            | Event::Interrupted
+            Event::Waiting { .. } => {
+                // While a cycle waits, its work ref holds the landing commit, which has the same tree
+                // and parent. No ref keeps the earlier commit, so git may prune it.
+                if let (Some(work), Some(landing)) = (&mut self.work, &self.landing) {
+                    work.commit = landing.commit.clone();
+                    self.last_work = Some(landing.commit.clone());
+                }
+            }
+            Event::Interrupted
             | Event::Resumed
             | Event::Blocked { .. }
             | Event::Pardoned
@@ -310,7 +323,7 @@ impl Cycle {
     }
 
     /// `changed` says whether the call changed any file.
-    fn hear(&mut self, role: Role, answer: &Answer, changed: bool) {
+    fn take_answer(&mut self, role: Role, answer: &Answer, changed: bool) {
         match answer {
             Answer::Built(hand_back) => {
                 (self.reminder, self.feedback, self.owes_build, self.red_base) =
@@ -408,12 +421,12 @@ impl Cycle {
         self.take_work(&Some(work));
         // A later gate needs the builder's checks, which this one has recorded.
         let builders = gate.criteria.iter().filter(|it| it.author != Some(Author::Owner));
-        let offer = |checked: &Checked| ProposedCheck {
+        let check = |checked: &Checked| ProposedCheck {
             ac: checked.id.clone(),
             run: checked.after.as_ref().map(|run| run.command.clone()),
             unverified: checked.note.clone().filter(|_| checked.after.is_none()),
         };
-        self.proposed_checks = builders.map(offer).collect();
+        self.proposed_checks = builders.map(check).collect();
         (self.brief, self.base, self.summary) = (brief, base, summary);
         (self.gate, self.passed, self.approved) = (Some(gate), true, false);
         (self.review, self.earlier_reviews) = (review, earlier_reviews);
@@ -449,7 +462,7 @@ impl Cycle {
     /// The diff is the same, but the builder has answered: an objection is looked at again, and
     /// so is a reason for leaving a criterion unverified.
     fn forget_review_unless_accepted(&mut self) {
-        let needs_agreement = self.proposed_checks.iter().any(|offer| offer.run.is_none());
+        let needs_agreement = self.proposed_checks.iter().any(|check| check.run.is_none());
         let review =
             self.review.take_if(|review| review.verdict != Verdict::Accept || needs_agreement);
         self.earlier_reviews.extend(review);

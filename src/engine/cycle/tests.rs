@@ -31,12 +31,18 @@ struct Model {
     merges: Vec<Oid>,
 }
 
-fn make<T: serde::de::DeserializeOwned>(value: Value) -> T {
+pub(in crate::engine) fn make<T: serde::de::DeserializeOwned>(value: Value) -> T {
     from_value(value).unwrap()
 }
 
-fn oid(number: u32) -> Oid {
+pub(in crate::engine) fn oid(number: u32) -> Oid {
     format!("{number:040x}").parse().unwrap()
+}
+
+pub(in crate::engine) fn started(base: Oid) -> Event {
+    let display = crate::model::Display::default();
+    let brief = json!({"id": "US-1", "title": "", "epic": "", "spec": "", "criteria": [], "manual_merge": false, "display": display});
+    Event::Started { attempt: 1, base, brief: make(brief), continues: None, branch: None }
 }
 
 fn failure(cause: Cause) -> Failure {
@@ -45,15 +51,7 @@ fn failure(cause: Cause) -> Failure {
 
 impl Model {
     fn new(dice: Vec<u8>, revisions: u32) -> Self {
-        let display = crate::model::Display::default();
-        let brief = json!({"id": "US-1", "title": "", "epic": "", "spec": "", "criteria": [], "manual_merge": false, "display": display});
-        let started = Event::Started {
-            attempt: 1,
-            base: oid(0),
-            brief: make(brief),
-            continues: None,
-            branch: None,
-        };
+        let started = started(oid(0));
         Self {
             dice: dice.into_iter(),
             rules: Rules {

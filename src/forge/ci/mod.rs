@@ -1,4 +1,4 @@
-//! CI on a pull request: what to expect of it, and gathering the facts that [`Standing`] judges.
+//! CI on a pull request: what to expect of it, and gathering the facts that [`Readiness`] judges.
 
 mod verdict;
 mod workflows;
@@ -47,21 +47,21 @@ const MOST_LOGS: usize = 4;
 const NOT_STARTED: &str = "The job was not started because";
 
 /// One commit of a pull request.
-#[derive(Clone, Copy)]
-pub struct Head<'a> {
-    pub commit: &'a Oid,
-    pub branch: &'a str,
+#[derive(Clone)]
+pub struct Head {
+    pub commit: Oid,
+    pub branch: String,
     /// The base's commit that it was made on, and that branch's name.
-    pub parent: &'a Oid,
-    pub base: &'a str,
+    pub parent: Oid,
+    pub base: String,
     /// The commit that it replaced in the pull request.
-    pub replaces: Option<&'a Oid>,
+    pub replaces: Option<Oid>,
 }
 
 /// Follows the CI of one [`Head`] from look to look.
 pub struct Follower<'a> {
     service: Service<'a>,
-    head: Head<'a>,
+    head: Head,
     expected: Vec<Expected>,
     green_looks: u32,
     /// Since when nothing has been running.
@@ -91,12 +91,12 @@ fn required(host: &dyn Host, base: &str) -> HostResult<Vec<Expected>> {
 }
 
 impl<'a> Service<'a> {
-    pub fn follow(self, head: Head<'a>) -> Result<Follower<'a>> {
-        let mut expected = self.ask(|host| required(host, head.base))?;
+    pub fn follow(self, head: Head) -> Result<Follower<'a>> {
+        let mut expected = self.ask(|host| required(host, &head.base))?;
         if self.hosted.settings.ci_required {
-            expected.extend(self.workflows_started_by(head)?);
-            let mut usual = self.fetch_usual(head.base)?;
-            if let Some(earlier) = head.replaces {
+            expected.extend(self.workflows_started_by(&head)?);
+            let mut usual = self.fetch_usual(&head.base)?;
+            if let Some(earlier) = &head.replaces {
                 usual.extend(self.fetch_undeclared(earlier, earlier)?);
             }
             usual.retain(|check| !matches!(check.source, Source::Run(_)));
@@ -127,13 +127,13 @@ impl<'a> Service<'a> {
         WorkflowFile::load_all(self.repo, commit, self.hosted.host.workflow_folders())
     }
 
-    fn workflows_started_by(self, head: Head) -> Result<Vec<Expected>> {
-        let changes = self.repo.changes(head.parent, head.commit)?;
+    fn workflows_started_by(self, head: &Head) -> Result<Vec<Expected>> {
+        let changes = self.repo.changes(&head.parent, &head.commit)?;
         let changed: Vec<String> = changes.iter().map(|it| it.path.display().to_string()).collect();
-        let proposal = Proposal { branch: head.branch, base: head.base, changed: Some(&changed) };
+        let proposal = Proposal { branch: &head.branch, base: &head.base, changed: Some(&changed) };
         // A mirror on Gitea may hold workflows that only GitHub runs.
         let own_folder = &self.hosted.host.workflow_folders()[..1];
-        let files = WorkflowFile::load_all(self.repo, head.commit, own_folder)?;
+        let files = WorkflowFile::load_all(self.repo, &head.commit, own_folder)?;
         let started = files.iter().filter(|file| file.starts(proposal) == Starts::Surely);
         let expect = |file: &WorkflowFile| {
             Expected::Workflow(Workflow {
@@ -176,7 +176,7 @@ impl Follower<'_> {
     pub fn look(&mut self) -> Result<Readiness> {
         let settings = &self.service.hosted.settings;
         let ignored = Ignored(&settings.ignore_checks);
-        let mut checks = self.service.ask(|host| host.fetch_checks(self.head.commit))?;
+        let mut checks = self.service.ask(|host| host.fetch_checks(&self.head.commit))?;
         let ci = Ci::of(&checks, &self.expected, ignored);
         checks.retain(|check| !ignored.has(check));
         self.green_looks = if ci == Ci::Passed { self.green_looks + 1 } else { 0 };
@@ -223,7 +223,7 @@ impl Follower<'_> {
     fn explain(&self, mut red: Vec<Check>) -> Result<Readiness> {
         for (index, check) in red.iter_mut().enumerate() {
             check.summary = match index {
-                ..MOST_LOGS => self.service.ask(|host| host.fetch_log(self.head.commit, check))?,
+                ..MOST_LOGS => self.service.ask(|host| host.fetch_log(&self.head.commit, check))?,
                 _ => text::clip(&text::one_line(&check.summary), 200),
             };
         }

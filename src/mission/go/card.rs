@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::step::{find_active, submission};
-use super::{Ending, Go, Place, Waiting, delivers, prompt};
+use super::{Go, Place, Waiting, delivers, prompt};
 use crate::backlog::{self, Backlog, NewCard, NewCriterion};
 use crate::board::{self, State, Stores};
 use crate::ids::{CardId, CardKind};
@@ -27,7 +27,7 @@ const EPIC: &str = "missions";
 pub(super) struct Carded {
     pub place: Place,
     attempt: u32,
-    card: CardId,
+    pub card: CardId,
     call: Call,
     said: HandBack,
     artifact: Option<String>,
@@ -188,46 +188,28 @@ impl Go<'_> {
         })
     }
 
-    /// Has the loop take these cards as far as they go.
-    pub(super) fn deliver(
-        &self,
-        carded: &[Carded],
-        ending: &mut Ending,
-        total: &mut Summary,
-    ) -> Result<()> {
-        let mut open = Vec::new();
-        for Carded { card, call, said, .. } in carded {
-            // A kill just after a merge leaves the cycle to be closed.
-            let is_unclosed = self.runs.ledger.cycles_of(card)?.iter().any(|it| it.ended.is_none());
-            if is_unclosed || matches!(self.fate(card)?, Fate::Open(_)) {
-                let as_builder = |checks: Option<&Value>| {
-                    let built =
-                        json!({ "outcome": "done", "summary": said.summary, "checks": checks });
-                    hand_back::of_builder(&built.to_string())
-                };
-                // With checks that cannot be read, the gate asks the builder for others.
-                let built = as_builder(said.rest.get("checks")).or_else(|_| as_builder(None));
-                self.engine.adopt(card, call, built.map_err(anyhow::Error::msg)?)?;
-                open.push(card.clone());
-            }
-        }
-        if open.is_empty() || ending.halt.is_some() {
+    /// Starts the card's cycle with the step's work, unless the card is past that.
+    pub(super) fn hand_over(&self, Carded { card, call, said, .. }: &Carded) -> Result<()> {
+        // A kill just after a merge leaves the cycle to be closed.
+        let is_unclosed = self.runs.ledger.open_cycle_of(card)?.is_some();
+        if !is_unclosed && !matches!(self.fate(card)?, Fate::Open(_)) {
             return Ok(());
         }
-        let mut summary = Summary::default();
-        self.engine.work_on(&open, &mut summary)?;
-        if let Some(reason) = summary.cut_short {
-            ending.halt = Some(self.engine.why_not_go_on()?.unwrap_or(reason));
-        }
-        total.has_fault |= summary.has_fault;
-        total.merged.extend(summary.merged);
-        total.unmerged.extend(summary.unmerged);
-        total.held.extend(summary.held);
-        Ok(())
+        let as_builder = |checks: Option<&Value>| {
+            let built = json!({ "outcome": "done", "summary": said.summary, "checks": checks });
+            hand_back::of_builder(&built.to_string())
+        };
+        // With checks that cannot be read, the gate asks the builder for others.
+        let built = as_builder(said.rest.get("checks")).or_else(|_| as_builder(None));
+        self.engine.adopt(card, call, built.map_err(anyhow::Error::msg)?)
     }
 
     /// Completes or fails the step, unless its card has still to be waited for.
-    pub(super) fn conclude(&self, carded: &Carded, total: &Summary) -> Result<Option<Waiting>> {
+    pub(super) fn end_with_card(
+        &self,
+        carded: &Carded,
+        total: &Summary,
+    ) -> Result<Option<Waiting>> {
         let Carded { place, attempt, card, said, artifact, .. } = carded;
         if find_active(&self.runs.load(&place.0)?, place, *attempt).is_none() {
             return Ok(None);

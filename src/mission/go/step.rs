@@ -53,7 +53,7 @@ enum Next<'a> {
 
 impl Go<'_> {
     /// An error stops the run and leaves the step as it is.
-    pub(super) fn take_up(&self, place: &Place) -> Result<Progress> {
+    pub(super) fn work_on(&self, place: &Place) -> Result<Progress> {
         let Some(attempt) = self.begin(place)? else { return Ok(Progress::Moved) };
         let since = Instant::now();
         loop {

@@ -77,7 +77,7 @@ pub struct Record {
 pub struct Delegation {
     pub run: Run,
     pub record: Record,
-    pub hosted: Hosted,
+    pub hosted: HostedCycle,
 }
 
 impl Stage {

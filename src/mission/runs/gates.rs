@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Runs;
 use crate::config::policy;
-use crate::evidence::tester::Tester;
+use crate::engine::base_test::BaseTest;
 use crate::files;
 use crate::forge::Base;
 use crate::ids::{Oid, RunId, StepId};
@@ -12,7 +12,7 @@ use crate::mission::run::Event;
 use crate::mission::run::decide::{self, Request, moved};
 use crate::mission::{By, Gate, GateOutcome, Output, Run, RunStep, StepContext, StepState};
 use crate::process::Stop;
-use crate::slot::{Logs, Purpose, Slots, how_it_ended};
+use crate::slot::{Logs, Slots, how_it_ended};
 use crate::text::{self, sha256};
 
 impl Runs {
@@ -48,19 +48,8 @@ impl Runs {
         let (tip, stop) = (Base::find(workspace)?.tip(&workspace.repo)?, Stop::on_signals()?);
         let prefix = format!("logs/missions/{}/{}-{}-", run.id, step.id, run.events);
         let logs = Logs { prefix, stop: &stop };
-        let seen = Slots::open(workspace)?.with(Purpose::Gate, &tip, |slot| {
-            let mut tester = Tester { workspace, slot, logs: &logs };
-            if let Some(failed) = tester.start_on((&tip, &tip), "test.log")? {
-                return Ok(failed);
-            }
-            for (number, check) in (1..).zip(first) {
-                let seen = tester.run_next(check, &format!("check-{number}.log"), None)?;
-                if !seen.run.passed() {
-                    return Ok(seen);
-                }
-            }
-            tester.run_next(command, "test.log", None)
-        })?;
+        let slots = Slots::open(workspace)?;
+        let seen = BaseTest::new(workspace, &slots, &tip, &logs).after(first).run(command)?.seen;
         let (ran, log) = (&seen.run, workspace.log_path(&seen.run.log));
         if let Some(why) = seen.hidden_failure() {
             return Ok(GateOutcome::Halt(format!("{why} on the base")));

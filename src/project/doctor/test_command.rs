@@ -7,11 +7,12 @@ use anyhow::Result;
 use super::Doctor;
 use super::project::PUT_RIGHT;
 use crate::config::policy;
+use crate::engine::RedRun;
+use crate::engine::base_test::BaseTest;
 use crate::forge::Base;
-use crate::model::CommandRun;
-use crate::process::{self, Stop, Stopped, Tool};
+use crate::process::{Stop, Stopped, Tool};
 use crate::project::finding::{Check, Finding};
-use crate::slot::{Logs, Purpose, Slot, Slots, how_it_ended};
+use crate::slot::{Logs, Slots, how_it_ended};
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -47,38 +48,25 @@ fn examine(workspace: &Arc<Workspace>, is_quick: bool, say: &dyn Fn(&str)) -> Re
     };
     say(&format!("Running the tests on {branch}; `--quick` skips them."));
     let stop = Stop::on_signals()?;
-    slots.with(Purpose::Gate, &tip, |slot| {
-        let logs = Logs { prefix: format!("logs/doctor/{}-", slot.name()), stop: &stop };
-        slot.check_out(&tip, &tip)?;
-        if let Some(run) = slot.set_up(&logs, "setup.log")? {
-            return fault(workspace, slot, "setup", &branch, &run);
-        }
-        match slot.shell(command, &logs, "test.log")? {
-            run if run.passed() => Ok(CHECK.ok(format!("it passes on {branch}, in a gate slot"))),
-            run => fault(workspace, slot, "test", &branch, &run),
-        }
+    let logs = Logs { prefix: "logs/doctor/".to_owned(), stop: &stop };
+    let tested = BaseTest::new(workspace, &slots, &tip, &logs).run(command)?;
+    Ok(match tested.red {
+        None => CHECK.ok(format!("it passes on {branch}, in a gate slot")),
+        Some(red) => fault(if tested.seen.is_setup { "setup" } else { "test" }, &branch, red),
     })
 }
 
-fn fault(
-    workspace: &Workspace,
-    slot: &Slot,
-    key: &str,
-    branch: &str,
-    run: &CommandRun,
-) -> Result<Finding> {
-    let path = workspace.log_path(&run.log);
-    let log = text::plain(&String::from_utf8_lossy(&process::load_excerpt(&path, 4096)?));
-    let (ended, path) = (how_it_ended(run), path.display());
-    let detail = match log.lines().rfind(|line| !line.trim().is_empty()) {
+fn fault(key: &str, branch: &str, red: RedRun) -> Finding {
+    let (ended, path) = (how_it_ended(&red.run), red.log.display());
+    let detail = match &red.last_line {
         Some(last) => format!("on {branch}, `{key}` {ended}: {}", text::clip(last, 200)),
         None => format!("on {branch}, `{key}` {ended} and printed nothing"),
     };
-    let fix = match slot.denial_in(run)? {
+    let fix = match &red.denial {
         Some(denial) => format!("read the log {path}; {denial}"),
         None => format!("read the log {path}, then commit a fix to the base or correct `{key}`"),
     };
-    Ok(CHECK.fault(detail, fix))
+    CHECK.fault(detail, fix)
 }
 
 /// What can be told without running it: a fault, or else `unknown`.

@@ -1,0 +1,129 @@
+//! Ends a cycle whose merge git confirms.
+//!
+//! Each effect before the `Ended` event can be repeated.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::pull;
+use crate::backlog::{self, Status};
+use crate::engine::base_branch::BaseBranch;
+use crate::engine::base_test::BaseTest;
+use crate::engine::gate::Gates;
+use crate::engine::live::Doing;
+use crate::engine::open_cycle::{OpenCycle, is_fatal};
+use crate::engine::{breaker, notify, work_refs};
+use crate::error::describe;
+use crate::evidence::view::Standing;
+use crate::git::names;
+use crate::ids::Oid;
+use crate::ledger::About;
+use crate::ledger::event::{Awaited, End, Event};
+use crate::process::Stopped;
+use crate::slot::{Logs, how_it_ended};
+
+/// How often a host's base is fetched before its merge is left for a later run to see.
+const MOST_FETCHES: u32 = 5;
+
+pub(super) enum Sighting {
+    OnTheBase,
+    NotYet,
+}
+
+/// Looks for `commit` on the base. If its tree is not the one that passed, tests it at once.
+pub(super) fn see_in_git(
+    open: &mut OpenCycle,
+    base: &BaseBranch,
+    gates: &Gates,
+    commit: &Oid,
+) -> Result<Sighting> {
+    let mut fetches = 0;
+    // A host may answer a merge before every one of its servers has the new base.
+    while base.fetch().map(|_| !base.history().contains(commit))? {
+        fetches += 1;
+        match &base.forge.hosted {
+            Some(client) if fetches < MOST_FETCHES => open.stop.sleep(client.settings.poll)?,
+            _ => return Ok(Sighting::NotYet),
+        }
+    }
+    let by_trailer = base.history().delivery(&open.card, &[]);
+    if by_trailer.is_none_or(|delivery| delivery.commit != *commit) {
+        base.forge.record_merge(&open.card, commit)?;
+    }
+    if open.cycle.work.as_ref().map(|work| &work.tree) != Some(&open.repo().tree_of(commit)?) {
+        test_what_landed(open, gates, commit)?;
+    }
+    open.or_note("delete its branch on origin", pull::delete_branch(open, &base.forge))?;
+    Ok(Sighting::OnTheBase)
+}
+
+/// Acts on what [`see_in_git`] found. The forge has merged, so no error may fail the cycle.
+pub(super) fn conclude(
+    open: &mut OpenCycle,
+    base: &BaseBranch,
+    commit: &Oid,
+    sighting: Result<Sighting>,
+) -> Result<()> {
+    let reason = match sighting {
+        Ok(Sighting::OnTheBase) => return end_as_merged(open, base, commit),
+        Ok(Sighting::NotYet) => format!(
+            "the forge says that it merged as {}, and the base does not show that yet",
+            commit.short()
+        ),
+        Err(error) if is_fatal(&error) || error.is::<Stopped>() => return open.absorb(Err(error)),
+        Err(error) => format!("it has merged, and Roll cannot finish: {}", describe(&error)),
+    };
+    open.wait(reason, Awaited::Forge)
+}
+
+fn end_as_merged(open: &mut OpenCycle, base: &BaseBranch, commit: &Oid) -> Result<()> {
+    let runtime = open.runtime;
+    let delivery = base.history().delivery(&open.card, std::slice::from_ref(commit));
+    let revert = delivery.and_then(|delivery| delivery.revert);
+    if runtime.workspace.policy.write_status && revert.is_none() {
+        let marked = backlog::set_status(runtime.workspace.root(), |row| {
+            (row.id == open.card && row.status != Status::Done).then_some(Status::Done)
+        });
+        open.or_note("mark its row Done", marked.map(drop))?;
+    }
+    if open.cycle.published.is_some() && !open.cycle.is_published() {
+        open.shelve_work()?;
+        let kept = names::attempt(&open.card, &open.id);
+        open.note(format!(
+            "its pull request was merged before its latest work, which is kept as {kept}"
+        ))?;
+    } else {
+        work_refs::point_work(open.repo(), &open.cycle, None)?;
+    }
+    if open.cycle.gate.as_ref().is_some_and(|gate| gate.warm) {
+        runtime.ledger.append(About::Loop, Event::ColdTestDue)?;
+    }
+    open.record(Event::Ended(End::Merged { commit: commit.clone() }))?;
+
+    let page = open.draw(match revert {
+        Some(revert) => Standing::Reverted { commit: commit.clone(), revert },
+        None => Standing::Merged { commit: commit.clone() },
+    });
+    let title = &open.cycle.brief.title;
+    let details = json!({ "title": title, "commit": commit, "page": page.as_ref().ok() });
+    open.or_note("draw the review page", page.map(drop))?;
+    notify::send(runtime, "merged", Some(&open.card), details)
+}
+
+fn test_what_landed(open: &mut OpenCycle, gates: &Gates, commit: &Oid) -> Result<()> {
+    let runtime = open.runtime;
+    open.show(Doing::Gate, None, "the tree that landed");
+    let _permit = gates.take_permit(open.stop)?;
+    let logs = Logs { prefix: format!("{}landed-", open.logs().prefix), stop: open.stop };
+    let test = BaseTest::new(&runtime.workspace, &runtime.slots, commit, &logs);
+    let tested = test.run(gates.test_command())?;
+    let what =
+        format!("{} merged as {}, which is not the tree that passed", open.card, commit.short());
+    let Some(red) = tested.red else {
+        return open.record(Event::Noted { text: format!("{what}; the tests pass on it too") });
+    };
+    let (command, ending) = (&red.run.command, how_it_ended(&red.run));
+    let reason =
+        format!("{what}, and there `{}` {}; its log is {}", command, ending, red.log.display());
+    breaker::pause(runtime, reason)
+}

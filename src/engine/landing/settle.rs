@@ -1,0 +1,118 @@
+//! Brings an open cycle into line with what has happened to its card: a merge, or the owner's edit.
+//!
+//! Git also rewrites the backlog, when the owner switches branches or stashes. That is no edit, so
+//! the cycle waits for the card to come back.
+
+use anyhow::Result;
+
+use crate::backlog::{self, Backlog, Status};
+use crate::board::{self, Merges};
+use crate::engine::base_branch::BaseBranch;
+use crate::engine::open_cycle::OpenCycle;
+use crate::git::history::Delivery;
+use crate::git::names;
+use crate::ids::Oid;
+use crate::ledger::Entry;
+use crate::ledger::event::{Awaited, End, Event};
+use crate::model::Brief;
+
+/// What has become of a card since its cycle read it.
+pub(super) enum Change {
+    Merged(Oid),
+    Withdrawn(String),
+    /// Git has taken the card out of the checkout for now, for this reason.
+    OutOfSight(String),
+    Edited {
+        brief: Box<Brief>,
+        reworded: bool,
+    },
+}
+
+impl Change {
+    pub fn apply(self, open: &mut OpenCycle) -> Result<()> {
+        match self {
+            Self::Merged(commit) => open.record(Event::Merged { commit }),
+            Self::OutOfSight(reason) => open.wait(reason, Awaited::Checkout),
+            Self::Edited { brief, reworded } => open.record(Event::Rebriefed { brief, reworded }),
+            Self::Withdrawn(reason) => {
+                open.shelve_work()?;
+                open.record(Event::Ended(End::Dropped { reason }))
+            }
+        }
+    }
+}
+
+/// Looks for a merge that is already in git, and for the owner's edits to the card.
+pub(super) fn find_change(open: &OpenCycle, base: &BaseBranch) -> Result<Option<Change>> {
+    let change = compare_with_backlog(open, base);
+    if matches!(change, Ok(None | Some(Change::Merged(_)))) {
+        return change;
+    }
+    match find_card_out_of_sight(open, base)? {
+        Some(reason) => Ok(Some(Change::OutOfSight(reason))),
+        None => change,
+    }
+}
+
+fn compare_with_backlog(open: &OpenCycle, base: &BaseBranch) -> Result<Option<Change>> {
+    let root = open.runtime.workspace.root();
+    let (backlog, merges) = (Backlog::load(root)?, Merges::load(open.repo())?);
+    let Some(row) = backlog.row(&open.card) else {
+        return Ok(Some(Change::Withdrawn("its row is gone from the backlog".to_owned())));
+    };
+    let delivery = board::delivery(row, &base.history(), &merges);
+    if let Some(Delivery { commit, evidence, .. }) = delivery {
+        let was_ours = |entry: &Entry| match &entry.event {
+            Event::Committed(landing) => Some(&landing.evidence) == evidence.as_ref(),
+            _ => false,
+        };
+        let is_ours = open.entries().iter().any(was_ours) || open.cycle.published.is_some();
+        return Ok(Some(match is_ours {
+            true => Change::Merged(commit),
+            false => Change::Withdrawn(format!("{} has delivered it meanwhile", commit.short())),
+        }));
+    }
+    if !matches!(row.status, Status::Todo { .. }) {
+        return Ok(Some(Change::Withdrawn("its row no longer says Todo".to_owned())));
+    }
+    Ok(find_edit(&open.cycle.brief, backlog::load_brief(root, row)?))
+}
+
+/// Why the checkout does not show the card as the owner last left it, if git is the cause.
+fn find_card_out_of_sight(open: &OpenCycle, base: &BaseBranch) -> Result<Option<String>> {
+    let (repo, Some(first)) = (open.repo(), open.entries().first()) else {
+        return Ok(None);
+    };
+    let read_on = match &first.event {
+        Event::Started { branch: Some(branch), .. } => branch,
+        _ => &base.forge.base.branch,
+    };
+    Ok(if repo.differs_from_head(&names::head(read_on), ".roll")? {
+        Some(format!(
+            "your checkout has left {read_on}, and the card reads otherwise here; it goes on \
+                 when you switch back"
+        ))
+    } else if repo.has_stashed(open.card.as_str(), ".roll", first.at)? {
+        Some("`git stash` has taken a part of the card; pop or drop the stash".to_owned())
+    } else {
+        None
+    })
+}
+
+/// Layout and ticks may be tidied at any time, and change nothing.
+fn find_edit(old: &Brief, mut new: Brief) -> Option<Change> {
+    let reworded =
+        new.title != old.title || backlog::wording(&new.spec).ne(backlog::wording(&old.spec));
+    let checks = |brief: &Brief| -> Vec<Vec<_>> {
+        brief.criteria.iter().map(|it| backlog::Check::all_of(it).collect()).collect()
+    };
+    if !reworded && checks(&new) == checks(old) {
+        // Any other difference is in how this version of Roll words a criterion.
+        new.criteria.clone_from(&old.criteria);
+    }
+    // A cycle can gain the need for approval, and never lose it.
+    new.manual_merge |= old.manual_merge;
+    let asks_the_same = (&new.criteria, &new.display, &new.write_scope, new.manual_merge)
+        == (&old.criteria, &old.display, &old.write_scope, old.manual_merge);
+    (reworded || !asks_the_same).then(|| Change::Edited { brief: Box::new(new), reworded })
+}
