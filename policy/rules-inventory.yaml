@@ -66,6 +66,7 @@ candidates:
   - {path: src/engine/driver/split.rs, marker: fn split, classification: out-of-scope, reason: It pays a designer through the builder's own bounded call.}
   - {path: src/engine/step_call/artifact.rs, marker: fn gather, classification: out-of-scope, reason: It only reads what a step handed in.}
   - {path: src/engine/step_call/document.rs, marker: fn is_the_projects, classification: out-of-scope, reason: What it keeps still goes through the gate.}
+  - {path: src/engine/control.rs, marker: fn cancel, classification: out-of-scope, reason: "It records what the owner asks for, and leaves the keeping of work to the files that are registered."}
   - {path: src/engine/garbage.rs, marker: fn collect_garbage, classification: out-of-scope, reason: It removes only logs and what the pool of slots gives up.}
   - {path: src/engine/hosted.rs, marker: struct Hosted, classification: out-of-scope, reason: It starts no agent and lands nothing.}
   - {path: src/engine/lease.rs, marker: struct Lease, classification: out-of-scope, reason: "A lost claim wastes work, and cannot merge a card twice."}

@@ -41,6 +41,24 @@ pub struct Text {
     pub encoding: Encoding,
 }
 
+/// A path for JSON. Serialising a plain one fails when it is not UTF-8.
+#[derive(Clone, Debug)]
+pub struct LossyPath(pub PathBuf);
+
+impl std::ops::Deref for LossyPath {
+    type Target = Path;
+
+    fn deref(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl serde::Serialize for LossyPath {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.0.to_string_lossy())
+    }
+}
+
 /// Reads a text file of at most `limit` bytes. `None` means that there is no such file.
 pub fn load_text(path: &Path, limit: u64) -> Result<Option<Text>> {
     let shown = path.display();

@@ -16,13 +16,13 @@ mod mission;
 
 mod engine;
 
-mod board;
-
 mod role;
 
 mod lens;
 
 mod evidence;
+
+mod board;
 
 mod forge;
 
@@ -49,6 +49,8 @@ mod builtin;
 mod config;
 
 mod files;
+
+mod glob;
 
 mod shell;
 

@@ -57,6 +57,11 @@ pub fn clip(text: &str, columns: usize) -> String {
     format!("{}…", kept.trim_end())
 }
 
+/// [`one_line`], cut to a length that suits a title or a quotation in a message.
+pub fn short(text: &str) -> String {
+    clip(&one_line(text), 80)
+}
+
 /// The end of `text`, at most `bytes` long.
 pub fn tail(text: &str, bytes: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
@@ -111,6 +116,10 @@ pub fn sha256(content: &[u8]) -> String {
 /// Compiles a pattern that is written in the source.
 pub fn pattern(source: &str) -> regex::Regex {
     regex::Regex::new(source).expect("the pattern is valid")
+}
+
+pub fn pattern_in_any_case(source: &str) -> regex::Regex {
+    pattern(&format!("(?i){source}"))
 }
 
 #[cfg(test)]

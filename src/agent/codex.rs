@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::adapter::{Adapter, Login, probe};
-use super::journal::{self, Journal, entries};
+use super::journal::{Journal, entries};
 use super::seen::{Seen, find_refusal, string, tokens_with_cached_input};
 use super::{Agent, Fault, Launch, Request, Signal};
 use crate::model::Billing;
@@ -60,7 +60,7 @@ fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
 }
 
 fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
-    journal::catch_up(seen);
+    seen.catch_up();
     let item = &event["item"];
     match (string(&event["type"]), string(&item["type"])) {
         ("thread.started", _) => {

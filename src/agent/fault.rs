@@ -7,7 +7,7 @@ use jiff::{Timestamp, ZonedDateTime};
 use regex::Regex;
 
 use super::reset;
-use crate::text;
+use crate::text::{self, pattern_in_any_case as pattern};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Fault {
@@ -39,10 +39,6 @@ impl fmt::Display for Fault {
             Self::Other(message) => f.write_str(message),
         }
     }
-}
-
-pub(super) fn pattern(source: &str) -> Regex {
-    crate::text::pattern(&format!("(?i){source}"))
 }
 
 /// A number is a status only where the words around it say so: ports and sizes are numbers too.

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::adapter::Adapter;
-use super::journal::{self, Journal, entries};
+use super::journal::{Journal, entries};
 use super::seen::{Seen, string, tokens_with_cached_input};
 use super::{Agent, Fault, Launch, Mask, Request, Signal};
 use crate::files;
@@ -42,7 +42,7 @@ fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
 }
 
 fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
-    journal::catch_up(seen);
+    seen.catch_up();
     match string(&event["type"]) {
         "init" => {
             seen.name_model(&event["model"]);

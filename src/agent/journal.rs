@@ -8,26 +8,25 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::seen::Seen;
-
 /// Longer lines hold prompts and tools' output, not counts.
 const LONGEST_LINE: u64 = 256 * 1024;
 
-pub(super) struct Journal {
+/// Its entries update a `State`.
+pub(super) struct Journal<State> {
     session: String,
     /// Takes the state folder and the session's id.
     find: fn(&Path, &str) -> Option<PathBuf>,
-    entry: fn(&mut Seen, &Value),
+    entry: fn(&mut State, &Value),
     path: Option<PathBuf>,
     offset: u64,
 }
 
-impl Journal {
+impl<State> Journal<State> {
     /// `None` for an id that could lead out of the folder.
     pub fn new(
         session: &str,
         find: fn(&Path, &str) -> Option<PathBuf>,
-        entry: fn(&mut Seen, &Value),
+        entry: fn(&mut State, &Value),
     ) -> Option<Self> {
         let is_safe = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_');
         ((1..200).contains(&session.len()) && session.bytes().all(is_safe)).then(|| Self {
@@ -39,10 +38,14 @@ impl Journal {
         })
     }
 
-    fn read_on(&mut self, seen: &mut Seen) -> io::Result<()> {
+    /// Looks for the record in the CLI's state folder, unless it has been found.
+    pub fn locate(&mut self, home: &Path) {
         if self.path.is_none() {
-            self.path = seen.home.as_ref().and_then(|home| (self.find)(home, &self.session));
+            self.path = (self.find)(home, &self.session);
         }
+    }
+
+    pub fn read_on(&mut self, state: &mut State) -> io::Result<()> {
         let Some(path) = self.path.as_ref().filter(|path| path.is_file()) else { return Ok(()) };
         let mut file = BufReader::new(File::open(path)?);
         file.seek(SeekFrom::Start(self.offset))?;
@@ -55,18 +58,9 @@ impl Journal {
             }
             self.offset += read;
             if let Ok(entry) = serde_json::from_slice(&line) {
-                (self.entry)(seen, &entry);
+                (self.entry)(state, &entry);
             }
         }
-    }
-}
-
-/// Reads what the record has gained. One that cannot be read is not tried again.
-pub(super) fn catch_up(seen: &mut Seen) {
-    if let Some(mut journal) = seen.journal.take()
-        && journal.read_on(seen).is_ok()
-    {
-        seen.journal = Some(journal);
     }
 }
 

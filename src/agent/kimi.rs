@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::adapter::{Adapter, Login, probe};
 use super::fault::tidy;
-use super::journal::{self, Journal, entries};
+use super::journal::{Journal, entries};
 use super::seen::{Seen, list, string, tokens};
 use super::{Agent, Fault, Launch, Request, Signal};
 use crate::{files, text};
@@ -60,7 +60,7 @@ fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
             event["session_id"].as_str().map(str::to_owned).or_else(|| find_session(seen));
         seen.journal = session.and_then(|session| Journal::new(&session, find, entry));
     }
-    journal::catch_up(seen);
+    seen.catch_up();
     match (string(&event["role"]), string(&event["type"])) {
         ("assistant", _) => match list(&event["tool_calls"]).last().map(|call| &call["function"]) {
             Some(call) => seen.use_tool(string(&call["name"]), &call["arguments"]),

@@ -3,7 +3,7 @@
 use super::adapter::Adapter;
 use super::fault::tidy;
 use super::seen::{LONGEST_TEXT, Seen, activity, push_keeping_end};
-use super::{Agent, Fault, journal};
+use super::{Agent, Fault};
 use crate::config::prices::{Price, Prices};
 use crate::model::{Billing, Money, Tokens};
 use crate::text;
@@ -140,7 +140,7 @@ impl Reader {
 
     /// `exit` is `None` when Roll ended the agent.
     pub fn finish(mut self, exit: Option<i32>, prices: &Prices) -> Reply {
-        journal::catch_up(&mut self.seen);
+        self.seen.catch_up();
         let mut fault = self.fault(exit);
         if let Some(Fault::UsageLimit { resets, .. }) = &mut fault {
             *resets = self.seen.resets.or(*resets);

@@ -6,7 +6,7 @@ use jiff::civil::{Date, Time};
 use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 use regex::{Captures, Regex};
 
-use super::fault::pattern;
+use crate::text::pattern_in_any_case as pattern;
 
 const LEAD: &str = r"(?:resets?|try again|retry|available again)";
 const MONTHS: [&str; 12] =

@@ -56,11 +56,22 @@ pub(super) struct Seen {
     pub home: Option<PathBuf>,
     /// Where and when the CLI was started, if that was by this process.
     pub start: Option<(PathBuf, SystemTime)>,
-    pub journal: Option<Journal>,
+    pub journal: Option<Journal<Seen>>,
     retries: u32,
 }
 
 impl Seen {
+    /// Reads what the CLI's own record has gained. One that cannot be read is not tried again.
+    pub fn catch_up(&mut self) {
+        let Some(mut journal) = self.journal.take() else { return };
+        if let Some(home) = &self.home {
+            journal.locate(home);
+        }
+        if journal.read_on(self).is_ok() {
+            self.journal = Some(journal);
+        }
+    }
+
     /// The model answered, so whatever went wrong before has passed.
     pub fn progress(&mut self) {
         (self.worked, self.trouble, self.failure, self.retries) = (true, None, None, 0);

@@ -10,7 +10,7 @@ use regex::Regex;
 
 use super::Problem;
 use super::check::{self, Check};
-use super::markdown::{self, Kind, Line};
+use super::markdown::{self, Kind, SourceLine};
 use super::words::{Term, fold};
 use crate::model::Criterion;
 use crate::text::{one_line, pattern};
@@ -29,7 +29,7 @@ static LABEL: LazyLock<Regex> = LazyLock::new(|| pattern(r"((?i:verify|holds)[*_
 static NUMBERED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[*_]*AC[- #]?[0-9]+\b"));
 
 /// Returns the criteria, and the lines that could not be placed.
-pub fn read(lines: &[Line]) -> (Vec<Criterion>, Vec<Problem>) {
+pub fn read(lines: &[SourceLine]) -> (Vec<Criterion>, Vec<Problem>) {
     let mut reader = Reader::default();
     let mut rest = lines;
     while let [line, after @ ..] = rest {
@@ -150,7 +150,7 @@ enum Subject {
 
 impl Reader {
     /// Returns how many of the lines `after` it took too.
-    fn read(&mut self, line: &Line, after: &[Line]) -> usize {
+    fn read(&mut self, line: &SourceLine, after: &[SourceLine]) -> usize {
         let text = line.text.trim();
         if line.kind == Kind::Code {
             self.read_code(line);
@@ -190,7 +190,7 @@ impl Reader {
         0
     }
 
-    fn read_code(&mut self, line: &Line) {
+    fn read_code(&mut self, line: &SourceLine) {
         if opens_criteria(line.text) && markdown::heading(line.text).is_some() {
             self.fenced_heading.get_or_insert(line.number);
         }
@@ -200,7 +200,7 @@ impl Reader {
         }
     }
 
-    fn read_text(&mut self, line: &Line, next: Option<&Line>, is_nested: bool) {
+    fn read_text(&mut self, line: &SourceLine, next: Option<&SourceLine>, is_nested: bool) {
         let text = line.text.trim();
         let item = markdown::item(text);
         let heading = markdown::heading(text).filter(|_| line.indent() < 2 || !is_nested);
@@ -269,7 +269,7 @@ impl Reader {
         self.criteria.last_mut().into_iter().for_each(|(last, _)| last.extend([" ", text]));
     }
 
-    fn attach(&mut self, line: &Line, check: Check) {
+    fn attach(&mut self, line: &SourceLine, check: Check) {
         let subject = self.section.as_mut().map(|section| &mut section.subject);
         match subject {
             // Away from the criteria, a bare `Verify:` heads a paragraph.
@@ -290,7 +290,7 @@ impl Reader {
         self.criteria.last_mut().into_iter().for_each(|(_, checks)| checks.push(check.clone()));
     }
 
-    fn fault(&mut self, line: &Line, what: &str, fix: &str) {
+    fn fault(&mut self, line: &SourceLine, what: &str, fix: &str) {
         self.faults.push(Problem::new(line.number, what, fix));
     }
 }
@@ -305,16 +305,16 @@ pub fn misplaced(line: usize) -> Problem {
 }
 
 /// The level of the heading that this line makes of the one above it.
-fn underline(line: &Line) -> Option<usize> {
+fn underline(line: &SourceLine) -> Option<usize> {
     let text = line.text.trim_end();
     let is_made_of = |mark| text.len() >= 3 && text.chars().all(|c| c == mark);
     ['=', '-'].into_iter().position(is_made_of).map(|at| at + 1)
 }
 
 /// A check's command, from its own line or those below it, and how many of those it took.
-fn command(line: &Line, value: &str, after: &[Line]) -> (String, usize) {
-    let is_blank = |line: &Line| line.kind == Kind::Text && line.text.trim().is_empty();
-    let goes_on = |below: &Line, indent: usize| {
+fn command(line: &SourceLine, value: &str, after: &[SourceLine]) -> (String, usize) {
+    let is_blank = |line: &SourceLine| line.kind == Kind::Text && line.text.trim().is_empty();
+    let goes_on = |below: &SourceLine, indent: usize| {
         below.kind == Kind::Text
             && !is_blank(below)
             && below.indent() >= indent
@@ -333,7 +333,7 @@ fn command(line: &Line, value: &str, after: &[Line]) -> (String, usize) {
         return (command.trim().to_owned(), taken);
     }
     let gap = after.iter().take_while(|line| is_blank(line)).count();
-    if let [fence @ Line { kind: Kind::Fence, .. }, rest @ ..] = &after[gap..] {
+    if let [fence @ SourceLine { kind: Kind::Fence, .. }, rest @ ..] = &after[gap..] {
         let margin = &fence.text[..fence.text.len() - fence.text.trim_start().len()];
         let code = rest.iter().take_while(|line| line.kind == Kind::Code);
         let code: Vec<_> = code.map(|l| l.text.strip_prefix(margin).unwrap_or(l.text)).collect();

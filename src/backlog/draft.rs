@@ -32,8 +32,6 @@ pub struct NewCard {
     pub display: Display,
     /// The globs that its change must keep to. Empty for no limit.
     pub write_scope: Vec<String>,
-    pub est_min: Option<u32>,
-    pub risk_tier: Option<String>,
     /// See [`Row::imported`](super::Row::imported).
     pub imported: Option<String>,
 }
@@ -67,8 +65,6 @@ impl NewCard {
             split_from: None,
             display: Display::default(),
             write_scope: Vec::new(),
-            est_min: None,
-            risk_tier: None,
             imported: None,
         }
     }
@@ -81,8 +77,6 @@ impl NewCard {
             ("title", Some(yaml_text(&title))),
             ("type", Some(id.kind().prefix().to_lowercase())),
             ("epic", self.epic.as_ref().map(|_| yaml_text(epic))),
-            ("est_min", self.est_min.map(|minutes| minutes.to_string())),
-            ("risk_tier", self.risk_tier.as_ref().map(|tier| yaml_text(&one_line(tier)))),
             ("evidence_mode", self.display.visual.then(|| "visual_ui".to_owned())),
             ("screenshot_exempt", self.display.exemption.as_deref().map(yaml_text)),
             ("created", Some(today.to_string())),

@@ -1,4 +1,4 @@
-//! A spec's front matter.
+//! The fields of a spec's front matter.
 //!
 //! Not all of it is YAML: titles are written unquoted, brackets and all. So each key goes to the
 //! YAML reader by itself, and a value that is not YAML counts as it was typed.
@@ -9,6 +9,7 @@ use anyhow::Result;
 
 use super::Problem;
 use super::markdown::{Lines, letters};
+use crate::config::FrontMatter;
 use crate::config::yaml::{Document, Node};
 
 #[derive(Debug, Default)]
@@ -31,35 +32,40 @@ pub struct Field<'a> {
 
 impl<'a> Front<'a> {
     pub fn parse(text: &'a str) -> Result<Self, Problem> {
-        let mut lines = Lines::new(text);
-        let first =
-            std::iter::from_fn(|| lines.next_raw()).find(|line| !line.text.trim().is_empty());
-        let Some(first) = first.filter(|line| line.text.trim() == "---") else {
-            return Ok(Self::default());
-        };
+        let Some(found) = FrontMatter::find(text) else { return Ok(Self::default()) };
+        let mut lines = Lines::new(found.yaml);
         let (mut fields, mut margin) = (Vec::<Field>::new(), None::<usize>);
         while let Some(line) = lines.next_raw() {
             let is_outermost = margin.is_none_or(|margin| line.indent() <= margin);
-            if is_outermost && matches!(line.text.trim(), "---" | "...") {
-                return Ok(Self { fields, end: lines.offset() });
-            }
             let bare = line.text.trim_start().trim_start_matches(['"', '\'']);
             let is_key = is_outermost && bare.starts_with(char::is_alphabetic);
             match bare.split_once(':').filter(|_| is_key) {
                 Some((name, inline)) => {
                     margin.get_or_insert(line.indent());
                     let (name, inline) = (letters(name), inline.trim());
-                    fields.push(Field { name, line: line.number, inline, below: Vec::new() });
+                    fields.push(Field {
+                        name,
+                        line: found.line + line.number,
+                        inline,
+                        below: Vec::new(),
+                    });
                 }
                 // With a heading before any key, the first line was a rule.
-                None if fields.is_empty() && line.text.starts_with("##") => break,
+                None if fields.is_empty() && line.text.starts_with("##") => {
+                    return Ok(Self::default());
+                }
                 None => fields.last_mut().into_iter().for_each(|field| field.below.push(line.text)),
             }
         }
-        if fields.is_empty() {
-            return Ok(Self::default());
+        match found.body {
+            Some(body) => Ok(Self { fields, end: text.len() - body.len() }),
+            None if fields.is_empty() => Ok(Self::default()),
+            None => Err(Problem::new(
+                found.line,
+                "the front matter never ends",
+                "close it with a line `---`",
+            )),
         }
-        Err(Problem::new(first.number, "the front matter never ends", "close it with a line `---`"))
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Field<'a>> {

@@ -128,8 +128,6 @@ fn findings(id: &CardId, spec: Spec) -> Vec<Problem> {
     };
     let one_of = |known: &'static [&str]| move |value: &str| known.contains(&&*letters(value));
     expect("id", id.as_str(), &|value| card_id(value).is_none_or(|named| named == *id));
-    expect("est_min", "a number of minutes", &|value| value.parse::<u32>().is_ok());
-    expect("risk_tier", "low or high", &one_of(&["low", "high"]));
     expect("manual_merge", "true or false", &one_of(&["true", "false", "yes", "no", "on", "off"]));
     expect("screenshot_exempt", "the reason in words", &|value| {
         !one_of(&["true", "yes", "on", "1"])(value)

@@ -15,7 +15,7 @@ pub enum Kind {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Line<'a> {
+pub struct SourceLine<'a> {
     pub number: usize,
     /// Where `text` starts in the file.
     pub start: usize,
@@ -24,7 +24,7 @@ pub struct Line<'a> {
     pub kind: Kind,
 }
 
-impl Line<'_> {
+impl SourceLine<'_> {
     /// A line that was saved from a terminal may have colour codes around it.
     fn without_colour(mut self) -> Self {
         let is_parameter = |c: char| c.is_ascii_digit() || c == ';';
@@ -60,7 +60,7 @@ pub struct Lines<'a> {
     number: usize,
     separator: u8,
     /// What is open, and the line that opened it.
-    open: Option<(Open, Line<'a>)>,
+    open: Option<(Open, SourceLine<'a>)>,
 }
 
 impl<'a> Lines<'a> {
@@ -87,7 +87,7 @@ impl<'a> Lines<'a> {
     }
 
     /// The next line just as it is.
-    pub fn next_raw(&mut self) -> Option<Line<'a>> {
+    pub fn next_raw(&mut self) -> Option<SourceLine<'a>> {
         let (start, rest) = (self.at, &self.text[self.at..]);
         if rest.is_empty() {
             return None;
@@ -96,22 +96,17 @@ impl<'a> Lines<'a> {
         self.at = (start + length + 1).min(self.text.len());
         self.number += 1;
         let text = rest[..length].trim_end_matches('\r');
-        Some(Line { number: self.number, start, text, kind: Kind::Text })
+        Some(SourceLine { number: self.number, start, text, kind: Kind::Text })
     }
 
-    /// Where the next line starts.
-    pub fn offset(&self) -> usize {
-        self.at
-    }
-
-    fn outside_comments(&mut self, mut line: Line<'a>) -> Option<Line<'a>> {
+    fn outside_comments(&mut self, mut line: SourceLine<'a>) -> Option<SourceLine<'a>> {
         while self.open.is_some() || line.text.trim_start().starts_with("<!--") {
             let Some(end) = line.text.find("-->") else {
                 self.open.get_or_insert((Open::Comment, line));
                 return None;
             };
             self.open = None;
-            line = Line { start: line.start + end + 3, text: &line.text[end + 3..], ..line };
+            line = SourceLine { start: line.start + end + 3, text: &line.text[end + 3..], ..line };
             if line.text.trim().is_empty() {
                 return None;
             }
@@ -131,9 +126,9 @@ impl<'a> Lines<'a> {
 }
 
 impl<'a> Iterator for Lines<'a> {
-    type Item = Line<'a>;
+    type Item = SourceLine<'a>;
 
-    fn next(&mut self) -> Option<Line<'a>> {
+    fn next(&mut self) -> Option<SourceLine<'a>> {
         loop {
             let line = self.next_raw()?.without_colour();
             match (self.open, fence(line.text)) {
@@ -141,13 +136,13 @@ impl<'a> Iterator for Lines<'a> {
                     if found.is_some_and(|(m, n, info)| m == mark && n >= length && info.is_empty())
                     {
                         self.open = None;
-                        return Some(Line { kind: Kind::Fence, ..line });
+                        return Some(SourceLine { kind: Kind::Fence, ..line });
                     }
-                    return Some(Line { kind: Kind::Code, ..line });
+                    return Some(SourceLine { kind: Kind::Code, ..line });
                 }
                 (None, Some((mark, length, _))) => {
                     self.open = Some((Open::Fence { mark, length }, line));
-                    return Some(Line { kind: Kind::Fence, ..line });
+                    return Some(SourceLine { kind: Kind::Fence, ..line });
                 }
                 _ => {
                     if let Some(line) = self.outside_comments(line) {

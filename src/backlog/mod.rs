@@ -42,7 +42,7 @@ pub use self::created::{epic_of, load_created};
 pub use self::draft::{NewCard, NewCriterion};
 pub use self::edit::{accept, clear_drafts, set_status};
 pub use self::idea::{classify, promote_idea};
-pub use self::import::{Added, ImportOptions, Intake, import};
+pub use self::import::{ImportOptions, Intake, Skipped, import};
 pub use self::lint::{lint, validate};
 pub use self::pattern::{Move, Moved, move_cards};
 pub use self::spec::wording;
@@ -138,12 +138,14 @@ pub struct Row {
 }
 
 /// Something in the backlog or a spec for the owner to put right.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
 pub struct Problem {
     /// Below the project's folder.
+    #[serde(rename = "file")]
     pub path: PathBuf,
     pub line: usize,
     pub card: Option<CardId>,
+    #[serde(rename = "problem")]
     pub what: String,
     pub fix: String,
 }

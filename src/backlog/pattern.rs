@@ -21,7 +21,7 @@ pub enum Move {
 }
 
 /// The cards that a pattern matched, in file order.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize)]
 pub struct Moved {
     pub changed: Vec<CardId>,
     pub finished: Vec<CardId>,

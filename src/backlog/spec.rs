@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::criteria::{self, check_in, looks_like_check, opens_criteria};
 use super::front::{self, Field, Front};
-use super::markdown::{self, Kind, Line, Lines, letters};
+use super::markdown::{self, Kind, Lines, SourceLine, letters};
 use super::{Problem, quote};
 use crate::config::yaml::Node;
 use crate::ids::CardId;
@@ -105,7 +105,7 @@ impl<'a> Spec<'a> {
     }
 
     /// Looks for a setting that is not a key of the front matter.
-    fn read_stray_setting(&mut self, line: &Line) {
+    fn read_stray_setting(&mut self, line: &SourceLine) {
         if line.kind != Kind::Text || self.front.all().any(|field| field.line == line.number) {
             return;
         }
@@ -175,13 +175,13 @@ struct Part {
 }
 
 impl Part {
-    fn whole(lines: &[Line]) -> Self {
+    fn whole(lines: &[SourceLine]) -> Self {
         Self { first: 0, end: lines.len(), faults: Vec::new() }
     }
 
     /// From the heading that names `id` to the next card's. A file with no such headings is all
     /// one card's.
-    fn of(id: &CardId, lines: &[Line]) -> Self {
+    fn of(id: &CardId, lines: &[SourceLine]) -> Self {
         let owners = owners(lines);
         let is_own = |owner: &Option<CardId>| owner.as_ref() == Some(id);
         let Some(first) = owners.iter().position(is_own) else {
@@ -204,9 +204,9 @@ impl Part {
 }
 
 /// The card that each line is about, by the headings above it.
-fn owners(lines: &[Line]) -> Vec<Option<CardId>> {
+fn owners(lines: &[SourceLine]) -> Vec<Option<CardId>> {
     let mut open: Option<(usize, CardId)> = None;
-    let owner = |line: &Line| {
+    let owner = |line: &SourceLine| {
         if let Some((level, text)) =
             markdown::heading(line.text).filter(|_| line.kind == Kind::Text)
         {

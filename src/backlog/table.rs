@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::cell::Tags;
-use super::markdown::{self, Kind, Line, Lines, letters};
+use super::markdown::{self, Kind, Lines, SourceLine, letters};
 use super::{Backlog, Problem, Row, Status, quote};
 use crate::ids::{CardId, CardKind};
 use crate::text::one_line;
@@ -118,7 +118,7 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn read_line(&mut self, line: Line<'a>, cells: &mut Vec<Cell<'a>>) {
+    fn read_line(&mut self, line: SourceLine<'a>, cells: &mut Vec<Cell<'a>>) {
         if let Some((level, text)) = markdown::heading(line.text) {
             return self.read_heading(level, text);
         }
@@ -172,7 +172,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Returns whether the line is a card.
-    fn read_row(&mut self, line: Line, cells: &[Cell]) -> bool {
+    fn read_row(&mut self, line: SourceLine, cells: &[Cell]) -> bool {
         if cells.len() < 3 {
             return false;
         }
@@ -228,7 +228,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Reports a line with pipes that is no card, if it may have been meant as one.
-    fn report_unread(&mut self, line: Line, cells: &[Cell], in_table: bool) {
+    fn report_unread(&mut self, line: SourceLine, cells: &[Cell], in_table: bool) {
         let Some(first) = cells.first() else { return };
         let has_status = |cell: &Cell| !matches!(Status::read(cell.text).0, Status::Unknown(_));
         let card = cells.iter().find_map(|cell| read_id(cell.text)).map(|(id, _)| id);
@@ -288,7 +288,7 @@ fn fault(
 }
 
 /// Splits a line at its pipes, with or without the outer ones. `\|` is text.
-fn split<'a>(line: Line<'a>, cells: &mut Vec<Cell<'a>>) {
+fn split<'a>(line: SourceLine<'a>, cells: &mut Vec<Cell<'a>>) {
     cells.clear();
     let mut text = line.text.trim_end();
     if text.ends_with("-->")

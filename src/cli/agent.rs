@@ -2,28 +2,30 @@
 
 use anyhow::Result;
 use serde::Serialize;
-use serde_json::json;
 
-use super::{Exit, open_workspace, print};
+use super::output::{self, Format, View};
+use super::{Exit, open_workspace, print, values};
 use crate::agent::{Agent, Machine};
 use crate::config::agents::bind::{self, Scope};
 use crate::config::agents::{Choice, Roster, Rule, migrate};
 use crate::engine::load_standing;
 use crate::error::describe;
+use crate::files::LossyPath;
 use crate::ids::Role;
 use crate::lang::t;
-use crate::role::cast::{self, Candidate, ReviewMode, Wanted};
+use crate::project::casting;
+use crate::role::cast::{self, Candidate, ReviewMode};
 use crate::text;
 use crate::workspace::Workspace;
 
 /// List the agents, and see or set who holds each role
 #[derive(clap::Args)]
+#[command(mut_arg("json", output::inherited))]
 pub struct Args {
     #[command(subcommand)]
     command: Option<Command>,
-    /// Print JSON
-    #[arg(long, global = true)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 #[derive(clap::Subcommand)]
@@ -33,7 +35,7 @@ enum Command {
     /// Show who would hold each role now, or bind a role to one agent
     Cast {
         /// supervise, design, execute or evaluate; or supervisor, designer, builder or reviewer
-        #[arg(value_parser = parse_role)]
+        #[arg(value_parser = values::role)]
         role: Option<Role>,
         /// The agent that is to hold it from now on
         agent: Option<String>,
@@ -52,14 +54,6 @@ enum Command {
     },
 }
 
-fn parse_role(typed: &str) -> Result<Role, String> {
-    let is_named = |role: &Role| {
-        [role.key(), role.holder()].iter().any(|name| name.eq_ignore_ascii_case(typed))
-    };
-    let known = || format!("the roles are {}", Role::ALL.map(Role::key).join(", "));
-    Role::ALL.into_iter().find(is_named).ok_or_else(known)
-}
-
 fn parse_model(typed: &str) -> Result<String, &'static str> {
     let is_name = !typed.is_empty() && !typed.starts_with('-') && text::one_line(typed) == typed;
     is_name.then(|| typed.to_owned()).ok_or("give the model's name, as its CLI takes it")
@@ -68,13 +62,13 @@ fn parse_model(typed: &str) -> Result<String, &'static str> {
 pub fn run(args: Args) -> Result<Exit> {
     let workspace = open_workspace()?;
     match args.command.unwrap_or(Command::List) {
-        Command::List => list(&workspace, args.json),
+        Command::List => args.format.show(&list(&workspace)?),
         Command::Cast { role: Some(role), agent: Some(agent), model, machine } => {
             let scope = if machine { Scope::Machine } else { Scope::Project };
-            set(&workspace, scope, role, &Choice { agent, model }, args.json)
+            args.format.show(&bind(&workspace, scope, role, Choice { agent, model })?)
         }
-        Command::Cast { role, .. } => show(&workspace, role, args.json),
-        Command::Migrate { dry_run } => migrate(&workspace, dry_run, args.json),
+        Command::Cast { role, .. } => args.format.show(&holders(&workspace, role)?),
+        Command::Migrate { dry_run } => args.format.show(&migrate(&workspace, dry_run)?),
     }
 }
 
@@ -101,7 +95,12 @@ struct Listed {
     why: Option<String>,
 }
 
-fn list(workspace: &Workspace, json: bool) -> Result<Exit> {
+#[derive(Serialize)]
+struct AgentList {
+    agents: Vec<Listed>,
+}
+
+fn list(workspace: &Workspace) -> Result<AgentList> {
     let (roster, host) = (load_roster(workspace)?, Machine::current());
     let standing = load_standing(&workspace.open_ledger()?)?;
     let mut agents = Vec::new();
@@ -123,22 +122,25 @@ fn list(workspace: &Workspace, json: bool) -> Result<Exit> {
             why,
         });
     }
-    if json {
-        print::json(&json!({"agents": agents}))?;
-        return Ok(Exit::Success);
+    Ok(AgentList { agents })
+}
+
+impl View for AgentList {
+    fn draw(&self) -> Result<()> {
+        let mut agents: Vec<_> = self.agents.iter().collect();
+        agents.sort_by_key(|agent| agent.program.is_none());
+        let rows = agents.into_iter().map(|agent| {
+            let state = if agent.state == "not_installed" { "not installed" } else { agent.state };
+            [
+                with_model(&agent.name, agent.model.as_deref()),
+                agent.adapter.to_owned(),
+                agent.vendor.as_deref().unwrap_or("?").to_owned(),
+                print::said(state),
+                agent.why.as_deref().map(print::said).or(agent.program.clone()).unwrap_or_default(),
+            ]
+        });
+        output::table(["AGENT", "ADAPTER", "VENDOR", "STATE", "DETAIL"], rows)
     }
-    agents.sort_by_key(|agent| agent.program.is_none());
-    let rows = agents.into_iter().map(|agent| {
-        [
-            with_model(&agent.name, agent.model.as_deref()),
-            agent.adapter.to_owned(),
-            agent.vendor.unwrap_or("?".to_owned()),
-            print::said(if agent.state == "not_installed" { "not installed" } else { agent.state }),
-            agent.why.as_deref().map(print::said).or(agent.program).unwrap_or_default(),
-        ]
-    });
-    print::table(["AGENT", "ADAPTER", "VENDOR", "STATE", "DETAIL"], rows)?;
-    Ok(Exit::Success)
 }
 
 #[derive(Serialize)]
@@ -154,100 +156,114 @@ struct Held {
     candidates: Vec<Candidate>,
 }
 
-fn show(workspace: &Workspace, only: Option<Role>, json: bool) -> Result<Exit> {
-    let roster = load_roster(workspace)?;
-    let (standing, review) = (&load_standing(&workspace.open_ledger()?)?, ReviewMode::Auto);
-    let wanted = Wanted { role: Role::Execute, seed: "", builder: None, review, standing };
-    let building = cast::cast(&roster, &wanted);
-    let builder = building.iter().map(|casting| &casting.agent).next();
+#[derive(Serialize)]
+struct Holders {
+    roles: Vec<Held>,
+}
+
+fn holders(workspace: &Workspace, only: Option<Role>) -> Result<Holders> {
+    let (roster, ledger) = (load_roster(workspace)?, workspace.open_ledger()?);
     let mut roles = Vec::new();
     for role in Role::ALL.into_iter().filter(|role| only.is_none_or(|only| only == *role)) {
-        let wanted = Wanted { role, builder: builder.filter(|_| role == Role::Evaluate), ..wanted };
-        let (binding, candidates) = (roster.binding(role), cast::candidates(&roster, &wanted));
-        let (agent, model, why) = match cast::cast(&roster, &wanted) {
-            Ok(cast) => (Some(cast.agent.name), cast.agent.model, candidates[0].why.clone()),
+        let preview = casting::preview(&roster, &ledger, role, None, ReviewMode::Auto)?;
+        let (agent, model, why) = match preview.holder {
+            Ok(agent) => (Some(agent.name), agent.model, preview.candidates[0].why.clone()),
             Err(nobody) => (None, None, describe(&nobody)),
         };
-        let kind = if matches!(binding.rule, Rule::Fixed(_)) { "fixed" } else { "select" };
+        let binding = roster.binding(role);
         roles.push(Held {
             role,
-            binding: kind,
+            binding: if matches!(binding.rule, Rule::Fixed(_)) { "fixed" } else { "select" },
             place: binding.place,
             agent,
             model,
             why,
-            candidates,
+            candidates: preview.candidates,
         });
     }
-    if json {
-        print::json(&json!({"roles": roles}))?;
-    } else {
-        let rows = roles.iter().map(|held| {
+    Ok(Holders { roles })
+}
+
+impl View for Holders {
+    fn draw(&self) -> Result<()> {
+        let rows = self.roles.iter().map(|held| {
+            let agent = held.agent.clone().unwrap_or_else(|| t!("nobody"));
             let place = held.place.as_deref().map_or(t!("default"), print::near);
             [
                 held.role.key().to_owned(),
-                with_model(
-                    &held.agent.clone().unwrap_or_else(|| t!("nobody")),
-                    held.model.as_deref(),
-                ),
+                with_model(&agent, held.model.as_deref()),
                 format!("{} ({place})", held.binding),
                 print::said(&held.why),
             ]
         });
-        print::table(["ROLE", "AGENT", "BINDING", "WHY"], rows)?;
+        output::table(["ROLE", "AGENT", "BINDING", "WHY"], rows)
     }
-    // The loop needs only these two.
-    let is_needed = |role| only.is_some() || matches!(role, Role::Execute | Role::Evaluate);
-    Ok(Exit::fault_if(roles.iter().any(|held| held.agent.is_none() && is_needed(held.role))))
+
+    /// A fault when nobody holds the one role that was asked for, or a role that the loop needs.
+    fn exit(&self) -> Exit {
+        let is_needed =
+            |role| self.roles.len() == 1 || matches!(role, Role::Execute | Role::Evaluate);
+        Exit::fault_if(self.roles.iter().any(|held| held.agent.is_none() && is_needed(held.role)))
+    }
 }
 
-fn set(
-    workspace: &Workspace,
-    scope: Scope,
+#[derive(Serialize)]
+struct Bound {
     role: Role,
-    choice: &Choice,
-    json: bool,
-) -> Result<Exit> {
-    let file = bind::fix(workspace.root(), &workspace.home, scope, role, choice)?;
+    agent: String,
+    model: Option<String>,
+    file: LossyPath,
+}
+
+fn bind(workspace: &Workspace, scope: Scope, role: Role, choice: Choice) -> Result<Bound> {
+    let file = bind::fix(workspace.root(), &workspace.home, scope, role, &choice)?;
     let roster = load_roster(workspace)?;
-    let name = roster.agent(&choice.agent).map_or(choice.agent.clone(), |agent| agent.name);
-    if json {
-        print::json(&json!({"role": role, "agent": name, "model": choice.model, "file": file}))?;
-    } else {
-        let holder = with_model(&name, choice.model.as_deref());
-        out!("{}: the {} is now {holder}.", print::path(&file), role.holder())?;
-    }
+    let agent = roster.agent(&choice.agent).map_or(choice.agent, |agent| agent.name);
     let written = format!("{}:", file.display());
     if let Some(place) = roster.binding(role).place.filter(|place| !place.starts_with(&written)) {
         print::warn(format!("{place} still decides who the {} is in this project", role.holder()));
-    } else if let Err(absent) = cast::cast_named(&roster, &name, None) {
+    } else if let Err(absent) = cast::cast_named(&roster, &agent, None) {
         print::warn(describe(&absent));
     }
     if workspace.loop_is_alive()? {
         print::warn("the loop that is running keeps its casting until it ends");
     }
-    Ok(Exit::Success)
+    Ok(Bound { role, agent, model: choice.model, file: LossyPath(file) })
 }
 
-fn migrate(workspace: &Workspace, dry_run: bool, json: bool) -> Result<Exit> {
+impl View for Bound {
+    fn draw(&self) -> Result<()> {
+        let holder = with_model(&self.agent, self.model.as_deref());
+        Ok(out!("{}: the {} is now {holder}.", print::path(&self.file), self.role.holder())?)
+    }
+}
+
+#[derive(Serialize)]
+struct Migrated {
+    changes: Vec<String>,
+    warnings: Vec<String>,
+    dry_run: bool,
+}
+
+fn migrate(workspace: &Workspace, dry_run: bool) -> Result<Migrated> {
     let plan = migrate::plan(workspace.root(), &workspace.home)?;
     plan.warnings.iter().for_each(print::warn);
     if !dry_run {
         plan.apply()?;
     }
-    if json {
-        print::json(
-            &json!({"changes": plan.changes, "warnings": plan.warnings, "dry_run": dry_run}),
-        )?;
-        return Ok(Exit::Success);
+    Ok(Migrated { changes: plan.changes, warnings: plan.warnings, dry_run })
+}
+
+impl View for Migrated {
+    fn draw(&self) -> Result<()> {
+        for change in &self.changes {
+            out!("{}", print::said(change))?;
+        }
+        if self.changes.is_empty() {
+            out!("There is nothing to migrate.")?;
+        } else if self.dry_run {
+            out!("Nothing was written. Leave out `--dry-run` to make these changes.")?;
+        }
+        Ok(())
     }
-    for change in &plan.changes {
-        out!("{}", print::said(change))?;
-    }
-    if plan.changes.is_empty() {
-        out!("There is nothing to migrate.")?;
-    } else if dry_run {
-        out!("Nothing was written. Leave out `--dry-run` to make these changes.")?;
-    }
-    Ok(Exit::Success)
 }

@@ -8,11 +8,11 @@ mod tune;
 pub(super) use prices::load_prices;
 pub(super) use show::notice_once;
 
-use std::path::{Path, PathBuf};
-
 use anyhow::Result;
 
 use super::Exit;
+use super::output::{self, Format};
+use crate::config::LANG;
 use crate::config::policy::Key;
 use crate::error::refuse;
 
@@ -23,6 +23,7 @@ use crate::error::refuse;
 /// and every other setting to the project.
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true, allow_negative_numbers = true)]
+#[command(mut_arg("json", output::inherited))]
 pub struct Args {
     #[command(subcommand)]
     command: Option<Command>,
@@ -34,7 +35,7 @@ pub struct Args {
     #[arg(long, short, conflicts_with = "key")]
     list: bool,
     /// Remove the setting, so that it has its default
-    #[arg(long, alias = "unset", requires = "key", conflicts_with = "value")]
+    #[arg(long, visible_alias = "unset", requires = "key", conflicts_with = "value")]
     reset: bool,
     /// Only the project's settings, in .roll/policy.yaml
     #[arg(long, global = true, conflicts_with = "global")]
@@ -42,9 +43,8 @@ pub struct Args {
     /// Only the machine's settings, in $ROLL_HOME/config.yaml
     #[arg(long, global = true)]
     global: bool,
-    /// Print JSON
-    #[arg(long, global = true)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 #[derive(clap::Subcommand)]
@@ -83,8 +83,6 @@ enum Command {
     },
 }
 
-pub(super) const LANG: &str = "lang";
-
 enum Named {
     Lang,
     Policy(Key),
@@ -98,15 +96,15 @@ pub fn run(args: Args) -> Result<Exit> {
         Some(key) => Command::Set { key, value: args.value },
     });
     let find = |key: &str| find(key, args.project, args.global);
+    let format = args.format;
     match command {
-        Command::List => show::list(args.project, args.global, args.json),
-        Command::Get { key } => show::get(&find(&key)?, args.json),
-        Command::Set { key, value } => change::set(&find(&key)?, &value, args.json),
-        Command::Unset { key } => change::unset(&find(&key)?, args.json),
-        Command::Prices { model } => prices::run(model, args.json),
-        Command::Tune { days } => tune::run(days, args.json),
-    }?;
-    Ok(Exit::Success)
+        Command::List => format.show(&show::list(args.project, args.global)?),
+        Command::Get { key } => format.show(&show::get(&find(&key)?)?),
+        Command::Set { key, value } => change::set(&find(&key)?, &value, format),
+        Command::Unset { key } => change::unset(&find(&key)?, format),
+        Command::Prices { model } => prices::run(model, format),
+        Command::Tune { days } => format.show(&tune::load(days)?),
+    }
 }
 
 fn find(typed: &str, in_project: bool, on_machine: bool) -> Result<Named> {
@@ -125,8 +123,4 @@ fn find(typed: &str, in_project: bool, on_machine: bool) -> Result<Named> {
         ));
     }
     Ok(Named::Policy(key))
-}
-
-pub(super) fn machine_file(home: &Path) -> PathBuf {
-    home.join("config.yaml")
 }

@@ -8,13 +8,14 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use console::style;
 use indicatif::{ProgressBar, ProgressStyle};
-use serde_json::json;
+use serde::Serialize;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
+use super::output::{Format, View};
 use super::{Exit, open_workspace, print};
-use crate::backlog::{self, NewCard, NewCriterion};
+use crate::backlog::{self, NewCard};
 use crate::error::refuse;
-use crate::files::{self, MIB};
+use crate::files::{self, LossyPath, MIB};
 use crate::ids::CardId;
 use crate::lang::{self, t};
 use crate::process::Stop;
@@ -50,9 +51,8 @@ pub struct Args {
     /// Print each thing that the agent does
     #[arg(long)]
     verbose: bool,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 /// Designs from the document in which a new project says what it is to be.
@@ -80,28 +80,13 @@ pub fn run(args: Args) -> Result<Exit> {
     }
     let root = workspace.root();
     let shown = backlog::preview(root, &cards, &board::load_used_ids(&workspace)?)?;
-    if !args.json {
-        print_plan(&cards, &shown)?;
-    }
+    args.format.show_early(&Proposal::new(&cards, shown.clone()))?;
     let count = text::count(cards.len(), "card");
-    let agreed = args.yes || !args.json && print::confirm(&format!("Add {count} to the backlog?"))?;
-    let ids = match agreed {
-        true => backlog::add(root, &cards, &board::load_used_ids(&workspace)?)?,
-        false => shown,
-    };
-    if args.json {
-        print_json(&cards, &ids, agreed, &kept)?;
-    }
-    if agreed {
-        let ids: Vec<_> = ids.iter().map(CardId::as_str).collect();
-        tell!("Added {}. `roll loop go` starts the work.", ids.join(", "));
-    } else {
-        tell!(
-            "No card was added. The plan is kept, and you may edit it. To add it at no further cost:"
-        );
-        tell!("  roll design --plan {}", print::path(&kept));
-    }
-    Ok(Exit::Success)
+    let added = args.yes || args.format.confirm(&format!("Add {count} to the backlog?"))?;
+    let ids =
+        if added { backlog::add(root, &cards, &board::load_used_ids(&workspace)?)? } else { shown };
+    let proposal = Proposal::new(&cards, ids);
+    args.format.show(&Designed { added, plan: LossyPath(kept), proposal })
 }
 
 fn load_requirement(args: &Args) -> Result<String> {
@@ -146,49 +131,94 @@ fn ask(workspace: &Arc<Workspace>, requirement: &str, args: &Args) -> Result<Pat
     kept
 }
 
-fn dependencies(card: &NewCard, cards: &[NewCard], ids: &[CardId]) -> Vec<String> {
-    let id_of = |name: &String| match cards.iter().position(|other| other.key == *name) {
-        Some(at) => ids[at].to_string(),
-        None => text::one_line(name),
-    };
-    card.depends_on.iter().map(id_of).collect()
+#[derive(Serialize)]
+struct Proposal<'a> {
+    cards: Vec<ProposedCard<'a>>,
 }
 
-fn print_plan(cards: &[NewCard], ids: &[CardId]) -> Result<()> {
-    for (card, id) in cards.iter().zip(ids) {
-        out!("\n{}  {}", style(id).bold(), style(&card.title).bold())?;
-        let after = dependencies(card, cards, ids);
-        if !after.is_empty() {
-            out!("  {} {}", style(t!("after")).dim(), after.join(", "))?;
-        }
-        for line in text::plain(&card.description).trim().lines() {
-            out!("  {}", style(line).dim())?;
-        }
-        for criterion in &card.criteria {
-            out!("  - {}", criterion.text)?;
-            if let Some(check) = &criterion.check {
-                let label = style(format!("{}:", check.label())).cyan();
-                out!("    {label} {}", check.command.replace('\n', "\n      "))?;
+#[derive(Serialize)]
+struct ProposedCard<'a> {
+    id: CardId,
+    title: &'a str,
+    description: &'a str,
+    criteria: Vec<ProposedCriterion<'a>>,
+    depends_on: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct ProposedCriterion<'a> {
+    text: &'a str,
+    verify: Option<&'a str>,
+    holds: bool,
+}
+
+impl<'a> Proposal<'a> {
+    /// `ids` has the ID that each of `cards` has got, or would get.
+    fn new(cards: &'a [NewCard], ids: Vec<CardId>) -> Self {
+        let id_of = |name: &String| match cards.iter().position(|other| other.key == *name) {
+            Some(at) => ids[at].to_string(),
+            None => text::one_line(name),
+        };
+        let proposed = cards.iter().zip(&ids).map(|(card, id)| {
+            let criteria = card.criteria.iter().map(|criterion| ProposedCriterion {
+                text: &criterion.text,
+                verify: criterion.check.as_ref().map(|check| check.command.as_str()),
+                holds: criterion.check.as_ref().is_some_and(|check| check.holds),
+            });
+            ProposedCard {
+                id: id.clone(),
+                title: &card.title,
+                description: &card.description,
+                criteria: criteria.collect(),
+                depends_on: card.depends_on.iter().map(id_of).collect(),
+            }
+        });
+        Self { cards: proposed.collect() }
+    }
+}
+
+impl View for Proposal<'_> {
+    fn draw(&self) -> Result<()> {
+        for card in &self.cards {
+            out!("\n{}  {}", style(&card.id).bold(), style(card.title).bold())?;
+            if !card.depends_on.is_empty() {
+                out!("  {} {}", style(t!("after")).dim(), card.depends_on.join(", "))?;
+            }
+            for line in text::plain(card.description).trim().lines() {
+                out!("  {}", style(line).dim())?;
+            }
+            for criterion in &card.criteria {
+                out!("  - {}", criterion.text)?;
+                if let Some(command) = criterion.verify {
+                    let label = style(if criterion.holds { "holds:" } else { "verify:" }).cyan();
+                    out!("    {label} {}", command.replace('\n', "\n      "))?;
+                }
             }
         }
+        Ok(out!("")?)
     }
-    Ok(out!("")?)
 }
 
-fn print_json(cards: &[NewCard], ids: &[CardId], added: bool, kept: &Path) -> Result<()> {
-    let shown = cards.iter().zip(ids).map(|(card, id)| {
-        let criteria = card.criteria.iter().map(|NewCriterion { text, check }| {
-            let command = check.as_ref().map(|check| &check.command);
-            let holds = check.as_ref().is_some_and(|check| check.holds);
-            json!({ "text": text, "verify": command, "holds": holds })
-        });
-        json!({
-            "id": id,
-            "title": card.title,
-            "description": card.description,
-            "criteria": criteria.collect::<Vec<_>>(),
-            "depends_on": dependencies(card, cards, ids),
-        })
-    });
-    print::json(&json!({ "added": added, "plan": kept, "cards": shown.collect::<Vec<_>>() }))
+#[derive(Serialize)]
+struct Designed<'a> {
+    added: bool,
+    /// The file in which the plan is kept.
+    plan: LossyPath,
+    #[serde(flatten)]
+    proposal: Proposal<'a>,
+}
+
+impl View for Designed<'_> {
+    fn draw(&self) -> Result<()> {
+        if self.added {
+            let ids: Vec<_> = self.proposal.cards.iter().map(|card| card.id.as_str()).collect();
+            tell!("Added {}. `roll loop go` starts the work.", ids.join(", "));
+        } else {
+            tell!(
+                "No card was added. The plan is kept, and you may edit it. To add it at no further cost:"
+            );
+            tell!("  roll design --plan {}", print::path(&self.plan));
+        }
+        Ok(())
+    }
 }

@@ -1,9 +1,13 @@
 //! `roll doctor`.
 
-use anyhow::Result;
-use serde_json::json;
+use std::path::PathBuf;
 
+use anyhow::Result;
+use serde::Serialize;
+
+use super::output::{self, Format, View};
 use super::{Exit, findings, language, open_without_policy, print};
+use crate::files::LossyPath;
 use crate::lang::{self, Lang};
 use crate::project::doctor::Doctor;
 use crate::project::doctor::protection::Residue;
@@ -13,15 +17,15 @@ const MOST_SHOWN: usize = 20;
 
 /// Check the set-up, and say how to fix each fault. It runs your tests, and pays no agent
 #[derive(clap::Args)]
+#[command(mut_arg("json", output::inherited))]
 pub struct Args {
     #[command(subcommand)]
     command: Option<Command>,
     /// Do not run `setup` and the tests
     #[arg(long)]
     quick: bool,
-    /// Print JSON
-    #[arg(long, global = true)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 #[derive(clap::Subcommand)]
@@ -30,7 +34,7 @@ enum Command {
     Skills,
     /// Check only the programs that Roll runs
     Tools,
-    /// Say which language is in force and why, and whether the locale can show it
+    /// Check the language in force, and find mixed languages in docs, conventions and skills
     Language,
     /// Make a checkout writable that the TypeScript Roll left read-only
     RepairProtection {
@@ -48,20 +52,30 @@ pub fn run(args: Args) -> Result<Exit> {
         }
         Some(Command::Skills) => Doctor::here()?.skills(),
         Some(Command::Tools) => Doctor::here()?.tools(),
-        Some(Command::Language) => check_language(),
-        Some(Command::RepairProtection { yes }) => return repair(yes, args.json),
+        Some(Command::Language) => [check_language(), Doctor::here()?.mixed_languages()].concat(),
+        Some(Command::RepairProtection { yes }) => return repair(yes, args.format),
     };
-    if args.json {
-        print::json(
-            &json!({ "schema": "roll.doctor.v1", "ok": !has_fault(&found), "checks": found }),
-        )?;
-    } else {
-        findings::show(&found)?;
+    args.format.show(&Diagnosis { schema: "roll.doctor.v1", ok: !has_fault(&found), checks: found })
+}
+
+#[derive(Serialize)]
+struct Diagnosis {
+    schema: &'static str,
+    ok: bool,
+    checks: Vec<Finding>,
+}
+
+impl View for Diagnosis {
+    fn draw(&self) -> Result<()> {
+        findings::show(&self.checks)?;
         let [faults, warnings, unknown] = [State::Fault, State::Warning, State::Unknown]
-            .map(|state| found.iter().filter(|finding| finding.state == state).count());
-        out!("\nFaults: {faults}. Warnings: {warnings}. Unknown: {unknown}.")?;
+            .map(|state| self.checks.iter().filter(|finding| finding.state == state).count());
+        Ok(out!("\nFaults: {faults}. Warnings: {warnings}. Unknown: {unknown}.")?)
     }
-    Ok(Exit::fault_if(has_fault(&found)))
+
+    fn exit(&self) -> Exit {
+        Exit::fault_if(!self.ok)
+    }
 }
 
 fn check_language() -> Vec<Finding> {
@@ -87,48 +101,72 @@ fn check_language() -> Vec<Finding> {
     vec![chosen, shown]
 }
 
-fn repair(yes: bool, as_json: bool) -> Result<Exit> {
-    let workspace = open_without_policy()?;
-    let residue = Residue::find(&workspace.repo)?;
-    if !as_json {
-        show(&residue)?;
-    }
+fn repair(yes: bool, format: Format) -> Result<Exit> {
+    let residue = Residue::find(&open_without_policy()?.repo)?;
+    let lossy = |path: &PathBuf| LossyPath(path.clone());
+    let plan = RepairPlan {
+        writable: residue.modes.iter().map(|(path, _)| lossy(path)).collect(),
+        remove: residue.locks.iter().chain(&residue.note).map(lossy).collect(),
+        skipped: residue.skipped.iter().map(lossy).collect(),
+    };
+    format.show_early(&plan)?;
     let question = "Go ahead, if the TypeScript Roll is no longer running here?";
-    let goes_ahead = !residue.is_empty() && (yes || (!as_json && print::confirm(question)?));
-    if goes_ahead {
+    let is_needed = !residue.is_empty();
+    let repaired = is_needed && (yes || format.confirm(question)?);
+    if repaired {
         residue.repair()?;
     }
-    if as_json {
-        let removed = residue.locks.iter().chain(&residue.note);
-        print::json(&json!({
-            "schema": "roll.repair-protection.v1",
-            "repaired": goes_ahead,
-            "writable": residue.modes.iter().map(|(path, _)| path.to_string_lossy()).collect::<Vec<_>>(),
-            "remove": removed.map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
-            "skipped": residue.skipped.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
-        }))?;
-    } else if goes_ahead {
-        out!("Done.")?;
-    } else if residue.is_empty() {
-        out!("There is nothing to repair.")?;
-    } else {
-        tell!("Nothing was changed. `--yes` does it without asking.");
-    }
-    Ok(Exit::fault_if(!goes_ahead && !residue.is_empty()))
+    format.show(&Repair { schema: "roll.repair-protection.v1", repaired, plan, is_needed })
 }
 
-fn show(residue: &Residue) -> Result<()> {
-    for (path, _) in residue.modes.iter().take(MOST_SHOWN) {
-        out!("To make writable: {}", print::path(path))?;
+#[derive(Serialize)]
+struct RepairPlan {
+    writable: Vec<LossyPath>,
+    remove: Vec<LossyPath>,
+    skipped: Vec<LossyPath>,
+}
+
+impl View for RepairPlan {
+    fn draw(&self) -> Result<()> {
+        for path in self.writable.iter().take(MOST_SHOWN) {
+            out!("To make writable: {}", print::path(path))?;
+        }
+        if let more @ 1.. = self.writable.len().saturating_sub(MOST_SHOWN) {
+            out!("To make writable as well: {more} more, which `--json` lists")?;
+        }
+        for path in &self.remove {
+            out!("To remove: {}", print::path(path))?;
+        }
+        for path in self.skipped.iter().take(MOST_SHOWN) {
+            out!("To leave, as it is a link or outside the repository: {}", print::path(path))?;
+        }
+        Ok(())
     }
-    if let more @ 1.. = residue.modes.len().saturating_sub(MOST_SHOWN) {
-        out!("To make writable as well: {more} more, which `--json` lists")?;
+}
+
+#[derive(Serialize)]
+struct Repair {
+    schema: &'static str,
+    repaired: bool,
+    #[serde(flatten)]
+    plan: RepairPlan,
+    #[serde(skip)]
+    is_needed: bool,
+}
+
+impl View for Repair {
+    fn draw(&self) -> Result<()> {
+        if self.repaired {
+            out!("Done.")?;
+        } else if self.is_needed {
+            tell!("Nothing was changed. `--yes` does it without asking.");
+        } else {
+            out!("There is nothing to repair.")?;
+        }
+        Ok(())
     }
-    for path in residue.locks.iter().chain(&residue.note) {
-        out!("To remove: {}", print::path(path))?;
+
+    fn exit(&self) -> Exit {
+        Exit::fault_if(self.is_needed && !self.repaired)
     }
-    for path in residue.skipped.iter().take(MOST_SHOWN) {
-        out!("To leave, as it is a link or outside the repository: {}", print::path(path))?;
-    }
-    Ok(())
 }

@@ -2,14 +2,15 @@
 
 use anyhow::{Result, bail};
 use console::style;
-use serde_json::json;
+use serde::Serialize;
 
+use super::output::{Format, View};
 use super::{Exit, open_workspace, print};
 use crate::backlog::{self, NewCard, NewCriterion};
 use crate::board;
 use crate::error::refuse;
+use crate::files::LossyPath;
 use crate::ids::{CardId, CardKind};
-use crate::lang::t;
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -56,9 +57,8 @@ pub(super) struct Details {
     /// The cards that must be done first
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     after: Vec<String>,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
@@ -89,26 +89,35 @@ impl Details {
         };
         let (root, title) = (workspace.root(), text::one_line(&card.title));
         let id = backlog::add(root, &[card], &board::load_used_ids(workspace)?)?.remove(0);
-        let spec = backlog::find_added_spec(root, &id)?;
-        if self.json {
-            print::json(&json!({ "id": id, "title": title, "spec": spec }))?;
-            return Ok(Exit::Success);
-        }
-        out!("{}  {title}", style(&id).bold())?;
-        if let Some(spec) = spec {
-            tell!("Its criteria go in {}", print::path(&spec));
-        }
-        tell!("{}", what_builds(workspace, &id));
-        Ok(Exit::Success)
+        let spec = backlog::find_added_spec(root, &id)?.map(LossyPath);
+        self.format.show(&AddedCard { id, title, spec, has_test: workspace.policy.test.is_some() })
     }
 }
 
-fn what_builds(workspace: &Workspace, id: &CardId) -> String {
-    if id.kind() == CardKind::Idea {
-        t!("The loop leaves it alone until `roll backlog promote {id}`.")
-    } else if workspace.policy.test.is_none() {
-        t!("The loop needs a test command first: run `roll init`.")
-    } else {
-        t!("`roll loop go` builds it.")
+#[derive(Serialize)]
+struct AddedCard {
+    id: CardId,
+    title: String,
+    spec: Option<LossyPath>,
+    /// Whether the project has the test command that the loop needs.
+    #[serde(skip)]
+    has_test: bool,
+}
+
+impl View for AddedCard {
+    fn draw(&self) -> Result<()> {
+        let id = &self.id;
+        out!("{}  {}", style(id).bold(), self.title)?;
+        if let Some(spec) = &self.spec {
+            tell!("Its criteria go in {}", print::path(spec));
+        }
+        if id.kind() == CardKind::Idea {
+            tell!("The loop leaves it alone until `roll backlog promote {id}`.");
+        } else if self.has_test {
+            tell!("`roll loop go` builds it.");
+        } else {
+            tell!("The loop needs a test command first: run `roll init`.");
+        }
+        Ok(())
     }
 }

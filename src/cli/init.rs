@@ -4,7 +4,9 @@ use std::env;
 
 use anyhow::Result;
 use console::style;
+use serde::Serialize;
 
+use super::output::{Format, View};
 use super::{Exit, design, print};
 use crate::lang::{self, t};
 use crate::project::init::{self, Edit, Scaffold, Survey, WORKFLOW, Wishes};
@@ -19,7 +21,7 @@ use crate::workspace::find_home;
 #[derive(clap::Args)]
 pub struct Args {
     /// Write the files without asking
-    #[arg(long, short, aliases = ["auto", "apply", "repair"], overrides_with = "yes")]
+    #[arg(long, short)]
     yes: bool,
     /// The test command, instead of the one that Roll finds
     #[arg(long, value_name = "COMMAND")]
@@ -36,9 +38,8 @@ pub struct Args {
     /// Go on to `roll design`, with the project's PRD.md
     #[arg(long, value_name = "STEP", value_parser = ["design"], conflicts_with = "json")]
     then: Option<String>,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
@@ -50,27 +51,14 @@ pub fn run(args: Args) -> Result<Exit> {
         github_workflow: args.ci.is_some(),
     };
     let survey = init::survey(&folder, &home, &wishes)?;
-    if !args.json {
-        print_survey(&survey)?;
-    }
+    args.format.show_early(&survey)?;
     survey.notes.iter().for_each(print::warn);
     let has_work = !survey.changes.is_empty();
-    let applied = has_work && (args.yes || !args.json && print::confirm("Write these files?")?);
+    let applied = has_work && (args.yes || args.format.confirm("Write these files?")?);
     if applied {
         survey.apply()?;
     }
-    if args.json {
-        let mut report = serde_json::to_value(&survey)?;
-        report["applied"] = applied.into();
-        print::json(&report)?;
-    }
-    match (has_work, applied) {
-        (true, false) => tell!("Nothing was written. Add `--yes` to write it."),
-        (true, true) => {
-            tell!("Wrote {}, and committed nothing.", text::count(survey.changes.len(), "file"))
-        }
-        (false, _) => tell!("This project is set up, so there is nothing to write."),
-    }
+    args.format.show(&Adopted { survey: &survey, applied })?;
     if wishes.github_workflow {
         tell!(
             "\nThe workflow has not run on GitHub, so watch its first run. The top of {WORKFLOW}\n\
@@ -90,39 +78,61 @@ pub fn run(args: Args) -> Result<Exit> {
     Ok(Exit::Success)
 }
 
-fn print_survey(survey: &Survey) -> Result<()> {
-    let toolchain = &survey.toolchain;
-    let landing = match survey.forge {
-        "local" => "local: cards merge into the base here",
-        "git" => "git: cards are pushed to origin",
-        "gitea" => "gitea: each card is a pull request",
-        _ => "github: each card is a pull request",
-    };
-    let facts = [
-        ("Project", Some(toolchain.name.as_str()).filter(|name| !name.is_empty()), "?"),
-        ("Test", toolchain.test.as_deref(), "none found"),
-        ("Setup", toolchain.setup.as_deref(), "none"),
-        ("Base", survey.base.as_deref(), "none: this is not a git repository yet"),
-        ("Forge", None, landing),
-        ("Builder", survey.builder.as_deref(), "none found"),
-        ("Reviewer", survey.reviewer.as_deref(), "none found"),
-    ];
-    for (label, value, words) in facts {
-        let value = value.map_or_else(|| print::said(words), text::one_line);
-        out!("{} {value}", style(lang::pad(&lang::say(label), 9)).dim())?;
+#[derive(Serialize)]
+struct Adopted<'a> {
+    #[serde(flatten)]
+    survey: &'a Survey,
+    applied: bool,
+}
+
+impl View for Adopted<'_> {
+    fn draw(&self) -> Result<()> {
+        match self.survey.changes.len() {
+            0 => tell!("This project is set up, so there is nothing to write."),
+            files if self.applied => {
+                tell!("Wrote {}, and committed nothing.", text::count(files, "file"))
+            }
+            _ => tell!("Nothing was written. Add `--yes` to write it."),
+        }
+        Ok(())
     }
-    out!("")?;
-    if !toolchain.checks.is_empty() {
-        out!(
-            "The test command ends with the checks that the project already runs. `--no-lint` leaves them out.\n"
-        )?;
-    }
-    for change in &survey.changes {
-        let verb = match change.edit {
-            Edit::Create(_) | Edit::Replace(_) => style(lang::pad(&t!("create"), 9)).green(),
-            Edit::Append(_) | Edit::Merge(_) => style(lang::pad(&t!("add to"), 9)).yellow(),
+}
+
+impl View for Survey {
+    fn draw(&self) -> Result<()> {
+        let toolchain = &self.toolchain;
+        let landing = match self.forge {
+            "local" => "local: cards merge into the base here",
+            "git" => "git: cards are pushed to origin",
+            "gitea" => "gitea: each card is a pull request",
+            _ => "github: each card is a pull request",
         };
-        out!("{verb} {}", print::path(&survey.root.join(&change.path)))?;
+        let facts = [
+            ("Project", Some(toolchain.name.as_str()).filter(|name| !name.is_empty()), "?"),
+            ("Test", toolchain.test.as_deref(), "none found"),
+            ("Setup", toolchain.setup.as_deref(), "none"),
+            ("Base", self.base.as_deref(), "none: this is not a git repository yet"),
+            ("Forge", None, landing),
+            ("Builder", self.builder.as_deref(), "none found"),
+            ("Reviewer", self.reviewer.as_deref(), "none found"),
+        ];
+        for (label, value, words) in facts {
+            let value = value.map_or_else(|| print::said(words), text::one_line);
+            out!("{} {value}", style(lang::pad(&lang::say(label), 9)).dim())?;
+        }
+        out!("")?;
+        if !toolchain.checks.is_empty() {
+            out!(
+                "The test command ends with the checks that the project already runs. `--no-lint` leaves them out.\n"
+            )?;
+        }
+        for change in &self.changes {
+            let verb = match change.edit {
+                Edit::Create(_) | Edit::Replace(_) => style(lang::pad(&t!("create"), 9)).green(),
+                Edit::Append(_) | Edit::Merge(_) => style(lang::pad(&t!("add to"), 9)).yellow(),
+            };
+            out!("{verb} {}", print::path(&self.root.join(&change.path)))?;
+        }
+        self.changes.first().map_or(Ok(()), |_| Ok(out!("")?))
     }
-    survey.changes.first().map_or(Ok(()), |_| Ok(out!("")?))
 }

@@ -1,18 +1,20 @@
 //! `roll lens`.
 
 pub(super) mod intake;
-pub(super) mod usage;
+mod usage;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde_json::json;
+use serde::Serialize;
 
+use super::output::{Format, View};
 use super::{Exit, print};
 use crate::builtin;
 use crate::error::{describe, refuse};
-use crate::lens::{self, Draft, Lens, Mode, PerSignal, Registry};
-use crate::{files, text};
+use crate::files::{self, LossyPath};
+use crate::lens::{self, Draft, Lens, Mode, PerSignal, Registry, Report};
+use crate::text;
 
 /// Keep checklists that reach an agent only when its work calls for them
 #[derive(clap::Args)]
@@ -24,24 +26,22 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// List the project's lenses
-    #[command(alias = "ls")]
+    #[command(visible_alias = "ls")]
     List {
         #[command(flatten)]
         folder: Folder,
         /// Add the starter lenses that the loop also uses
         #[arg(long)]
         all: bool,
-        /// Print JSON
-        #[arg(long)]
-        json: bool,
+        #[command(flatten)]
+        format: Format,
     },
     /// Check lens files, and name every fault
     Validate {
         /// Files or folders [default: the project's lenses]
         paths: Vec<PathBuf>,
-        /// Print JSON
-        #[arg(long)]
-        json: bool,
+        #[command(flatten)]
+        format: Format,
     },
     /// Write _index.md, a table of the lenses
     Index(Folder),
@@ -75,7 +75,7 @@ struct Init {
     #[arg(long, value_delimiter = ',')]
     branch_patterns: Vec<String>,
     /// Labels of cards that call for it
-    #[arg(long, alias = "labels", value_delimiter = ',')]
+    #[arg(long, visible_alias = "labels", value_delimiter = ',')]
     linear_labels: Vec<String>,
     /// The lens whose checklist it adds to, or `null`
     #[arg(long, default_value = lens::BASE)]
@@ -102,8 +102,8 @@ impl Folder {
 
 pub fn run(args: Args) -> Result<Exit> {
     match args.command {
-        Command::List { folder, all, json } => list(&folder.find()?, all, json),
-        Command::Validate { paths, json } => validate(paths, json),
+        Command::List { folder, all, format } => list(&folder.find()?, all, format),
+        Command::Validate { paths, format } => validate(paths, format),
         Command::Index(folder) => index(&folder.find()?),
         Command::Intake(args) => Ok(intake::run(args)),
         Command::Init(args) => init(args),
@@ -121,78 +121,115 @@ fn none_in(folder: &Path) -> Exit {
     Exit::Fault
 }
 
-fn stem(path: &Path) -> String {
-    text::one_line(&path.file_stem().unwrap_or_default().to_string_lossy())
+#[derive(Serialize)]
+struct Lenses<Row> {
+    lenses: Vec<Row>,
 }
 
-fn list(folder: &Path, all: bool, json: bool) -> Result<Exit> {
+/// Of a file that cannot be read, only the name and the path are known.
+#[derive(Serialize)]
+struct Listed<'a> {
+    name: String,
+    /// `None` for a starter.
+    path: Option<LossyPath>,
+    status: Option<&'a str>,
+    extends: Option<&'a str>,
+    mode: Option<Mode>,
+    summary: Option<&'a str>,
+}
+
+impl<'a> Listed<'a> {
+    fn new(stem: String, path: Option<&Path>, lens: Option<&'a Lens>) -> Self {
+        Self {
+            name: lens.map_or(stem, |lens| lens.name.clone()),
+            path: path.map(|path| LossyPath(path.to_owned())),
+            status: lens.map(|lens| lens.status.as_str()),
+            extends: lens.and_then(|lens| lens.extends.as_deref()),
+            mode: lens.map(|lens| lens.mode),
+            summary: lens.map(Lens::summary),
+        }
+    }
+}
+
+fn list(folder: &Path, all: bool, format: Format) -> Result<Exit> {
     let registry = Registry::load(folder)?;
     let registry = if all { registry.with_starters() } else { registry };
-    let own = (registry.entries.iter())
-        .map(|entry| (stem(&entry.path), Some(&entry.path), entry.lens.iter().flatten().next()));
-    let starters = registry.starters().map(|lens| (lens.name.clone(), None, Some(lens)));
-    let rows: Vec<_> = own.chain(starters).collect();
-    if json {
-        let rows = rows.iter().map(|(stem, path, lens)| {
-            json!({
-                "name": lens.map_or(stem, |lens| &lens.name),
-                "path": path.map(|path| path.to_string_lossy()),
-                "status": lens.map(|lens| &lens.status),
-                "extends": lens.map(|lens| &lens.extends),
-                "mode": lens.map(|lens| lens.mode),
-                "summary": lens.map(Lens::summary),
-            })
-        });
-        print::json(&json!({ "lenses": rows.collect::<Vec<_>>() }))?;
+    let mut lenses = Vec::new();
+    for entry in &registry.entries {
+        lenses.push(Listed::new(
+            entry.stem(),
+            Some(&entry.path),
+            entry.lens.iter().flatten().next(),
+        ));
     }
-    for (stem, path, lens) in rows.iter().filter(|_| !json) {
-        let Some(lens) = lens else {
-            out!("{stem}\t(unparseable)")?;
-            continue;
-        };
-        let [name, status, extends] =
-            [&lens.name, &lens.status, lens.extends.as_deref().unwrap_or("null")]
-                .map(text::one_line);
-        let origin = if path.is_none() { "\t(starter)" } else { "" };
-        out!("{name}\tstatus={status}\textends={extends}\tmode={}{origin}", lens.mode.name())?;
-    }
+    lenses.extend(registry.starters().map(|lens| Listed::new(String::new(), None, Some(lens))));
+    let listed = Lenses { lenses };
+    let exit = format.show(&listed)?;
     registry.problems().map(describe).for_each(print::warn);
-    Ok(if rows.is_empty() { none_in(folder) } else { Exit::Success })
+    Ok(if listed.lenses.is_empty() { none_in(folder) } else { exit })
 }
 
-fn validate(mut paths: Vec<PathBuf>, json: bool) -> Result<Exit> {
+impl View for Lenses<Listed<'_>> {
+    fn draw(&self) -> Result<()> {
+        for lens in &self.lenses {
+            let Some((status, mode)) = lens.status.zip(lens.mode) else {
+                let stem = &lens.name;
+                out!("{stem}\t(unparseable)")?;
+                continue;
+            };
+            let [name, status, extends] =
+                [&lens.name, status, lens.extends.unwrap_or("null")].map(text::one_line);
+            let origin = if lens.path.is_none() { "\t(starter)" } else { "" };
+            out!("{name}\tstatus={status}\textends={extends}\tmode={}{origin}", mode.name())?;
+        }
+        Ok(())
+    }
+}
+
+#[derive(Serialize)]
+struct Validated {
+    path: String,
+    #[serde(flatten)]
+    report: Report,
+}
+
+fn validate(mut paths: Vec<PathBuf>, format: Format) -> Result<Exit> {
     if paths.is_empty() {
         paths.push(Folder { roles_dir: None }.find()?);
     }
-    let mut reports = Vec::new();
+    let mut lenses = Vec::new();
     for path in &paths {
         let whole = std::path::absolute(path)?;
         let folder = if path.is_dir() { &whole } else { whole.parent().unwrap_or(&whole) };
         let (registry, root) = (Registry::load(folder)?.with_starters(), folder.join(".."));
-        let lenses = registry.entries.iter().filter(|entry| !matches!(entry.lens, Ok(None)));
+        let entries = registry.entries.iter().filter(|entry| !matches!(entry.lens, Ok(None)));
         let named =
-            if path.is_dir() { lenses.map(|entry| &entry.path).collect() } else { vec![path] };
+            if path.is_dir() { entries.map(|entry| &entry.path).collect() } else { vec![path] };
         for path in named {
-            reports.push((print::path(path), lens::validate(path, &registry, &root)));
+            let report = lens::validate(path, &registry, &root);
+            lenses.push(Validated { path: print::path(path), report });
         }
     }
-    if json {
-        let rows = reports.iter().map(|(path, report)| {
-            json!({ "path": path, "errors": report.errors, "warnings": report.warnings })
-        });
-        print::json(&json!({ "lenses": rows.collect::<Vec<_>>() }))?;
-    }
-    for (path, report) in reports.iter().filter(|_| !json) {
-        report.errors.iter().for_each(|error| tell!("{}", print::said(error)));
-        report.warnings.iter().for_each(print::warn);
-        if report.errors.is_empty() {
-            out!("OK: {path} is a valid lens")?;
+    let validated = Lenses { lenses };
+    let exit = format.show(&validated)?;
+    Ok(if validated.lenses.is_empty() { none_in(&paths[0]) } else { exit })
+}
+
+impl View for Lenses<Validated> {
+    fn draw(&self) -> Result<()> {
+        for Validated { path, report } in &self.lenses {
+            report.errors.iter().for_each(|error| tell!("{}", print::said(error)));
+            report.warnings.iter().for_each(print::warn);
+            if report.errors.is_empty() {
+                out!("OK: {path} is a valid lens")?;
+            }
         }
+        Ok(())
     }
-    if reports.is_empty() {
-        return Ok(none_in(&paths[0]));
+
+    fn exit(&self) -> Exit {
+        Exit::fault_if(self.lenses.iter().any(|lens| !lens.report.errors.is_empty()))
     }
-    Ok(Exit::fault_if(reports.iter().any(|(_, report)| !report.errors.is_empty())))
 }
 
 fn index(folder: &Path) -> Result<Exit> {
@@ -202,20 +239,8 @@ fn index(folder: &Path) -> Result<Exit> {
     if count == 0 {
         return Ok(none_in(folder));
     }
-    let mut page = "# Lenses\n\n`roll lens index` writes this file.\n\n\
-        | Lens | Status | Extends | Mode | Summary |\n|---|---|---|---|---|\n"
-        .to_owned();
-    let cell = |text: &str| text::clip(&text::one_line(text), 80).replace('|', "\\|");
-    for entry in &registry.entries {
-        let Ok(Some(lens)) = &entry.lens else { continue };
-        let [name, status, extends, summary] =
-            [&lens.name, &lens.status, lens.extends.as_deref().unwrap_or("(base)"), lens.summary()]
-                .map(cell);
-        let (file, mode) = (stem(&entry.path).replace(' ', "%20"), lens.mode.name());
-        page += &format!("| [{name}]({file}.md) | {status} | {extends} | {mode} | {summary} |\n");
-    }
     let path = folder.join(lens::INDEX);
-    files::replace(&path, page.as_bytes())?;
+    files::replace(&path, registry.index().as_bytes())?;
     out!("Wrote {}, with {count} in it.", print::path(&path))?;
     Ok(Exit::Success)
 }

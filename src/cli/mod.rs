@@ -12,18 +12,17 @@ mod demo;
 mod design;
 mod doctor;
 mod findings;
-mod former;
 mod help;
 mod idea;
 mod init;
 mod language;
 mod lens;
-mod line;
 mod r#loop;
 mod mission;
 mod next;
 mod north;
 mod output;
+mod raw_args;
 mod release;
 mod role;
 mod setup;
@@ -32,7 +31,7 @@ mod story;
 mod supervisor;
 mod test;
 mod update;
-mod view;
+mod values;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
@@ -41,9 +40,11 @@ use anyhow::Result;
 use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 use console::style;
 
-use self::line::Line;
+use self::raw_args::RawArgs;
+use crate::board::Stores;
 use crate::error::{self, Refusal};
 use crate::lang::{self, Lang, t};
+use crate::ledger::Ledger;
 use crate::process::{filter, keeper};
 use crate::workspace::{Workspace, explain_inner_project, find_home, find_inner_project};
 
@@ -118,18 +119,14 @@ pub fn main() -> ExitCode {
     } else if args.get(1).is_some_and(|first| first == filter::ARGUMENT) {
         return filter::main(&args[2..]);
     }
-    let line = Line::read(&args);
-    language::choose(&line);
-    let is_hook = line.is_hook();
-    if line.words.is_empty() && line.wants_help() {
-        console::set_colors_enabled(console::colors_enabled() && !line.has("--no-color"));
+    let typed = RawArgs::read(&args);
+    language::choose(&typed);
+    let is_hook = typed.is_hook();
+    if typed.words.is_empty() && typed.wants_help() {
+        console::set_colors_enabled(console::colors_enabled() && !typed.has("--no-color"));
         return ExitCode::from(help::overview().unwrap_or_else(|error| report(&error)) as u8);
     }
-    let args = match former::respell(args) {
-        Ok(args) => args,
-        Err(error) => return ExitCode::from(report(&error) as u8),
-    };
-    let args = line::subcommand_first(args);
+    let args = raw_args::subcommand_first(args);
     let cli = match Cli::try_parse_from(&args) {
         Ok(cli) => cli,
         // To Claude Code, the exit status of wrong usage means "block this prompt".
@@ -224,6 +221,21 @@ fn open_workspace() -> Result<Workspace> {
 /// right, repairs the checkout, or halts a loop that read the policy earlier.
 fn open_without_policy() -> Result<Workspace> {
     Workspace::open_without_policy(&std::env::current_dir()?, find_home()?)
+}
+
+/// Opens the ledger for a report, with any runs of the TypeScript Roll imported.
+fn open_history(workspace: &Workspace) -> Result<Ledger> {
+    let ledger = workspace.open_ledger()?;
+    ledger.import_runs(workspace.root())?.iter().for_each(print::warn);
+    Ok(ledger)
+}
+
+/// As [`open_history`], with the other two stores. They are never freed, because the command ends
+/// next and freeing a large backlog takes a while.
+fn load_stores(workspace: &Workspace) -> Result<&'static Stores> {
+    let stores = Stores::load(workspace)?;
+    stores.ledger.import_runs(workspace.root())?.iter().for_each(print::warn);
+    Ok(Box::leak(Box::new(stores)))
 }
 
 #[cfg(test)]

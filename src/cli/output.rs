@@ -48,7 +48,17 @@ impl Format {
         Ok(view.exit())
     }
 
-    /// For a command that streams, or that would otherwise print progress or ask a question.
+    /// Draws a part of the result before the rest is known. JSON waits for the whole.
+    pub fn show_early(self, part: &impl View) -> Result<()> {
+        if self.json { Ok(()) } else { part.draw() }
+    }
+
+    /// Asks a question that `--yes` answers. A program that wants JSON is not asked, and says no.
+    pub fn confirm(self, question: &str) -> Result<bool> {
+        Ok(!self.json && print::confirm(question)?)
+    }
+
+    /// For a command whose JSON has other contents than its text, such as every card.
     pub fn is_json(self) -> bool {
         self.json
     }

@@ -4,18 +4,20 @@ mod artifacts;
 mod eval;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde::Serialize;
 
+use super::output::{self, Format, View};
 use super::{Exit, print};
 use crate::config::policy::Policy;
 use crate::error::describe;
+use crate::files::LossyPath;
 use crate::lang::t;
 use crate::lens::persona_in;
 use crate::role::build::{self, Build};
-use crate::role::contract::ShellUse;
+use crate::role::contract::{Contract, ShellUse};
 use crate::role::launch::{Options, Session};
 use crate::role::library::{Definition, Library, Origin};
 use crate::text;
@@ -33,7 +35,7 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// List the roles
-    #[command(alias = "list")]
+    #[command(visible_alias = "list")]
     Ls(Which),
     /// Print a role's system prompt
     Show {
@@ -42,21 +44,17 @@ enum Command {
         /// Print its contract instead, as contract.json
         #[arg(long)]
         contract: bool,
-        /// Print JSON
-        #[arg(long)]
-        json: bool,
+        #[command(flatten)]
+        format: Format,
     },
     /// Write the files that a CLI is started with
     Build(Which),
     /// Check that roles load, find their skills and fit their budgets
     Check(Which),
     /// Start Claude Code, Codex or Gemini CLI in a role
-    Run(Run),
+    Run(RunArgs),
     Eval(eval::Args),
     Artifacts(artifacts::Args),
-    /// Print Roll's version
-    #[command(hide = true)]
-    Version,
 }
 
 #[derive(clap::Args)]
@@ -66,13 +64,12 @@ struct Which {
     /// With a named brain, add the project's roles and the built-in ones
     #[arg(long)]
     all: bool,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 #[derive(clap::Args)]
-struct Run {
+struct RunArgs {
     /// The role
     name: String,
     /// The CLI to start [default: $ROLE_TOOL, the brain's `tool`, or claude]
@@ -98,20 +95,21 @@ fn dispatch(Args { brain, command }: Args) -> Result<Exit> {
     let library = || Library::find(find_project()?.as_deref(), brain);
     match command {
         Command::Ls(which) => list(&library()?, &which),
-        Command::Show { name, contract, json } => show(&library()?.load(&name)?, contract, json),
+        Command::Show { name, contract, format } => {
+            show(&library()?.load(&name)?, contract, format)
+        }
         Command::Build(which) => build(&library()?, &which),
         Command::Check(which) => check(&library()?, &which),
         Command::Run(args) => start(&library()?, args),
         Command::Eval(args) => eval::run(&library()?, args),
         Command::Artifacts(args) => artifacts::run(&library()?, args),
-        Command::Version => Ok(out!("roll {}", env!("CARGO_PKG_VERSION")).map(|()| Exit::Success)?),
     }
 }
 
 /// A role runs anywhere, so there may be none.
 pub(super) fn find_project() -> Result<Option<PathBuf>> {
     let here = std::env::current_dir()?;
-    let is_top = |top: &&std::path::Path| !top.ends_with(".roll") && top.join(".git").exists();
+    let is_top = |top: &&Path| !top.ends_with(".roll") && top.join(".git").exists();
     Ok(here
         .ancestors()
         .find(is_top)
@@ -126,121 +124,186 @@ impl Which {
         anyhow::ensure!(!names.is_empty(), "the brain has no roles/<name>/prompt.md");
         Ok(names)
     }
+}
 
-    /// Prints the rows, each of which has a key for each column.
-    fn print<const N: usize>(&self, columns: &[(&str, &str); N], rows: &[Value]) -> Result<()> {
-        if self.json { print::json(&json!({ "roles": rows })) } else { table(columns, rows) }
+/// The JSON of every command that takes [`Which`].
+#[derive(Serialize)]
+struct Roles<Row> {
+    roles: Vec<Row>,
+}
+
+/// A figure for a table, which is `?` when it is unknown.
+fn figure(number: Option<usize>) -> String {
+    number.map_or("?".to_owned(), |number| number.to_string())
+}
+
+#[derive(Serialize)]
+struct Summary {
+    name: String,
+    origin: Origin,
+    family: Option<String>,
+    skills: Vec<String>,
+    description: String,
+}
+
+impl Summary {
+    fn of(role: &Definition) -> Self {
+        Self {
+            name: role.name.clone(),
+            origin: role.origin,
+            family: role.contract.family.clone(),
+            skills: role.skill_names().to_vec(),
+            description: role.description().to_owned(),
+        }
     }
 }
 
-/// `columns` has each title with the key of its cells.
-fn table<const N: usize>(columns: &[(&str, &str); N], rows: &[Value]) -> Result<()> {
-    const OWN_WORDS: [&str; 2] = ["status", "why"];
-    let cell = |key: &str, value: &Value| match value {
-        Value::Null => "?".to_owned(),
-        Value::String(words) if OWN_WORDS.contains(&key) => print::said(words),
-        Value::String(text) => print::near(&text::one_line(text)),
-        Value::Array(items) => items.len().to_string(),
-        other => other.to_string(),
-    };
-    let rows = rows.iter().map(|row| columns.map(|(_, key)| cell(key, &row[key])));
-    print::table(columns.map(|(title, _)| title), rows)
-}
-
-fn summary(role: &Definition) -> Value {
-    json!({
-        "name": role.name,
-        "origin": role.origin,
-        "family": role.contract.family,
-        "skills": role.skill_names(),
-        "description": role.description(),
-    })
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Listed {
+    Sound(Summary),
+    Broken { name: String, description: String, error: String },
 }
 
 fn list(library: &Library, which: &Which) -> Result<Exit> {
-    let row = |name: &String| match library.load(name) {
-        Ok(role) => summary(&role),
-        Err(error) => {
-            print::warn(describe(&error));
-            json!({ "name": name, "description": t!("(broken)"), "error": describe(&error) })
-        }
-    };
-    let rows: Vec<_> = which.names(library)?.iter().map(row).collect();
-    which
-        .print(&[("ROLE", "name"), ("SKILLS", "skills"), ("DESCRIPTION", "description")], &rows)?;
-    Ok(Exit::Success)
+    let mut roles = Vec::new();
+    for name in which.names(library)? {
+        roles.push(match library.load(&name) {
+            Ok(role) => Listed::Sound(Summary::of(&role)),
+            Err(error) => {
+                print::warn(describe(&error));
+                Listed::Broken { name, description: t!("(broken)"), error: describe(&error) }
+            }
+        });
+    }
+    which.format.show(&Roles { roles })
 }
 
-fn show(role: &Definition, contract: bool, json: bool) -> Result<Exit> {
-    if contract {
-        print::json(&role.contract)?;
-    } else if json {
-        let mut all = summary(role);
-        (all["contract"], all["prompt"]) = (json!(role.contract), json!(role.system_prompt()));
-        print::json(&all)?;
-    } else {
-        let prompt = text::plain(&role.system_prompt());
-        out!("{}", prompt.strip_suffix('\n').unwrap_or(&prompt))?;
+impl View for Roles<Listed> {
+    fn draw(&self) -> Result<()> {
+        let rows = self.roles.iter().map(|role| match role {
+            Listed::Sound(Summary { name, skills, description, .. }) => {
+                [name.clone(), skills.len().to_string(), description.clone()]
+            }
+            Listed::Broken { name, description, .. } => {
+                [name.clone(), figure(None), description.clone()]
+            }
+        });
+        output::table(["ROLE", "SKILLS", "DESCRIPTION"], rows)
     }
-    Ok(Exit::Success)
+}
+
+#[derive(Serialize)]
+struct Prompt<'a> {
+    #[serde(flatten)]
+    summary: Summary,
+    contract: &'a Contract,
+    prompt: String,
+}
+
+fn show(role: &Definition, only_contract: bool, format: Format) -> Result<Exit> {
+    if only_contract {
+        return output::json(&role.contract).map(|()| Exit::Success);
+    }
+    let (summary, prompt) = (Summary::of(role), role.system_prompt());
+    format.show(&Prompt { summary, contract: &role.contract, prompt })
+}
+
+impl View for Prompt<'_> {
+    fn draw(&self) -> Result<()> {
+        let prompt = text::plain(&self.prompt);
+        Ok(out!("{}", prompt.strip_suffix('\n').unwrap_or(&prompt))?)
+    }
+}
+
+#[derive(Serialize)]
+struct Built {
+    name: String,
+    bytes: usize,
+    skills: usize,
+    path: LossyPath,
 }
 
 fn build(library: &Library, which: &Which) -> Result<Exit> {
-    let (state, names, mut rows) = (build::find_state()?, which.names(library)?, Vec::new());
+    let (state, names, mut roles) = (build::find_state()?, which.names(library)?, Vec::new());
     for name in &names {
         match library.load(name).and_then(|role| Ok((Build::make(&role, &state)?, role))) {
             Ok((build, role)) => {
                 role.over_budget().iter().for_each(print::warn);
-                let (bytes, skills, folder) =
-                    (build.prompt.len(), build.skills.len(), build.folder);
-                if !which.json {
-                    let (name, skills) = (text::one_line(&role.name), text::count(skills, "skill"));
-                    out!("{name}: {bytes} bytes, {skills}, in {}", print::path(&folder))?;
-                }
-                let path = folder.to_string_lossy();
-                rows.push(
-                    json!({ "name": role.name, "bytes": bytes, "skills": skills, "path": path }),
-                );
+                let (bytes, skills) = (build.prompt.len(), build.skills.len());
+                roles.push(Built { name: role.name, bytes, skills, path: LossyPath(build.folder) });
             }
             Err(error) => drop(super::report(&error)),
         }
     }
-    if which.json {
-        which.print(&[], &rows)?;
+    let has_failure = roles.len() < names.len();
+    which.format.show(&Roles { roles })?;
+    Ok(Exit::fault_if(has_failure))
+}
+
+impl View for Roles<Built> {
+    fn draw(&self) -> Result<()> {
+        for Built { name, bytes, skills, path } in &self.roles {
+            let (name, skills) = (text::one_line(name), text::count(*skills, "skill"));
+            out!("{name}: {bytes} bytes, {skills}, in {}", print::path(path))?;
+        }
+        Ok(())
     }
-    Ok(Exit::fault_if(rows.len() < names.len()))
+}
+
+#[derive(Default, Serialize)]
+struct Checked {
+    name: String,
+    bytes: Option<usize>,
+    budget: Option<usize>,
+    skills: Option<usize>,
+    ok: bool,
+    /// `ok`, or the fault.
+    status: String,
 }
 
 fn check(library: &Library, which: &Which) -> Result<Exit> {
-    let (scratch, mut rows) = (tempfile::tempdir()?, Vec::new());
+    let (scratch, mut roles) = (tempfile::tempdir()?, Vec::new());
     for name in which.names(library)? {
-        let mut row = json!({ "name": name, "bytes": null, "budget": null, "skills": null });
-        let mut examine = || -> Result<Option<String>> {
-            let role = library.load(&name)?;
-            let prompt = role.system_prompt();
-            (row["bytes"], row["budget"]) = (json!(prompt.len()), json!(role.budget));
-            row["skills"] = json!(Build::make(&role, scratch.path())?.skills.len());
-            let (failing, passing) = match persona_in(&prompt) {
-                found if role.origin == Origin::BuiltIn => (found, None),
-                found => (None, found),
-            };
-            passing.iter().for_each(|why| print::warn(format!("{}: {why}", role.folder.display())));
-            Ok(role.over_budget().or(failing))
-        };
-        let fault = examine().unwrap_or_else(|error| Some(describe(&error)));
-        (row["ok"], row["status"]) =
-            (json!(fault.is_none()), json!(fault.as_deref().unwrap_or("ok")));
-        rows.push(row);
+        let mut checked = Checked { name, ..Checked::default() };
+        let fault = checked.examine(library, scratch.path());
+        let fault = fault.unwrap_or_else(|error| Some(describe(&error)));
+        checked.ok = fault.is_none();
+        checked.status = fault.unwrap_or("ok".to_owned());
+        roles.push(checked);
     }
-    let columns = [
-        ("ROLE", "name"),
-        ("BYTES", "bytes"),
-        ("BUDGET", "budget"),
-        ("SKILLS", "skills"),
-        ("STATUS", "status"),
-    ];
-    which.print(&columns, &rows)?;
-    Ok(Exit::fault_if(rows.iter().any(|row| row["ok"] == false)))
+    which.format.show(&Roles { roles })
+}
+
+impl Checked {
+    /// Fills in the figures as far as the role loads and builds, and returns its fault.
+    fn examine(&mut self, library: &Library, scratch: &Path) -> Result<Option<String>> {
+        let role = library.load(&self.name)?;
+        let prompt = role.system_prompt();
+        (self.bytes, self.budget) = (Some(prompt.len()), Some(role.budget));
+        self.skills = Some(Build::make(&role, scratch)?.skills.len());
+        // A persona is a fault in a built-in role, and only worth a warning in the owner's.
+        let persona = persona_in(&prompt);
+        if role.origin == Origin::BuiltIn {
+            return Ok(role.over_budget().or(persona));
+        }
+        persona.iter().for_each(|why| print::warn(format!("{}: {why}", role.folder.display())));
+        Ok(role.over_budget())
+    }
+}
+
+impl View for Roles<Checked> {
+    fn draw(&self) -> Result<()> {
+        let rows = self.roles.iter().map(|role| {
+            let [bytes, budget, skills] = [role.bytes, role.budget, role.skills].map(figure);
+            [role.name.clone(), bytes, budget, skills, print::said(&role.status)]
+        });
+        output::table(["ROLE", "BYTES", "BUDGET", "SKILLS", "STATUS"], rows)
+    }
+
+    fn exit(&self) -> Exit {
+        Exit::fault_if(self.roles.iter().any(|role| !role.ok))
+    }
 }
 
 /// Builds the role, and says what the CLI will not honour.
@@ -254,7 +317,7 @@ fn prepare(role: &Definition, tool: Option<&str>, remote_control: bool) -> Resul
     Ok(session)
 }
 
-fn start(library: &Library, args: Run) -> Result<Exit> {
+fn start(library: &Library, args: RunArgs) -> Result<Exit> {
     let mut session = prepare(&library.load(&args.name)?, args.tool.as_deref(), args.rc)?;
     session.argv.extend(args.arguments);
     if !args.dry_run {

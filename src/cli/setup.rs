@@ -3,10 +3,12 @@
 use std::io::{self, IsTerminal};
 
 use anyhow::Result;
-use serde_json::json;
+use serde::Serialize;
 
+use super::output::{Format, View};
 use super::{Exit, print};
 use crate::error::{Refusal, refuse};
+use crate::files::LossyPath;
 use crate::git::Repo;
 use crate::lang::t;
 use crate::project::init::record;
@@ -35,7 +37,7 @@ enum Command {
         #[arg(long, value_enum)]
         only: Option<Part>,
         /// Do it without asking
-        #[arg(long, short, alias = "confirm", overrides_with = "yes")]
+        #[arg(long, short)]
         yes: bool,
     },
 }
@@ -57,12 +59,8 @@ struct Syncing {
     /// Choose exactly these clients, now and from now on
     #[arg(long, value_delimiter = ',', conflicts_with = "reselect")]
     clients: Vec<String>,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
-    /// Setup installs no capture tool
-    #[arg(long, hide = true)]
-    no_capture_install: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
@@ -110,38 +108,63 @@ fn sync(args: &Syncing, with_conventions: bool) -> Result<Exit> {
     }
     record.save()?;
 
-    let (mut rows, mut failed) = (Vec::new(), false);
+    let (mut files, mut failed) = (Vec::new(), false);
     for client in &clients {
         for wanted in client.wanted(with_conventions) {
             match record.sync(client, &wanted, args.force) {
-                Ok(outcome) => rows.push((client.name, wanted.path, outcome)),
+                Ok(outcome) => files.push(SyncedFile {
+                    client: client.name,
+                    path: LossyPath(wanted.path),
+                    outcome,
+                }),
                 Err(error) => failed |= super::report(&error) != Exit::Success,
             }
         }
     }
-    if args.json {
-        let rows = rows.iter().map(|(client, path, outcome)| {
-            json!({ "client": client, "path": path.to_string_lossy(), "outcome": outcome })
-        });
-        print::json(&json!({ "files": rows.collect::<Vec<_>>() }))?;
-        return Ok(Exit::fault_if(failed));
-    }
-    for (client, path, outcome) in &rows {
-        let path = print::path(path);
-        match outcome {
-            Outcome::Added => out!("{client}: added {path}")?,
-            Outcome::Updated => out!("{client}: updated {path}")?,
-            Outcome::Kept => out!("{client}: kept your version of {path}; `--force` replaces it")?,
-            Outcome::Current => {}
+    let clients = clients.iter().map(|client| client.name).collect();
+    args.format.show(&Synced { files, clients, failed })
+}
+
+#[derive(Serialize)]
+struct Synced {
+    files: Vec<SyncedFile>,
+    #[serde(skip)]
+    clients: Vec<&'static str>,
+    #[serde(skip)]
+    failed: bool,
+}
+
+#[derive(Serialize)]
+struct SyncedFile {
+    client: &'static str,
+    path: LossyPath,
+    outcome: Outcome,
+}
+
+impl View for Synced {
+    fn draw(&self) -> Result<()> {
+        for SyncedFile { client, path, outcome } in &self.files {
+            let path = print::path(path);
+            match outcome {
+                Outcome::Added => out!("{client}: added {path}")?,
+                Outcome::Updated => out!("{client}: updated {path}")?,
+                Outcome::Kept => {
+                    out!("{client}: kept your version of {path}; `--force` replaces it")?
+                }
+                Outcome::Current => {}
+            }
         }
+        if self.clients.is_empty() {
+            out!("No coding client is installed and chosen. Install one, or use `--reselect`.")?;
+        } else if !self.failed {
+            out!("Set up: {}. `roll setup offboard` undoes it.", self.clients.join(", "))?;
+        }
+        Ok(())
     }
-    let names: Vec<_> = clients.iter().map(|client| client.name).collect();
-    if names.is_empty() {
-        out!("No coding client is installed and chosen. Install one, or use `--reselect`.")?;
-    } else if !failed {
-        out!("Set up: {}. `roll setup offboard` undoes it.", names.join(", "))?;
+
+    fn exit(&self) -> Exit {
+        Exit::fault_if(self.failed)
     }
-    Ok(Exit::fault_if(failed))
 }
 
 fn account(plan: &Plan, is_done: bool) -> Vec<String> {

@@ -3,8 +3,10 @@
 mod ci;
 
 use anyhow::Result;
+use serde::Serialize;
 
-use super::{Exit, open_workspace, print, view};
+use super::output::{self, Format, View};
+use super::{Exit, load_stores, open_workspace, print};
 use crate::board::State;
 use crate::report::Clock;
 use crate::report::status::Status;
@@ -14,12 +16,12 @@ use crate::workspace::Workspace;
 ///
 /// Exits 1 when git does not back a card that the backlog calls done.
 #[derive(clap::Args)]
+#[command(mut_arg("json", output::inherited))]
 pub struct Args {
     #[command(subcommand)]
     command: Option<Command>,
-    /// Print JSON
-    #[arg(long, global = true)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 #[derive(clap::Subcommand)]
@@ -31,20 +33,34 @@ enum Command {
 
 pub fn run(args: Args) -> Result<Exit> {
     let workspace = open_workspace()?;
-    if let Some(Command::Ci(ci)) = &args.command {
-        return ci::run(&workspace, ci, args.json);
+    match &args.command {
+        None => args.format.show(&load(&workspace)?),
+        Some(Command::Pulse) => args.format.show(&Pulse(load(&workspace)?)),
+        Some(Command::Ci(ci)) => ci::run(&workspace, ci, args.format),
     }
-    let (status, is_pulse) = (load(&workspace)?, args.command.is_some());
-    match (args.json, is_pulse) {
-        (true, _) => print::json(&status.json())?,
-        (false, true) => view::listing(vec![status.pulse()])?,
-        (false, false) => view::screen(status.lines())?,
+}
+
+impl View for Status {
+    fn draw(&self) -> Result<()> {
+        output::screen(self.lines())
     }
-    Ok(Exit::fault_if(!is_pulse && status.count(State::Drift) > 0))
+
+    fn exit(&self) -> Exit {
+        Exit::fault_if(self.count(State::Drift) > 0)
+    }
+}
+
+#[derive(Serialize)]
+struct Pulse(Status);
+
+impl View for Pulse {
+    fn draw(&self) -> Result<()> {
+        output::listing(vec![self.0.pulse()])
+    }
 }
 
 pub fn load(workspace: &Workspace) -> Result<Status> {
-    let stores = view::load_stores(workspace)?;
+    let stores = load_stores(workspace)?;
     let status = Status::load(workspace, stores, &stores.board(), Clock::system())?;
     status.warnings.iter().for_each(print::warn);
     Ok(status)

@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 
-use super::backlog::report_problems;
+use super::backlog::Problems;
 use super::idea::Details;
+use super::output::Format;
 use super::{Exit, open_workspace};
 use crate::backlog::{self, Backlog, NewCard};
 use crate::error::refuse;
@@ -19,7 +20,7 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Add a card's row and its spec
+    /// Add a card as `roll idea` does, with an ID of your choosing
     New {
         /// As in US-AUTH-001 or FIX-042
         id: String,
@@ -29,46 +30,34 @@ enum Command {
         /// More about it, for the spec
         #[arg(long, allow_hyphen_values = true)]
         note: Option<String>,
-        /// Your estimate, in minutes
-        #[arg(long, value_name = "MINUTES")]
-        est_min: Option<u32>,
-        /// How much could go wrong
-        #[arg(long, value_name = "TIER", value_parser = ["low", "high"], ignore_case = true)]
-        risk_tier: Option<String>,
-        /// The TypeScript Roll's flag. There is no index to skip.
-        #[arg(long, hide = true)]
-        no_index: bool,
         #[command(flatten)]
         details: Details,
     },
-    /// Check a card's row and its spec. Exits 1 if it finds a problem
+    /// Check one card as `roll backlog lint` does. Exits 1 if it finds a problem
     Validate {
         /// The card
         id: String,
-        /// Print JSON
-        #[arg(long)]
-        json: bool,
+        #[command(flatten)]
+        format: Format,
     },
 }
 
 pub fn run(args: Args) -> Result<Exit> {
     let workspace = open_workspace()?;
     match args.command {
-        Command::New { id, title, note, est_min, risk_tier, no_index: _, details } => {
+        Command::New { id, title, note, details } => {
             let id = read_id(&id)?;
             let card = NewCard {
                 description: note.unwrap_or_default(),
-                est_min,
-                risk_tier: risk_tier.map(|tier| tier.to_lowercase()),
                 id: Some(id.clone()),
                 ..NewCard::new(id.kind(), title)
             };
             details.add(&workspace, card)
         }
-        Command::Validate { id, json } => {
+        Command::Validate { id, format } => {
             let (root, id) = (workspace.root(), read_id(&id)?);
             let problems = backlog::validate(root, &Backlog::load(root)?, &id)?;
-            report_problems(root, &problems, id.as_str(), json)
+            format.show(&Problems { problems, root, checked: id.to_string() })
         }
     }
 }

@@ -3,29 +3,30 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use serde_json::json;
+use serde::Serialize;
 
 use super::agent::load_roster;
 use super::r#loop::watch;
-use super::{Exit, open_workspace, print, view};
+use super::output::{self, Format, View};
+use super::{Exit, load_stores, open_workspace, print, values};
 use crate::board::Stores;
-use crate::engine;
-use crate::ids::Role;
+use crate::ids::{CardId, Role};
 use crate::lang::t;
+use crate::project::casting;
 use crate::report::card::{self, Answer};
 use crate::report::live::Live;
 use crate::report::{Clock, Line, Tone, plain, said, table};
-use crate::role::cast::{self, Candidate, ReviewMode, Wanted};
+use crate::role::cast::{Candidate, ReviewMode};
 use crate::workspace::Workspace;
 
 /// Ask what the loop is doing, what it will do next, and why
 #[derive(clap::Args)]
+#[command(mut_arg("json", output::inherited))]
 pub struct Args {
     #[command(subcommand)]
     command: Command,
-    /// Print JSON
-    #[arg(long, global = true)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 #[derive(clap::Subcommand)]
@@ -41,9 +42,6 @@ enum Command {
         /// With --watch, how often to draw the board, in seconds
         #[arg(long, value_name = "SECONDS", value_parser = watch::parse_interval)]
         interval: Option<Duration>,
-        /// The TypeScript Roll's flag for drawing it once, which is the default.
-        #[arg(long, hide = true)]
-        once: bool,
     },
     /// Show the card that is picked next, those that cannot start, and all that needs you
     Next,
@@ -57,13 +55,13 @@ enum Command {
         /// A card, or an epic
         id: String,
     },
-    /// Show every candidate for a role, and why it is ranked or skipped
+    /// Show every candidate behind a choice of `roll agent cast`, and why it is ranked or skipped
     Route {
-        /// The role to cast
-        #[arg(long, ignore_case = true)]
-        role: Holder,
+        /// supervise, design, execute or evaluate; or supervisor, designer, builder or reviewer
+        #[arg(long, value_parser = values::role)]
+        role: Role,
         /// The card to cast it for
-        #[arg(long, alias = "card", value_name = "ID")]
+        #[arg(long, visible_alias = "card", value_name = "ID")]
         story: Option<String>,
         /// Who may review, as for `roll loop go`
         #[arg(long, default_value = "auto")]
@@ -71,106 +69,96 @@ enum Command {
     },
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Holder {
-    #[value(alias = "design")]
-    Designer,
-    #[value(alias = "execute")]
-    Builder,
-    #[value(aliases = ["evaluate", "evaluator", "peer_reviewer"])]
-    Reviewer,
-    #[value(alias = "supervise")]
-    Supervisor,
-}
-
-pub fn run(args: Args) -> Result<Exit> {
+pub fn run(Args { command, format }: Args) -> Result<Exit> {
     let workspace = &open_workspace()?;
-    let answer = match args.command {
-        Command::Live { watch: true, once: false, collab, interval } => {
-            return watch::run(workspace, &watch::Args { collab, interval, ..Default::default() });
+    match command {
+        Command::Live { watch: true, collab, interval } => {
+            watch::run(workspace, &watch::Args { collab, interval, ..Default::default() })
         }
         Command::Live { collab, .. } => {
-            let live = Live::load(workspace, &workspace.open_ledger()?, collab)?;
-            Answer { json: live.json(), lines: [live.lines(), live.recent(5)].concat() }
+            format.show(&Live::load(workspace, &workspace.open_ledger()?, collab)?)
         }
         Command::Next => {
-            let stores = view::load_stores(workspace)?;
-            card::next(workspace, stores, &stores.board())?
+            let stores = load_stores(workspace)?;
+            format.show(&card::next(workspace, stores, &stores.board())?)
         }
         Command::Why { id } => {
-            let stores = view::load_stores(workspace)?;
+            let stores = load_stores(workspace)?;
             let board = stores.board();
-            card::why(stores, &board, board.find(&id)?)?
+            format.show(&card::why(stores, &board, board.find(&id)?)?)
         }
         Command::Delivery { id } => {
-            let stores = view::load_stores(workspace)?;
-            card::delivery(stores, &stores.board(), &id, &Clock::system())?
+            let stores = load_stores(workspace)?;
+            format.show(&card::delivery(stores, &stores.board(), &id, &Clock::system())?)
         }
         Command::Route { role, story, review } => {
-            let role = match role {
-                Holder::Designer => Role::Design,
-                Holder::Builder => Role::Execute,
-                Holder::Reviewer => Role::Evaluate,
-                Holder::Supervisor => Role::Supervise,
-            };
-            return route(workspace, role, story.as_deref(), review, args.json);
+            format.show(&Route::load(workspace, role, story.as_deref(), review)?)
         }
-    };
-    if args.json { print::json(&answer.json) } else { view::screen(answer.lines) }?;
-    Ok(Exit::Success)
+    }
 }
 
-/// Exits 1 when nobody can hold the role.
-fn route(
-    workspace: &Workspace,
+impl View for Live {
+    fn draw(&self) -> Result<()> {
+        output::screen([self.lines(), self.recent(5)].concat())
+    }
+}
+
+impl<Facts: Serialize> View for Answer<Facts> {
+    fn draw(&self) -> Result<()> {
+        output::screen(self.lines.clone())
+    }
+}
+
+#[derive(Serialize)]
+struct Route {
     role: Role,
-    typed: Option<&str>,
-    review: ReviewMode,
-    as_json: bool,
-) -> Result<Exit> {
-    let find =
-        |typed| -> Result<_> { Ok(Stores::load(workspace)?.board().find(typed)?.row.id.clone()) };
-    let (card, ledger) = (typed.map(find).transpose()?, workspace.open_ledger()?);
-    let roster = load_roster(workspace)?;
-    let (seed, standing) =
-        (card.as_ref().map_or("", |card| card.as_str()), &engine::load_standing(&ledger)?);
-    let wanted = Wanted { role: Role::Execute, seed, builder: None, review, standing };
+    card: Option<CardId>,
+    builder: Option<String>,
+    selected: Option<String>,
+    candidates: Vec<Candidate>,
+}
 
-    // A reviewer is cast against whoever has built the card, or else whoever would.
-    let builder = if role == Role::Evaluate {
-        let open = card.as_ref().map_or(Ok(None), |card| ledger.open_cycle_of(card))?;
-        let builder = match open.and_then(|cycle| cycle.builder) {
-            Some(name) => cast::cast_named(&roster, &name, None),
-            None => cast::cast(&roster, &wanted).map(|casting| casting.agent),
+impl Route {
+    fn load(
+        workspace: &Workspace,
+        role: Role,
+        typed: Option<&str>,
+        review: ReviewMode,
+    ) -> Result<Self> {
+        let card = match typed {
+            Some(typed) => Some(Stores::load(workspace)?.board().find(typed)?.row.id.clone()),
+            None => None,
         };
-        builder
-            .map_err(|error| print::warn(format!("independence is not judged: {error}")))
-            .into_iter()
-            .next()
-    } else {
-        None
-    };
-    let candidates =
-        cast::candidates(&roster, &Wanted { role, builder: builder.as_ref(), ..wanted });
-    let chosen = candidates.iter().find(|candidate| candidate.rank == Some(1)).map(|one| &one.name);
-    let builder = builder.as_ref().map(|agent| &agent.name);
+        let (roster, ledger) = (load_roster(workspace)?, workspace.open_ledger()?);
+        let preview = casting::preview(&roster, &ledger, role, card.as_ref(), review)?;
+        let builder = preview.builder.transpose().unwrap_or_else(|error| {
+            print::warn(format!("independence is not judged: {error}"));
+            None
+        });
+        let first = preview.candidates.iter().find(|candidate| candidate.rank == Some(1));
+        Ok(Self {
+            role,
+            card,
+            builder: builder.map(|agent| agent.name),
+            selected: first.map(|candidate| candidate.name.clone()),
+            candidates: preview.candidates,
+        })
+    }
+}
 
-    if as_json {
-        print::json(
-            &json!({ "role": role, "card": card, "builder": builder, "selected": chosen, "candidates": candidates }),
-        )?;
-    } else {
-        let holder = match card {
-            Some(card) => t!("{} of {card}", role.holder()),
-            None => said(role.holder()),
+impl View for Route {
+    fn draw(&self) -> Result<()> {
+        let holder = match &self.card {
+            Some(card) => t!("{} of {card}", self.role.holder()),
+            None => said(self.role.holder()),
         };
-        let head = match chosen {
+        let head = match &self.selected {
             Some(name) => {
                 Line::new(Tone::Plain, t!("The {holder} would be ")).and(Tone::Good, name)
             }
             None => Line::new(Tone::Bad, t!("Nobody can be the {holder}")),
         };
-        let head = head.plain(builder.map_or(t!("."), |name| t!(", with {name} as the builder.")));
+        let end = self.builder.as_ref().map_or(t!("."), |name| t!(", with {name} as the builder."));
         let row = |one: &Candidate| {
             [
                 one.rank.map_or((Tone::Quiet, t!("skip")), plain),
@@ -179,13 +167,13 @@ fn route(
                 plain(said(&one.why)),
             ]
         };
-        let rows = table(["RANK", "AGENT", "MODEL", "WHY"], candidates.iter().map(row).collect());
-        view::listing(
-            [head, Line::default()]
-                .into_iter()
-                .chain(rows.into_iter().map(Line::wrapped))
-                .collect(),
-        )?;
+        let rows = self.candidates.iter().map(row).collect();
+        let mut lines = vec![head.plain(end), Line::default()];
+        lines.extend(table(["RANK", "AGENT", "MODEL", "WHY"], rows).into_iter().map(Line::wrapped));
+        output::listing(lines)
     }
-    Ok(Exit::fault_if(chosen.is_none()))
+
+    fn exit(&self) -> Exit {
+        Exit::fault_if(self.selected.is_none())
+    }
 }

@@ -18,9 +18,6 @@ pub struct Args {
     /// Remove the gate's slots and caches, and run nothing
     #[arg(long)]
     reset: bool,
-    /// The whole test command always runs
-    #[arg(long, hide = true)]
-    full: bool,
     /// More arguments for the test command
     #[arg(last = true)]
     arguments: Vec<String>,

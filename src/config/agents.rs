@@ -46,10 +46,6 @@ pub struct Declared {
     /// The program and its leading arguments. Empty for the adapter's own program.
     pub command: Vec<String>,
     pub args: Vec<String>,
-    /// Where the CLI keeps its state, as written.
-    pub home: Option<String>,
-    /// The name of the file that it reads instructions from.
-    pub convention: Option<String>,
     /// Empty means that it can hold any role.
     pub capabilities: Vec<String>,
     /// The first is used unless a binding names another.
@@ -62,9 +58,6 @@ pub struct Declared {
 pub struct Model {
     pub provider: Option<String>,
     pub capabilities: Vec<String>,
-    pub context_tokens: Option<u64>,
-    /// `low`, `medium` or `high`.
-    pub cost_class: Option<&'static str>,
 }
 
 /// An agent that a binding names.
@@ -110,7 +103,6 @@ pub struct Binding {
 pub struct Timeouts {
     pub wall: Option<Duration>,
     pub no_progress: Option<Duration>,
-    pub no_state_change: Option<Duration>,
 }
 
 #[derive(Clone, Debug, Default)]

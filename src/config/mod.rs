@@ -7,9 +7,18 @@ pub mod policy;
 pub mod prices;
 pub mod yaml;
 
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub use front_matter::front_matter;
+pub use front_matter::{FrontMatter, front_matter};
+
+/// The one setting that belongs to the machine, and not to a project.
+pub const LANG: &str = "lang";
+
+/// The file that holds [`LANG`].
+pub fn machine_file(home: &Path) -> PathBuf {
+    home.join("config.yaml")
+}
 
 /// Reads a span such as `100ms`, `45m` or `1h30m`. A bare number is minutes.
 pub fn parse_duration(text: &str) -> Result<Duration, String> {

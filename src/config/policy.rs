@@ -18,9 +18,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use globset::GlobSet;
 
 use crate::error::refuse;
+use crate::glob::{Globs, Reach};
 
 pub const FILE: &str = ".roll/policy.yaml";
 
@@ -71,23 +71,6 @@ pub struct Policy {
     pub warnings: Vec<String>,
     /// The TypeScript Roll's keys that are in the files and change nothing.
     pub unused: Vec<String>,
-}
-
-/// Patterns for paths in the project.
-#[derive(Clone, Debug, Default)]
-pub struct Globs {
-    globs: Vec<String>,
-    set: GlobSet,
-}
-
-impl Globs {
-    pub fn is_match(&self, path: &Path) -> bool {
-        self.set.is_match(path)
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.globs.is_empty()
-    }
 }
 
 /// A value that can only be judged later, with the `path:line` to blame then.
@@ -207,7 +190,6 @@ pub enum MergeBy {
 
 impl Default for Policy {
     fn default() -> Self {
-        let globs = PROTECTED.map(str::to_owned).to_vec();
         let hosting = Hosting {
             repo: None,
             url: None,
@@ -228,7 +210,7 @@ impl Default for Policy {
             gates: std::thread::available_parallelism()
                 .map_or(2, |cores| (cores.get() as u32 / 2).max(2)),
             copy: Vec::new(),
-            protect: Globs { set: values::glob_set(&globs).expect("a valid glob"), globs },
+            protect: Globs::new(&PROTECTED, Reach::Broad).expect("a valid glob"),
             limits: Limits {
                 attempts: 3,
                 revisions: 2,
@@ -280,6 +262,6 @@ impl Policy {
 
     /// Whether `protect` names `path`.
     pub fn protects(&self, path: &Path) -> bool {
-        self.protect.set.is_match(path)
+        self.protect.is_match(path)
     }
 }

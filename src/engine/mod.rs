@@ -10,6 +10,7 @@ mod base_branch;
 pub mod base_test;
 mod breaker;
 mod briefing;
+pub mod control;
 pub mod cycle;
 pub mod cycles;
 mod driver;

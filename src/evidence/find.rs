@@ -133,7 +133,7 @@ pub fn find(repo: &Repo, card: &CardId, delivery: Option<&Delivery>) -> Result<F
     }
     let mut faults = gaps(repo, &id, &evidence)?;
     if let Some(delivery) = delivery {
-        faults.extend(discord(repo, &delivery.commit, &evidence)?);
+        faults.extend(tree_mismatch(repo, &delivery.commit, &evidence)?);
     }
     Ok(Found { stored: Some((id, evidence)), faults })
 }
@@ -158,7 +158,7 @@ fn gaps(repo: &Repo, id: &Oid, evidence: &Evidence) -> Result<Vec<Fault>> {
 }
 
 /// How the evidence fails to vouch for the commit that landed.
-fn discord(repo: &Repo, commit: &Oid, evidence: &Evidence) -> Result<Option<Fault>> {
+fn tree_mismatch(repo: &Repo, commit: &Oid, evidence: &Evidence) -> Result<Option<Fault>> {
     let manifest = &evidence.manifest;
     let gate = manifest.gate.as_ref().filter(|gate| gate.test.as_ref().is_some_and(|t| t.passed()));
     let Some(gate) = gate.filter(|_| manifest.failure.is_none()) else {

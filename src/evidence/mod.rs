@@ -1,6 +1,9 @@
 //! What Roll witnessed: checks, proofs, the manifest in git, and the page drawn from it.
 
+pub mod attest;
+pub mod audit;
 pub mod capture;
+pub mod cards;
 pub mod check;
 pub mod edits;
 pub mod find;

@@ -4,8 +4,11 @@
 //! file from outside the project. One that cannot be read is reported and hides no other.
 
 mod context;
+pub mod coverage;
 pub mod events;
 mod file;
+mod index;
+pub mod intake;
 mod pattern;
 mod persona;
 mod select;
@@ -21,7 +24,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 pub use context::Audience;
-pub use file::{Draft, validate};
+pub use file::{Draft, Report, validate};
 pub use pattern::Words;
 pub use persona::persona_in;
 pub use select::{Selection, Subject};
@@ -76,7 +79,7 @@ impl<T> PerSignal<T> {
 }
 
 /// What an interactive agent does with the context.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Mode {
     /// Use it without comment
@@ -115,6 +118,13 @@ pub struct Entry {
     pub path: PathBuf,
     /// `None` for a file without front matter, such as a brain's start file.
     pub lens: Result<Option<Lens>>,
+}
+
+impl Entry {
+    /// Its file's name without `.md`, on one line.
+    pub fn stem(&self) -> String {
+        crate::text::one_line(&self.path.file_stem().unwrap_or_default().to_string_lossy())
+    }
 }
 
 /// The lenses of one folder, in the order of their file names.

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::Path;
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -9,9 +10,11 @@ use serde::Serialize;
 
 use super::events::Intake;
 use super::{BASE, Registry, pattern};
+use crate::error::Refusal;
+use crate::git::Repo;
 use crate::ids::CardId;
-use crate::ledger::Ledger;
 use crate::ledger::event::{Answer, Event};
+use crate::ledger::{self, Ledger};
 use crate::text;
 
 /// Comparing findings is quadratic, so only this many of the latest answers are read.
@@ -103,6 +106,18 @@ fn commonest<'a>(words: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
     let mut ranked: Vec<_> = counts.into_iter().collect();
     ranked.sort_by_key(|&(_, (count, place))| (Reverse(count), place));
     ranked.into_iter().map(|(word, _)| word).collect()
+}
+
+/// A folder outside git, or a project where no loop has run, has none.
+pub fn load_project_findings(root: &Path, since: Timestamp) -> Result<Vec<Finding>> {
+    let folder = match Repo::discover(root) {
+        Err(error) if error.is::<Refusal>() => return Ok(Vec::new()),
+        repo => repo?.common_dir().join("roll"),
+    };
+    match folder.join(ledger::FILE).exists() {
+        true => load_findings(&Ledger::open(&folder)?, since),
+        false => Ok(Vec::new()),
+    }
 }
 
 pub fn load_findings(ledger: &Ledger, since: Timestamp) -> Result<Vec<Finding>> {

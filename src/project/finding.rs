@@ -23,6 +23,16 @@ pub struct Finding {
     pub state: State,
     pub detail: String,
     pub fix: Option<String>,
+    #[serde(flatten)]
+    pub place: Option<Place>,
+}
+
+/// The line of a file that a finding is about.
+#[derive(Clone, Debug, Serialize)]
+pub struct Place {
+    /// Below the project's folder.
+    pub file: String,
+    pub line: usize,
 }
 
 /// Makes the findings of the check with this name.
@@ -53,13 +63,19 @@ impl Check {
     }
 
     fn finds(self, state: State, detail: &str) -> Finding {
-        Finding { check: self.0, subject: None, state, detail: text::one_line(detail), fix: None }
+        let detail = text::one_line(detail);
+        Finding { check: self.0, subject: None, state, detail, fix: None, place: None }
     }
 }
 
 impl Finding {
     pub fn about(self, subject: impl AsRef<str>) -> Self {
         Self { subject: Some(text::one_line(subject.as_ref())), ..self }
+    }
+
+    pub fn at(self, file: &str, line: usize) -> Self {
+        let place = Some(Place { file: file.to_owned(), line });
+        Self { place, ..self.about(format!("{file}:{line}")) }
     }
 
     pub fn fix(self, fix: impl AsRef<str>) -> Self {

@@ -1,5 +1,7 @@
 //! Work on a project as a whole, outside any card's cycle.
 
+pub mod cards;
+pub mod casting;
 pub mod demo;
 pub mod design;
 pub mod doctor;

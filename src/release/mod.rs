@@ -5,16 +5,17 @@
 //! commit that git shows on the base is tagged.
 
 mod change;
+mod gate;
 mod land;
 mod manifest;
 mod notes;
 mod plan;
+pub mod procedure;
 mod series;
 mod tag;
 mod verify;
 mod version;
 
-pub use land::Landing;
 pub use plan::{Plan, Shipped, Wish};
 pub use version::{Bump, Name};
 

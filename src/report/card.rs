@@ -5,14 +5,15 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::cycles::{self, Counts, Cycle};
-use super::needs;
+use super::needs::{self, Need};
 use super::screen::{cost, plain, said};
 use super::{Clock, Line, Tone};
 use crate::backlog;
 use crate::board::{Board, Card, State, Stores};
+use crate::ids::{CardId, Oid};
 use crate::lang::{self, t};
 use crate::ledger::Spend;
 use crate::text;
@@ -21,12 +22,72 @@ use crate::workspace::Workspace;
 /// The most cards that are listed under one heading. JSON has them all.
 const MOST_LISTED: usize = 10;
 
-pub struct Answer {
-    pub json: Value,
+/// The facts of an answer, which are its JSON, and the same laid out for a terminal.
+#[derive(Serialize)]
+pub struct Answer<Facts> {
+    #[serde(flatten)]
+    facts: Facts,
+    #[serde(skip)]
     pub lines: Vec<Line>,
 }
 
-pub fn next(workspace: &Workspace, stores: &Stores, board: &Board) -> Result<Answer> {
+#[derive(Serialize)]
+pub struct Upcoming {
+    next: Option<Titled>,
+    ready: Vec<CardId>,
+    not_ready: Vec<NotReady>,
+    needs: Vec<Need>,
+}
+
+#[derive(Serialize)]
+struct Titled {
+    id: CardId,
+    title: String,
+}
+
+impl Titled {
+    fn of(card: &Card) -> Self {
+        Self { id: card.row.id.clone(), title: card.row.title.clone() }
+    }
+}
+
+#[derive(Serialize)]
+struct NotReady {
+    id: CardId,
+    why: String,
+}
+
+#[derive(Serialize)]
+pub struct Explanation {
+    #[serde(flatten)]
+    card: Titled,
+    state: State,
+    why: String,
+    attempts: u32,
+    /// What the owner can run to move it on.
+    command: Option<String>,
+    last_cycle: Option<Cycle>,
+}
+
+#[derive(Serialize)]
+pub struct Effort {
+    cards: Vec<DeliveredCard>,
+    cycles: Vec<Cycle>,
+    cost_usd: Option<f64>,
+    unpriced_calls: u32,
+    lead_seconds: Option<i64>,
+}
+
+#[derive(Serialize)]
+struct DeliveredCard {
+    #[serde(flatten)]
+    card: Titled,
+    state: State,
+    commit: Option<Oid>,
+    revert: Option<Oid>,
+}
+
+pub fn next(workspace: &Workspace, stores: &Stores, board: &Board) -> Result<Answer<Upcoming>> {
     let open = cycles::of(stores, stores.ledger.past(Timestamp::MAX)?);
     let needs = needs::find(workspace, stores, board, &open)?;
     let ready: Vec<&Card> = board.ready().collect();
@@ -60,19 +121,19 @@ pub fn next(workspace: &Workspace, stores: &Stores, board: &Board) -> Result<Ans
     if !needs.is_empty() {
         lines.extend([Line::default(), Line::new(Tone::Strong, t!("Needs you"))]);
     }
-    lines
-        .extend(needs.iter().map(needs::Need::lines).flat_map(|[what, how]| [what.wrapped(), how]));
+    lines.extend(needs.iter().map(Need::lines).flat_map(|[what, how]| [what.wrapped(), how]));
 
-    let json = json!({
-        "next": ready.first().map(|card| json!({ "id": card.row.id, "title": card.row.title })),
-        "ready": ready.iter().map(|card| &card.row.id).collect::<Vec<_>>(),
-        "not_ready": held.iter().map(|(card, why)| json!({ "id": card.row.id, "why": why })).collect::<Vec<_>>(),
-        "needs": needs,
-    });
-    Ok(Answer { json, lines })
+    let not_ready = held.into_iter().map(|(card, why)| NotReady { id: card.row.id.clone(), why });
+    let facts = Upcoming {
+        next: ready.first().map(|card| Titled::of(card)),
+        ready: ready.iter().map(|card| card.row.id.clone()).collect(),
+        not_ready: not_ready.collect(),
+        needs,
+    };
+    Ok(Answer { facts, lines })
 }
 
-pub fn why(stores: &Stores, board: &Board, card: &Card) -> Result<Answer> {
+pub fn why(stores: &Stores, board: &Board, card: &Card) -> Result<Answer<Explanation>> {
     let (id, facts) = (&card.row.id, &stores.facts);
     let cycles = cycles::of(stores, stores.ledger.past_of(id)?);
     let open: Vec<&Cycle> = cycles.iter().filter(|cycle| cycle.ended.is_none()).collect();
@@ -103,16 +164,15 @@ pub fn why(stores: &Stores, board: &Board, card: &Card) -> Result<Answer> {
         );
     }
     lines.extend(need.iter().map(|need| Line::labelled("To go on").command(&need.command)));
-    let json = json!({
-        "id": id,
-        "title": card.row.title,
-        "state": card.state,
-        "why": why,
-        "attempts": card.attempts,
-        "command": need.map(|need| need.command),
-        "last_cycle": cycles.last().map(Cycle::json),
-    });
-    Ok(Answer { json, lines })
+    let facts = Explanation {
+        card: Titled::of(card),
+        state: card.state,
+        why,
+        attempts: card.attempts,
+        command: need.map(|need| need.command),
+        last_cycle: cycles.last().cloned(),
+    };
+    Ok(Answer { facts, lines })
 }
 
 fn explain(stores: &Stores, board: &Board, card: &Card) -> String {
@@ -143,7 +203,12 @@ fn explain(stores: &Stores, board: &Board, card: &Card) -> String {
 }
 
 /// `typed` is a card or an epic.
-pub fn delivery(stores: &Stores, board: &Board, typed: &str, clock: &Clock) -> Result<Answer> {
+pub fn delivery(
+    stores: &Stores,
+    board: &Board,
+    typed: &str,
+    clock: &Clock,
+) -> Result<Answer<Effort>> {
     let (cards, past, head) = match board.find(typed) {
         Ok(card) => {
             let head =
@@ -196,20 +261,19 @@ pub fn delivery(stores: &Stores, board: &Board, typed: &str, clock: &Clock) -> R
     }
     let card = |card: &&Card| {
         let delivery = card.delivery.as_ref();
-        json!({
-            "id": card.row.id,
-            "title": card.row.title,
-            "state": card.state,
-            "commit": delivery.map(|delivery| &delivery.commit),
-            "revert": delivery.and_then(|delivery| delivery.revert.as_ref()),
-        })
+        DeliveredCard {
+            card: Titled::of(card),
+            state: card.state,
+            commit: delivery.map(|delivery| delivery.commit.clone()),
+            revert: delivery.and_then(|delivery| delivery.revert.clone()),
+        }
     };
-    let json = json!({
-        "cards": cards.iter().map(card).collect::<Vec<_>>(),
-        "cycles": cycles.iter().map(Cycle::json).collect::<Vec<_>>(),
-        "cost_usd": spend.usd(),
-        "unpriced_calls": spend.unpriced_calls,
-        "lead_seconds": lead.map(|(first, last)| first.duration_until(last).as_secs()),
-    });
-    Ok(Answer { json, lines })
+    let facts = Effort {
+        cards: cards.iter().map(card).collect(),
+        cycles,
+        cost_usd: spend.usd(),
+        unpriced_calls: spend.unpriced_calls,
+        lead_seconds: lead.map(|(first, last)| first.duration_until(last).as_secs()),
+    };
+    Ok(Answer { facts, lines })
 }

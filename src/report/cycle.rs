@@ -1,12 +1,14 @@
 //! One cycle: what happened, who did it, and how the work passed between them.
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde::{Serialize, Serializer};
 
 use super::cycles::{self, Cycle};
 use super::screen::{plain, quiet, said, table};
 use super::{Clock, Line, Tone};
 use crate::error::refuse;
+use crate::evidence::manifest::Moment;
+use crate::evidence::page;
 use crate::ids::{CardId, CycleId};
 use crate::lang::{self, t};
 use crate::ledger::event::{Answer, BuildOutcome, End, Event, GateResult};
@@ -70,23 +72,6 @@ impl Detail {
             }
             _ => None,
         })
-    }
-
-    pub fn json(&self) -> Value {
-        let mut cycle = self.cycle.json();
-        let timeline = self
-            .entries
-            .iter()
-            .filter_map(|entry| Some(json!({ "at": entry.at, "text": entry.event.narrate()? })));
-        let calls = self.calls().map(|(call, answer)| {
-            let mut call = json!(call);
-            call["result"] = result(answer).1.into();
-            call
-        });
-        cycle["title"] = self.brief().map(|brief| brief.title.as_str()).into();
-        cycle["timeline"] = timeline.collect();
-        cycle["calls"] = calls.collect();
-        cycle
     }
 
     pub fn head(&self, clock: &Clock) -> Vec<Line> {
@@ -187,6 +172,34 @@ impl Detail {
             }));
         }
         lines
+    }
+}
+
+impl Serialize for Detail {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Fields<'a> {
+            #[serde(flatten)]
+            cycle: &'a Cycle,
+            title: Option<&'a str>,
+            timeline: Vec<Moment>,
+            calls: Vec<AnsweredCall<'a>>,
+        }
+        #[derive(Serialize)]
+        struct AnsweredCall<'a> {
+            #[serde(flatten)]
+            call: &'a Call,
+            result: String,
+        }
+        let calls =
+            self.calls().map(|(call, answer)| AnsweredCall { call, result: result(answer).1 });
+        let fields = Fields {
+            cycle: &self.cycle,
+            title: self.brief().map(|brief| brief.title.as_str()),
+            timeline: page::timeline(&self.entries),
+            calls: calls.collect(),
+        };
+        fields.serialize(serializer)
     }
 }
 

@@ -5,13 +5,13 @@ use std::ops::Deref;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use serde::Serialize;
-use serde_json::{Value, json};
+use serde::{Serialize, Serializer};
 
 use super::screen::{cost, plain, quiet, said, table};
 use super::{Clock, Line, Tone};
 use crate::board::{self, Merges, Stores};
 use crate::git::history::History;
+use crate::ids::CardId;
 use crate::lang::{self, t};
 use crate::ledger::{Outcome, Past};
 use crate::model::Cause;
@@ -126,22 +126,40 @@ impl Cycle {
     pub fn cost(&self) -> String {
         self.cost_usd().map_or("?".to_owned(), |_| cost(&self.spend))
     }
+}
 
-    pub fn json(&self) -> Value {
-        json!({
-            "id": self.id,
-            "card": self.card,
-            "outcome": self.outcome,
-            "cause": self.cause,
-            "reason": self.reason,
-            "cost_usd": self.cost_usd(),
-            "unpriced_calls": self.spend.unpriced_calls,
-            "started": self.started,
-            "ended": self.ended,
-            "builder": self.builder,
-            "delivered": self.is_delivered,
-            "imported": self.is_imported,
-        })
+impl Serialize for Cycle {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Fields<'a> {
+            id: &'a str,
+            card: &'a Option<CardId>,
+            outcome: Outcome,
+            cause: Option<Cause>,
+            reason: &'a Option<String>,
+            cost_usd: Option<f64>,
+            unpriced_calls: u32,
+            started: Timestamp,
+            ended: Option<Timestamp>,
+            builder: &'a Option<String>,
+            delivered: bool,
+            imported: bool,
+        }
+        let fields = Fields {
+            id: &self.id,
+            card: &self.card,
+            outcome: self.outcome,
+            cause: self.cause,
+            reason: &self.reason,
+            cost_usd: self.cost_usd(),
+            unpriced_calls: self.spend.unpriced_calls,
+            started: self.started,
+            ended: self.ended,
+            builder: &self.builder,
+            delivered: self.is_delivered,
+            imported: self.is_imported,
+        };
+        fields.serialize(serializer)
     }
 }
 

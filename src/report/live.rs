@@ -3,7 +3,7 @@
 
 use anyhow::Result;
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde::{Serialize, Serializer};
 
 use super::screen::{cost_part, plain, quiet, said, table};
 use super::status::Loop;
@@ -69,18 +69,6 @@ impl Live {
 
     fn count(&self, outcome: Outcome) -> usize {
         self.cycles.iter().filter(|cycle| cycle.outcome == outcome).count()
-    }
-
-    pub fn json(&self) -> Value {
-        json!({
-            "loop": self.state(),
-            "started": self.started,
-            "merged": self.count(Outcome::Merged),
-            "failed": self.count(Outcome::Failed),
-            "spend_usd": self.spend.usd(),
-            "jobs": self.jobs,
-            "queue": self.queue().iter().map(|job| &job.card).collect::<Vec<_>>(),
-        })
     }
 
     fn headline(&self) -> Line {
@@ -165,6 +153,31 @@ impl Live {
         lines.extend((!lines.is_empty()).then(Line::default));
         lines.reverse();
         lines
+    }
+}
+
+impl Serialize for Live {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Fields<'a> {
+            r#loop: Loop,
+            started: Option<Timestamp>,
+            merged: usize,
+            failed: usize,
+            spend_usd: Option<f64>,
+            jobs: &'a [Job],
+            queue: Vec<&'a str>,
+        }
+        let fields = Fields {
+            r#loop: self.state(),
+            started: self.started,
+            merged: self.count(Outcome::Merged),
+            failed: self.count(Outcome::Failed),
+            spend_usd: self.spend.usd(),
+            jobs: &self.jobs,
+            queue: self.queue().into_iter().map(|job| job.card.as_str()).collect(),
+        };
+        fields.serialize(serializer)
     }
 }
 

@@ -1,9 +1,10 @@
 //! Read-only views of the three stores.
 //!
-//! Each is computed when it is asked for. A view gives its facts for JSON and its [`Line`]s for a
+//! Each is computed when it is asked for. A view serialises to its JSON and gives [`Line`]s for a
 //! terminal, and prints nothing itself.
 
 pub mod card;
+pub mod ci;
 mod clock;
 pub mod cycle;
 pub mod cycles;

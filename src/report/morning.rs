@@ -1,7 +1,7 @@
 //! The morning page: what merged, what did not and why, and what it cost.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -14,9 +14,10 @@ use super::cycle::Detail;
 use super::cycles::{self, Cycle};
 use super::needs::{self, Need};
 use super::north::{Metric, North, Window};
-use super::screen::{cost, plain, said};
+use super::screen::{cost, plain, said, spend_fields};
 use super::{Clock, Line, Tone};
 use crate::board::Stores;
+use crate::files::LossyPath;
 use crate::lang::{self, t};
 use crate::ledger::{Outcome, Spend};
 use crate::workspace::Workspace;
@@ -29,12 +30,15 @@ const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(
 /// The most cards that the terminal lists under one heading. The page has them all.
 const MOST_LISTED: usize = 8;
 
+#[derive(Serialize)]
 pub struct Morning {
-    pub page: PathBuf,
+    pub page: LossyPath,
     merged: Vec<Item>,
     unmerged: Vec<Item>,
+    #[serde(flatten, serialize_with = "spend_fields")]
     spend: Spend,
     needs: Vec<Need>,
+    #[serde(skip)]
     pub warnings: Vec<String>,
 }
 
@@ -55,7 +59,8 @@ struct Item {
 }
 
 impl Morning {
-    pub fn draw(
+    /// Writes the page.
+    pub fn write(
         workspace: &Workspace,
         stores: &Stores,
         since: Timestamp,
@@ -78,7 +83,7 @@ impl Morning {
         }
         let north = window.north();
         let morning = Self {
-            page: workspace.root().join(PAGE),
+            page: LossyPath(workspace.root().join(PAGE)),
             merged,
             unmerged,
             spend: stores.ledger.paid(since, Timestamp::MAX)?,
@@ -147,17 +152,6 @@ impl Morning {
             0 => t!("No card was worked on"),
             cards => t!("Merged {} of {}", self.merged.len(), text::count(cards, "card")),
         }
-    }
-
-    pub fn json(&self) -> Value {
-        json!({
-            "page": self.page.to_string_lossy(),
-            "merged": self.merged,
-            "unmerged": self.unmerged,
-            "spend_usd": self.spend.usd(),
-            "unpriced_calls": self.spend.unpriced_calls,
-            "needs": self.needs,
-        })
     }
 
     pub fn lines(&self) -> Vec<Line> {

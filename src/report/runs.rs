@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde::{Serialize, Serializer};
 
 use super::clock::day_of;
 use super::cycles::{self, Counts, Cycle};
@@ -13,7 +13,7 @@ use crate::ledger::event::{Event, Summary};
 use crate::ledger::{Ledger, Outcome, Spend};
 use crate::workspace::Workspace;
 
-pub struct Run {
+pub struct LoopRun {
     pub started: Timestamp,
     /// `None` while it goes on, and when it was killed.
     pub ended: Option<(Timestamp, Summary)>,
@@ -24,7 +24,7 @@ pub struct Run {
 }
 
 /// The last `count` runs, oldest first.
-pub fn load(workspace: &Workspace, ledger: &Ledger, count: u32) -> Result<Vec<Run>> {
+pub fn load(workspace: &Workspace, ledger: &Ledger, count: u32) -> Result<Vec<LoopRun>> {
     let starts = ledger.latest("run_started", count)?;
     let Some(first) = starts.last() else { return Ok(Vec::new()) };
     let (ends, is_alive) = (ledger.latest("run_ended", count)?, workspace.loop_is_alive()?);
@@ -46,14 +46,14 @@ pub fn load(workspace: &Workspace, ledger: &Ledger, count: u32) -> Result<Vec<Ru
         own.retain(|cycle| cycle.moment() < until);
         let is_running = runs.is_empty() && ended.is_none() && is_alive;
         let spend = ledger.paid(start.at, until)?;
-        runs.push(Run { started: start.at, ended, is_running, cycles: own, spend });
+        runs.push(LoopRun { started: start.at, ended, is_running, cycles: own, spend });
         next = start.at;
     }
     runs.reverse();
     Ok(runs)
 }
 
-impl Run {
+impl LoopRun {
     pub fn ending(&self) -> (Tone, String) {
         match &self.ended {
             None if self.is_running => (Tone::Good, t!("running")),
@@ -72,31 +72,46 @@ impl Run {
             ended => clock.took(self.started, ended.as_ref().map(|(at, _)| *at)),
         }
     }
+}
 
-    pub fn json(&self) -> Value {
+impl Serialize for LoopRun {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Fields<'a> {
+            started: Timestamp,
+            ended: Option<Timestamp>,
+            running: bool,
+            ending: String,
+            merged: usize,
+            failed: usize,
+            cost_usd: Option<f64>,
+            unpriced_calls: u32,
+            cycles: Vec<&'a str>,
+        }
         let counts = Counts::of(&self.cycles);
-        json!({
-            "started": self.started,
-            "ended": self.ended.as_ref().map(|(at, _)| at),
-            "running": self.is_running,
-            "ending": self.ending().1,
-            "merged": counts.merged,
-            "failed": counts.failed,
-            "cost_usd": self.spend.usd(),
-            "unpriced_calls": self.spend.unpriced_calls,
-            "cycles": self.cycles.iter().map(|cycle| &cycle.id).collect::<Vec<_>>(),
-        })
+        let fields = Fields {
+            started: self.started,
+            ended: self.ended.as_ref().map(|(at, _)| *at),
+            running: self.is_running,
+            ending: self.ending().1,
+            merged: counts.merged,
+            failed: counts.failed,
+            cost_usd: self.spend.usd(),
+            unpriced_calls: self.spend.unpriced_calls,
+            cycles: self.cycles.iter().map(|cycle| cycle.id.as_str()).collect(),
+        };
+        fields.serialize(serializer)
     }
 }
 
-pub fn lines(runs: &[Run], with_cycles: bool, clock: &Clock) -> Vec<Line> {
+pub fn lines(runs: &[LoopRun], with_cycles: bool, clock: &Clock) -> Vec<Line> {
     if runs.is_empty() {
         return vec![
             Line::new(Tone::Plain, t!("The loop has never run. Start it: "))
                 .command("roll loop go"),
         ];
     }
-    let row = |run: &Run| {
+    let row = |run: &LoopRun| {
         let counts = Counts::of(&run.cycles);
         [
             plain(clock.moment(run.started)),

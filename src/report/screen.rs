@@ -1,6 +1,7 @@
 //! Lines of a screen. Nothing gets into one without losing its control characters, and widths are
 //! counted in a terminal's columns.
 
+use serde::ser::{SerializeStruct, Serializer};
 use unicode_width::UnicodeWidthStr;
 
 use crate::lang::{self, t};
@@ -193,6 +194,14 @@ pub fn said(english: &str) -> String {
 pub fn cost(spend: &Spend) -> String {
     let more = if spend.usd().is_some() && spend.unpriced_calls > 0 { "+" } else { "" };
     format!("{}{more}", text::dollars(spend.usd()))
+}
+
+/// A [`Spend`] as the two JSON fields that reports have for it, with `#[serde(flatten)]`.
+pub fn spend_fields<S: Serializer>(spend: &Spend, serializer: S) -> Result<S::Ok, S::Error> {
+    let mut fields = serializer.serialize_struct("Spend", 2)?;
+    fields.serialize_field("spend_usd", &spend.usd())?;
+    fields.serialize_field("unpriced_calls", &spend.unpriced_calls)?;
+    fields.end()
 }
 
 /// [`cost`] among other figures, where a bare `?` would not say what is unknown.

@@ -1,14 +1,15 @@
 //! The one screen that says how things stand.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use jiff::Timestamp;
-use serde::Serialize;
-use serde_json::{Value, json};
+use serde::{Serialize, Serializer};
 
 use super::cycles::{Counts, Cycle};
 use super::needs::{self, Kind, Need};
 use super::north::{Metric, North, Window};
-use super::screen::{cost, cost_part, percent, plain, quiet, ratio};
+use super::screen::{cost, cost_part, percent, plain, quiet, ratio, spend_fields};
 use super::{Clock, Line, Tone};
 use crate::board::{Board, Card, State, Stores};
 use crate::engine::live::{self, Job};
@@ -64,19 +65,15 @@ pub struct Status {
     pub warnings: Vec<String>,
 }
 
+#[derive(Serialize)]
 struct Period {
+    #[serde(flatten)]
     counts: Counts,
+    #[serde(flatten, serialize_with = "spend_fields")]
     spend: Spend,
 }
 
 impl Period {
-    fn json(&self) -> Value {
-        let mut period = json!(self.counts);
-        period["spend_usd"] = self.spend.usd().into();
-        period["unpriced_calls"] = self.spend.unpriced_calls.into();
-        period
-    }
-
     fn parts(&self) -> impl Iterator<Item = (Tone, String)> {
         self.counts.parts().into_iter().chain([cost_part(&self.spend)])
     }
@@ -173,33 +170,6 @@ impl Status {
                     .command(t!("roll idea \"what you want\"")),
             ),
         }
-    }
-
-    pub fn json(&self) -> Value {
-        let cards = State::ALL.map(|state| (state.name().to_owned(), self.count(state).into()));
-        let metrics = &self.north.metrics;
-        json!({
-            "verdict": self.verdict().0,
-            "loop": self.state,
-            "jobs": self.jobs,
-            "cards": serde_json::Map::from_iter(cards),
-            "ready": self.ready,
-            "spend_usd": self.spend.usd(),
-            "unpriced_calls": self.spend.unpriced_calls,
-            "notional_24h_usd": self.notional_usd,
-            "other_spend": self.other_spend,
-            "north": {
-                "autonomy_hours": metrics.autonomy.current,
-                "delivery_rate": metrics.delivery_rate.current,
-                "fix_tax": metrics.fix_tax.current,
-                "attribution_errors": metrics.attribution_errors.current,
-            },
-            "today": self.today.json(),
-            "three_days": self.recent.json(),
-            "unreleased": { "cards": self.unreleased, "since": self.release },
-            "evidence": { "cards": self.attested, "of": self.count(State::Done) },
-            "needs": self.needs,
-        })
     }
 
     pub fn lines(&self) -> Vec<Line> {
@@ -329,5 +299,73 @@ impl Status {
             .into_iter()
             .chain((!others.is_empty()).then(|| Line::labelled("").parts(others)))
             .collect()
+    }
+}
+
+/// The JSON of `roll status`.
+#[derive(Serialize)]
+struct Fields<'a> {
+    verdict: &'static str,
+    r#loop: Loop,
+    jobs: &'a [Job],
+    cards: BTreeMap<State, usize>,
+    ready: usize,
+    #[serde(flatten, serialize_with = "spend_fields")]
+    spend: Spend,
+    notional_24h_usd: f64,
+    other_spend: &'a [Money],
+    north: NorthFigures,
+    today: &'a Period,
+    three_days: &'a Period,
+    unreleased: Unreleased<'a>,
+    evidence: Attested,
+    needs: &'a [Need],
+}
+
+#[derive(Serialize)]
+struct NorthFigures {
+    autonomy_hours: Option<f64>,
+    delivery_rate: Option<f64>,
+    fix_tax: Option<f64>,
+    attribution_errors: Option<f64>,
+}
+
+#[derive(Serialize)]
+struct Unreleased<'a> {
+    cards: usize,
+    since: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct Attested {
+    cards: usize,
+    of: usize,
+}
+
+impl Serialize for Status {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let metrics = &self.north.metrics;
+        let fields = Fields {
+            verdict: self.verdict().0,
+            r#loop: self.state,
+            jobs: &self.jobs,
+            cards: State::ALL.map(|state| (state, self.count(state))).into(),
+            ready: self.ready,
+            spend: self.spend,
+            notional_24h_usd: self.notional_usd,
+            other_spend: &self.other_spend,
+            north: NorthFigures {
+                autonomy_hours: metrics.autonomy.current,
+                delivery_rate: metrics.delivery_rate.current,
+                fix_tax: metrics.fix_tax.current,
+                attribution_errors: metrics.attribution_errors.current,
+            },
+            today: &self.today,
+            three_days: &self.recent,
+            unreleased: Unreleased { cards: self.unreleased, since: self.release.as_deref() },
+            evidence: Attested { cards: self.attested, of: self.count(State::Done) },
+            needs: &self.needs,
+        };
+        fields.serialize(serializer)
     }
 }

@@ -21,7 +21,7 @@ use crate::model::Independence;
 use crate::text;
 
 /// Who reviews a card.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ReviewMode {
     /// Another vendor's agent where there is one, else another agent, else the builder's
@@ -30,7 +30,6 @@ pub enum ReviewMode {
     /// Another vendor's agent, or nobody
     Hetero,
     /// The builder's agent, in a fresh context
-    #[value(name = "self")]
     #[serde(rename = "self")]
     SelfReview,
     /// No review

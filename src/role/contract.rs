@@ -6,12 +6,12 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
-use globset::{GlobBuilder, GlobSet};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::artifact;
 use crate::agent::{Mask, Shell};
 use crate::git::Change;
+use crate::glob::{Globs, Reach};
 use crate::ids::Role;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -113,26 +113,18 @@ pub enum ShellUse {
 
 /// A list of globs, of which those that start with `!` exclude.
 pub struct Scope {
-    included: GlobSet,
-    excluded: GlobSet,
+    included: Globs,
+    excluded: Globs,
 }
 
 impl Scope {
-    /// A folder stands for everything below it, and `[id].tsx` also for the file of that name.
     pub fn new(entries: &[String]) -> Result<Self, globset::Error> {
-        let (mut included, mut excluded) = (GlobSet::builder(), GlobSet::builder());
-        for entry in entries {
-            let (set, glob) = match entry.strip_prefix('!') {
-                Some(glob) => (&mut excluded, glob),
-                None => (&mut included, entry.as_str()),
-            };
-            let glob = glob.trim_start_matches("./").trim_matches('/');
-            let name = globset::escape(glob);
-            for glob in [glob, &format!("{glob}/**"), &name, &format!("{name}/**")] {
-                set.add(GlobBuilder::new(glob).literal_separator(true).build()?);
-            }
-        }
-        Ok(Self { included: included.build()?, excluded: excluded.build()? })
+        let included: Vec<_> = entries.iter().filter(|entry| !entry.starts_with('!')).collect();
+        let excluded: Vec<_> = entries.iter().filter_map(|entry| entry.strip_prefix('!')).collect();
+        Ok(Self {
+            included: Globs::new(&included, Reach::Exact)?,
+            excluded: Globs::new(&excluded, Reach::Exact)?,
+        })
     }
 
     pub fn holds(&self, path: impl AsRef<Path>) -> bool {

@@ -24,7 +24,7 @@ pub struct Case {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Line {
+struct WrittenCase {
     id: String,
     q: String,
     expect: Vec<String>,
@@ -46,7 +46,7 @@ pub fn load_suite(path: &Path) -> Result<Vec<Case>> {
         let wrong = |what: String, hint| {
             refuse(format!("{}:{}: {}", path.display(), above + 1, text::one_line(&what)), hint)
         };
-        let Line { id, q, expect, expect_all, reject, .. } = parse_json(line, path, above)?;
+        let WrittenCase { id, q, expect, expect_all, reject, .. } = parse_json(line, path, above)?;
         if id.is_empty() || q.trim().is_empty() || expect.is_empty() {
             return Err(wrong("`id`, `q` or `expect` is empty".to_owned(), "fill in all three"));
         } else if cases.iter().any(|case| case.id == id) {

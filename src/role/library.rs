@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::artifact::slug;
 use super::contract::Contract;
 use crate::builtin;
+use crate::config::FrontMatter;
 use crate::error::refuse;
 use crate::files::{self, MIB};
 use crate::text;
@@ -234,7 +235,8 @@ impl Library {
             role: Settings,
             contract: Contract,
         }
-        let (front, prompt) = text.split_once("\n---\n").context("it has no front matter")?;
+        let found = FrontMatter::find(text).and_then(|found| Some((found.yaml, found.body?)));
+        let (front, prompt) = found.context("it has no front matter")?;
         let Front { role: settings, contract } = serde_yaml::from_str(front)?;
         let is_band = contract.family.as_deref() == Some("band");
         let role = Definition {

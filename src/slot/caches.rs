@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::{Notes, Purpose, Slot};
-use crate::config::policy::Globs;
 use crate::files;
+use crate::glob::Globs;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {

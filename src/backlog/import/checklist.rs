@@ -8,7 +8,7 @@ use regex::Regex;
 
 use super::{List, Skipped, State, Task, paragraphs};
 use crate::backlog::Problem;
-use crate::backlog::markdown::{self, Kind, Line, Lines, labelled};
+use crate::backlog::markdown::{self, Kind, Lines, SourceLine, labelled};
 use crate::text::head_and_tail;
 use crate::text::pattern;
 
@@ -114,7 +114,7 @@ impl<'a> Outline<'a> {
         lines.unclosed().map_or(Ok(outline), Err)
     }
 
-    fn read(&mut self, line: Line<'a>, open: &mut Vec<usize>) {
+    fn read(&mut self, line: SourceLine<'a>, open: &mut Vec<usize>) {
         let (section, indent) = (self.sections.len() - 1, line.indent());
         let is_text = line.kind == Kind::Text;
         if let Some((level, heading)) = markdown::heading(line.text).filter(|_| is_text) {

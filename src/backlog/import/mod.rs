@@ -56,7 +56,7 @@ pub struct Added {
     pub depends_on: Vec<CardId>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
 pub struct Skipped {
     /// One line of plain text.
     pub what: String,

@@ -133,7 +133,7 @@ fn lint_names_what_would_hold_a_card_back() {
     for card in ["US-1", "US-2", "US-4"] {
         project.write(&format!(".roll/features/a/{card}/spec.md"), "## AC\n- [ ] It works\n");
     }
-    project.write(".roll/features/a/US-3/spec.md", "---\nrisk_tier: huge\n---\n");
+    project.write(".roll/features/a/US-3/spec.md", "---\nscreenshot_exempt: true\n---\n");
     let backlog = project.backlog();
     let found = lint(project.root(), &backlog).unwrap();
     assert_eq!(
@@ -145,7 +145,7 @@ fn lint_names_what_would_hold_a_card_back() {
             "US-4 depends on US-5, which is cut",
             "US-6 has no criteria, because there is no spec at `gone.md`",
             "US-3 has no criteria, so its title is the only one",
-            "`risk_tier` cannot be `huge`",
+            "`screenshot_exempt` cannot be `true`",
         ]
     );
     assert_eq!(validate(project.root(), &backlog, &id("US-3")).unwrap(), found[5..]);

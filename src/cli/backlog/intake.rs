@@ -1,18 +1,21 @@
 //! `roll backlog import` and `roll backlog sync`.
 
+use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use console::style;
-use serde_json::json;
+use serde::Serialize;
 
-use crate::backlog::{self, Added, ImportOptions, Intake, Status, SyncOptions};
+use crate::backlog::{self, ImportOptions, Intake, Skipped, Status, SyncOptions};
 use crate::board::{self, State};
+use crate::cli::output::{Format, View};
 use crate::cli::{Exit, print};
 use crate::error::refuse;
 use crate::forge::HostClient;
 use crate::forge::host::HostError;
+use crate::ids::CardId;
 use crate::lang::{self, t};
 use crate::text;
 use crate::workspace::Workspace;
@@ -32,7 +35,7 @@ pub struct Import {
     #[arg(long)]
     epic: Option<String>,
     #[command(flatten)]
-    output: Output,
+    common: Common,
 }
 
 /// Take the repository's issues, once each
@@ -48,25 +51,25 @@ pub struct Sync {
     #[arg(long, value_name = "OWNER/NAME")]
     repo: Option<String>,
     #[command(flatten)]
-    output: Output,
+    common: Common,
 }
 
 #[derive(clap::Args)]
-struct Output {
+struct Common {
     /// Show what would be added, and write nothing
     #[arg(long)]
     dry_run: bool,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 pub fn import(workspace: &Workspace, args: Import) -> Result<Exit> {
     let options =
-        ImportOptions { dry_run: args.output.dry_run, parallel: args.parallel, epic: args.epic };
+        ImportOptions { dry_run: args.common.dry_run, parallel: args.parallel, epic: args.epic };
     let used = board::load_used_ids(workspace)?;
     let intake = backlog::import(workspace.root(), &args.file, &options, &used)?;
-    args.output.print(&intake, &format!("{} ({})", print::path(&args.file), intake.format))
+    let source = format!("{} ({})", print::path(&args.file), intake.format);
+    args.common.show(intake, source)
 }
 
 pub fn sync(workspace: &Workspace, args: Sync) -> Result<Exit> {
@@ -84,10 +87,10 @@ pub fn sync(workspace: &Workspace, args: Sync) -> Result<Exit> {
         }
         Err(error) => bail!("cannot list the issues, so nothing was added: {error}"),
     };
-    let options = SyncOptions { labels: args.label, dry_run: args.output.dry_run };
+    let options = SyncOptions { labels: args.label, dry_run: args.common.dry_run };
     let used = board::load_used_ids(workspace)?;
     let intake = backlog::sync(workspace.root(), &issues, &options, &used)?;
-    args.output.print(&intake, &lang::say(&text::count(issues.len(), "issue")))
+    args.common.show(intake, lang::say(&text::count(issues.len(), "issue")).into_owned())
 }
 
 /// The same project, with `repo` as its repository on the code host.
@@ -106,44 +109,63 @@ fn pointed_at(workspace: &Workspace, repo: &str) -> Result<Workspace> {
     Ok(other)
 }
 
-fn state_of(card: &Added) -> State {
-    match card.status {
-        Status::Legacy => State::Legacy,
-        Status::Deferred(_) => State::Deferred,
-        _ => State::Todo,
+/// What an import or a sync added, or would add.
+#[derive(Serialize)]
+struct Imported {
+    format: &'static str,
+    dry_run: bool,
+    added: Vec<AddedCard>,
+    skipped: Vec<Skipped>,
+    warnings: Vec<String>,
+    open_statuses: BTreeMap<String, usize>,
+    /// Where the cards came from, for a person.
+    #[serde(skip)]
+    source: String,
+}
+
+#[derive(Serialize)]
+struct AddedCard {
+    id: CardId,
+    title: String,
+    state: State,
+    depends_on: Vec<CardId>,
+}
+
+impl Common {
+    fn show(&self, intake: Intake, source: String) -> Result<Exit> {
+        let Intake { format, added, skipped, warnings, open_statuses } = intake;
+        warnings.iter().for_each(print::warn);
+        let added = added.into_iter().map(|card| AddedCard {
+            id: card.id,
+            title: card.title,
+            state: match card.status {
+                Status::Legacy => State::Legacy,
+                Status::Deferred(_) => State::Deferred,
+                _ => State::Todo,
+            },
+            depends_on: card.depends_on,
+        });
+        let (added, dry_run) = (added.collect(), self.dry_run);
+        let imported =
+            Imported { format, dry_run, added, skipped, warnings, open_statuses, source };
+        self.format.show(&imported)
     }
 }
 
-impl Output {
-    fn print(&self, intake: &Intake, source: &str) -> Result<Exit> {
-        intake.warnings.iter().for_each(print::warn);
-        if self.json {
-            let added = intake.added.iter().map(|card| {
-                json!({ "id": card.id, "title": card.title, "state": state_of(card), "depends_on": card.depends_on })
-            });
-            let skipped = intake.skipped.iter();
-            let skipped = skipped
-                .map(|task| json!({ "what": task.what, "why": task.why, "card": task.card }));
-            print::json(&json!({
-                "format": intake.format,
-                "dry_run": self.dry_run,
-                "added": added.collect::<Vec<_>>(),
-                "skipped": skipped.collect::<Vec<_>>(),
-                "warnings": intake.warnings,
-                "open_statuses": intake.open_statuses,
-            }))?;
-            return Ok(Exit::Success);
+impl View for Imported {
+    fn draw(&self) -> Result<()> {
+        self.draw_cards()?;
+        let count = |state| self.added.iter().filter(|card| card.state == state).count();
+        let mut states = Vec::new();
+        for state in [State::Todo, State::Deferred, State::Legacy] {
+            if let count @ 1.. = count(state) {
+                states.push(format!("{count} {}", lang::say(state.name())));
+            }
         }
-        print_cards(intake)?;
-        let count = |state| intake.added.iter().filter(|card| state_of(card) == state).count();
-        let states = [State::Todo, State::Deferred, State::Legacy].into_iter();
-        let states = states.filter(|&state| count(state) > 0);
-        let states: Vec<_> =
-            states.map(|state| format!("{} {}", count(state), lang::say(state.name()))).collect();
-        let cards = text::count(intake.added.len(), "card");
+        let (cards, source) = (text::count(self.added.len(), "card"), &self.source);
         let states =
             if states.is_empty() { String::new() } else { lang::colon("", &lang::list(&states)) };
-        let skipped = match intake.skipped.len() {
+        let skipped = match self.skipped.len() {
             0 => String::new(),
             skipped => t!(" Skipped {skipped}."),
         };
@@ -152,8 +174,8 @@ impl Output {
         } else {
             tell!("Added {cards} from {source}{states}.{skipped}");
         }
-        if !intake.open_statuses.is_empty() {
-            let statuses = intake.open_statuses.iter();
+        if !self.open_statuses.is_empty() {
+            let statuses = self.open_statuses.iter();
             let statuses: Vec<_> =
                 statuses.map(|(name, cards)| format!("`{name}` ({cards})")).collect();
             tell!("These statuses were taken as open: {}.", lang::list(&statuses));
@@ -163,31 +185,29 @@ impl Output {
                 "Read a deferred card with `roll backlog show ID`, and release it with `roll backlog promote ID`."
             );
         }
-        Ok(Exit::Success)
+        Ok(())
     }
 }
 
-fn print_cards(intake: &Intake) -> Result<()> {
-    let mut out = BufWriter::new(io::stdout().lock());
-    let ids = intake.added.iter().map(|card| card.id.as_str().len()).max().unwrap_or(0);
-    let state = |card| lang::say(state_of(card).name());
-    let states = intake
-        .added
-        .iter()
-        .map(|card| console::measure_text_width(&state(card)))
-        .max()
-        .unwrap_or(0);
-    for card in &intake.added {
-        write!(out, "{:ids$}  {}  {}", card.id, lang::pad(&state(card), states), card.title)?;
-        if !card.depends_on.is_empty() {
-            let after: Vec<_> = card.depends_on.iter().map(|id| id.as_str()).collect();
-            write!(out, " {}", style(t!("(after {})", after.join(", "))).dim())?;
+impl Imported {
+    fn draw_cards(&self) -> Result<()> {
+        let mut out = BufWriter::new(io::stdout().lock());
+        let state = |card: &AddedCard| lang::say(card.state.name());
+        let ids = self.added.iter().map(|card| card.id.as_str().len()).max().unwrap_or(0);
+        let states = self.added.iter().map(|card| console::measure_text_width(&state(card)));
+        let states = states.max().unwrap_or(0);
+        for card in &self.added {
+            write!(out, "{:ids$}  {}  {}", card.id, lang::pad(&state(card), states), card.title)?;
+            if !card.depends_on.is_empty() {
+                let after: Vec<_> = card.depends_on.iter().map(|id| id.as_str()).collect();
+                write!(out, " {}", style(t!("(after {})", after.join(", "))).dim())?;
+            }
+            writeln!(out)?;
         }
-        writeln!(out)?;
+        for task in &self.skipped {
+            let line = t!("skipped {}: {}", text::clip(&task.what, 70), text::one_line(&task.why));
+            writeln!(out, "{}", style(line).dim())?;
+        }
+        Ok(out.flush()?)
     }
-    for task in &intake.skipped {
-        let line = t!("skipped {}: {}", text::clip(&task.what, 70), text::one_line(&task.why));
-        writeln!(out, "{}", style(line).dim())?;
-    }
-    Ok(out.flush()?)
 }

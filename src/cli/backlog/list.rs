@@ -5,26 +5,27 @@ use std::io::{self, BufWriter, Write};
 use anyhow::Result;
 use console::{StyledObject, style};
 use serde::Serialize;
-use serde_json::json;
 
-use super::problems_json;
-use crate::backlog;
+use super::One;
+use crate::backlog::{self, Problem};
 use crate::board::{Board, Card, State, Stores};
+use crate::cli::output::{Format, View};
 use crate::cli::{Exit, print};
-use crate::ids::CardId;
+use crate::files::LossyPath;
+use crate::ids::{CardId, Oid};
 use crate::lang::{self, t};
+use crate::model::Brief;
 use crate::workspace::Workspace;
 use crate::{report, text};
 
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// List the finished cards too
+    /// List the finished cards too, as JSON always does
     #[arg(long)]
     all: bool,
-    /// Print every card as JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 #[derive(Serialize)]
@@ -53,6 +54,14 @@ impl<'a> Listed<'a> {
     }
 }
 
+#[derive(Serialize)]
+struct CardList<'a> {
+    cards: Vec<Listed<'a>>,
+    problems: &'a [Problem],
+    #[serde(skip)]
+    board: &'a Board<'a>,
+}
+
 pub fn list(workspace: &Workspace, args: &Args) -> Result<Exit> {
     let stores = Stores::load(workspace)?;
     let (board, problems) = (stores.board(), stores.backlog.problems());
@@ -61,40 +70,40 @@ pub fn list(workspace: &Workspace, args: &Args) -> Result<Exit> {
         print::warn(format!("and {} more, which `roll backlog lint` lists", problems.len() - 10));
     }
     let is_over = |card: &Card| card.state.is_finished() || card.state == State::Cut;
-    let shown = board.cards().iter().filter(|card| args.all || args.json || !is_over(card));
-    let cards: Vec<_> = shown.map(|card| Listed::new(&board, card)).collect();
-    if args.json {
-        #[derive(Serialize)]
-        struct List<'a> {
-            cards: Vec<Listed<'a>>,
-            problems: Vec<serde_json::Value>,
+    let shows_all = args.all || args.format.is_json();
+    let shown = board.cards().iter().filter(|card| shows_all || !is_over(card));
+    let cards = shown.map(|card| Listed::new(&board, card)).collect();
+    args.format.show(&CardList { cards, problems, board: &board })
+}
+
+impl View for CardList<'_> {
+    fn draw(&self) -> Result<()> {
+        let all = self.board.cards().len();
+        if all == 0 {
+            tell!("The backlog has no cards. Add one with `roll idea \"…\"`.");
+            return Ok(());
         }
-        return print::json(&List { cards, problems: problems_json(problems) })
-            .map(|()| Exit::Success);
+        draw_cards(&self.cards)?;
+        let mut counts = Vec::new();
+        for state in State::ALL {
+            if let count @ 1.. = self.board.count(state) {
+                counts.push(format!("{count} {}", lang::say(state.name())));
+            }
+        }
+        let total = lang::colon(&lang::say(&text::count(all, "card")), &lang::list(&counts));
+        let gap = if self.cards.is_empty() { "" } else { "\n" };
+        if self.cards.len() < all {
+            tell!("{gap}{}", t!("{total}. `--all` lists the finished ones too."));
+        } else {
+            tell!("{gap}{total}{}", t!("."));
+        }
+        Ok(())
     }
-    if board.cards().is_empty() {
-        tell!("The backlog has no cards. Add one with `roll idea \"…\"`.");
-        return Ok(Exit::Success);
-    }
-    print_table(&cards)?;
-    let counts = State::ALL.iter().map(|&state| (board.count(state), state.name()));
-    let counts = counts.filter(|(count, _)| *count > 0);
-    let counts: Vec<_> =
-        counts.map(|(count, name)| format!("{count} {}", lang::say(name))).collect();
-    let total =
-        lang::colon(&lang::say(&text::count(board.cards().len(), "card")), &lang::list(&counts));
-    let gap = if cards.is_empty() { "" } else { "\n" };
-    if cards.len() < board.cards().len() {
-        tell!("{gap}{}", t!("{total}. `--all` lists the finished ones too."));
-    } else {
-        tell!("{gap}{total}{}", t!("."));
-    }
-    Ok(Exit::Success)
 }
 
 /// On a terminal each line is cut to its width, and a reason has a line of its own. In a pipe a
 /// card is one whole line.
-fn print_table(cards: &[Listed]) -> Result<()> {
+fn draw_cards(cards: &[Listed]) -> Result<()> {
     let ids = cards.iter().map(|card| card.id.as_str().len()).max().unwrap_or(0);
     let states = cards
         .iter()
@@ -132,76 +141,107 @@ fn coloured(state: State, columns: usize) -> StyledObject<String> {
     }
 }
 
-pub fn show(workspace: &Workspace, typed: &str, json: bool) -> Result<Exit> {
+#[derive(Serialize)]
+struct CardDetail<'a> {
+    #[serde(flatten)]
+    card: Listed<'a>,
+    epic: &'a str,
+    split_from: &'a Option<CardId>,
+    parts: Vec<CardId>,
+    manual_merge: bool,
+    attempts: u32,
+    commit: Option<&'a Oid>,
+    spec: Option<LossyPath>,
+    criteria: Vec<&'a str>,
+    checks: Vec<CriterionCheck<'a>>,
+    #[serde(skip)]
+    brief: &'a Brief,
+    #[serde(skip)]
+    board: &'a Board<'a>,
+    #[serde(skip)]
+    most_attempts: u32,
+}
+
+#[derive(Serialize)]
+struct CriterionCheck<'a> {
+    ac: &'a str,
+    verify: Option<&'a str>,
+    suggested: Option<&'a str>,
+    holds: bool,
+}
+
+pub fn show(workspace: &Workspace, asked: &One) -> Result<Exit> {
     let (root, stores) = (workspace.root(), Stores::load(workspace)?);
     let board = stores.board();
-    if let Ok(id) = CardId::from_typed(typed) {
+    if let Ok(id) = CardId::from_typed(&asked.id) {
         // A row that could not be read has a better explanation than "no such card".
         stores.backlog.require(&id)?;
     }
-    let card = board.find(typed)?;
-    let (row, listed) = (card.row, Listed::new(&board, card));
+    let card = board.find(&asked.id)?;
+    let row = card.row;
     let (brief, faults) = backlog::load_brief_with_faults(root, row)?;
     faults.iter().filter(|_| !row.status.is_finished()).for_each(|it| print::warn(it.to_string()));
-    let spec = backlog::find_spec(root, row)?.map(|spec| root.join(spec));
-    let commit = card.delivery.as_ref().map(|delivery| &delivery.commit);
     let parts = board.cards().iter().filter(|part| part.row.split_from.as_ref() == Some(&row.id));
-    let parts: Vec<_> = parts.map(|part| part.row.id.clone()).collect();
-    if json {
-        let checks = brief.criteria.iter().map(|criterion| {
-            json!({ "ac": criterion.id, "verify": criterion.verify, "suggested": criterion.suggested, "holds": criterion.holds })
-        });
-        print::json(&json!({
-            "id": row.id,
-            "title": brief.title,
-            "state": card.state,
-            "why": listed.why,
-            "epic": brief.epic,
-            "depends_on": row.depends_on,
-            "split_from": row.split_from,
-            "parts": parts,
-            "manual_merge": brief.manual_merge,
-            "attempts": card.attempts,
-            "commit": commit,
-            "spec": spec,
-            "criteria": brief.criteria.iter().map(|criterion| &criterion.text).collect::<Vec<_>>(),
-            "checks": checks.collect::<Vec<_>>(),
-        }))?;
-        return Ok(Exit::Success);
-    }
+    let checks = brief.criteria.iter().map(|criterion| CriterionCheck {
+        ac: &criterion.id,
+        verify: criterion.verify.as_deref(),
+        suggested: criterion.suggested.as_deref(),
+        holds: criterion.holds,
+    });
+    asked.format.show(&CardDetail {
+        card: Listed { title: &brief.title, ..Listed::new(&board, card) },
+        epic: &brief.epic,
+        split_from: &row.split_from,
+        parts: parts.map(|part| part.row.id.clone()).collect(),
+        manual_merge: brief.manual_merge,
+        attempts: card.attempts,
+        commit: card.delivery.as_ref().map(|delivery| &delivery.commit),
+        spec: backlog::find_spec(root, row)?.map(|spec| LossyPath(root.join(spec))),
+        criteria: brief.criteria.iter().map(|criterion| criterion.text.as_str()).collect(),
+        checks: checks.collect(),
+        brief: &brief,
+        board: &board,
+        most_attempts: stores.facts.attempts,
+    })
+}
 
-    let with_states = |ids: &[CardId]| {
-        let state = |id| board.card(id).map_or("not in the backlog", |card| card.state.name());
-        let named: Vec<_> =
-            ids.iter().map(|id| format!("{id} ({})", lang::say(state(id)))).collect();
-        Some(named.join(", ")).filter(|list| !list.is_empty())
-    };
-    let why = listed.said().map_or(String::new(), |why| lang::colon("", &why));
-    let attempts = t!("{} of {} used", card.attempts, stores.facts.attempts);
-    let facts = [
-        ("State", Some(format!("{}{why}", coloured(card.state, 0)))),
-        ("Merge", commit.map(|commit| t!("{}; see `roll attest {}`", commit.short(), row.id))),
-        ("Attempts", Some(attempts).filter(|_| card.attempts > 0)),
-        ("After", with_states(&row.depends_on)),
-        ("Part of", with_states(row.split_from.as_slice())),
-        ("Parts", with_states(&parts)),
-        ("Landing", brief.manual_merge.then(|| t!("needs `roll loop approve {}`", row.id))),
-        ("Epic", Some(text::one_line(&brief.epic))),
-        ("Spec", Some(spec.map_or(t!("none"), |spec| print::path(&spec)))),
-    ];
-    out!("{}  {}\n", style(&row.id).bold(), style(&brief.title).bold())?;
-    for (label, value) in facts {
-        if let Some(value) = value {
-            out!("{} {value}", style(lang::pad(&lang::say(label), 9)).dim())?;
+impl View for CardDetail<'_> {
+    fn draw(&self) -> Result<()> {
+        let with_states = |ids: &[CardId]| {
+            let state =
+                |id| self.board.card(id).map_or("not in the backlog", |card| card.state.name());
+            let named: Vec<_> =
+                ids.iter().map(|id| format!("{id} ({})", lang::say(state(id)))).collect();
+            Some(named.join(", ")).filter(|list| !list.is_empty())
+        };
+        let Listed { id, title, state, depends_on, .. } = self.card;
+        let why = self.card.said().map_or(String::new(), |why| lang::colon("", &why));
+        let attempts = t!("{} of {} used", self.attempts, self.most_attempts);
+        let facts = [
+            ("State", Some(format!("{}{why}", coloured(state, 0)))),
+            ("Merge", self.commit.map(|commit| t!("{}; see `roll attest {}`", commit.short(), id))),
+            ("Attempts", Some(attempts).filter(|_| self.attempts > 0)),
+            ("After", with_states(depends_on)),
+            ("Part of", with_states(self.split_from.as_slice())),
+            ("Parts", with_states(&self.parts)),
+            ("Landing", self.manual_merge.then(|| t!("needs `roll loop approve {}`", id))),
+            ("Epic", Some(text::one_line(self.epic))),
+            ("Spec", Some(self.spec.as_deref().map_or(t!("none"), print::path))),
+        ];
+        out!("{}  {}\n", style(id).bold(), style(title).bold())?;
+        for (label, value) in facts {
+            if let Some(value) = value {
+                out!("{} {value}", style(lang::pad(&lang::say(label), 9)).dim())?;
+            }
         }
-    }
-    out!("")?;
-    for criterion in &brief.criteria {
-        out!("{:4} {}", criterion.id, text::one_line(&criterion.text))?;
-        for check in backlog::Check::all_of(criterion) {
-            let command = text::plain(&check.command).replace('\n', "\n       ");
-            out!("     {} {command}", style(format!("{}:", check.label())).dim())?;
+        out!("")?;
+        for criterion in &self.brief.criteria {
+            out!("{:4} {}", criterion.id, text::one_line(&criterion.text))?;
+            for check in backlog::Check::all_of(criterion) {
+                let command = text::plain(&check.command).replace('\n', "\n       ");
+                out!("     {} {command}", style(format!("{}:", check.label())).dim())?;
+            }
         }
+        Ok(())
     }
-    Ok(Exit::Success)
 }

@@ -4,15 +4,15 @@ mod change;
 mod intake;
 mod list;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use console::style;
-use serde_json::json;
+use serde::Serialize;
 
+use super::output::{Format, View};
 use super::{Exit, open_workspace, print};
 use crate::backlog::{self, Backlog, Move, Problem};
-use crate::error::refuse;
 use crate::lang::t;
 use crate::text;
 
@@ -29,16 +29,9 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// List the cards, as `roll backlog` does
-    #[command(hide = true)]
     List(list::Args),
     /// Show a card with its state and its criteria
-    Show {
-        /// The card
-        id: String,
-        /// Print JSON
-        #[arg(long)]
-        json: bool,
-    },
+    Show(One),
     /// Hold cards until you unblock them
     Block(Hold),
     /// Put cards off until you promote them
@@ -48,13 +41,7 @@ enum Command {
     /// Make deferred cards Todo, or turn an IDEA into a card that the loop picks
     Promote(Pattern),
     /// Mark a card In Progress, so that the loop leaves it to you
-    Claim {
-        #[command(flatten)]
-        card: One,
-        /// The TypeScript Roll's flag. Whoever claims a card, the loop leaves it alone.
-        #[arg(long, hide = true, value_parser = ["human", "supervisor"])]
-        source: Option<String>,
-    },
+    Claim(One),
     Unstick(change::Unstick),
     /// Have a finished or reverted card built again
     Reopen(One),
@@ -62,15 +49,8 @@ enum Command {
     Accept(One),
     /// Check the rows, dependencies and specs. Exits 1 if it finds a problem
     Lint {
-        /// Print JSON
-        #[arg(long)]
-        json: bool,
-        /// The TypeScript Roll's flag for exiting 1, which lint now always does.
-        #[arg(long, hide = true)]
-        gate: bool,
-        /// The TypeScript Roll's argument. It can only be the project's backlog.
-        #[arg(hide = true)]
-        file: Option<PathBuf>,
+        #[command(flatten)]
+        format: Format,
     },
     Import(intake::Import),
     Sync(intake::Sync),
@@ -80,9 +60,8 @@ enum Command {
 struct Pattern {
     /// A whole ID, or the start of one up to a hyphen, as in US-AUTH
     pattern: String,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 #[derive(clap::Args)]
@@ -97,16 +76,15 @@ struct Hold {
 struct One {
     /// The card
     id: String,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
     let workspace = &open_workspace()?;
     match args.command.unwrap_or(Command::List(args.list)) {
         Command::List(args) => list::list(workspace, &args),
-        Command::Show { id, json } => list::show(workspace, &id, json),
+        Command::Show(card) => list::show(workspace, &card),
         Command::Block(Hold { cards, reason }) => {
             change::move_cards(workspace, &cards, &Move::Block(reason.join(" ")))
         }
@@ -115,50 +93,47 @@ pub fn run(args: Args) -> Result<Exit> {
         }
         Command::Unblock(cards) => change::move_cards(workspace, &cards, &Move::Unblock),
         Command::Promote(cards) => change::promote(workspace, &cards),
-        Command::Claim { card, source: _ } => change::claim(workspace, &card),
+        Command::Claim(card) => change::claim(workspace, &card),
         Command::Unstick(args) => change::unstick(workspace, &args),
         Command::Reopen(card) => change::reopen(workspace, &card),
         Command::Accept(card) => change::accept(workspace, &card),
-        Command::Lint { json, gate: _, file } => {
+        Command::Lint { format } => {
             let (root, backlog) = (workspace.root(), Backlog::load(workspace.root())?);
-            let own = root.join(backlog::FILE).canonicalize()?;
-            if file.is_some_and(|file| !file.canonicalize().is_ok_and(|file| file == own)) {
-                return Err(refuse(
-                    "only the project's own backlog is checked",
-                    "run `roll backlog lint`, or read another file with `roll backlog import --dry-run FILE`",
-                ));
-            }
             let checked = text::count(backlog.rows().len(), "card");
-            report_problems(root, &backlog::lint(root, &backlog)?, &checked, json)
+            format.show(&Problems { problems: backlog::lint(root, &backlog)?, root, checked })
         }
         Command::Import(args) => intake::import(workspace, args),
         Command::Sync(args) => intake::sync(workspace, args),
     }
 }
 
-/// Prints each problem as a compiler would, so that an editor can jump to it.
-pub(super) fn report_problems(
-    root: &Path,
-    problems: &[Problem],
-    checked: &str,
-    json: bool,
-) -> Result<Exit> {
-    if json {
-        print::json(&json!({ "problems": problems_json(problems) }))?;
-    } else if problems.is_empty() {
-        out!("No problems in {checked}.")?;
-    } else {
-        for Problem { path, line, what, fix, .. } in problems {
-            let place = format!("{}:{line}:", print::path(&root.join(path)));
+#[derive(Serialize)]
+pub(super) struct Problems<'a> {
+    pub problems: Vec<Problem>,
+    #[serde(skip)]
+    pub root: &'a Path,
+    /// What was looked at, as in `3 cards`.
+    #[serde(skip)]
+    pub checked: String,
+}
+
+impl View for Problems<'_> {
+    /// Prints each problem as a compiler would, so that an editor can jump to it.
+    fn draw(&self) -> Result<()> {
+        let checked = &self.checked;
+        if self.problems.is_empty() {
+            return Ok(out!("No problems in {checked}.")?);
+        }
+        for Problem { path, line, what, fix, .. } in &self.problems {
+            let place = format!("{}:{line}:", print::path(&self.root.join(path)));
             out!("{} {}", style(place).bold(), print::said(what))?;
             out!("  {} {}", style(t!("fix:")).cyan(), print::said(fix))?;
         }
-        tell!("{} in {checked}.", text::count(problems.len(), "problem"));
+        tell!("{} in {checked}.", text::count(self.problems.len(), "problem"));
+        Ok(())
     }
-    Ok(Exit::fault_if(!problems.is_empty()))
-}
 
-fn problems_json(problems: &[Problem]) -> Vec<serde_json::Value> {
-    let shown = |Problem { path, line, card, what, fix }: &Problem| json!({ "file": path, "line": line, "card": card, "problem": what, "fix": fix });
-    problems.iter().map(shown).collect()
+    fn exit(&self) -> Exit {
+        Exit::fault_if(!self.problems.is_empty())
+    }
 }

@@ -1,28 +1,31 @@
 //! Sets and removes a setting. Nothing is written unless the new value is right.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
 
+use super::Named;
 use super::show::Project;
-use super::{LANG, Named, machine_file};
-use crate::cli::{language, open_without_policy, print};
-use crate::config::edit;
+use crate::cli::output::{Format, View};
+use crate::cli::{Exit, language, open_without_policy, print};
 use crate::config::policy::{self, Setting};
+use crate::config::{LANG, edit, machine_file};
 use crate::error::{Refusal, describe, refuse};
+use crate::files::LossyPath;
 use crate::lang::Lang;
-use crate::text;
 use crate::workspace::find_home;
+use crate::{slot, text};
 
-pub fn set(named: &Named, words: &[String], json: bool) -> Result<()> {
+pub fn set(named: &Named, words: &[String], format: Format) -> Result<Exit> {
     let value = match (named, words) {
         (Named::Policy(key), [word])
             if word == "null" && key.setting.key == policy::DailyBudget::KEY =>
         {
             Value::Null
         }
-        (Named::Policy(_), [word]) if word == "null" => return unset(named, json),
+        (Named::Policy(_), [word]) if word == "null" => return unset(named, format),
         (Named::Policy(key), _) => key.value(words)?,
         (Named::Lang, _) => {
             let tag = text::one_line(&words.join(" "));
@@ -31,40 +34,41 @@ pub fn set(named: &Named, words: &[String], json: bool) -> Result<()> {
         }
     };
     let ((key, path), written) = (find_place(named)?, edit::written(&value));
-    let check = match &*key {
-        "sandbox.write" => {
-            Some(crate::slot::check_writable as fn(&_, &_) -> Result<std::path::PathBuf>)
-        }
-        "sandbox.read" => Some(crate::slot::check_readable as _),
-        _ => None,
-    };
-    for (folder, check) in
-        value.as_array().into_iter().flatten().filter_map(|it| Some((it, check?)))
-    {
-        let (value, place) = (folder.as_str().unwrap_or_default().into(), policy::FILE.to_owned());
-        check(&open_without_policy()?, &policy::Placed { value, place })?;
-    }
+    check_folders(key, &value)?;
     let keys: Vec<_> = key.split('.').collect();
     let changed = edit::rewrite(&path, |text| edit::set(&path, text, &keys, &written))?;
-    if json {
-        print_json(key, &value, &path, changed)?;
-    } else {
-        out!("Set `{key}` to {} in {}.", text::one_line(&written), print::path(&path))?;
-    }
-    tell_consequences(named, &value)
+    let edited = Edited { key, value, file: LossyPath(path), changed, written: Some(written) };
+    let exit = format.show(&edited)?;
+    tell_consequences(named, &edited.value)?;
+    Ok(exit)
 }
 
-pub fn unset(named: &Named, json: bool) -> Result<()> {
+/// Refuses a folder that children may not be given.
+fn check_folders(key: &str, value: &Value) -> Result<()> {
+    let check = match key {
+        "sandbox.write" => slot::check_writable,
+        "sandbox.read" => slot::check_readable,
+        _ => return Ok(()),
+    };
+    let workspace = open_without_policy()?;
+    for folder in value.as_array().into_iter().flatten().filter_map(Value::as_str) {
+        check(
+            &workspace,
+            &policy::Placed { value: folder.into(), place: policy::FILE.to_owned() },
+        )?;
+    }
+    Ok(())
+}
+
+pub fn unset(named: &Named, format: Format) -> Result<Exit> {
     let (key, path) = find_place(named)?;
     let keys: Vec<_> = key.split('.').collect();
     let changed =
         path.try_exists()? && edit::rewrite(&path, |text| edit::unset(&path, text, &keys))?;
-    match (json, changed) {
-        (true, _) => print_json(key, &Value::Null, &path, changed)?,
-        (false, true) => out!("Removed `{key}` from {}.", print::path(&path))?,
-        (false, false) => out!("{} does not set `{key}`.", print::path(&path))?,
-    }
-    tell_consequences(named, &Value::Null)
+    let edited = Edited { key, value: Value::Null, file: LossyPath(path), changed, written: None };
+    let exit = format.show(&edited)?;
+    tell_consequences(named, &edited.value)?;
+    Ok(exit)
 }
 
 fn find_place(named: &Named) -> Result<(&'static str, PathBuf)> {
@@ -74,9 +78,27 @@ fn find_place(named: &Named) -> Result<(&'static str, PathBuf)> {
     })
 }
 
-fn print_json(key: &str, value: &Value, path: &Path, changed: bool) -> Result<()> {
-    let file = path.to_string_lossy();
-    print::json(&json!({ "key": key, "value": value, "file": file, "changed": changed }))
+#[derive(Serialize)]
+struct Edited {
+    key: &'static str,
+    value: Value,
+    file: LossyPath,
+    changed: bool,
+    /// The value as the file has it. `None` when the key was removed.
+    #[serde(skip)]
+    written: Option<String>,
+}
+
+impl View for Edited {
+    fn draw(&self) -> Result<()> {
+        let (key, file) = (self.key, print::path(&self.file));
+        match &self.written {
+            Some(written) => out!("Set `{key}` to {} in {}.", text::one_line(written), file)?,
+            None if self.changed => out!("Removed `{key}` from {}.", file)?,
+            None => out!("{} does not set `{key}`.", file)?,
+        }
+        Ok(())
+    }
 }
 
 /// Says so when the value that holds from now on is not the one that was `written`.

@@ -6,11 +6,12 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{LANG, Named, machine_file};
+use super::Named;
+use crate::cli::output::{self, View};
 use crate::cli::{language, open_without_policy, print};
-use crate::config::edit;
-use crate::config::policy::{ForgeKind, SETTINGS, Setting, Sources};
+use crate::config::policy::{DailyBudget, ForgeKind, SETTINGS, Setting, Sources};
 use crate::config::yaml::{Document, Node};
+use crate::config::{LANG, edit, machine_file};
 use crate::error::Refusal;
 use crate::evidence::capture;
 use crate::files::{self, MIB};
@@ -139,35 +140,44 @@ fn load_lang(home: &Path) -> Result<Shown> {
     Ok(Shown { key: LANG, value: lang::owner().code().into(), source })
 }
 
-/// Prints the bare value, for scripts. A list has an item on each line.
-pub fn get(named: &Named, json: bool) -> Result<()> {
-    let shown = match named {
-        Named::Lang => load_lang(&find_home()?)?,
-        Named::Policy(key) => Project::load(open_without_policy()?)?.show(key.setting)?,
-    };
-    if json {
-        return print::json(&shown);
+pub fn get(named: &Named) -> Result<Shown> {
+    match named {
+        Named::Lang => load_lang(&find_home()?),
+        Named::Policy(key) => Project::load(open_without_policy()?)?.show(key.setting),
     }
-    let items = match &shown.value {
-        Value::Null => &[],
-        Value::Array(items) => items.as_slice(),
-        value => std::slice::from_ref(value),
-    };
-    for item in items {
-        out!("{}", item.as_str().map_or_else(|| item.to_string(), text::plain))?;
-    }
-    let (key, source) = (shown.key, shown.source());
-    match shown.value {
-        Value::Null if key == crate::config::policy::DailyBudget::KEY => {
-            tell!("`{key}` is null, so there is no limit.")
-        }
-        Value::Null => tell!("`{key}` is not set."),
-        _ => tell!("Source: {source}"),
-    }
-    Ok(())
 }
 
-pub fn list(only_project: bool, only_machine: bool, json: bool) -> Result<()> {
+impl View for Shown {
+    /// Prints the bare value, for scripts. A list has an item on each line.
+    fn draw(&self) -> Result<()> {
+        let items = match &self.value {
+            Value::Null => &[],
+            Value::Array(items) => items.as_slice(),
+            value => std::slice::from_ref(value),
+        };
+        for item in items {
+            out!("{}", item.as_str().map_or_else(|| item.to_string(), text::plain))?;
+        }
+        let (key, source) = (self.key, self.source());
+        match self.value {
+            Value::Null if key == DailyBudget::KEY => {
+                tell!("`{key}` is null, so there is no limit.")
+            }
+            Value::Null => tell!("`{key}` is not set."),
+            _ => tell!("Source: {source}"),
+        }
+        Ok(())
+    }
+}
+
+#[derive(Serialize)]
+pub struct SettingList {
+    settings: Vec<Shown>,
+    /// The TypeScript Roll's keys that are in the files and change nothing.
+    unused: Vec<String>,
+}
+
+pub fn list(only_project: bool, only_machine: bool) -> Result<SettingList> {
     let (mut all, mut unused) = (Vec::new(), Vec::new());
     match (!only_machine).then(open_without_policy) {
         Some(Err(error)) if error.is::<Refusal>() && !only_project => {
@@ -183,15 +193,18 @@ pub fn list(only_project: bool, only_machine: bool, json: bool) -> Result<()> {
     if !only_project {
         all.push(load_lang(&find_home()?)?);
     }
-    if json {
-        return print::json(&json!({ "settings": all, "unused": unused }));
+    Ok(SettingList { settings: all, unused })
+}
+
+impl View for SettingList {
+    fn draw(&self) -> Result<()> {
+        let row = |shown: &Shown| [shown.key.to_owned(), shown.source(), shown.value_in_a_line()];
+        output::table(["KEY", "SOURCE", "VALUE"], self.settings.iter().map(row))?;
+        if !self.unused.is_empty() {
+            tell_unused(&self.unused);
+        }
+        Ok(())
     }
-    let row = |shown: &Shown| [shown.key.to_owned(), shown.source(), shown.value_in_a_line()];
-    print::table(["KEY", "SOURCE", "VALUE"], all.iter().map(row))?;
-    if !unused.is_empty() {
-        tell_unused(&unused);
-    }
-    Ok(())
 }
 
 /// Names the TypeScript Roll's settings that change nothing: once, and again if they change.

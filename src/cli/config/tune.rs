@@ -2,20 +2,25 @@
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
-use serde_json::json;
+use serde::Serialize;
 
 use crate::board::{State, Stores};
 use crate::cli::agent::{load_roster, with_model};
-use crate::cli::{open_workspace, print};
-use crate::config::agents::Choice;
-use crate::ids::Role;
+use crate::cli::open_workspace;
+use crate::cli::output::{self, View};
 use crate::lang::t;
 use crate::model::Money;
-use crate::role::cast::tune::{self, FEWEST_CYCLES, Suggestion};
-use crate::role::cast::{self, ReviewMode, Standing, Wanted};
+use crate::role::cast::tune::{self, FEWEST_CYCLES, Record, Suggestion};
 use crate::text;
 
-pub fn run(days: u16, json: bool) -> Result<()> {
+#[derive(Serialize)]
+pub struct Tuning {
+    days: u16,
+    builders: Vec<Record>,
+    suggestions: Vec<Suggestion>,
+}
+
+pub fn load(days: u16) -> Result<Tuning> {
     let workspace = open_workspace()?;
     let (roster, stores) = (load_roster(&workspace)?, Stores::load(&workspace)?);
     let board = stores.board();
@@ -23,52 +28,53 @@ pub fn run(days: u16, json: bool) -> Result<()> {
     let records = tune::load_records(&stores.ledger, since, |card| {
         board.card(card).is_some_and(|card| card.state == State::Drift)
     })?;
+    let suggestions = Vec::from_iter(tune::suggest_for(&roster, &records));
+    Ok(Tuning { days, builders: records, suggestions })
+}
 
-    let (standing, review) = (&Standing::default(), ReviewMode::Auto);
-    let wanted = Wanted { role: Role::Execute, seed: "", builder: None, review, standing };
-    let cast_now: Vec<Choice> = (cast::candidates(&roster, &wanted).into_iter())
-        .filter(|candidate| candidate.rank.is_some())
-        .map(|candidate| Choice { agent: candidate.name, model: candidate.model })
-        .collect();
-    let mut usable = records.clone();
-    usable.retain(|record| cast::cast_named(&roster, &record.agent, None).is_ok());
-    let suggestion = tune::suggest(&usable, &cast_now);
-    if json {
-        return print::json(
-            &json!({"days": days, "builders": records, "suggestions": suggestion.as_slice()}),
-        );
-    }
-    if records.is_empty() {
-        let days = text::count(days.into(), "day");
-        return Ok(out!("No card was built in the last {days}, so there is nothing to go on.")?);
-    }
+impl View for Tuning {
+    fn draw(&self) -> Result<()> {
+        let records = &self.builders;
+        if records.is_empty() {
+            let days = text::count(self.days.into(), "day");
+            return Ok(out!(
+                "No card was built in the last {days}, so there is nothing to go on."
+            )?);
+        }
 
-    let rows = records.iter().map(|record| {
-        [
-            with_model(&record.agent, record.model.as_deref()),
-            t!("{} of {}", record.merged, record.cycles),
-            record.delivery_rate.map_or("?".to_owned(), |rate| format!("{:.0}%", rate * 100.0)),
-            Money::show(record.cost_per_merged.as_ref()),
-        ]
-    });
-    print::table(["BUILDER", "CYCLES MERGED", "RATE", "COST PER MERGED CARD"], rows)?;
-    out!()?;
-    match suggestion {
-        Some(Suggestion { agent, model, why, .. }) => {
-            let builder = with_model(&agent, model.as_deref());
-            let model = model.map(|model| format!(" --model {}", shell_word(&model)));
-            out!("Build with {builder}: {}.", text::one_line(&why))?;
-            out!("They had different cards, so this is a hint. Nothing was changed. To take it:")?;
-            out!("  roll agent cast execute {}{}", shell_word(&agent), model.unwrap_or_default())?;
+        let rows = records.iter().map(|record| {
+            [
+                with_model(&record.agent, record.model.as_deref()),
+                t!("{} of {}", record.merged, record.cycles),
+                record.delivery_rate.map_or("?".to_owned(), |rate| format!("{:.0}%", rate * 100.0)),
+                Money::show(record.cost_per_merged.as_ref()),
+            ]
+        });
+        output::table(["BUILDER", "CYCLES MERGED", "RATE", "COST PER MERGED CARD"], rows)?;
+        out!()?;
+        match self.suggestions.first() {
+            Some(Suggestion { agent, model, why, .. }) => {
+                let builder = with_model(agent, model.as_deref());
+                let model = model.as_ref().map(|model| format!(" --model {}", shell_word(model)));
+                out!("Build with {builder}: {}.", text::one_line(why))?;
+                out!(
+                    "They had different cards, so this is a hint. Nothing was changed. To take it:"
+                )?;
+                out!(
+                    "  roll agent cast execute {}{}",
+                    shell_word(agent),
+                    model.unwrap_or_default()
+                )?;
+            }
+            None if records.iter().filter(|record| record.cycles >= FEWEST_CYCLES).count() < 2 => {
+                out!(
+                    "No suggestion: it takes two builders with {FEWEST_CYCLES} cycles each to compare."
+                )?;
+            }
+            None => out!("No suggestion: no builder is clearly better than the present casting.")?,
         }
-        None if records.iter().filter(|record| record.cycles >= FEWEST_CYCLES).count() < 2 => {
-            out!(
-                "No suggestion: it takes two builders with {FEWEST_CYCLES} cycles each to compare."
-            )?;
-        }
-        None => out!("No suggestion: no builder is clearly better than the present casting.")?,
+        Ok(())
     }
-    Ok(())
 }
 
 fn shell_word(word: &str) -> String {

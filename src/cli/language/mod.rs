@@ -8,10 +8,10 @@ use std::sync::OnceLock;
 
 use anyhow::Result;
 
-use super::config::{LANG, machine_file};
-use super::line::Line;
 use super::print;
+use super::raw_args::RawArgs;
 use crate::config::yaml::Document;
+use crate::config::{LANG, machine_file};
 use crate::error::describe;
 use crate::lang::{self, Lang};
 use crate::workspace;
@@ -26,7 +26,7 @@ pub fn source() -> Option<&'static str> {
 }
 
 /// Settles the language before the arguments are parsed, because help and usage errors need it.
-pub fn choose(line: &Line) {
+pub fn choose(typed: &RawArgs) {
     let mut warnings = Vec::new();
     let mut named = |source: &str, tag: String| {
         let lang = Lang::from_tag(&tag);
@@ -51,13 +51,13 @@ pub fn choose(line: &Line) {
         let (tag, name) = names.find_map(|name| Some((variable(name)?, name)))?;
         Some((Lang::from_tag(&tag)?, name))
     };
-    let (owner, source) = (line.lang.and_then(Lang::from_tag).zip(Some("--lang")))
+    let (owner, source) = (typed.lang.and_then(Lang::from_tag).zip(Some("--lang")))
         .or_else(|| named("ROLL_LANG", variable("ROLL_LANG")?).zip(Some("ROLL_LANG")))
         .or_else(|| named("config.yaml", from_setting()?).zip(Some("`roll config lang`")))
         .or_else(from_locale)
         .unzip();
     SOURCE.get_or_init(|| source);
-    lang::choose(owner.unwrap_or(Lang::En), line.has("--json"));
+    lang::choose(owner.unwrap_or(Lang::En), typed.has("--json"));
     warnings.iter().chain(&unread).for_each(print::warn);
 }
 

@@ -1,26 +1,22 @@
 //! `roll lens suggest` and `roll lens coverage`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use jiff::Timestamp;
-use serde_json::json;
+use serde::Serialize;
 
 use crate::builtin;
+use crate::cli::output::{Format, View};
 use crate::cli::{Exit, print};
 use crate::config::parse_duration;
-use crate::error::{Refusal, describe};
-use crate::git::Repo;
-use crate::lang::{self, t};
-use crate::ledger::{self, Ledger};
-use crate::lens::events::{Intake, Log};
-use crate::lens::suggest::{self, Finding};
+use crate::error::describe;
+use crate::lang;
+use crate::lens::coverage::{self, FEWEST_EVENTS, Prompts, USUAL_SPAN};
+use crate::lens::events::Log;
+use crate::lens::suggest::{self, Cluster, Proposal, Usage};
 use crate::lens::{self, Registry};
 use crate::text::{count, one_line};
-
-const USUAL_SPAN: &str = "7d";
-const FEWEST_EVENTS: usize = 10;
 
 /// Propose lenses for prompts that none matched, and checklist lines for recurring findings
 #[derive(clap::Args)]
@@ -59,177 +55,123 @@ struct Window {
     /// The log of `roll lens intake` [default: ~/.config/broomva/role/events.jsonl]
     #[arg(long, value_name = "FILE")]
     events_path: Option<PathBuf>,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 fn parse_span(text: &str) -> Result<Duration, String> {
     parse_duration(&format!("{text}{}", if text.parse::<f64>().is_ok() { "s" } else { "" }))
 }
 
-/// The prompts of a window.
-struct Seen {
-    log: Log,
-    since: Timestamp,
-    intakes: Vec<Intake>,
-    fired: usize,
-    has_keywords: bool,
+impl Window {
+    fn log(&self) -> Result<Log> {
+        Log::find(self.events_path.clone())
+    }
 }
 
-impl Seen {
-    fn load(window: &Window) -> Result<Self> {
-        let log = Log::find(window.events_path.clone())?;
-        let since = Timestamp::now().checked_sub(window.since)?;
-        let intakes = log.load_since(since)?;
-        let fired = intakes.iter().filter(|one| !one.lenses_selected.is_empty()).count();
-        let has_keywords = intakes.iter().any(|one| !one.keywords().is_empty());
-        Ok(Self { log, since, intakes, fired, has_keywords })
-    }
-
-    fn rate(&self) -> Option<f64> {
-        (!self.intakes.is_empty()).then(|| self.fired as f64 / self.intakes.len() as f64)
-    }
-
-    fn is_low(&self) -> bool {
-        self.rate().is_some_and(|rate| rate < 0.3)
-    }
-
-    fn calls_for_a_nudge(&self, fewest: usize) -> bool {
-        self.intakes.len() >= fewest && (self.is_low() || !self.has_keywords)
-    }
-
-    fn nudge(&self) -> Vec<String> {
-        let mut lines = vec![format!("Lens coverage: {}", self.headline())];
-        lines.extend(
-            self.is_low().then(|| "`roll lens suggest` shows what the lenses miss.".to_owned()),
-        );
-        lines.extend((!self.has_keywords).then(|| self.how_to_opt_in()));
-        lines
-    }
-
-    fn headline(&self) -> String {
-        let (since, all, fired) =
-            (self.since.strftime("%F %R UTC"), self.intakes.len(), self.fired);
-        let Some(rate) = self.rate() else {
-            return t!("No prompts since {since} in {}.", print::path(&self.log.path));
-        };
-        let (prompts, share, rest) = (count(all, "prompt"), rate * 100.0, all - fired);
-        t!("{prompts} since {since}: {fired} fired a lens ({share:.0}%), {rest} had _meta only.")
-    }
-
-    fn how_to_opt_in(&self) -> String {
-        format!(
-            "No prompt text is kept. To have lenses proposed from a few keywords of each prompt, \
-             write {{\"capture_sanitized_prompt\": true}} in {}.",
-            print::path(&self.log.config())
-        )
-    }
+#[derive(Serialize)]
+struct Suggestions {
+    events: usize,
+    fired: usize,
+    lenses: Vec<Usage>,
+    clusters: Vec<Cluster>,
+    checklist: Vec<Proposal>,
+    #[serde(skip)]
+    prompts: Prompts,
+    #[serde(skip)]
+    registry: Registry,
 }
 
 pub fn suggest(args: Suggest) -> Result<Exit> {
-    let (seen, root) = (Seen::load(&args.window)?, lens::find_workspace()?);
+    let prompts = Prompts::load(args.window.log()?, args.window.since)?;
+    let root = lens::find_workspace()?;
     let registry = Registry::load(&root.join(lens::FOLDER))?;
-    let usage = suggest::usage(&seen.intakes);
-    let mut clusters = suggest::clusters(&seen.intakes, args.threshold);
-    let mut lines =
-        suggest::proposals(&load_findings(&root, seen.since)?, &registry, args.threshold);
+    let findings = suggest::load_project_findings(&root, prompts.since)?;
+    let mut clusters = suggest::clusters(&prompts.intakes, args.threshold);
+    let mut checklist = suggest::proposals(&findings, &registry, args.threshold);
     clusters.truncate(args.limit);
-    lines.truncate(args.limit);
-    if args.window.json {
-        print::json(&json!({
-            "events": seen.intakes.len(),
-            "fired": seen.fired,
-            "lenses": usage,
-            "clusters": clusters,
-            "checklist": lines,
-        }))?;
-        return Ok(Exit::Success);
-    }
-    out!("{}", seen.headline())?;
-    for one in usage {
-        let (fires, sessions) = (count(one.fires, "fire"), count(one.sessions, "session"));
-        out!(
-            "  {}: {fires}, {sessions}, {:.0} words a prompt",
-            one_line(&one.lens),
-            one.mean_words
-        )?;
-    }
-    if !seen.has_keywords {
-        out!("\n{}", seen.how_to_opt_in())?;
-    }
-    for cluster in clusters {
-        out!("\n{} that no lens matched are alike:", count(cluster.prompts, "prompt"))?;
-        out!("  roll lens init {} --keywords {}", cluster.name, cluster.keywords.join(","))?;
-    }
-    for proposal in lines {
-        let name = one_line(&proposal.lens);
-        out!("\nReviewers found the same fault on {}.", proposal.cards.join(", "))?;
-        if registry.own().all(|own| own.name != name) {
-            let is_starter = builtin::lenses().any(|(starter, _)| starter == name);
-            out!("Run `roll lens init {name}{}`.", if is_starter { " --starter" } else { "" })?;
-        }
-        out!("Add to the `quality_bar` of roles/{name}.md:\n  - {}", json!(proposal.line))?;
-    }
-    Ok(Exit::Success)
+    checklist.truncate(args.limit);
+    args.window.format.show(&Suggestions {
+        events: prompts.intakes.len(),
+        fired: prompts.fired,
+        lenses: suggest::usage(&prompts.intakes),
+        clusters,
+        checklist,
+        prompts,
+        registry,
+    })
 }
 
-/// A folder outside git, or a project where no loop has run, has none.
-fn load_findings(root: &Path, since: Timestamp) -> Result<Vec<Finding>> {
-    let folder = match Repo::discover(root) {
-        Err(error) if error.is::<Refusal>() => return Ok(Vec::new()),
-        repo => repo?.common_dir().join("roll"),
-    };
-    match folder.join(ledger::FILE).exists() {
-        true => suggest::load_findings(&Ledger::open(&folder)?, since),
-        false => Ok(Vec::new()),
+impl View for Suggestions {
+    fn draw(&self) -> Result<()> {
+        out!("{}", print::near(&self.prompts.headline()))?;
+        for one in &self.lenses {
+            let (fires, sessions) = (count(one.fires, "fire"), count(one.sessions, "session"));
+            let lens = one_line(&one.lens);
+            out!("  {}: {fires}, {sessions}, {:.0} words a prompt", lens, one.mean_words)?;
+        }
+        if !self.prompts.has_keywords {
+            out!("\n{}", print::said(&self.prompts.how_to_opt_in()))?;
+        }
+        for cluster in &self.clusters {
+            out!("\n{} that no lens matched are alike:", count(cluster.prompts, "prompt"))?;
+            out!("  roll lens init {} --keywords {}", cluster.name, cluster.keywords.join(","))?;
+        }
+        for proposal in &self.checklist {
+            let name = one_line(&proposal.lens);
+            out!("\nReviewers found the same fault on {}.", proposal.cards.join(", "))?;
+            if self.registry.own().all(|own| own.name != name) {
+                let is_starter = builtin::lenses().any(|(starter, _)| starter == name);
+                out!("Run `roll lens init {name}{}`.", if is_starter { " --starter" } else { "" })?;
+            }
+            let quoted = serde_json::to_string(&proposal.line)?;
+            out!("Add to the `quality_bar` of roles/{name}.md:\n  - {}", quoted)?;
+        }
+        Ok(())
     }
+}
+
+#[derive(Serialize)]
+struct FireRate {
+    events: usize,
+    fired: usize,
+    fire_rate: Option<f64>,
+    nudge: bool,
+    /// Empty when there is nothing to say.
+    #[serde(skip)]
+    advice: Vec<String>,
 }
 
 pub fn coverage(args: Coverage) -> Result<Exit> {
     // A hook prints into an agent's context.
     let reader = if args.hook { lang::Lang::En } else { lang::current() };
-    match lang::speaking(reader, || nudge(&args)) {
-        Err(error) if args.hook => print::warn(describe(&error)),
-        result => result?,
+    match lang::speaking(reader, || show_coverage(&args)) {
+        Err(error) if args.hook => {
+            print::warn(describe(&error));
+            Ok(Exit::Success)
+        }
+        shown => shown,
     }
-    Ok(Exit::Success)
 }
 
-fn nudge(args: &Coverage) -> Result<()> {
-    if args.hook && !args.force && !take_turn(&args.window)? {
-        return Ok(());
+fn show_coverage(args: &Coverage) -> Result<Exit> {
+    let log = args.window.log()?;
+    if args.hook && !args.force && !coverage::is_due(&log)? {
+        return Ok(Exit::Success);
     }
-    let seen = Seen::load(&args.window)?;
-    let is_due = seen.calls_for_a_nudge(args.min_events);
-    if args.window.json {
-        return print::json(&json!({
-            "events": seen.intakes.len(),
-            "fired": seen.fired,
-            "fire_rate": seen.rate(),
-            "nudge": is_due,
-        }));
-    }
-    if is_due || args.force {
-        seen.nudge().iter().try_for_each(|line| out!("{}", crate::lang::say(line)))?;
-    }
-    Ok(())
+    let prompts = Prompts::load(log, args.window.since)?;
+    let nudge = prompts.calls_for_a_nudge(args.min_events);
+    args.window.format.show(&FireRate {
+        events: prompts.intakes.len(),
+        fired: prompts.fired,
+        fire_rate: prompts.rate(),
+        nudge,
+        advice: if nudge || args.force { prompts.nudge() } else { Vec::new() },
+    })
 }
 
-/// The lines of `coverage --hook`, for the start of a session.
-pub fn daily_nudge() -> Result<Vec<String>> {
-    let since = parse_span(USUAL_SPAN).map_err(anyhow::Error::msg)?;
-    let window = Window { since, events_path: None, json: false };
-    let seen = take_turn(&window)?.then(|| Seen::load(&window)).transpose()?;
-    Ok(seen
-        .filter(|seen| seen.calls_for_a_nudge(FEWEST_EVENTS))
-        .iter()
-        .flat_map(Seen::nudge)
-        .collect())
-}
-
-fn take_turn(window: &Window) -> Result<bool> {
-    let hours = std::env::var("ROLE_X_COVERAGE_COOLDOWN_HOURS");
-    let hours = hours.iter().flat_map(|hours| hours.trim().parse()).next();
-    Log::find(window.events_path.clone())?.take_turn(hours.unwrap_or(24.0))
+impl View for FireRate {
+    fn draw(&self) -> Result<()> {
+        Ok(self.advice.iter().try_for_each(|line| out!("{}", print::said(line)))?)
+    }
 }

@@ -33,9 +33,6 @@ pub struct Args {
     /// Only the cards of this epic
     #[arg(long)]
     epic: Option<String>,
-    /// Every card, which is the default
-    #[arg(long, hide = true, conflicts_with_all = ["ids", "cards", "epic"])]
-    all: bool,
     /// Start at most this many cycles
     #[arg(long, value_name = "N")]
     max_cycles: Option<u32>,
@@ -61,17 +58,8 @@ pub struct Args {
     #[arg(long, conflicts_with = "foreground")]
     detach: bool,
     /// Work in this process, so that Ctrl-C stops the work
-    #[arg(long, alias = "no-tmux", overrides_with = "foreground")]
+    #[arg(long)]
     foreground: bool,
-    /// Follow the work, which is the default
-    #[arg(
-        long,
-        alias = "attach",
-        hide = true,
-        overrides_with = "follow",
-        conflicts_with = "detach"
-    )]
-    follow: bool,
     /// Be the detached process
     #[arg(long, hide = true)]
     worker: bool,

@@ -14,7 +14,7 @@ use ratatui::style::{Color, Style};
 use ratatui::text::{Span, Text};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use crate::cli::{Exit, print, view};
+use crate::cli::{Exit, output, values};
 use crate::engine::live;
 use crate::lang::t;
 use crate::ledger::{Entry, Ledger, Seq};
@@ -38,17 +38,14 @@ pub struct Args {
     #[arg(long)]
     pub verbose: bool,
     /// Print each event as JSON, as `roll loop events --follow` does
-    #[arg(long, alias = "raw-events")]
+    #[arg(long)]
     pub raw: bool,
     /// Start the lines this long ago, as in 30m
-    #[arg(long, value_name = "SPAN", value_parser = view::since)]
+    #[arg(long, value_name = "SPAN", value_parser = values::since)]
     pub since: Option<Timestamp>,
     /// How often to draw the board, in seconds [default: 0.25]
     #[arg(long, value_name = "SECONDS", value_parser = parse_interval)]
     pub interval: Option<Duration>,
-    /// Follow the loop, which is the default
-    #[arg(long, alias = "follow", hide = true)]
-    pub attach: bool,
 }
 
 pub fn parse_interval(text: &str) -> Result<Duration, String> {
@@ -76,10 +73,9 @@ pub fn run(workspace: &Workspace, args: &Args) -> Result<Exit> {
     }
     let seen = args.since.map_or_else(|| ledger.last_seq(), |since| ledger.seq_before(since))?;
     if args.raw {
-        let tell = &mut |entries: &[Entry]| entries.iter().try_for_each(print::json_line);
-        return stream(workspace, &ledger, seen, true, tell);
+        return stream_json(workspace, &ledger, seen, true);
     }
-    view::screen(Live::load(workspace, &ledger, with_relays)?.lines())?;
+    output::screen(Live::load(workspace, &ledger, with_relays)?.lines())?;
     let (clock, mut doing) = (Clock::system(), HashMap::new());
     stream(workspace, &ledger, seen, true, &mut |entries| {
         let mut lines: Vec<_> = entries.iter().filter_map(|one| event_line(one, &clock)).collect();
@@ -93,12 +89,23 @@ pub fn run(workspace: &Workspace, args: &Args) -> Result<Exit> {
                 ));
             }
         }
-        view::listing(lines)
+        output::listing(lines)
     })
 }
 
+/// Prints the entries after `seen`, one JSON object a line.
+pub fn stream_json(
+    workspace: &Workspace,
+    ledger: &Ledger,
+    seen: Seq,
+    follow: bool,
+) -> Result<Exit> {
+    let print = &mut |entries: &[Entry]| entries.iter().try_for_each(output::json_line);
+    stream(workspace, ledger, seen, follow, print)
+}
+
 /// Hands over the entries after `seen`. With `follow`, it goes on for as long as a loop runs.
-pub fn stream(
+fn stream(
     workspace: &Workspace,
     ledger: &Ledger,
     mut seen: Seq,
@@ -154,9 +161,9 @@ fn show(
 /// The jobs come first, and recent events fill the rows that are left.
 fn lay_out(live: &Live, columns: usize, rows: usize) -> Vec<Line> {
     let room = rows.saturating_sub(1).max(1);
-    let mut lines: Vec<Line> = view::fit(live.lines(), columns).collect();
+    let mut lines: Vec<Line> = output::fit(live.lines(), columns).collect();
     let hidden = lines.len().saturating_sub(room);
-    lines.extend(view::fit(live.recent(room.saturating_sub(lines.len() + 2)), columns));
+    lines.extend(output::fit(live.recent(room.saturating_sub(lines.len() + 2)), columns));
     lines.resize(room, Line::default());
     let foot = match (hidden, live.is_alive) {
         (1.., _) => t!("q closes this view; {hidden} more rows need a taller window"),

@@ -4,13 +4,16 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use serde_json::json;
+use jiff::Timestamp;
+use serde::Serialize;
 
+use crate::cli::output::{self, View};
 use crate::cli::{Exit, print};
 use crate::config::parse_duration;
-use crate::role::eval::{self, Trial};
+use crate::files::{self, LossyPath};
+use crate::role::eval::{self, Score, Trial};
 use crate::role::library::Library;
-use crate::{files, text};
+use crate::text;
 
 /// Ask a role a suite of questions, and report pass@1 and pass^k; each run is a paid call
 #[derive(clap::Args)]
@@ -67,29 +70,52 @@ pub fn run(library: &Library, args: Args) -> Result<Exit> {
     let scores =
         Trial { session: &session, folder, suffix: &args.suffix, runs, jobs, timeout }.run(&cases);
 
-    let (once, always) = eval::rates(&scores);
-    let report = json!({
-        "role": role.name,
-        "suite": suite.to_string_lossy(),
-        "runs": runs,
-        "at": jiff::Timestamp::now(),
-        "pass_at_1": once,
-        "pass_all_runs": always,
-        "results": scores,
-    });
+    let (pass_at_1, pass_all_runs) = eval::rates(&scores);
+    let report = Report {
+        role: role.name,
+        suite: LossyPath(suite),
+        runs,
+        at: Timestamp::now(),
+        pass_at_1,
+        pass_all_runs,
+        results: scores,
+    };
     if args.json.as_deref() == Some(Path::new("-")) {
-        print::json(&report)?;
+        output::json(&report)?;
     } else {
-        let rows = scores.iter().map(|score| {
-            let why = score.fails.first().map_or("", String::as_str);
-            json!({ "id": score.id, "passed": format!("{}/{runs}", score.passes), "why": why })
-        });
-        let columns = [("CASE", "id"), ("PASSED", "passed"), ("FIRST FAILURE", "why")];
-        super::table(&columns, &rows.collect::<Vec<_>>())?;
-        out!("\npass@1 {:.0}%  pass^{runs} {:.0}%", once * 100.0, always * 100.0)?;
+        report.draw()?;
         if let Some(path) = args.json {
-            files::replace(&std::path::absolute(path)?, format!("{report:#}\n").as_bytes())?;
+            let json = serde_json::to_string_pretty(&report)? + "\n";
+            files::replace(&std::path::absolute(path)?, json.as_bytes())?;
         }
     }
-    Ok(Exit::fault_if(scores.iter().any(|score| score.passes < runs)))
+    Ok(report.exit())
+}
+
+#[derive(Serialize)]
+struct Report {
+    role: String,
+    suite: LossyPath,
+    runs: u32,
+    at: Timestamp,
+    pass_at_1: f64,
+    pass_all_runs: f64,
+    results: Vec<Score>,
+}
+
+impl View for Report {
+    fn draw(&self) -> Result<()> {
+        let runs = self.runs;
+        let rows = self.results.iter().map(|score| {
+            let why = score.fails.first().map_or("", String::as_str);
+            [score.id.to_string(), format!("{}/{runs}", score.passes), print::said(why)]
+        });
+        output::table(["CASE", "PASSED", "FIRST FAILURE"], rows)?;
+        let (once, always) = (self.pass_at_1 * 100.0, self.pass_all_runs * 100.0);
+        Ok(out!("\npass@1 {:.0}%  pass^{runs} {:.0}%", once, always)?)
+    }
+
+    fn exit(&self) -> Exit {
+        Exit::fault_if(self.results.iter().any(|score| score.passes < self.runs))
+    }
 }

@@ -41,12 +41,7 @@ pub fn plan(root: &Path, home: &Path) -> Result<Plan> {
         for entry in config.root().entries()? {
             let Some(name) = entry.key().strip_prefix("ai_") else { continue };
             let Some(agent) = known(&entry, name.trim_end_matches("_code")) else { continue };
-            let written = entry.text()?;
-            let parts = ["home", "convention"].into_iter().zip(written.split('|').map(str::trim));
-            let fields: String = (parts.filter(|(_, value)| !value.is_empty()))
-                .map(|(key, value)| format!(", {key}: {}", quoted(value)))
-                .collect();
-            machine.fill(&["agents", agent], &format!("{{adapter: {agent}{fields}}}"), &entry)?;
+            machine.fill(&["agents", agent], &format!("{{adapter: {agent}}}"), &entry)?;
         }
         if let Some(primary) = config.root().get("primary_agent")
             && let Some(agent) = known(&primary, &primary.text()?)

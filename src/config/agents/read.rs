@@ -18,6 +18,9 @@ const KEYS: [&str; 8] =
 const OLDER_KEYS: [&str; 5] =
     ["rigs", "routing", "execution_profiles", "execution_policy", "supervisor"];
 const OLDER_SLOTS: [&str; 4] = ["default", "easy", "hard", "fallback"];
+/// The TypeScript Roll wrote these. They change nothing, and get no warning.
+const IGNORED_KEYS: [&str; 5] =
+    ["home", "convention", "context_tokens", "cost_class", "no_state_change_min"];
 const SCOPES: [&str; 6] = ["machine", "project", "story", "skill", "review", "score"];
 const ROLES: [(&str, Role); 4] = [
     ("supervise", Role::Supervise),
@@ -78,18 +81,9 @@ fn words(node: &Node) -> Result<Vec<String>> {
 }
 
 fn declare(agents: &mut Vec<Declared>, entry: &Node) -> Result<()> {
-    entry.expect_keys(&[
-        "adapter",
-        "command",
-        "args",
-        "home",
-        "convention",
-        "capabilities",
-        "model",
-        "models",
-        "vendor",
-        "disabled",
-    ])?;
+    let keys =
+        ["adapter", "command", "args", "capabilities", "model", "models", "vendor", "disabled"];
+    entry.expect_keys_besides(&keys, &IGNORED_KEYS)?;
     let name = entry.key();
     if name.is_empty() || text::one_line(name) != name {
         return Err(entry.wrong("is no name for an agent", "use letters, digits and `-`"));
@@ -124,13 +118,7 @@ fn declare(agents: &mut Vec<Declared>, entry: &Node) -> Result<()> {
         agent.models.retain(|other| *other != model);
         agent.models.insert(0, model);
     }
-    for (key, field) in [
-        ("home", &mut agent.home),
-        ("convention", &mut agent.convention),
-        ("vendor", &mut agent.vendor),
-    ] {
-        *field = entry.read(key, Node::name)?.or(field.take());
-    }
+    agent.vendor = entry.read("vendor", Node::name)?.or(agent.vendor.take());
     agent.disabled |= entry.read("disabled", Node::flag)? == Some(true);
     Ok(())
 }
@@ -182,13 +170,10 @@ fn settle_adapter(agents: &mut [Declared], entry: &Node) -> Result<()> {
 }
 
 fn model(entry: &Node) -> Result<Model> {
-    entry.expect_keys(&["provider", "capabilities", "context_tokens", "cost_class"])?;
-    let classes = ["low", "medium", "high"].map(|class| (class, class));
+    entry.expect_keys_besides(&["provider", "capabilities"], &IGNORED_KEYS)?;
     Ok(Model {
         provider: entry.read("provider", Node::name)?,
         capabilities: entry.read("capabilities", words)?.unwrap_or_default(),
-        context_tokens: entry.read("context_tokens", Node::number)?.map(|tokens| tokens as u64),
-        cost_class: entry.read("cost_class", |class| class.one_of(&classes))?,
     })
 }
 
@@ -201,12 +186,8 @@ fn read_watchdog(roster: &mut Roster, watchdog: &Node) -> Result<()> {
     for (holder, role) in holders {
         let Some(node) = all.get(holder) else { continue };
         let limits = roster.timeouts.entry(role).or_default();
-        let fields = [
-            ("wall_min", &mut limits.wall),
-            ("no_progress_min", &mut limits.no_progress),
-            ("no_state_change_min", &mut limits.no_state_change),
-        ];
-        node.expect_keys(&fields.each_ref().map(|(key, _)| *key))?;
+        let fields = [("wall_min", &mut limits.wall), ("no_progress_min", &mut limits.no_progress)];
+        node.expect_keys_besides(&fields.each_ref().map(|(key, _)| *key), &IGNORED_KEYS)?;
         for (key, field) in fields {
             *field = node.read(key, minutes)?.or(*field);
         }

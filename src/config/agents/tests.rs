@@ -180,7 +180,7 @@ fn a_migration_carries_every_older_setting_over_once() {
     let roles = [Role::Supervise, Role::Execute, Role::Evaluate];
     assert_eq!(roles.map(|role| holders(&roster, role)), ["=codex", "pi claude", "kimi"]);
     assert_eq!(roster.agent("pi").unwrap().models, ["a/b"]);
-    assert_eq!(roster.agent("claude").unwrap().home.as_deref(), Some("~/.claude"));
+    assert!(files.text(MACHINE).contains("claude: {adapter: claude}"));
     assert!(
         files.text(PROJECT).starts_with(&OLDER.replace("v4", "roll-agents/v1\nscope: project"))
     );

@@ -16,20 +16,6 @@ pub const AGENTS: &str = ".roll/agents.yaml";
 pub const SECTIONS: [&str; 6] =
     ["loop_safety", "execution_policy", "pick", "acceptance", "model_routing", "budget"];
 
-/// Its keys in `local.yaml` and in the machine's `config.yaml`, or how they start.
-const ELSEWHERE: [&str; 10] = [
-    "default_submodule",
-    "test_isolation",
-    "backlog_sync",
-    "loop_schedule",
-    "loop_dream",
-    "default_language",
-    "default_project_type",
-    "primary_agent",
-    "editor",
-    "ai_",
-];
-
 pub struct Former {
     pub file: &'static str,
     pub key: &'static str,
@@ -107,10 +93,4 @@ const PROFILE: Read = |node, policy| {
 fn seconds(node: &Node) -> Result<Option<Duration>> {
     let seconds = whole(node, 0, 365 * 86400)?;
     Ok((seconds > 0).then(|| Duration::from_secs(seconds.into())))
-}
-
-/// Whether the TypeScript Roll had a setting of this name.
-pub fn was_a_setting(key: &str) -> bool {
-    SECTIONS.contains(&key.split('.').next().unwrap_or(key))
-        || ELSEWHERE.iter().any(|start| key.starts_with(start))
 }

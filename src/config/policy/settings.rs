@@ -4,13 +4,14 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::values::{
-    branch, command, glob_set, globs, inside_project, name_of, placed, repository, some_time, span,
-    time, url, whole,
+    branch, command, globs, inside_project, name_of, placed, repository, some_time, span, time,
+    url, whole,
 };
 use super::{
-    DailyBudget, ForgeKind, Globs, MOST_JOBS, MergeBy, Placed, Policy, Profile, Require, Subject,
+    DailyBudget, ForgeKind, MOST_JOBS, MergeBy, Placed, Policy, Profile, Require, Subject,
 };
 use crate::config::yaml::Node;
+use crate::glob::{Globs, Reach};
 
 pub struct Setting {
     /// With a dot after its section, as in `limits.attempts`.
@@ -74,15 +75,15 @@ pub const MOST_STRIKES: u32 = 100;
 pub const SETTINGS: &[Setting] = &[
     setting!("test", test, command),
     setting!("setup", setup, command),
-    setting!("setup_on", setup_on, paths, |named| named.as_ref().map(|named| &named.globs)),
-    setting!("keep", keep, paths, |keep| &keep.globs),
+    setting!("setup_on", setup_on, paths, |named| named.as_ref().map(Globs::written)),
+    setting!("keep", keep, paths, Globs::written),
     setting!("serve", serve, command),
     setting!("base", base, branch),
     setting!("forge", forge, |node| node.one_of(FORGES), |kind| name_of(FORGES, kind)),
     setting!("jobs", jobs, |node| whole(node, 1, MOST_JOBS)),
     setting!("gates", gates, |node| whole(node, 1, MOST_JOBS)),
     setting!("copy", copy, |node| placed(node, inside_project), |paths| unplaced(paths)),
-    setting!("protect", protect, paths, |protect| &protect.globs),
+    setting!("protect", protect, paths, Globs::written),
     setting!("profile", profile, |node| node.one_of(PROFILES), |it| name_of(PROFILES, it)),
     setting!("write_status", write_status, Node::flag),
     setting!("notify", notify, command),
@@ -137,8 +138,7 @@ impl ForgeKind {
 }
 
 fn paths(node: &Node) -> Result<Globs> {
-    let globs = globs(node)?;
-    Ok(Globs { set: glob_set(&globs)?, globs })
+    Ok(Globs::new(&globs(node)?, Reach::Broad)?)
 }
 
 fn budget(node: &Node) -> Result<DailyBudget> {

@@ -99,7 +99,6 @@ fn a_typed_value_is_checked_and_tidied() {
         ("copy", "", json!([])),
         ("protect", "*.{js,ts}, deploy", json!(["*.{js,ts}", "deploy"])),
         ("protect", "[*.lock, 'b']", json!(["*.lock", "b"])),
-        ("publish_mode", "remote", json!("auto")),
     ] {
         assert_eq!(typed(key, word).unwrap(), value);
     }

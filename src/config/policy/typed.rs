@@ -4,17 +4,13 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::Policy;
-use super::former::{self, FORMER};
-use super::settings::{Read, SETTINGS, Setting};
+use super::settings::{SETTINGS, Setting};
 use crate::config::yaml::Document;
 use crate::error::refuse;
 use crate::text;
 
-/// A setting, by its own name or by the TypeScript Roll's.
 pub struct Key {
     pub setting: &'static Setting,
-    name: &'static str,
-    read: Read,
 }
 
 impl Key {
@@ -22,20 +18,9 @@ impl Key {
     pub fn find(typed: &str, others: &[&'static str]) -> Result<Self> {
         let key = typed.trim().to_lowercase().replace('-', "_");
         if let Some(setting) = Setting::named(&key) {
-            return Ok(Self { setting, name: setting.key, read: setting.read });
+            return Ok(Self { setting });
         }
-        if let Some(former) = FORMER.iter().find(|former| former.key == key)
-            && let Some(setting) = Setting::named(former.now)
-        {
-            return Ok(Self { setting, name: former.key, read: former.read });
-        }
-        let typed = text::clip(&text::one_line(typed), 80);
-        if former::was_a_setting(&key) {
-            return Err(refuse(
-                format!("`{typed}` is a setting of the TypeScript Roll that has no counterpart"),
-                "`roll config --list` shows the settings, and `roll help moving` says what changed",
-            ));
-        }
+        let typed = text::short(typed);
         let key = text::clip(&key, 80);
         let names = SETTINGS.iter().map(|setting| setting.key).chain(others.iter().copied());
         let distance = |name: &&str| {
@@ -51,7 +36,7 @@ impl Key {
 
     /// Checks the words as the parser would, and returns the value for the file.
     pub fn value(&self, words: &[String]) -> Result<Value> {
-        let key = self.name;
+        let key = self.setting.key;
         let is_list = self.read(serde_yaml::Value::Sequence(Vec::new())).is_ok();
         let value = self.read(match words {
             [list] if is_list => split_list(list).into(),
@@ -69,9 +54,9 @@ impl Key {
     }
 
     fn read(&self, value: serde_yaml::Value) -> Result<Value> {
-        let (document, mut policy) = (Document::typed(self.name, value), Policy::default());
+        let (document, mut policy) = (Document::typed(self.setting.key, value), Policy::default());
         for node in document.root().entries()? {
-            (self.read)(&node, &mut policy)?;
+            (self.setting.read)(&node, &mut policy)?;
         }
         Ok((self.setting.show)(&policy))
     }

@@ -4,11 +4,11 @@ use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use globset::{GlobBuilder, GlobSet};
 
 use super::Placed;
 use crate::config::parse_duration;
 use crate::config::yaml::Node;
+use crate::glob::{Globs, Reach};
 
 /// A blank command is no command: as a test it would pass everything.
 pub fn command(node: &Node) -> Result<Option<String>> {
@@ -69,25 +69,13 @@ pub fn inside_project(node: &Node) -> Result<PathBuf> {
 pub fn globs(node: &Node) -> Result<Vec<String>> {
     let glob = |item: &Node| {
         let glob = item.text()?.trim().to_owned();
-        match glob_set(std::slice::from_ref(&glob)) {
+        match Globs::new(&[&glob], Reach::Broad) {
             Ok(_) => Ok(glob),
             Err(error) => Err(item
                 .wrong(format!("holds a broken pattern: {error}"), "write a glob, such as src/**")),
         }
     };
     node.items().iter().map(glob).collect()
-}
-
-/// Errs on the side of matching: a folder covers what is in it, and `*` crosses folders.
-pub fn glob_set(globs: &[String]) -> Result<GlobSet> {
-    let mut set = GlobSet::builder();
-    for glob in globs {
-        let glob = glob.trim_start_matches("./").trim_matches('/');
-        for pattern in [glob.to_owned(), format!("{glob}/**")] {
-            set.add(GlobBuilder::new(&pattern).case_insensitive(true).build()?);
-        }
-    }
-    Ok(set.build()?)
 }
 
 pub fn repository(node: &Node) -> Result<String> {

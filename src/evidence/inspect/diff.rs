@@ -14,7 +14,7 @@ pub enum Change {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Line<'a> {
+pub enum DiffLine<'a> {
     /// Starts a hunk at these line numbers.
     Hunk {
         old: usize,
@@ -38,7 +38,7 @@ pub struct FileDiff<'a> {
     pub binary: bool,
     pub old_mode: Option<&'a str>,
     pub new_mode: Option<&'a str>,
-    pub lines: Vec<Line<'a>>,
+    pub lines: Vec<DiffLine<'a>>,
     /// The diff was cut here: some of these lines are missing, and perhaps whole files after it.
     pub cut: bool,
 }
@@ -46,14 +46,14 @@ pub struct FileDiff<'a> {
 impl<'a> FileDiff<'a> {
     pub fn added(&self) -> impl Iterator<Item = &'a str> {
         self.lines.iter().filter_map(|line| match line {
-            Line::Added(text) => Some(*text),
+            DiffLine::Added(text) => Some(*text),
             _ => None,
         })
     }
 
     pub fn removed(&self) -> impl Iterator<Item = &'a str> {
         self.lines.iter().filter_map(|line| match line {
-            Line::Removed(text) => Some(*text),
+            DiffLine::Removed(text) => Some(*text),
             _ => None,
         })
     }
@@ -63,13 +63,13 @@ impl<'a> FileDiff<'a> {
         let (mut numbers, mut next) = (Vec::new(), 0);
         for line in &self.lines {
             match line {
-                Line::Hunk { new, .. } => next = *new,
-                Line::Same(_) => next += 1,
-                Line::Added(_) => {
+                DiffLine::Hunk { new, .. } => next = *new,
+                DiffLine::Same(_) => next += 1,
+                DiffLine::Added(_) => {
                     numbers.push(next);
                     next += 1;
                 }
-                Line::Removed(_) | Line::NoNewline => {}
+                DiffLine::Removed(_) | DiffLine::NoNewline => {}
             }
         }
         numbers
@@ -110,12 +110,12 @@ impl<'a> FileDiff<'a> {
             return self.read_header(line);
         }
         match line.split_at_checked(1) {
-            Some(("+", text)) => self.lines.push(Line::Added(text)),
-            Some(("-", text)) => self.lines.push(Line::Removed(text)),
-            Some((" ", text)) => self.lines.push(Line::Same(text)),
-            Some(("\\", _)) => self.lines.push(Line::NoNewline),
+            Some(("+", text)) => self.lines.push(DiffLine::Added(text)),
+            Some(("-", text)) => self.lines.push(DiffLine::Removed(text)),
+            Some((" ", text)) => self.lines.push(DiffLine::Same(text)),
+            Some(("\\", _)) => self.lines.push(DiffLine::NoNewline),
             // `diff.suppressBlankEmpty` drops the space before an empty line.
-            None if line.is_empty() => self.lines.push(Line::Same("")),
+            None if line.is_empty() => self.lines.push(DiffLine::Same("")),
             _ => self.cut = true,
         }
     }
@@ -133,13 +133,13 @@ pub fn parse(diff: &str) -> Vec<FileDiff<'_>> {
     files
 }
 
-fn hunk(header: &str) -> Option<Line<'_>> {
+fn hunk(header: &str) -> Option<DiffLine<'_>> {
     let (old, rest) = header.strip_prefix("@@ -")?.split_once(" +")?;
     let start = |range: &str| match range.split([',', ' ']).next()?.parse::<u32>() {
         Ok(number) => Some(number as usize),
         Err(_) => None,
     };
-    Some(Line::Hunk { old: start(old)?, new: start(rest)?, header })
+    Some(DiffLine::Hunk { old: start(old)?, new: start(rest)?, header })
 }
 
 /// Reads `a/NAME b/NAME`. A name may hold spaces, so the only safe place to split is the middle.
@@ -199,7 +199,7 @@ mod tests {
     #[test]
     fn lines_that_look_like_headers_are_content() {
         let files = parse("diff --git a/a b/a\n--- a/a\n+++ b/a\n@@ -1 +1 @@\n--- x\n+++ y\n");
-        assert_eq!(files[0].lines[1..], [Line::Removed("-- x"), Line::Added("++ y")]);
+        assert_eq!(files[0].lines[1..], [DiffLine::Removed("-- x"), DiffLine::Added("++ y")]);
     }
 
     #[test]

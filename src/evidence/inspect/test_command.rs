@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Invocation;
-use super::diff::{Change, FileDiff, Line};
+use super::diff::{Change, DiffLine, FileDiff};
 use crate::shell::{file_name, is_one_of};
 
 const SETTINGS_FLAGS: &str = "-c -f --config --config-file --configuration --file --settings";
@@ -87,8 +87,9 @@ impl<'a> TestCommand<'a> {
         }
         let (mut lines, mut number) =
             (new.split('\n').map(|line| vec![line]).collect::<Vec<_>>(), 0);
-        let is_edit =
-            |line: &Line| matches!(line, Line::Added(_) | Line::Removed(_) | Line::NoNewline);
+        let is_edit = |line: &DiffLine| {
+            matches!(line, DiffLine::Added(_) | DiffLine::Removed(_) | DiffLine::NoNewline)
+        };
         for run in file.lines.chunk_by(|one, next| is_edit(one) && is_edit(next)) {
             let edit = FileDiff { lines: run.to_vec(), ..FileDiff::default() };
             let added = edit.added().count();
@@ -103,8 +104,8 @@ impl<'a> TestCommand<'a> {
                 }
             }
             number = match run[0] {
-                Line::Hunk { new, .. } => new.saturating_sub(1),
-                Line::Same(_) => number + 1,
+                DiffLine::Hunk { new, .. } => new.saturating_sub(1),
+                DiffLine::Same(_) => number + 1,
                 _ => number + added,
             };
         }

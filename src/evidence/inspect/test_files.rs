@@ -4,9 +4,9 @@
 //! code taken for a test would make a real proof look empty, so doubtful names are left out.
 
 use anyhow::Result;
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use crate::error::refuse;
+use crate::glob::{Globs, Reach};
 use crate::shell::is_one_of;
 
 /// Everything below a folder of one of these names, in any case.
@@ -29,29 +29,19 @@ const SHARED_SETUP: &str = "conftest.py setupTests.js setupTests.ts jest.setup.j
     vitest.setup.js vitest.setup.ts";
 
 pub struct TestFiles {
-    own: Option<GlobSet>,
+    own: Option<Globs>,
 }
 
 impl TestFiles {
-    /// The owner's `globs` replace the habits. As in `.gitignore`, one without a slash matches at
-    /// any depth, and one that matches a folder matches all that is in it.
+    /// The owner's `globs` replace the habits.
     pub fn new(globs: Option<&[String]>) -> Result<Self> {
-        let Some(globs) = globs else { return Ok(Self { own: None }) };
-        let mut set = GlobSetBuilder::new();
-        for glob in globs {
-            let trimmed = glob.trim().trim_end_matches('/');
-            let depth = if trimmed.contains('/') { "" } else { "**/" };
-            let trimmed = trimmed.trim_start_matches("./").trim_start_matches('/');
-            for pattern in [format!("{depth}{trimmed}"), format!("{depth}{trimmed}/**")] {
-                let built = GlobBuilder::new(&pattern).literal_separator(true).build();
-                set.add(built.map_err(|error| {
-                    let message =
-                        format!("`{glob}` is not a glob for test files: {}", error.kind());
-                    refuse(message, "in .roll/policy.yaml, write it like `tests/**` or `*_test.go`")
-                })?);
-            }
-        }
-        Ok(Self { own: Some(set.build()?) })
+        let own = globs.map(|globs| Globs::new(globs, Reach::AnyDepth)).transpose();
+        let own = own.map_err(|error| {
+            let glob = error.glob().unwrap_or_default().trim_start_matches("**/");
+            let message = format!("`{glob}` is not a glob for test files: {}", error.kind());
+            refuse(message, "in .roll/policy.yaml, write it like `tests/**` or `*_test.go`")
+        })?;
+        Ok(Self { own })
     }
 
     /// `path` is relative to the repository's root.

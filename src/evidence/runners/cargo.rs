@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::fault::RUST;
 use super::log::{Account, Log, between, count, number, starts};
+use super::rust_file::file_of;
 use super::{Fault, Outcome, Runner, Tally, nextest};
 
 pub const RUNNER: Runner = Runner {
@@ -154,24 +155,4 @@ fn thread(line: &str) -> Option<&str> {
 /// An example's name without its line, which any edit above it moves.
 fn stable(name: &str) -> &str {
     name.rsplit_once(" (line ").map_or(name, |(name, _)| name.trim_end_matches(" -"))
-}
-
-/// The file that defines the test: where it panicked, or where its module's path leads.
-pub fn file_of(log: &Log, name: &str, target: Option<&str>, account: &[&str]) -> Option<String> {
-    if let Some((example, _)) = name.split_once(" - ") {
-        return log.file(example);
-    }
-    let (module, function) = name.rsplit_once("::").unwrap_or(("", name));
-    let panics =
-        account.iter().filter_map(|line| line.split_once(" panicked at ")?.1.split(':').next());
-    let mut paths: Vec<_> = panics.map(str::to_owned).collect();
-    let root = target.unwrap_or("src/lib.rs");
-    let mut place = root.rsplit_once('/').map_or("", |(folder, _)| folder).to_owned();
-    for part in module.split("::") {
-        place = format!("{place}/{part}");
-        paths.extend([format!("{place}.rs"), format!("{place}/mod.rs")]);
-    }
-    paths.push(root.to_owned());
-    let definition = format!("fn {function}(");
-    paths.into_iter().find(|path| log.load_source(path).is_some_and(|s| s.contains(&definition)))
 }

@@ -23,6 +23,7 @@ mod nextest;
 mod node;
 mod outline;
 mod pytest;
+mod rust_file;
 mod tables;
 mod tally;
 #[cfg(test)]

@@ -2,7 +2,8 @@
 
 use super::fault::RUST;
 use super::log::{Account, Log, count, number};
-use super::{Fault, Outcome, Runner, Tally, cargo};
+use super::rust_file::file_of;
+use super::{Fault, Outcome, Runner, Tally};
 
 pub const RUNNER: Runner =
     Runner { name: "nextest", hints: &["Starting ", "Summary [", "FAIL [", "PASS ["], read };
@@ -40,7 +41,7 @@ fn read(log: &Log, tally: &mut Tally) {
                 _ => continue,
             };
             let target = binary.split_once("::").map(|(_, test)| format!("tests/{test}.rs"));
-            let file = cargo::file_of(log, name, target.as_deref(), account.lines);
+            let file = file_of(log, name, target.as_deref(), account.lines);
             failures.push(((binary, name), file, fault));
         }
     }

@@ -13,7 +13,7 @@ const RED: &[&str] = &["failed", "error", "errors"];
 
 /// What has been seen of the run that is being read.
 #[derive(Default)]
-struct Run<'a> {
+struct Session<'a> {
     has_start: bool,
     has_sections: bool,
     /// The marks of progress, as in `..F.s`.
@@ -41,7 +41,7 @@ enum Kind {
 }
 
 fn read(log: &Log, tally: &mut Tally) {
-    let mut run = Run::default();
+    let mut run = Session::default();
     let mut part = "";
     let has_summary = log.lines.iter().any(|line| is_summary(titled(line, '=').unwrap_or(line)));
     // A test's captured output can hold a whole run of pytest.
@@ -104,7 +104,7 @@ fn is_summary(line: &str) -> bool {
 }
 
 /// Reads marks of progress, or a line that names a test which did not fail.
-fn read_progress(log: &Log, line: &str, run: &mut Run, tally: &mut Tally) {
+fn read_progress(log: &Log, line: &str, run: &mut Session, tally: &mut Tally) {
     let (shown, is_progress) = match line.strip_suffix("%]").and_then(|l| l.rsplit_once('[')) {
         Some((shown, share)) if number(share.trim()).is_some() => (shown.trim_end(), true),
         _ => (line, false),
@@ -169,7 +169,7 @@ fn file_of(log: &Log, id: &str) -> Option<String> {
     log.file(id.split("::").next()?)
 }
 
-impl<'a> Run<'a> {
+impl<'a> Session<'a> {
     fn add_section(&mut self, title: &'a str, rest: &[&str]) {
         let kinds = [
             ("ERROR collecting ", Kind::Collection),

@@ -9,7 +9,7 @@ pub const RUNNER: Runner =
 
 /// What has been seen of the run that is being read.
 #[derive(Default)]
-struct Run {
+struct Suite {
     accounts: usize,
     unloaded: usize,
     /// A skipped class or subtest is counted as skipped without being counted as run, so the
@@ -18,7 +18,7 @@ struct Run {
 }
 
 fn read(log: &Log, tally: &mut Tally) {
-    let mut run = Run::default();
+    let mut run = Suite::default();
     let mut started = None;
     let has_summary = log.lines.iter().any(|line| total(line).is_some());
     for (at, &line) in log.lines.iter().enumerate() {
@@ -31,7 +31,7 @@ fn read(log: &Log, tally: &mut Tally) {
         } else if starts(line, &["FAILED (failures=", "FAILED (errors="])
             && !log.lines[at.saturating_sub(3)..at].iter().any(|line| total(line).is_some())
         {
-            read_summary(0, Some(line), Run::default(), tally);
+            read_summary(0, Some(line), Suite::default(), tally);
         } else if line.chars().all(|c| ".sxuEF".contains(c)) {
             if rest.first().is_some_and(|next| is_rule(next, '-')) {
                 run.dots = line.matches('.').count();
@@ -65,7 +65,7 @@ fn total(line: &str) -> Option<usize> {
     number(total).filter(|_| starts(rest, &["test in ", "tests in "]))
 }
 
-fn read_summary(total: usize, verdict: Option<&str>, run: Run, tally: &mut Tally) {
+fn read_summary(total: usize, verdict: Option<&str>, run: Suite, tally: &mut Tally) {
     let count = |label: &str| {
         let mut parts = verdict.unwrap_or("").split(['(', ',', ')']);
         parts.find_map(|part| number(part.trim().strip_prefix(label)?)).unwrap_or(0)
@@ -78,7 +78,7 @@ fn read_summary(total: usize, verdict: Option<&str>, run: Run, tally: &mut Tally
     }
 }
 
-fn read_failure(log: &Log, lines: &[&str], run: &mut Run, tally: &mut Tally) {
+fn read_failure(log: &Log, lines: &[&str], run: &mut Suite, tally: &mut Tally) {
     let Some((head, rest)) = lines.split_first() else { return };
     let Some((word @ ("FAIL" | "ERROR" | "UNEXPECTED SUCCESS"), head)) = head.split_once(": ")
     else {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 
 use super::highlight::{Highlighter, grammar_for, visible};
-use crate::evidence::inspect::diff::{self, Change, FileDiff, Line};
+use crate::evidence::inspect::diff::{self, Change, DiffLine, FileDiff};
 use crate::lang::t;
 use crate::text::count;
 
@@ -128,24 +128,24 @@ struct Rows {
 }
 
 impl Rows {
-    fn draw(&mut self, line: Line) -> String {
+    fn draw(&mut self, line: DiffLine) -> String {
         let next = |(number, highlighter): &mut (usize, Highlighter), code: &str| {
             *number += 1;
             ((*number - 1).to_string(), highlighter.line(&shortened(code)))
         };
         let none = String::new;
         let (class, old, (new, html)) = match line {
-            Line::Hunk { old, new, header } => {
+            DiffLine::Hunk { old, new, header } => {
                 (self.old, self.new) = ((old, self.fresh.clone()), (new, self.fresh.clone()));
                 ("hunk", none(), (none(), visible(&shortened(header))))
             }
-            Line::NoNewline => ("aside", none(), (none(), t!("No newline at end of file"))),
-            Line::Added(code) => ("add", none(), next(&mut self.new, code)),
-            Line::Removed(code) => {
+            DiffLine::NoNewline => ("aside", none(), (none(), t!("No newline at end of file"))),
+            DiffLine::Added(code) => ("add", none(), next(&mut self.new, code)),
+            DiffLine::Removed(code) => {
                 let (number, html) = next(&mut self.old, code);
                 ("del", number, (none(), html))
             }
-            Line::Same(code) => {
+            DiffLine::Same(code) => {
                 let new = next(&mut self.new, code);
                 // Both sides hold this line, so one parse serves them.
                 self.old = (self.old.0 + 1, self.new.1.clone());

@@ -1,6 +1,6 @@
-//! Writes a card's evidence folder in the layout of the TypeScript Roll, whose readers still work.
+//! Writes a card's evidence folder: a folder for each cycle, `ac-map.json` and the `latest` link.
 //!
-//! What that tool left in the folder exists nowhere else, so whatever is in the way is renamed
+//! What the TypeScript Roll left in the folder exists nowhere else, so whatever is in the way is renamed
 //! and never replaced.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,10 +13,12 @@ use serde_json::{Value, json};
 use super::{Context, verdict};
 use crate::evidence::manifest::{Evidence, Manifest};
 use crate::files;
-use crate::model::{CaptureKind, CommandRun, LogName, Proof};
+use crate::model::{CommandRun, LogName, Proof};
 
 pub const MAP: &str = "ac-map.json";
 pub const LATEST: &str = "latest";
+/// The file that tells a cycle's folder from one of the TypeScript Roll's. It names the evidence.
+pub const MARK: &str = "evidence-id";
 /// Marks a map's entries as Roll's own view, which may be replaced.
 const WITNESS: &str = "witnessed_in";
 
@@ -46,10 +48,6 @@ impl<'a> Kept<'a> {
     pub fn path(&self, name: &LogName) -> Option<&str> {
         self.0.get(name).map(String::as_str)
     }
-
-    fn below(&self, folder: &str) -> Vec<&String> {
-        self.0.values().filter(|path| path.starts_with(folder)).collect()
-    }
 }
 
 pub fn write(
@@ -67,7 +65,7 @@ pub fn write(
     for (name, path) in &kept.0 {
         update(&run.join(path), &evidence.files[*name])?;
     }
-    update(&run.join("evidence.json"), pretty(&summary(manifest, context, kept)).as_bytes())?;
+    update(&run.join(MARK), format!("{}\n", context.evidence_id).as_bytes())?;
     update(&run.join(&page_name), page.as_bytes())?;
 
     let map = card_folder.join(MAP);
@@ -160,29 +158,4 @@ fn ac_map(manifest: &Manifest, kept: &Kept) -> Value {
         entry
     });
     entries.collect()
-}
-
-/// `evidence.json`. The old shape writes "none" as an empty string or -1.
-fn summary(manifest: &Manifest, context: &Context, kept: &Kept) -> Value {
-    let gate = manifest.gate.as_ref();
-    let passed = gate.and_then(|gate| gate.test.as_ref()).is_some_and(CommandRun::passed);
-    let captures = gate.iter().flat_map(|gate| &gate.captures).map(|capture| {
-        let out = capture.after.as_ref().and_then(|name| kept.path(name));
-        let kind = if capture.kind == CaptureKind::Page { "web" } else { "terminal" };
-        json!({ "kind": kind, "target": capture.target, "out": out, "taken": out.is_some() })
-    });
-    json!({
-        "story_id": manifest.card.id,
-        "collected_at": manifest.recorded.strftime("%Y-%m-%dT%H:%M:%S%.3fZ").to_string(),
-        "tcr_commits": [],
-        "ci": { "available": false, "url": "", "conclusion": "" },
-        "deploy": null,
-        "test_pass": { "present": passed, "age_seconds": if passed { 0 } else { -1 } },
-        "screenshots": kept.below("screenshots/"),
-        "texts": kept.below("evidence/"),
-        "captures": captures.collect::<Vec<_>>(),
-        "capture_command": null,
-        "capture_receipts": [],
-        "evidence_id": context.evidence_id,
-    })
 }

@@ -189,6 +189,8 @@ fn old_runs(card_folder: &Path, page_name: &str) -> Result<Vec<PathBuf>> {
     for entry in entries.into_iter().flatten() {
         let run = entry.with_context(unreadable)?.path();
         let is_old = match folder::read(&run.join("evidence.json"))? {
+            _ if run.join(folder::MARK).is_file() => false,
+            // Roll 5 wrote this file too, with one more key.
             Some(summary) => !serde_json::from_slice::<Value>(&summary)
                 .is_ok_and(|summary| summary.get("evidence_id").is_some()),
             None => run.join(page_name).is_file(),

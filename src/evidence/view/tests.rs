@@ -180,7 +180,7 @@ fn huge_and_broken_inputs_make_a_page_of_bounded_size() {
 }
 
 #[test]
-fn the_folder_has_the_typescript_rolls_shapes() {
+fn the_folder_has_the_page_the_logs_and_a_map_of_the_criteria() {
     let card = tempdir().unwrap();
     let mut evidence = doubtful();
     for stray in ["../../out.log", "/", "..", "other/test.log"] {
@@ -197,8 +197,7 @@ fn the_folder_has_the_typescript_rolls_shapes() {
     assert_eq!(map[2]["status"], "blocked");
     let log = fs::read_to_string(latest.join(map[0]["evidence"][0]["textFile"].as_str().unwrap()));
     assert!(log.unwrap().contains("1 passed"));
-    let summary = read_json(latest.join("evidence.json"));
-    assert_eq!(summary["collected_at"], "2026-03-04T02:18:57.000Z");
+    assert!(!latest.join("evidence.json").exists());
     assert_eq!(load_old(card.path(), &evidence.manifest.card).unwrap(), None);
 }
 

@@ -6,6 +6,7 @@
 
 mod agents;
 mod confinement;
+mod languages;
 mod project;
 pub mod protection;
 mod skills;

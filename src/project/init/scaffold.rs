@@ -8,7 +8,7 @@ use super::Toolchain;
 use crate::project::sample;
 use crate::templates;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scaffold {
     /// Tests in sh, for a project in any language
     Shell,

@@ -3,9 +3,8 @@
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::Window;
-use super::measure::Measured;
 use super::show::hours;
+use super::{Measured, Window};
 use crate::ledger::Entry;
 use crate::ledger::event::Event;
 use crate::text;

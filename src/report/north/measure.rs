@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{
-    Bounds, Daily, Metric, Metrics, North, Op, Target, Trend, Unit, WINDOW_DAYS, Window, autonomy,
+    Bounds, Daily, Measured, Metric, Metrics, North, Op, Target, Trend, Unit, WINDOW_DAYS, Window,
+    autonomy,
 };
 use crate::ids::CardKind;
 use crate::ledger::event::Event;
@@ -15,21 +16,6 @@ use crate::report::clock::Day;
 use crate::report::cycles::Cycle;
 use crate::report::screen::{cost, percent, ratio};
 use crate::text;
-
-pub(super) struct Measured {
-    /// The number, or why there is none.
-    pub current: Result<f64, &'static str>,
-    /// Empty when no day has a value.
-    pub daily: Vec<Option<f64>>,
-    pub context: Value,
-    pub guards: Vec<String>,
-}
-
-impl Measured {
-    pub fn unknown(reason: &'static str) -> Self {
-        Self { current: Err(reason), daily: Vec::new(), context: json!({}), guards: Vec::new() }
-    }
-}
 
 impl Window {
     pub fn north(&self) -> North {

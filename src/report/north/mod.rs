@@ -14,7 +14,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use jiff::civil::Date;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Clock;
 use super::clock::Day;
@@ -232,4 +232,20 @@ fn load_created(
         warnings.push(format!("{} has no date: {}", row.id, error::describe(&error)));
         None
     })
+}
+
+/// One number before it is held against its target.
+struct Measured {
+    /// The number, or why there is none.
+    current: Result<f64, &'static str>,
+    /// Empty when no day has a value.
+    daily: Vec<Option<f64>>,
+    context: Value,
+    guards: Vec<String>,
+}
+
+impl Measured {
+    fn unknown(reason: &'static str) -> Self {
+        Self { current: Err(reason), daily: Vec::new(), context: json!({}), guards: Vec::new() }
+    }
 }

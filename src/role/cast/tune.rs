@@ -9,7 +9,8 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::config::agents::Choice;
+use super::{ReviewMode, Standing, Wanted, candidates, cast_named};
+use crate::config::agents::{Choice, Roster};
 use crate::ids::{CardId, Role};
 use crate::ledger::event::{Answer, Event};
 use crate::ledger::{Ledger, Outcome};
@@ -42,6 +43,19 @@ pub struct Suggestion {
     pub agent: String,
     pub model: Option<String>,
     pub why: String,
+}
+
+/// Compares the builders that can work here with those that `roster` casts today.
+pub fn suggest_for(roster: &Roster, records: &[Record]) -> Option<Suggestion> {
+    let (standing, review) = (&Standing::default(), ReviewMode::Auto);
+    let wanted = Wanted { role: Role::Execute, seed: "", builder: None, review, standing };
+    let cast_now: Vec<Choice> = (candidates(roster, &wanted).into_iter())
+        .filter(|candidate| candidate.rank.is_some())
+        .map(|candidate| Choice { agent: candidate.name, model: candidate.model })
+        .collect();
+    let mut usable = records.to_vec();
+    usable.retain(|record| cast_named(roster, &record.agent, None).is_ok());
+    suggest(&usable, &cast_now)
 }
 
 /// A record for each builder of the cycles that started at or after `since`, the busiest first.

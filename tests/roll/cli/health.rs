@@ -246,7 +246,7 @@ fn old_runs_are_imported_once_and_count_against_no_card() {
 #[test]
 fn a_route_says_who_is_cast_and_fails_when_nobody_can_be() {
     let world = World::with_card("US-001");
-    let route = world.json(["supervisor", "route", "--role", "evaluator", "--story", "US-001"]);
+    let route = world.json(["supervisor", "route", "--role", "reviewer", "--story", "US-001"]);
     assert_eq!((&route["selected"], &route["builder"]), (&json!("judge"), &json!("maker")));
     world
         .roll(["supervisor", "route", "--role", "builder", "--story", "US-9"])

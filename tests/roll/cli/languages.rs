@@ -129,3 +129,23 @@ fn the_flag_comes_before_the_variable_the_setting_and_the_locale() {
     world.roll(["status"]).ok().says("ROLL_LANG names the language `klingon`");
     world.roll(["status", "--lang", "fr"]).exits(2).says("`en` and `zh`");
 }
+
+#[test]
+fn the_doctor_names_the_file_and_line_at_which_languages_mix() {
+    let world = World::new();
+    let english =
+        "# Rules\n\nRun the tests before you commit.\n\nKeep a change as small as it can be.\n";
+    world.repo.write("AGENTS.md", english);
+    world.repo.write("docs/zh/start.md", "# 开始\n\n提交之前请先运行 `cargo test --all`。\n");
+    world.roll(["doctor", "language"]).ok().says("no languages are mixed");
+
+    world.repo.write(".roll/skills/tidy/SKILL.md", format!("{english}\n不要跳过任何检查。\n"));
+    world.roll(["doctor", "language"]).ok().says(".roll/skills/tidy/SKILL.md:7");
+    let report = world.json(["doctor", "language"]);
+    let checks = report["checks"].as_array().unwrap();
+    let pages: Vec<_> = checks.iter().filter(|check| check["check"] == "pages").collect();
+    assert_eq!(pages.len(), 1, "{report}");
+    assert_eq!(pages[0]["file"], ".roll/skills/tidy/SKILL.md");
+    assert_eq!(pages[0]["line"], 7);
+    assert_eq!(pages[0]["state"], "warning");
+}

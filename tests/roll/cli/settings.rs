@@ -78,6 +78,6 @@ fn the_typescript_rolls_settings_steer_the_loop_and_the_rest_are_named_once() {
     assert_eq!(world.json(["status"])["loop"], "paused");
     assert!(world.cycles("card").len() <= 2);
 
-    world.roll(["config", "integration_branch", "origin/main"]).ok().says("`base` to main");
+    world.roll(["config", "base", "main"]).ok().says("`base` to main");
     assert_eq!(world.repo.read(".roll/local.yaml"), local);
 }

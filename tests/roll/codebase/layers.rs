@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-fn sources(path: &Path) -> Vec<PathBuf> {
+pub fn sources(path: &Path) -> Vec<PathBuf> {
     match fs::read_dir(path) {
         Ok(entries) => entries.flat_map(|entry| sources(&entry.unwrap().path())).collect(),
         Err(_) => Vec::from_iter(Some(path.with_extension("rs")).filter(|file| file.exists())),
@@ -31,4 +31,17 @@ fn no_module_uses_one_above_it() {
             }
         }
     }
+}
+
+#[test]
+fn only_the_command_line_uses_clap() {
+    let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    // The audit of translations has a sample of clap's derive in a string.
+    let is_exempt =
+        |file: &PathBuf| ["cli", "lang/tests"].iter().any(|it| file.starts_with(src.join(it)));
+    let uses_clap = regex::Regex::new(r"\bclap\w*::").unwrap();
+    let mut files = sources(&src);
+    assert!(files.len() > 100);
+    files.retain(|file| !is_exempt(file) && uses_clap.is_match(&fs::read_to_string(file).unwrap()));
+    assert!(files.is_empty(), "implement clap's traits for these in src/cli: {files:#?}");
 }

@@ -1,7 +1,6 @@
 //! The README and the guides say only what is so: their commands parse and their links lead somewhere.
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -10,7 +9,7 @@ use clap::error::{ContextKind, ErrorKind};
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use super::root;
-use crate::cli::{Cli, former, help};
+use crate::cli::{Cli, help};
 
 fn pages_in(folder: &str) -> Vec<PathBuf> {
     let files = fs::read_dir(root().join(folder)).unwrap().map(|entry| entry.unwrap().path());
@@ -123,13 +122,8 @@ fn every_command_in_the_documents_parses() {
     let (mut faults, mut count) = (Vec::new(), 0);
     for path in documents().iter().filter(|path| !path.ends_with("reference.md")) {
         for (words, is_whole) in Document::load(path).commands {
-            let typed: Vec<OsString> = words.iter().map(Into::into).collect();
-            if !(former::is_former(&typed) && path.ends_with("moving.md")) {
-                faults.extend(
-                    check(&words, is_whole)
-                        .map_err(|why| format!("{path:?}: {}: {why}", words.join(" ")))
-                        .err(),
-                );
+            if let Err(why) = check(&words, is_whole) {
+                faults.push(format!("{path:?}: {}: {why}", words.join(" ")));
             }
             count += 1;
         }

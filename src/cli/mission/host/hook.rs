@@ -9,7 +9,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
-use crate::cli::lens::{intake, usage};
+use crate::cli::lens::intake;
 use crate::cli::{Exit, print};
 use crate::error::{Refusal, describe};
 use crate::mission::host::guard::{self, Actor, Guard, ToolCall};
@@ -130,16 +130,21 @@ impl Call<'_> {
                 .into_iter()
                 .map(|assignment| assignment.briefing),
         );
-        advice.extend(print::or_warn(usage::daily_nudge()).into_iter().flatten());
+        advice.extend(print::or_warn(crate::lens::coverage::daily_nudge()).into_iter().flatten());
         Ok(advice)
     }
 
     fn take_prompt(&self) -> Result<Vec<String>> {
         let prompt = self.input["prompt"].as_str().or(self.input["user_prompt"].as_str());
         let Some(prompt) = prompt else { return Ok(Vec::new()) };
-        let lenses = intake::take_in(self.workspace.root(), prompt, Some(self.session_id().into()));
+        let lenses = crate::lens::intake::take_in(
+            self.workspace.root(),
+            prompt,
+            Some(self.session_id().into()),
+            print::warn,
+        );
         let mut advice =
-            Vec::from_iter(print::or_warn(lenses).flatten().map(|(_, context)| context));
+            Vec::from_iter(print::or_warn(lenses).flatten().map(|chosen| chosen.context));
         if hook::is_substantial(prompt) {
             let mut session = self.load_session()?;
             session.substantial_prompts += 1;

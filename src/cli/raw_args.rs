@@ -8,7 +8,7 @@ use super::Cli;
 
 /// The arguments before any `--`, each with its place on the command line.
 #[derive(Default)]
-pub struct Line<'a> {
+pub struct RawArgs<'a> {
     /// A flag's value is a word too, except that of `--lang`, which can come before a command.
     pub words: Vec<(usize, &'a str)>,
     /// Each without its `=value`.
@@ -17,7 +17,7 @@ pub struct Line<'a> {
     pub lang: Option<&'a str>,
 }
 
-impl<'a> Line<'a> {
+impl<'a> RawArgs<'a> {
     pub fn read(args: &'a [OsString]) -> Self {
         let mut line = Self::default();
         for (at, arg) in args.iter().enumerate().skip(1).take_while(|(_, arg)| *arg != "--") {
@@ -54,14 +54,14 @@ impl<'a> Line<'a> {
 /// Where a command takes either arguments or a subcommand, clap looks for the subcommand only
 /// before the first flag. So `attest --json audit` becomes `attest audit --json`.
 pub fn subcommand_first(mut args: Vec<OsString>) -> Vec<OsString> {
-    if let Some((command, subcommand)) = find_late_subcommand(&Line::read(&args)) {
+    if let Some((command, subcommand)) = find_late_subcommand(&RawArgs::read(&args)) {
         args[command + 1..=subcommand].rotate_right(1);
     }
     args
 }
 
 /// The places of such a command and of its subcommand, if flags stand between them.
-fn find_late_subcommand(line: &Line) -> Option<(usize, usize)> {
+fn find_late_subcommand(line: &RawArgs) -> Option<(usize, usize)> {
     // After any other flag, a word may be that flag's value.
     const ANYWHERE: [&str; 5] = ["--lang", "--no-color", "--json", "--project", "--global"];
     let other = line.flags.iter().find(|(_, flag)| !ANYWHERE.contains(flag));
@@ -124,7 +124,7 @@ mod tests {
 
     #[test]
     fn a_hook_is_known_whatever_flags_come_before_it() {
-        let is_hook = |typed| Line::read(&split(typed)).is_hook();
+        let is_hook = |typed| RawArgs::read(&split(typed)).is_hook();
         assert!(is_hook("roll --lang zh lens intake --wrong"));
         assert!(is_hook("roll mission --json hook"));
         assert!(!is_hook("roll idea mission hook"));
@@ -133,7 +133,7 @@ mod tests {
     #[test]
     fn the_last_language_before_the_two_dashes_counts() {
         let args = split("roll --lang en test --lang=zh -- --lang en --json");
-        let line = Line::read(&args);
+        let line = RawArgs::read(&args);
         assert_eq!((line.lang, line.has("--json")), (Some("zh"), false));
     }
 }

@@ -6,18 +6,18 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
+use super::find;
+use super::view::Standing;
 use crate::backlog::{self, Backlog, Row};
 use crate::board::{State, Stores};
-use crate::cli::print;
 use crate::error::{describe, refuse};
-use crate::evidence::find;
-use crate::evidence::view::Standing;
 use crate::git::history::Delivery;
 use crate::ids::{CardId, Oid};
 use crate::ledger::Ledger;
 use crate::text;
 use crate::workspace::Workspace;
 
+/// A card, with what git says of its merge.
 pub struct Subject {
     pub id: CardId,
     pub row: Option<Row>,
@@ -56,10 +56,11 @@ pub struct Cards {
     /// The backlog's in its order, then the others by ID.
     pub subjects: Vec<Subject>,
     pub ledger: Ledger,
+    pub warnings: Vec<String>,
 }
 
 impl Cards {
-    /// All of them. Asks origin only if the evidence of a merge is not here.
+    /// Every card. Asks origin only if the evidence of a merge is not here.
     pub fn load(workspace: &Workspace) -> Result<Self> {
         let cards = Self::read(workspace)?;
         for subject in cards.subjects.iter().filter(|subject| subject.delivery.is_some()) {
@@ -70,14 +71,15 @@ impl Cards {
         Ok(cards)
     }
 
-    /// The one that a person means by `typed`. Asks origin only if its evidence is not here.
-    pub fn load_one(workspace: &Workspace, typed: &str) -> Result<(Subject, Ledger)> {
+    /// Only the one that a person means by `typed`. Asks origin only if its evidence is not here.
+    pub fn load_one(workspace: &Workspace, typed: &str) -> Result<Self> {
         let mut cards = Self::read(workspace)?;
         if cards.subjects[cards.place_of(typed)?].lacks_evidence(workspace)? {
             cards = cards.refreshed(workspace)?;
         }
         let place = cards.place_of(typed)?;
-        Ok((cards.subjects.swap_remove(place), cards.ledger))
+        cards.subjects = vec![cards.subjects.swap_remove(place)];
+        Ok(cards)
     }
 
     fn place_of(&self, typed: &str) -> Result<usize> {
@@ -92,11 +94,13 @@ impl Cards {
         })
     }
 
-    fn refreshed(self, workspace: &Workspace) -> Result<Self> {
+    fn refreshed(mut self, workspace: &Workspace) -> Result<Self> {
         match find::fetch(&workspace.repo) {
             Ok(true) => return Self::read(workspace),
             Ok(false) => {}
-            Err(error) => print::warn(format!("cannot fetch evidence: {}", describe(&error))),
+            Err(error) => {
+                self.warnings.push(format!("cannot fetch evidence: {}", describe(&error)))
+            }
         }
         Ok(self)
     }
@@ -142,6 +146,6 @@ impl Cards {
                 "run `roll init`",
             ));
         }
-        Ok(Self { subjects, ledger: stores.ledger })
+        Ok(Self { subjects, ledger: stores.ledger, warnings: Vec::new() })
     }
 }

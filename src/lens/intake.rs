@@ -1,0 +1,57 @@
+//! Chooses the lenses for a prompt in an interactive session.
+
+use std::env;
+use std::path::Path;
+
+use anyhow::{Result, anyhow};
+use serde::Serialize;
+
+use super::events::{Intake, Log};
+use super::{Audience, FOLDER, Registry, Subject, Words};
+use crate::error::describe;
+use crate::git::Touched;
+
+#[derive(Serialize)]
+pub struct Chosen {
+    /// As it was logged.
+    #[serde(flatten)]
+    pub event: Intake,
+    /// The text for the agent.
+    #[serde(skip)]
+    pub context: String,
+}
+
+/// Selects the lenses for a prompt and logs that. `warn` hears of what was left out or not logged.
+pub fn take_in(
+    root: &Path,
+    prompt: &str,
+    session: Option<String>,
+    warn: fn(String),
+) -> Result<Option<Chosen>> {
+    let (words, folder) = (Words::of(prompt), root.join(FOLDER));
+    // An agent of the loop has the owner's lenses in its prompt, and its slot holds the card's.
+    if words.count() < 3 || !folder.is_dir() || env::var_os("ROLL_CARD").is_some() {
+        return Ok(None);
+    }
+    let (registry, touched) = std::thread::scope(|scope| {
+        let touched = scope.spawn(|| Touched::load(root));
+        (Registry::load(&folder), touched.join())
+    });
+    let (registry, touched) = (registry?, touched.map_err(|_| anyhow!("cannot ask git"))?);
+    registry.problems().map(describe).for_each(warn);
+    let Touched { branch, files } = &touched;
+    let selection = registry.select(&Subject { words: &words, branch, files, labels: &[] });
+
+    let sessions = session.into_iter().chain(env::var("CLAUDE_SESSION_ID"));
+    let session = sessions.into_iter().find(|session| !session.is_empty());
+    let mut event = Intake::new(prompt, &words, session.unwrap_or("unknown".into()), &selection);
+    let logged = Log::find(None).and_then(|log| {
+        match log.capture(prompt, &words) {
+            Ok(kept) => event.prompt_sanitized = kept,
+            Err(error) => warn(describe(&error)),
+        }
+        log.append(&event)
+    });
+    logged.unwrap_or_else(|error| warn(describe(&error)));
+    Ok(Some(Chosen { event, context: selection.context(root, Audience::Session(&words)) }))
+}

@@ -1,0 +1,45 @@
+//! Who would hold a role if the loop cast it now.
+
+use anyhow::Result;
+
+use crate::agent::Agent;
+use crate::config::agents::Roster;
+use crate::engine::load_standing;
+use crate::ids::{CardId, Role};
+use crate::ledger::Ledger;
+use crate::role::cast::{self, Candidate, ReviewMode, Wanted};
+
+pub struct Preview {
+    /// The error says why nobody can hold it.
+    pub holder: Result<Agent>,
+    /// From the best down, and then the skipped ones.
+    pub candidates: Vec<Candidate>,
+    /// For a reviewer, the builder of whom it has to be independent.
+    pub builder: Option<Result<Agent>>,
+}
+
+pub fn preview(
+    roster: &Roster,
+    ledger: &Ledger,
+    role: Role,
+    card: Option<&CardId>,
+    review: ReviewMode,
+) -> Result<Preview> {
+    let (seed, standing) = (card.map_or("", CardId::as_str), &load_standing(ledger)?);
+    let building = Wanted { role: Role::Execute, seed, builder: None, review, standing };
+    let mut builder = None;
+    if role == Role::Evaluate {
+        // A reviewer is cast against whoever has built the card, or else whoever would.
+        let open = card.map_or(Ok(None), |card| ledger.open_cycle_of(card))?;
+        builder = Some(match open.and_then(|cycle| cycle.builder) {
+            Some(name) => cast::cast_named(roster, &name, None),
+            None => cast::cast(roster, &building).map(|casting| casting.agent),
+        });
+    }
+    let wanted = Wanted { role, builder: builder.iter().flatten().next(), ..building };
+    Ok(Preview {
+        holder: cast::cast(roster, &wanted).map(|casting| casting.agent),
+        candidates: cast::candidates(roster, &wanted),
+        builder,
+    })
+}
