@@ -468,3 +468,40 @@ pub struct RouteCard {
     pub reason: String,
     pub expected_artifact: Option<String>,
 }
+
+/// The owner's choices for a card that their own agent delivers. All else is in its cycle.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DelegationRecord {
+    /// It names the folder of the hand-backs too.
+    pub id: crate::ids::RunId,
+    pub story: crate::ids::CardId,
+    pub cycle: crate::ids::CycleId,
+    /// `standard`, `verified` or `designed`.
+    pub profile: String,
+    pub disposition: Option<Disposition>,
+    /// A second opinion, with the tree that it is about.
+    pub peer: Option<serde_json::Value>,
+}
+
+/// What the owner has decided about a delegation's work.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Disposition {
+    /// Hand the card to the loop, which lands it.
+    OwnerContinue,
+    /// Save the work, lift the guards, and keep the card from the loop.
+    OwnerHold,
+    /// Save the work, and make the card Todo again.
+    OwnerRedelegate,
+}

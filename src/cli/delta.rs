@@ -1,15 +1,17 @@
 //! `roll delta`.
 
 mod hosted;
+mod views;
 
 use std::sync::Arc;
 
 use anyhow::Result;
-use serde_json::json;
+use serde::Serialize;
 
 use super::agent::{load_roster, with_model};
 use super::config::load_prices;
-use super::{Exit, open_workspace, print};
+use super::output::{self, Format, View};
+use super::{Exit, open_workspace};
 use crate::config::agents::COMMAND;
 use crate::error::refuse;
 use crate::model::Money;
@@ -17,12 +19,12 @@ use crate::project::rigs::{self, Rig};
 
 /// Deliver a card with your own agent, and check the agents that work is handed to
 #[derive(clap::Args)]
+#[command(mut_arg("json", output::inherited))]
 pub struct Args {
     #[command(subcommand)]
     command: Command,
-    /// Print JSON
-    #[arg(long, global = true)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 #[derive(clap::Subcommand)]
@@ -37,14 +39,14 @@ enum Command {
     },
 }
 
-pub fn run(Args { command, json }: Args) -> Result<Exit> {
+pub fn run(Args { command, format }: Args) -> Result<Exit> {
     match command {
-        Command::Hosted(command) => hosted::run(command, json),
-        Command::Rigs { refresh } => show_rigs(refresh, json),
+        Command::Hosted(command) => hosted::run(command, format),
+        Command::Rigs { refresh } => show_rigs(refresh, format),
     }
 }
 
-fn show_rigs(refresh: bool, json: bool) -> Result<Exit> {
+fn show_rigs(refresh: bool, format: Format) -> Result<Exit> {
     let workspace = Arc::new(open_workspace()?);
     let (roster, prices) = (load_roster(&workspace)?, load_prices(&workspace.home)?);
     let rigs = rigs::probe(&workspace, &roster, &prices, refresh, &mut |agent| {
@@ -55,15 +57,32 @@ fn show_rigs(refresh: bool, json: bool) -> Result<Exit> {
         let hint = "install one that `roll agent list` names, or declare one in .roll/agents.yaml";
         return Err(refuse("no agent is installed or declared", hint));
     }
-    if json {
-        print::json(&json!({"schema": rigs::SCHEMA, "rigs": rigs}))?;
-    } else {
-        print::table(["AGENT", "MODEL", "STATE", "ASKED", "COST", "WHY"], rigs.iter().map(row))?;
-        if !refresh && rigs.iter().any(|rig| rig.adapter != COMMAND) {
+    format.show(&Rigs { schema: rigs::SCHEMA, rigs, were_asked: refresh })
+}
+
+#[derive(Serialize)]
+struct Rigs {
+    schema: &'static str,
+    rigs: Vec<Rig>,
+    #[serde(skip)]
+    were_asked: bool,
+}
+
+impl View for Rigs {
+    fn draw(&self) -> Result<()> {
+        output::table(
+            ["AGENT", "MODEL", "STATE", "ASKED", "COST", "WHY"],
+            self.rigs.iter().map(row),
+        )?;
+        if !self.were_asked && self.rigs.iter().any(|rig| rig.adapter != COMMAND) {
             tell!("No model was asked now. `--refresh` asks each one, which costs money.");
         }
+        Ok(())
     }
-    Ok(Exit::fault_if(rigs.iter().any(|rig| rig.state.is_fault())))
+
+    fn exit(&self) -> Exit {
+        Exit::fault_if(self.rigs.iter().any(|rig| rig.state.is_fault()))
+    }
 }
 
 fn row(rig: &Rig) -> [String; 6] {

@@ -130,6 +130,15 @@ pub enum Event {
     Routed {
         route: Box<RouteCard>,
     },
+    /// `roll mission review` gave a verdict on a packet, or on a card as one.
+    PacketReviewed {
+        packet: String,
+        verdict: String,
+    },
+    /// What a delegation knows beyond its cycle. The newest record of a cycle stands.
+    Delegated {
+        record: Box<crate::model::DelegationRecord>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

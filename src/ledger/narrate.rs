@@ -78,7 +78,9 @@ impl Event {
             }
             Self::Unpaused => "the pause is lifted".to_owned(),
             Self::Noted { text } | Self::Stepped { text, .. } => text.clone(),
-            Self::Routed { .. } => return None,
+            Self::Routed { .. } | Self::PacketReviewed { .. } | Self::Delegated { .. } => {
+                return None;
+            }
             Self::Committed(_)
             | Self::Merged { .. }
             | Self::Failing { .. }

@@ -4,6 +4,7 @@
 pub mod catalog;
 pub mod plan;
 mod read;
+pub mod words;
 
 use std::time::Duration;
 
@@ -11,8 +12,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use self::words::{Condition, Input, Rule, Source, Until, View};
 use super::Gate;
-use super::kinds::{Condition, Input, Rule, Source, Until, View};
 use crate::error::refuse;
 use crate::ids::StepId;
 use crate::role::artifact::slug;
@@ -172,8 +173,7 @@ impl Step {
         let artifact = role.contract.artifact.as_ref();
         let produces = artifact.map_or("report".to_owned(), |artifact| artifact.kind.clone());
         let reviews = produces == "verdict";
-        let delivers = role.contract.deliverables.0.iter().any(|it| it == "Code" || it == "Test")
-            && role.contract.mask(None).edit;
+        let delivers = role.contract.delivers();
         Self { reviews, delivers, ..Self::new(id, role.name.clone(), produces) }
     }
 
@@ -188,6 +188,12 @@ impl Step {
         self.id.as_str() == word || self.name.as_str() == word || slug(&self.role) == slug(word)
     }
 
+    /// The steps that name no stage end a run, and are reported as `final`.
+    pub fn stage_name(&self) -> &str {
+        self.stage.as_deref().unwrap_or("final")
+    }
+
+    /// Whether it holds the place of copies whose items are not known yet.
     pub fn is_stand_in(&self) -> bool {
         self.for_each.is_some() && self.item.is_none()
     }

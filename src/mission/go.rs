@@ -3,6 +3,7 @@
 //! The loop's scheduler gives a job to each step that is ready, and to each card that a step has
 //! made. Nothing is kept in memory that the next run would need, so a kill is just an early stop.
 
+mod answer;
 mod card;
 pub mod prompt;
 mod step;

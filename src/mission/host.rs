@@ -3,3 +3,4 @@
 pub mod delta;
 pub mod guard;
 pub mod hook;
+pub mod reply;

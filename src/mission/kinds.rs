@@ -1,5 +1,7 @@
-//! What only some missions need. A mission's file names it with one of these words, and the engine
-//! calls it here, so that the engine knows no mission by name.
+//! What only some kinds of mission need: the audit, the swarm, the brainstorm and the band.
+//!
+//! A mission's file asks for it with a word from `definition::words`, and this file leads each word
+//! to its code. So the rest of `mission` knows no mission by name.
 
 pub mod audit;
 pub mod band;
@@ -13,32 +15,12 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::artifact::finding::Severity;
-use super::artifact::hand_back::Verdict;
-use super::{Guidance, HandBack, Item, Run, RunStep, Runs};
-use crate::ids::StepId;
+use super::artifact::verdict::Verdict;
+use super::definition::words::{Condition, Gate, Input, Rule, Source, Until, View};
+use super::run::moves::LoopAction;
+use super::runs::context::{GateOutcome, HandIn, StepContext};
+use super::{Guidance, Item};
 use crate::workspace::Workspace;
-
-/// A step, in its run.
-pub struct StepContext<'a> {
-    pub runs: &'a Runs,
-    pub run: &'a Run,
-    pub step: &'a RunStep,
-}
-
-/// What a step is handing in.
-pub struct HandIn<'a> {
-    pub text: &'a str,
-    pub hand_back: &'a HandBack,
-}
-
-words! {
-    /// `input:` is read once, as a run starts.
-    Input {
-        AuditManifest = "audit-manifest",
-        SwarmManifest = "swarm-manifest",
-        BrainstormRequest = "brainstorm-request",
-    }
-}
 
 impl Input {
     pub fn load(self, workspace: &Workspace, task: &str, manifest: Option<&Path>) -> Result<Value> {
@@ -50,23 +32,6 @@ impl Input {
     }
 }
 
-words! {
-    /// `when:` decides from the run's input whether a step is in its plan.
-    Condition {
-        /// A brainstorm sends no scouts.
-        Analysts = "analysts",
-        /// A brainstorm is at least this deep.
-        Depth2 = "depth-2",
-        Depth3 = "depth-3",
-        /// A swarm's manifest has this stage.
-        HealthA = "health-a",
-        HealthB = "health-b",
-        HealthC = "health-c",
-        Feature = "feature",
-        Treatment = "treatment",
-    }
-}
-
 impl Condition {
     pub fn holds(self, input: &Value) -> Result<bool> {
         Ok(match self {
@@ -74,33 +39,13 @@ impl Condition {
             Self::Depth2 => brainstorm::request(input)?.depth >= 2,
             Self::Depth3 => brainstorm::request(input)?.depth >= 3,
             Self::HealthA | Self::HealthB | Self::HealthC | Self::Feature | Self::Treatment => {
-                swarm::of(input)?.has_stage(&self.to_string())
+                swarm::manifest::Manifest::of_run(input)?.has_stage(&self.to_string())
             }
         })
     }
 }
 
-words! {
-    /// `for_each:` names what a step is repeated for.
-    Source {
-        Components = "components",
-        Boundaries = "boundaries",
-        Domains = "domains",
-        Scouts = "scouts",
-        /// The tasks of the plan before it.
-        Tasks = "tasks",
-    }
-}
-
 impl Source {
-    /// Whether its items are known only once the step's needs are met.
-    pub fn is_late(self) -> bool {
-        match self {
-            Self::Components | Self::Boundaries | Self::Domains | Self::Scouts => false,
-            Self::Tasks => true,
-        }
-    }
-
     pub fn items(self, input: &Value) -> Result<Vec<Item>> {
         match self {
             Self::Components => audit::components(input),
@@ -116,20 +61,6 @@ impl Source {
     }
 }
 
-words! {
-    /// `checks:` are rules for what a step hands in, beyond its sections.
-    Rule {
-        /// Each finding has a severity and a file.
-        Findings = "findings",
-        /// A swarm's report recommends shipping only what is fit to ship.
-        Advice = "advice",
-        /// A brainstorm's artifact fits into its graph.
-        Atoms = "atoms",
-        /// A plan has tasks, and each lists its files.
-        Tasks = "tasks",
-    }
-}
-
 impl Rule {
     /// What is wrong with it.
     pub fn check(self, context: &StepContext, handed: &HandIn) -> Result<Vec<String>> {
@@ -139,22 +70,6 @@ impl Rule {
             Self::Atoms => brainstorm::check(context, handed),
             Self::Tasks => Ok(band::check_plan(handed.text)),
         }
-    }
-}
-
-words! {
-    /// `shows:` is what a step is told.
-    View {
-        /// The task, and the artifact of every step that leads to it.
-        Upstream = "upstream",
-        /// The task, and only the artifacts of the steps that it names.
-        Needs = "needs",
-        /// Only the reports of a boundary's own components.
-        Sides = "sides",
-        /// A swarm's open findings.
-        Findings = "findings",
-        /// Its part of a brainstorm's request, and the graph so far.
-        Atoms = "atoms",
     }
 }
 
@@ -174,67 +89,19 @@ impl View {
     }
 }
 
-words! {
-    /// `before:` is passed as a step begins, and `gate:` as it completes.
-    Gate {
-        /// The owner's word, which the steps after it wait for.
-        Approval = "approval",
-        /// The project's test command passes on the base.
-        Checks = "checks",
-        /// So do a swarm's lint and type checks.
-        Build = "build",
-        /// The step's role, tools, scope and gate are valid, and are stored.
-        Envelope = "envelope",
-    }
-}
-
-pub enum GateOutcome {
-    /// What it found is kept as a note on the step, under the gate's name.
-    Open(Option<Value>),
-    /// The step fails, for this reason.
-    Halt(String),
-}
-
 impl Gate {
     /// An error changes nothing.
     pub fn pass(self, context: &StepContext) -> Result<GateOutcome> {
         match self {
             Self::Approval => Ok(GateOutcome::Open(None)),
-            Self::Envelope => band::seal_envelope(context),
+            Self::Envelope => band::check_envelope(context),
             Self::Checks => context.runs.run_checks(context, &[]),
-            Self::Build => context
-                .runs
-                .run_checks(context, &swarm::of(&context.run.input)?.checks.unwrap_or_default()),
+            Self::Build => context.runs.run_checks(
+                context,
+                &swarm::manifest::Manifest::of_run(&context.run.input)?.checks.unwrap_or_default(),
+            ),
         }
     }
-}
-
-words! {
-    /// `until:` ends a loop.
-    Until {
-        /// The step's verdict is an accept.
-        Accepted = "accepted",
-        /// No finding of a swarm is open at this severity or worse.
-        NothingHigh = "nothing-high",
-        NothingCritical = "nothing-critical",
-        /// As `accepted`, but the run is partial if something high is still open.
-        Swept = "swept",
-        /// A brainstorm's judge accepts or rejects.
-        Judged = "judged",
-        /// The review is clean, has reached its cap or has changed nothing. It is only advice.
-        Reviewed = "reviewed",
-    }
-}
-
-/// What a loop does after a round.
-#[derive(Clone, Debug)]
-pub enum LoopAction {
-    /// It is over, for this reason.
-    Leave(String),
-    /// Another round, from the steps `to`, or from those in the file.
-    Again { to: Vec<StepId>, reason: String },
-    /// The run ends as partial.
-    Stop(String),
 }
 
 impl Until {

@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 
 use super::artifact::finding::{Severity, Status};
 use super::run::view;
-use super::runs::findings::{Reported, load_findings};
+use super::runs::findings::load_findings;
+use super::runs::tally::Tracked;
 use super::{Delivered, Output, Run, RunState, RunStep, Runs, StepState, go};
 use crate::ids::StepId;
 use crate::lang::{self, say, t};
@@ -36,7 +37,7 @@ pub fn draw(runs: &Runs, run: &Run) -> Result<PathBuf> {
 
 fn gather(runs: &Runs, run: &Run) -> Result<Value> {
     let (calls, findings) = (go::load_calls(runs, run)?, load_findings(runs, run)?);
-    let (tone, outcome, lead, command) = verdict(run);
+    let (tone, outcome, lead, command) = headline(run);
     let title = text::clip(&text::one_line(&run.task), LONGEST_TITLE);
     let (done, all) = (view::completed(run), run.steps.len());
     let outputs = run.outputs();
@@ -52,7 +53,7 @@ fn gather(runs: &Runs, run: &Run) -> Result<Value> {
     let is_short = matches!(run.state(), RunState::Partial | RunState::Failed | RunState::Paused);
     let listed = |fits: fn(&RunStep) -> bool| -> Vec<Value> {
         let item = |step: &RunStep| {
-            let reason = text::one_line(&say(step.reason.as_deref().unwrap_or_default()));
+            let reason = text::one_line(&step.shown_reason().unwrap_or_default());
             json!({ "number": run.number(&step.id), "id": step.id, "reason": text::clip(&reason, 400) })
         };
         run.steps.iter().filter(|step| fits(step)).map(item).collect()
@@ -71,24 +72,19 @@ fn gather(runs: &Runs, run: &Run) -> Result<Value> {
         "facts": facts.map(|(label, figure)| json!({ "label": label, "figure": figure })),
         "is_short": is_short,
         "stands": listed(|step| step.state == StepState::Completed),
-        "stuck": listed(is_stuck),
-        "undone": listed(|step| !step.state.is_through() && !is_stuck(step)),
+        "stuck": listed(RunStep::is_stuck_itself),
+        "undone": listed(|step| !step.state.is_through() && !step.is_stuck_itself()),
         "graphs": [graph(run, "broad", 5, 190), graph(run, "slim", 2, 160)],
         "findings": findings.iter().map(|it| finding(run, it)).collect::<Vec<_>>(),
         "steps": steps.collect::<Result<Vec<_>>>()?,
-        "touches": touches(run),
+        "touches": history(run),
     }))
 }
 
-/// In trouble of its own, and not only behind a step that is.
-fn is_stuck(step: &RunStep) -> bool {
-    step.state.is_stuck() && step.held_by.is_none()
-}
-
 /// Its tone, its headline, a sentence, and what the owner can run next.
-fn verdict(run: &Run) -> (&'static str, &'static str, String, Option<String>) {
+fn headline(run: &Run) -> (&'static str, &'static str, String, Option<String>) {
     let (id, partial) = (&run.id, say(&run.mission.partial).into_owned());
-    let stuck = run.steps.iter().find(|step| is_stuck(step));
+    let stuck = run.steps.iter().find(|step| step.is_stuck_itself());
     let retry = stuck.map(|step| format!("roll mission retry {} --run {id}", run.number(&step.id)));
     let go_on = Some(format!("roll mission go {id}"));
     match (run.state(), run.awaiting()) {
@@ -100,7 +96,7 @@ fn verdict(run: &Run) -> (&'static str, &'static str, String, Option<String>) {
                 "The step {step} is done, and the next ones wait for your word.",
                 step = step.id
             );
-            ("info", "Waiting for approval", lead, Some("roll mission approve".to_owned()))
+            ("info", "Waiting for approval", lead, Some(format!("roll mission approve {id}")))
         }
         (RunState::Paused, _) if !run.is_paused => {
             ("warn", "Blocked", t!("A step needs something that only you can settle."), retry)
@@ -148,7 +144,7 @@ fn graph(run: &Run, class: &str, columns: usize, box_width: usize) -> Value {
     drawn
 }
 
-fn finding(run: &Run, Reported { run: from, step, finding, .. }: &Reported) -> Value {
+fn finding(run: &Run, Tracked { run: from, step, finding, .. }: &Tracked) -> Value {
     let tone = match finding.severity {
         _ if !finding.is_open() => "plain",
         Some(Severity::Critical | Severity::High) => "bad",
@@ -187,7 +183,7 @@ fn step(runs: &Runs, run: &Run, step: &RunStep, calls: &[(StepId, Call)]) -> Res
     facts.extend((!needs.is_empty()).then(|| t!("after {steps}", steps = needs.join(", "))));
 
     let output = step.output.as_ref();
-    let mut remarks: Vec<String> = step.reason.iter().map(|it| say(it).into_owned()).collect();
+    let mut remarks: Vec<String> = Vec::from_iter(step.shown_reason());
     remarks.extend(match (output.and_then(|it| it.delivery.as_ref()), &step.card) {
         (Some(Delivered::Merged { card, commit }), _) => {
             Some(t!("{card} merged as {commit}.", commit = commit.short()))
@@ -229,7 +225,7 @@ fn step(runs: &Runs, run: &Run, step: &RunStep, calls: &[(StepId, Call)]) -> Res
     }))
 }
 
-fn touches(run: &Run) -> Vec<Value> {
+fn history(run: &Run) -> Vec<Value> {
     let escalations = run.escalations.iter().map(|(at, it)| {
         let (from, to, trigger) = (&it.from, &it.to, &it.trigger);
         let reason = it.reason.as_ref().unwrap_or(&it.action);

@@ -3,6 +3,7 @@
 pub mod decide;
 mod event;
 mod fold;
+pub mod moves;
 pub mod recovery;
 pub mod replan;
 #[cfg(test)]
@@ -13,47 +14,34 @@ use std::ops::Deref;
 
 use anyhow::Result;
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use strum::{Display, IntoStaticStr, VariantArray};
 
 pub use self::event::{
-    By, Delivered, Escalation, Event, Intervention, InterventionKind, Output, Remedy, SCHEMA, Start,
+    By, Delivered, Escalation, Event, Intervention, InterventionKind, Output, Remedy, SCHEMA,
+    Start, StepState,
 };
+use super::artifact::finding::Severity;
+use super::definition::words::Until;
 use super::{Mission, Step};
 use crate::error::refuse;
 use crate::ids::{CardId, Oid, RunId, StepId};
-use crate::text;
+use crate::role::artifact::slug;
+use crate::{lang, text};
 
-words! {
-    StepState {
-        Pending = "pending",
-        Active = "active",
-        Completed = "completed",
-        Partial = "partial",
-        Failed = "failed",
-        Blocked = "blocked",
-        Skipped = "skipped",
-    }
-}
-
-impl StepState {
-    pub fn is_through(self) -> bool {
-        matches!(self, Self::Completed | Self::Skipped)
-    }
-
-    pub fn is_stuck(self) -> bool {
-        matches!(self, Self::Partial | Self::Failed | Self::Blocked)
-    }
-}
-
-words! {
-    RunState {
-        Planning = "planning",
-        Running = "running",
-        Paused = "paused",
-        Completed = "completed",
-        Partial = "partial",
-        Failed = "failed",
-    }
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr, VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum RunState {
+    Planning,
+    Running,
+    Paused,
+    Completed,
+    Partial,
+    Failed,
 }
 
 impl RunState {
@@ -72,7 +60,7 @@ pub struct Run {
     /// How the mission was chosen.
     pub route: Value,
     pub parent: Option<RunId>,
-    /// The command that it belongs to, when that is not `roll mission`.
+    /// Set only on the runs in which Roll 5 mirrored a delegation.
     pub kept_by: Option<String>,
     /// The base's tip and the test command at the start.
     pub base: Option<Oid>,
@@ -83,6 +71,8 @@ pub struct Run {
     pub steps: Vec<RunStep>,
     pub escalations: Vec<(Timestamp, Escalation)>,
     pub interventions: Vec<(Timestamp, Intervention)>,
+    /// The key of each finding that the owner has let stand, with its severity at the time.
+    pub accepted_risks: Vec<(String, Option<Severity>)>,
     notes: Vec<Note>,
     /// The steps that have sent work back since the owner last did, once for each time.
     pub loops: Vec<StepId>,
@@ -97,6 +87,10 @@ pub struct RunStep {
     pub step: Step,
     pub state: StepState,
     pub reason: Option<String>,
+    /// The reason is the owner's or an agent's own words.
+    pub is_reason_quoted: bool,
+    /// The role that the plan gave it, if the owner has since rerouted it to another.
+    pub planned_role: Option<String>,
     /// The stuck step that blocks it. It is pending again once that one is.
     pub held_by: Option<StepId>,
     pub by: Option<By>,
@@ -144,6 +138,41 @@ impl RunStep {
     /// What it handed in over all its rounds, oldest first.
     pub fn outputs(&self) -> impl Iterator<Item = &Output> {
         self.earlier.iter().chain(&self.output)
+    }
+
+    /// Whether the plan calls it `word`. A rerouted step keeps its place in the escalations of the
+    /// role that it was planned for.
+    pub fn was_planned_as(&self, word: &str) -> bool {
+        let role = self.planned_role.as_ref().unwrap_or(&self.role);
+        self.id.as_str() == word || self.name.as_str() == word || slug(role) == slug(word)
+    }
+
+    /// Whether `word` is its id, its name, its role or the role that it was planned for.
+    pub fn answers_to(&self, word: &str) -> bool {
+        self.step.answers_to(word) || self.was_planned_as(word)
+    }
+
+    /// Whether it has failed because its merge was reverted.
+    fn is_undone(&self) -> bool {
+        let delivery = self.output.as_ref().and_then(|output| output.delivery.as_ref());
+        self.state == StepState::Failed && matches!(delivery, Some(Delivered::Undone { .. }))
+    }
+
+    /// Whether it is in trouble of its own, and not only behind a step that is.
+    pub fn is_stuck_itself(&self) -> bool {
+        self.state.is_stuck() && self.held_by.is_none()
+    }
+
+    /// Its reason for a person: Roll's words in their language, and anyone else's as they are.
+    pub fn shown_reason(&self) -> Option<String> {
+        let reason = self.reason.as_ref()?;
+        Some(if self.is_reason_quoted { reason.clone() } else { lang::say(reason).into_owned() })
+    }
+
+    /// Whether it is an advisory review in the last round that its cap allows.
+    pub fn is_last_review(&self) -> bool {
+        let review = self.repeat.as_ref().filter(|repeat| repeat.until == Until::Reviewed);
+        review.is_some_and(|repeat| self.earlier.len() + 1 >= repeat.max as usize)
     }
 
     pub fn awaits_approval(&self) -> bool {
@@ -204,6 +233,31 @@ impl Run {
     /// The first step that waits for the owner's approval.
     pub fn awaiting(&self) -> Option<&RunStep> {
         self.steps.iter().find(|step| step.awaits_approval())
+    }
+
+    /// What the approval of `step` is about: its own output, or that of the step that it reviews.
+    pub fn to_approve<'a>(&'a self, step: &'a RunStep) -> impl Iterator<Item = &'a Output> {
+        let name = step.approves.as_ref().unwrap_or(&step.id);
+        self.named(name.as_str()).filter_map(|step| step.output.as_ref())
+    }
+
+    /// A named gate is passed when every step that names it is complete, and approved if it must be.
+    pub fn gates_passed(&self) -> Vec<&str> {
+        let mut passed = Vec::new();
+        for gate in self.steps.iter().filter_map(|step| step.passes.as_deref()) {
+            let mut naming = self.steps.iter().filter(|step| step.passes.as_deref() == Some(gate));
+            if naming.all(|step| step.state == StepState::Completed && !step.awaits_approval())
+                && !passed.contains(&gate)
+            {
+                passed.push(gate);
+            }
+        }
+        passed
+    }
+
+    /// Whether the owner has paused it while there is still work to do.
+    pub fn is_on_hold(&self) -> bool {
+        self.is_paused && !self.state().is_finished()
     }
 
     pub fn step(&self, id: &StepId) -> Result<&RunStep> {

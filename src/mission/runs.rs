@@ -4,11 +4,14 @@
 //! Files are written before the event that names them, so a kill leaves at most a spare file.
 
 pub mod complete;
+pub mod context;
+pub mod dispatch;
 pub mod findings;
 mod gates;
 pub mod guidance;
 mod merges;
 mod refresh;
+pub mod tally;
 
 use std::fs::File;
 use std::path::PathBuf;
@@ -18,11 +21,13 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::Value;
 
-pub use self::gates::{pass, subjects};
 use super::definition::plan;
+use super::definition::words::Input;
+use super::route::Packs;
 use super::run::decide::{self, Request};
 use super::run::{Event, SCHEMA, Start};
 use super::{Catalog, Mission, Output, Run, Step};
+use super::{Part, free_id};
 use crate::error::refuse;
 use crate::files::{self, MIB};
 use crate::forge::Base;
@@ -50,16 +55,13 @@ pub struct NewRun {
     pub mission: Mission,
     /// The file that the mission's input is read from, if not the usual one.
     pub manifest: Option<PathBuf>,
-    /// The input itself, when the caller has it.
-    pub input: Option<Value>,
     pub route: Value,
-    pub kept_by: Option<String>,
 }
 
 impl NewRun {
     pub fn of(task: &str, mission: Mission) -> Self {
         let task = task.trim().to_owned();
-        Self { task, mission, manifest: None, input: None, route: Value::Null, kept_by: None }
+        Self { task, mission, manifest: None, route: Value::Null }
     }
 }
 
@@ -86,20 +88,16 @@ impl Runs {
         }
     }
 
-    fn prepare(
-        &self,
-        NewRun { task, mission, manifest, input, route, kept_by }: NewRun,
-    ) -> Result<Start> {
+    fn prepare(&self, NewRun { task, mission, manifest, route }: NewRun) -> Result<Start> {
         if task.is_empty() || task.len() > LONGEST_TASK {
             let hint = "say what is to be done in at most 64 KiB, and name a file for the rest";
             return Err(refuse("the task is empty or too long", hint));
         }
         let workspace = &self.workspace;
-        let input = match (input, mission.input, manifest) {
-            (Some(input), ..) => input,
-            (None, Some(kind), manifest) => kind.load(workspace, &task, manifest.as_deref())?,
-            (None, None, None) => Value::Null,
-            (None, None, Some(_)) => {
+        let input = match (mission.input, manifest) {
+            (Some(kind), manifest) => kind.load(workspace, &task, manifest.as_deref())?,
+            (None, None) => Value::Null,
+            (None, Some(_)) => {
                 let message = format!("`{}` takes no manifest", mission.key);
                 return Err(refuse(message, "leave `--manifest` out, or add `--mission`"));
             }
@@ -110,19 +108,30 @@ impl Runs {
         }
         let base = Base::find(workspace)?.find_tip(&workspace.repo)?;
         let test = workspace.policy.test.clone();
-        let (schema, parent) = (SCHEMA, None);
+        let (schema, parent, kept_by) = (SCHEMA, None, None);
         Ok(Start { schema, task, mission, steps, input, route, parent, kept_by, base, test })
     }
 
     /// The caller holds the lock.
     fn create(&self, id: RunId, start: Start) -> Result<Run> {
+        self.ignore_artifacts()?;
+        let at = now()?;
+        self.ledger.append_to_run(&id, 0, at, &[Event::Started(Box::new(start.clone()))], true)?;
+        Ok(Run::new(id, at, start))
+    }
+
+    /// Keeps the artifacts out of git, unless the folder is there and so is the owner's to arrange.
+    fn ignore_artifacts(&self) -> Result<()> {
         let ignore = self.workspace.root().join(FOLDER).join(".gitignore");
         if !ignore.parent().is_some_and(|folder| folder.exists()) {
             files::replace(&ignore, b"*\n")?;
         }
-        let at = now()?;
-        self.ledger.append_to_run(&id, 0, at, &[Event::Started(Box::new(start.clone()))], true)?;
-        Ok(Run::new(id, at, start))
+        Ok(())
+    }
+
+    pub fn create_folder(&self, id: &RunId) -> Result<()> {
+        self.ignore_artifacts()?;
+        files::create_folder(&self.folder(id))
     }
 
     pub fn load(&self, id: &RunId) -> Result<Run> {
@@ -147,9 +156,33 @@ impl Runs {
         }
     }
 
-    /// Oldest first.
+    /// Oldest first, as the ledger has them. [`Self::all_settled`] checks them against git.
     pub fn all(&self) -> Result<Vec<Run>> {
+        let mut all = self.load_stored()?;
+        all.retain(|run| run.kept_by.is_none());
+        Ok(all)
+    }
+
+    /// Oldest first, each brought up to date.
+    pub fn all_settled(&self) -> Result<Vec<Run>> {
+        self.all()?.iter().map(|run| self.settle(&run.id)).collect()
+    }
+
+    /// The runs in which Roll 5 mirrored its delegations.
+    pub fn load_mirrors(&self) -> Result<Vec<Run>> {
+        let mut all = self.load_stored()?;
+        all.retain(|run| run.kept_by.is_some());
+        Ok(all)
+    }
+
+    fn load_stored(&self) -> Result<Vec<Run>> {
         self.ledger.runs()?.iter().map(|(id, _)| self.load(id)).collect()
+    }
+
+    /// The newest run that reads this kind of input, brought up to date.
+    pub fn latest_with(&self, input: Input) -> Result<Option<Run>> {
+        let latest = self.all()?.into_iter().rfind(|run| run.mission.input == Some(input));
+        latest.map(|run| self.settle(&run.id)).transpose()
     }
 
     /// The newest unfinished run of `roll mission`.
@@ -167,14 +200,34 @@ impl Runs {
         Ok(None)
     }
 
-    /// The run that a person means: the one named, else the newest unfinished, else the newest.
+    /// The run that a person means, brought up to date: the one named, else the newest unfinished,
+    /// else the newest.
     pub fn find(&self, typed: Option<&str>) -> Result<Run> {
-        let Some(typed) = typed else {
-            let run = self.current()?.map_or_else(|| self.newest(false), |run| Ok(Some(run)))?;
-            let hint = "start one with `roll mission run \"<task>\"`";
-            return run.ok_or_else(|| refuse("no mission has been run here", hint));
+        let run = match typed {
+            Some(typed) => {
+                self.load(&typed.trim().to_lowercase().parse().map_err(|_| no_run(typed))?)?
+            }
+            None => {
+                let run =
+                    self.current()?.map_or_else(|| self.newest(false), |run| Ok(Some(run)))?;
+                let hint = "start one with `roll mission run \"<task>\"`";
+                run.ok_or_else(|| refuse("no mission has been run here", hint))?
+            }
         };
-        self.load(&typed.trim().to_lowercase().parse().map_err(|_| no_run(typed))?)
+        if let Some(keeper) = &run.kept_by {
+            let message = format!("the run {} belongs to `roll {keeper}`", run.id);
+            return Err(refuse(message, format!("see `roll {keeper} status`")));
+        }
+        self.settle(&run.id)
+    }
+
+    /// As [`Self::find`], but with no name it is the whole of a composite task, and not a part.
+    pub fn find_whole(&self, typed: Option<&str>) -> Result<Run> {
+        let mut run = self.find(typed)?;
+        while let Some(parent) = run.parent.as_ref().filter(|_| typed.is_none()) {
+            run = self.settle(parent)?;
+        }
+        Ok(run)
     }
 
     pub fn ask(&self, id: &RunId, request: Request) -> Result<Run> {
@@ -235,6 +288,20 @@ impl Runs {
         let file = files::load_text(&self.workspace.root().join(path), LARGEST_ARTIFACT)?;
         let hint = "put it back, or `roll mission reopen` the step that made it";
         Ok(file.ok_or_else(|| refuse(format!("the artifact {path} is gone"), hint))?.text)
+    }
+
+    /// A step to insert: for the role `key` or, in a composite task, for that pack or mission.
+    pub fn new_step(&self, run: &Run, key: &str, task: &str) -> Result<Step> {
+        if run.steps.iter().all(|step| step.part.is_none()) {
+            let role = self.catalog.roles.load(key)?;
+            return Ok(Step::of_role(free_id(&role.name, &[])?, &role));
+        }
+        let mission = match Packs::load(Some(self.workspace.root()))?.find(key) {
+            Some(pack) => pack.load_mission(&self.catalog)?,
+            None => self.catalog.load(key)?,
+        };
+        let part = Part { key: key.to_owned(), task: task.to_owned(), mission };
+        Ok(Step::of_part(free_id(key, &[])?, part))
     }
 
     /// What the step calls its artifact, and what its role does.

@@ -3,17 +3,18 @@
 use std::path::Path;
 
 use anyhow::Result;
+use jiff::Timestamp;
 use serde::Serialize;
 
 use super::init;
 use crate::board::{Board, Card, State, Stores};
 use crate::config::agents::Roster;
 use crate::config::policy::{self, Policy};
-use crate::engine::cycles;
 use crate::error::{Refusal, describe};
 use crate::ids::{CardId, CardKind, Role};
 use crate::ledger::Tally;
-use crate::ledger::event::{Awaited, Event};
+use crate::report::cycles;
+use crate::report::needs::{self, Kind, Need, Subject};
 use crate::role::cast::{self, ReviewMode, Standing, Wanted};
 use crate::workspace::Workspace;
 use crate::{backlog, text};
@@ -39,6 +40,24 @@ impl Advice {
             why: text::one_line(why.as_ref()),
             card: None,
             owners_words: None,
+        }
+    }
+
+    fn of(need: &Need) -> Self {
+        let (name, why) = (need.subject.name().unwrap_or_default(), &need.why);
+        let (state, why) = match (need.kind, &need.subject) {
+            (Kind::Paused, _) => ("paused", format!("the loop is paused: {}", need.why)),
+            (Kind::Approval, Subject::Card(id)) => {
+                ("needs_approval", format!("{id} {}", "has passed, and waits for your approval"))
+            }
+            (Kind::Approval, _) => ("needs_approval", format!("{name}: {why}")),
+            (_, Subject::Delegation(..)) => ("delegation", format!("{name}: {why}")),
+            _ => ("mission", format!("{name}: {why}")),
+        };
+        Self {
+            card: need.subject.card().cloned(),
+            owners_words: need.quote.as_deref().map(text::one_line),
+            ..Self::new(state, &need.command, why)
         }
     }
 
@@ -109,22 +128,11 @@ fn look(folder: &Path, home: &Path) -> Result<Advice> {
         ));
     }
     let board = stores.board();
-    for card in board.cards().iter().filter(|card| card.state == State::Waiting) {
-        if awaits_approval(&stores, card)? {
-            return Ok(Advice::about(
-                card,
-                "needs_approval",
-                "roll loop approve",
-                "has passed, and waits for your approval",
-            ));
-        }
-    }
-    if let Some(pause) = stores.ledger.pause()? {
-        return Ok(Advice::new(
-            "paused",
-            "roll loop resume",
-            format!("the loop is paused: {}", pause.reason),
-        ));
+    let open = cycles::of(&stores, stores.ledger.past(Timestamp::MAX)?);
+    let needs = needs::find(workspace, &stores, &board, &open)?;
+    let first_of = |kind| needs.iter().find(|need| need.kind == kind);
+    if let Some(need) = first_of(Kind::Approval).or(first_of(Kind::Paused)) {
+        return Ok(Advice::of(need));
     }
     if stores.facts.loop_is_alive {
         return Ok(Advice::new(
@@ -133,26 +141,21 @@ fn look(folder: &Path, home: &Path) -> Result<Advice> {
             "the loop is at work, and needs nothing from you",
         ));
     }
-    Ok(match find_work(workspace, &board)? {
-        Some(advice) => advice,
-        None => find_holdup(&stores, &board),
-    })
-}
-
-fn awaits_approval(stores: &Stores, card: &Card) -> Result<bool> {
-    let Some(open) = card.tally.and_then(Tally::open_cycle) else { return Ok(card.is_parked) };
-    let (cycle, entries) = cycles::load_cycle(&stores.ledger, &open.id)?;
-    let awaited = entries.iter().rev().find_map(|entry| match entry.event {
-        Event::Waiting { on, .. } => Some(on),
-        _ => None,
-    });
-    Ok(awaited == Some(Awaited::Approval) && !cycle.approved)
+    // A mission or a delegation that can go on comes before new cards, and a stuck one after them.
+    let is_larger = |need: &&Need| !matches!(need.subject, Subject::Project | Subject::Card(_));
+    let mut larger = needs.iter().filter(is_larger);
+    if let Some(need) = larger.clone().find(|need| need.kind == Kind::Waiting) {
+        return Ok(Advice::of(need));
+    }
+    let advice = find_work(workspace, &board)?.or_else(|| larger.next().map(Advice::of));
+    Ok(advice.unwrap_or_else(|| find_holdup(&stores, &board)))
 }
 
 /// What a loop would take up, if it has an agent to do so.
 fn find_work(workspace: &Workspace, board: &Board) -> Result<Option<Advice>> {
     let is_waiting = |card: &&Card| {
-        card.state == State::Waiting && card.tally.and_then(Tally::open_cycle).is_some()
+        card.state == State::Waiting
+            && card.tally.and_then(Tally::open_cycle).is_some_and(|it| !it.is_hosted())
     };
     let (card, state, why) = match (board.ready().next(), board.cards().iter().find(is_waiting)) {
         (Some(card), _) => {

@@ -117,7 +117,7 @@ impl Morning {
         let near = |text: &str| text.replace(&format!("{}/", workspace.root().display()), "");
         let need = |need: &Need| {
             let (tone, label) = need.label();
-            json!({ "tone": class(tone), "label": label, "card": need.card, "why": near(&said(&need.why)), "command": need.command })
+            json!({ "tone": class(tone), "label": label, "card": need.subject.name(), "why": near(&need.shown_why()), "command": need.command })
         };
         let shown = |items: &[Item]| -> Vec<Value> {
             items

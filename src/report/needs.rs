@@ -1,19 +1,26 @@
-//! What only the owner can move on, each with the command that does it.
+//! The one list of what only the owner can move on, each with the command that does it.
+//!
+//! `status`, `next`, `mission status` and the morning page all read it. A new source of needs is a
+//! function that returns them, and a line in [`find`].
+
+mod missions;
 
 use anyhow::Result;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
+pub use self::missions::of_missions;
 use super::cycles::Cycle;
 use super::{Line, Tone, said};
 use crate::backlog::Status;
 use crate::board::{Board, Card, State, Stores};
-use crate::ids::CardId;
-use crate::lang::t;
+use crate::ids::{CardId, RunId};
+use crate::lang::{self, t};
 use crate::ledger::Outcome;
 use crate::ledger::event::Awaited;
+use crate::text;
 use crate::workspace::Workspace;
 
-/// The most pressing first.
+/// What the owner is needed for. The most pressing sorts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
@@ -27,12 +34,27 @@ pub enum Kind {
     Backlog,
 }
 
+/// What a need is about.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Subject {
+    Project,
+    Card(CardId),
+    Run(RunId),
+    Delegation(RunId, CardId),
+    /// A packet's file, or a card's id.
+    Packet(String),
+}
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Need {
     pub kind: Kind,
-    pub card: Option<CardId>,
+    #[serde(flatten)]
+    pub subject: Subject,
     pub why: String,
     pub command: String,
+    /// The end of `why`, when that is the owner's or an agent's words, which are never translated.
+    #[serde(skip)]
+    pub quote: Option<String>,
 }
 
 /// `cycles` must hold the open ones.
@@ -42,36 +64,37 @@ pub fn find(
     board: &Board,
     cycles: &[Cycle],
 ) -> Result<Vec<Need>> {
-    let need = |kind, why: String, command: &str| Need {
-        kind,
-        card: None,
-        why,
-        command: command.to_owned(),
-    };
+    let is_alive = stores.facts.loop_is_alive;
     let open: Vec<&Cycle> = cycles.iter().filter(|cycle| cycle.ended.is_none()).collect();
+    let mut needs = of_project(workspace, stores)?;
+    let of_missions = of_missions(workspace, &stores.ledger, is_alive)?;
+    // A delegation speaks for its card.
+    let is_delegated =
+        |card: &&Card| of_missions.iter().any(|need| need.subject.card() == Some(&card.row.id));
+    let cards = board.cards().iter().filter(|card| !is_delegated(card));
+    needs.extend(cards.filter_map(|card| of_card(card, &open, is_alive)));
+    needs.extend(of_missions);
+    needs.sort_by_key(|need| need.kind);
+    Ok(needs)
+}
+
+fn of_project(workspace: &Workspace, stores: &Stores) -> Result<Vec<Need>> {
     let mut needs = Vec::new();
-    needs.extend(
-        stores.ledger.pause()?.map(|pause| need(Kind::Paused, pause.reason, "roll loop resume")),
-    );
-    if workspace.policy.test.is_none() {
-        needs.push(need(
-            Kind::Setup,
-            "there is no `test` command to gate cards with".into(),
-            "roll init",
-        ));
+    if let Some(pause) = stores.ledger.pause()? {
+        needs.push(Need::new(Kind::Paused, Subject::Project, pause.reason, "roll loop resume"));
     }
-    needs.extend(
-        board.cards().iter().filter_map(|card| of_card(card, &open, stores.facts.loop_is_alive)),
-    );
-    needs.extend(stores.backlog.problems().split_first().map(|(first, more)| {
+    if workspace.policy.test.is_none() {
+        let why = "there is no `test` command to gate cards with";
+        needs.push(Need::new(Kind::Setup, Subject::Project, why, "roll init"));
+    }
+    if let Some((first, more)) = stores.backlog.problems().split_first() {
         let (line, what) = (first.line, &first.what);
         let why = match more.len() {
             0 => format!("line {line}: {what}"),
             more => format!("line {line}: {what} (and {more} more)"),
         };
-        need(Kind::Backlog, why, "roll backlog lint")
-    }));
-    needs.sort_by_key(|need| need.kind);
+        needs.push(Need::new(Kind::Backlog, Subject::Project, why, "roll backlog lint"));
+    }
     Ok(needs)
 }
 
@@ -104,10 +127,69 @@ pub fn of_card(card: &Card, open: &[&Cycle], loop_is_alive: bool) -> Option<Need
     };
     let why = card.why.as_deref().unwrap_or(card.state.name());
     let why = why.strip_suffix(&format!("; run `{command}`")).unwrap_or(why).to_owned();
-    Some(Need { kind, card: Some(id.clone()), why, command })
+    let quote = card.owners_words().map(str::to_owned);
+    Some(Need { quote, ..Need::new(kind, Subject::Card(id.clone()), why, command) })
+}
+
+/// `why` for a person: Roll's words in their language, and the `quote` that ends it as it is.
+pub fn show_why(why: &str, quote: Option<&str>) -> String {
+    let Some((ours, theirs)) = quote.and_then(|quote| Some((why.strip_suffix(quote)?, quote)))
+    else {
+        return said(why);
+    };
+    match ours.strip_suffix(": ") {
+        Some(ours) => lang::colon(&said(ours), &text::one_line(theirs)),
+        None => text::one_line(why),
+    }
+}
+
+impl Subject {
+    pub fn card(&self) -> Option<&CardId> {
+        match self {
+            Self::Card(card) | Self::Delegation(_, card) => Some(card),
+            Self::Project | Self::Run(_) | Self::Packet(_) => None,
+        }
+    }
+
+    /// What the owner knows it by.
+    pub fn name(&self) -> Option<&str> {
+        match self {
+            Self::Project => None,
+            Self::Card(card) | Self::Delegation(_, card) => Some(card.as_str()),
+            Self::Run(run) => Some(run.as_str()),
+            Self::Packet(packet) => Some(packet),
+        }
+    }
+}
+
+/// Every need has the key `card`, which may be null, and may have one more that names its subject.
+impl Serialize for Subject {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let other = match self {
+            Self::Project | Self::Card(_) => None,
+            Self::Run(run) => Some(("run", Some(run.as_str()))),
+            Self::Delegation(id, _) => Some(("delegation", Some(id.as_str()))),
+            Self::Packet(packet) => Some(("packet", Some(packet.as_str()))),
+        };
+        let card = ("card", self.card().map(CardId::as_str));
+        serializer.collect_map([card].into_iter().chain(other))
+    }
 }
 
 impl Need {
+    fn new(
+        kind: Kind,
+        subject: Subject,
+        why: impl Into<String>,
+        command: impl Into<String>,
+    ) -> Self {
+        Self { kind, subject, why: why.into(), command: command.into(), quote: None }
+    }
+
+    pub fn shown_why(&self) -> String {
+        show_why(&self.why, self.quote.as_deref())
+    }
+
     pub fn label(&self) -> (Tone, &'static str) {
         match self.kind {
             Kind::Paused => (Tone::Warn, "paused"),
@@ -123,9 +205,9 @@ impl Need {
     /// What it is about, and then what to type.
     pub fn lines(&self) -> [Line; 2] {
         let (tone, label) = self.label();
-        let card = self.card.as_ref().map_or(String::new(), |card| format!("{card} "));
-        let what = Line::headed(tone, label).and(Tone::Strong, card);
-        let how = match (self.kind, &self.card) {
+        let name = self.subject.name().map_or(String::new(), |name| format!("{name} "));
+        let what = Line::headed(tone, label).and(Tone::Strong, name);
+        let how = match (self.kind, self.subject.card()) {
             (Kind::Blocked, Some(card)) => {
                 Line::labelled("").command(format!("roll loop log {card}")).quiet(t!(", then "))
             }
@@ -134,6 +216,6 @@ impl Need {
             }
             _ => Line::labelled(""),
         };
-        [what.plain(said(&self.why)), how.command(&self.command)]
+        [what.plain(self.shown_why()), how.command(&self.command)]
     }
 }

@@ -34,6 +34,9 @@ pub struct Contract {
     pub shell: Option<ShellUse>,
     /// Globs from the top of the project. An empty list allows no change, and `!glob` excludes.
     pub write_scope: Option<Vec<String>>,
+    /// Whether its step in a routed chain changes the project's files, through a card.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delivers: Option<bool>,
     pub keywords: Lines,
     pub triggers: Lines,
     pub exclude_when: Lines,
@@ -135,6 +138,12 @@ impl Scope {
 impl Contract {
     pub fn has(&self, tool: Tool) -> bool {
         self.tools.as_ref().is_none_or(|tools| tools.contains(&tool))
+    }
+
+    /// A contract that does not say so delivers if it may edit files, and produces code or tests.
+    pub fn delivers(&self) -> bool {
+        let makes_code = self.deliverables.0.iter().any(|kind| kind == "Code" || kind == "Test");
+        self.delivers.unwrap_or(makes_code && self.has(Tool::Edit))
     }
 
     pub fn shell(&self) -> ShellUse {

@@ -141,6 +141,11 @@ impl Library {
         Ok(Self { project, brain: Some(named.canonicalize()?), is_named: true })
     }
 
+    /// The project's roles and the built-in ones, without any brain.
+    pub fn of_project(root: &Path) -> Self {
+        Self { project: Some(root.join(".roll")), brain: None, is_named: false }
+    }
+
     /// Sorted. For a named brain, only its own roles, unless `all`.
     pub fn names(&self, all: bool) -> Result<Vec<String>> {
         let all = all || !self.is_named;

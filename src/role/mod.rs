@@ -8,6 +8,7 @@ pub mod cast;
 pub mod context;
 pub mod contract;
 pub mod design;
+pub mod document;
 pub mod envelope;
 pub mod eval;
 pub mod hand_back;

@@ -6,4 +6,5 @@ mod delta;
 mod hooks;
 mod kinds;
 mod routing;
+mod truth;
 mod unattended;

@@ -4,19 +4,20 @@ mod hook;
 
 use anyhow::Result;
 use console::style;
-use serde_json::json;
+use serde::Serialize;
 
+use crate::cli::output::{Format, View};
 use crate::cli::{Exit, open_workspace, print};
 use crate::lang::{self, t};
-use crate::project::init::missions::{self, Grade};
-use crate::project::init::{Change, Edit};
+use crate::project::init::missions::{self, Grade, Graded};
+use crate::project::init::{Change, Edit, Survey};
 use crate::text;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Write the project's context files and a copy of the role contracts
     Init {
-        /// Also add a CLAUDE.md section, slash commands and hooks for this client
+        /// Also add a CLAUDE.md section, slash commands, subagents and hooks for this client
         #[arg(value_parser = ["claude"], ignore_case = true)]
         client: Option<String>,
         /// Write the contracts and the slash commands anew; context files are never replaced
@@ -32,57 +33,73 @@ pub enum Command {
     },
 }
 
-pub fn run(command: Command, json: bool) -> Result<Exit> {
+pub fn run(command: Command, format: Format) -> Result<Exit> {
     match command {
-        Command::Init { client, force } => init(client.is_some(), force, json),
-        Command::Doctor => doctor(json),
+        Command::Init { client, force } => init(client.is_some(), force, format),
+        Command::Doctor => format.show(&Checks { checks: missions::examine(&open_workspace()?) }),
         Command::Hook { event } => Ok(hook::run(&event)),
     }
 }
 
-fn init(for_claude: bool, force: bool, json: bool) -> Result<Exit> {
+fn init(for_claude: bool, force: bool, format: Format) -> Result<Exit> {
     let mut survey = missions::survey(open_workspace()?.root(), for_claude, force)?;
     survey.notes.iter().for_each(print::warn);
     if !survey.changes.is_empty() {
         survey.apply()?;
     }
     survey.changes.dedup_by(|one, other| one.path == other.path);
-    if json {
-        let paths: Vec<_> = survey.changes.iter().map(|change| &change.path).collect();
-        return print::json(&json!({"written": paths})).map(|()| Exit::Success);
-    }
-    for Change { path, edit } in &survey.changes {
-        let path = print::path(&survey.root.join(path));
-        match edit {
-            Edit::Create(_) => out!("Created {path}")?,
-            Edit::Replace(_) => out!("Replaced {path}")?,
-            Edit::Append(_) | Edit::Merge(_) => out!("Added to {path}")?,
-        }
-    }
-    match survey.changes.is_empty() {
-        true => tell!("This project is set up, so there is nothing to write."),
-        false => {
-            tell!("Fill in the files of .roll/context/. `roll setup offboard` undoes all this.")
-        }
-    }
-    Ok(Exit::Success)
+    let written = survey.changes.iter().map(|change| change.path.as_str()).collect();
+    format.show(&Written { written, survey: &survey })
 }
 
-fn doctor(json: bool) -> Result<Exit> {
-    let checks = missions::examine(&open_workspace()?);
-    let exit = Exit::fault_if(checks.iter().any(|check| check.status == Grade::Fail));
-    if json {
-        return print::json(&json!({"checks": checks})).map(|()| exit);
+#[derive(Serialize)]
+struct Written<'a> {
+    written: Vec<&'a str>,
+    #[serde(skip)]
+    survey: &'a Survey,
+}
+
+impl View for Written<'_> {
+    fn draw(&self) -> Result<()> {
+        for Change { path, edit } in &self.survey.changes {
+            let path = print::path(&self.survey.root.join(path));
+            match edit {
+                Edit::Create(_) => out!("Created {path}")?,
+                Edit::Replace(_) => out!("Replaced {path}")?,
+                Edit::Append(_) | Edit::Merge(_) => out!("Added to {path}")?,
+            }
+        }
+        match self.survey.changes.is_empty() {
+            true => tell!("This project is set up, so there is nothing to write."),
+            false => {
+                tell!("Fill in the files of .roll/context/. `roll setup offboard` undoes all this.")
+            }
+        }
+        Ok(())
     }
-    for check in &checks {
-        let grade = match check.status {
-            Grade::Pass => style(t!("pass")).green(),
-            Grade::Warn => style(t!("warn")).yellow(),
-            Grade::Fail => style(t!("fail")).red(),
-        };
-        let detail = text::one_line(&print::near(&lang::say(&check.detail)));
-        let colon = if detail.is_empty() { "" } else { ": " };
-        out!("{grade}  {}{colon}{detail}", lang::say(&check.name))?;
+}
+
+#[derive(Serialize)]
+struct Checks {
+    checks: Vec<Graded>,
+}
+
+impl View for Checks {
+    fn draw(&self) -> Result<()> {
+        for check in &self.checks {
+            let grade = match check.status {
+                Grade::Pass => style(t!("pass")).green(),
+                Grade::Warn => style(t!("warn")).yellow(),
+                Grade::Fail => style(t!("fail")).red(),
+            };
+            let detail = text::one_line(&print::near(&lang::say(&check.detail)));
+            let colon = if detail.is_empty() { "" } else { ": " };
+            out!("{grade}  {}{colon}{detail}", lang::say(&check.name))?;
+        }
+        Ok(())
     }
-    Ok(exit)
+
+    fn exit(&self) -> Exit {
+        Exit::fault_if(self.checks.iter().any(|check| check.status == Grade::Fail))
+    }
 }

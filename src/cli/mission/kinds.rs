@@ -1,17 +1,19 @@
-//! `roll mission audit` and `roll mission swarm`, and a brainstorm's report.
+//! `roll mission audit` and `roll mission swarm`.
 
 mod audit;
 mod swarm;
 
 use anyhow::Result;
-use serde_json::{Map, Value, json};
+use serde::Serialize;
 
-use crate::cli::{Exit, print};
-use crate::error::refuse;
-use crate::lang;
-use crate::mission::kinds::Input;
-use crate::mission::kinds::brainstorm::{self, render};
-use crate::mission::{Run, RunStep, Runs, StepState};
+use super::args::open_runs;
+use crate::cli::Exit;
+use crate::cli::output::{self, Format, View};
+use crate::ids::RunId;
+use crate::mission::run::view::{self, StageProgress};
+use crate::mission::runs::findings::load_findings;
+use crate::mission::{Run, RunState, Runs};
+use crate::{lang, text};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -27,52 +29,12 @@ pub enum Command {
     },
 }
 
-pub fn run(command: Command, json: bool) -> Result<Exit> {
-    let runs = super::runs::open()?;
+pub fn run(command: Command, format: Format) -> Result<Exit> {
+    let runs = open_runs()?;
     match command {
-        Command::Audit { command } => audit::run(&runs, command, json),
-        Command::Swarm { command } => swarm::run(&runs, command, json),
+        Command::Audit { command } => audit::run(&runs, command, format),
+        Command::Swarm { command } => swarm::run(&runs, command, format),
     }
-}
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Layer {
-    /// The atoms, the challenges and the directions
-    Truth,
-    /// The five documents
-    Render,
-    /// The truth, and then the documents
-    Both,
-}
-
-/// A brainstorm's layers, as JSON by name and as Markdown. Any other run has none.
-pub fn layers(
-    runs: &Runs,
-    run: &Run,
-    layer: Option<Layer>,
-) -> Result<(Map<String, Value>, String)> {
-    let (mut data, mut page) = (Map::new(), String::new());
-    if run.mission.input != Some(Input::BrainstormRequest) {
-        return match layer {
-            Some(_) => Err(refuse("only a brainstorm's report has layers", "leave out `--layer`")),
-            None => Ok((data, page)),
-        };
-    }
-    let graph = brainstorm::load_graph(runs, run, &run.steps)?;
-    if layer != Some(Layer::Render) {
-        page += &render::truth(&graph);
-        data.insert("truth".to_owned(), json!(graph));
-    }
-    if layer != Some(Layer::Truth) {
-        let documents = render::documents(&graph);
-        page += &documents;
-        data.insert("render".to_owned(), documents.into());
-    }
-    Ok((data, page))
-}
-
-fn latest(runs: &Runs, input: Input) -> Result<Option<Run>> {
-    Ok(runs.all()?.into_iter().rfind(|run| run.mission.input == Some(input)))
 }
 
 /// Says what is missing and how to make it.
@@ -81,45 +43,60 @@ fn missing(what: &str, hint: &str) -> Result<Exit> {
     Ok(Exit::Fault)
 }
 
-/// The run's progress by stage. `open` counts a stage's open findings.
-fn show_stages(run: &Run, open: impl Fn(&str) -> usize, json: bool) -> Result<Exit> {
-    let stage_of = |step: &RunStep| step.stage.clone().unwrap_or_else(|| "final".to_owned());
-    let stages = run.steps.chunk_by(|a, b| a.stage == b.stage).map(|steps| {
-        let done = steps.iter().filter(|step| step.state == StepState::Completed).count();
-        let state = match steps.iter().find(|step| step.state != StepState::Completed) {
-            _ if steps.iter().any(RunStep::awaits_approval) => "waiting".to_owned(),
-            step => step.map_or(StepState::Completed, |step| step.state).to_string(),
-        };
-        let stage = stage_of(&steps[0]);
-        let has_reported = steps.iter().any(|it| it.output.is_some() || !it.earlier.is_empty());
-        (state, done, steps.len(), has_reported.then(|| open(&stage)), stage)
-    });
-    let (id, state) = (&run.id, run.state().to_string());
-    if json {
-        let stages = stages.map(|(state, completed, steps, open, stage)| {
-            json!({"stage": stage, "state": state, "completed": completed, "steps": steps, "open_findings": open})
-        });
-        print::json(&json!({"id": id, "state": state, "stages": stages.collect::<Vec<_>>()}))?;
-    } else {
-        out!("The run {id} is {}.", lang::say(&state))?;
-        let rows = stages.map(|(state, done, all, open, stage)| {
-            let open = open.map_or("?".to_owned(), |open| open.to_string());
-            [stage, lang::say(&state).into_owned(), format!("{done}/{all}"), open]
-        });
-        print::table(["STAGE", "STATE", "STEPS", "OPEN FINDINGS"], rows)?;
-    }
-    Ok(Exit::Success)
+#[derive(Serialize)]
+struct Stages<'a> {
+    id: &'a RunId,
+    state: RunState,
+    stages: Vec<StageProgress<'a>>,
 }
 
-fn show_faults(faults: &[String], all_well: &str, json: bool) -> Result<Exit> {
-    if json {
-        print::json(&json!({"ok": faults.is_empty(), "faults": faults}))?;
-    } else if faults.is_empty() {
-        out!("{}", lang::say(all_well))?;
-    } else {
-        for fault in faults {
-            out!("- {}", crate::text::one_line(&lang::say(fault)))?;
-        }
+fn show_stages(runs: &Runs, run: &Run, format: Format) -> Result<Exit> {
+    let mut open = load_findings(runs, run)?;
+    open.retain(|it| it.finding.is_open());
+    let stages = view::stages(run, |stage| open.iter().filter(|it| it.stage == stage).count());
+    format.show(&Stages { id: &run.id, state: run.state(), stages })
+}
+
+impl View for Stages<'_> {
+    fn draw(&self) -> Result<()> {
+        let id = self.id;
+        out!("The run {id} is {}.", lang::say(self.state.into()))?;
+        let row = |it: &StageProgress| {
+            let open = it.open_findings.map_or("?".to_owned(), |open| open.to_string());
+            let steps = format!("{}/{}", it.completed, it.steps);
+            [it.stage.to_owned(), lang::say(it.state).into_owned(), steps, open]
+        };
+        output::table(["STAGE", "STATE", "STEPS", "OPEN FINDINGS"], self.stages.iter().map(row))
     }
-    Ok(Exit::fault_if(!faults.is_empty()))
+}
+
+#[derive(Serialize)]
+struct Verification {
+    ok: bool,
+    faults: Vec<String>,
+    /// What is said when there is no fault.
+    #[serde(skip)]
+    all_well: &'static str,
+}
+
+impl Verification {
+    fn new(faults: Vec<String>, all_well: &'static str) -> Self {
+        Self { ok: faults.is_empty(), faults, all_well }
+    }
+}
+
+impl View for Verification {
+    fn draw(&self) -> Result<()> {
+        if self.ok {
+            out!("{}", lang::say(self.all_well))?;
+        }
+        for fault in &self.faults {
+            out!("- {}", text::one_line(&lang::say(fault)))?;
+        }
+        Ok(())
+    }
+
+    fn exit(&self) -> Exit {
+        Exit::fault_if(!self.ok)
+    }
 }

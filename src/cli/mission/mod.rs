@@ -1,5 +1,6 @@
 //! `roll mission`.
 
+pub(super) mod args;
 mod host;
 mod kinds;
 mod routing;
@@ -9,15 +10,16 @@ mod unattended;
 use anyhow::Result;
 
 use super::Exit;
+use super::output::{self, Format};
 
 /// Run work that is larger than a card, as a chain of roles
 #[derive(clap::Args)]
+#[command(mut_arg("json", output::inherited))]
 pub struct Args {
     #[command(subcommand)]
     command: Command,
-    /// Print JSON
-    #[arg(long, global = true)]
-    json: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 #[derive(clap::Subcommand)]
@@ -34,12 +36,12 @@ enum Command {
     Host(host::Command),
 }
 
-pub fn run(Args { command, json }: Args) -> Result<Exit> {
+pub fn run(Args { command, format }: Args) -> Result<Exit> {
     match command {
-        Command::Routing(command) => routing::run(command, json),
-        Command::Runs(command) => runs::run(command, json),
-        Command::Unattended(command) => unattended::run(command, json),
-        Command::Kinds(command) => kinds::run(command, json),
-        Command::Host(command) => host::run(command, json),
+        Command::Routing(command) => routing::run(command, format),
+        Command::Runs(command) => runs::run(command, format),
+        Command::Unattended(command) => unattended::run(command, format),
+        Command::Kinds(command) => kinds::run(command, format),
+        Command::Host(command) => host::run(command, format),
     }
 }

@@ -8,18 +8,16 @@ mod show;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde_json::json;
+use serde::Serialize;
 
-use crate::backlog::{self, Backlog};
+use crate::cli::output::{Format, View};
 use crate::cli::role::find_project;
 use crate::cli::{Exit, print};
-use crate::ids::CardId;
-use crate::ledger::About;
-use crate::ledger::event::Event;
-use crate::mission::route::packet::Packet;
-use crate::mission::route::{self, Decision, Preference, Router, Severity};
-use crate::mission::{NewRun, Runs};
-use crate::workspace::{Workspace, find_home};
+use crate::error::describe;
+use crate::mission::NewRun;
+use crate::mission::route::packet::{Packet, Review};
+use crate::mission::route::session::RoutingSession;
+use crate::mission::route::{Choice, Decision, Preference, Router, Severity};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -63,129 +61,137 @@ pub struct Task {
     words: Vec<String>,
 }
 
-pub fn run(command: Command, json: bool) -> Result<Exit> {
-    match command {
+pub fn run(command: Command, format: Format) -> Result<Exit> {
+    with_session(|session| match command {
         Command::Start { task, no_split } => {
-            let (place, task) = (Place::find()?, task.words.join(" "));
-            let mut decision =
-                place.router()?.decide(&Packet::of_task(&task), Preference::Ladder)?;
-            decision.composite.take_if(|_| no_split);
-            place.record(&decision);
-            if json { print::json(&decision)? } else { show::start(&decision, no_split)? }
+            let packet = Packet::of_task(&task.words.join(" "));
+            let decision =
+                load_router(session)?.decide_run(&packet, Preference::Ladder, !no_split)?;
+            session.record(&decision);
+            format.show(&Started { decision, no_split })
         }
-        Command::Suggest(task) => suggest(&task.words.join(" "), json)?,
-        Command::Packs(args) => packs::run(args, json)?,
+        Command::Suggest(task) => {
+            let packet = Packet::of_task(&task.words.join(" "));
+            let mut ranking = Ranking::of(&load_router(session)?, &packet)?;
+            ranking.ranked.retain(|choice| choice.mission.is_some());
+            format.show(&ranking)
+        }
+        Command::Packs(args) => packs::run(session, args, format),
         Command::Route { packet, pack, verbose } => {
-            return route(&packet, pack.as_deref(), verbose, json);
+            let loaded = session.load_packet(&packet)?;
+            let preference = pack.as_deref().map_or(Preference::Free, Preference::Pack);
+            let decision = load_router(session)?.decide(&loaded.packet, preference)?;
+            session.record(&decision);
+            let missing_inputs = session.missing_inputs(&loaded);
+            format.show(&Routed { decision, missing_inputs, review: loaded.review, verbose })
         }
-        Command::Packet(command) => packets::run(command, json)?,
-        Command::Review(args) => packets::review(args, json)?,
-        Command::Calibration => calibration::run(json)?,
-    }
-    Ok(Exit::Success)
+        Command::Packet(command) => packets::run(session, command, format),
+        Command::Review(args) => packets::review(session, args, format),
+        Command::Calibration => calibration::run(format),
+    })
 }
 
-/// Routing works in any folder. A repository adds a ledger, and so a memory. A decision is worth
-/// having also where that ledger is out of reach, as in a sandbox.
-struct Place {
-    root: Option<PathBuf>,
-    runs: Option<Runs>,
-}
-
-impl Place {
-    fn find() -> Result<Self> {
-        let root = find_project()?;
-        let open = |root: &PathBuf| {
-            Runs::open(&Workspace::open_without_policy(root, find_home()?)?.into())
+/// Routes the task of `roll mission run`, or the packet in its place, and says on standard error how.
+pub(super) fn choose(
+    task: &str,
+    packet: Option<&Path>,
+    preference: Preference,
+    split: bool,
+) -> Result<NewRun> {
+    with_session(|session| {
+        let packet = match packet {
+            Some(named) => session.load_packet(named)?.packet,
+            None => Packet::of_task(task),
         };
-        let runs = root.as_ref().filter(|root| root.join(".git").exists()).map(open);
-        Ok(Self { runs: runs.and_then(print::or_warn), root })
-    }
-
-    fn router(&self) -> Result<Router> {
-        load_router(self.root.as_deref(), self.runs.as_ref())
-    }
-
-    fn record(&self, decision: &Decision) {
-        self.runs.iter().for_each(|runs| record(runs, decision));
-    }
-
-    /// A file wins over a card of the same name. Also gives the file, if there is one.
-    fn packet(&self, named: &Path) -> Result<(Packet, Option<PathBuf>)> {
-        let id = named.to_str().filter(|_| !named.exists()).map(CardId::from_typed);
-        let (Some(Ok(id)), Some(root)) = (id, &self.root) else {
-            return Ok((Packet::load(named)?, Some(named.to_owned())));
-        };
-        let cards = Backlog::load(root)?;
-        let row = cards.require(&id)?;
-        let spec = backlog::find_spec(root, row)?.map(|spec| root.join(spec));
-        Ok((Packet::of_card(&backlog::load_brief(root, row)?), spec))
-    }
+        let router = load_router(session)?;
+        let decision = router.decide_run(&packet, preference, split)?;
+        let new = router.new_run(&packet.whole_task(), &decision)?;
+        if !matches!(preference, Preference::Mission(_)) {
+            show::taken(&decision);
+        }
+        session.record(&decision);
+        Ok(new)
+    })
 }
 
-fn load_router(root: Option<&Path>, runs: Option<&Runs>) -> Result<Router> {
-    let mut router = Router::load(root)?;
+fn with_session<T>(work: impl FnOnce(&mut RoutingSession) -> Result<T>) -> Result<T> {
+    let mut session = RoutingSession::open(find_project()?);
+    let result = work(&mut session);
+    session.problems.iter().for_each(|problem| print::warn(describe(problem)));
+    result
+}
+
+fn load_router(session: &mut RoutingSession) -> Result<Router> {
+    let router = session.load_router()?;
     router.warnings.iter().for_each(print::warn);
-    let runs = runs.filter(|_| route::calibration::is_on());
-    if let Some(samples) = runs.map(route::calibration::load_samples).and_then(print::or_warn) {
-        router.bonus = route::calibration::bonus(&samples);
-    }
     Ok(router)
 }
 
-fn record(runs: &Runs, decision: &Decision) {
-    print::or_warn(
-        runs.ledger.append(About::Loop, Event::Routed { route: decision.card().into() }),
-    );
+#[derive(Serialize)]
+struct Started {
+    #[serde(flatten)]
+    decision: Decision,
+    #[serde(skip)]
+    no_split: bool,
 }
 
-/// Routes the task of `roll mission run`, and says on standard error how.
-pub(super) fn choose(runs: &Runs, task: &str, wish: Preference, no_split: bool) -> Result<NewRun> {
-    let router = load_router(Some(runs.workspace.root()), Some(runs))?;
-    let mut decision = router.decide(&Packet::of_task(task), wish)?;
-    decision.composite.take_if(|_| no_split);
-    let mission = router.plan(&decision)?;
-    if !matches!(wish, Preference::Mission(_)) {
-        show::taken(&decision);
-    }
-    record(runs, &decision);
-    // A composite's outcome says nothing about any one pack.
-    let mut card = decision.card();
-    if card.composite {
-        (card.pack, card.suggested_pack, card.mission) = (None, None, None);
-    }
-    Ok(NewRun { route: serde_json::to_value(card)?, ..NewRun::of(task, mission) })
-}
-
-fn suggest(task: &str, json: bool) -> Result<()> {
-    let router = Place::find()?.router()?;
-    let taken = router.decide(&Packet::of_task(task), Preference::Ladder)?.choice;
-    let mut ranked = router.rank(task);
-    ranked.retain(|choice| choice.mission.is_some());
-    match json {
-        true => print::json(
-            &json!({ "mission": taken.mission, "confidence": taken.confidence, "ranked": ranked }),
-        ),
-        false => show::ranking(&ranked, taken.mission.is_some()),
+impl View for Started {
+    fn draw(&self) -> Result<()> {
+        show::start(&self.decision, self.no_split)
     }
 }
 
-fn route(named: &Path, pack: Option<&str>, verbose: bool, json: bool) -> Result<Exit> {
-    let place = Place::find()?;
-    let (packet, file) = place.packet(named)?;
-    let decision =
-        place.router()?.decide(&packet, pack.map_or(Preference::Free, Preference::Pack))?;
-    let folders =
-        [Some(Path::new(".")), place.root.as_deref(), file.as_deref().and_then(Path::parent)];
-    let missing = packet.missing_inputs(&folders.into_iter().flatten().collect::<Vec<_>>());
-    place.record(&decision);
-    if json {
-        let mut all = serde_json::to_value(&decision)?;
-        all["missing_inputs"] = json!(missing);
-        print::json(&all)?;
-    } else {
-        show::route(&decision, verbose)?;
-        missing.iter().for_each(|path| print::warn(format!("The input {path} is missing.")));
+/// The route that the ladder takes, and all that it chose from.
+#[derive(Serialize)]
+struct Ranking {
+    mission: Option<String>,
+    pack: Option<String>,
+    confidence: f64,
+    guess: bool,
+    ranked: Vec<Choice>,
+}
+
+impl Ranking {
+    fn of(router: &Router, packet: &Packet) -> Result<Self> {
+        let Choice { mission, pack, confidence, guess, .. } =
+            router.decide(packet, Preference::Ladder)?.choice;
+        Ok(Self { mission, pack, confidence, guess, ranked: router.rank(&packet.task) })
     }
-    Ok(Exit::fault_if(decision.conflicts.iter().any(|found| found.severity == Severity::Error)))
+}
+
+impl View for Ranking {
+    fn draw(&self) -> Result<()> {
+        show::ranking(&self.ranked, self.mission.is_some() || self.pack.is_some())
+    }
+}
+
+#[derive(Serialize)]
+struct Routed {
+    #[serde(flatten)]
+    decision: Decision,
+    missing_inputs: Vec<String>,
+    /// The last verdict on the packet.
+    review: Option<Review>,
+    #[serde(skip)]
+    verbose: bool,
+}
+
+impl View for Routed {
+    fn draw(&self) -> Result<()> {
+        show::route(&self.decision, self.verbose)?;
+        if let Some(review) = &self.review {
+            show::field("Verdict", review.verdict.name())?;
+            for remark in review.reason.iter().chain(&review.corrections) {
+                show::field("", remark)?;
+            }
+        }
+        for path in &self.missing_inputs {
+            print::warn(format!("The input {path} is missing."));
+        }
+        Ok(())
+    }
+
+    fn exit(&self) -> Exit {
+        Exit::fault_if(self.decision.conflicts.iter().any(|it| it.severity == Severity::Error))
+    }
 }

@@ -9,13 +9,15 @@ mod report;
 mod status;
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::Result;
 
-pub(super) use self::position::show_position;
-use crate::cli::{Exit, open_workspace};
-use crate::error::refuse;
+use self::position::Position;
+use super::args::{Which, open_runs};
+use super::routing;
+use crate::cli::Exit;
+use crate::cli::output::Format;
+use crate::lang::t;
 use crate::mission::route::Preference;
 use crate::mission::{NewRun, Request, Run, Runs};
 use crate::text;
@@ -56,18 +58,12 @@ pub enum Command {
     Report(report::Args),
     /// Count how often a run needed you
     Friction(Which),
-    /// Show the open runs, the recent verdicts and the state of the context files
+    /// Show what needs you, the open runs, the recent verdicts and the context files
     Status {
         /// Also save it as .roll/mission-status.md
         #[arg(long)]
         write: bool,
     },
-}
-
-#[derive(clap::Args)]
-pub struct Which {
-    /// The run; by default the newest unfinished one
-    pub id: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -77,8 +73,11 @@ pub struct RunArgs {
     #[command(subcommand)]
     past: Option<Past>,
     /// What should be done, in your own words
-    #[arg(required = true, value_name = "TASK")]
+    #[arg(required_unless_present = "packet", value_name = "TASK")]
     words: Vec<String>,
+    /// Take the task from a packet or a card, with the corrections of the last verdict on it
+    #[arg(long, value_name = "FILE|CARD", conflicts_with = "words")]
+    packet: Option<PathBuf>,
     /// Run this mission, instead of routing the task
     #[arg(long, value_name = "KEY", conflicts_with = "pack")]
     mission: Option<String>,
@@ -97,96 +96,71 @@ pub struct RunArgs {
 enum Past {
     /// List the runs
     List,
-    /// Show a run's steps, escalations and interventions
+    /// The same as `roll mission explain`
     Show(Which),
 }
 
-pub fn run(command: Command, json: bool) -> Result<Exit> {
-    let on = |Which { id }, act: fn(&Runs, &Run, bool) -> Result<Exit>| {
-        let runs = open()?;
-        act(&runs, &find(&runs, id.as_deref())?, json)
+pub fn run(command: Command, format: Format) -> Result<Exit> {
+    let on = |Which { id }, act: fn(&Runs, &Run, Format) -> Result<Exit>| {
+        let runs = open_runs()?;
+        act(&runs, &runs.find(id.as_deref())?, format)
     };
     match command {
-        Command::List => catalog::list(json),
-        Command::Show { key } => catalog::show(&key, json),
-        Command::Validate { key } => catalog::validate(key.as_deref(), json),
-        Command::Run(RunArgs { past: Some(Past::List), .. }) => status::list(&open()?, json),
+        Command::List => catalog::list(format),
+        Command::Show { key } => catalog::show(&key, format),
+        Command::Validate { key } => catalog::validate(key.as_deref(), format),
+        Command::Run(RunArgs { past: Some(Past::List), .. }) => status::list(&open_runs()?, format),
         Command::Run(RunArgs { past: Some(Past::Show(which)), .. }) | Command::Explain(which) => {
             on(which, report::explain)
         }
-        Command::Run(RunArgs { past: None, words, mission, pack, manifest, no_split }) => {
-            let (runs, task) = (open()?, words.join(" "));
-            let wish = mission
-                .as_deref()
-                .map(Preference::Mission)
-                .or(pack.as_deref().map(Preference::Pack));
-            let new =
-                super::routing::choose(&runs, &task, wish.unwrap_or(Preference::Ladder), no_split)?;
-            start(&runs, NewRun { manifest, ..new }, json)
+        Command::Run(args) => route_and_start(&open_runs()?, args, format),
+        Command::Next(which) | Command::Resume(which) => {
+            on(which, |runs, run, format| format.show(&Position::of(runs, &runs.resume(run)?)?))
         }
-        Command::Next(which) | Command::Resume(which) => on(which, go_on),
-        Command::Complete(args) => complete::run(&open()?, args, json),
-        Command::Pause(which) => on(which, |runs, run, json| {
-            show_position(runs, &runs.ask(&run.id, Request::Pause)?, json)
+        Command::Complete(args) => complete::run(&open_runs()?, args, format),
+        Command::Pause(which) => on(which, |runs, run, format| {
+            format.show(&Position::of(runs, &runs.ask(&run.id, Request::Pause)?)?)
         }),
         Command::Approve(which) => on(which, approve),
-        Command::Intervene(command) => intervene::run(&open()?, command, json),
-        Command::Replan(args) => replan::run(&open()?, args, json),
-        Command::Report(args) => report::run(&open()?, args, json),
+        Command::Intervene(command) => intervene::run(&open_runs()?, command, format),
+        Command::Replan(args) => replan::run(&open_runs()?, args, format),
+        Command::Report(args) => report::run(&open_runs()?, args, format),
         Command::Friction(which) => on(which, report::friction),
-        Command::Status { write } => status::run(&open()?, write, json),
+        Command::Status { write } => status::run(&open_runs()?, write, format),
     }
 }
 
-pub(super) fn open() -> Result<Runs> {
-    Runs::open(&Arc::new(open_workspace()?))
-}
-
-/// The run that the owner means, brought up to date.
-pub(super) fn find(runs: &Runs, id: Option<&str>) -> Result<Run> {
-    runs.settle(&runs.find(id)?.id)
-}
-
-/// The same, for a command that changes it.
-fn find_own(runs: &Runs, id: Option<&str>) -> Result<Run> {
-    let run = find(runs, id)?;
-    check_own(&run).map(|()| run)
-}
-
-pub(super) fn check_own(run: &Run) -> Result<()> {
-    run.kept_by.as_ref().map_or(Ok(()), |keeper| {
-        let message = format!("the run {} belongs to `roll {keeper}`", run.id);
-        Err(refuse(message, format!("see `roll {keeper} status`")))
-    })
+fn route_and_start(runs: &Runs, args: RunArgs, format: Format) -> Result<Exit> {
+    let preference = match (&args.mission, &args.pack) {
+        (Some(mission), _) => Preference::Mission(mission),
+        (None, Some(pack)) => Preference::Pack(pack),
+        (None, None) => Preference::Ladder,
+    };
+    let task = args.words.join(" ");
+    let new = routing::choose(&task, args.packet.as_deref(), preference, !args.no_split)?;
+    start(runs, NewRun { manifest: args.manifest, ..new }, format)
 }
 
 /// Makes the run, and begins its first step by hand.
-pub(super) fn start(runs: &Runs, new: NewRun, json: bool) -> Result<Exit> {
+pub(super) fn start(runs: &Runs, new: NewRun, format: Format) -> Result<Exit> {
     let run = runs.start(new)?;
     let (id, key, steps) = (&run.id, &run.mission.key, text::count(run.steps.len(), "step"));
-    if !json {
-        out!("Started the run {id}: {key}, {steps}.")?;
-        out!("`roll mission go` runs it unattended. By hand, it begins here.\n")?;
-    }
-    let now = runs.advance(id)?;
+    let news = vec![
+        t!("Started the run {id}: {key}, {steps}."),
+        t!("`roll mission go` runs it unattended. By hand, it begins here."),
+    ];
+    let at_hand = runs.advance(id)?;
     // A program is given the whole of a composite task, whose steps name the runs of its parts.
-    show_position(runs, &if json { runs.load(id)? } else { now }, json)
+    let shown = if format.is_json() { runs.load(id)? } else { at_hand };
+    format.show(&Position::of(runs, &shown)?.after(news))
 }
 
-fn go_on(runs: &Runs, run: &Run, json: bool) -> Result<Exit> {
-    check_own(run)?;
-    if run.is_paused && !run.state().is_finished() {
-        runs.ask(&run.id, Request::Resume)?;
-    }
-    show_position(runs, &runs.advance(&run.id)?, json)
-}
-
-pub(super) fn approve(runs: &Runs, run: &Run, json: bool) -> Result<Exit> {
-    check_own(run)?;
+pub(super) fn approve(runs: &Runs, run: &Run, format: Format) -> Result<Exit> {
     let approved = runs.approve(&run.id)?;
-    if let Some(step) = run.awaiting().filter(|_| !json) {
+    let mut news = Vec::new();
+    if let Some(step) = run.awaiting() {
         let sha256 = approved.step(&step.id)?.approval.as_deref().unwrap_or("?");
-        out!("Approved {}, as it stands now (SHA-256 {sha256:.12}).\n", step.id)?;
+        news.push(t!("Approved {}, as it stands now (SHA-256 {sha256:.12}).", step.id));
     }
-    show_position(runs, &runs.advance(&run.id)?, json)
+    format.show(&Position::of(runs, &runs.advance(&run.id)?)?.after(news))
 }

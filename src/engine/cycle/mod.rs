@@ -318,6 +318,8 @@ impl Cycle {
             | Event::ColdTested { .. }
             | Event::Stepped { .. }
             | Event::Routed { .. }
+            | Event::PacketReviewed { .. }
+            | Event::Delegated { .. }
             | Event::Noted { .. } => {}
         }
     }

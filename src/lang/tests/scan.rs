@@ -105,6 +105,8 @@ struct Place<'a> {
     function: &'a str,
     /// In a type that clap makes help from.
     is_clap: bool,
+    /// In an enum whose variants strum names.
+    is_named: bool,
     /// In a module that lays out screens, where a word in capitals heads a column.
     is_screen: bool,
 }
@@ -137,6 +139,7 @@ impl Scan<'_> {
                         ("derive", [traits]) => {
                             let clap = ["Parser", "Args", "Subcommand", "ValueEnum"];
                             item.is_clap |= clap.iter().any(|it| traits.to_string().contains(it));
+                            item.is_named |= traits.to_string().contains("IntoStaticStr");
                         }
                         ("error" | "command" | "arg", _) if !is_test => {
                             self.code(attribute.stream(), Place::default());
@@ -147,6 +150,9 @@ impl Scan<'_> {
                 }
                 _ if texts[at] == "#" || before.ends_with(&["#", "!"]) => continue,
                 _ if is_test => {}
+                TokenTree::Group(variants) if item.is_named && texts[at] == "{}" => {
+                    self.variants(variants);
+                }
                 TokenTree::Group(group) => self.group(group, before, item),
                 TokenTree::Ident(_) if before.ends_with(&["fn"]) => item.function = texts[at],
                 _ => {
@@ -178,6 +184,15 @@ impl Scan<'_> {
             self.add(group.span().start().line, &format!("{{}} {noun}(s)"), true);
         } else if !is_one_of(callee, NOT_SHOWING) || callee == "arg" && before.len() == 1 {
             self.code(group.stream(), Place { callee, ..place });
+        }
+    }
+
+    /// strum's name for a variant of one word is that word in lower case.
+    fn variants(&mut self, variants: &Group) {
+        for token in variants.stream() {
+            if let TokenTree::Ident(name) = token {
+                self.add(name.span().start().line, &name.to_string().to_lowercase(), false);
+            }
         }
     }
 

@@ -4,10 +4,9 @@
 //! In JSON a section is a key, and an item is such a text, or an object with a `text` whose other
 //! values are the tags.
 
-use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 use serde_json::Value;
 
-use crate::role::artifact::slug;
+use crate::role::document::{self, Block, Section, slug};
 use crate::text;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -32,91 +31,51 @@ impl Entry {
         words.into_iter().find(|word| self.tags.iter().any(|tag| slug(tag) == slug(word)))
     }
 
-    /// Enough of it to find it by.
+    /// The start of its text in quotes, for a message to name it by.
     pub fn quote(&self) -> String {
         format!("\"{}\"", text::clip(&self.text, 40))
     }
 }
 
-/// The items of one section.
+/// The entries of the sections called `name`.
 pub fn section(artifact: &str, name: &str) -> Vec<Entry> {
-    let items = match serde_json::from_str(artifact) {
-        Ok(json @ Value::Object(_)) => in_json(&json, name),
-        _ => in_markdown(artifact, name),
-    };
-    items.iter().map(|item| Entry::read(item)).collect()
+    let document = document::read(artifact);
+    let items = document.find(name).into_iter().flat_map(items_of);
+    items.map(|item| Entry::read(&item)).collect()
 }
 
-fn in_json(json: &Value, name: &str) -> Vec<String> {
-    fn words(value: &Value) -> Vec<&str> {
-        match value {
-            Value::Array(items) => items.iter().flat_map(words).collect(),
-            value => Vec::from_iter(value.as_str()),
+/// An item is a subheading with all that is below it, a list item or a table's row. A section of
+/// plain prose is one item.
+fn items_of(section: &Section) -> Vec<String> {
+    if let Some(object) = section.as_object() {
+        return vec![item_of_json(&object)];
+    }
+    let mut items = Vec::new();
+    for block in &section.blocks {
+        match block {
+            Block::Item(_) | Block::Row(_) => items.push(block.lines().join(" ")),
+            Block::Json(Value::Array(values)) => items.extend(values.iter().map(item_of_json)),
+            Block::Json(value) => items.push(item_of_json(value)),
+            Block::Line(_) | Block::Code(_) => {}
         }
     }
-    let item = |item: &Value| match item {
-        Value::Object(fields) => {
-            let rest = fields.iter().filter(|(key, _)| !["text", "id"].contains(&key.as_str()));
-            let tags: Vec<&str> = rest.flat_map(|(_, value)| words(value)).collect();
-            format!("[{}] {}", tags.join(","), item["text"].as_str().unwrap_or(""))
-        }
-        item => words(item).join(" "),
-    };
-    let fields = json.as_object().into_iter().flatten();
-    let found = fields.flat_map(|(key, value)| match (slug(key) == name, value) {
-        (true, Value::Array(items)) => items.iter().map(item).collect(),
-        (true, one) => vec![item(one)],
-        (false, inner) => in_json(inner, name),
-    });
-    found.collect()
+    for below in &section.subsections {
+        items.push(format!("{} {}", below.title, below.lines().join(" ")));
+    }
+    let prose = section.lines().join(" ");
+    if items.is_empty() && !prose.is_empty() { vec![prose] } else { items }
 }
 
-/// An item is a subheading with all that is below it, or else a list item or a table's row. A
-/// section of plain prose is one item.
-fn in_markdown(artifact: &str, name: &str) -> Vec<String> {
-    let (mut items, mut prose) = (Vec::<String>::new(), String::new());
-    let (mut inside, mut heading): (Option<HeadingLevel>, Option<String>) = (None, None);
-    let (mut depth, mut headed) = (0, false);
-    for event in Parser::new_ext(artifact, Options::ENABLE_TABLES) {
-        let words = match event {
-            Event::Start(Tag::Heading { .. }) => {
-                heading = Some(String::new());
-                continue;
-            }
-            Event::End(TagEnd::Heading(level)) => {
-                let title = heading.take().unwrap_or_default();
-                headed = inside.is_some_and(|outer| outer < level);
-                if headed {
-                    items.push(format!("{title} "));
-                } else {
-                    let bare = title.split('(').next().unwrap_or_default();
-                    let bare = bare.trim_start_matches(|c: char| !c.is_alphabetic());
-                    inside = (slug(bare) == name).then_some(level);
-                }
-                continue;
-            }
-            Event::Start(Tag::Item | Tag::TableRow) => {
-                if depth == 0 && !headed && inside.is_some() {
-                    items.push(String::new());
-                }
-                depth += 1;
-                " ".into()
-            }
-            Event::End(TagEnd::Item | TagEnd::TableRow) => {
-                depth -= 1;
-                continue;
-            }
-            Event::Text(words) | Event::Code(words) | Event::InlineHtml(words) => words,
-            Event::SoftBreak | Event::HardBreak => " ".into(),
-            Event::End(TagEnd::Paragraph | TagEnd::TableCell) => " ".into(),
-            _ => continue,
-        };
-        match (&mut heading, items.last_mut()) {
-            (Some(heading), _) => heading.push_str(&words),
-            _ if inside.is_none() => {}
-            (None, Some(item)) if headed || depth > 0 => item.push_str(&words),
-            (None, _) => prose.push_str(&words),
-        }
+fn item_of_json(item: &Value) -> String {
+    let Value::Object(fields) = item else { return strings_in(item).join(" ") };
+    let others = fields.iter().filter(|(key, _)| !["text", "id"].contains(&key.as_str()));
+    let tags: Vec<&str> = others.flat_map(|(_, value)| strings_in(value)).collect();
+    format!("[{}] {}", tags.join(","), item["text"].as_str().unwrap_or(""))
+}
+
+fn strings_in(value: &Value) -> Vec<&str> {
+    match value {
+        Value::Array(items) => items.iter().flat_map(strings_in).collect(),
+        value => Vec::from_iter(value.as_str()),
     }
-    if items.is_empty() && !prose.trim().is_empty() { vec![prose] } else { items }
 }

@@ -1,23 +1,36 @@
 //! A finding: one thing that a role found wrong.
 //!
 //! Agents write findings as JSON, as tables, as lists and under headings, and all of those are
-//! read. What was not said stays unknown. A finding is open until it says `fixed` or
-//! `accepted_risk`, and one without a severity is never taken for a small one.
+//! read. What was not said stays unknown. A finding without a severity is never taken for a
+//! small one. Its status here is only what its author claims: `runs::findings` decides.
 
 use std::sync::LazyLock;
 
-use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
+use strum::{IntoStaticStr, VariantArray};
 
 use super::entries;
-use crate::role::artifact;
+use crate::role::document::{self, Block, Section};
 use crate::text::{self, pattern};
 
 /// The gravest sorts first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    IntoStaticStr,
+    VariantArray,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Severity {
     Critical,
     High,
@@ -27,27 +40,22 @@ pub enum Severity {
 }
 
 impl Severity {
-    pub const ALL: [Self; 5] = [Self::Critical, Self::High, Self::Medium, Self::Low, Self::Info];
-
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Critical => "critical",
-            Self::High => "high",
-            Self::Medium => "medium",
-            Self::Low => "low",
-            Self::Info => "info",
-        }
+        self.into()
     }
 
     fn read(word: &str) -> Option<Self> {
         let word = slug(word);
-        Self::ALL.into_iter().find(|severity| word.split('_').next() == Some(severity.name()))
+        Self::VARIANTS
+            .iter()
+            .copied()
+            .find(|severity| word.split('_').next() == Some(severity.name()))
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Confidence {
+pub enum Certainty {
     Certain,
     Likely,
     Possible,
@@ -70,7 +78,7 @@ pub struct Finding {
     /// What is wrong, on one line. Never empty.
     pub title: String,
     pub severity: Option<Severity>,
-    pub confidence: Option<Confidence>,
+    pub confidence: Option<Certainty>,
     pub category: Option<String>,
     pub file: Option<String>,
     pub line: Option<u32>,
@@ -161,7 +169,7 @@ static TAG: LazyLock<Regex> = LazyLock::new(|| {
 
 /// `File and line` is the key `file_and_line`.
 fn slug(name: &str) -> String {
-    artifact::slug(name).replace('-', "_")
+    document::slug(name).replace('-', "_")
 }
 
 /// The variant that `said` names, in any case and spacing.
@@ -174,40 +182,17 @@ pub fn in_list(items: &[Value]) -> Vec<Finding> {
     items.iter().filter_map(Finding::from_json).collect()
 }
 
-/// The findings of a JSON artifact: a list, or the list under `findings`.
-fn in_json(json: &Value) -> Vec<Finding> {
-    match json {
-        Value::Array(items) => in_list(items),
-        Value::Object(fields) => {
-            let lists = fields.iter().filter(|(key, _)| slug(key) == "findings");
-            lists.flat_map(|(_, list)| in_json(list)).collect()
-        }
-        _ => Vec::new(),
-    }
-}
-
-/// The findings of an artifact: JSON, or Markdown with a heading `Findings`.
+/// The findings of an artifact: those in its `Findings` sections, or the items of a bare JSON list.
 pub fn in_artifact(artifact: &str) -> Vec<Finding> {
-    if let Ok(json) = serde_json::from_str(artifact) {
-        return in_json(&json);
+    let document = document::read(artifact);
+    if let [Block::Json(Value::Array(items))] = &document.blocks[..] {
+        return in_list(items);
     }
-    let mut section = Section::default();
-    let (mut level, mut heading) = (None, None);
-    for event in Parser::new_ext(artifact, Options::ENABLE_TABLES) {
-        match (&event, &mut heading) {
-            (Event::Start(Tag::Heading { .. }), _) => heading = Some(String::new()),
-            (Event::Text(words) | Event::Code(words), Some(heading)) => heading.push_str(words),
-            (Event::End(TagEnd::Heading(at)), Some(name)) => {
-                level = section.open(level, *at, name);
-                heading = None;
-            }
-            // A heading may stand in a list, which then starts or ends outside its section.
-            (Event::Start(Tag::List(_)) | Event::End(TagEnd::List(_)), _) => section.take(event),
-            _ if level.is_some() => section.take(event),
-            _ => {}
-        }
+    let mut drafts = Drafts::default();
+    for section in document.find("findings") {
+        drafts.add_list(section);
     }
-    in_list(&section.items)
+    in_list(&drafts.all)
 }
 
 /// Whether an audit says that nothing is open. Prose that lists no finding may still describe one,
@@ -223,112 +208,119 @@ pub fn is_clean(artifact: &str) -> bool {
     }
 }
 
-/// Gathers the items below a `Findings` heading as JSON objects.
+/// Gathers the findings of a section as JSON objects, in whichever form each was written.
 #[derive(Default)]
-struct Section {
-    items: Vec<Value>,
-    line: String,
-    /// The next line starts a finding, unless it is a field that the last one lacks.
-    at_item: bool,
-    /// A subheading started the last finding, so list items are its details.
-    headed: bool,
+struct Drafts {
+    all: Vec<Value>,
     /// From a subheading that only groups findings, such as `High`.
     group: Option<Severity>,
-    lists: usize,
-    columns: Vec<String>,
-    cells: Vec<String>,
 }
 
-impl Section {
-    /// Takes a heading, and returns the level of the `Findings` heading that it leaves open.
-    fn open(
-        &mut self,
-        level: Option<HeadingLevel>,
-        at: HeadingLevel,
-        name: &str,
-    ) -> Option<HeadingLevel> {
-        (self.headed, self.at_item) = (false, false);
-        let bare = name.split('(').next().unwrap_or(name);
-        let bare = slug(bare.trim_start_matches(|c: char| !c.is_alphabetic()));
-        if level.is_none_or(|level| at <= level) {
-            self.group = None;
-            return (bare == "findings").then_some(at);
-        }
-        match word(bare.trim_end_matches("_severity")).filter(|_| !name.contains(':')) {
-            Some(severity) => self.group = Some(severity),
-            None => {
-                self.start("title", name);
-                self.headed = true;
-            }
-        }
-        level
-    }
-
-    fn start(&mut self, key: &str, value: &str) {
-        let mut item = serde_json::json!({ key: value });
-        if let Some(severity) = self.group.filter(|_| key != "severity") {
-            item["severity"] = severity.name().into();
-        }
-        self.items.push(item);
-    }
-
-    fn take(&mut self, event: Event) {
-        match event {
-            Event::Text(words) | Event::Code(words) | Event::InlineHtml(words) => {
-                self.line.push_str(&words);
-            }
-            Event::End(TagEnd::TableCell) => self.cells.push(std::mem::take(&mut self.line)),
-            Event::End(TagEnd::TableHead) => self.columns = std::mem::take(&mut self.cells),
-            Event::End(TagEnd::TableRow) => {
-                let cells = self.cells.drain(..).map(Value::from);
-                self.items.push(Value::Object(self.columns.iter().cloned().zip(cells).collect()));
-            }
-            Event::End(TagEnd::CodeBlock) => {
-                let code = std::mem::take(&mut self.line);
-                let last = self.items.last_mut().filter(|last| last.is_object());
-                match (serde_json::from_str::<Value>(&code), last) {
-                    (_, Some(last)) if self.headed || self.lists > 0 => {
-                        last["evidence"] = code.into();
-                    }
-                    (Ok(Value::Array(items)), _) => self.items.extend(items),
-                    (Ok(json), _) => match json["findings"].as_array() {
-                        Some(items) => self.items.extend(items.iter().cloned()),
-                        None => self.items.push(json),
-                    },
-                    (Err(_), _) => {}
+impl Drafts {
+    /// Takes a section that lists findings. Each subsection is one finding, or a group of them.
+    fn add_list(&mut self, section: &Section) {
+        for block in &section.blocks {
+            match block {
+                Block::Item(blocks) => self.add_item(blocks),
+                Block::Row(cells) => self.start(Value::from_iter(cells.iter().cloned())),
+                Block::Json(json) => self.add_json(json),
+                Block::Code(code) => {
+                    serde_json::from_str(code).iter().for_each(|json| self.add_json(json));
                 }
+                Block::Line(line) => self.add_detail(line),
             }
-            Event::Start(Tag::List(_)) => {
-                self.end_line();
-                self.lists += 1;
+        }
+        for below in &section.subsections {
+            let group = word(below.name.trim_end_matches("-severity"));
+            let group: Option<Severity> = group.filter(|_| !below.title.contains(':'));
+            if group.is_some() || below.name == "findings" {
+                let outer = std::mem::replace(&mut self.group, group);
+                self.add_list(below);
+                self.group = outer;
+            } else if let Some(object) = below.as_object() {
+                self.start(object);
+            } else if let [Block::Json(json)] = &below.blocks[..] {
+                self.add_json(json);
+            } else {
+                self.add_headed(below);
             }
-            Event::End(TagEnd::List(_)) => self.lists -= 1,
-            Event::Start(Tag::Item) => self.at_item = self.lists == 1 && !self.headed,
-            Event::SoftBreak
-            | Event::HardBreak
-            | Event::Start(Tag::CodeBlock(_))
-            | Event::End(TagEnd::Item | TagEnd::Paragraph) => self.end_line(),
+        }
+    }
+
+    /// Takes a subheading that is a finding's title, with its details below it.
+    fn add_headed(&mut self, section: &Section) {
+        self.start(json!({ "title": section.title }));
+        self.add_details(&section.blocks);
+        section.subsections.iter().for_each(|below| self.add_headed(below));
+    }
+
+    fn add_json(&mut self, json: &Value) {
+        match json.get("findings").unwrap_or(json) {
+            Value::Array(items) => items.iter().for_each(|item| self.start(item.clone())),
+            one @ Value::Object(_) => self.start(one.clone()),
             _ => {}
         }
     }
 
-    fn end_line(&mut self) {
-        let line = std::mem::take(&mut self.line);
-        if line.trim().is_empty() {
-            return;
-        }
-        let at_item = std::mem::take(&mut self.at_item);
-        let field = line.split_once(':').map(|(key, value)| (slug(key), value.trim()));
-        let field = field.filter(|(key, _)| FIELDS.split(' ').any(|known| known == key));
-        match (field, self.items.last_mut().filter(|last| last.is_object())) {
-            (Some((key, value)), Some(last)) if !at_item || last.get(&key).is_none() => {
-                last[key] = value.into();
+    /// A list item starts a finding, unless it is a field that the one before it still lacks.
+    fn add_item(&mut self, blocks: &[Block]) {
+        let [Block::Line(first), details @ ..] = blocks else { return self.add_details(blocks) };
+        match field_in(first) {
+            Some((key, _)) if self.all.last().is_some_and(|last| last.get(&key).is_none()) => {
+                self.add_detail(first);
             }
-            (Some((key, value)), _) => self.start(&key, value),
-            (None, _) if at_item => self.start("title", &line),
-            (None, _) => {}
+            Some((key, value)) => self.start(json!({ key: value })),
+            None => self.start(json!({ "title": first })),
+        }
+        self.add_details(details);
+    }
+
+    fn add_details(&mut self, blocks: &[Block]) {
+        for block in blocks {
+            match block {
+                Block::Line(line) => self.add_detail(line),
+                Block::Item(inner) => self.add_details(inner),
+                Block::Row(cells) => self.start(Value::from_iter(cells.iter().cloned())),
+                Block::Code(code) => self.set("evidence".to_owned(), code),
+                Block::Json(_) => {}
+            }
         }
     }
+
+    /// A line such as `Severity: high` fills in the last finding. Any other is only prose.
+    fn add_detail(&mut self, line: &str) {
+        if let Some((key, value)) = field_in(line) {
+            self.set(key, value);
+        }
+    }
+
+    fn set(&mut self, key: String, value: &str) {
+        match self.all.last_mut() {
+            Some(last) => last[key] = value.into(),
+            None => self.start(json!({ key: value })),
+        }
+    }
+
+    fn start(&mut self, finding: Value) {
+        let mut fields = match finding {
+            Value::Object(fields) => fields,
+            Value::String(title) => Map::from_iter([("title".to_owned(), title.into())]),
+            _ => return,
+        };
+        let says_none = fields.values().filter_map(Value::as_str).all(|it| NOTHING.is_match(it));
+        let has_severity = fields.keys().any(|key| slug(key) == "severity");
+        if let Some(severity) = self.group.filter(|_| !has_severity && !says_none) {
+            fields.insert("severity".to_owned(), severity.name().into());
+        }
+        self.all.push(Value::Object(fields));
+    }
+}
+
+/// The key and the value of a line that gives one of a finding's fields.
+fn field_in(line: &str) -> Option<(String, &str)> {
+    let (key, value) = line.split_once(':')?;
+    let key = slug(key);
+    FIELDS.split_whitespace().any(|known| known == key).then(|| (key, value.trim()))
 }
 
 #[cfg(test)]
@@ -374,12 +366,18 @@ mod tests {
 
     #[test]
     fn only_fixed_and_accepted_risk_are_closed() {
-        let is_open =
-            |status| in_json(&serde_json::json!([{"text": "x", "status": status}]))[0].is_open();
+        let is_open = |status| in_list(&[json!({"text": "x", "status": status})])[0].is_open();
         assert!(!is_open("Fixed") && !is_open("accepted risk") && !is_open("accepted_risk"));
         assert!(
             ["open", "not fixed", "wontfix", "deferred", "closed", ""].into_iter().all(is_open)
         );
+    }
+
+    #[test]
+    fn a_finding_that_starts_with_markup_or_is_grouped_in_json_is_not_lost() {
+        assert_eq!(in_artifact("## Findings\n- <script> is echoed\n").len(), 1);
+        let grouped = in_artifact(r#"{"report": {"findings": {"critical": ["Lost"], "low": []}}}"#);
+        assert_eq!((grouped.len(), grouped[0].severity), (1, Some(Severity::Critical)));
     }
 
     #[test]

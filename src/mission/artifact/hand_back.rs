@@ -1,49 +1,44 @@
 //! What a step says of its own work, and whether its evidence is enough.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
+use strum::{Display, IntoStaticStr, VariantArray};
 
 use super::verdict;
+use super::verdict::Verdict;
+use crate::error::refuse;
+use crate::files::{self, MIB};
+use crate::mission::Confidence;
 use crate::mission::{Step, parse_word};
 use crate::role::artifact::slug;
 use crate::role::contract::{Contract, Evidence};
 use crate::role::hand_back::{self, Problem};
 use crate::text;
 
-words! {
-    Outcome {
-        Done = "done",
-        Partial = "partial",
-        Failed = "failed",
-        Blocked = "blocked",
-    }
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr, VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Outcome {
+    Done,
+    Partial,
+    Failed,
+    Blocked,
 }
 
-words! {
-    Verdict {
-        #[serde(alias = "accept-with-notes")]
-        Accept = "accept",
-        Revise = "revise",
-        Reject = "reject",
-        Blocked = "blocked",
-    }
-}
-
-words! {
-    Confidence {
-        High = "high",
-        Medium = "medium",
-        Low = "low",
-    }
-}
-
-words! {
-    Support {
-        Supports = "supports",
-        Partial = "partial",
-        Contradicts = "contradicts",
-        Missing = "missing",
-    }
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr, VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Support {
+    Supports,
+    Partial,
+    Contradicts,
+    Missing,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -99,6 +94,21 @@ impl HandBack {
         }
         serde_json::from_value(said.into())
             .map_err(|error| text::clip(&text::one_line(&error.to_string()), 300))
+    }
+
+    /// Reads a file that the owner has named.
+    pub fn load(path: &Path) -> anyhow::Result<Self> {
+        let shown = path.display();
+        let hint = "write one JSON object, such as {\"outcome\": \"done\", \"summary\": \"…\"}";
+        let file = files::load_text(path, MIB)?;
+        let file = file.ok_or_else(|| refuse(format!("there is no file {shown}"), hint))?;
+        Self::parse(&file.text).map_err(|problem| {
+            let is_json = file.text.trim_start().starts_with('{');
+            match serde_json::from_str::<Value>(&file.text) {
+                Err(error) if is_json => refuse(format!("{shown}:{}: {error}", error.line()), hint),
+                _ => refuse(format!("{shown}:1: {problem}"), hint),
+            }
+        })
     }
 
     pub fn done(summary: &str) -> Self {
@@ -226,7 +236,10 @@ pub fn required_evidence(contract: &Contract) -> Vec<Evidence> {
 /// Rewrites what agents commonly write for a key into its one shape. Nothing that speaks against
 /// the work is dropped.
 fn tidy(said: &mut Map<String, Value>) {
-    let stated = said.get("verdict").and_then(Value::as_str).and_then(verdict::read);
+    let stated = said
+        .get("verdict")
+        .and_then(Value::as_str)
+        .and_then(|words| verdict::read(words).verdict());
     said.extend(stated.map(|verdict| ("verdict".to_owned(), verdict.to_string().into())));
     said.retain(|key, value| match key.as_str() {
         "outcome" | "summary" | "reason" | "verdict" if !value.is_null() => {

@@ -1,22 +1,65 @@
 //! Reads the verdict that a review states in its own words.
 //!
-//! Only a plain yes at the start is an accept, while a no counts wherever in the verdict it stands.
-//! Words that are neither give no verdict.
+//! Only a bare yes accepts: a first sentence that says yes and nothing else, with no reservation
+//! after it. A no counts wherever in the verdict it stands.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::hand_back::Verdict;
-use crate::role::artifact::slug;
+use crate::role::document::{self, Block, Section, slug};
 use crate::text::pattern;
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Verdict {
+    #[serde(alias = "accept-with-notes")]
+    Accept,
+    Revise,
+    Reject,
+    Blocked,
+}
+
+/// What a review's words amount to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reading {
+    Stated(Verdict),
+    /// They say yes and more than yes. Roll does not guess what the rest means.
+    Qualified,
+    /// They say neither yes nor no.
+    Silent,
+}
+
+impl Reading {
+    pub fn verdict(self) -> Option<Verdict> {
+        match self {
+            Self::Stated(verdict) => Some(verdict),
+            Self::Qualified | Self::Silent => None,
+        }
+    }
+}
 
 /// The words that may come before the one that decides, as in "I must reject".
 const LEAD: &str = "^(?:(?:i|we|it|this|the|change|fix|work|patch|is|am|are|must|should|will|would|\
                     have|has|be|been|to|recommend|verdict)-)*";
+const YES: &str =
+    "accept(?:ed|able)?|approved?|lgtm|pass(?:ed)?|looks-good|ship-it|ok|yes|通过|接受|批准";
 
-/// A clause, as a slug, that holds one of these. `^` allows for [`LEAD`].
+/// Matches a clause, as a slug, that holds one of these. A `^` allows for [`LEAD`].
 fn wording(choices: &[&str]) -> Regex {
     let choice = |choice: &&str| match choice.strip_prefix('^') {
         Some(rest) => format!("{LEAD}(?:{rest})"),
@@ -26,126 +69,154 @@ fn wording(choices: &[&str]) -> Regex {
     pattern(&format!("(?:{})(?:-|$)", choices.join("|")))
 }
 
-static ACCEPTS: LazyLock<Regex> =
-    LazyLock::new(|| wording(&["^accept(?:ed)?|approved?|lgtm|通过|接受|批准"]));
-/// These give way to a no that follows them.
-static IS_CONTENT: LazyLock<Regex> =
-    LazyLock::new(|| wording(&["^pass(?:ed)?|acceptable|looks-good|ship-it|(?:ok|yes)$"]));
+static BARE_YES: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&format!("^(?:i-|we-)?(?:{YES})(?:-this|-it|-to-me|-with-notes)?(?:-(?:{YES}))?$"))
+});
+static SOME_YES: LazyLock<Regex> = LazyLock::new(|| wording(&[YES, r"\w*(?:通过|接受|批准)\w*"]));
+static RESERVATION: LazyLock<Regex> = LazyLock::new(|| {
+    wording(&[
+        "but|however|though|although|except|unless|until|if|when|once|after|before|first|only|yet",
+        r"pending|provided|assuming|subject-to|as-long-as|condition\w*|still|hold|wait|please",
+        "no|not|never|cannot|t|must|should|needs?|requires?|required|missing|broken|fails?|failing",
+        r"^(?:fix|add|address)-(?:the|a|an)|\w*(?:但|不|需|须|先|后|前|除非|如果)\w*",
+    ])
+});
+/// A clause that has a word of reservation, and only says that there is none.
+static ALL_CLEAR: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        "^no-(?:further-|blocking-|open-)?(?:changes|corrections|blockers|issues|findings|concerns)\
+         (?:-(?:are|were))?(?:-(?:requested|required|needed|found))?$",
+    )
+});
 static AGAINST: LazyLock<[(Verdict, Regex); 3]> = LazyLock::new(|| {
     let revise = wording(&[
-        "^revise|rework|(?:changes?|revisions?)-(?:are-|is-)?(?:requested|required|needed)",
+        "^revise|rework|not-yet$|(?:changes?|revisions?)-(?:are-|is-)?(?:requested|required|needed)",
         "^(?:request(?:ing|ed)?|needs?|requires?)-(?:more-|a-)?(?:changes|work|revisions?|rework|fixes)",
-        "^(?:accept(?:ed)?|approved?)-(?:only|once|if|pending|provided)|需要?修改",
+        "^(?:accept(?:ed)?|approved?|lgtm)-(?:only|once|if|when|after|pending|provided|subject-to)|需要?修改",
     ]);
     let reject = wording(&[
         "^reject(?:ed|ing|ion)?|declined?|denied|nack|no-go|(?:no|fail|fails|failed)$",
         "^fail(?:s|ed)?-(?:because|on|due|review)",
         "(?:not|cannot|can-t|don-t|won-t|isn-t|shouldn-t|unable)(?:-(?:be|to|yet|been|safe|fit|recommend))*\
-         -(?:accept(?:ed|able|ing)?|approved?|merged?|ship|pass(?:ed)?|ready)",
+         -(?:accept(?:ed|able|ing)?|approved?|merged?|ship|pass(?:ed)?|ready|met)",
         r"unacceptable|\w*(?:不予?通过|未通过|不接受)\w*|^拒绝|驳回",
     ]);
     let blocked = wording(&["^blocked"]);
     [(Verdict::Reject, reject), (Verdict::Revise, revise), (Verdict::Blocked, blocked)]
 });
 
-/// What the `verdict` key or section of a document says.
-pub fn stated_in(artifact: &str) -> Option<Verdict> {
-    if let Ok(json @ Value::Object(_)) = serde_json::from_str(artifact) {
-        return in_json(&json, false);
+/// What an artifact's `Verdict` sections say or, with none, its lines that start with `Verdict:`.
+/// Where they differ, the least favourable one counts.
+pub fn stated_in(artifact: &str) -> Reading {
+    let document = document::read(artifact);
+    let mut readings: Vec<Reading> = document.walk().into_iter().filter_map(read_section).collect();
+    if readings.is_empty() {
+        for section in document.walk() {
+            let lines: Vec<String> = section.blocks.iter().flat_map(Block::lines).collect();
+            let Some(at) = lines.iter().position(|line| after_label(line).is_some()) else {
+                continue;
+            };
+            let rest = after_label(&lines[at]).unwrap_or_default();
+            readings.push(read(&format!("{rest}\n{}", lines[at + 1..].join("\n"))));
+        }
     }
-    let lines: Vec<&str> = artifact.split(['\n', '\r']).map(str::trim).collect();
-    let depth = |line: &str| line.chars().take_while(|c| *c == '#').count();
-    lines.iter().enumerate().find_map(|(at, line)| {
-        let rest = after_label(line)?;
-        let below = lines[at + 1..].iter().copied().filter(|it| !slug(it).is_empty());
-        // A label that is no heading has the paragraph's first line, and no more.
-        let (own, most) = match depth(line) {
-            0 => (6, usize::from(slug(rest).is_empty())),
-            own => (own, MOST_LINES),
-        };
-        let below = below.take_while(|it| !(1..=own).contains(&depth(it))).take(most);
-        read(&[rest].into_iter().chain(below).collect::<Vec<_>>().join("\n"))
-    })
+    let favour = |reading: &Reading| match reading {
+        Reading::Stated(Verdict::Reject | Verdict::Revise | Verdict::Blocked) => 0,
+        Reading::Qualified => 1,
+        Reading::Stated(Verdict::Accept) => 2,
+        Reading::Silent => 3,
+    };
+    readings.into_iter().min_by_key(favour).unwrap_or(Reading::Silent)
 }
 
-/// Of one section.
-const MOST_LINES: usize = 40;
+/// `None` unless the section is a verdict.
+fn read_section(section: &Section) -> Option<Reading> {
+    let in_title = after_label(&section.title)?;
+    if let [Block::Json(Value::Bool(false))] = section.blocks[..] {
+        return Some(Reading::Stated(Verdict::Reject));
+    }
+    // A document that is itself called Verdict has the real one among its sections.
+    if section.subsections.iter().any(|below| after_label(&below.title).is_some()) {
+        return None;
+    }
+    Some(read(&format!("{in_title}\n{}", section.lines().join("\n"))))
+}
 
-/// What follows `Verdict`, on a line that starts with it.
-fn after_label(line: &str) -> Option<&str> {
+/// What follows `Verdict`, in a text that starts with that word.
+fn after_label(text: &str) -> Option<&str> {
     static LABEL: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r"(?i)^\P{L}*(?:(?:final|overall)\P{L}+)?verdict(?:\s*\((?:final|overall)\))?(\P{L}.*)?$",
         )
     });
-    Some(LABEL.captures(line)?.get(1).map_or("", |rest| rest.as_str()))
+    Some(LABEL.captures(text)?.get(1).map_or("", |rest| rest.as_str()))
 }
 
-/// An object's own `verdict` comes before any that is deeper down.
-fn in_json(json: &Value, is_verdict: bool) -> Option<Verdict> {
-    match json {
-        Value::String(words) if is_verdict => read(words),
-        Value::Bool(false) if is_verdict => Some(Verdict::Reject),
-        Value::Array(items) if is_verdict => items.iter().find_map(|item| in_json(item, true)),
-        Value::Object(fields) => match fields.iter().find(|(key, _)| slug(key) == "verdict") {
-            Some((_, own)) => in_json(own, true),
-            None => {
-                let mut values = fields.values().filter(|value| !value.is_boolean());
-                values.find_map(|value| in_json(value, is_verdict))
-            }
-        },
-        _ => None,
+/// What these words amount to.
+pub fn read(words: &str) -> Reading {
+    let ticked: Vec<_> = words.lines().filter(|line| !line.contains("[ ]")).collect();
+    let words = ticked.join("\n").replace("[x]", "").replace("[X]", "").replace(" - ", ":");
+    let mut clauses = split(&words, "\n.,;:!?()—–。，；：！？");
+    clauses.retain(|clause| !ALL_CLEAR.is_match(clause));
+    for clause in &clauses {
+        if let Some((verdict, _)) = AGAINST.iter().find(|(_, no)| no.is_match(clause)) {
+            return Reading::Stated(*verdict);
+        }
+    }
+    // A comma does not end a sentence, and a question is no answer.
+    let sentences = split(&words.replace(['?', '？'], " question "), "\n.:!—–。：！");
+    let Some(first) = sentences.first() else { return Reading::Silent };
+    if BARE_YES.is_match(first) && !clauses.iter().any(|clause| RESERVATION.is_match(clause)) {
+        Reading::Stated(Verdict::Accept)
+    } else if SOME_YES.is_match(first) {
+        Reading::Qualified
+    } else {
+        Reading::Silent
     }
 }
 
-/// The verdict that these words give.
-pub fn read(words: &str) -> Option<Verdict> {
-    let chosen = words.lines().filter(|line| !line.contains("[ ]"));
-    let chosen = chosen.collect::<Vec<_>>().join("\n").replace("[x]", "").replace("[X]", "");
-    let chosen = chosen.replace(" - ", ";");
-    let clauses = chosen.split(|c| "\n.,;:!?()—–。，；：".contains(c)).map(slug);
-    let is_label = |clause: &str| {
-        ["verdict", "decision", "result", "status", "outcome"].contains(&clause)
-            || clause.chars().all(|c| c.is_ascii_digit())
+/// The pieces between `marks`, as slugs, without numbers and labels such as `Decision`.
+fn split(words: &str, marks: &str) -> Vec<String> {
+    let is_label = |piece: &String| {
+        ["verdict", "decision", "result", "status", "outcome"].contains(&piece.as_str())
+            || piece.chars().all(|c| c.is_ascii_digit())
     };
-    let clauses: Vec<_> = clauses.filter(|clause| !is_label(clause)).collect();
-    let against = |clause: &String| {
-        AGAINST.iter().find(|(_, words)| words.is_match(clause)).map(|&(verdict, _)| verdict)
-    };
-    let first = clauses.first()?;
-    let is_taken_back = clauses.get(1).is_some_and(|next| next == "no");
-    if ACCEPTS.is_match(first) && !is_taken_back {
-        return against(first).or(Some(Verdict::Accept));
-    }
-    clauses.iter().find_map(against).or(IS_CONTENT.is_match(first).then_some(Verdict::Accept))
+    words.split(|c| marks.contains(c)).map(slug).filter(|piece| !is_label(piece)).collect()
 }
 
 #[cfg(test)]
 mod tests {
+    use super::Reading::{Qualified, Silent, Stated};
     use super::Verdict::{Accept, Blocked, Reject, Revise};
     use super::*;
 
     #[test]
-    fn a_no_is_read_in_any_common_wording_and_filler_is_no_verdict() {
+    fn only_a_bare_yes_accepts_and_a_no_is_read_in_any_common_wording() {
         let accepts = "accept-with-notes|**Approved**. No changes requested|I accept this|Pass|\
-                       Accept: no blockers|Decision: LGTM|- [x] Accept\n- [ ] Reject|通过";
+                       Accept: no blockers|Decision: LGTM|- [x] Accept\n- [ ] Reject|通过|\
+                       Accept.\n\nEach criterion has a test.";
+        let qualified = "Approved, with one condition|Accept. The race must be fixed first.|\
+                         LGTM modulo the race|Approved?|Conditionally approved|I would accept it|\
+                         Accept\n\nWait for the migration|Accept (see below)|通过，但要先加锁";
         let rejects = "**Rejected**, see below|Do not accept|I can't approve this|No.|FAIL - flaky|\
                        Not acceptable: reject this.|Sadly this is not ready|Accept? No|### Reject|\
-                       - [ ] Accept\n- [x] Reject|Looks good, but do not merge|不通过";
-        let revises =
-            "Changes requested|request_changes|It needs more work|Accept only with a test";
+                       - [ ] Accept\n- [x] Reject|Looks good, but do not merge|不通过|\
+                       LGTM, but do not merge until it is locked|Accepted criteria are not met";
+        let revises = "Changes requested|request_changes|It needs more work|Accept only with a test|\
+                       Approve after fixing the null check|Approved? Not yet.";
         let filler = "- one\n- two|Acceptance criteria are below|No changes requested|\
                       It rejects empty names|Nothing to reject";
-        for (all, verdict) in [
-            (accepts, Some(Accept)),
-            (rejects, Some(Reject)),
-            (revises, Some(Revise)),
-            ("Blocked on the schema", Some(Blocked)),
-            (filler, None),
+        for (all, reading) in [
+            (accepts, Stated(Accept)),
+            (qualified, Qualified),
+            (rejects, Stated(Reject)),
+            (revises, Stated(Revise)),
+            ("Blocked on the schema", Stated(Blocked)),
+            (filler, Silent),
         ] {
             for words in all.split('|') {
                 let page = format!("## Verdict\n{words}\n## Evidence\nRejected: none\n");
-                assert_eq!(stated_in(&page), verdict, "{words}");
+                assert_eq!(stated_in(&page), reading, "{words}");
             }
         }
     }
@@ -157,10 +228,11 @@ mod tests {
             "## Verdict\r\rReject\r",
             "Verdict\n-------\nReject",
             "**Final verdict:** reject",
+            "## Verdict\nAccept\n## Final verdict\nReject",
             r#"{"evidence": {"verdict": "accept"}, "Verdict": "reject"}"#,
             r#"{"review": {"verdict": {"decision": "rejected"}}}"#,
         ] {
-            assert_eq!(stated_in(text), Some(Reject), "{text}");
+            assert_eq!(stated_in(text), Stated(Reject), "{text}");
         }
     }
 }

@@ -3,13 +3,13 @@
 use anyhow::Result;
 
 use super::plan::MOST_STEPS;
+use super::words::View;
 use super::{AtCap, Branch, Limits, Loop, Mission, Step};
 use crate::config::parse_duration;
 use crate::config::yaml::Node;
 use crate::error::Refusal;
 use crate::ids::StepId;
-use crate::mission::kinds::View;
-use crate::mission::{Gate, Word};
+use crate::mission::{Gate, Word, words};
 use crate::role::artifact::slug;
 use crate::role::contract::Contract;
 use crate::role::library::{Definition, Library};
@@ -251,7 +251,7 @@ fn list<T>(node: &Node, key: &str, read: fn(&Node) -> Result<T>) -> Result<Vec<T
 }
 
 fn word<T: Word>(node: &Node) -> Result<T> {
-    node.one_of(T::ALL)
+    node.one_of(&words::<T>())
 }
 
 fn prose(node: &Node) -> Result<String> {

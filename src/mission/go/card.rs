@@ -6,7 +6,7 @@
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::step::{find_active, submission};
+use super::answer::{find_active, submission};
 use super::{Go, Place, Waiting, delivers, prompt};
 use crate::backlog::{self, Backlog, NewCard, NewCriterion};
 use crate::board::{self, State, Stores};

@@ -6,23 +6,19 @@
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
-use serde_json::Value;
 
+use super::answer::{find_active, recount, submission};
 use super::card::{self, Carded, Cards};
 use super::{Go, Place, load_answers, prompt};
 use crate::engine::step_call::StepRequest;
 use crate::ids::Role;
 use crate::ledger::Spend;
 use crate::ledger::event::Answer;
-use crate::mission::{
-    By, Completion, Delivered, HandBack, Request, Run, RunStep, StepState, Submission,
-};
+use crate::mission::{By, Completion, Delivered, Request, Run, RunStep, StepState, Submission};
 use crate::model::{Call, Cause, StepCall};
 use crate::role::contract::ShellUse;
 use crate::role::envelope::Envelope;
-use crate::role::hand_back::Problem;
 use crate::role::prompt::Reminder;
-use crate::text;
 
 /// The most files that a trespass's reason names.
 const MOST_NAMED: usize = 8;
@@ -302,29 +298,6 @@ impl Go<'_> {
         };
         self.tell(place, &text)
     }
-}
-
-pub(super) fn find_active<'a>(run: &'a Run, place: &Place, attempt: u32) -> Option<&'a RunStep> {
-    run.active().find(|step| step.id == place.1 && step.attempt == attempt)
-}
-
-/// Takes the artifact out of a step call's hand-back.
-pub(super) fn submission(hand_back: &Value) -> Result<Submission, Problem> {
-    let (artifact, rest) = split(hand_back);
-    let hand_back = HandBack::parse(&rest.to_string())?;
-    Ok(Submission { artifact, hand_back: Some(hand_back), ..Submission::default() })
-}
-
-fn split(hand_back: &Value) -> (Option<String>, Value) {
-    let mut rest = hand_back.clone();
-    let content = rest["artifact"].as_object_mut().and_then(|named| named.shift_remove("content"));
-    (content.and_then(|content| content.as_str().map(str::to_owned)), rest)
-}
-
-/// What an agent handed in, for it to correct.
-fn recount(hand_back: &Value) -> String {
-    let (artifact, rest) = split(hand_back);
-    text::head_and_tail(&format!("{}\n\n{rest}", artifact.unwrap_or_default()), 96 * 1024)
 }
 
 fn denial(violations: &[String]) -> String {

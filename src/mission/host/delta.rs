@@ -1,93 +1,68 @@
 //! Host-guided delivery: the owner's own agent plays a card's roles, and Roll starts none.
 //!
-//! A delegation is a hand-stepped run over one hosted cycle. The run holds its terms, its files
-//! and the owner's disposition. The cycle holds the work, the gate and the verdict, and so it
-//! alone says which stage is next.
+//! A delegation is a view of one hosted cycle. The cycle holds the work, the gate and the verdict,
+//! and so it alone says which stage is next. A small record adds the owner's choices.
 
 mod stages;
 
 pub use stages::Checked;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
+use crate::config::policy::{Profile, Require};
 use crate::engine::Engine;
 use crate::engine::hosted::{HostedCycle, Phase};
 use crate::error::refuse;
 use crate::git::names;
-use crate::ids::{CardId, CycleId, Role};
-use crate::mission::run::Event;
-use crate::mission::{By, Mission, NewRun, Request, Run, Runs, StepState};
+use crate::ids::Role;
+use crate::ledger::About;
+use crate::ledger::event::Event;
+use crate::mission::{Run, Runs};
+use crate::model::DelegationRecord;
+use crate::process::Stop;
 use crate::role::envelope::Envelope;
 use crate::role::load_role;
 use crate::workspace::Workspace;
-use crate::{files, slot, text};
+use crate::{slot, text};
 
-const KEEPER: &str = "delta";
-const DISPOSITION: &str = "disposition";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::IntoStaticStr, strum::VariantArray,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Stage {
     Designer,
     Builder,
     Evaluator,
-    /// A second opinion, which is recorded and decides nothing
+    /// A second opinion, which is recorded and decides nothing.
     Peer,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-pub enum Disposition {
-    /// Hand the card to the loop, which lands it
-    #[serde(rename = "owner_continue")]
-    #[value(name = "owner_continue")]
-    Continue,
-    /// Save the work, lift the guards, and keep the card from the loop
-    #[serde(rename = "owner_hold")]
-    #[value(name = "owner_hold")]
-    Hold,
-    /// Save the work, and make the card Todo again
-    #[serde(rename = "owner_redelegate")]
-    #[value(name = "owner_redelegate")]
-    Redelegate,
-}
-
-/// How the host says that it works. Only `profile` changes what Roll does.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Terms {
-    pub trigger: String,
-    pub topology: String,
-    pub profile: String,
-    pub preset: Option<String>,
-    pub resolution: Option<Value>,
-}
-
-/// The run's input.
-#[derive(Serialize, Deserialize)]
-pub struct Record {
-    pub story: CardId,
-    pub cycle: CycleId,
-    #[serde(flatten)]
-    pub terms: Terms,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Progress {
+    InProgress,
+    /// The gate and the review have passed, and the card has yet to merge.
+    HandoffReady,
+    Merged,
+    /// It ended without a merge.
+    Ended,
 }
 
 pub struct Delegation {
-    pub run: Run,
-    pub record: Record,
+    pub record: DelegationRecord,
     pub hosted: HostedCycle,
 }
 
 impl Stage {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Designer => "designer",
-            Self::Builder => "builder",
-            Self::Evaluator => "evaluator",
-            Self::Peer => "peer",
-        }
+        self.into()
     }
 
     fn role(self) -> Role {
@@ -99,74 +74,126 @@ impl Stage {
     }
 }
 
-impl Terms {
-    fn stages(&self) -> &'static [Stage] {
-        let all = &[Stage::Designer, Stage::Builder, Stage::Evaluator];
-        if self.profile == "designed" { all } else { &all[1..] }
+/// An engine that gates a host's work by the delegation's profile.
+fn open_engine(workspace: &Workspace, profile: &str) -> Result<Engine> {
+    let mut workspace = Workspace::open(workspace.root(), workspace.home.clone())?;
+    if profile == "verified" {
+        workspace.policy.evidence.require = Require::Proven;
     }
+    Engine::attend(Arc::new(workspace), Stop::on_signals()?)
+}
+
+/// The newest record of each delegation, oldest delegation first.
+fn load_records(runs: &Runs) -> Result<Vec<DelegationRecord>> {
+    let mirrors = runs.load_mirrors()?;
+    let mut records = mirrors.iter().map(record_of_mirror).collect::<Result<Vec<_>>>()?;
+    for entry in runs.ledger.latest("delegated", u32::MAX)?.into_iter().rev() {
+        let Event::Delegated { record } = entry.event else { continue };
+        match records.iter_mut().find(|old| old.cycle == record.cycle) {
+            Some(old) => *old = *record,
+            None => records.push(*record),
+        }
+    }
+    Ok(records)
+}
+
+/// Roll 5 kept a delegation's record in a run of its own.
+fn record_of_mirror(run: &Run) -> Result<DelegationRecord> {
+    let record = json!({
+        "id": run.id,
+        "story": run.input["story"],
+        "cycle": run.input["cycle"],
+        "profile": run.input["profile"],
+        "disposition": run.note(None, "disposition"),
+        "peer": run.note(None, "peer"),
+    });
+    DelegationRecord::deserialize(record).context("a delegation's record is damaged")
+}
+
+fn save(runs: &Runs, record: DelegationRecord) -> Result<()> {
+    runs.ledger.append(About::Loop, Event::Delegated { record: Box::new(record) }).map(drop)
 }
 
 impl Delegation {
-    /// A card that has an open delegation keeps it, so this may be repeated.
-    pub fn prepare(runs: &Runs, engine: &Engine, typed: &str, terms: Terms) -> Result<Self> {
-        let (story, cycle) = engine.host(typed)?;
-        if let Some(open) = Self::all(runs)?.into_iter().find(|it| it.record.cycle == cycle) {
-            return open.follow(runs);
-        }
-        let roles: Vec<_> = terms.stages().iter().map(|it| it.role().holder().to_owned()).collect();
-        let mission = Mission::chain(KEEPER, None, &roles, &runs.catalog.roles)?;
-        let new = NewRun::of(&format!("Deliver {story}"), mission);
-        let input = Some(serde_json::to_value(Record { story, cycle, terms })?);
-        let run = runs.start(NewRun { input, kept_by: Some(KEEPER.to_owned()), ..new })?;
-        Self::of(runs, run)?.follow(runs)
+    /// A card that has an open delegation keeps it, so this may be repeated. With no `profile`,
+    /// the policy's applies.
+    pub fn prepare(runs: &Runs, typed: &str, profile: Option<&str>) -> Result<Self> {
+        let profile = profile.unwrap_or(match runs.workspace.policy.profile {
+            Profile::Standard => "standard",
+            Profile::Verified => "verified",
+            Profile::Designed => "designed",
+        });
+        let (story, cycle) = open_engine(&runs.workspace, profile)?.host(typed)?;
+        let record = match load_records(runs)?.into_iter().find(|record| record.cycle == cycle) {
+            Some(record) => record,
+            None => {
+                let (id, profile) = (cycle.as_str().parse()?, profile.to_owned());
+                let record =
+                    DelegationRecord { id, story, cycle, profile, disposition: None, peer: None };
+                save(runs, record.clone())?;
+                record
+            }
+        };
+        runs.create_folder(&record.id)?;
+        Self::of(runs, record)
     }
 
     /// Oldest first.
     pub fn all(runs: &Runs) -> Result<Vec<Self>> {
-        let ours = runs.all()?.into_iter().filter(|run| run.kept_by.as_deref() == Some(KEEPER));
-        ours.map(|run| Self::of(runs, run)).collect()
+        load_records(runs)?.into_iter().map(|record| Self::of(runs, record)).collect()
+    }
+
+    /// Those whose cycle is still open, oldest first.
+    pub fn all_open(runs: &Runs) -> Result<Vec<Self>> {
+        let mut open = Vec::new();
+        for record in load_records(runs)? {
+            if runs.ledger.open_cycle_of(&record.story)?.is_some_and(|it| it.id == record.cycle) {
+                open.push(Self::of(runs, record)?);
+            }
+        }
+        Ok(open)
     }
 
     /// Those in which a role is at work, oldest first.
     pub fn at_work(runs: &Runs) -> Result<Vec<Self>> {
-        let mut all = Vec::new();
-        for (id, _) in runs.ledger.runs()?.iter().filter(|(_, is_open)| *is_open) {
-            let run = Some(runs.load(id)?).filter(|run| run.kept_by.as_deref() == Some(KEEPER));
-            all.extend(run.map(|run| Self::of(runs, run)).transpose()?);
-        }
-        all.retain(|it| it.stage().is_some() && it.disposition().is_none());
-        Ok(all)
+        let mut open = Self::all_open(runs)?;
+        open.retain(|it| it.stage().is_some() && it.record.disposition.is_none());
+        Ok(open)
     }
 
     /// By its own id, or as the newest of the card with that ID.
     pub fn find(runs: &Runs, typed: &str) -> Result<Self> {
-        let is_named = |it: &Self| {
-            [it.run.id.as_str(), it.record.story.as_str()]
-                .iter()
-                .any(|id| id.eq_ignore_ascii_case(typed.trim()))
+        let is_named = |record: &DelegationRecord| {
+            let names = [record.id.as_str(), record.story.as_str()];
+            names.iter().any(|name| name.eq_ignore_ascii_case(typed.trim()))
         };
-        Self::all(runs)?.into_iter().rfind(is_named).ok_or_else(|| {
+        let record = load_records(runs)?.into_iter().rfind(is_named).ok_or_else(|| {
             let message =
                 format!("there is no delegation of `{typed}`", typed = text::one_line(typed));
             refuse(message, "`roll delta status` lists them, and `roll delta prepare ID` makes one")
-        })
+        })?;
+        Self::of(runs, record)
     }
 
-    fn of(runs: &Runs, run: Run) -> Result<Self> {
-        let record = Record::deserialize(&run.input).context("a delegation's record is damaged")?;
-        let design = record.terms.stages().contains(&Stage::Designer);
-        let hosted = HostedCycle::load(&runs.workspace, &runs.ledger, &record.cycle, design)?;
-        Ok(Self { run, record, hosted })
+    fn of(runs: &Runs, record: DelegationRecord) -> Result<Self> {
+        let has_designer = record.profile == "designed";
+        let hosted = HostedCycle::load(&runs.workspace, &runs.ledger, &record.cycle, has_designer)?;
+        Ok(Self { record, hosted })
+    }
+
+    fn reload(&self, runs: &Runs) -> Result<Self> {
+        Self::find(runs, self.record.id.as_str())
     }
 
     /// The stage that is next.
     pub fn stage(&self) -> Option<Stage> {
-        let mut stages = self.record.terms.stages().iter().copied();
+        let mut stages = [Stage::Designer, Stage::Builder, Stage::Evaluator].into_iter();
         stages.find(|stage| self.hosted.phase == Phase::With(stage.role()))
     }
 
-    pub fn disposition(&self) -> Option<Disposition> {
-        self.run.note(None, DISPOSITION).into_iter().flat_map(Disposition::deserialize).next()
+    /// Whether the owner's agent still has the card.
+    pub fn is_with_host(&self) -> bool {
+        matches!(self.hosted.phase, Phase::With(_) | Phase::Ready)
     }
 
     pub fn slot(&self, workspace: &Workspace) -> PathBuf {
@@ -182,7 +209,7 @@ impl Delegation {
             (Stage::Peer, Some(work)) => format!("peer-{}", work.tree.short()),
             _ => format!("{}-{round}", stage.name()),
         };
-        runs.folder(&self.run.id).join(name).with_extension("json")
+        runs.folder(&self.record.id).join(name).with_extension("json")
     }
 
     pub fn envelope(&self, workspace: &Workspace, stage: Stage) -> Result<Envelope> {
@@ -208,12 +235,12 @@ impl Delegation {
     }
 
     fn validate_command(&self, stage: Stage) -> String {
-        format!("roll delta validate --delegation {} --stage {}", self.run.id, stage.name())
+        format!("roll delta validate --delegation {} --stage {}", self.record.id, stage.name())
     }
 
-    /// The command that takes it on.
+    /// The command that moves it on.
     pub fn next(&self) -> Option<String> {
-        let (id, story) = (&self.run.id, &self.record.story);
+        let (id, story) = (&self.record.id, &self.record.story);
         match &self.hosted.phase {
             Phase::With(_) => self.stage().map(|stage| self.validate_command(stage)),
             Phase::Ready => Some(format!(
@@ -224,91 +251,30 @@ impl Delegation {
         }
     }
 
-    pub fn status(&self) -> &'static str {
+    pub fn progress(&self) -> Progress {
         match self.hosted.phase {
-            Phase::With(_) => "in_progress",
-            Phase::Ready | Phase::HandedOver => "handoff_ready",
-            Phase::Merged => "merged",
-            Phase::Ended(_) => "ended",
+            Phase::With(_) => Progress::InProgress,
+            Phase::Ready | Phase::HandedOver => Progress::HandoffReady,
+            Phase::Merged => Progress::Merged,
+            Phase::Ended(_) => Progress::Ended,
+        }
+    }
+
+    /// Why it has ended without a merge, or why its work was sent back.
+    pub fn reason(&self) -> Option<&str> {
+        match &self.hosted.phase {
+            Phase::Ended(reason) => Some(reason),
+            _ => self.hosted.cycle.feedback.as_ref().map(|feedback| feedback.summary.as_str()),
         }
     }
 
     /// The ref that holds its work, while that has not merged.
     pub fn work_ref(&self) -> Option<String> {
-        let (Record { story, cycle, .. }, state) = (&self.record, &self.hosted.cycle);
+        let (DelegationRecord { story, cycle, .. }, state) = (&self.record, &self.hosted.cycle);
         match self.hosted.phase {
             Phase::Merged => None,
             Phase::Ended(_) => state.last_work.as_ref().map(|_| names::attempt(story, cycle)),
             _ => state.work.as_ref().map(|_| names::work(story)),
-        }
-    }
-
-    pub fn view(&self, runs: &Runs) -> Value {
-        let (cycle, stage) = (&self.hosted.cycle, self.stage());
-        let is_open = matches!(self.hosted.phase, Phase::With(_) | Phase::Ready);
-        let can_be_judged = is_open && stage.is_none_or(|stage| stage == Stage::Evaluator);
-        let reason = match &self.hosted.phase {
-            Phase::Ended(reason) => Some(reason),
-            _ => cycle.feedback.as_ref().map(|feedback| &feedback.summary),
-        };
-        json!({
-            "delegation": self.run.id,
-            "story": self.record.story,
-            "cycle": self.record.cycle,
-            "status": self.status(),
-            "stage": stage,
-            "reason": reason,
-            "disposition": self.disposition(),
-            "terms": self.record.terms,
-            "slot": is_open.then(|| self.slot(&runs.workspace)),
-            "hand_back": stage.map(|stage| self.hand_back(runs, stage)),
-            "peer_hand_back": can_be_judged.then(|| self.hand_back(runs, Stage::Peer)),
-            "ref": self.work_ref(),
-            "tree": cycle.work.as_ref().map(|work| &work.tree),
-            "review": cycle.review,
-            "peer": self.run.note(None, "peer"),
-            "revisions": cycle.revisions,
-            "cost_usd": null,
-            "next": self.next(),
-        })
-    }
-
-    fn note(&self, runs: &Runs, key: &str, value: Value) -> Result<()> {
-        runs.ask(&self.run.id, Request::Note { step: None, key: key.to_owned(), value }).map(drop)
-    }
-
-    /// Reads the cycle again, and brings the run's steps into line with it.
-    fn follow(self, runs: &Runs) -> Result<Self> {
-        files::create_folder(&runs.folder(&self.run.id))?;
-        let run = runs.change(&self.run.id, |run| {
-            let now = Self::of(runs, run.clone())?;
-            let steps = run.steps.iter().zip(now.record.terms.stages());
-            let moves =
-                steps.filter(|(step, _)| step.held_by.is_none()).filter_map(|(step, &stage)| {
-                    let (to, reason) = now.state_of(stage, step.state);
-                    (to != step.state).then(|| match (to, step.id.clone()) {
-                        (StepState::Active, step) => {
-                            Event::Began { step, by: By::Hand, tree: None }
-                        }
-                        (to, step) => Event::Moved { step, to, reason },
-                    })
-                });
-            Ok(moves.collect())
-        })?;
-        Self::of(runs, run)
-    }
-
-    fn state_of(&self, stage: Stage, before: StepState) -> (StepState, Option<String>) {
-        match &self.hosted.phase {
-            Phase::With(role) if stage.role() == *role => (StepState::Active, None),
-            Phase::With(role) if stage.role() > *role => (StepState::Pending, None),
-            Phase::Ended(why) if before == StepState::Active => {
-                (StepState::Failed, Some(why.clone()))
-            }
-            Phase::Ended(_) => (before, None),
-            Phase::With(_) | Phase::Ready | Phase::HandedOver | Phase::Merged => {
-                (StepState::Completed, None)
-            }
         }
     }
 }

@@ -218,6 +218,7 @@ pub fn needs_the_owner(act: &ToolCall) -> Option<String> {
             ["mission" | "loop", "approve", ..] | ["mission", "swarm", "approve", ..] => {
                 Some("gives the owner's approval")
             }
+            ["mission", "accept-risk", ..] => Some("accepts a risk"),
             ["mission", "complete", ..] if call.contains(&"--force") => {
                 Some("overrules a step's checks")
             }
@@ -248,14 +249,14 @@ mod tests {
     use super::*;
     use crate::role::contract::Contract;
 
-    fn post(root: &Path, contract: Value, test: Option<&str>) -> Guard {
+    fn guard(root: &Path, contract: Value, test: Option<&str>) -> Guard {
         let contract: Contract = serde_json::from_value(contract).unwrap();
         let envelope = Envelope::new("code", &contract, Some(&["src".to_owned()]), None, test);
         Guard { envelope: Some(envelope.unwrap()), root: root.into(), open: vec![root.join("run")] }
     }
 
-    fn reason(post: &Guard, actor: Actor, act: ToolCall) -> Option<Reason> {
-        post.judge(&actor, &act).err().map(|denial| denial.reason)
+    fn reason(guard: &Guard, actor: Actor, act: ToolCall) -> Option<Reason> {
+        guard.judge(&actor, &act).err().map(|denial| denial.reason)
     }
 
     #[test]
@@ -268,10 +269,10 @@ mod tests {
         for (target, name) in links {
             symlink(target, root.join("src").join(name)).unwrap();
         }
-        let post = post(&root, json!({}), None);
+        let guard = guard(&root, json!({}), None);
         let may = |path: &str| {
             let act = ToolCall::read(Some("Write"), &json!({"file_path": path}), &root);
-            reason(&post, Actor::Role, act).is_none()
+            reason(&guard, Actor::Role, act).is_none()
         };
         for path in ["src/a.rs", "./src/new/../b.rs", "src/up/src/a.rs", "run/report.md"] {
             assert!(may(path), "{path}");
@@ -289,8 +290,8 @@ mod tests {
     #[test]
     fn each_shell_rule_has_its_own_name() {
         let judge = |shell: &str, test, command: &str| {
-            let post = post(Path::new("/p"), json!({"shell": shell}), test);
-            reason(&post, Actor::Role, ToolCall::Shell(command.to_owned()))
+            let guard = guard(Path::new("/p"), json!({"shell": shell}), test);
+            reason(&guard, Actor::Role, ToolCall::Shell(command.to_owned()))
         };
         assert_eq!(judge("none", Some("make"), "make"), Some(Reason::NoShell));
         for tail in ["; a", " & a", " | a", " `a`", " $(a)", " <a", " >a", "\na"] {
@@ -304,9 +305,9 @@ mod tests {
 
     #[test]
     fn the_coordinator_runs_what_rolls_guidance_recommends() {
-        let post = post(Path::new("/p"), json!({"shell": "none"}), None);
+        let guard = guard(Path::new("/p"), json!({"shell": "none"}), None);
         let may =
-            |it: &str| reason(&post, Actor::Coordinator, ToolCall::Shell(it.into())).is_none();
+            |it: &str| reason(&guard, Actor::Coordinator, ToolCall::Shell(it.into())).is_none();
         let own = [
             "roll idea 'a; $(b)'",
             "roll role show qa",
@@ -326,6 +327,7 @@ mod tests {
             "cd a&&./bin/roll --lang zh mission --json 'pause'",
             "roll mission complete a.md 'a; b' --force",
             "roll mission swarm approve",
+            "roll mission accept-risk B1 fine",
             "roll loop approve US-001",
             "roll delta conclude --delivery-disposition=owner_hold",
         ] {
@@ -336,17 +338,17 @@ mod tests {
 
     #[test]
     fn only_the_coordinator_steps_the_run_and_starts_agents() {
-        let mut post = post(Path::new("/p"), json!({"shell": "none"}), None);
+        let mut guard = guard(Path::new("/p"), json!({"shell": "none"}), None);
         let (shell, write) =
             (|it: &str| ToolCall::Shell(it.into()), |it: &str| ToolCall::Write(it.into()));
-        assert_eq!(reason(&post, Actor::Coordinator, ToolCall::Dispatch), None);
-        assert_eq!(reason(&post, Actor::Role, ToolCall::Dispatch), Some(Reason::Nesting));
-        assert_eq!(reason(&post, Actor::Coordinator, shell("roll mission next")), None);
-        assert!(reason(&post, Actor::Coordinator, shell("roll mission next; make")).is_some());
-        assert!(reason(&post, Actor::Role, shell("roll mission approve")).is_some());
-        assert!(reason(&post, Actor::Stranger("qa".into()), write("/p/src/a")).is_some());
-        post.envelope = None;
-        assert_eq!(reason(&post, Actor::Coordinator, write("/p/src/a")), Some(Reason::Write));
-        assert_eq!(reason(&post, Actor::Coordinator, write("/p/run/a")), None);
+        assert_eq!(reason(&guard, Actor::Coordinator, ToolCall::Dispatch), None);
+        assert_eq!(reason(&guard, Actor::Role, ToolCall::Dispatch), Some(Reason::Nesting));
+        assert_eq!(reason(&guard, Actor::Coordinator, shell("roll mission next")), None);
+        assert!(reason(&guard, Actor::Coordinator, shell("roll mission next; make")).is_some());
+        assert!(reason(&guard, Actor::Role, shell("roll mission approve")).is_some());
+        assert!(reason(&guard, Actor::Stranger("qa".into()), write("/p/src/a")).is_some());
+        guard.envelope = None;
+        assert_eq!(reason(&guard, Actor::Coordinator, write("/p/src/a")), Some(Reason::Write));
+        assert_eq!(reason(&guard, Actor::Coordinator, write("/p/run/a")), None);
     }
 }

@@ -16,16 +16,13 @@ use super::guard::Guard;
 use crate::files;
 use crate::ledger::{self, Ledger};
 use crate::mission::kinds::band;
+use crate::mission::route::asks_for_change;
 use crate::mission::{By, Run, RunState, Runs};
 use crate::role::envelope::Envelope;
 use crate::workspace::{Workspace, digest};
 
 const SCHEMA: u32 = 1;
 const KEEP_SESSIONS: Duration = Duration::from_hours(7 * 24);
-const ACTIONS: &str = "add build change convert create debug delete design extract fix harden \
-                       implement improve integrate migrate optimise optimize port redesign refactor \
-                       remove rename repair replace rewrite split update upgrade write";
-const CHINESE_ACTIONS: [&str; 8] = ["实现", "添加", "增加", "修复", "重构", "迁移", "修改", "删除"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hook {
@@ -94,16 +91,13 @@ fn decide(decision: &str, why: &str) -> Value {
 
 /// Whether a prompt asks for work that is worth routing.
 pub fn is_substantial(prompt: &str) -> bool {
-    let is_action = |word: &str| ACTIONS.split(' ').any(|action| action.eq_ignore_ascii_case(word));
     // A Chinese character says about as much as the three letters that it takes to store.
-    prompt.trim().len() > 50
-        && (prompt.split(|c: char| !c.is_ascii_alphabetic()).any(is_action)
-            || CHINESE_ACTIONS.iter().any(|action| prompt.contains(action)))
+    prompt.trim().len() > 50 && asks_for_change(prompt)
 }
 
 /// The step that the owner's own session is on.
 pub struct Assignment {
-    pub post: Guard,
+    pub guard: Guard,
     /// What the step is, and its role's contract.
     pub briefing: String,
     /// How the owner lifts the guards.
@@ -120,7 +114,7 @@ impl Assignment {
         let runs = &Runs::open(workspace)?;
         let mut delegations = Delegation::at_work(runs)?;
         let own = delegations.iter().position(|it| {
-            place.starts_with(it.slot(workspace)) || place.starts_with(runs.folder(&it.run.id))
+            place.starts_with(it.slot(workspace)) || place.starts_with(runs.folder(&it.record.id))
         });
         match own {
             Some(own) => Ok(Self::of_delegation(runs, &delegations[own])),
@@ -155,12 +149,12 @@ impl Assignment {
             "Artifacts may be written in {folder}. The owner lifts the guards with `roll mission pause`.",
             folder = folder.display()
         );
-        let post = Guard { envelope, root: runs.workspace.root().to_owned(), open: vec![folder] };
-        Ok(Some(Self { post, briefing, way_out }))
+        let guard = Guard { envelope, root: runs.workspace.root().to_owned(), open: vec![folder] };
+        Ok(Some(Self { guard, briefing, way_out }))
     }
 
     fn of_delegation(runs: &Runs, delegation: &Delegation) -> Option<Self> {
-        let (id, stage) = (&delegation.run.id, delegation.stage()?);
+        let (id, stage) = (&delegation.record.id, delegation.stage()?);
         let envelope = delegation.envelope(&runs.workspace, stage).ok();
         let briefing = format!(
             "{story} is with its {stage}. `roll delta status --delegation {id}` prints the prompt.\n\n{limits}",
@@ -171,9 +165,9 @@ impl Assignment {
         let way_out = format!(
             "The owner lifts the guards with `roll delta conclude --delegation {id} --delivery-disposition owner_hold`."
         );
-        let post =
+        let guard =
             Guard { envelope, root: delegation.slot(&runs.workspace), open: vec![runs.folder(id)] };
-        Some(Self { post, briefing, way_out })
+        Some(Self { guard, briefing, way_out })
     }
 }
 
@@ -246,6 +240,7 @@ impl Session {
         }
         let runs = Runs::open(workspace)?;
         Ok(!self.has_seen(&runs.ledger, "routed")?
+            && !self.has_seen(&runs.ledger, "delegated")?
             && runs.all()?.iter().all(|run| run.updated < self.started))
     }
 

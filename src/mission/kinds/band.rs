@@ -2,33 +2,32 @@
 
 mod tasks;
 
-use std::collections::HashSet;
-
 use anyhow::Result;
 
-use super::{HandIn, LoopAction, Until};
 use crate::error::refuse;
-use crate::mission::artifact::hand_back::Verdict;
-use crate::mission::{GateOutcome, Item, Run, RunStep, Runs, StepContext, StepState};
+use crate::mission::artifact::verdict::Verdict;
+use crate::mission::run::moves::LoopAction;
+use crate::mission::runs::context::HandIn;
+use crate::mission::{GateOutcome, Item, Run, RunStep, Runs, StepContext};
 use crate::role::envelope::{Envelope, check_scope};
 
 /// The envelope that a step's dispatch stored or, with none, the one that it would get.
 pub fn envelope_of(runs: &Runs, run: &Run, step: &RunStep) -> Result<Envelope> {
     match run.note(Some(&step.id), "envelope") {
         Some(stored) if stored["role"] == step.role => Ok(serde_json::from_value(stored.clone())?),
-        _ => draw_up(runs, run, step, None)?.map_err(anyhow::Error::msg),
+        _ => build_envelope(runs, run, step, None)?.map_err(anyhow::Error::msg),
     }
 }
 
 /// Halts a step whose scope cannot be dispatched.
-pub fn seal_envelope(&StepContext { runs, run, step }: &StepContext) -> Result<GateOutcome> {
-    Ok(match draw_up(runs, run, step, step.scope.as_deref())? {
+pub fn check_envelope(&StepContext { runs, run, step }: &StepContext) -> Result<GateOutcome> {
+    Ok(match build_envelope(runs, run, step, step.scope.as_deref())? {
         Ok(envelope) => GateOutcome::Open(Some(serde_json::to_value(envelope)?)),
         Err(why) => GateOutcome::Halt(format!("its envelope is not valid: {why}")),
     })
 }
 
-fn draw_up(
+fn build_envelope(
     runs: &Runs,
     run: &Run,
     step: &RunStep,
@@ -36,18 +35,6 @@ fn draw_up(
 ) -> Result<Result<Envelope, String>> {
     let (gate, test) = (step.passes.as_deref(), run.test.as_deref());
     Ok(Envelope::new(&step.role, &runs.contract(step)?, scope, gate, test))
-}
-
-/// A named gate is passed when every step that names it is complete, and approved if it must be.
-pub fn gates_passed(run: &Run) -> Vec<&str> {
-    let is_through = |step: &RunStep| step.state == StepState::Completed && !step.awaits_approval();
-    let mut gates: Vec<_> = run.steps.iter().filter_map(|step| step.passes.as_deref()).collect();
-    let mut seen = HashSet::new();
-    gates.retain(|&gate| {
-        seen.insert(gate)
-            && run.steps.iter().filter(|it| it.passes.as_deref() == Some(gate)).all(is_through)
-    });
-    gates
 }
 
 /// Reviews are counted over the whole run, so reopening a step buys no more of them.
@@ -60,27 +47,10 @@ pub fn judge_review(&StepContext { run, step, .. }: &StepContext, handed: &HandI
         Some(Verdict::Accept) => "clean",
         None => "skipped:it states no verdict",
         _ if !step.earlier.is_empty() && run.needs_of(step).iter().any(is_unchanged) => "unchanged",
-        _ if is_last_review(step) => "cap",
+        _ if step.is_last_review() => "cap",
         _ => return LoopAction::Again { to: Vec::new(), reason: handed.hand_back.why() },
     };
     LoopAction::Leave(closed.to_owned())
-}
-
-fn is_last_review(step: &RunStep) -> bool {
-    let most = step.repeat.as_ref().filter(|it| it.until == Until::Reviewed).map(|it| it.max);
-    most.is_some_and(|most| step.earlier.len() + 1 >= most as usize)
-}
-
-/// Refuses to send `step` back when that would start a review beyond the cap.
-pub fn check_cap(run: &Run, step: &RunStep) -> Result<()> {
-    let is_about = |review: &&RunStep| review.id == step.id || review.waits_on(step);
-    let Some(review) = run.awaiting().filter(is_about).filter(|it| is_last_review(it)) else {
-        return Ok(());
-    };
-    Err(refuse(
-        format!("ORCH_REVIEW_CAP: `{review}` has had its last round", review = review.id),
-        "edit the document yourself if it needs that, and then run `roll mission approve`",
-    ))
 }
 
 /// What would keep a plan from being built.

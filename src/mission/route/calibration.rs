@@ -7,10 +7,10 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Bonus, Sureness};
+use super::ladder::Bonus;
 use crate::ids::RunId;
-use crate::mission::artifact::hand_back::Verdict;
-use crate::mission::{InterventionKind, Run, RunState, Runs};
+use crate::mission::artifact::verdict::Verdict;
+use crate::mission::{Confidence, InterventionKind, Run, RunState, Runs};
 use crate::model::RouteCard;
 
 /// `ROLL_CALIBRATION=off` turns it off.
@@ -157,20 +157,20 @@ pub fn bonus(samples: &[Sample]) -> Bonus {
 }
 
 pub fn advice(samples: &[Sample]) -> Vec<String> {
-    let percent_overridden = |sureness| {
+    let percent_overridden = |confidence| {
         let alike =
-            samples.iter().filter(|sample| Sureness::of(sample.route.confidence) == sureness);
+            samples.iter().filter(|sample| Confidence::of(sample.route.confidence) == confidence);
         let alike: Vec<_> = alike.collect();
         let rate = share(&alike, Sample::is_override).filter(|_| alike.len() >= FEWEST_FOR_ADVICE);
         rate.map(|rate| (rate * 100.0).round())
     };
     let mut advice = Vec::new();
-    if let Some(percent) = percent_overridden(Sureness::High).filter(|&percent| percent > 30.0) {
+    if let Some(percent) = percent_overridden(Confidence::High).filter(|&percent| percent > 30.0) {
         advice.push(format!(
             "You overrode {percent}% of the high-confidence suggestions. Raise the cut-off for high: lower those packs' `weight`."
         ));
     }
-    let kept = percent_overridden(Sureness::Medium).map(|percent| 100.0 - percent);
+    let kept = percent_overridden(Confidence::Medium).map(|percent| 100.0 - percent);
     if let Some(percent) = kept.filter(|&percent| percent > 70.0) {
         advice.push(format!(
             "You kept {percent}% of the medium-confidence suggestions. Lower the cut-off for high: raise those packs' `weight`."

@@ -1,32 +1,35 @@
 //! Four passes over a chain of roles, which find what would make it fail before anyone is paid.
 
-use serde::Serialize;
+use std::sync::LazyLock;
+
+use serde::{Deserialize, Serialize};
 
 use super::free::{CRITIC, ORCHESTRATOR};
 
-const BUILDERS: &[&str] = &["engineering", "design", "product", "treatment"];
-const MAKERS: &[&str] = &["engineering", "design", "product"];
 const TESTER: &str = "test-engineer";
 
-/// Each role with the families whose work it needs. The first five belong late in a chain.
-const NEEDS: [(&str, &[&str]); 8] = [
-    (CRITIC, BUILDERS),
-    (TESTER, &["engineering", "design"]),
-    ("coverage-auditor", &["engineering"]),
-    ("release-engineer", &["engineering", "treatment"]),
-    ("deployment-verifier", &["engineering", "treatment"]),
-    ("launch-strategist", MAKERS),
-    ("launch-copywriter", MAKERS),
-    ("content-strategist", MAKERS),
-];
-const LATE: usize = 5;
+/// `conflicts.yaml` explains the fields.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Rules {
+    builders: Vec<String>,
+    order: Vec<OrderRule>,
+    overlaps: Vec<[String; 2]>,
+}
 
-const OVERLAPS: [[&str; 2]; 4] = [
-    ["coverage-auditor", TESTER],
-    ["repo-researcher", "docs-architect"],
-    ["launch-strategist", "launch-copywriter"],
-    ["competitive-analyst", "trend-researcher"],
-];
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct OrderRule {
+    role: String,
+    needs: Vec<String>,
+    #[serde(default)]
+    late: bool,
+}
+
+static RULES: LazyLock<Rules> = LazyLock::new(|| {
+    serde_yaml::from_str(include_str!("../../../skills/missions/rules/conflicts.yaml"))
+        .expect("the built-in conflict rules are valid")
+});
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -73,8 +76,15 @@ pub fn find(chain: &Chain) -> Vec<Conflict> {
     [hard, sequence, redundancy, coverage].iter().flat_map(|pass| pass(chain)).collect()
 }
 
-fn of<'a>(chain: &Chain<'a>, families: &[&str]) -> Vec<&'a str> {
-    chain.iter().filter(|(_, family)| families.contains(family)).map(|&(name, _)| name).collect()
+/// The roles of the chain that belong to one of these families.
+fn of<'a>(chain: &Chain<'a>, families: &[impl AsRef<str>]) -> Vec<&'a str> {
+    let is_wanted = |family: &str| families.iter().any(|wanted| wanted.as_ref() == family);
+    chain.iter().filter(|(_, family)| is_wanted(family)).map(|&(name, _)| name).collect()
+}
+
+/// Whether any role of the chain makes something.
+pub fn has_builder(chain: &Chain) -> bool {
+    !of(chain, &RULES.builders).is_empty()
 }
 
 fn has(chain: &Chain, role: &str) -> bool {
@@ -84,7 +94,7 @@ fn has(chain: &Chain, role: &str) -> bool {
 fn hard(chain: &Chain) -> Vec<Conflict> {
     let names = chain.iter().map(|&(name, _)| name);
     let others: Vec<_> = names.filter(|name| ![ORCHESTRATOR, CRITIC].contains(name)).collect();
-    if others.is_empty() || !of(chain, BUILDERS).is_empty() {
+    if others.is_empty() || has_builder(chain) {
         return Vec::new();
     }
     let problem = "No role in the chain builds anything.".to_owned();
@@ -94,14 +104,14 @@ fn hard(chain: &Chain) -> Vec<Conflict> {
 
 fn sequence(chain: &Chain) -> Vec<Conflict> {
     let judge = |(at, &(role, _)): (usize, &(&str, &str))| {
-        let rule = NEEDS.iter().position(|&(name, _)| name == role)?;
-        let needed = |part| of(part, NEEDS[rule].1).into_iter().find(|&name| name != role);
+        let rule = RULES.order.iter().find(|rule| rule.role == role)?;
+        let needed = |part| of(part, &rule.needs).into_iter().find(|&name| name != role);
         let (problem, repair) = match (needed(&chain[..at]), needed(&chain[at..])) {
             (None, Some(later)) => (
                 format!("{role} comes before all of the work that it needs."),
                 format!("Move it after {later}."),
             ),
-            _ if rule < LATE && chain.len() > 3 && (1..chain.len() / 2).contains(&at) => (
+            _ if rule.late && chain.len() > 3 && (1..chain.len() / 2).contains(&at) => (
                 format!("{role} checks finished work, and comes early in the chain."),
                 "Move it to the second half.".to_owned(),
             ),
@@ -124,17 +134,17 @@ fn redundancy(chain: &Chain) -> Vec<Conflict> {
         let repair = "Keep three at most, or split the task.".to_owned();
         (count > 3).then(|| Conflict::warning(Pass::Redundancy, &roles, problem, repair))
     });
-    let pairs = OVERLAPS.iter().filter(|pair| pair.iter().all(|role| has(chain, role)));
-    let pairs = pairs.map(|pair @ [one, other]| {
+    let pairs = RULES.overlaps.iter().filter(|pair| pair.iter().all(|role| has(chain, role)));
+    let pairs = pairs.map(|[one, other]| {
         let problem = format!("{one} and {other} cover much the same ground.");
         let repair = "Keep one, or give each its own scope.".to_owned();
-        Conflict::warning(Pass::Redundancy, pair, problem, repair)
+        Conflict::warning(Pass::Redundancy, &[one, other], problem, repair)
     });
     crowded.chain(pairs).collect()
 }
 
 fn coverage(chain: &Chain) -> Vec<Conflict> {
-    let (engineers, builders) = (of(chain, &["engineering"]), of(chain, BUILDERS));
+    let (engineers, builders) = (of(chain, &["engineering"]), of(chain, &RULES.builders));
     let lacks = |role: &str, roles: &[&str], problem: &str| {
         let repair = format!("Add {role}.");
         (!has(chain, role))

@@ -2,18 +2,20 @@
 
 use serde::Serialize;
 
-use super::Sureness;
 use super::pack::Packs;
 use super::packet::{Packet, PacketType};
 use super::words::Word;
+use crate::mission::Confidence;
 use crate::role::contract::Lines;
 use crate::role::library::Definition;
 
 pub const ORCHESTRATOR: &str = "orchestrator";
 pub const CRITIC: &str = "critic-reviewer";
+/// Makes the change when no role of a free chain may.
+pub const BUILDER: &str = "backend-engineer";
 const STRATEGIST: &str = "product-strategist";
 /// The chain when no role scores.
-const USUAL: [&str; 3] = ["repo-researcher", "backend-engineer", CRITIC];
+const USUAL: [&str; 3] = ["repo-researcher", BUILDER, CRITIC];
 const TO_JOIN: u32 = 2;
 pub const LONGEST_CHAIN: usize = 7;
 
@@ -36,7 +38,7 @@ pub struct Match {
 pub struct Free {
     #[serde(skip)]
     pub chain: Vec<String>,
-    pub confidence: Sureness,
+    pub confidence: Confidence,
     pub matches: Vec<Match>,
     pub near_misses: Vec<Match>,
 }
@@ -124,9 +126,9 @@ pub fn route(packs: &Packs, roles: &[Definition], packet: &Packet) -> Free {
     chain.sort_by_key(|role| (role.contract.phase.unwrap_or(3), family(role), &role.name));
     let chain = chain.into_iter().map(|role| role.name.clone()).collect();
     let (chain, confidence) = match matches.len() {
-        0 => (USUAL.map(String::from).into(), Sureness::Low),
-        1 | 2 => (chain, Sureness::Medium),
-        _ => (chain, Sureness::High),
+        0 => (USUAL.map(String::from).into(), Confidence::Low),
+        1 | 2 => (chain, Confidence::Medium),
+        _ => (chain, Confidence::High),
     };
     Free { chain, confidence, matches, near_misses }
 }

@@ -10,6 +10,7 @@ mod ladder;
 mod pack;
 pub mod packet;
 mod score;
+pub mod session;
 mod split;
 #[cfg(test)]
 mod tests;
@@ -20,6 +21,7 @@ pub use free::{Free, Match};
 pub use ladder::{Bonus, Choice, Level, MissionCues};
 pub use pack::{Pack, Packs};
 pub use split::Composite;
+pub use words::asks_for_change;
 
 use std::path::Path;
 
@@ -29,34 +31,9 @@ use serde::Serialize;
 use self::packet::{Packet, PacketType};
 use super::{Catalog, Mission, Part};
 use crate::error::{describe, refuse};
+use crate::mission::NewRun;
 use crate::model::RouteCard;
 use crate::role::library::Definition;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Sureness {
-    Low,
-    Medium,
-    High,
-}
-
-impl Sureness {
-    pub fn of(confidence: f64) -> Self {
-        match confidence {
-            0.7.. => Self::High,
-            0.3.. => Self::Medium,
-            _ => Self::Low,
-        }
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Low => "low",
-            Self::Medium => "medium",
-            Self::High => "high",
-        }
-    }
-}
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Decision {
@@ -86,7 +63,7 @@ impl Decision {
     pub fn card(&self) -> RouteCard {
         RouteCard {
             task_type: self.task_type.name().to_owned(),
-            level: self.choice.level.name().to_owned(),
+            level: self.choice.level.to_string(),
             mission: self.choice.mission.clone().filter(|_| self.choice.level == Level::Mission),
             pack: self.choice.pack.clone(),
             suggested_pack: self.suggested_pack.clone(),
@@ -115,7 +92,7 @@ pub struct Router {
     pub warnings: Vec<String>,
     pub bonus: Bonus,
     catalog: Catalog,
-    specials: Vec<MissionCues>,
+    mission_cues: Vec<MissionCues>,
 }
 
 impl Router {
@@ -126,24 +103,21 @@ impl Router {
         let (missions, problems) = catalog.load_all()?;
         let mut warnings = std::mem::take(&mut packs.warnings);
         warnings.extend(problems.iter().map(describe));
-        let special = |Mission { key, pack, cues, .. }| MissionCues { mission: key, pack, cues };
-        let specials = missions.into_iter().map(special).collect();
-        Ok(Self { packs, warnings, bonus: Bonus::new(), catalog, specials })
+        let own = |Mission { key, pack, cues, .. }| MissionCues { mission: key, pack, cues };
+        let mission_cues = missions.into_iter().map(own).collect();
+        Ok(Self { packs, warnings, bonus: Bonus::new(), catalog, mission_cues })
     }
 
     /// Every mission and pack that the task has a cue of, best first.
     pub fn rank(&self, task: &str) -> Vec<Choice> {
-        ladder::rank(&self.packs, &self.specials, &self.bonus, task)
+        ladder::rank(&self.packs, &self.mission_cues, &self.bonus, task)
     }
 
     pub fn roles_of(&self, pack: &Pack) -> Result<Vec<Definition>> {
-        let load = |name: &String| {
-            self.catalog.roles.load(name).with_context(|| format!("in the pack {}", pack.key))
-        };
-        pack.roles.iter().map(load).collect()
+        self.load_roles(&pack.roles).with_context(|| format!("in the pack {}", pack.key))
     }
 
-    pub fn decide(&self, packet: &Packet, wish: Preference) -> Result<Decision> {
+    pub fn decide(&self, packet: &Packet, preference: Preference) -> Result<Decision> {
         let task = packet.task.as_str();
         if task.trim().is_empty() {
             let hint = "say what should be done, as in \"fix the crash on save\"";
@@ -165,8 +139,8 @@ impl Router {
             conflicts: Vec::new(),
             warnings: Vec::new(),
         };
-        self.grant(wish, task, &mut decision)?;
-        if !matches!(wish, Preference::Ladder) && taken.pack != decision.choice.pack {
+        self.apply_preference(preference, task, &mut decision)?;
+        if !matches!(preference, Preference::Ladder) && taken.pack != decision.choice.pack {
             decision.alternative = Some(taken).filter(|taken| taken.level != Level::Free);
         }
         match decision.choice.clone() {
@@ -178,15 +152,69 @@ impl Router {
             }
             Choice { pack: Some(key), .. } => {
                 let roles = self.roles_of(self.packs.get(&key)?)?;
-                staff(&mut decision, roles.iter().collect());
+                set_chain(&mut decision, roles.iter().collect());
             }
             Choice { .. } => self.route_freely(packet, &mut decision)?,
         }
         Ok(decision)
     }
 
+    /// Routes the task of a run. Unlike [`Self::decide`], it sees to it that a chain which is meant
+    /// to change files has a role that may, and says so if the chain can only report.
+    pub fn decide_run(
+        &self,
+        packet: &Packet,
+        preference: Preference,
+        split: bool,
+    ) -> Result<Decision> {
+        let mut decision = self.decide(packet, preference)?;
+        decision.composite.take_if(|_| !split);
+        if decision.composite.is_some() || decision.choice.level == Level::Mission {
+            return Ok(decision);
+        }
+        let mut roles = self.load_roles(&decision.chain)?;
+        if roles.iter().any(|role| role.contract.delivers()) {
+            return Ok(decision);
+        }
+        let stand_by = match &decision.choice.pack {
+            Some(key) => self.packs.get(key)?.optional.clone(),
+            None if conflict::has_builder(&families(&roles)) || asks_for_change(&packet.task) => {
+                vec![free::BUILDER.to_owned()]
+            }
+            None => Vec::new(),
+        };
+        let builder = self.load_roles(&stand_by)?.into_iter().find(|role| role.contract.delivers());
+        let Some(builder) = builder else {
+            let warning = "No role in this chain may change a file, so the run only reports.";
+            decision.warnings.push(warning.to_owned());
+            return Ok(decision);
+        };
+        let name = &builder.name;
+        decision
+            .warnings
+            .push(format!("No role in the chain may change a file, so {name} joins it."));
+        let before_review = roles.iter().position(|role| role.name == free::CRITIC);
+        roles.insert(before_review.unwrap_or(roles.len()), builder);
+        set_chain(&mut decision, roles.iter().collect());
+        Ok(decision)
+    }
+
+    fn load_roles(&self, names: &[String]) -> Result<Vec<Definition>> {
+        names.iter().map(|name| self.catalog.roles.load(name)).collect()
+    }
+
+    /// The run to start for a decision, with the route that calibration will judge it by.
+    pub fn new_run(&self, task: &str, decision: &Decision) -> Result<NewRun> {
+        let mut card = decision.card();
+        // A composite's outcome says nothing about any one pack.
+        if card.composite {
+            (card.pack, card.suggested_pack, card.mission) = (None, None, None);
+        }
+        Ok(NewRun { route: serde_json::to_value(card)?, ..NewRun::of(task, self.plan(decision)?) })
+    }
+
     /// What to run for a decision. Each part of a composite task is a run of its own.
-    pub fn plan(&self, decision: &Decision) -> Result<Mission> {
+    fn plan(&self, decision: &Decision) -> Result<Mission> {
         if let Some(composite) = &decision.composite {
             let part = |part: &split::Part| {
                 let mission = self.packs.get(&part.pack)?.load_mission(&self.catalog)?;
@@ -203,7 +231,12 @@ impl Router {
         }
     }
 
-    fn grant(&self, wish: Preference, task: &str, decision: &mut Decision) -> Result<()> {
+    fn apply_preference(
+        &self,
+        preference: Preference,
+        task: &str,
+        decision: &mut Decision,
+    ) -> Result<()> {
         let named = |level, mission, pack| Choice {
             level,
             mission,
@@ -211,7 +244,7 @@ impl Router {
             confidence: 1.0,
             ..Choice::free()
         };
-        (decision.choice, decision.reason) = match wish {
+        (decision.choice, decision.reason) = match preference {
             Preference::Ladder => {
                 decision.composite = split::decompose(&self.packs, task);
                 if decision.choice.level == Level::Pack && decision.choice.confidence < 0.6 {
@@ -266,7 +299,7 @@ impl Router {
         }
         let free = free::route(&self.packs, &roles, packet);
         let find = |name: &String| roles.iter().find(|role| role.name == *name);
-        staff(decision, free.chain.iter().filter_map(find).collect());
+        set_chain(decision, free.chain.iter().filter_map(find).collect());
         let count = free.chain.len();
         if count > free::LONGEST_CHAIN {
             decision.warnings.push(format!("The chain has {count} roles. Split the task."));
@@ -276,8 +309,12 @@ impl Router {
     }
 }
 
-fn staff(decision: &mut Decision, roles: Vec<&Definition>) {
-    let chain: Vec<_> = roles.iter().map(|role| (role.name.as_str(), free::family(role))).collect();
+fn families<'a>(roles: impl IntoIterator<Item = &'a Definition>) -> Vec<(&'a str, &'a str)> {
+    roles.into_iter().map(|role| (role.name.as_str(), free::family(role))).collect()
+}
+
+fn set_chain(decision: &mut Decision, roles: Vec<&Definition>) {
+    let chain = families(roles.iter().copied());
     let first = roles.first().and_then(|role| role.contract.artifact.as_ref());
     decision.chain = roles.iter().map(|role| role.name.clone()).collect();
     decision.expected_artifact = first.map(|artifact| artifact.kind.clone());
@@ -295,7 +332,7 @@ fn reason(choice: &Choice) -> String {
     let words = quoted(&choice.cues);
     match choice.level {
         Level::Free => "No mission or pack fits this task.".to_owned(),
-        _ if score::is_guess(&choice.cues) => {
+        _ if choice.guess => {
             format!("Nothing in the task is decisive, so this is a guess from {words}.")
         }
         Level::Mission => format!("The task says {words}."),

@@ -7,14 +7,14 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use pulldown_cmark::{Event, Parser, Tag};
 use serde::Serialize;
 
-pub use self::review::{Checks, Review, Verdict};
+pub use self::review::{Checks, PacketVerdict, Recorded, Review, load_recorded};
 use crate::error::refuse;
 use crate::files::{self, MIB};
+use crate::mission::parse_word;
 use crate::model::Brief;
-use crate::role::artifact::slug;
+use crate::role::document::{self, Section, slug};
 use crate::text;
 
 /// Each section with the question that a new packet asks there.
@@ -35,8 +35,11 @@ const SECTIONS: [(&str, &str); 14] = [
     ("Packet Type", ""),
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::IntoStaticStr, strum::VariantArray,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum PacketType {
     Feature,
     Integration,
@@ -45,11 +48,7 @@ pub enum PacketType {
 
 impl PacketType {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Feature => "feature",
-            Self::Integration => "integration",
-            Self::Identity => "identity",
-        }
+        self.into()
     }
 }
 
@@ -72,16 +71,12 @@ impl Packet {
     }
 
     pub fn of_card(brief: &Brief) -> Self {
-        let spec = sections(&brief.spec).into_iter();
-        let (limits, task): (Vec<_>, Vec<_>) = spec.partition(|section| is_limit(&section.name));
-        let join = |all: Vec<Section>| {
-            all.into_iter().map(|section| section.body).collect::<Vec<_>>().join("\n")
-        };
-        Self {
-            task: format!("{}\n{}", brief.title, join(task)),
-            limits: join(limits),
-            ..Self::default()
+        let mut packet = Self::of_task(&brief.title);
+        for section in document::read_markdown(&brief.spec).walk() {
+            let part = if is_limit(&section.name) { &mut packet.limits } else { &mut packet.task };
+            *part += &format!("\n{}", section.body_source.trim());
         }
+        packet
     }
 
     pub fn load(path: &Path) -> Result<Self> {
@@ -95,25 +90,27 @@ impl Packet {
     /// Any Markdown will do: text under other headings, or under none, is part of the task.
     pub fn parse(path: &Path, text: &str) -> Result<Self> {
         let mut packet = Self::default();
-        for Section { name, heading, line, body } in sections(text) {
+        for section in document::read_markdown(text).walk() {
+            let Section { name, title: heading, line, .. } = section;
+            let body = section.body_source.trim();
             match name.as_str() {
                 "task-id" | "upstream-dependencies" | "open-questions" => {}
                 "packet-type" | "assigned-role" if body.is_empty() => {}
                 "packet-type" => {
-                    let kind = clap::ValueEnum::from_str(&slug(&body), true).map_err(|_| {
-                        let (path, kind) = (path.display(), text::clip(&text::one_line(&body), 40));
+                    let kind = parse_word(body).map_err(|_| {
+                        let (path, kind) = (path.display(), text::clip(&text::one_line(body), 40));
                         let message = format!("{path}:{line}: `{kind}` is not a packet type");
                         refuse(message, "write feature, integration or identity")
                     });
                     packet.declared_type = Some(kind?);
                 }
-                "assigned-role" => packet.assigned_role = Some(slug(&body)),
+                "assigned-role" => packet.assigned_role = Some(slug(body)),
                 "deliverable-type" => {
-                    packet.deliverables = slug(&body).split('-').map(String::from).collect()
+                    packet.deliverables = slug(body).split('-').map(String::from).collect()
                 }
-                "inputs" => packet.inputs.extend(paths_in(&body)),
-                _ if is_limit(&name) => packet.limits += &format!("{body}\n"),
-                _ if SECTIONS.iter().any(|(known, _)| slug(known) == name) => {
+                "inputs" => packet.inputs.extend(paths_in(body)),
+                _ if is_limit(name) => packet.limits += &format!("{body}\n"),
+                _ if SECTIONS.iter().any(|(known, _)| slug(known) == *name) => {
                     packet.task += &format!("{body}\n")
                 }
                 _ => packet.task += &format!("{heading}\n{body}\n"),
@@ -127,6 +124,25 @@ impl Packet {
         Ok(packet)
     }
 
+    /// What a run's steps are told: the task, and then what is left out of it.
+    pub fn whole_task(&self) -> String {
+        match self.limits.trim() {
+            "" => self.task.clone(),
+            limits => format!("{}\n\nNon-goals and constraints:\n{limits}", self.task),
+        }
+    }
+
+    /// Makes a verdict part of the work: its corrections join the task, and its next owner takes it.
+    pub fn apply(&mut self, review: &Review) {
+        if !review.corrections.is_empty() {
+            self.task +=
+                &format!("\n\nRequired corrections:\n- {}", review.corrections.join("\n- "));
+        }
+        if let Some(owner) = &review.next_owner {
+            self.assigned_role = Some(slug(owner));
+        }
+    }
+
     /// The inputs that are in none of these folders.
     pub fn missing_inputs(&self, folders: &[&Path]) -> Vec<String> {
         let is_missing = |path: &&String| !folders.iter().any(|folder| folder.join(path).exists());
@@ -136,44 +152,6 @@ impl Packet {
 
 fn is_limit(section: &str) -> bool {
     ["non-goals", "nongoals", "constraints", "out-of-scope"].contains(&section)
-}
-
-#[derive(Default)]
-struct Section {
-    name: String,
-    heading: String,
-    line: usize,
-    body: String,
-}
-
-/// The text under each heading, without comments.
-fn sections(text: &str) -> Vec<Section> {
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    let mut sections = Vec::new();
-    let (mut open, mut from, mut counted) = (Section { line: 1, ..Section::default() }, 0, 0);
-    for (event, span) in Parser::new(&text).into_offset_iter() {
-        if let Event::Start(Tag::Heading { .. }) = event {
-            let heading =
-                text[span.clone()].trim_matches(|c: char| c.is_whitespace() || "#=-".contains(c));
-            let line = open.line + text[counted..span.start].matches('\n').count();
-            sections.push(Section {
-                body: without_comments(&text[from..span.start.max(from)]),
-                ..open
-            });
-            let name = slug(heading.trim_start_matches(|c: char| !c.is_alphabetic()));
-            open = Section { name, heading: heading.to_owned(), line, body: String::new() };
-            (from, counted) = (span.end, span.start);
-        }
-    }
-    sections.push(Section { body: without_comments(&text[from..]), ..open });
-    sections
-}
-
-fn without_comments(text: &str) -> String {
-    let mut pieces = text.split("<!--");
-    let first = pieces.next();
-    let rest = pieces.map(|piece| piece.split_once("-->").map_or(piece, |(_, after)| after));
-    first.into_iter().chain(rest).collect::<String>().trim().to_owned()
 }
 
 /// The words that look like a file: with an extension, or a folder's closing slash.

@@ -4,15 +4,15 @@
 
 use serde::Serialize;
 
-use super::Sureness;
 use super::pack::{Pack, Packs};
 use super::score::{ENOUGH, is_guess};
+use crate::mission::Confidence;
 
 const MOST_CLAUSES: usize = 24;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Composite {
-    pub confidence: Sureness,
+    pub confidence: Confidence,
     /// In the order in which they run.
     pub parts: Vec<Part>,
 }
@@ -52,8 +52,8 @@ pub fn decompose(packs: &Packs, task: &str) -> Option<Composite> {
     parts.sort_by_key(|(pack, _)| pack.stage);
     let confidence = match parts.len() {
         0 | 1 => return None,
-        2 if !is_connected => Sureness::Medium,
-        _ => Sureness::High,
+        2 if !is_connected => Confidence::Medium,
+        _ => Confidence::High,
     };
     let part = |(at, (pack, task)): (usize, (&Pack, String))| Part {
         task,

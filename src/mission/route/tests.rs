@@ -7,7 +7,7 @@ use super::calibration::{Sample, advice, records, wilson};
 use super::conflict::Pass;
 use super::cue::Lexicon;
 use super::*;
-use crate::mission::RunState;
+use crate::mission::{Confidence, RunState};
 
 static PACKS: LazyLock<Packs> = LazyLock::new(|| Packs::load(None).unwrap());
 
@@ -111,6 +111,16 @@ fn the_subject_wins_over_the_verb_and_a_denial_is_no_cue() {
 }
 
 #[test]
+fn a_guess_says_so_and_is_less_sure_than_any_route_that_a_cue_settles() {
+    let tasks = include_str!("../../../tests/roll/missions/tasks/development.tsv").lines();
+    let routes = tasks.filter_map(|line| Some(climb(line.split_once('\t')?.1, &Bonus::new())));
+    let (guesses, sure): (Vec<_>, Vec<_>) =
+        routes.filter(|route| route.level != Level::Free).partition(|route| route.guess);
+    assert!(!guesses.is_empty() && guesses.iter().all(|route| route.confidence <= 0.4));
+    assert!(sure.iter().all(|route| route.confidence >= 0.5));
+}
+
+#[test]
 fn a_composite_task_is_cut_at_its_requests_and_put_in_order() {
     let parts = |task| {
         let Composite { confidence, parts } = split::decompose(&PACKS, task)?;
@@ -121,16 +131,16 @@ fn a_composite_task_is_cut_at_its_requests_and_put_in_order() {
     assert_eq!(
         parts("update the README and fix the crash on save, it is urgent").unwrap(),
         (
-            Sureness::Medium,
+            Confidence::Medium,
             "bugfix: fix the crash on save, it is urgent / docs: update the README".into()
         )
     );
     assert_eq!(
         parts("add CSV export and then write the release notes").unwrap(),
-        (Sureness::High, "feature: add CSV export / docs: write the release notes".into())
+        (Confidence::High, "feature: add CSV export / docs: write the release notes".into())
     );
     let three = parts("research competitors, add team billing, announce it").unwrap();
-    assert_eq!((three.0, three.1.matches(" / ").count()), (Sureness::High, 2));
+    assert_eq!((three.0, three.1.matches(" / ").count()), (Confidence::High, 2));
     for one in
         ["fix the XSS", "fix the crash and add a regression test", "I save and then it crashes"]
     {

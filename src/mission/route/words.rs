@@ -96,3 +96,15 @@ fn is_slip(typed: &[u8], meant: &[u8]) -> bool {
         _ => false,
     }
 }
+
+const ACTIONS: &str = "add build change convert create debug delete design extract fix harden \
+                       implement improve integrate migrate optimise optimize port redesign refactor \
+                       remove rename repair replace rewrite split update upgrade write";
+const CHINESE_ACTIONS: [&str; 8] = ["实现", "添加", "增加", "修复", "重构", "迁移", "修改", "删除"];
+
+/// Whether a text has a verb such as add or fix.
+pub fn asks_for_change(text: &str) -> bool {
+    let is_action = |word: &str| ACTIONS.split(' ').any(|action| action.eq_ignore_ascii_case(word));
+    text.split(|c: char| !c.is_ascii_alphabetic()).any(is_action)
+        || CHINESE_ACTIONS.iter().any(|action| text.contains(action))
+}

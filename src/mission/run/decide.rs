@@ -1,15 +1,13 @@
 //! Every change to a run, as a pure function: from the run and a request to events or a refusal.
 
 use anyhow::Result;
-use serde_json::Value;
 
+use super::moves::{LoopAction, expect, intervened, moved, quoted, released, revive, send_back};
 use super::replan::Replan;
-use super::{Event, Intervention, recovery};
+use super::{By, Event, InterventionKind, Output, Run, RunState, RunStep, StepState, recovery};
 use crate::error::refuse;
 use crate::ids::{CardId, Oid, StepId};
-use crate::mission::definition::plan;
-use crate::mission::kinds::{LoopAction, band};
-use crate::mission::{By, InterventionKind, Output, Run, RunState, RunStep, Step, StepState};
+use crate::mission::artifact::finding::Severity;
 
 #[derive(Clone, Debug)]
 pub enum Request {
@@ -24,6 +22,13 @@ pub enum Request {
         output: Box<Output>,
         turn: Option<LoopAction>,
     },
+    /// The owner ends the active step short of complete, for a reason in their own words.
+    GiveUp {
+        step: StepId,
+        partial: bool,
+        reason: String,
+    },
+    /// Roll ends the active step short of complete.
     Fail {
         step: StepId,
         partial: bool,
@@ -35,10 +40,11 @@ pub enum Request {
         step: StepId,
         card: CardId,
     },
-    Note {
-        step: Option<StepId>,
+    /// The owner lets a finding stand, at this severity. `key` is the finding's.
+    AcceptRisk {
         key: String,
-        value: Value,
+        severity: Option<Severity>,
+        reason: String,
     },
     Approve {
         step: StepId,
@@ -79,6 +85,10 @@ pub fn decide(run: &Run, request: Request) -> Result<Vec<Event>> {
         Request::HandIn { step, output, turn } => {
             recovery::hand_in(run, expect(run, &step, &[Active])?, *output, turn)
         }
+        Request::GiveUp { step, partial, reason } => {
+            expect(run, &step, &[Active])?;
+            vec![quoted(&step, if partial { Partial } else { Failed }, reason)]
+        }
         Request::Fail { step, partial, reason } => {
             expect(run, &step, &[Active])?;
             vec![moved(&step, if partial { Partial } else { Failed }, reason)]
@@ -91,7 +101,10 @@ pub fn decide(run: &Run, request: Request) -> Result<Vec<Event>> {
             expect(run, &step, &[Active])?;
             vec![Event::Carded { step, card }]
         }
-        Request::Note { step, key, value } => vec![Event::Noted { step, key, value }],
+        Request::AcceptRisk { key, severity, reason } => vec![
+            Event::RiskAccepted { key, severity },
+            intervened(InterventionKind::AcceptRisk, None, Some(reason)),
+        ],
         Request::Approve { step, sha256 } => {
             if !run.step(&step)?.awaits_approval() {
                 return Err(nothing_to_approve(run));
@@ -113,13 +126,13 @@ pub fn decide(run: &Run, request: Request) -> Result<Vec<Event>> {
         Request::Block { step, reason } => {
             expect(run, &step, &[Pending, Active])?;
             vec![
-                moved(&step, Blocked, reason.clone()),
+                quoted(&step, Blocked, reason.clone()),
                 intervened(InterventionKind::Block, Some(&step), Some(reason)),
             ]
         }
         Request::Reopen { step, reason } => {
             let step = unheld(run, expect(run, &step, &[Completed, Partial, Blocked])?)?;
-            band::check_cap(run, step)?;
+            check_cap(run, step)?;
             let events = send_back(run, &[step], Some(&reason), true);
             revive(run, events, intervened(InterventionKind::Reopen, Some(&step.id), Some(reason)))
         }
@@ -140,7 +153,7 @@ pub fn decide(run: &Run, request: Request) -> Result<Vec<Event>> {
         Request::Replan(replan) => replan.decide(run)?,
         Request::Escalate { from, to, trigger, action } => {
             let target = run.steps.iter().rfind(|it| it.state == Completed && it.answers_to(&to));
-            target.map(|step| band::check_cap(run, step)).transpose()?;
+            target.map(|step| check_cap(run, step)).transpose()?;
             let (events, logged) = recovery::escalate(run, target, from, to, trigger, action);
             revive(run, events, logged)
         }
@@ -166,80 +179,7 @@ pub fn may_begin(run: &Run, step: &RunStep, by: By) -> Result<()> {
     }
 }
 
-/// Makes `steps` pending, and with them all that was built on them.
-pub fn send_back(
-    run: &Run,
-    steps: &[&RunStep],
-    feedback: Option<&str>,
-    afresh: bool,
-) -> Vec<Event> {
-    let below: Vec<_> = steps.iter().flat_map(|step| run.downstream(&step.id)).collect();
-    let is_among = |list: &[&RunStep], step: &Step| list.iter().any(|each| each.id == step.id);
-    let mut events = Vec::new();
-    for step in &run.steps {
-        let feedback = match step.state {
-            _ if is_among(steps, step) => feedback.map(str::to_owned),
-            StepState::Pending => continue,
-            _ if is_among(&below, step) && step.held_by.is_none() => None,
-            _ => continue,
-        };
-        events.push(Event::Reset { step: step.id.clone(), feedback, afresh });
-    }
-    // Copies that were made from an artifact are made again from the next one.
-    let mut plan = run.plan();
-    let is_stale = |step: &&&RunStep| {
-        let is_late_copy = step.item.is_some() && step.for_each.is_some_and(|it| it.is_late());
-        is_late_copy
-            && run.named(step.name.as_str()).next().is_some_and(|first| first.id == step.id)
-            && run.named(step.name.as_str()).all(|copy| is_among(&below, copy))
-    };
-    let mut is_changed = false;
-    for step in below.iter().filter(is_stale) {
-        plan::fold_in(&mut plan, step, &run.mission);
-        is_changed = true;
-    }
-    events.extend(is_changed.then_some(Event::Replanned { steps: plan }));
-    events
-}
-
-/// A finished run that is given more to do comes back paused.
-pub fn revive(run: &Run, mut events: Vec<Event>, logged: Event) -> Vec<Event> {
-    if !events.is_empty() && run.state().is_finished() {
-        events.push(Event::Paused);
-    }
-    events.push(logged);
-    events
-}
-
-pub fn moved(step: &StepId, to: StepState, reason: String) -> Event {
-    Event::Moved { step: step.clone(), to, reason: Some(reason) }
-}
-
-pub fn completed(step: &StepId) -> Event {
-    Event::Moved { step: step.clone(), to: StepState::Completed, reason: None }
-}
-
-pub fn released(step: &StepId) -> Event {
-    Event::Moved { step: step.clone(), to: StepState::Pending, reason: None }
-}
-
-pub fn intervened(kind: InterventionKind, step: Option<&StepId>, reason: Option<String>) -> Event {
-    Event::Intervened(Intervention { kind, step: step.cloned(), reason })
-}
-
-pub fn expect<'a>(run: &'a Run, id: &StepId, states: &[StepState]) -> Result<&'a RunStep> {
-    let step = run.step(id)?;
-    if states.contains(&step.state) {
-        return Ok(step);
-    }
-    let (number, state) = (run.number(id), step.state);
-    let states = states.iter().map(StepState::to_string).collect::<Vec<_>>().join(", ");
-    Err(refuse(
-        format!("step {number} ({id}) is {state}, and this needs one that is: {states}"),
-        format!("see `roll mission explain {}`", run.id),
-    ))
-}
-
+/// Refuses a step that is blocked only by another.
 fn unheld<'a>(run: &Run, step: &'a RunStep) -> Result<&'a RunStep> {
     let Some(holder) = &step.held_by else { return Ok(step) };
     Err(refuse(
@@ -262,4 +202,16 @@ pub fn is_over(run: &Run) -> anyhow::Error {
         format!("the run {id} has ended as {state}"),
         format!("see `roll mission report {id}`; `retry` or `reopen` a step to go on"),
     )
+}
+
+/// Refuses to send `step` back when that would start a review beyond the cap.
+fn check_cap(run: &Run, step: &RunStep) -> Result<()> {
+    let is_about = |review: &&RunStep| review.id == step.id || review.waits_on(step);
+    let Some(review) = run.awaiting().filter(is_about).filter(|it| it.is_last_review()) else {
+        return Ok(());
+    };
+    Err(refuse(
+        format!("ORCH_REVIEW_CAP: `{review}` has had its last round", review = review.id),
+        "edit the document yourself if it needs that, and then run `roll mission approve`",
+    ))
 }

@@ -4,9 +4,10 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use strum::{Display, IntoStaticStr, VariantArray};
 
-use super::StepState;
 use crate::ids::{CardId, Oid, RunId, StepId};
+use crate::mission::artifact::finding::Severity;
 use crate::mission::{HandBack, Mission, Step};
 
 pub const SCHEMA: u32 = 1;
@@ -42,6 +43,9 @@ pub enum Event {
         step: StepId,
         to: StepState,
         reason: Option<String>,
+        /// The reason is the owner's or an agent's own words, which are never translated.
+        #[serde(default)]
+        quoted: bool,
     },
     /// The step is pending again, with its artifact put aside. `afresh` restarts its rounds.
     Reset {
@@ -53,6 +57,11 @@ pub enum Event {
     Approval {
         step: StepId,
         sha256: Option<String>,
+    },
+    /// The owner let the finding with this key stand, at this severity.
+    RiskAccepted {
+        key: String,
+        severity: Option<Severity>,
     },
     Escalated(Escalation),
     Intervened(Intervention),
@@ -75,16 +84,46 @@ pub struct Start {
     pub input: Value,
     pub route: Value,
     pub parent: Option<RunId>,
+    /// Set only on the runs in which Roll 5 mirrored a delegation.
     pub kept_by: Option<String>,
     pub base: Option<Oid>,
     pub test: Option<String>,
 }
 
-words! {
-    By {
-        Hand = "hand",
-        Agent = "agent",
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr, VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum StepState {
+    Pending,
+    Active,
+    Completed,
+    Partial,
+    Failed,
+    Blocked,
+    Skipped,
+}
+
+impl StepState {
+    pub fn is_through(self) -> bool {
+        matches!(self, Self::Completed | Self::Skipped)
     }
+
+    pub fn is_stuck(self) -> bool {
+        matches!(self, Self::Partial | Self::Failed | Self::Blocked)
+    }
+}
+
+/// Who does a step.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr, VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum By {
+    Hand,
+    Agent,
 }
 
 /// What a step handed in.
@@ -100,6 +139,9 @@ pub struct Output {
     /// The errors that `--force` overruled.
     pub forced: Vec<String>,
     pub delivery: Option<Delivered>,
+    /// The number of the event that handed it in, which orders the outputs of different steps.
+    #[serde(skip)]
+    pub order: u32,
 }
 
 impl Output {
@@ -141,13 +183,16 @@ pub struct Escalation {
     pub reopened: Vec<StepId>,
 }
 
-words! {
-    Remedy {
-        Retry = "retry",
-        Revise = "revise",
-        Reroute = "reroute",
-        Split = "split",
-    }
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr, VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Remedy {
+    Retry,
+    Revise,
+    Reroute,
+    Split,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -157,16 +202,20 @@ pub struct Intervention {
     pub reason: Option<String>,
 }
 
-words! {
-    /// What the owner did to a run.
-    InterventionKind {
-        Retry = "retry",
-        Block = "block",
-        Reopen = "reopen",
-        Reroute = "reroute",
-        Replan = "replan",
-        Force = "force",
-        Approve = "approve",
-        Pause = "pause",
-    }
+/// What the owner did to a run.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr, VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum InterventionKind {
+    Retry,
+    Block,
+    Reopen,
+    Reroute,
+    Replan,
+    Force,
+    Approve,
+    Pause,
+    AcceptRisk,
 }

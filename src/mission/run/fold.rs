@@ -26,6 +26,7 @@ impl Run {
             steps: steps.into_iter().map(RunStep::new).collect(),
             escalations: Vec::new(),
             interventions: Vec::new(),
+            accepted_risks: Vec::new(),
             notes: Vec::new(),
             loops: Vec::new(),
             is_paused: false,
@@ -51,7 +52,7 @@ impl Run {
                 for step in steps {
                     let kept = old.iter().position(|each| each.id == step.id);
                     self.steps.push(match kept {
-                        Some(kept) => RunStep { step, ..old.swap_remove(kept) },
+                        Some(kept) => old.swap_remove(kept).replanned(step),
                         None => RunStep::new(step),
                     });
                 }
@@ -62,7 +63,8 @@ impl Run {
                 (step.by, step.tree, step.attempt) = (Some(by), tree, step.attempt + 1);
             }
             Event::Carded { step, card } => self.step_mut(&step)?.card = Some(card),
-            Event::HandedIn { step, output } => {
+            Event::HandedIn { step, mut output } => {
+                output.order = self.events;
                 let step = self.step_mut(&step)?;
                 step.earlier.extend(step.output.replace(*output));
                 step.rounds += 1;
@@ -72,7 +74,12 @@ impl Run {
                     output.delivery = Some(delivery);
                 }
             }
-            Event::Moved { step, to, reason } => self.step_mut(&step)?.move_to(to, reason),
+            Event::Moved { step, to, reason, quoted } => {
+                let step = self.step_mut(&step)?;
+                step.move_to(to, reason);
+                step.is_reason_quoted = quoted;
+            }
+            Event::RiskAccepted { key, severity } => self.accepted_risks.push((key, severity)),
             Event::Reset { step, feedback, afresh } => {
                 self.loops.retain(|_| !afresh);
                 let step = self.step_mut(&step)?;
@@ -99,6 +106,7 @@ impl Run {
     }
 
     fn hold_what_cannot_start(&mut self) {
+        let has_undone = self.steps.iter().any(RunStep::is_undone);
         for at in 0..self.steps.len() {
             let step = &self.steps[at];
             if !step.is_waiting() {
@@ -107,6 +115,9 @@ impl Run {
             let needs = self.needs_of(step);
             let is_excused = step.despite_gaps && needs.iter().any(|need| !need.state.is_stuck());
             let stuck = needs.iter().find(|need| need.state.is_stuck() && !is_excused);
+            // A merge that is undone fails a step behind steps that are already complete.
+            let above = if has_undone { self.upstream(&step.id) } else { Vec::new() };
+            let stuck = stuck.copied().or(above.into_iter().find(|above| above.is_undone()));
             let holder = stuck.map(|need| need.held_by.clone().unwrap_or(need.id.clone()));
             let step = &mut self.steps[at];
             step.state = if holder.is_some() { StepState::Blocked } else { StepState::Pending };
@@ -127,6 +138,8 @@ impl RunStep {
             step,
             state: StepState::Pending,
             reason: None,
+            is_reason_quoted: false,
+            planned_role: None,
             held_by: None,
             by: None,
             attempt: 0,
@@ -140,7 +153,16 @@ impl RunStep {
         }
     }
 
+    /// The same progress under a new plan, which may give the step another role.
+    fn replanned(mut self, step: Step) -> Self {
+        if step.role != self.step.role && self.planned_role.is_none() {
+            self.planned_role = Some(self.step.role.clone());
+        }
+        Self { step, ..self }
+    }
+
     fn move_to(&mut self, state: StepState, reason: Option<String>) {
         (self.state, self.reason, self.held_by) = (state, reason, None);
+        self.is_reason_quoted = false;
     }
 }

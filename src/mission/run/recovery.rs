@@ -3,38 +3,41 @@
 //! A step's own loop comes first, then the mission's escalations, then the general rules. Every
 //! way back is counted, so a run always ends.
 
-use super::decide::{completed, intervened, moved, send_back};
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::moves::{LoopAction, completed, intervened, moved, quoted, send_back};
 use super::{Escalation, Event, Remedy};
 use crate::mission::artifact::hand_back::Outcome;
+use crate::mission::definition::words::Until;
 use crate::mission::definition::{AtCap, Branch, Loop};
-use crate::mission::kinds::{LoopAction, Until};
 use crate::mission::{HandBack, InterventionKind, Output, Run, RunStep, StepState};
 use crate::role::artifact::slug;
 
 /// Stands for the steps whose work was reviewed.
 const PRODUCER: &str = "producer";
 
-/// For a blocked step: its trouble, who can settle it, and how. The last is for anything else.
-const WHEN_BLOCKED: [(&str, &str, Remedy); 9] = [
-    ("missing-info", "product-strategist", Remedy::Revise),
-    ("unclear-requirements", "product-strategist", Remedy::Revise),
-    ("scope-contradiction", "product-strategist", Remedy::Revise),
-    ("technical-infeasibility", "backend-engineer", Remedy::Revise),
-    ("architecture-mismatch", "orchestrator", Remedy::Split),
-    ("dependency-unavailable", "orchestrator", Remedy::Reroute),
-    ("blocked-upstream", "orchestrator", Remedy::Reroute),
-    ("owner-ambiguity", "orchestrator", Remedy::Reroute),
-    ("blocked", "orchestrator", Remedy::Reroute),
-];
+/// The general rules, which `recovery.yaml` explains.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Rules {
+    blocked: Vec<Rule>,
+    rejected: Vec<Rule>,
+}
 
-const WHEN_REJECTED: [(&str, &str, Remedy); 6] = [
-    ("quality-bar-miss", PRODUCER, Remedy::Retry),
-    ("incomplete-evidence", PRODUCER, Remedy::Retry),
-    ("wrong-artifact-type", PRODUCER, Remedy::Revise),
-    ("role-mismatch", "orchestrator", Remedy::Reroute),
-    ("chain-problem", "orchestrator", Remedy::Reroute),
-    ("rejected", PRODUCER, Remedy::Retry),
-];
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Rule {
+    trigger: String,
+    to: String,
+    remedy: Remedy,
+}
+
+static RULES: LazyLock<Rules> = LazyLock::new(|| {
+    serde_yaml::from_str(include_str!("../../../skills/missions/rules/recovery.yaml"))
+        .expect("the built-in recovery rules are valid")
+});
 
 pub fn hand_in(run: &Run, step: &RunStep, output: Output, turn: Option<LoopAction>) -> Vec<Event> {
     let (id, said) = (&step.id, output.hand_back.clone());
@@ -45,14 +48,14 @@ pub fn hand_in(run: &Run, step: &RunStep, output: Output, turn: Option<LoopActio
     let advisory = step.repeat.as_ref().filter(|repeat| repeat.until == Until::Reviewed);
     events.extend(match (said.outcome, step.repeat.as_ref().zip(turn)) {
         (_, None) if let Some(repeat) = advisory => {
-            take_turn(run, step, repeat, LoopAction::Leave(format!("skipped:{}", said.why())))
+            follow_loop(run, step, repeat, LoopAction::Leave(format!("skipped:{}", said.why())))
         }
         _ if branch.is_some() || said.is_blocked() || sends_back(run, step, &said) => {
             recover(run, step, &said)
         }
-        (Outcome::Partial, _) => vec![moved(id, StepState::Partial, said.why())],
-        (Outcome::Failed, _) => vec![moved(id, StepState::Failed, said.why())],
-        (_, Some((repeat, turn))) => take_turn(run, step, repeat, turn),
+        (Outcome::Partial, _) => vec![quoted(id, StepState::Partial, said.why())],
+        (Outcome::Failed, _) => vec![quoted(id, StepState::Failed, said.why())],
+        (_, Some((repeat, turn))) => follow_loop(run, step, repeat, turn),
         _ if said.is_clear() => vec![completed(&step.id)],
         _ => recover(run, step, &said),
     });
@@ -64,7 +67,7 @@ fn find_branch<'a>(run: &'a Run, step: &RunStep, trigger: &str) -> Option<&'a Br
     branches.find(|branch| branch.trigger == slug(trigger) && step.answers_to(&branch.from))
 }
 
-fn take_turn(run: &Run, step: &RunStep, repeat: &Loop, turn: LoopAction) -> Vec<Event> {
+fn follow_loop(run: &Run, step: &RunStep, repeat: &Loop, turn: LoopAction) -> Vec<Event> {
     let closed = |why: &str| Event::Noted {
         step: Some(step.id.clone()),
         key: "loop".to_owned(),
@@ -109,16 +112,16 @@ fn take_turn(run: &Run, step: &RunStep, repeat: &Loop, turn: LoopAction) -> Vec<
 /// Whether its `trigger` is one that the mission or the general rules know, and reopens a step.
 pub fn sends_back(run: &Run, step: &RunStep, said: &HandBack) -> bool {
     let Some(trigger) = &said.trigger else { return false };
-    let mut rules = WHEN_BLOCKED.iter().chain(&WHEN_REJECTED);
+    let mut rules = RULES.blocked.iter().chain(&RULES.rejected);
     let is_known = find_branch(run, step, trigger).is_some()
-        || said.is_clear() && rules.any(|(known, ..)| *known == slug(trigger));
-    is_known && !find_way(run, step, said).back.is_empty()
+        || said.is_clear() && rules.any(|rule| rule.trigger == slug(trigger));
+    is_known && !plan_recovery(run, step, said).back.is_empty()
 }
 
 /// Where a hand-back that is not the end of its step leads.
-struct Way<'a> {
+struct Recovery<'a> {
     branch: Option<&'a Branch>,
-    /// The general rule's.
+    /// The trigger of the general rule that applies.
     trigger: &'a str,
     remedy: Remedy,
     to: &'a str,
@@ -126,31 +129,34 @@ struct Way<'a> {
     back: Vec<&'a RunStep>,
 }
 
-fn find_way<'a>(run: &'a Run, step: &'a RunStep, said: &HandBack) -> Way<'a> {
+fn plan_recovery<'a>(run: &'a Run, step: &'a RunStep, said: &HandBack) -> Recovery<'a> {
     let branch = said.trigger.as_ref().and_then(|trigger| find_branch(run, step, trigger));
     let words = slug(said.trigger.as_ref().or(said.reason.as_ref()).map_or("", String::as_str));
     let is_blocked = said.is_blocked()
-        || said.is_clear() && WHEN_BLOCKED.iter().any(|(trigger, ..)| *trigger == words);
-    let rules = if is_blocked { &WHEN_BLOCKED[..] } else { &WHEN_REJECTED[..] };
-    let rule = rules.iter().find(|(trigger, ..)| words.contains(trigger));
-    let &(trigger, to, remedy) = rule.unwrap_or(&rules[rules.len() - 1]);
+        || said.is_clear() && RULES.blocked.iter().any(|rule| rule.trigger == words);
+    let rules = if is_blocked { &RULES.blocked } else { &RULES.rejected };
+    let rule = rules.iter().find(|rule| words.contains(&rule.trigger));
+    let rule = rule.unwrap_or(&rules[rules.len() - 1]);
+    let (trigger, to, remedy) = (rule.trigger.as_str(), rule.to.as_str(), rule.remedy);
     let usual = if is_blocked { trigger } else { "rejected" };
     let branch =
         branch.or_else(|| find_branch(run, step, usual).filter(|_| to == PRODUCER || is_blocked));
     let to = branch.map_or(to, |branch| &branch.to);
 
     let above = run.upstream(&step.id);
-    let back: Vec<&RunStep> = match above.iter().rfind(|each| each.answers_to(to)) {
+    let planned = above.iter().rfind(|each| each.was_planned_as(to));
+    let target = planned.or_else(|| above.iter().rfind(|each| each.answers_to(to)));
+    let back: Vec<&RunStep> = match target {
         _ if branch.is_some_and(|branch| branch.from == branch.to) => vec![step],
         Some(last) => above.iter().copied().filter(|each| each.name == last.name).collect(),
         None if to == PRODUCER => producers(run, step),
         None => Vec::new(),
     };
-    Way { branch, trigger, remedy, to, back }
+    Recovery { branch, trigger, remedy, to, back }
 }
 
 fn recover(run: &Run, step: &RunStep, said: &HandBack) -> Vec<Event> {
-    let Way { branch, trigger, remedy, to, back } = find_way(run, step, said);
+    let Recovery { branch, trigger, remedy, to, back } = plan_recovery(run, step, said);
     let loops = run.loops.iter().filter(|name| **name == step.name).count();
     let is_spent = loops >= run.mission.limits.loops as usize;
     let escalation = Escalation {
@@ -166,11 +172,11 @@ fn recover(run: &Run, step: &RunStep, said: &HandBack) -> Vec<Event> {
     };
     let mut events = if back.is_empty() {
         vec![match said.outcome {
-            // It only passes word on, to a later step or to someone outside the chain.
+            // The step is done. Its trigger is a message for a later step, or for the owner.
             _ if said.is_clear() => completed(&step.id),
-            Outcome::Partial => moved(&step.id, StepState::Partial, said.why()),
-            Outcome::Failed => moved(&step.id, StepState::Failed, said.why()),
-            Outcome::Done | Outcome::Blocked => moved(&step.id, StepState::Blocked, said.why()),
+            Outcome::Partial => quoted(&step.id, StepState::Partial, said.why()),
+            Outcome::Failed => quoted(&step.id, StepState::Failed, said.why()),
+            Outcome::Done | Outcome::Blocked => quoted(&step.id, StepState::Blocked, said.why()),
         }]
     } else if is_spent {
         let why = format!("the work has gone back {loops} times: {}", said.why());

@@ -1,25 +1,29 @@
 //! Changes a run's plan when the facts change, and keeps the work that is still good.
 
 use anyhow::Result;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use strum::{Display, IntoStaticStr, VariantArray};
 
 use super::Event;
-use super::decide::{expect, intervened, released, revive, send_back};
+use super::moves::{expect, intervened, released, revive, send_back};
 use crate::error::refuse;
 use crate::ids::StepId;
 use crate::mission::definition::free_id;
 use crate::mission::definition::plan::MOST_STEPS;
 use crate::mission::{InterventionKind, Run, RunStep, Step, StepState};
 
-words! {
-    Cause {
-        ScopeChange = "scope-change",
-        ArtifactChanged = "artifact-changed",
-        ReviewFinding = "review-finding",
-        NewRequirement = "new-requirement",
-        DependencyDiscovered = "dependency-discovered",
-        PriorityChange = "priority-change",
-    }
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr, VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Cause {
+    ScopeChange,
+    ArtifactChanged,
+    ReviewFinding,
+    NewRequirement,
+    DependencyDiscovered,
+    PriorityChange,
 }
 
 #[derive(Clone, Debug)]

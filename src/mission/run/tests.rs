@@ -8,12 +8,12 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::decide::decide;
+use super::moves::LoopAction;
 use super::replan::{Cause, Replan};
 use super::{Event, Start, recovery};
 use crate::config::yaml::Document;
 use crate::error::describe;
 use crate::mission::definition::plan;
-use crate::mission::kinds::{LoopAction, band};
 use crate::mission::*;
 use crate::role::library::Library;
 
@@ -62,8 +62,16 @@ impl Story {
             false => LoopAction::Again { to: Vec::new(), reason: hand_back.why() },
         };
         let (path, sha256, warnings, forced) = Default::default();
-        let output =
-            Output { path, sha256, document: None, hand_back, warnings, forced, delivery: None };
+        let output = Output {
+            path,
+            sha256,
+            document: None,
+            hand_back,
+            warnings,
+            forced,
+            delivery: None,
+            order: 0,
+        };
         self.ask(Request::HandIn { step: step.parse()?, output: output.into(), turn: Some(turn) })
     }
 
@@ -184,6 +192,19 @@ fn trouble_that_the_mission_does_not_name_follows_the_general_rules() {
 }
 
 #[test]
+fn a_rerouted_step_keeps_its_place_in_the_escalations() {
+    let mut story = Story::builtin("bugfix");
+    for (step, role) in [("fix", "frontend-developer"), ("test", "backend-engineer")] {
+        let (step, role, reason) = (step.parse().unwrap(), role.into(), "Why not".into());
+        story.ask(Request::Reroute { step, role, reason }).unwrap();
+    }
+    story.done(3).step(json!({"verdict": "reject"}));
+    assert_eq!(story.states(), "running: completed pending pending pending");
+    story.step(json!({"outcome": "blocked", "trigger": "wrong-diagnosis"}));
+    assert_eq!(story.states(), "running: pending pending pending pending");
+}
+
+#[test]
 fn a_loop_at_its_cap_skips_ahead() {
     let (mut story, revise) = (approved_graph(), json!({"verdict": "revise"}));
     assert_eq!(story.run.ready().count(), 2);
@@ -212,8 +233,8 @@ fn a_gate_that_steps_far_apart_share_is_passed_once_by_the_last() {
     let steps =
         "steps: [{role: qa, passes: a}, {role: audit, passes: b}, {id: c, role: qa, passes: a}]";
     let mut story = Story::of(parse(steps).unwrap());
-    assert_eq!(band::gates_passed(&story.done(2).run), ["b"]);
-    assert_eq!(band::gates_passed(&story.done(1).run), ["a", "b"]);
+    assert_eq!(story.done(2).run.gates_passed(), ["b"]);
+    assert_eq!(story.done(1).run.gates_passed(), ["a", "b"]);
 }
 
 #[test]
@@ -364,7 +385,7 @@ fn play(story: &mut Story, (kind, a, b): (u8, usize, usize)) -> anyhow::Result<(
             action: reason,
         },
         _ => {
-            let cause = Cause::ALL[b % 6].1;
+            let cause = words::<Cause>()[b % 6].1;
             let add = Step { needs: Vec::new(), repeat: None, ..other.clone() };
             let (add, after) = ((a % 2 == 0).then_some(add), (a % 3 > 0).then_some(other.id));
             Request::Replan(Replan { cause, text: reason, step: Some(step), add, after }.into())

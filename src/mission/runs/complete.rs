@@ -8,16 +8,19 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{LARGEST_ARTIFACT, pass};
+use super::LARGEST_ARTIFACT;
+use super::context::HandIn;
+use super::gates::pass;
 use crate::board::{State, Stores};
 use crate::error::refuse;
 use crate::files;
 use crate::git::Change;
 use crate::ids::{CardId, RunId, StepId};
-use crate::mission::artifact::hand_back::Verdict;
-use crate::mission::artifact::verdict;
-use crate::mission::kinds::HandIn;
-use crate::mission::run::decide::{self, Request, moved};
+use crate::mission::artifact::verdict::{self, Reading, Verdict};
+use crate::mission::run::Event;
+use crate::mission::run::decide::{self, Request};
+use crate::mission::run::moves::expect;
+use crate::mission::run::moves::moved;
 use crate::mission::{By, Delivered, HandBack, Output, Run, RunStep, Runs, StepContext, StepState};
 use crate::role::artifact::{self, slug};
 use crate::role::contract::{Contract, Scope};
@@ -52,7 +55,7 @@ pub enum Completion {
 impl Runs {
     pub fn complete(&self, id: &RunId, step: &StepId, given: Submission) -> Result<Completion> {
         let run = &self.settle(id)?;
-        let step = decide::expect(run, step, &[StepState::Active])?;
+        let step = expect(run, step, &[StepState::Active])?;
         if step.part.is_some() {
             let hint = format!("complete the steps of its run, {}", run.child(step)?);
             return Err(refuse(format!("`{}` is a run of its own", step.id), hint));
@@ -60,7 +63,7 @@ impl Runs {
         let (contract, context) = (self.contract(step)?, StepContext { runs: self, run, step });
         let text = given.artifact.as_deref().unwrap_or_default();
         let hand_back = given.hand_back.clone().unwrap_or_else(|| HandBack {
-            verdict: given.verdict.or(verdict::stated_in(text).filter(|_| step.reviews)),
+            verdict: given.verdict.or(verdict::stated_in(text).verdict().filter(|_| step.reviews)),
             ..HandBack::done(given.note.as_deref().unwrap_or_default())
         });
         let handed = HandIn { text, hand_back: &hand_back };
@@ -89,9 +92,10 @@ impl Runs {
             warnings: warnings.clone(),
             forced,
             delivery,
+            order: 0,
         };
         self.change(id, |now| {
-            if decide::expect(now, &step.id, &[StepState::Active])?.attempt != step.attempt {
+            if expect(now, &step.id, &[StepState::Active])?.attempt != step.attempt {
                 let message = format!("`{}` began again while it was being checked", step.id);
                 return Err(refuse(
                     message,
@@ -104,7 +108,7 @@ impl Runs {
             events.extend(match halt {
                 Some(reason) => {
                     let failed = moved(&step, StepState::Failed, reason);
-                    vec![crate::mission::run::Event::HandedIn { step, output }, failed]
+                    vec![Event::HandedIn { step, output }, failed]
                 }
                 None => decide::decide(now, Request::HandIn { step, output, turn })?,
             });
@@ -131,6 +135,16 @@ impl Runs {
         mut given: Submission,
         also_own: &[PathBuf],
     ) -> Result<Completion> {
+        let id = &run.id;
+        if run.is_on_hold() {
+            let hint = format!("run `roll mission resume {id}`");
+            return Err(refuse(format!("the run {id} is paused"), hint));
+        }
+        if given.card.is_some() && !run.step(step)?.delivers {
+            let (number, id) = (run.number(step), step);
+            let message = format!("step {number} ({id}) delivers no card");
+            return Err(refuse(message, "leave `--card` out"));
+        }
         let content = files::load_text(file, LARGEST_ARTIFACT)?.ok_or_else(|| {
             refuse(format!("there is no file {}", file.display()), "name the step's artifact")
         })?;
@@ -186,22 +200,8 @@ impl Runs {
             {
                 warnings.push(format!("it does not mention the {} that it follows", need.produces));
             }
-            // Only the accept is refused: to refuse a no would invite a yes in its place.
-            match (verdict::stated_in(handed.text).filter(|_| step.reviews), said.verdict) {
-                (Some(stated), Some(Verdict::Accept)) if stated != Verdict::Accept => {
-                    errors.push(format!(
-                        "the artifact's verdict reads as `{stated}`, and it is handed in as `accept`"
-                    ));
-                }
-                (Some(Verdict::Accept), Some(given)) if given != Verdict::Accept => {
-                    warnings.push(format!(
-                        "the artifact's verdict reads as `accept`, and `{given}` is what counts"
-                    ));
-                }
-                _ => {}
-            }
-            if step.reviews && said.verdict.is_none() && given.hand_back.is_none() {
-                warnings.push("it states no verdict, so none is recorded".to_owned());
+            if step.reviews {
+                check_verdict(given, handed, &mut errors, &mut warnings);
             }
         }
         // The owner's checkout holds their other work too, so there only a stated scope is binding.
@@ -256,6 +256,39 @@ impl Runs {
         } else {
             Ok(delivered)
         })
+    }
+}
+
+/// Compares what a review's artifact says with the verdict that is handed in. Only an accept is
+/// refused, because refusing a no would invite a yes in its place.
+fn check_verdict(
+    given: &Submission,
+    handed: &HandIn,
+    errors: &mut Vec<String>,
+    warnings: &mut Vec<String>,
+) {
+    match (verdict::stated_in(handed.text), handed.hand_back.verdict) {
+        (Reading::Stated(stated), Some(Verdict::Accept)) if stated != Verdict::Accept => {
+            errors.push(format!(
+                "the artifact's verdict reads as `{stated}`, and it is handed in as `accept`"
+            ));
+        }
+        (Reading::Stated(Verdict::Accept), Some(given)) if given != Verdict::Accept => {
+            warnings.push(format!(
+                "the artifact's verdict reads as `accept`, and `{given}` is what counts"
+            ));
+        }
+        // The owner's `--verdict` settles what the words leave open.
+        (Reading::Qualified, None | Some(Verdict::Accept)) if given.verdict.is_none() => {
+            errors.push(
+                "its verdict says more than yes; write only `accept`, `revise`, `reject` or `blocked` there"
+                    .to_owned(),
+            );
+        }
+        (_, None) if given.hand_back.is_none() => {
+            warnings.push("it states no verdict, so none is recorded".to_owned());
+        }
+        _ => {}
     }
 }
 

@@ -1,75 +1,132 @@
-//! A run's findings as they stand at its end, and the cards that they become.
+//! The one record of a run's findings, which the page, the cards, the audit and the swarm all read.
 
 use anyhow::Result;
 
-use crate::backlog::{NewCard, NewCriterion};
-use crate::ids::{CardKind, RunId, StepId};
-use crate::mission::artifact::finding::{self, Finding, Severity};
-use crate::mission::go::family;
-use crate::mission::{Run, Runs};
-use crate::role::artifact::slug;
-use crate::text;
-use crate::workspace::digest;
+use super::Runs;
+use super::tally::{self, Report, Tracked};
+use crate::backlog::{self, Backlog, NewCard, NewCriterion};
+use crate::error::refuse;
+use crate::ids::{CardId, CardKind};
+use crate::mission::artifact::finding::{self, Finding, Status};
+use crate::mission::artifact::verdict::Verdict;
+use crate::mission::definition::words::Input;
+use crate::mission::kinds::swarm::manifest::Manifest;
+use crate::mission::{Delivered, Output, Request, Run};
+use crate::{board, text};
 
 const EPIC: &str = "findings";
 
-#[derive(serde::Serialize)]
-pub struct Reported {
-    pub run: RunId,
-    pub step: StepId,
-    #[serde(flatten)]
-    pub finding: Finding,
-    /// Its card's `task-key:` tag, which is a stored format. It is the same in any run.
-    #[serde(skip)]
-    pub key: String,
-}
-
-/// Gravest first, and those of unknown severity before all. When a later step reports a finding
-/// again, as fixed for one, its word stands.
-pub fn load_findings(runs: &Runs, run: &Run) -> Result<Vec<Reported>> {
-    let mut all: Vec<Reported> = Vec::new();
-    for run in family(runs, &run.id)? {
-        for step in &run.steps {
-            let Some(output) = &step.output else { continue };
-            let mut found = finding::in_artifact(&runs.read(output)?);
-            if found.is_empty() {
-                found = finding::in_list(&output.hand_back.findings);
-            }
-            let upstream = run.upstream(&step.id);
-            let mut own: Vec<Reported> = Vec::new();
-            for finding in found {
-                // An id such as `F1` is unique only along one line of steps.
-                all.retain(|old| {
-                    let has_same_id = finding.id.is_some()
-                        && (&old.finding.id, &old.finding.file) == (&finding.id, &finding.file)
-                        && upstream.iter().any(|it| it.id == old.step && it.role == step.role);
-                    !has_same_id && identity(&old.finding) != identity(&finding)
-                });
-                let twins = own.iter().filter(|it| identity(&it.finding) == identity(&finding));
-                let key = format!("{}\n{}", identity(&finding), twins.count());
-                let key = format!("finding-{}", digest(key.as_bytes()));
-                own.push(Reported { run: run.id.clone(), step: step.id.clone(), finding, key });
-            }
-            all.extend(own);
-        }
-    }
-    all.sort_by_key(|it| (!it.finding.is_open(), it.finding.severity));
+/// The findings of every round of the run and its parts. The open ones come first, and of those
+/// the ones of unknown severity, and then the gravest.
+pub fn load_findings(runs: &Runs, run: &Run) -> Result<Vec<Tracked>> {
+    let mut all = Vec::new();
+    add_run(runs, run, &mut all)?;
+    all.sort_by_key(|it| (!it.finding.is_open(), it.finding.severity, run.number(&it.step)));
     Ok(all)
 }
 
-/// It leaves out the line, which moves.
-fn identity(finding: &Finding) -> String {
-    format!("{}\n{}", slug(&finding.title), finding.file.as_deref().unwrap_or_default())
+fn add_run(runs: &Runs, run: &Run, all: &mut Vec<Tracked>) -> Result<()> {
+    for part in runs.children(run)? {
+        add_run(runs, &part, all)?;
+    }
+    let is_swarm = run.mission.input == Some(Input::SwarmManifest);
+    let manifest = is_swarm.then(|| Manifest::of_run(&run.input)).transpose()?;
+    let owners = manifest.as_ref().map(Manifest::owners).transpose()?;
+    let owner = |file: &str| owners.as_ref()?(file).map(str::to_owned);
+
+    let mut outputs = Vec::new();
+    for step in &run.steps {
+        outputs.extend(step.outputs().map(|output| (step, output)));
+    }
+    outputs.sort_by_key(|(_, output)| output.order);
+    for (step, output) in outputs {
+        let has_merged = matches!(output.delivery, Some(Delivered::Merged { .. }));
+        let report = Report {
+            run: run.id.clone(),
+            step: step.id.clone(),
+            stage: step.stage_name().to_owned(),
+            domain: step.item.as_ref().filter(|_| is_swarm).map(|item| item.id.clone()),
+            may_close: has_merged || !(step.delivers || is_swarm),
+            accepts: step.reviews && output.hand_back.verdict == Some(Verdict::Accept),
+            findings: read_output(runs, output)?,
+        };
+        tally::add(all, report, &owner);
+    }
+    for Tracked { key, finding, .. } in all.iter_mut().filter(|it| it.finding.is_open()) {
+        // A finding that has grown graver is not the risk that the owner accepted.
+        if run.accepted_risks.iter().any(|(own, then)| own == key && *then <= finding.severity) {
+            finding.status = Status::AcceptedRisk;
+        }
+    }
+    Ok(())
 }
 
-impl Reported {
-    pub fn is_due(&self, least: Severity) -> bool {
-        self.finding.is_open_at(least)
+/// The artifact's findings, and those of the hand-back that do not merely repeat them.
+fn read_output(runs: &Runs, output: &Output) -> Result<Vec<Finding>> {
+    let written = finding::in_artifact(&runs.read(output)?);
+    let mut handed_back = finding::in_list(&output.hand_back.findings);
+    handed_back.retain(|said| {
+        let is_repeated = |old: &Finding| {
+            said.severity.is_none()
+                || tally::identity(old) == tally::identity(said)
+                || said.line.is_some()
+                    && (old.place(), old.severity) == (said.place(), said.severity)
+        };
+        !written.iter().any(is_repeated)
+    });
+    Ok([written, handed_back].concat())
+}
+
+impl Runs {
+    /// Records that the owner lets an open finding stand. `typed` is its id, its key, or words that
+    /// only its title has. Returns the finding as it was.
+    pub fn accept_risk(&self, run: &Run, typed: &str, reason: String) -> Result<Tracked> {
+        let mut open = load_findings(self, run)?;
+        open.retain(|it| it.finding.is_open());
+        let wanted = typed.trim().to_lowercase();
+        let is_named = |it: &Tracked| {
+            it.key == wanted || it.finding.id.as_ref().is_some_and(|id| id.to_lowercase() == wanted)
+        };
+        if open.iter().any(is_named) {
+            open.retain(is_named);
+        } else {
+            open.retain(|it| it.finding.title.to_lowercase().contains(&wanted));
+        }
+        let (count, typed) = (open.len(), text::one_line(typed));
+        let Ok([found]) = <[Tracked; 1]>::try_from(open) else {
+            return Err(refuse(
+                format!("`{typed}` names {count} open findings, and must name one"),
+                "give its id, more of its title, or its `key` from `roll mission cards --json`",
+            ));
+        };
+        let (key, severity) = (found.key.clone(), found.finding.severity);
+        let reason = format!("{}: {reason}", found.finding.title);
+        self.ask(&found.run, Request::AcceptRisk { key, severity, reason })?;
+        Ok(found)
     }
 
-    /// All of it is quoted as text. The builder names the check, as for any card without one.
-    pub fn to_card(&self) -> NewCard {
-        let Self { run, step, finding, key } = self;
+    /// The card that each finding already has, from any run.
+    pub fn find_cards(&self, findings: &[Tracked]) -> Result<Vec<Option<CardId>>> {
+        let root = self.workspace.root();
+        let has_backlog = root.join(backlog::FILE).exists();
+        let known = if has_backlog { Backlog::load(root)? } else { Backlog::default() };
+        Ok(findings
+            .iter()
+            .map(|it| known.row_with_key(&it.key).map(|row| row.id.clone()))
+            .collect())
+    }
+
+    /// Adds a card for each finding that has none, and returns the card of each.
+    pub fn add_cards(&self, findings: &[Tracked]) -> Result<Vec<CardId>> {
+        let drafts: Vec<_> = findings.iter().map(Tracked::to_card).collect();
+        backlog::add_once(self.workspace.root(), &drafts, &board::load_used_ids(&self.workspace)?)
+    }
+}
+
+impl Tracked {
+    /// A card that quotes the finding as text. Its builder names the check.
+    fn to_card(&self) -> NewCard {
+        let Self { run, step, finding, key, .. } = self;
         let severity = finding.severity_name();
         let details = [
             ("Where", finding.place()),

@@ -9,8 +9,9 @@ use crate::files;
 use crate::forge::Base;
 use crate::ids::{Oid, RunId, StepId};
 use crate::mission::run::Event;
-use crate::mission::run::decide::{self, Request, moved};
-use crate::mission::{By, Gate, GateOutcome, Output, Run, RunStep, StepContext, StepState};
+use crate::mission::run::decide::{self, Request};
+use crate::mission::run::moves::moved;
+use crate::mission::{By, Gate, GateOutcome, Run, RunStep, StepContext, StepState};
 use crate::process::Stop;
 use crate::slot::{Logs, Slots, how_it_ended};
 use crate::text::{self, sha256};
@@ -70,7 +71,7 @@ impl Runs {
         self.change(id, |run| {
             let step = run.awaiting().ok_or_else(|| decide::nothing_to_approve(run))?;
             let mut text = String::new();
-            for output in subjects(run, step) {
+            for output in run.to_approve(step) {
                 let approved = self.read_file(output.original())?;
                 // The steps that follow read the stored copy, so it must be what was approved.
                 files::replace(&self.workspace.root().join(&output.path), approved.as_bytes())?;
@@ -91,18 +92,12 @@ impl Runs {
             let file = files::load_text(&self.workspace.root().join(path), super::LARGEST_ARTIFACT);
             file.map(|file| file.map_or(String::new(), |file| file.text))
         };
-        for output in subjects(run, step) {
+        for output in run.to_approve(step) {
             own += &load(output.original())?;
             stored += &load(&output.path)?;
         }
         Ok(fingerprint(&own) == approval && fingerprint(&stored) == approval)
     }
-}
-
-/// What `step`'s approval is of.
-pub fn subjects<'a>(run: &'a Run, step: &'a RunStep) -> impl Iterator<Item = &'a Output> {
-    let name = step.approves.as_ref().unwrap_or(&step.id);
-    run.named(name.as_str()).filter_map(|step| step.output.as_ref())
 }
 
 /// Ticking a checkbox, or saving with other line ends, is no edit.

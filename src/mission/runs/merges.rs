@@ -6,12 +6,12 @@ use super::Runs;
 use crate::board::{self, Merges};
 use crate::ids::CardId;
 use crate::mission::run::Event;
-use crate::mission::run::decide::{completed, moved};
+use crate::mission::run::moves::{completed, moved, released};
 use crate::mission::{Delivered, Run, RunStep, StepState};
 
 impl Runs {
     /// Checks each merge of the run and of its parts again, and says whether any has changed.
-    pub fn recheck_merges(&self, run: &Run) -> Result<bool> {
+    pub(super) fn recheck_merges(&self, run: &Run) -> Result<bool> {
         let mut has_changed = false;
         for part in run.begun_parts() {
             if let Some(child) = self.load_if_there(&run.child(part)?)? {
@@ -29,7 +29,17 @@ impl Runs {
                 Some(delivery) => delivery.revert.is_none(),
                 None => history.mention(card).is_some(),
             };
-            let events: Vec<_> = run.steps.iter().flat_map(|step| news(step, stands)).collect();
+            let mut events = Vec::new();
+            for step in &run.steps {
+                let found = news(step, stands);
+                // What is under way was begun on a change that is no longer there.
+                if step.state == StepState::Completed && !found.is_empty() {
+                    let below = run.downstream(&step.id).into_iter();
+                    let active = below.filter(|each| each.state == StepState::Active);
+                    events.extend(active.map(|each| released(&each.id)));
+                }
+                events.extend(found);
+            }
             has_changed |= !events.is_empty();
             Ok(events)
         })?;

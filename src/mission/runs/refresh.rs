@@ -2,16 +2,19 @@
 //! that were undone, and the child runs of a composite task.
 
 use anyhow::Result;
+use strum::VariantArray;
 
 use super::{NewRun, Runs};
 use crate::error::Refusal;
 use crate::ids::RunId;
+use crate::mission::Request;
 use crate::mission::definition::plan;
-use crate::mission::run::decide::{moved, released, send_back};
+use crate::mission::run::moves::{moved, released, send_back};
 use crate::mission::run::{Event, Start};
-use crate::mission::{By, Run, RunState, RunStep, StepContext, StepState, Word};
+use crate::mission::{By, Run, RunState, RunStep, StepContext, StepState};
 
 impl Runs {
+    /// Records whatever has changed around the run, and returns it as it then stands.
     pub fn settle(&self, id: &RunId) -> Result<Run> {
         loop {
             let mut is_settled = true;
@@ -25,7 +28,7 @@ impl Runs {
                 }
                 Ok(Vec::new())
             })?;
-            if is_settled && !(run.state().is_finished() && self.recheck_merges(&run)?) {
+            if is_settled && !self.recheck_merges(&run)? {
                 run.parent.as_ref().map(|parent| self.settle(parent)).transpose()?;
                 return Ok(run);
             }
@@ -80,7 +83,7 @@ impl Runs {
             _ => Vec::new(),
         };
         let reason = to.is_stuck().then(|| news_of_child(&child.id, child.state()));
-        events.push(Event::Moved { step: step.id.clone(), to, reason });
+        events.push(Event::Moved { step: step.id.clone(), to, reason, quoted: false });
         Ok(events)
     }
 
@@ -109,6 +112,14 @@ impl Runs {
         Ok(())
     }
 
+    /// By hand: lifts a pause, and then advances.
+    pub fn resume(&self, run: &Run) -> Result<Run> {
+        if run.is_on_hold() {
+            self.ask(&run.id, Request::Resume)?;
+        }
+        self.advance(&run.id)
+    }
+
     /// By hand: begins the next step unless one is active. Returns the run that the owner should
     /// look at, which in a composite task may be a part or the whole.
     pub fn advance(&self, id: &RunId) -> Result<Run> {
@@ -134,7 +145,7 @@ fn news_of_child(child: &RunId, state: RunState) -> String {
 
 /// Whether Roll gave this reason. The owner's own may well name the run too.
 fn is_news_of_child(child: &RunId, reason: &str) -> bool {
-    RunState::ALL.iter().any(|&(_, state)| news_of_child(child, state) == reason)
+    RunState::VARIANTS.iter().any(|&state| news_of_child(child, state) == reason)
 }
 
 /// The steps after an edited document wait for a new approval. Finished work stands, but copies

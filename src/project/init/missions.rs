@@ -4,24 +4,31 @@
 
 mod grade;
 
-pub use grade::{Grade, examine};
+pub use grade::{Grade, Graded, examine};
 
 use std::path::Path;
 
 use anyhow::Result;
 
 use super::hooks::{self, Settings};
+use super::record::Record;
 use super::{Change, Edit, Survey, builtin};
 use crate::files::{self, MIB};
 use crate::role::context;
-use crate::role::library::Library;
+use crate::role::contract::{ShellUse, Tool};
+use crate::role::library::{Definition, Library};
+use crate::workspace::digest;
 
 pub const COMMANDS: &str = ".claude/commands/roll-";
 const COMMAND_NAMES: [&str; 3] = ["route", "review", "status"];
+const SUBAGENTS: &str = ".claude/agents";
+/// Each subagent has its role's own name, by which the guards know whose envelope it works under.
+const BAND_ROLES: [&str; 6] = ["spec", "plan", "define-review", "code", "audit", "qa"];
 const CONTRACTS: &str = ".roll/contracts.md";
 const SECTION_MARK: &str = "<!-- roll:missions:begin -->";
 
-/// With `force`, the contracts and the slash commands are written anew. Nothing else ever is.
+/// With `force`, the contracts and the slash commands are written anew, and so is each subagent
+/// that is still as Roll wrote it. Nothing else ever is.
 pub fn survey(root: &Path, for_claude: bool, force: bool) -> Result<Survey> {
     let mut survey = Survey::blank(root);
     for name in context::NAMES {
@@ -34,6 +41,7 @@ pub fn survey(root: &Path, for_claude: bool, force: bool) -> Result<Survey> {
             let text = builtin(&format!("missions/roll-{name}.md"))?;
             survey.renew(&format!("{COMMANDS}{name}.md"), text.to_owned(), force)?;
         }
+        survey.plan_subagents(force)?;
         let mut settings = Settings::load(&root.join(hooks::FILE))?;
         if settings.add_hooks()? {
             let edit = Edit::Merge(settings.text()?.text);
@@ -66,7 +74,47 @@ fn list_contracts(root: &Path) -> Result<String> {
     Ok(text)
 }
 
+/// A role as a Claude Code subagent. `tools` is a list of all that it may use, so it cannot start
+/// another agent. The hooks hold it to its write scope and to the test command.
+fn subagent(role: &Definition) -> String {
+    let contract = &role.contract;
+    let mut tools = vec!["Read", "Grep", "Glob"];
+    tools.extend(contract.has(Tool::Write).then_some("Write"));
+    tools.extend(contract.has(Tool::Edit).then_some("Edit"));
+    tools.extend((contract.shell() != ShellUse::None).then_some("Bash"));
+    // JSON's quoting is valid YAML, whatever the description holds.
+    let description = serde_json::Value::from(format!(
+        "{}. Use it only for its step of a `roll mission` run.",
+        role.description().trim_end_matches('.')
+    ));
+    let (name, tools) = (&role.name, tools.join(", "));
+    let prompt = role.system_prompt();
+    format!(
+        "---\nname: {name}\ndescription: {description}\ntools: {tools}\n---\n\n{}\n",
+        prompt.trim_end()
+    )
+}
+
 impl Survey {
+    fn plan_subagents(&mut self, force: bool) -> Result<()> {
+        // These files are committed, so nothing of the owner's private brain goes into them.
+        let library = Library::of_project(&self.root);
+        let record = Record::load(&self.root)?;
+        for name in BAND_ROLES {
+            let path = format!("{SUBAGENTS}/{name}.md");
+            let old = files::load_text(&self.root.join(&path), 4 * MIB)?;
+            let is_rolls = |text: &str| record.digests.get(&path) == Some(&digest(text.as_bytes()));
+            let text = subagent(&library.load(name)?);
+            match old {
+                Some(old) if old.text != text && !is_rolls(&old.text) => {
+                    self.notes.push(format!("{path} is your own, so it is left alone"));
+                }
+                _ => self.renew(&path, text, force)?,
+            }
+        }
+        Ok(())
+    }
+
     fn renew(&mut self, path: &str, text: String, force: bool) -> Result<()> {
         match files::load_text(&self.root.join(path), 4 * MIB)? {
             Some(old) if force && old.text != text => {

@@ -55,6 +55,7 @@ fn a_host_builds_beside_the_loop_and_the_loop_lands_it_with_no_agent() {
     assert_eq!(denial(&world, write(slot.join("hello"))), "");
     assert_eq!(denial(&world, write("hello")), "ORCH_WRITE_DENIED", "the checkout is not the slot");
 
+    world.roll(["status"]).ok().says("--stage builder");
     validate(&world, "builder").exits(2).says("builder-1.json");
     hand_in(&world, "builder", json!({"outcome": "fine"})).exits(2).says("unknown variant");
     hand_in(&world, "builder", built("test -f hello")).exits(2).says("nothing has changed");
@@ -87,8 +88,8 @@ fn a_host_builds_beside_the_loop_and_the_loop_lands_it_with_no_agent() {
     validate(&world, "evaluator").exits(2).says("no hand-back");
     hand_in(&world, "peer", verdict("reject")).ok();
     hand_in(&world, "evaluator", verdict("accept")).ok().says("handoff_ready");
-    let id = status(&world)["delegation"].as_str().unwrap().to_owned();
-    assert_eq!(world.json(["mission", "explain", &id])["state"], "completed");
+    assert!(world.json(["next"])["command"].as_str().unwrap().ends_with("owner_continue"));
+    assert_eq!(world.json(["mission", "run", "list"])["runs"], json!([]), "it is no mission");
 
     conclude(&world, "owner_hold").ok();
     world.go().ok();
@@ -113,7 +114,7 @@ fn a_host_builds_beside_the_loop_and_the_loop_lands_it_with_no_agent() {
 #[test]
 fn work_outlives_a_removed_slot_a_rejection_and_a_new_delegation() {
     let world = World::with_card(CARD);
-    let slot = prepare(&world, ["--profile", "designed", "--topology", "delta-team"]);
+    let slot = prepare(&world, ["--profile", "designed"]);
     validate(&world, "builder").exits(2).says("--stage designer");
     hand_in(&world, "designer", json!({"approach": "Say it twice"})).ok().says("Say it twice");
 

@@ -166,3 +166,31 @@ fn init_adds_to_what_is_there_once_and_offboarding_takes_it_out_again() {
     let left = [brief, "CLAUDE.md", ".claude/commands", ".roll/contracts.md"];
     assert_eq!(left.map(|path| world.repo.path.join(path).exists()), [true, false, false, false]);
 }
+
+#[test]
+fn init_writes_the_band_roles_as_subagents_and_never_over_the_owners_own() {
+    let world = World::new();
+    let file = |role: &str| format!(".claude/agents/{role}.md");
+    world.repo.write(&file("plan"), "Mine.\n");
+    world.roll(["mission", "init", "claude", "--force"]).ok().says("plan.md is your own");
+
+    for (role, more) in [
+        ("spec", ", Write, Edit"),
+        ("define-review", ""),
+        ("code", ", Write, Edit, Bash"),
+        ("audit", ""),
+        ("qa", ", Bash"),
+    ] {
+        let text = world.repo.read(&file(role));
+        let front: Value = serde_yaml::from_str(text.split("\n---\n").next().unwrap()).unwrap();
+        assert_eq!(front["name"], role);
+        assert_eq!(front["tools"], format!("Read, Grep, Glob{more}"));
+        assert!(front["description"].is_string() && text.contains("Done when"), "{text}");
+    }
+
+    world.repo.write(&file("qa"), "Edited.\n");
+    assert_eq!(world.json(["mission", "init", "claude", "--force"])["written"], json!([]));
+    world.roll(["setup", "offboard", "--yes"]).ok();
+    let left = fs::read_dir(world.repo.path.join(".claude/agents")).unwrap().count();
+    assert_eq!((left, world.repo.read(&file("plan"))), (2, "Mine.\n".to_owned()));
+}

@@ -2,13 +2,14 @@
 
 use anyhow::Result;
 
-use super::{latest, missing, show_faults, show_stages};
+use super::{Verification, missing, show_stages};
 use crate::cli::mission::runs::start;
+use crate::cli::output::{self, Format, View};
 use crate::cli::{Exit, print};
-use crate::mission::artifact::finding;
-use crate::mission::kinds::audit::manifest::Manifest;
-use crate::mission::kinds::{Input, audit};
-use crate::mission::{NewRun, Runs, StepState};
+use crate::mission::definition::words::Input;
+use crate::mission::kinds::audit::{self, manifest::Manifest};
+use crate::mission::{NewRun, Runs};
+use crate::text;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -24,11 +25,11 @@ pub enum Command {
     Verify,
 }
 
-pub fn run(runs: &Runs, command: Option<Command>, json: bool) -> Result<Exit> {
+pub fn run(runs: &Runs, command: Option<Command>, format: Format) -> Result<Exit> {
     let workspace = &runs.workspace;
     let path = audit::path(workspace);
     match command {
-        Some(Command::Status) => return status(runs, json),
+        Some(Command::Status) => return status(runs, format),
         Some(Command::Manifest { generate: true }) => {
             let (manifest, unread) = audit::write_manifest(workspace)?;
             for language in unread {
@@ -38,72 +39,51 @@ pub fn run(runs: &Runs, command: Option<Command>, json: bool) -> Result<Exit> {
                 "Wrote {}. Edit it as you see fit, then run `roll mission audit`.",
                 print::path(&path)
             );
-            return show(&manifest, json);
+            return format.show(&manifest);
         }
         _ => {}
     }
     let Some(mut manifest) = audit::load(&path)? else {
         return missing("there is no audit-manifest.json", audit::HOW_TO_GENERATE);
     };
-    let mut faults = audit::survey(workspace, &mut manifest)?;
+    let mut faults = audit::measure(workspace, &mut manifest)?;
     if let Some(Command::Verify) = command {
-        faults.extend(find_missing_reports(runs, &manifest)?);
-        return show_faults(&faults, "The manifest is sound, and every report is there.", json);
+        faults.extend(audit::find_missing_reports(runs, &manifest)?);
+        let all_well = "The manifest is sound, and every report is there.";
+        return format.show(&Verification::new(faults, all_well));
     }
     faults.iter().for_each(print::warn);
     match command {
-        Some(_) => show(&manifest, json),
+        Some(_) => format.show(&manifest),
         None => start(
             runs,
             NewRun::of("Audit this project in depth", runs.catalog.load(audit::MISSION)?),
-            json,
+            format,
         ),
     }
 }
 
-fn show(manifest: &Manifest, json: bool) -> Result<Exit> {
-    if json {
-        return print::json(manifest).map(|()| Exit::Success);
+impl View for Manifest {
+    fn draw(&self) -> Result<()> {
+        let parcels = self.components.iter().map(|it| {
+            let lines = it.lines.map_or("?".to_owned(), |lines| lines.to_string());
+            [it.id.clone(), lines, text::clip(&it.owned_paths.join(" "), 64)]
+        });
+        output::table(["COMPONENT", "LINES", "PATHS"], parcels)?;
+        if !self.boundaries.is_empty() {
+            out!()?;
+            let seams = self.boundaries.iter();
+            let seams = seams.map(|it| [it.sides().join(" -> "), text::clip(&it.interface, 64)]);
+            output::table(["BOUNDARY", "INTERFACE"], seams)?;
+        }
+        out!("\nAn audit of this takes {} steps.", self.steps())?;
+        Ok(())
     }
-    let parcels = manifest.components.iter().map(|it| {
-        let lines = it.lines.map_or("?".to_owned(), |lines| lines.to_string());
-        [it.id.clone(), lines, crate::text::clip(&it.owned_paths.join(" "), 64)]
-    });
-    print::table(["COMPONENT", "LINES", "PATHS"], parcels)?;
-    if !manifest.boundaries.is_empty() {
-        out!()?;
-        let seams = manifest.boundaries.iter();
-        let seams = seams.map(|it| [it.sides().join(" -> "), crate::text::clip(&it.interface, 64)]);
-        print::table(["BOUNDARY", "INTERFACE"], seams)?;
-    }
-    out!("\nAn audit of this takes {} steps.", manifest.steps())?;
-    Ok(Exit::Success)
 }
 
-fn status(runs: &Runs, json: bool) -> Result<Exit> {
-    let Some(run) = latest(runs, Input::AuditManifest)? else {
-        return missing("no audit has run here", "start one with `roll mission audit`");
-    };
-    let mut open = Vec::new();
-    for (step, output) in run.steps.iter().filter_map(|step| Some((step, step.output.as_ref()?))) {
-        let found = finding::in_artifact(&runs.read(output)?);
-        open.extend(found.iter().filter(|it| it.is_open()).map(|_| step.stage.as_deref()));
+fn status(runs: &Runs, format: Format) -> Result<Exit> {
+    match runs.latest_with(Input::AuditManifest)? {
+        Some(run) => show_stages(runs, &run, format),
+        None => missing("no audit has run here", "start one with `roll mission audit`"),
     }
-    show_stages(&run, |stage| open.iter().filter(|it| **it == Some(stage)).count(), json)
-}
-
-fn find_missing_reports(runs: &Runs, manifest: &Manifest) -> Result<Vec<String>> {
-    let Some(run) = latest(runs, Input::AuditManifest)? else {
-        return Ok(vec!["no audit has run here".to_owned()]);
-    };
-    let is_there = |path: &String| runs.workspace.root().join(path).is_file();
-    let lacking = run.steps.iter().filter(|step| {
-        step.state != StepState::Completed
-            || !step.output.as_ref().is_some_and(|it| is_there(&it.path))
-    });
-    let audited: Vec<_> =
-        run.steps.iter().filter_map(|step| Some(&step.item.as_ref()?.id)).collect();
-    let new = manifest.components.iter().filter(|it| !audited.contains(&&it.id));
-    let new = new.map(|it| format!("`{}` was not in the last audit", it.id));
-    Ok(lacking.map(|step| format!("`{}` has no report", step.id)).chain(new).collect())
 }

@@ -1,15 +1,24 @@
 //! `roll mission calibration`.
 
 use anyhow::Result;
-use serde_json::json;
+use serde::Serialize;
 
-use crate::cli::print;
+use crate::cli::Exit;
+use crate::cli::output::{self, Format, View};
 use crate::lang::{self, t};
 use crate::mission::Runs;
-use crate::mission::route::calibration::{self, Record, SWITCH};
+use crate::mission::route::calibration::{self, Record, SWITCH, Sample};
 use crate::workspace::Workspace;
 
-pub fn run(json: bool) -> Result<()> {
+#[derive(Serialize)]
+struct Calibration {
+    enabled: bool,
+    packs: Vec<Record>,
+    advice: Vec<String>,
+    runs: Vec<Sample>,
+}
+
+pub fn run(format: Format) -> Result<Exit> {
     let enabled = calibration::is_on();
     let samples = if enabled {
         calibration::load_samples(&Runs::open(&Workspace::open_here()?.into())?)?
@@ -17,20 +26,22 @@ pub fn run(json: bool) -> Result<()> {
         Vec::new()
     };
     let (packs, advice) = (calibration::records(&samples), calibration::advice(&samples));
-    if json {
-        return print::json(
-            &json!({ "enabled": enabled, "packs": packs, "advice": advice, "runs": samples }),
-        );
+    format.show(&Calibration { enabled, packs, advice, runs: samples })
+}
+
+impl View for Calibration {
+    fn draw(&self) -> Result<()> {
+        let Self { enabled, packs, advice, .. } = self;
+        if !enabled {
+            return Ok(out!("Calibration is turned off by {SWITCH}.")?);
+        }
+        if packs.is_empty() {
+            return Ok(out!("No run has taken a pack yet, so there is insufficient data.")?);
+        }
+        let headings = ["PACK", "RUNS", "USAGE", "COMPLETED", "OVERRIDDEN", "CLEAN (95%)", "BONUS"];
+        output::table(headings, packs.iter().map(row))?;
+        advice.iter().try_for_each(|advice| Ok(out!("\n{}", lang::say(advice))?))
     }
-    if !enabled {
-        return Ok(out!("Calibration is turned off by {SWITCH}.")?);
-    }
-    if packs.is_empty() {
-        return Ok(out!("No run has taken a pack yet, so there is insufficient data.")?);
-    }
-    let headings = ["PACK", "RUNS", "USAGE", "COMPLETED", "OVERRIDDEN", "CLEAN (95%)", "BONUS"];
-    print::table(headings, packs.iter().map(row))?;
-    advice.iter().try_for_each(|advice| Ok(out!("\n{}", lang::say(advice))?))
 }
 
 fn row(record: &Record) -> [String; 7] {

@@ -4,22 +4,21 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::builder::BoolishValueParser;
-use serde_json::json;
+use serde::Serialize;
 
-use super::Place;
-use crate::cli::print;
-use crate::cli::role::find_project;
-use crate::files;
-use crate::mission::route::packet::{self, Checks, PacketType, Review, Verdict};
-
-const FOLDER: &str = ".roll/packets";
+use crate::cli::mission::args::one_of;
+use crate::cli::output::{Format, View};
+use crate::cli::{Exit, print};
+use crate::mission::route::packet::{Checks, PacketType, PacketVerdict, Review};
+use crate::mission::route::session::RoutingSession;
+use crate::text;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Write an empty packet under .roll/packets
     New {
         /// The type of packet
-        #[arg(value_name = "TYPE")]
+        #[arg(value_name = "TYPE", value_parser = one_of::<PacketType>())]
         kind: PacketType,
         /// The work, in one line
         title: Option<String>,
@@ -32,7 +31,8 @@ pub struct ReviewArgs {
     #[arg(value_name = "FILE|CARD")]
     packet: PathBuf,
     /// What you decide
-    verdict: Verdict,
+    #[arg(value_parser = one_of::<PacketVerdict>())]
+    verdict: PacketVerdict,
     /// Why
     #[arg(long)]
     reason: Option<String>,
@@ -62,34 +62,54 @@ pub struct ReviewArgs {
     readiness: Option<bool>,
 }
 
-pub fn run(Command::New { kind, title }: Command, json: bool) -> Result<()> {
-    let folder = find_project()?.map_or_else(std::env::current_dir, Ok)?.join(FOLDER);
-    files::create_folder(&folder)?;
-    let today = jiff::Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::system()).date();
-    let (id, path) = packet::create(&folder, kind, title.as_deref(), today)?;
-    if json {
-        return print::json(&json!({ "id": id, "type": kind, "path": path.to_string_lossy() }));
-    }
-    let path = print::path(&path);
-    out!("{path}")?;
-    tell!("Fill it in, then run `roll mission route {path}`.");
-    Ok(())
+#[derive(Serialize)]
+struct Created {
+    id: String,
+    r#type: PacketType,
+    path: PathBuf,
 }
 
-pub fn review(args: ReviewArgs, json: bool) -> Result<()> {
+pub fn run(session: &RoutingSession, command: Command, format: Format) -> Result<Exit> {
+    let Command::New { kind, title } = command;
+    let (id, path) = session.create_packet(kind, title.as_deref())?;
+    format.show(&Created { id, r#type: kind, path })
+}
+
+impl View for Created {
+    fn draw(&self) -> Result<()> {
+        let path = print::path(&self.path);
+        out!("{path}")?;
+        tell!("Fill it in, then run `roll mission route {path}`.");
+        Ok(())
+    }
+}
+
+#[derive(Serialize)]
+struct Reviewed<'a> {
+    #[serde(flatten)]
+    review: Review,
+    path: PathBuf,
+    #[serde(skip)]
+    packet: &'a Path,
+}
+
+pub fn review(session: &mut RoutingSession, args: ReviewArgs, format: Format) -> Result<Exit> {
     let ReviewArgs { verdict, reviewer, reason, corrections, next_owner, .. } = args;
     let ReviewArgs { scope, completeness, quality, risks, readiness, .. } = args;
     let checks = Checks { scope, completeness, quality, risks, readiness };
     let review = Review { verdict, reviewer, reason, corrections, next_owner, checks };
-    let place = Place::find()?;
-    let file = place.packet(&args.packet)?.1.unwrap_or_else(|| {
-        place.root.as_deref().unwrap_or(Path::new(".")).join(FOLDER).join(&args.packet)
-    });
-    let path = review.save(&file)?;
-    if json {
-        let mut all = serde_json::to_value(&review)?;
-        all["path"] = json!(path.to_string_lossy());
-        return print::json(&all);
+    let path = session.save_review(&args.packet, &review)?;
+    format.show(&Reviewed { review, path, packet: &args.packet })
+}
+
+impl View for Reviewed<'_> {
+    fn draw(&self) -> Result<()> {
+        out!("{}", print::path(&self.path))?;
+        if self.review.verdict != PacketVerdict::Accept {
+            let packet = print::path(self.packet);
+            let packet = text::shell_word(&packet);
+            tell!("`roll mission run --packet {packet}` takes the work up, with the corrections.");
+        }
+        Ok(())
     }
-    Ok(out!("{}", print::path(&path))?)
 }

@@ -3,12 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use serde_json::json;
+use serde::Serialize;
 
-use super::{Place, show};
-use crate::cli::print;
+use super::{Ranking, load_router, show};
+use crate::cli::output::{self, Format, View};
+use crate::cli::{Exit, print};
 use crate::lang;
-use crate::mission::route::{Pack, Preference, Router};
+use crate::mission::route::Pack;
+use crate::mission::route::session::RoutingSession;
 use crate::role::library::Definition;
 
 #[derive(clap::Args)]
@@ -39,69 +41,85 @@ enum Command {
     },
 }
 
-pub fn run(Args { command }: Args, json: bool) -> Result<()> {
-    let place = Place::find()?;
-    let router = place.router()?;
+pub fn run(session: &mut RoutingSession, Args { command }: Args, format: Format) -> Result<Exit> {
+    let router = load_router(session)?;
     match command.unwrap_or(Command::List) {
-        Command::List if json => print::json(&json!({ "packs": router.packs.all() })),
-        Command::List => {
-            let row = |pack: &Pack| {
-                let mission = pack.mission.clone().unwrap_or_else(|| "-".to_owned());
-                [
-                    pack.key.clone(),
-                    mission,
-                    pack.roles.len().to_string(),
-                    print::said(&pack.description),
-                ]
-            };
-            print::table(
-                ["PACK", "MISSION", "ROLES", "DESCRIPTION"],
-                router.packs.all().iter().map(row),
-            )
+        Command::List => format.show(&PackList { packs: router.packs.all() }),
+        Command::Show { key } => format.show(router.packs.get(&key)?),
+        Command::Chain { key } => {
+            let pack = router.packs.get(&key)?;
+            format.show(&Chain::of(&pack.key, &router.roles_of(pack)?))
         }
-        Command::Show { key } if json => print::json(router.packs.get(&key)?),
-        Command::Show { key } => describe(router.packs.get(&key)?),
-        Command::Chain { key } => chain(&router, router.packs.get(&key)?, json),
         Command::Suggest { packet } => {
-            let (packet, _) = place.packet(&packet)?;
-            let taken = router.decide(&packet, Preference::Ladder)?.choice;
-            let ranked = router.rank(&packet.task);
-            match json {
-                true => print::json(
-                    &json!({ "pack": taken.pack, "confidence": taken.confidence, "ranked": ranked }),
-                ),
-                false => show::ranking(&ranked, taken.pack.is_some()),
-            }
+            format.show(&Ranking::of(&router, &session.load_packet(&packet)?.packet)?)
         }
     }
 }
 
-fn describe(pack: &Pack) -> Result<()> {
-    out!("{}\n", lang::colon(&pack.key, &print::said(&pack.description)))?;
-    show::field("Roles", &pack.roles.join(" → "))?;
-    if !pack.optional.is_empty() {
-        show::field("Optional", &pack.optional.join(", "))?;
-    }
-    show::field("Mission", pack.mission.as_deref().unwrap_or("none"))
+#[derive(Serialize)]
+struct PackList<'a> {
+    packs: &'a [Pack],
 }
 
-fn chain(router: &Router, pack: &Pack, json: bool) -> Result<()> {
-    let roles = router.roles_of(pack)?;
-    let made =
-        |role: &Definition| role.contract.artifact.as_ref().map(|artifact| artifact.kind.clone());
-    let links = roles.iter().enumerate().map(|(at, role)| {
-        let taken = roles[..at].last().and_then(made);
-        (role.name.clone(), taken, made(role), roles.get(at + 1).map(|next| next.name.clone()))
-    });
-    if json {
-        let steps = links.map(|(role, consumes, produces, consumer)| {
-            json!({ "role": role, "consumes": consumes, "produces": produces, "consumed_by": consumer })
-        });
-        return print::json(&json!({ "pack": pack.key, "steps": steps.collect::<Vec<_>>() }));
+impl View for PackList<'_> {
+    fn draw(&self) -> Result<()> {
+        let row = |pack: &Pack| {
+            let mission = pack.mission.clone().unwrap_or_else(|| "-".to_owned());
+            [
+                pack.key.clone(),
+                mission,
+                pack.roles.len().to_string(),
+                print::said(&pack.description),
+            ]
+        };
+        output::table(["PACK", "MISSION", "ROLES", "DESCRIPTION"], self.packs.iter().map(row))
     }
-    let rows = links.map(|(role, consumes, produces, consumer)| {
-        [Some(role), consumes, produces, consumer]
-            .map(|cell| cell.unwrap_or_else(|| "-".to_owned()))
-    });
-    print::table(["ROLE", "CONSUMES", "PRODUCES", "CONSUMED BY"], rows)
+}
+
+impl View for Pack {
+    fn draw(&self) -> Result<()> {
+        out!("{}\n", lang::colon(&self.key, &print::said(&self.description)))?;
+        show::field("Roles", &self.roles.join(" → "))?;
+        if !self.optional.is_empty() {
+            show::field("Optional", &self.optional.join(", "))?;
+        }
+        show::field("Mission", self.mission.as_deref().unwrap_or("none"))
+    }
+}
+
+#[derive(Serialize)]
+struct Chain<'a> {
+    pack: &'a str,
+    steps: Vec<Link<'a>>,
+}
+
+#[derive(Serialize)]
+struct Link<'a> {
+    role: &'a str,
+    consumes: Option<&'a str>,
+    produces: Option<&'a str>,
+    consumed_by: Option<&'a str>,
+}
+
+impl<'a> Chain<'a> {
+    fn of(pack: &'a str, roles: &'a [Definition]) -> Self {
+        let made = |role: &'a Definition| Some(role.contract.artifact.as_ref()?.kind.as_str());
+        let link = |(at, role): (usize, &'a Definition)| Link {
+            role: &role.name,
+            consumes: roles[..at].last().and_then(made),
+            produces: made(role),
+            consumed_by: roles.get(at + 1).map(|next| next.name.as_str()),
+        };
+        Self { pack, steps: roles.iter().enumerate().map(link).collect() }
+    }
+}
+
+impl View for Chain<'_> {
+    fn draw(&self) -> Result<()> {
+        let row = |link: &Link| {
+            let cells = [Some(link.role), link.consumes, link.produces, link.consumed_by];
+            cells.map(|cell| cell.unwrap_or("-").to_owned())
+        };
+        output::table(["ROLE", "CONSUMES", "PRODUCES", "CONSUMED BY"], self.steps.iter().map(row))
+    }
 }

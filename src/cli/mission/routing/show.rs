@@ -3,7 +3,7 @@
 use anyhow::Result;
 use console::style;
 
-use crate::cli::print;
+use crate::cli::{output, print};
 use crate::lang::{self, t};
 use crate::mission::route::{Choice, Composite, Decision, Free, Level, Match, Severity, quoted};
 use crate::text;
@@ -13,8 +13,13 @@ pub fn field(label: &str, value: &str) -> Result<()> {
     Ok(out!("{}{}", style(label).dim(), text::one_line(value))?)
 }
 
+fn confidence(choice: &Choice) -> String {
+    let figure = format!("{:.2}", choice.confidence);
+    if choice.guess { t!("{figure}, a guess") } else { figure }
+}
+
 fn name(choice: &Choice) -> String {
-    let confidence = format!("{:.2}", choice.confidence);
+    let confidence = confidence(choice);
     match (choice.level, &choice.mission, &choice.pack) {
         (Level::Mission, Some(mission), _) => t!("the {mission} mission ({confidence})"),
         (_, _, Some(pack)) => t!("the {pack} pack ({confidence})"),
@@ -133,14 +138,14 @@ pub fn ranking(ranked: &[Choice], has_fit: bool) -> Result<()> {
             Some(pack) => t!("{words}, halved by {pack}"),
             None => words,
         };
-        let (score, confidence) =
-            (format!("{:.2}", choice.score), format!("{:.2}", choice.confidence));
+        let (score, confidence) = (format!("{:.2}", choice.score), confidence(choice));
         [or_none(&choice.mission), or_none(&choice.pack), score, confidence, cues]
     };
     match ranked {
         [] => Ok(()),
-        _ => {
-            print::table(["MISSION", "PACK", "SCORE", "CONFIDENCE", "CUES"], ranked.iter().map(row))
-        }
+        _ => output::table(
+            ["MISSION", "PACK", "SCORE", "CONFIDENCE", "CUES"],
+            ranked.iter().map(row),
+        ),
     }
 }

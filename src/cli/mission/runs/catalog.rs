@@ -1,12 +1,17 @@
 //! `roll mission list`, `show` and `validate`, which work in any folder.
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde::Serialize;
 
+use super::position;
+use crate::cli::output::{self, Format, View};
 use crate::cli::role::find_project;
 use crate::cli::{Exit, print};
 use crate::error::describe;
+use crate::ids::StepId;
 use crate::lang::{self, t};
+use crate::mission::definition::Branch;
+use crate::mission::definition::words::{Condition, Gate, Source, Until};
 use crate::mission::route::Packs;
 use crate::mission::{Catalog, Mission, Step};
 use crate::text;
@@ -15,57 +20,154 @@ fn open() -> Result<Catalog> {
     Catalog::find(find_project()?.as_deref())
 }
 
-pub fn list(json: bool) -> Result<Exit> {
-    let (missions, problems) = open()?.load_all()?;
-    problems.iter().for_each(|problem| print::warn(describe(problem)));
-    if json {
-        print::json(&json!({"missions": missions.iter().map(as_json).collect::<Value>()}))?;
-        return Ok(Exit::Success);
-    }
-    let row = |mission: &Mission| {
-        let grows = mission.steps.iter().any(|step| step.for_each.is_some());
-        [
-            mission.key.clone(),
-            mission.pack.clone().unwrap_or_default(),
-            format!("{}{}", mission.steps.len(), if grows { "+" } else { "" }),
-            print::said(&mission.description),
-        ]
-    };
-    print::table(["MISSION", "PACK", "STEPS", "DESCRIPTION"], missions.iter().map(row))?;
-    Ok(Exit::Success)
+#[derive(Serialize)]
+struct MissionList<'a> {
+    missions: Vec<MissionView<'a>>,
 }
 
-pub fn show(key: &str, json: bool) -> Result<Exit> {
-    let mission = open()?.load(key)?;
-    if json {
-        return print::json(&as_json(&mission)).map(|()| Exit::Success);
+pub fn list(format: Format) -> Result<Exit> {
+    let (missions, problems) = open()?.load_all()?;
+    problems.iter().for_each(|problem| print::warn(describe(problem)));
+    format.show(&MissionList { missions: missions.iter().map(MissionView::of).collect() })
+}
+
+impl View for MissionList<'_> {
+    fn draw(&self) -> Result<()> {
+        let row = |mission: &Mission| {
+            let grows = mission.steps.iter().any(|step| step.for_each.is_some());
+            [
+                mission.key.clone(),
+                mission.pack.clone().unwrap_or_default(),
+                format!("{}{}", mission.steps.len(), if grows { "+" } else { "" }),
+                print::said(&mission.description),
+            ]
+        };
+        let rows = self.missions.iter().map(|view| row(view.mission));
+        output::table(["MISSION", "PACK", "STEPS", "DESCRIPTION"], rows)
     }
-    out!("{}: {}\n", mission.key, print::said(&mission.description))?;
-    let row = |step: &Step| {
-        let needs: Vec<_> = step.needs.iter().map(|need| need.as_str()).collect();
-        [
-            step.id.to_string(),
-            step.role.clone(),
-            step.produces.clone(),
-            needs.join(", "),
-            terms(step),
-        ]
-    };
-    print::table(["STEP", "ROLE", "PRODUCES", "NEEDS", ""], mission.steps.iter().map(row))?;
-    if !mission.escalations.is_empty() {
+}
+
+/// A mission under the names that its file uses.
+#[derive(Serialize)]
+struct MissionView<'a> {
+    key: &'a str,
+    description: &'a str,
+    pack: Option<&'a str>,
+    steps: Vec<StepView<'a>>,
+    escalations: &'a [Branch],
+    stop_when: &'a [String],
+    partial: &'a str,
+    limits: LimitsView,
+    #[serde(skip)]
+    mission: &'a Mission,
+}
+
+#[derive(Serialize)]
+struct StepView<'a> {
+    id: &'a StepId,
+    role: &'a str,
+    produces: &'a str,
+    needs: &'a [StepId],
+    for_each: Option<Source>,
+    when: Option<Condition>,
+    delivers: bool,
+    scope: Option<&'a [String]>,
+    before: &'a [Gate],
+    gate: &'a [Gate],
+    r#loop: Option<LoopView<'a>>,
+}
+
+#[derive(Serialize)]
+struct LoopView<'a> {
+    until: Until,
+    max: u32,
+    to: &'a [StepId],
+}
+
+#[derive(Serialize)]
+struct LimitsView {
+    turns: u32,
+    usd: f64,
+    timeout_seconds: u64,
+    loops: u32,
+}
+
+pub fn show(key: &str, format: Format) -> Result<Exit> {
+    format.show(&MissionView::of(&open()?.load(key)?))
+}
+
+impl<'a> MissionView<'a> {
+    fn of(mission: &'a Mission) -> Self {
+        let step = |step: &'a Step| StepView {
+            id: &step.id,
+            role: &step.role,
+            produces: &step.produces,
+            needs: &step.needs,
+            for_each: step.for_each,
+            when: step.when,
+            delivers: step.delivers,
+            scope: step.scope.as_deref(),
+            before: &step.before,
+            gate: &step.gates,
+            r#loop: step.repeat.as_ref().map(|it| LoopView {
+                until: it.until,
+                max: it.max,
+                to: &it.to,
+            }),
+        };
+        let limits = mission.limits;
+        Self {
+            key: &mission.key,
+            description: &mission.description,
+            pack: mission.pack.as_deref(),
+            steps: mission.steps.iter().map(step).collect(),
+            escalations: &mission.escalations,
+            stop_when: &mission.stop_when,
+            partial: &mission.partial,
+            limits: LimitsView {
+                turns: limits.turns,
+                usd: limits.usd,
+                timeout_seconds: limits.timeout.as_secs(),
+                loops: limits.loops,
+            },
+            mission,
+        }
+    }
+}
+
+impl View for MissionView<'_> {
+    fn draw(&self) -> Result<()> {
+        let mission = self.mission;
+        out!("{}: {}\n", mission.key, print::said(&mission.description))?;
+        let row = |step: &Step| {
+            let needs: Vec<_> = step.needs.iter().map(|need| need.as_str()).collect();
+            [
+                step.id.to_string(),
+                step.role.clone(),
+                step.produces.clone(),
+                needs.join(", "),
+                terms(step),
+            ]
+        };
+        output::table(["STEP", "ROLE", "PRODUCES", "NEEDS", ""], mission.steps.iter().map(row))?;
+        if !mission.escalations.is_empty() {
+            out!()?;
+            let rows = mission.escalations.iter();
+            let rows =
+                rows.map(|it| [&it.trigger, &it.from, &it.to, &it.action].map(String::clone));
+            output::table(["TRIGGER", "FROM", "TO", "ACTION"], rows)?;
+        }
         out!()?;
-        let rows = mission.escalations.iter();
-        let rows = rows.map(|it| [&it.trigger, &it.from, &it.to, &it.action].map(String::clone));
-        print::table(["TRIGGER", "FROM", "TO", "ACTION"], rows)?;
+        position::list(t!("Stop when"), &mission.stop_when)?;
+        out!("If it ends early: {}", print::said(&mission.partial))?;
+        let (turns, loops) = (mission.limits.turns, mission.limits.loops);
+        let (usd, time) =
+            (text::dollars(Some(mission.limits.usd)), text::duration(mission.limits.timeout));
+        out!(
+            "Each step has {turns} turns, {usd} and {time}, and may send work back {loops} times."
+        )?;
+        Ok(())
     }
-    out!()?;
-    super::position::list(t!("Stop when"), &mission.stop_when)?;
-    out!("If it ends early: {}", print::said(&mission.partial))?;
-    let (turns, loops) = (mission.limits.turns, mission.limits.loops);
-    let (usd, time) =
-        (text::dollars(Some(mission.limits.usd)), text::duration(mission.limits.timeout));
-    out!("Each step has {turns} turns, {usd} and {time}, and may send work back {loops} times.")?;
-    Ok(Exit::Success)
 }
 
 fn terms(step: &Step) -> String {
@@ -80,46 +182,40 @@ fn terms(step: &Step) -> String {
     terms.join("; ")
 }
 
-fn as_json(mission: &Mission) -> Value {
-    let step = |step: &Step| {
-        let repeat =
-            step.repeat.as_ref().map(|it| json!({"until": it.until, "max": it.max, "to": it.to}));
-        json!({
-            "id": step.id, "role": step.role, "produces": step.produces, "needs": step.needs,
-            "for_each": step.for_each, "when": step.when, "delivers": step.delivers,
-            "scope": step.scope, "before": step.before, "gate": step.gates, "loop": repeat,
-        })
-    };
-    let limits = mission.limits;
-    json!({
-        "key": mission.key,
-        "description": mission.description,
-        "pack": mission.pack,
-        "steps": mission.steps.iter().map(step).collect::<Value>(),
-        "escalations": mission.escalations,
-        "stop_when": mission.stop_when,
-        "partial": mission.partial,
-        "limits": {"turns": limits.turns, "usd": limits.usd, "timeout_seconds": limits.timeout.as_secs(), "loops": limits.loops},
-    })
+#[derive(Serialize)]
+struct Validation {
+    missions: Vec<Validity>,
 }
 
-pub fn validate(key: Option<&str>, json: bool) -> Result<Exit> {
+#[derive(Serialize)]
+struct Validity {
+    key: String,
+    valid: bool,
+    problem: Option<String>,
+}
+
+pub fn validate(key: Option<&str>, format: Format) -> Result<Exit> {
     let catalog = open()?;
     let keys = key.map_or_else(|| catalog.keys(), |key| Ok(vec![catalog.key(key)?]))?;
     let packs = Packs::load(find_project()?.as_deref())?;
     let check =
         |key: &str| catalog.load(key)?.pack.map_or(Ok(()), |pack| packs.get(&pack).map(drop));
-    let problem = |key: &String| check(key).err().map(|error| describe(&error));
-    let results: Vec<_> = keys.iter().map(|key| (key, problem(key))).collect();
-    if json {
-        let result = |(key, problem): &(_, Option<String>)| json!({"key": key, "valid": problem.is_none(), "problem": problem});
-        print::json(&json!({"missions": results.iter().map(result).collect::<Value>()}))?;
-    } else {
-        let row = |(key, problem): &(&String, Option<String>)| {
-            let status = problem.as_ref().map_or(t!("valid"), |it| print::near(&lang::say(it)));
-            [key.to_string(), status]
+    let validity = |key: String| {
+        let problem = check(&key).err().map(|error| describe(&error));
+        Validity { key, valid: problem.is_none(), problem }
+    };
+    format.show(&Validation { missions: keys.into_iter().map(validity).collect() })
+}
+
+impl View for Validation {
+    fn draw(&self) -> Result<()> {
+        let row = |Validity { key, problem, .. }: &Validity| {
+            [key.clone(), problem.as_ref().map_or(t!("valid"), |it| lang::say(it).into_owned())]
         };
-        print::table(["MISSION", "STATUS"], results.iter().map(row))?;
+        output::table(["MISSION", "STATUS"], self.missions.iter().map(row))
     }
-    Ok(Exit::fault_if(results.iter().any(|(_, problem)| problem.is_some())))
+
+    fn exit(&self) -> Exit {
+        Exit::fault_if(self.missions.iter().any(|mission| !mission.valid))
+    }
 }

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use super::complete::Target;
-use super::{find_own, show_position};
+use super::position::Position;
+use crate::cli::mission::args::{Target, sentence};
+use crate::cli::output::Format;
 use crate::cli::{Exit, print};
-use crate::error::refuse;
 use crate::mission::{Request, Run, Runs};
 use crate::role::artifact::slug;
 
@@ -76,7 +76,7 @@ pub struct Step {
     run: Option<String>,
 }
 
-pub fn run(runs: &Runs, command: Command, json: bool) -> Result<Exit> {
+pub fn run(runs: &Runs, command: Command, format: Format) -> Result<Exit> {
     let id = match &command {
         Command::Fail { target: Target { run, .. }, .. } | Command::Escalate { run, .. } => run,
         Command::Retry(step)
@@ -84,7 +84,7 @@ pub fn run(runs: &Runs, command: Command, json: bool) -> Result<Exit> {
         | Command::Reopen { step, .. }
         | Command::Reroute { step, .. } => &step.run,
     };
-    let before = find_own(runs, id.as_deref())?;
+    let before = runs.find(id.as_deref())?;
     let run = runs.ask(&before.id, request(runs, &before, command)?)?;
     for (_, it) in &run.escalations[before.escalations.len()..] {
         let to = &it.to;
@@ -95,13 +95,13 @@ pub fn run(runs: &Runs, command: Command, json: bool) -> Result<Exit> {
         }
     }
     // The owner asked for it, so a run that this ends is no fault of the command's.
-    show_position(runs, &run, json).map(|_| Exit::Success)
+    format.show(&Position::of(runs, &run)?).map(|_| Exit::Success)
 }
 
 fn request(runs: &Runs, run: &Run, command: Command) -> Result<Request> {
     let find = |Step { step, .. }| run.find_step(&step).map(|step| step.id.clone());
     Ok(match command {
-        Command::Fail { how, reason, target } => Request::Fail {
+        Command::Fail { how, reason, target } => Request::GiveUp {
             step: target.find(run)?.id.clone(),
             partial: how == "partial",
             reason: sentence(&reason)?,
@@ -134,11 +134,4 @@ fn request(runs: &Runs, run: &Run, command: Command) -> Result<Request> {
             }
         }
     })
-}
-
-pub fn sentence(words: &[String]) -> Result<String> {
-    match words.join(" ").trim() {
-        "" => Err(refuse("the reason is empty", "say why, for whoever reads the run later")),
-        sentence => Ok(sentence.to_owned()),
-    }
 }

@@ -2,34 +2,59 @@
 
 use anyhow::Result;
 use console::style;
-use serde_json::json;
+use serde::Serialize;
 
+use crate::cli::output::View;
 use crate::cli::{Exit, print};
 use crate::lang::{self, t};
-use crate::mission::run::view;
+use crate::mission::run::view::{self, Explanation};
 use crate::mission::{By, Guidance, Run, RunState, RunStep, Runs, StepState};
 use crate::text;
 
-/// A run that has ended short of complete is a fault.
-pub fn show_position(runs: &Runs, run: &Run, json: bool) -> Result<Exit> {
-    if json {
-        let mut view = view::explain(run);
-        view["guidance"] = json!(guidance(runs, run)?);
-        print::json(&view)?;
-    } else {
-        show(runs, run)?;
+/// What most commands end with: the run, and its active step's guidance.
+#[derive(Serialize)]
+pub struct Position<'a> {
+    #[serde(flatten)]
+    explanation: Explanation<'a>,
+    guidance: Option<Guidance>,
+    /// What the command has just done, for a person.
+    #[serde(skip)]
+    news: Vec<String>,
+    #[serde(skip)]
+    pub run: &'a Run,
+    #[serde(skip)]
+    runs: &'a Runs,
+}
+
+impl<'a> Position<'a> {
+    pub fn of(runs: &'a Runs, run: &'a Run) -> Result<Self> {
+        let active = run.active().find(|step| step.part.is_none());
+        let guidance = active.map(|step| runs.guidance(run, &step.id)).transpose()?;
+        Ok(Self { explanation: view::explain(run), guidance, news: Vec::new(), run, runs })
     }
-    Ok(Exit::fault_if(matches!(run.state(), RunState::Partial | RunState::Failed)))
+
+    pub fn after(self, news: Vec<String>) -> Self {
+        Self { news, ..self }
+    }
 }
 
-fn guidance(runs: &Runs, run: &Run) -> Result<Option<Guidance>> {
-    let active = run.active().find(|step| step.part.is_none());
-    active.map(|step| runs.guidance(run, &step.id)).transpose()
+impl View for Position<'_> {
+    fn draw(&self) -> Result<()> {
+        if !self.news.is_empty() {
+            out!("{}\n", self.news.join("\n"))?;
+        }
+        show(self.runs, self.run)
+    }
+
+    /// A run that has ended short of complete is a fault.
+    fn exit(&self) -> Exit {
+        Exit::fault_if(matches!(self.run.state(), RunState::Partial | RunState::Failed))
+    }
 }
 
-pub fn show(runs: &Runs, run: &Run) -> Result<()> {
+fn show(runs: &Runs, run: &Run) -> Result<()> {
     let (id, done, total) = (&run.id, view::completed(run), run.steps.len());
-    if run.is_paused && !run.state().is_finished() {
+    if run.is_on_hold() {
         return Ok(out!("The run {id} is paused. `roll mission resume` goes on with it.")?);
     }
     if let Some(step) = run.active().next() {
@@ -60,7 +85,10 @@ pub fn show(runs: &Runs, run: &Run) -> Result<()> {
     }
     match run.state() {
         RunState::Completed => {
-            out!("The run {id} is complete. `roll mission report {id}` lists what it made.")?
+            out!("The run {id} is complete. `roll mission report {id}` lists what it made.")?;
+            if run.steps.iter().all(|step| !step.delivers && step.part.is_none()) {
+                out!("It only reports: none of its steps may change a file.")?;
+            }
         }
         RunState::Partial => {
             out!("The run {id} has ended as partial, with {done} of {total} steps complete.")?
@@ -72,9 +100,9 @@ pub fn show(runs: &Runs, run: &Run) -> Result<()> {
             out!("The run {id} cannot go on by itself.")?
         }
     }
-    for step in run.steps.iter().filter(|step| step.state.is_stuck() && step.held_by.is_none()) {
+    for step in run.steps.iter().filter(|step| step.is_stuck_itself()) {
         let (number, own, state) = (run.number(&step.id), &step.id, state(step.state));
-        let reason = text::one_line(&lang::say(step.reason.as_deref().unwrap_or("?")));
+        let reason = text::one_line(step.shown_reason().as_deref().unwrap_or("?"));
         out!("Step {number} ({own}) is {state}: {}", print::near(&reason))?;
         let last = run.escalations.last().map(|(_, it)| it);
         if let Some(it) = last.filter(|it| it.step.as_ref() == Some(&step.name))

@@ -1,18 +1,17 @@
 //! `roll mission replan`.
 
 use anyhow::Result;
-use serde_json::json;
+use serde::Serialize;
 
-use super::intervene::sentence;
-use super::{find_own, position};
+use super::position::Position;
+use crate::cli::mission::args::sentence;
+use crate::cli::output::{Format, View};
 use crate::cli::{Exit, print};
 use crate::error::refuse;
 use crate::ids::StepId;
 use crate::lang::t;
-use crate::mission::route::Packs;
 use crate::mission::run::replan::{Cause, Difference, Replan};
-use crate::mission::run::view;
-use crate::mission::{Part, Request, Run, Runs, Step, free_id, parse_word};
+use crate::mission::{Request, Runs, parse_word};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,11 +39,15 @@ pub struct Args {
     run: Option<String>,
 }
 
-pub fn run(runs: &Runs, args: Args, json: bool) -> Result<Exit> {
-    let mut old = find_own(runs, args.run.as_deref())?;
-    if let Some(parent) = old.parent.as_ref().filter(|_| args.run.is_none()) {
-        old = runs.settle(parent)?;
-    }
+#[derive(Serialize)]
+struct Replanned<'a> {
+    #[serde(flatten)]
+    position: Position<'a>,
+    replan: Difference,
+}
+
+pub fn run(runs: &Runs, args: Args, format: Format) -> Result<Exit> {
+    let old = runs.find_whole(args.run.as_deref())?;
     let find =
         |typed: Option<String>| typed.map(|it| old.find_step(&it).map(|step| step.id.clone()));
     let text = sentence(&args.text)?;
@@ -52,7 +55,7 @@ pub fn run(runs: &Runs, args: Args, json: bool) -> Result<Exit> {
         cause: args.cause,
         step: find(args.step).transpose()?,
         after: find(args.after).transpose()?,
-        add: args.add.map(|key| new_step(runs, &old, &key, &text)).transpose()?,
+        add: args.add.map(|key| runs.new_step(&old, &key, &text)).transpose()?,
         text,
     };
     let (reorders, request) = (replan.reorders(), Request::Replan(Box::new(replan)));
@@ -64,30 +67,18 @@ pub fn run(runs: &Runs, args: Args, json: bool) -> Result<Exit> {
         }
     }
     let new = runs.ask(&old.id, request)?;
-    let difference = Difference::between(&old, &new);
-    if json {
-        let mut view = view::explain(&new);
-        view["replan"] = json!(difference);
-        return print::json(&view).map(|()| Exit::Success);
-    }
-    out!("Preserved: {}", names(&difference.preserved))?;
-    out!("Reopened: {}", names(&difference.reopened))?;
-    out!("Inserted: {}", names(&difference.inserted))?;
-    out!("Order: {}\n", names(&difference.order))?;
-    position::show(runs, &new).map(|()| Exit::Success)
+    let replan = Difference::between(&old, &new);
+    format.show(&Replanned { position: Position::of(runs, &new)?, replan })
 }
 
-fn new_step(runs: &Runs, run: &Run, key: &str, task: &str) -> Result<Step> {
-    if run.steps.iter().all(|step| step.part.is_none()) {
-        let role = runs.catalog.roles.load(key)?;
-        return Ok(Step::of_role(free_id(&role.name, &[])?, &role));
+impl View for Replanned<'_> {
+    fn draw(&self) -> Result<()> {
+        out!("Preserved: {}", names(&self.replan.preserved))?;
+        out!("Reopened: {}", names(&self.replan.reopened))?;
+        out!("Inserted: {}", names(&self.replan.inserted))?;
+        out!("Order: {}\n", names(&self.replan.order))?;
+        self.position.draw()
     }
-    let mission = match Packs::load(Some(runs.workspace.root()))?.find(key) {
-        Some(pack) => pack.load_mission(&runs.catalog)?,
-        None => runs.catalog.load(key)?,
-    };
-    let part = Part { key: key.to_owned(), task: task.to_owned(), mission };
-    Ok(Step::of_part(free_id(key, &[])?, part))
 }
 
 fn names(steps: &[StepId]) -> String {

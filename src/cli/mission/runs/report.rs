@@ -1,16 +1,21 @@
 //! `roll mission explain`, `report` and `friction`.
 
-use anyhow::Result;
-use serde_json::{Value, json};
+use std::path::PathBuf;
 
-use super::position::{self, list, paths, state};
-use super::{Which, find, show_position};
-use crate::cli::mission::kinds::{Layer, layers};
-use crate::cli::mission::unattended::open_page;
-use crate::cli::{Exit, print};
+use anyhow::Result;
+use serde::Serialize;
+
+use super::position::{Position, list, paths, state};
+use crate::cli::mission::args::Which;
+use crate::cli::output::{self, Format, View};
+use crate::cli::{Exit, attest, print};
+use crate::error::{Refusal, describe, refuse};
+use crate::ids::RunId;
 use crate::lang::{self, t};
-use crate::mission::run::view;
-use crate::mission::{Delivered, Run, RunState, RunStep, Runs};
+use crate::mission::definition::words::Input;
+use crate::mission::kinds::brainstorm::{self, Graph, render};
+use crate::mission::run::view::{self, Friction, Report};
+use crate::mission::{Delivered, Run, RunState, RunStep, Runs, page};
 use crate::report::Clock;
 use crate::text;
 
@@ -26,98 +31,162 @@ pub struct Args {
     layer: Option<Layer>,
 }
 
-pub fn run(runs: &Runs, args: Args, json: bool) -> Result<Exit> {
-    let run = find(runs, args.which.id.as_deref())?;
-    let run = if runs.recheck_merges(&run)? { runs.settle(&run.id)? } else { run };
-    let children = runs.children(&run)?;
-    let (layers, markdown) = layers(runs, &run, args.layer)?;
-    let page = args.open.then(|| open_page(runs, &run)).transpose()?;
-    if json {
-        let mut report = view::report(&run);
-        report["parts"] = children.iter().map(view::report).collect();
-        if let Some(page) = page {
-            report["page"] = page.to_string_lossy().into();
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Layer {
+    /// The atoms, the challenges and the directions
+    Truth,
+    /// The five documents
+    Render,
+    /// The truth, and then the documents
+    Both,
+}
+
+#[derive(Serialize)]
+struct Outcome<'a> {
+    #[serde(flatten)]
+    report: Report<'a>,
+    parts: Vec<Report<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    page: Option<PathBuf>,
+    /// A brainstorm's two layers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    truth: Option<Graph>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    render: Option<String>,
+    #[serde(skip)]
+    runs: &'a Runs,
+    #[serde(skip)]
+    run: &'a Run,
+    #[serde(skip)]
+    children: &'a [Run],
+}
+
+pub fn run(runs: &Runs, Args { which, open, layer }: Args, format: Format) -> Result<Exit> {
+    let run = &runs.find(which.id.as_deref())?;
+    let children = &runs.children(run)?;
+    let is_brainstorm = run.mission.input == Some(Input::BrainstormRequest);
+    if layer.is_some() && !is_brainstorm {
+        return Err(refuse("only a brainstorm's report has layers", "leave out `--layer`"));
+    }
+    let graph = is_brainstorm.then(|| brainstorm::load_graph(runs, run, &run.steps)).transpose()?;
+    format.show(&Outcome {
+        report: view::report(run),
+        parts: children.iter().map(view::report).collect(),
+        page: open.then(|| open_page(runs, run)).transpose()?,
+        render: graph.as_ref().filter(|_| layer != Some(Layer::Truth)).map(render::documents),
+        truth: graph.filter(|_| layer != Some(Layer::Render)),
+        runs,
+        run,
+        children,
+    })
+}
+
+/// Draws the run's page, opens it if anything can, and returns its path.
+fn open_page(runs: &Runs, run: &Run) -> Result<PathBuf> {
+    let path = page::draw(runs, run)?;
+    match attest::open(&path) {
+        Err(error) if error.is::<Refusal>() => print::warn(describe(&error)),
+        opened => opened?,
+    }
+    Ok(path)
+}
+
+impl View for Outcome<'_> {
+    fn draw(&self) -> Result<()> {
+        if let Some(page) = &self.page {
+            return Ok(out!("{}", print::path(page))?);
         }
-        layers.into_iter().for_each(|(name, layer)| report[name] = layer);
-        return print::json(&report).map(|()| Exit::Success);
+        heading(self.run)?;
+        for layer in self.truth.iter().map(render::truth).chain(self.render.clone()) {
+            layer.lines().try_for_each(|line| out!("{line}"))?;
+        }
+        let mut rows = Vec::new();
+        for step in self.children.iter().chain([self.run]).flat_map(|run| &run.steps) {
+            if let Some(output) = &step.output {
+                let file = paths(self.runs, [output.path.as_str()]).concat();
+                rows.push([step.produces.clone(), file, remarks(step)]);
+            }
+        }
+        if !rows.is_empty() {
+            output::table(["ARTIFACT", "FILE", ""], rows)?;
+            out!()?;
+        }
+        if self.run.state() == RunState::Completed { Ok(()) } else { self.draw_shortfall() }
     }
-    if let Some(page) = page {
-        out!("{}", print::path(&page))?;
-        return Ok(Exit::Success);
+}
+
+impl Outcome<'_> {
+    fn draw_shortfall(&self) -> Result<()> {
+        let run = self.run;
+        let stands: Vec<_> = self.report.stands.iter().map(|step| step.as_str()).collect();
+        list(t!("What stands"), &[stands.join(", ")])?;
+        let remain = |step: &RunStep| match step.shown_reason() {
+            Some(reason) => format!("{} ({}): {reason}", step.id, state(step.state)),
+            None => format!("{} ({})", step.id, state(step.state)),
+        };
+        let remains = run.steps.iter().filter(|step| !step.state.is_through());
+        list(t!("What remains"), &remains.map(remain).collect::<Vec<_>>())?;
+        escalations(run)?;
+        if run.state().is_finished() {
+            out!("{}", text::one_line(&lang::say(&run.mission.partial)))?;
+        }
+        Ok(())
     }
-    heading(&run)?;
-    markdown.lines().try_for_each(|line| out!("{line}"))?;
-    let mut made = Vec::new();
-    for run in children.iter().chain([&run]) {
-        made.extend(run.steps.iter().filter_map(|step| Some((step, step.output.as_ref()?))));
-    }
-    if !made.is_empty() {
-        let rows = made.iter().map(|(step, output)| {
-            [step.produces.clone(), paths(runs, [output.path.as_str()]).concat(), remarks(step)]
+}
+
+/// The position, drawn with every step and all that has happened to the run.
+#[derive(Serialize)]
+struct Explained<'a>(Position<'a>);
+
+pub fn explain(runs: &Runs, run: &Run, format: Format) -> Result<Exit> {
+    format.show(&Explained(Position::of(runs, run)?))
+}
+
+impl View for Explained<'_> {
+    fn draw(&self) -> Result<()> {
+        let run = self.0.run;
+        heading(run)?;
+        let row = |(number, step): (usize, &RunStep)| {
+            let (id, role) = (step.id.to_string(), step.role.clone());
+            [number.to_string(), id, role, state(step.state), remarks(step)]
+        };
+        output::table(["#", "STEP", "ROLE", "STATE", ""], run.steps.iter().enumerate().map(row))?;
+        out!()?;
+        escalations(run)?;
+        let interventions = run.interventions.iter().map(|(at, it)| {
+            let step = it.step.as_ref().map_or(String::new(), |step| format!(" {step}"));
+            let reason = it.reason.as_ref().map_or(String::new(), |reason| format!(": {reason}"));
+            format!("{}  {}{step}{reason}", Clock::system().moment(*at), it.kind)
         });
-        print::table(["ARTIFACT", "FILE", ""], rows)?;
-        out!()?;
+        list(t!("Interventions"), &interventions.collect::<Vec<_>>())?;
+        if !run.escalations.is_empty() || !run.interventions.is_empty() {
+            out!()?;
+        }
+        self.0.draw()
     }
-    if run.state() == RunState::Completed {
-        return Ok(Exit::Success);
-    }
-    let (stands, remains): (Vec<_>, Vec<_>) =
-        run.steps.iter().partition(|it| it.state.is_through());
-    let stands: Vec<_> = stands.iter().map(|step| step.id.as_str()).collect();
-    list(t!("What stands"), &[stands.join(", ")])?;
-    let remain = |step: &&RunStep| match &step.reason {
-        Some(reason) => format!("{} ({}): {}", step.id, state(step.state), lang::say(reason)),
-        None => format!("{} ({})", step.id, state(step.state)),
-    };
-    list(t!("What remains"), &remains.iter().map(remain).collect::<Vec<_>>())?;
-    escalations(&run)?;
-    if run.state().is_finished() {
-        out!("{}", text::one_line(&lang::say(&run.mission.partial)))?;
-    }
-    Ok(Exit::Success)
 }
 
-pub fn explain(runs: &Runs, run: &Run, json: bool) -> Result<Exit> {
-    if json {
-        return show_position(runs, run, json).map(|_| Exit::Success);
-    }
-    heading(run)?;
-    let row = |(number, step): (usize, &RunStep)| {
-        [
-            number.to_string(),
-            step.id.to_string(),
-            step.role.clone(),
-            state(step.state),
-            remarks(step),
-        ]
-    };
-    print::table(["#", "STEP", "ROLE", "STATE", ""], run.steps.iter().enumerate().map(row))?;
-    out!()?;
-    escalations(run)?;
-    let touches = run.interventions.iter().map(|(at, it)| {
-        let step = it.step.as_ref().map_or(String::new(), |step| format!(" {step}"));
-        let reason = it.reason.as_ref().map_or(String::new(), |reason| format!(": {reason}"));
-        format!("{}  {}{step}{reason}", Clock::system().moment(*at), it.kind)
-    });
-    list(t!("Interventions"), &touches.collect::<Vec<_>>())?;
-    if !run.escalations.is_empty() || !run.interventions.is_empty() {
-        out!()?;
-    }
-    position::show(runs, run).map(|()| Exit::Success)
+#[derive(Serialize)]
+struct RunFriction<'a> {
+    id: &'a RunId,
+    #[serde(flatten)]
+    friction: Friction,
 }
 
-pub fn friction(_: &Runs, run: &Run, json: bool) -> Result<Exit> {
-    let friction = view::friction(run);
-    if json {
-        let mut view: Value = json!(friction);
-        view["id"] = json!(run.id);
-        return print::json(&view).map(|()| Exit::Success);
+pub fn friction(_: &Runs, run: &Run, format: Format) -> Result<Exit> {
+    format.show(&RunFriction { id: &run.id, friction: view::friction(run) })
+}
+
+impl View for RunFriction<'_> {
+    fn draw(&self) -> Result<()> {
+        let Friction { steps, by_hand, interventions, escalations, touches, level } = self.friction;
+        out!("Friction of the run {}: {}", self.id, lang::say(level))?;
+        out!("Touches: {touches}, for {}", text::count(steps, "step"))?;
+        out!(
+            "Steps by hand: {by_hand}; interventions: {interventions}; escalations: {escalations}"
+        )?;
+        Ok(())
     }
-    let view::Friction { steps, by_hand, interventions, escalations, touches, level } = friction;
-    out!("Friction of the run {}: {}", run.id, lang::say(level))?;
-    out!("Touches: {touches}, for {}", text::count(steps, "step"))?;
-    out!("Steps by hand: {by_hand}; interventions: {interventions}; escalations: {escalations}")?;
-    Ok(Exit::Success)
 }
 
 fn heading(run: &Run) -> Result<()> {
@@ -138,7 +207,7 @@ fn escalations(run: &Run) -> Result<()> {
     list(t!("Escalations"), &lines.collect::<Vec<_>>())
 }
 
-/// What its state does not say.
+/// What there is to say of a step besides its state.
 fn remarks(step: &RunStep) -> String {
     let mut remarks = Vec::new();
     if let Some(output) = &step.output {
@@ -158,6 +227,6 @@ fn remarks(step: &RunStep) -> String {
     }
     remarks.extend(step.awaits_approval().then(|| t!("waits for approval")));
     remarks.extend(step.approval.as_ref().map(|_| t!("approved")));
-    remarks.extend(step.reason.as_ref().map(|it| text::clip(&text::one_line(&lang::say(it)), 60)));
+    remarks.extend(step.shown_reason().map(|it| text::clip(&text::one_line(&it), 60)));
     remarks.join("; ")
 }

@@ -1,107 +1,159 @@
 //! `roll mission status` and `roll mission run list`.
 
-use anyhow::Result;
-use serde_json::{Value, json};
+use std::cmp::Reverse;
 
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::cli::output::{self, Format, View};
 use crate::cli::{Exit, print};
+use crate::ids::{RunId, StepId};
 use crate::lang::{self, t};
-use crate::mission::artifact::hand_back::Verdict;
-use crate::mission::run::view;
-use crate::mission::{Run, RunStep, Runs};
+use crate::mission::artifact::verdict::Verdict;
+use crate::mission::route::packet::{self, Recorded};
+use crate::mission::run::view::{self, Summary};
+use crate::mission::{Run, Runs};
+use crate::report::needs::{self, Need};
 use crate::role::context;
 use crate::{files, text};
 
 const FILE: &str = ".roll/mission-status.md";
 
+/// How many verdicts are listed, of steps and of packets each.
 const RECENT: usize = 5;
 
-pub fn list(runs: &Runs, json: bool) -> Result<Exit> {
-    let all = runs.all()?;
-    if json {
-        print::json(&json!({"runs": all.iter().map(view::summary).collect::<Value>()}))?;
-    } else if all.is_empty() {
-        tell!("No mission has been run here. `roll mission run \"<task>\"` starts one.");
-    } else {
-        print::table(["RUN", "MISSION", "STATE", "STEPS", "TASK"], all.iter().map(row))?;
-    }
-    Ok(Exit::Success)
+#[derive(Serialize)]
+struct RunList<'a> {
+    runs: Vec<Summary<'a>>,
 }
 
-fn row(run: &Run) -> [String; 5] {
+pub fn list(runs: &Runs, format: Format) -> Result<Exit> {
+    format.show(&RunList { runs: runs.all_settled()?.iter().map(view::summary).collect() })
+}
+
+impl View for RunList<'_> {
+    fn draw(&self) -> Result<()> {
+        if self.runs.is_empty() {
+            tell!("No mission has been run here. `roll mission run \"<task>\"` starts one.");
+            return Ok(());
+        }
+        output::table(["RUN", "MISSION", "STATE", "STEPS", "TASK"], self.runs.iter().map(row))
+    }
+}
+
+fn row(run: &Summary) -> [String; 5] {
     [
         run.id.to_string(),
-        run.mission.key.clone(),
-        lang::say(&run.state().to_string()).into_owned(),
-        format!("{}/{}", view::completed(run), run.steps.len()),
-        text::clip(&text::one_line(&run.task), 50),
+        run.mission.to_owned(),
+        lang::say(run.state.into()).into_owned(),
+        format!("{}/{}", run.completed, run.total),
+        text::clip(&text::one_line(run.task), 50),
     ]
 }
 
-pub fn run(runs: &Runs, write: bool, json: bool) -> Result<Exit> {
-    let mut all = runs.all()?;
-    all.sort_by_key(|run| std::cmp::Reverse(run.updated));
-    let mut open = Vec::new();
-    for run in all.iter().filter(|run| !run.state().is_finished()) {
-        open.extend((!runs.is_superseded(run)?).then_some(run));
-    }
-    let verdicts: Vec<_> = all.iter().flat_map(verdicts).take(RECENT).collect();
+#[derive(Serialize)]
+struct Status<'a> {
+    needs: Vec<Need>,
+    open: Vec<Summary<'a>>,
+    verdicts: Vec<StepVerdict<'a>>,
+    packets: Vec<Recorded>,
+    context: Vec<ContextFile>,
+}
 
-    let work = open.iter().map(|run| {
-        let [id, mission, state, steps, task] = row(run);
-        let next = match (run.awaiting(), run.active().chain(run.ready()).next()) {
-            (Some(step), _) => t!("{} waits for approval", step.id),
-            (None, Some(step)) => t!("at {}", step.id),
-            (None, None) => t!("blocked"),
-        };
-        format!("{id} ({mission}, {state}, {steps}, {next}): {task}")
-    });
-    let judged =
-        verdicts.iter().map(|(run, step, verdict)| format!("{} {}: {verdict}", run.id, step.id));
-    let mut context = Vec::new();
+#[derive(Serialize)]
+struct StepVerdict<'a> {
+    run: &'a RunId,
+    step: &'a StepId,
+    role: &'a str,
+    verdict: Verdict,
+}
+
+#[derive(Serialize)]
+struct ContextFile {
+    path: String,
+    state: &'static str,
+}
+
+pub fn run(runs: &Runs, write: bool, format: Format) -> Result<Exit> {
+    let workspace = &runs.workspace;
+    let mut all = runs.all_settled()?;
+    all.sort_by_key(|run| Reverse(run.updated));
+    let mut status = Status {
+        needs: needs::of_missions(workspace, &runs.ledger, workspace.loop_is_alive()?)?,
+        open: Vec::new(),
+        verdicts: all.iter().flat_map(verdicts).take(RECENT).collect(),
+        packets: packet::load_recorded(&runs.ledger)?.into_iter().take(RECENT).collect(),
+        context: Vec::new(),
+    };
+    for run in &all {
+        if !run.state().is_finished() && !runs.is_superseded(run)? {
+            status.open.push(view::summary(run));
+        }
+    }
     for name in context::NAMES {
-        let health = match context::count_lines(runs.workspace.root(), name)? {
+        let state = match context::count_lines(workspace.root(), name)? {
             None => "missing",
             Some(..context::FEWEST_LINES) => "empty",
             Some(_) => "filled",
         };
-        context.push((context::path(name), health));
+        status.context.push(ContextFile { path: context::path(name), state });
     }
-    let health = context.iter().map(|(path, health)| format!("{path}: {}", lang::say(health)));
-    let sections: [(String, Vec<String>); 3] = [
-        (t!("Open work"), work.collect()),
-        (t!("Recent verdicts"), judged.collect()),
-        (t!("Context files"), health.collect()),
-    ];
-    let page = sections.map(|(title, lines)| match lines.is_empty() {
-        true => format!("## {title}\n\n{}\n", t!("None.")),
-        false => format!("## {title}\n\n- {}\n", lines.join("\n- ")),
-    });
-    let page = page.join("\n");
-
-    if json {
-        let verdict = |(run, step, verdict): &(&Run, &RunStep, Verdict)| json!({"run": run.id, "step": step.id, "role": step.role, "verdict": verdict});
-        print::json(&json!({
-            "open": open.into_iter().map(view::summary).collect::<Value>(),
-            "verdicts": verdicts.iter().map(verdict).collect::<Value>(),
-            "context": context.iter().map(|(path, state)| json!({"path": path, "state": state})).collect::<Value>(),
-        }))?;
-    } else {
-        out!("{}", page.trim_end())?;
-    }
+    let exit = format.show(&status)?;
     if write {
-        let path = runs.workspace.root().join(FILE);
-        let page =
-            format!("# {}\n\n{}", t!("Missions"), page.replace('<', "\\<").replace('[', "\\["));
+        let path = workspace.root().join(FILE);
+        let body = status.markdown().replace('<', "\\<").replace('[', "\\[");
+        let page = format!("# {}\n\n{body}", t!("Missions"));
         files::replace(&path, page.as_bytes())?;
         tell!("Wrote {}.", print::path(&path));
     }
-    Ok(Exit::Success)
+    Ok(exit)
 }
 
 /// Newest first.
-fn verdicts(run: &Run) -> impl Iterator<Item = (&Run, &RunStep, Verdict)> {
-    run.steps.iter().rev().flat_map(move |step| {
-        let outputs = step.output.iter().chain(step.earlier.iter().rev());
-        outputs.filter_map(move |output| Some((run, step, output.hand_back.verdict?)))
-    })
+fn verdicts(run: &Run) -> Vec<StepVerdict<'_>> {
+    let mut all = Vec::new();
+    for step in &run.steps {
+        for verdict in step.outputs().filter_map(|output| output.hand_back.verdict) {
+            all.push(StepVerdict { run: &run.id, step: &step.id, role: &step.role, verdict });
+        }
+    }
+    all.reverse();
+    all
+}
+
+impl Status<'_> {
+    fn markdown(&self) -> String {
+        let needs = self.needs.iter().map(|need| {
+            let name = need.subject.name().unwrap_or_default();
+            format!("{name} {} (`{}`)", need.shown_why(), need.command)
+        });
+        let work = self.open.iter().map(|run| {
+            let [id, mission, state, steps, task] = row(run);
+            format!("{id} ({mission}, {state}, {steps}): {task}")
+        });
+        let of_steps =
+            self.verdicts.iter().map(|it| format!("{} {}: {}", it.run, it.step, it.verdict));
+        let of_packets =
+            self.packets.iter().map(|it| format!("{}: {}", it.packet, it.verdict.name()));
+        let context = self.context.iter().map(|it| format!("{}: {}", it.path, lang::say(it.state)));
+        [
+            section(t!("Needs you"), needs),
+            section(t!("Open work"), work),
+            section(t!("Recent verdicts"), of_steps.chain(of_packets)),
+            section(t!("Context files"), context),
+        ]
+        .join("\n")
+    }
+}
+
+fn section(title: String, items: impl Iterator<Item = String>) -> String {
+    let list: String = items.map(|item| format!("- {}\n", text::one_line(&item))).collect();
+    let body = if list.is_empty() { t!("None.") + "\n" } else { list };
+    format!("## {title}\n\n{body}")
+}
+
+impl View for Status<'_> {
+    fn draw(&self) -> Result<()> {
+        Ok(out!("{}", self.markdown().trim_end())?)
+    }
 }

@@ -6,11 +6,9 @@ use anyhow::Result;
 use console::style;
 use serde_json::json;
 
-use super::find_whole;
 use crate::cli::r#loop::follow::Follower;
 use crate::cli::r#loop::go::parse_dollars;
-use crate::cli::mission::runs::check_own;
-use crate::cli::{Exit, print};
+use crate::cli::{Exit, output, print};
 use crate::config::policy::MOST_JOBS;
 use crate::engine::{Engine, Options};
 use crate::lang::{say, t};
@@ -43,8 +41,7 @@ pub struct Args {
 }
 
 pub fn run(runs: &Runs, Args { id, jobs, budget, review }: Args, json: bool) -> Result<Exit> {
-    let run = runs.settle(&find_whole(runs, id.as_deref())?.id)?;
-    check_own(&run)?;
+    let run = runs.find_whole(id.as_deref())?;
     let mut ending = Ending::default();
     if !run.state().is_finished() {
         // A step is complete when its one card has merged, so that card is never split.
@@ -63,12 +60,12 @@ pub fn run(runs: &Runs, Args { id, jobs, budget, review }: Args, json: bool) -> 
     let (run, spend) = (&family[0], go::load_spend(runs, &family[0])?);
     let page = page::draw(runs, run)?;
     if json {
-        let mut report = view::report(run);
+        let mut report = json!(view::report(run));
         (report["spend_usd"], report["unpriced_calls"]) =
             (json!(spend.usd()), json!(spend.unpriced_calls));
         (report["stopped"], report["waiting"]) = (json!(ending.halt), json!(ending.waiting));
         report["page"] = page.to_string_lossy().into();
-        print::json(&report)?;
+        output::json(&report)?;
     } else {
         summarise(runs, &family, &ending, spend)?;
         out!("The page: {path}", path = print::path(&page))?;
@@ -101,10 +98,11 @@ fn summarise(runs: &Runs, family: &[Run], ending: &Ending, spend: Spend) -> Resu
     let shown = |words: &str| text::clip(&print::near(&text::one_line(&say(words))), 600);
     let mut retry = None;
     for each in family {
-        let stuck = each.steps.iter().filter(|it| it.state.is_stuck() && it.held_by.is_none());
+        let stuck = each.steps.iter().filter(|it| it.is_stuck_itself());
         for step in stuck.filter(|step| step.part.is_none()) {
-            let (number, reason) = (each.number(&step.id), step.reason.as_deref().unwrap_or("?"));
-            out!("  {} {number} {}  {}", style("✗").red(), step.id, shown(reason))?;
+            let (number, reason) = (each.number(&step.id), step.shown_reason());
+            let reason = print::near(&text::one_line(reason.as_deref().unwrap_or("?")));
+            out!("  {} {number} {}  {}", style("✗").red(), step.id, text::clip(&reason, 600))?;
             retry.get_or_insert((number, &each.id));
         }
     }

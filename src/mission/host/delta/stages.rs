@@ -4,17 +4,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{DISPOSITION, Delegation, Disposition, Stage};
-use crate::engine::Engine;
+use super::{Delegation, Stage, open_engine, save};
 use crate::engine::hosted::{HOST, ManualSession, Phase};
 use crate::error::refuse;
 use crate::files::{self, MIB};
 use crate::ids::{Oid, RunId};
 use crate::ledger::event::{Answer, Awaited, BuildOutcome, GateResult, HandBack};
 use crate::mission::Runs;
-use crate::model::{Gate, Independence, Review};
+use crate::model::{DelegationRecord, Disposition, Gate, Independence, Review};
 use crate::role::design;
 use crate::role::hand_back::{self, Judgement, Problem};
 
@@ -38,10 +37,16 @@ pub struct Checked {
     pub receipt: Option<PathBuf>,
 }
 
+impl Checked {
+    pub fn is_red(&self) -> bool {
+        self.gate.as_ref().is_some_and(|(_, result)| *result != GateResult::Passed)
+    }
+}
+
 impl Delegation {
     /// Saves the slot's files and runs the gate on them, without using up a revision.
-    pub fn preflight(self, runs: &Runs, engine: &Engine) -> Result<(Self, Checked)> {
-        let checked = self.in_session(runs, engine, |this, session| {
+    pub fn preflight(self, runs: &Runs) -> Result<(Self, Checked)> {
+        let checked = self.in_session(runs, |this, session| {
             this.require_turn(Stage::Builder)?;
             let hand_back = this.read_builder(runs, session)?.map(|(_, hand_back)| hand_back);
             this.require_change(runs, session)?;
@@ -49,25 +54,24 @@ impl Delegation {
             let (gate, result) = session.dry_run_gate(hand_back)?;
             let receipt = Receipt {
                 schema: RECEIPT.to_owned(),
-                delegation: this.run.id.clone(),
+                delegation: this.record.id.clone(),
                 tree: gate.tree.clone(),
                 passed: result == GateResult::Passed,
             };
-            let path = runs.folder(&this.run.id).join("preflight.json");
+            let path = runs.folder(&this.record.id).join("preflight.json");
             files::replace(&path, &serde_json::to_vec_pretty(&receipt)?)?;
             Ok(Checked { gate: Some((gate, result)), set_aside, receipt: Some(path) })
         })?;
-        Ok((self.follow(runs)?, checked))
+        Ok((self.reload(runs)?, checked))
     }
 
     pub fn validate(
         self,
         runs: &Runs,
-        engine: &Engine,
         stage: Stage,
         receipt: Option<&Path>,
     ) -> Result<(Self, Checked)> {
-        let checked = self.in_session(runs, engine, |this, session| {
+        let checked = self.in_session(runs, |this, session| {
             this.require_turn(stage)?;
             receipt.map(|receipt| this.check_receipt(session, receipt)).transpose()?;
             let checked = match stage {
@@ -77,68 +81,68 @@ impl Delegation {
                     this.take_verdict(runs, session, stage).map(|()| Checked::default())
                 }
             }?;
-            if this.disposition().is_some() && stage != Stage::Peer {
-                this.note(runs, DISPOSITION, Value::Null)?;
+            if this.record.disposition.is_some() && stage != Stage::Peer {
+                save(runs, DelegationRecord { disposition: None, ..this.record.clone() })?;
             }
             session.end_if_failed().map(|()| checked)
         })?;
-        Ok((self.follow(runs)?, checked))
+        Ok((self.reload(runs)?, checked))
     }
 
-    pub fn conclude(self, runs: &Runs, engine: &Engine, disposition: Disposition) -> Result<Self> {
-        self.in_session(runs, engine, |this, session| {
-            let (id, story) = (&this.run.id, &this.record.story);
+    pub fn conclude(self, runs: &Runs, disposition: Disposition) -> Result<Self> {
+        self.in_session(runs, |this, session| {
+            let (id, story) = (&this.record.id, &this.record.story);
             match disposition {
-                Disposition::Continue if this.hosted.phase != Phase::Ready => {
+                Disposition::OwnerContinue if this.hosted.phase != Phase::Ready => {
                     let message = format!("{story} has not passed the gate and the review");
-                    return Err(refuse(message, this.way_on()));
+                    return Err(refuse(message, this.next_hint()));
                 }
-                Disposition::Continue => {
+                Disposition::OwnerContinue => {
                     this.require_unchanged(session)?;
                     let reason =
                         format!("it is handed off; `roll loop go --cards {story}` lands it");
                     session.wait(reason, Awaited::Loop)?;
                 }
-                Disposition::Hold => {
+                Disposition::OwnerHold => {
                     session.save()?;
                     let reason = format!("you hold it; see `roll delta status --story {story}`");
                     session.wait(reason, Awaited::Host)?;
                 }
-                Disposition::Redelegate => {
+                Disposition::OwnerRedelegate => {
                     session.give_up(&format!("the owner gave up the delegation {id}"))?
                 }
             }
-            this.note(runs, DISPOSITION, json!(disposition))
+            save(runs, DelegationRecord { disposition: Some(disposition), ..this.record.clone() })
         })?;
-        self.follow(runs)
+        self.reload(runs)
     }
 
     /// Gives `work` the delegation as it stands once no other command can move it.
     fn in_session<T>(
         &self,
         runs: &Runs,
-        engine: &Engine,
         work: impl FnOnce(&Self, &mut ManualSession) -> Result<T>,
     ) -> Result<T> {
         self.require_open()?;
-        engine.in_session(&self.record.cycle, |session| {
-            let this = Self::of(runs, runs.load(&self.run.id)?)?;
-            this.require_open()?;
-            work(&this, session)
-        })
+        open_engine(&runs.workspace, &self.record.profile)?.in_session(
+            &self.record.cycle,
+            |session| {
+                let this = self.reload(runs)?;
+                this.require_open()?;
+                work(&this, session)
+            },
+        )
     }
 
     fn require_open(&self) -> Result<()> {
-        match self.hosted.phase {
-            Phase::With(_) | Phase::Ready => Ok(()),
-            _ => {
-                Err(refuse(format!("the delegation {id} is over", id = self.run.id), self.way_on()))
-            }
+        if self.is_with_host() {
+            return Ok(());
         }
+        Err(refuse(format!("the delegation {id} is over", id = self.record.id), self.next_hint()))
     }
 
-    fn way_on(&self) -> String {
-        let status = || format!("roll delta status --delegation {}", self.run.id);
+    fn next_hint(&self) -> String {
+        let status = || format!("roll delta status --delegation {}", self.record.id);
         format!("run `{command}`", command = self.next().unwrap_or_else(status))
     }
 
@@ -150,7 +154,7 @@ impl Delegation {
             (stage, next) => next == Some(stage),
         };
         let message = format!("it is not the turn of the {stage}", stage = stage.name());
-        if is_due { Ok(()) } else { Err(refuse(message, self.way_on())) }
+        if is_due { Ok(()) } else { Err(refuse(message, self.next_hint())) }
     }
 
     fn require_change(&self, runs: &Runs, session: &mut ManualSession) -> Result<()> {
@@ -177,7 +181,9 @@ impl Delegation {
         let (text, tree) = (files::load_text(path, MIB)?, session.look()?);
         let path = path.display();
         let message = match text.map(|file| serde_json::from_str::<Receipt>(&file.text)) {
-            Some(Ok(receipt)) if receipt.schema != RECEIPT || receipt.delegation != self.run.id => {
+            Some(Ok(receipt))
+                if receipt.schema != RECEIPT || receipt.delegation != self.record.id =>
+            {
                 format!("{path} is the receipt of another delegation")
             }
             Some(Ok(receipt)) if receipt.tree != tree => {
@@ -191,7 +197,7 @@ impl Delegation {
         };
         Err(refuse(
             message,
-            format!("run `roll delta preflight --delegation {id}`", id = self.run.id),
+            format!("run `roll delta preflight --delegation {id}`", id = self.record.id),
         ))
     }
 
@@ -209,7 +215,7 @@ impl Delegation {
         let read = parse(&said).map_err(|problem| {
             let hint = format!(
                 "correct it; `roll delta status --delegation {id}` shows its form",
-                id = self.run.id
+                id = self.record.id
             );
             refuse(format!("{}: {problem}", path.display()), hint)
         })?;
@@ -280,7 +286,8 @@ impl Delegation {
         let review = Review { agent, verdict, score, findings, independence };
         if stage == Stage::Peer {
             let tree = session.cycle().work.as_ref().map(|work| &work.tree);
-            return self.note(runs, "peer", json!({"tree": tree, "review": review}));
+            let peer = Some(json!({"tree": tree, "review": review}));
+            return save(runs, DelegationRecord { peer, ..self.record.clone() });
         }
         self.hear(runs, session, stage, &said, Answer::Reviewed(review))
     }

@@ -15,12 +15,14 @@ use serde_json::{Value, json};
 
 use self::manifest::{Boundary, Component, FILE, MOST_LINES, Manifest};
 use self::sources::{Sources, language, list_tracked};
-use super::HandIn;
 use super::manifest::{ManifestFile, create, project_name};
 use crate::error::refuse;
 use crate::evidence::inspect::TestFiles;
 use crate::mission::artifact::finding;
+use crate::mission::definition::words::Input;
+use crate::mission::runs::context::HandIn;
 use crate::mission::{By, Guidance, Item, StepContext};
+use crate::mission::{Runs, StepState};
 use crate::role::contract::Scope;
 use crate::workspace::Workspace;
 
@@ -59,7 +61,7 @@ fn tests(workspace: &Workspace) -> Result<TestFiles> {
 }
 
 /// Counts each parcel's lines as they are now, and returns what is wrong with the parcels.
-pub fn survey(workspace: &Workspace, manifest: &mut Manifest) -> Result<Vec<String>> {
+pub fn measure(workspace: &Workspace, manifest: &mut Manifest) -> Result<Vec<String>> {
     let ((_, files), tests) = (list_tracked(&workspace.repo)?, tests(workspace)?);
     let sources = Sources::load(&workspace.repo)?;
     let mut problems = Vec::new();
@@ -145,4 +147,21 @@ pub fn check_findings(context: &StepContext, handed: &HandIn) -> Vec<String> {
         Some(format!("the finding \"{}\" has no `{part}`", crate::text::clip(&it.title, 40)))
     };
     found.iter().filter(|_| context.step.by == Some(By::Agent)).filter_map(lacking).collect()
+}
+
+/// The steps of the latest audit that have no report, and the components that it did not cover.
+pub fn find_missing_reports(runs: &Runs, manifest: &Manifest) -> Result<Vec<String>> {
+    let Some(run) = runs.latest_with(Input::AuditManifest)? else {
+        return Ok(vec!["no audit has run here".to_owned()]);
+    };
+    let is_there = |path: &String| runs.workspace.root().join(path).is_file();
+    let lacking = run.steps.iter().filter(|step| {
+        step.state != StepState::Completed
+            || !step.output.as_ref().is_some_and(|it| is_there(&it.path))
+    });
+    let audited: Vec<_> =
+        run.steps.iter().filter_map(|step| Some(&step.item.as_ref()?.id)).collect();
+    let new = manifest.components.iter().filter(|it| !audited.contains(&&it.id));
+    let new = new.map(|it| format!("`{}` was not in the last audit", it.id));
+    Ok(lacking.map(|step| format!("`{}` has no report", step.id)).chain(new).collect())
 }

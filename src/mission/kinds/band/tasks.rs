@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::Deserialize;
 
+use crate::role::document::{self, Section};
 use crate::text::pattern;
 
 #[derive(Debug, PartialEq, Deserialize)]
@@ -30,7 +31,8 @@ pub fn read(plan: &str) -> Vec<Task> {
     if let Ok(Json { tasks }) = serde_json::from_str(plan) {
         return tasks;
     }
-    let lines = section(plan);
+    let document = document::read_markdown(plan);
+    let lines = source_lines(&document);
     let items = |boxed: bool| {
         let found =
             lines.iter().enumerate().filter_map(|(at, line)| Some((at, ITEM.captures(line)?)));
@@ -56,23 +58,24 @@ pub fn read(plan: &str) -> Vec<Task> {
     starts.iter().zip(ends).map(task).collect()
 }
 
-/// The lines under the heading `Tasks`, less code blocks.
-fn section(plan: &str) -> Vec<&str> {
-    let (mut lines, mut level, mut is_code) = (Vec::new(), None, false);
-    for line in plan.split(['\n', '\r']).filter(|line| !line.trim().is_empty()) {
+/// The source lines under the heading `Tasks`, less code blocks. Markup is kept, because a path
+/// such as `src/**` or `__init__.py` would lose characters without it.
+fn source_lines(document: &Section) -> Vec<&str> {
+    let sections = document.walk();
+    let Some(tasks) = sections.iter().find(|section| section.name.starts_with("tasks")) else {
+        return Vec::new();
+    };
+    let mut source: Vec<&str> = tasks.body_source.lines().collect();
+    for below in tasks.subsections.iter().flat_map(Section::walk) {
+        source.extend(below.heading_source.lines().chain(below.body_source.lines()));
+    }
+    let mut is_code = false;
+    source.retain(|line| {
         let is_fence = ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence));
         is_code ^= is_fence;
-        match (HEADING.captures(line), level) {
-            _ if is_code || is_fence => {}
-            (Some(heading), Some(level)) if heading[1].len() <= level => break,
-            (Some(heading), None) if heading[2].to_lowercase().starts_with("tasks") => {
-                level = Some(heading[1].len())
-            }
-            (_, Some(_)) => lines.push(line),
-            (_, None) => {}
-        }
-    }
-    lines
+        !is_code && !is_fence && !line.trim().is_empty()
+    });
+    source
 }
 
 /// The paths after `Files:` on its line or, with none there, in the list below it.

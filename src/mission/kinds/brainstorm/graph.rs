@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::request::{GRADES, Request};
 use super::voice::{CONTRARIAN, VOICES, Voice, says};
 use crate::mission::artifact::entries::{Entry, section};
+use crate::mission::artifact::verdict::{self, Reading, Verdict};
 
 /// After this many revisions the judge must accept or reject.
 pub const MOST_LOOPS: u32 = 3;
@@ -303,6 +304,13 @@ impl Graph {
             line.tags.extend(line.text.split([' ', ':', '.', ',']).next().map(str::to_owned));
         }
         let disposition = pick(&line, &DISPOSITIONS)?;
+        let withholds_yes = !matches!(
+            verdict::read(&line.text),
+            Reading::Silent | Reading::Stated(Verdict::Accept)
+        );
+        if disposition == "accept" && withholds_yes {
+            return Err("`disposition` must say `accept` alone, or ask for a revision".to_owned());
+        }
         let targets: Vec<String> = ids(&line).collect();
         let is_known = |id: &String| self.directions.iter().any(|it| it.id == *id);
         if disposition.starts_with("revise")

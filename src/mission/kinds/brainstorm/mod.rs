@@ -13,10 +13,12 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use self::graph::{Graph, MOST_LOOPS};
+pub use self::graph::Graph;
+use self::graph::MOST_LOOPS;
 use self::request::Request;
 use self::voice::{CONTRARIAN, Voice};
-use super::{HandIn, LoopAction};
+use crate::mission::run::moves::LoopAction;
+use crate::mission::runs::context::HandIn;
 use crate::mission::{Guidance, Item, Run, RunStep, Runs, StepContext};
 
 /// A bare task is the topic, and all else is as usual.

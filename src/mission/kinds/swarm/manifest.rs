@@ -119,6 +119,11 @@ impl Manifest {
         Ok(manifest)
     }
 
+    /// The manifest as it was when a run started, from that run's input.
+    pub fn of_run(input: &Value) -> Result<Self> {
+        Ok(Self::deserialize(input)?)
+    }
+
     pub fn has_stage(&self, name: &str) -> bool {
         self.stages.iter().any(|stage| stage.0 == name)
     }

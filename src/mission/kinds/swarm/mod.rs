@@ -4,7 +4,6 @@
 //! the state of things, and decides nothing.
 
 pub mod manifest;
-pub mod tally;
 
 use std::path::{Path, PathBuf};
 
@@ -12,14 +11,18 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use self::manifest::{Domain, FILE, Manifest, detect_checks};
-use self::tally::{Report, Tracked, tally};
 use super::audit::sources::{Sources, list_tracked};
 use super::manifest::{ManifestFile, create, project_name};
-use super::{HandIn, LoopAction, Until};
 use crate::error::refuse;
+use crate::ids::StepId;
 use crate::mission::artifact::entries;
-use crate::mission::artifact::finding::{self, Severity};
-use crate::mission::{Delivered, Gate, Guidance, Item, Run, Runs, StepContext, StepState};
+use crate::mission::artifact::finding::Severity;
+use crate::mission::definition::words::Until;
+use crate::mission::run::moves::LoopAction;
+use crate::mission::runs::context::HandIn;
+use crate::mission::runs::findings::load_findings;
+use crate::mission::runs::tally::Tracked;
+use crate::mission::{Gate, Guidance, Item, Run, Runs, StepContext, StepState};
 use crate::role::artifact::slug;
 use crate::workspace::Workspace;
 
@@ -58,13 +61,8 @@ pub fn load_input(workspace: &Workspace, named: Option<&Path>) -> Result<Value> 
     Ok(json!(manifest))
 }
 
-/// The manifest as it was when the run started.
-pub fn of(input: &Value) -> Result<Manifest> {
-    Ok(serde_json::from_value(input.clone())?)
-}
-
 pub fn domains(input: &Value) -> Result<Vec<Item>> {
-    let manifest = of(input)?;
+    let manifest = Manifest::of_run(input)?;
     let item = |domain: &Domain| Item {
         id: domain.id.clone(),
         role: Some(domain.role.clone()),
@@ -75,27 +73,6 @@ pub fn domains(input: &Value) -> Result<Vec<Item>> {
     Ok(manifest.domains.iter().map(item).collect())
 }
 
-pub fn load_findings(runs: &Runs, run: &Run) -> Result<Vec<Tracked>> {
-    let mut reports = Vec::new();
-    for wave in run.steps.chunk_by(|a, b| a.name == b.name) {
-        let mut rounds = Vec::new();
-        for (step, item) in wave.iter().filter_map(|step| Some((step, step.item.as_ref()?))) {
-            for (round, output) in step.outputs().enumerate() {
-                let report = Report {
-                    stage: step.stage.clone().unwrap_or_default(),
-                    domain: item.id.clone(),
-                    merged: matches!(output.delivery, Some(Delivered::Merged { .. })),
-                    findings: finding::in_artifact(&runs.read(output)?),
-                };
-                rounds.push((round, report));
-            }
-        }
-        rounds.sort_by_key(|(round, _)| *round);
-        reports.extend(rounds.into_iter().map(|(_, report)| report));
-    }
-    Ok(tally(reports, of(&run.input)?.owners()?))
-}
-
 /// A domain is told its open findings, and the coordinator everyone's. The reports of earlier
 /// waves would only repeat them.
 pub fn show_findings(
@@ -104,11 +81,15 @@ pub fn show_findings(
 ) -> Result<()> {
     let domain = step.item.as_ref().map(|item| &item.id);
     let all = load_findings(runs, run)?;
-    let own = all.iter().filter(|it| domain.is_none_or(|domain| it.domain == *domain));
+    let own =
+        all.iter().filter(|it| domain.is_none_or(|domain| it.domain.as_ref() == Some(domain)));
     let (open, closed): (Vec<_>, Vec<_>) = own.partition(|it| it.finding.is_open());
     let brief = &mut guidance.brief;
     *brief += &format!("\n\nFindings so far: {} open, {} closed.", open.len(), closed.len());
-    brief.extend(open.iter().map(|it| format!("\n- {}: {}", it.domain, it.line())));
+    for it in open {
+        *brief +=
+            &format!("\n- {}: {}", it.domain.as_deref().unwrap_or(it.step.as_str()), it.line());
+    }
     if let Some(domain) = domain {
         let next = format!("{}-{}", slug(domain).to_uppercase(), all.len() + 1);
         *brief += &format!("\n\nKeep the id and file of each. Number new ones from {next}.");
@@ -119,12 +100,19 @@ pub fn show_findings(
     Ok(())
 }
 
-/// What is open at `severity` or worse, in a sentence.
-fn still_open(runs: &Runs, run: &Run, severity: Severity) -> Result<Option<String>> {
-    let all = load_findings(runs, run)?;
-    let open: Vec<String> =
-        all.iter().filter(|it| it.finding.is_open_at(severity)).map(Tracked::line).collect();
-    Ok((!open.is_empty()).then(|| format!("still open: {}", open.join("; "))))
+/// What is open at `severity` or worse, in a sentence. The findings of `except` are left out, and
+/// so are the remarks without a severity that the coordinator or a review has made.
+fn still_open(
+    runs: &Runs,
+    run: &Run,
+    severity: Severity,
+    except: Option<&StepId>,
+) -> Result<Option<String>> {
+    let mut open = load_findings(runs, run)?;
+    open.retain(|it| it.finding.is_open_at(severity) && Some(&it.step) != except);
+    open.retain(|it| it.domain.is_some() || it.finding.severity.is_some());
+    let lines: Vec<String> = open.iter().map(Tracked::line).collect();
+    Ok((!lines.is_empty()).then(|| format!("still open: {}", lines.join("; "))))
 }
 
 /// A stage ends when nothing is open at `severity` or worse.
@@ -132,7 +120,7 @@ pub fn judge_wave(
     StepContext { runs, run, .. }: &StepContext,
     severity: Severity,
 ) -> Result<LoopAction> {
-    Ok(match still_open(runs, run, severity)? {
+    Ok(match still_open(runs, run, severity, None)? {
         Some(reason) => LoopAction::Again { to: Vec::new(), reason },
         None => LoopAction::Leave("clear".to_owned()),
     })
@@ -140,7 +128,7 @@ pub fn judge_wave(
 
 /// Why the project is not fit to ship.
 pub fn find_faults(runs: &Runs, run: &Run) -> Result<Vec<String>> {
-    let mut faults = Vec::from_iter(still_open(runs, run, Severity::High)?);
+    let mut faults = Vec::from_iter(still_open(runs, run, Severity::High, None)?);
     let gate =
         run.steps.iter().rfind(|step| step.before.contains(&Gate::Build) && step.attempt > 0);
     let has_moved_since = |id| {
@@ -167,11 +155,15 @@ pub fn check_advice(
     Ok(faults.iter().map(|fault| format!("it recommends `ship`, against this: {fault}")).collect())
 }
 
-/// An accepted report of a swarm that ran out of waves is still a partial result.
+/// An accepted report of a swarm that ran out of waves is still a partial result. The review's
+/// own earlier findings do not count, because its accept closes them.
 pub fn judge_end(context: &StepContext, handed: &HandIn) -> Result<LoopAction> {
     let turn = Until::Accepted.judge(context, handed)?;
-    Ok(match (turn, still_open(context.runs, context.run, Severity::High)?) {
-        (LoopAction::Leave(_), Some(open)) => LoopAction::Stop(open),
-        (turn, _) => turn,
-    })
+    Ok(
+        match (turn, still_open(context.runs, context.run, Severity::High, Some(&context.step.id))?)
+        {
+            (LoopAction::Leave(_), Some(open)) => LoopAction::Stop(open),
+            (turn, _) => turn,
+        },
+    )
 }

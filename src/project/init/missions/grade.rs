@@ -3,7 +3,9 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{COMMAND_NAMES, COMMANDS, CONTRACTS, SECTION_MARK, list_contracts};
+use super::{
+    BAND_ROLES, COMMAND_NAMES, COMMANDS, CONTRACTS, SECTION_MARK, SUBAGENTS, list_contracts,
+};
 use crate::error::describe;
 use crate::files::{self, MIB};
 use crate::mission::Catalog;
@@ -64,7 +66,9 @@ pub fn examine(workspace: &Workspace) -> Vec<Graded> {
     let section = files::load_text(&root.join("CLAUDE.md"), 4 * MIB);
     let lacks_section = section.map(|file| file.is_none_or(|it| !it.text.contains(SECTION_MARK)));
     grade("CLAUDE.md section", lacks_section.map(|lacks| warn_if(lacks, absent)));
-    for path in COMMAND_NAMES.map(|name| format!("{COMMANDS}{name}.md")) {
+    let commands = COMMAND_NAMES.map(|name| format!("{COMMANDS}{name}.md"));
+    let subagents = BAND_ROLES.map(|name| format!("{SUBAGENTS}/{name}.md"));
+    for path in commands.into_iter().chain(subagents) {
         grade(&path, Ok(warn_if(!root.join(&path).is_file(), absent)));
     }
     let hooks = Settings::load(&root.join(hooks::FILE)).map(|settings| {

@@ -1,0 +1,25 @@
+//! Enums that are written as a word, in files, in JSON and on the screen alike.
+
+use strum::VariantArray;
+
+use crate::role::artifact::slug;
+
+/// Each value of `T`, with its word.
+pub fn words<T: Word>() -> Vec<(&'static str, T)> {
+    T::VARIANTS.iter().map(|&value| (value.into(), value)).collect()
+}
+
+/// Reads a word as a person might type it. The error lists the choices.
+pub fn parse_word<T: Word>(typed: &str) -> Result<T, String> {
+    let all = words::<T>();
+    let found = all.iter().find(|(word, _)| slug(word) == slug(typed));
+    found.map(|&(_, value)| value).ok_or_else(|| {
+        let words: Vec<_> = all.iter().map(|&(word, _)| word).collect();
+        format!("use one of: {}", words.join(", "))
+    })
+}
+
+/// Any enum that derives strum's `VariantArray` and `IntoStaticStr`.
+pub trait Word: VariantArray + Into<&'static str> + Copy + Send + Sync + 'static {}
+
+impl<T: VariantArray + Into<&'static str> + Copy + Send + Sync + 'static> Word for T {}
