@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{ADAPTERS, Agent, Machine, Reply};
+use super::{ADAPTERS, Agent, Reply};
 use crate::config::agents::{BUILT_IN, COMMAND, Declared, Roster};
 use crate::config::prices::Prices;
 
@@ -48,7 +48,7 @@ impl Machine {
     }
 
     fn find(&self, declared: &Declared) -> Agent {
-        let host = Machine::new([("HOME", self.path()), ("PATH", &self.path().join("bin"))]);
+        let host = super::Machine::new([("HOME", self.path()), ("PATH", &self.path().join("bin"))]);
         Agent::find(&Roster::load(self.path(), self.path()).unwrap(), declared, None, &host)
             .unwrap()
     }

@@ -32,7 +32,7 @@ impl World {
 
     fn cast(&self, role: Role, seed: &str, builder: Option<&Agent>) -> Result<Casting> {
         let wanted = Wanted { role, seed, builder, review: self.review, standing: &self.standing };
-        let host = Host::new([("PATH", self.folder.path().join("bin"))]);
+        let host = Machine::new([("PATH", self.folder.path().join("bin"))]);
         Field::survey(&self.roster, &wanted, &host).cast(role)
     }
 
