@@ -7,8 +7,6 @@ use std::path::Path;
 use anyhow::Result;
 use console::{StyledObject, Term, style};
 
-pub use super::output::{json, json_line, table};
-use crate::error::describe;
 use crate::lang::{self, Lang, t};
 use crate::text;
 
@@ -56,11 +54,6 @@ fn hang(lead: &str, text: &str, columns: usize) -> String {
 
 pub fn warn(warning: impl AsRef<str>) {
     labelled(style(t!("warning:")).yellow(), &lang::say(&text::one_line(warning.as_ref())));
-}
-
-/// For a result whose loss must not cost the rest of the command.
-pub fn or_warn<T>(result: Result<T>) -> Option<T> {
-    result.inspect_err(|error| warn(describe(error))).ok()
 }
 
 /// Prints an error's, a hint's or a warning's line.
