@@ -21,7 +21,7 @@ use crate::workspace::digest;
 
 pub const COMMANDS: &str = ".claude/commands/roll-";
 const COMMAND_NAMES: [&str; 3] = ["route", "review", "status"];
-const SUBAGENTS: &str = ".claude/agents";
+pub const SUBAGENTS: &str = ".claude/agents/";
 /// Each subagent has its role's own name, by which the guards know whose envelope it works under.
 const BAND_ROLES: [&str; 6] = ["spec", "plan", "define-review", "code", "audit", "qa"];
 const CONTRACTS: &str = ".roll/contracts.md";
@@ -101,7 +101,7 @@ impl Survey {
         let library = Library::of_project(&self.root);
         let record = Record::load(&self.root)?;
         for name in BAND_ROLES {
-            let path = format!("{SUBAGENTS}/{name}.md");
+            let path = format!("{SUBAGENTS}{name}.md");
             let old = files::load_text(&self.root.join(&path), 4 * MIB)?;
             let is_rolls = |text: &str| record.digests.get(&path) == Some(&digest(text.as_bytes()));
             let text = subagent(&library.load(name)?);

@@ -131,6 +131,7 @@ fn undo_init(root: &Path, name: &str, record: &record::Record) -> Result<Option<
     let is_created = record.files_created.iter().any(|created| created == name);
     let is_rolls = name.starts_with(".roll/")
         || name.starts_with(missions::COMMANDS)
+        || name.starts_with(missions::SUBAGENTS)
         || ["AGENTS.md", "CLAUDE.md", "GEMINI.md", ".prettierignore"].contains(&name);
     if !path.exists() {
         return Ok(None);

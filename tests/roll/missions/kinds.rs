@@ -96,6 +96,7 @@ fn a_swarm_loops_until_the_owners_fix_has_merged_and_waits_for_approval() {
     infra.plays([
         fixes.clone(),
         hands(lost_total("open")).runs("echo 'export const total = 0;' > src/db/store.js"),
+        hands(lost_total("open")),
     ]);
     let backend = world.step("health-a.backend");
     backend.plays([done(), hands(lost_total("fixed")), fixes]);

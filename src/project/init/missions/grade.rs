@@ -67,7 +67,7 @@ pub fn examine(workspace: &Workspace) -> Vec<Graded> {
     let lacks_section = section.map(|file| file.is_none_or(|it| !it.text.contains(SECTION_MARK)));
     grade("CLAUDE.md section", lacks_section.map(|lacks| warn_if(lacks, absent)));
     let commands = COMMAND_NAMES.map(|name| format!("{COMMANDS}{name}.md"));
-    let subagents = BAND_ROLES.map(|name| format!("{SUBAGENTS}/{name}.md"));
+    let subagents = BAND_ROLES.map(|name| format!("{SUBAGENTS}{name}.md"));
     for path in commands.into_iter().chain(subagents) {
         grade(&path, Ok(warn_if(!root.join(&path).is_file(), absent)));
     }
