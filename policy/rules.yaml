@@ -16,7 +16,7 @@ rules:
     enforcement:
       - {path: src/git/history.rs, marker: fn delivery}
       - {path: src/board/mod.rs, marker: fn judge}
-      - {path: src/engine/driver/ending.rs, marker: fn see_in_git}
+      - {path: src/engine/landing/confirm.rs, marker: fn see_in_git}
       - {path: src/mission/runs/complete.rs, marker: fn find_delivery}
     verification:
       - {path: tests/roll/loop/delivery.rs, marker: a_done_row_that_git_does_not_back_is_drift}
@@ -33,15 +33,17 @@ rules:
     owner_domain: engine
     severity: block
     enforcement:
-      - {path: src/engine/driver/gate.rs, marker: fn gate}
-      - {path: src/engine/driver/session.rs, marker: fn run_gate}
+      - {path: src/engine/gate/mod.rs, marker: const STAGES}
+      - {path: src/engine/hosted/session.rs, marker: fn run_gate}
       - {path: src/engine/cycle/mod.rs, marker: fn gate_holds}
-      - {path: src/engine/driver/land.rs, marker: fn follow_base}
-      - {path: src/engine/pull/watch.rs, marker: fn merge_pull}
+      - {path: src/engine/landing/step.rs, marker: fn next_step}
+      - {path: src/engine/landing/speculation.rs, marker: fn stands_for}
+      - {path: src/forge/follow.rs, marker: fn merge}
       - {path: src/evidence/proof.rs, marker: fn prove}
-      - {path: src/engine/base_test.rs, marker: fn test_cold_if_due}
+      - {path: src/engine/base_test.rs, marker: fn test_cold}
     verification:
       - {path: tests/roll/loop/parallel.rs, marker: every_tree_that_lands_was_tested_and_no_agent_is_paid_for_a_moved_base}
+      - {path: tests/roll/loop/queue.rs, marker: a_commit_of_the_owners_meanwhile_has_every_queued_card_gated_again}
       - {path: tests/roll/evidence/proof/slots.rs, marker: a_card_does_not_pass_on_a_file_that_the_last_cards_test_made}
       - {path: tests/roll/loop/delivery.rs, marker: only_a_well_formed_accept_merges}
     docs:
@@ -59,9 +61,9 @@ rules:
       - {path: src/process/sandbox/linux.rs, marker: fn confined}
       - {path: src/process/sandbox/seatbelt.rs, marker: fn confined}
       - {path: src/process/stores.rs, marker: struct Stores}
-      - {path: src/engine/upkeep.rs, marker: fn shelve_work}
-      - {path: src/engine/driver/settle.rs, marker: fn find_edit}
-      - {path: src/engine/watchdog.rs, marker: fn check_for_leak}
+      - {path: src/engine/work_refs.rs, marker: fn shelve_work}
+      - {path: src/engine/landing/settle.rs, marker: fn find_edit}
+      - {path: src/engine/agents/leak_check.rs, marker: fn check_for_leak}
     verification:
       - {path: tests/roll/loop/delivery.rs, marker: the_owners_uncommitted_work_is_untouched}
       - {path: tests/roll/loop/unattended/confinement.rs, marker: a_stray_agent_cannot_touch_the_checkout_and_a_reviewer_cannot_touch_the_work}
@@ -77,9 +79,9 @@ rules:
     severity: block
     enforcement:
       - {path: src/engine/cycle/mod.rs, marker: fn loose_end}
-      - {path: src/engine/driver/agents.rs, marker: fn collect}
-      - {path: src/engine/step_call.rs, marker: fn recover_step_calls}
-      - {path: src/engine/pull.rs, marker: fn publish}
+      - {path: src/engine/driver/roles.rs, marker: fn collect}
+      - {path: src/engine/recovery.rs, marker: fn recover}
+      - {path: src/engine/landing/pull.rs, marker: fn publish}
       - {path: src/process/keeper.rs, marker: fn keep}
       - {path: src/process/unread.rs, marker: fn hand_over}
       - {path: src/process/tree.rs, marker: fn end_orphans}
@@ -97,11 +99,11 @@ rules:
     owner_domain: engine
     severity: block
     enforcement:
-      - {path: src/engine/budget/mod.rs, marker: fn why_spent}
-      - {path: src/engine/budget/reservations.rs, marker: fn take}
-      - {path: src/engine/scheduler.rs, marker: why_spent}
-      - {path: src/engine/trouble.rs, marker: fn check_breaker}
-      - {path: src/engine/hearing.rs, marker: fn interpret}
+      - {path: src/engine/agents/budget/mod.rs, marker: fn why_spent}
+      - {path: src/engine/agents/budget/reservations.rs, marker: fn take}
+      - {path: src/engine/scheduler/mod.rs, marker: why_budget_is_spent}
+      - {path: src/engine/breaker.rs, marker: fn check_failures}
+      - {path: src/engine/agents/classify.rs, marker: fn classify}
       - {path: src/process/child.rs, marker: fn reason_to_end}
     verification:
       - {path: tests/roll/loop/unattended/limits.rs, marker: no_cycle_starts_once_the_runs_budget_is_spent_and_the_next_run_starts_afresh}
@@ -118,7 +120,7 @@ rules:
     severity: block
     enforcement:
       - {path: src/ledger/mod.rs, marker: fn usd}
-      - {path: src/engine/casting.rs, marker: fn cast}
+      - {path: src/engine/agents/casting.rs, marker: fn cast}
       - {path: src/engine/preflight.rs, marker: the sandbox is off}
     verification:
       - {path: tests/roll/loop/unattended/limits.rs, marker: a_call_of_unknown_cost_counts_only_under_the_owners_budget_and_stays_unknown}
@@ -152,7 +154,7 @@ rules:
       - {path: clippy.toml, marker: "std::process::Command::new"}
       - {path: src/process/environment.rs, marker: fn inherited}
       - {path: src/process/filter.rs, marker: fn wrap}
-      - {path: src/engine/protection.rs, marker: fn find_protected}
+      - {path: src/engine/landing/approval.rs, marker: fn find_protected}
     verification:
       - {path: tests/roll/forge/github.rs, marker: the_token_reaches_no_child_no_output_and_no_page}
     docs:
@@ -168,7 +170,7 @@ rules:
       - {path: src/text.rs, marker: fn plain}
       - {path: src/templates.rs, marker: fn escape_html}
       - {path: src/process/secrets/mod.rs, marker: fn mask_bytes}
-      - {path: src/engine/driver/gate/secrets.rs, marker: fn find_leaks}
+      - {path: src/engine/gate/secrets.rs, marker: fn find_leaks}
     verification:
       - {path: tests/roll/evidence/attest/awkward.rs, marker: no_text_forges_a_trailer_becomes_markup_or_steers_the_terminal}
       - {path: tests/roll/evidence/attest/awkward.rs, marker: secrets_are_in_no_object_log_page_or_ledger}

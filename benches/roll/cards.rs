@@ -163,6 +163,21 @@ pub fn in_parallel() {
     );
 }
 
+/// Every card passes once on the base that it was built on, and once more in the merge queue.
+pub fn in_the_queue() {
+    const CARDS: usize = 8;
+    const TEST_SECONDS: f64 = 3.0;
+    let project = Project::new(100, CARDS);
+    let policy = format!("test: sleep {TEST_SECONDS}\ngates: {CARDS}\n");
+    fs::write(project.root.join(".roll/policy.yaml"), policy).unwrap();
+    let seconds = project.roll(CARDS, CARDS);
+    assert_eq!(project.count_done(), CARDS);
+    println!(
+        "8 cards, 8 jobs, 8 gates, a test of 3 s: {seconds:.1} s, {:.2} test lengths (at most 3.0)",
+        seconds / TEST_SECONDS
+    );
+}
+
 pub fn with_age() {
     const BATCH: usize = 20;
     let (young, old) = (Project::new(100, 2100), Project::new(100, 2100));

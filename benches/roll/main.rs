@@ -10,10 +10,11 @@ mod views;
 
 fn main() {
     let named: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
-    let all: [(&str, fn()); 7] = [
+    let all: [(&str, fn()); 8] = [
         ("cards", cards::run),
         ("mutants", cards::with_mutants),
         ("jobs", cards::in_parallel),
+        ("queue", cards::in_the_queue),
         ("age", cards::with_age),
         ("views", views::run),
         ("lenses", lenses::run),

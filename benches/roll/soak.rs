@@ -1,7 +1,9 @@
-//! A long run with faulty agents and random kills, after which git and the backlog must agree.
+//! A long run with faulty agents, a full merge queue and random kills, after which git and the
+//! backlog must agree.
 //!
 //! `ROLL_SOAK_CARDS` lowers the number of cards from 1,000. There is a kill for every five.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Stdio};
@@ -36,11 +38,12 @@ impl Soak {
         write("../.gitconfig", "[user]\nname = Owner\nemail = owner@example.com\n");
         write("../agent.sh", include_str!("soak.sh"));
         write("../notes/begun", "");
-        write("test.sh", "[ ! -e BROKEN ]\n");
+        let note_tree = format!("git rev-parse HEAD^{{tree}} >>{}/passed", notes.display());
+        write("test.sh", &format!("[ ! -e BROKEN ] && {note_tree}\n"));
         let rows: String =
             (1..=cards).map(|n| format!("| US-{n} | Card {n} | 📋 Todo |\n")).collect();
         write(".roll/backlog.md", &format!("| Story | Description | Status |\n|-|-|-|\n{rows}"));
-        let policy = json!({"test": "sh test.sh", "jobs": 2, "limits": {"pause_after": 5}, "sandbox": {"write": [notes]}});
+        let policy = json!({"test": "sh test.sh", "jobs": 4, "gates": 4, "limits": {"pause_after": 5}, "sandbox": {"write": [notes]}});
         write(".roll/policy.yaml", &policy.to_string());
         let command = json!(["sh", top.path().join("agent.sh"), notes, root]);
         let (agent, role) = (
@@ -115,6 +118,10 @@ impl Soak {
         assert_eq!(sorted(merged), good, "a card was lost, doubled or merged unearned\n{log}");
         assert_eq!(sorted(self.read("git", "ls-tree --name-only main:cards")), good);
         assert_eq!(self.read("git", "log --format=%h main -- BROKEN .roll"), "");
+        let passed = fs::read_to_string(self.notes.join("passed")).unwrap();
+        let passed: HashSet<&str> = passed.lines().collect();
+        let landed = self.read("git", "log --format=%T --grep=^Roll-Card: main");
+        assert_eq!(landed.lines().find(|tree| !passed.contains(tree)), None, "it never passed");
         assert_eq!(self.read("git", "status --porcelain"), "?? .roll/\n");
         assert_eq!(self.read("git", "for-each-ref refs/heads/roll refs/roll/work"), "");
 

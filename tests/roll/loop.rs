@@ -10,4 +10,5 @@ mod ledger;
 mod odd_input;
 mod parallel;
 mod preflight;
+mod queue;
 mod unattended;

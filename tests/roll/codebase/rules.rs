@@ -36,7 +36,7 @@ fn every_rule_is_enforced_proven_and_explained() {
 }
 
 #[test]
-fn the_architecture_pages_show_the_rules() {
+fn the_page_of_rules_shows_each_with_its_code_and_its_tests() {
     let project = this_project();
     let (registry, _) = registry::load(&project);
     let links = |ties: &[Tie]| {
@@ -46,25 +46,21 @@ fn the_architecture_pages_show_the_rules() {
         };
         paths
             .iter()
-            .map(|path| format!("[{}](../../{path})", short(path)))
+            .map(|path| format!("[{}](../{path})", short(path)))
             .collect::<Vec<_>>()
             .join(", ")
     };
-    let pages =
-        [("en", "| Rule | | Enforced in | Proven in |"), ("zh", "| 规则 | | 执行处 | 测试 |")];
-    for (language, heading) in pages {
-        let rows = registry.rules.iter().map(|rule| {
-            let (code, tests) = (links(&rule.enforcement), links(&rule.verification));
-            let statement = if language == "zh" { &rule.statement_zh } else { &rule.statement };
-            format!("| {} | {statement} | {code} | {tests} |\n", rule.id)
-        });
-        let table = format!("{heading}\n| --- | --- | --- | --- |\n{}", rows.collect::<String>());
-        let path = format!("guide/{language}/architecture.md");
-        let page = project.read(&path);
-        let (before, rest) = page.split_once(heading).expect("the table's heading");
-        let after = rest.find("\n\n").map_or("", |end| &rest[end + 1..]);
-        generated(&path, &format!("{before}{table}{after}"));
-    }
+    let rows = registry.rules.iter().map(|rule| {
+        let (code, tests) = (links(&rule.enforcement), links(&rule.verification));
+        format!(
+            "| {} | {}<br>{} | {code} | {tests} |\n",
+            rule.id, rule.statement, rule.statement_zh
+        )
+    });
+    let heading = "| Rule | | Enforced in | Proven in |\n| --- | --- | --- | --- |\n";
+    let page = project.read("policy/README.md");
+    let (before, _) = page.split_once(heading).expect("the table's heading");
+    generated("policy/README.md", &format!("{before}{heading}{}", rows.collect::<String>()));
 }
 
 #[test]

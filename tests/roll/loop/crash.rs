@@ -199,3 +199,63 @@ fn what_a_kill_inside_a_ref_update_or_a_backlog_edit_leaves_is_cleared() {
 
     trial.check_that_the_next_run_finishes();
 }
+
+/// Each card adds a file, and the reviewers leave together, so that all three cards are in the
+/// merge queue at once. The test command notes each tree that passes.
+fn queue_of_three() -> World {
+    const AGENT: &str = r#"cat > /dev/null
+if [ "$ROLL_ROLE" = execute ]; then
+    echo x > "$ROLL_CARD.txt"
+    echo "{\"outcome\": \"done\", \"checks\": [{\"ac\": \"AC1\", \"run\": \"test -f $ROLL_CARD.txt\"}]}"
+else
+    touch "$1/reviewed.$ROLL_CARD"
+    until [ "$(ls "$1" | grep -c '^reviewed')" = 3 ]; do sleep 0.02; done
+    echo '{"verdict": "accept", "score": 9, "findings": []}'
+fi && echo "$ROLL_CARD $ROLL_ROLE" >> "$1/finished"
+"#;
+    let world = World::new();
+    (1..=3).for_each(|n| world.card(&format!("US-00{n}")).add());
+    let agent = world.top.join("agent.sh");
+    std::fs::write(&agent, AGENT).unwrap();
+    world.cast(json!(["sh", agent, world.notes]));
+    let test = format!("git rev-parse HEAD^{{tree}} >> {}/passed", world.notes.display());
+    world.configure(json!({"jobs": 3, "gates": 3, "test": test}));
+    world
+}
+
+/// Kills a run with a full queue at every `step`-th point from about its first landing on. The
+/// cards' threads interleave, so a point's number is not the same effect each time.
+fn crash_in_the_queue(step: impl Fn(usize) -> usize) {
+    let go = ["loop", "go", "--foreground"];
+    let points = queue_of_three().crash_at(0, go).ok().crash_points().len();
+    let first = points / 2;
+    for point in (first..points).step_by(step(points - first)) {
+        let world = queue_of_three();
+        let killed = world.crash_at(point, go);
+        eprintln!("point {point}: {:?}", killed.crash_points().last());
+
+        world.go().ok();
+
+        let mut merged = world.merged();
+        merged.sort();
+        assert_eq!(merged, ["US-001", "US-002", "US-003"]);
+        let (landed, passed) =
+            (world.repo.git(["log", "-3", "--format=%T"]), world.note("passed").unwrap());
+        assert!(landed.lines().all(|tree| passed.contains(tree)), "{landed}");
+        assert_eq!(world.note("finished").unwrap().matches("execute").count(), 3);
+        assert_eq!(world.cycles("outcome"), ["merged"; 3]);
+        assert_eq!(world.repo.refs("refs/roll/work/"), [""; 0]);
+        assert_eq!(world.processes(), [""; 0]);
+    }
+}
+
+#[test]
+fn a_kill_with_a_full_queue_lands_each_card_once_and_only_trees_that_passed() {
+    crash_in_the_queue(|points| points / 4);
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn a_kill_at_every_point_of_a_full_queue_is_recovered_from() {
+    crash_in_the_queue(|_| 1);
+}
