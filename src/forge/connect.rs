@@ -7,12 +7,12 @@ use anyhow::Result;
 
 use super::Forge;
 use super::base::{Base, find_kind};
-use super::host::{self, Endpoint, Host, HostError, HostResult, MergeMethod, Origin};
+use super::host::{Endpoint, Host, HostError, HostResult, Login, MergeMethod, Origin, Provider};
 use crate::config::policy::{self, ForgeKind, Hosting, MergeBy};
 use crate::error::refuse;
 use crate::git::Remote;
 use crate::ids::Oid;
-use crate::process::{Stop, Tool};
+use crate::process::Stop;
 use crate::workspace::Workspace;
 
 /// How many answers in a row may fail to come before the forge counts as down.
@@ -113,45 +113,13 @@ impl HostClient {
     }
 
     fn open(workspace: &Workspace, kind: ForgeKind) -> Result<Self> {
-        let is_gitea = kind == ForgeKind::Gitea;
-        let (section, settings) = if is_gitea {
-            ("gitea", &workspace.policy.gitea)
-        } else {
-            ("github", &workspace.policy.github)
-        };
+        let provider = Provider::of(kind);
+        let settings = (provider.settings)(&workspace.policy);
         let origin = workspace.repo.origin_url()?.and_then(|url| Origin::parse(&url));
-        let unknown = |key: &str| {
-            refuse(
-                format!("cannot tell `{section}.{key}` from the origin remote"),
-                format!("set it in {}", policy::FILE),
-            )
-        };
-        let repo = settings
-            .repo
-            .clone()
-            .or_else(|| Some(origin.as_ref()?.repo.clone()))
-            .ok_or_else(|| unknown("repo"))?;
-        let (api_url, token) = if is_gitea {
-            let from_origin = || Some(origin.as_ref()?.web_url.clone());
-            let url = settings.url.clone().or_else(from_origin).ok_or_else(|| unknown("url"))?;
-            let token = find_variable(&["GITEA_TOKEN"]);
-            (
-                format!("{}/api/v1", url.trim_end_matches("/api/v1")),
-                token.ok_or_else(|| refuse("there is no Gitea token", "set GITEA_TOKEN"))?,
-            )
-        } else {
-            let url = settings.url.clone().or_else(|| origin.as_ref().map(Origin::github_api_url));
-            let url = url.unwrap_or_else(|| "https://api.github.com".to_owned());
-            let token = find_github_token(&url)?;
-            (
-                url,
-                token.ok_or_else(|| {
-                    refuse("there is no GitHub token", "set GH_TOKEN, or run `gh auth login`")
-                })?,
-            )
-        };
-        let endpoint = Endpoint { api_url, repo, token: token.clone() };
-        let host = if is_gitea { host::gitea(endpoint) } else { host::github(endpoint) }?;
+        let repo = settings.repo.clone().or_else(|| Some(origin.as_ref()?.repo.clone()));
+        let repo = repo.ok_or_else(|| provider.cannot_tell("repo"))?;
+        let Login { api_url, token } = (provider.find_login)(settings, origin.as_ref())?;
+        let host = (provider.open)(Endpoint { api_url, repo, token: token.clone() })?;
         Ok(Self { host, settings: settings.clone(), token })
     }
 
@@ -225,27 +193,6 @@ fn unreachable(error: anyhow::Error) -> anyhow::Error {
         format!("{error:#}"),
         "make sure that `git fetch origin` works without asking anything, and that the base branch is pushed",
     )
-}
-
-fn find_variable(names: &[&str]) -> Option<String> {
-    names
-        .iter()
-        .flat_map(std::env::var)
-        .map(|token| token.trim().to_owned())
-        .find(|token| !token.is_empty())
-}
-
-fn find_github_token(api_url: &str) -> Result<Option<String>> {
-    let (variables, host) = host::github_token_sources(api_url);
-    if let Some(token) = find_variable(&variables) {
-        return Ok(Some(token));
-    }
-    let Ok(gh) = which::which("gh") else { return Ok(None) };
-    let answer = Tool::new(gh)
-        .args(["auth", "token", "--hostname", &host])
-        .timeout(Duration::from_secs(30))
-        .output()?;
-    Ok(Some(answer.text()).filter(|token| answer.succeeded() && !token.is_empty()))
 }
 
 /// A commit's page, given the page of a pull request in the same repository.

@@ -108,7 +108,8 @@ pub fn in_foreground(workspace: Arc<Workspace>, options: Options) -> Result<Exit
     follower.conclude(&summary)
 }
 
-fn in_background(workspace: &Workspace, detach: bool) -> Result<Exit> {
+/// Runs this same command line, with `--worker`, as a detached process. Follows it unless `detach`.
+pub fn in_background(workspace: &Workspace, detach: bool) -> Result<Exit> {
     let mut follower = Follower::new(workspace)?;
     let path = workspace.state_dir().join("worker.log");
     if path.metadata().is_ok_and(|log| log.len() > MIB) && !workspace.loop_is_alive()? {

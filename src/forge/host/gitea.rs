@@ -9,14 +9,33 @@ use super::checks::{self, Check, Source, Status};
 use super::reviews::{self, InlineComment, Writers};
 use super::shared::{self, PullData};
 use super::{ChangeRequest, Endpoint, Host, HostError, HostResult, Issue, Merge, MergeMethod};
-use super::{Message, Pull, words};
+use super::{Login, Message, Origin, Provider, Pull, find_token, words};
+use crate::config::policy::Hosting;
+use crate::error::refuse;
 use crate::ids::Oid;
+
+pub(super) const PROVIDER: Provider = Provider {
+    section: "gitea",
+    settings: |policy| &policy.gitea,
+    find_login,
+    open: |endpoint| Ok(Box::new(Gitea::new(endpoint)?)),
+};
 
 const DIALECT: Dialect = Dialect {
     name: "Gitea",
     page_size: ("limit", 50),
     login_hint: "set GITEA_TOKEN to a token that may write to repositories and issues",
 };
+
+fn find_login(settings: &Hosting, origin: Option<&Origin>) -> anyhow::Result<Login> {
+    let url = settings.url.clone().or_else(|| Some(origin?.web_url.clone()));
+    let url = url.ok_or_else(|| PROVIDER.cannot_tell("url"))?;
+    let token = find_token(&["GITEA_TOKEN"]);
+    Ok(Login {
+        api_url: format!("{}/api/v1", url.trim_end_matches("/api/v1")),
+        token: token.ok_or_else(|| refuse("there is no Gitea token", "set GITEA_TOKEN"))?,
+    })
+}
 
 pub struct Gitea {
     api: Api,

@@ -20,8 +20,10 @@ mod words;
 use std::time::Duration;
 
 pub use self::checks::{Check, Outcome, Source, Workflow};
-pub use self::origin::{Origin, github_token_sources};
+pub use self::origin::Origin;
 use crate::backlog::Issue;
+use crate::config::policy::{self, ForgeKind, Hosting, Policy};
+use crate::error::refuse;
 use crate::ids::Oid;
 
 pub const GITHUB_WORKFLOWS: &str = ".github/workflows";
@@ -36,14 +38,45 @@ pub struct Endpoint {
     pub token: String,
 }
 
-/// A client for GitHub or GitHub Enterprise. Making it sends nothing.
-pub fn github(endpoint: Endpoint) -> anyhow::Result<Box<dyn Host>> {
-    Ok(Box::new(github::GitHub::new(endpoint)?))
+/// Where a host's API is, and the token for it. It has no `Debug`, so the token reaches no log.
+pub struct Login {
+    pub api_url: String,
+    pub token: String,
 }
 
-/// A client for Gitea. Making it sends nothing.
-pub fn gitea(endpoint: Endpoint) -> anyhow::Result<Box<dyn Host>> {
-    Ok(Box::new(gitea::Gitea::new(endpoint)?))
+/// A kind of code host. A new one is a file with a [`Host`] and one of these, named in [`Provider::of`].
+pub struct Provider {
+    /// Its section in the policy.
+    section: &'static str,
+    pub settings: fn(&Policy) -> &Hosting,
+    pub find_login: fn(&Hosting, Option<&Origin>) -> anyhow::Result<Login>,
+    /// Makes a client, which sends nothing yet.
+    pub open: fn(Endpoint) -> anyhow::Result<Box<dyn Host>>,
+}
+
+impl Provider {
+    /// A forge with no host of its own gets GitHub, as when a local project imports issues.
+    pub fn of(kind: ForgeKind) -> &'static Self {
+        match kind {
+            ForgeKind::Gitea => &gitea::PROVIDER,
+            ForgeKind::Github | ForgeKind::Git | ForgeKind::Local => &github::PROVIDER,
+        }
+    }
+
+    /// The refusal for a setting that the policy lacks and the remote does not show.
+    pub fn cannot_tell(&self, key: &str) -> anyhow::Error {
+        let section = self.section;
+        refuse(
+            format!("cannot tell `{section}.{key}` from the origin remote"),
+            format!("set it in {}", policy::FILE),
+        )
+    }
+}
+
+/// The first of these environment variables that holds a token.
+fn find_token(variables: &[&str]) -> Option<String> {
+    let values = variables.iter().flat_map(std::env::var);
+    values.map(|token| token.trim().to_owned()).find(|token| !token.is_empty())
 }
 
 #[derive(Debug, thiserror::Error)]

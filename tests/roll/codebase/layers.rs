@@ -45,3 +45,19 @@ fn only_the_command_line_uses_clap() {
     files.retain(|file| !is_exempt(file) && uses_clap.is_match(&fs::read_to_string(file).unwrap()));
     assert!(files.is_empty(), "implement clap's traits for these in src/cli: {files:#?}");
 }
+
+#[test]
+fn the_architecture_pages_list_the_modules_in_their_order() {
+    let top = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let lib = fs::read_to_string(top.join("src/lib.rs")).unwrap();
+    let modules: Vec<&str> =
+        lib.lines().filter_map(|line| line.strip_prefix("mod ")?.strip_suffix(';')).collect();
+    for language in ["en", "zh"] {
+        let page =
+            fs::read_to_string(top.join(format!("guide/{language}/architecture.md"))).unwrap();
+        let rows = page.lines().skip_while(|line| !line.starts_with("| `cli` |"));
+        let cells = rows.map_while(|row| row.split('|').nth(1));
+        let listed: Vec<&str> = cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect();
+        assert_eq!(listed, modules, "{language}");
+    }
+}

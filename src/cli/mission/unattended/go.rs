@@ -1,23 +1,26 @@
 //! `roll mission go`.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use console::style;
 use serde_json::json;
 
 use crate::cli::r#loop::follow::Follower;
-use crate::cli::r#loop::go::parse_dollars;
+use crate::cli::r#loop::go::{in_background, parse_dollars};
 use crate::cli::{Exit, output, print};
+use crate::config::parse_duration;
 use crate::config::policy::MOST_JOBS;
 use crate::engine::{Engine, Options};
+use crate::error::refuse;
 use crate::lang::{say, t};
 use crate::ledger::Spend;
 use crate::mission::go::{self, Ending};
 use crate::mission::run::view;
 use crate::mission::runs::findings::load_findings;
 use crate::mission::{Run, RunState, Runs, page};
-use crate::process::Stop;
+use crate::process::{self, Stop};
 use crate::role::cast::ReviewMode;
 use crate::text;
 
@@ -38,22 +41,54 @@ pub struct Args {
     /// Who reviews
     #[arg(long, value_enum, default_value = "auto", ignore_case = true)]
     review: ReviewMode,
+    /// Start no step after this long, as in 30m or 8h
+    #[arg(long = "for", value_name = "TIME", value_parser = parse_duration)]
+    duration: Option<Duration>,
+    /// Return as soon as the work has started
+    #[arg(long)]
+    detach: bool,
+    /// Be the detached process
+    #[arg(long, hide = true)]
+    worker: bool,
 }
 
-pub fn run(runs: &Runs, Args { id, jobs, budget, review }: Args, json: bool) -> Result<Exit> {
+pub fn run(runs: &Runs, args: Args, json: bool) -> Result<Exit> {
+    let Args { id, jobs, budget, review, duration, detach, worker } = args;
+    if detach && json {
+        return Err(refuse(
+            "a detached run has no result to print yet",
+            "leave `--json` out, and ask `roll mission status --json` later",
+        ));
+    }
     let run = runs.find_whole(id.as_deref())?;
     let mut ending = Ending::default();
     if !run.state().is_finished() {
+        if worker {
+            process::leave_terminal()?;
+        } else if detach {
+            return in_background(&runs.workspace, true);
+        }
         // A step is complete when its one card has merged, so that card is never split.
-        let options =
-            Options { jobs, budget_usd: budget, review, no_split: true, ..Options::default() };
+        let options = Options {
+            jobs,
+            budget_usd: budget,
+            review,
+            duration,
+            no_split: true,
+            ..Options::default()
+        };
         let (workspace, stop) = (Arc::clone(&runs.workspace), Stop::on_signals()?);
         let (engine, warnings) = Engine::prepare_for(go::delivers(&run), workspace, options, stop)?;
         warnings.iter().for_each(print::warn);
-        let mut follower = Follower::new(&runs.workspace)?;
-        let widths = run.steps.iter().map(|step| step.id.as_str().len().min(24));
-        follower.width = widths.fold(follower.width, usize::max);
-        ending = follower.during(|| go::go(&engine, runs, &run.id))?;
+        let work = || go::go(&engine, runs, &run.id);
+        ending = if worker {
+            work()?
+        } else {
+            let mut follower = Follower::new(&runs.workspace)?;
+            let widths = run.steps.iter().map(|step| step.id.as_str().len().min(24));
+            follower.width = widths.fold(follower.width, usize::max);
+            follower.during(work)?
+        };
     }
 
     let family = go::family(runs, &run.id)?;

@@ -5,20 +5,51 @@ mod merge;
 mod rules;
 
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use self::rules::Rules;
 use super::api::{Api, Dialect, escape};
+use super::origin::github_token_sources;
 use super::reviews::{self, InlineComment, Writers};
 use super::shared::{self, PullData};
 use super::{ChangeRequest, Check, Endpoint, Host, HostResult, Issue, Merge, MergeMethod};
-use super::{Message, Pull, words};
+use super::{Login, Message, Origin, Provider, Pull, find_token, words};
+use crate::config::policy::Hosting;
+use crate::error::refuse;
 use crate::ids::Oid;
+use crate::process::Tool;
+
+pub(super) const PROVIDER: Provider = Provider {
+    section: "github",
+    settings: |policy| &policy.github,
+    find_login,
+    open: |endpoint| Ok(Box::new(GitHub::new(endpoint)?)),
+};
 
 const DIALECT: Dialect = Dialect {
     name: "GitHub",
     page_size: ("per_page", 100),
     login_hint: "set GH_TOKEN to a valid token, or run `gh auth login`",
 };
+
+fn find_login(settings: &Hosting, origin: Option<&Origin>) -> anyhow::Result<Login> {
+    let url = settings.url.clone().or_else(|| origin.map(Origin::github_api_url));
+    let api_url = url.unwrap_or_else(|| "https://api.github.com".to_owned());
+    let (variables, host) = github_token_sources(&api_url);
+    let token = match find_token(&variables) {
+        Some(token) => Some(token),
+        None => ask_gh_for_token(&host)?,
+    };
+    let missing = || refuse("there is no GitHub token", "set GH_TOKEN, or run `gh auth login`");
+    Ok(Login { api_url, token: token.ok_or_else(missing)? })
+}
+
+fn ask_gh_for_token(host: &str) -> anyhow::Result<Option<String>> {
+    let Ok(gh) = which::which("gh") else { return Ok(None) };
+    let ask = Tool::new(gh).args(["auth", "token", "--hostname", host]);
+    let answer = ask.timeout(Duration::from_secs(30)).output()?;
+    Ok(Some(answer.text()).filter(|token| answer.succeeded() && !token.is_empty()))
+}
 
 pub struct GitHub {
     api: Api,

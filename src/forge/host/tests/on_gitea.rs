@@ -30,7 +30,8 @@ fn a_real_gitea_answers_every_call_as_the_client_expects() {
     project.commit("Start", &[("a.txt", "one\n")]);
     gitea.adopt(&project);
     let (api_url, repo) = (format!("{}/api/v1", gitea.url), gitea.repo.clone());
-    let host = host::gitea(Endpoint { api_url, repo, token: gitea.token.clone() }).unwrap();
+    let host = (host::gitea::PROVIDER.open)(Endpoint { api_url, repo, token: gitea.token.clone() })
+        .unwrap();
     let propose = |branch: &str, file: &str| {
         project.git(["pull", "-q", "origin", "main", "--rebase"]);
         let head: Oid =

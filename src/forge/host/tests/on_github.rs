@@ -24,7 +24,7 @@ impl Scene {
         hub.ci(|_| vec![Job::passed("test")]);
         let head = hub.repo.push(BRANCH, "Change", &[("a.txt", "two\n")]).parse().unwrap();
         let (api_url, repo, token) = (hub.url.clone(), github::REPO.into(), github::TOKEN.into());
-        let host = host::github(Endpoint { api_url, repo, token }).unwrap();
+        let host = (host::github::PROVIDER.open)(Endpoint { api_url, repo, token }).unwrap();
         Self { host, hub, head, _scratch: scratch }
     }
 
