@@ -68,11 +68,11 @@ candidates:
   - {path: src/engine/step_call/document.rs, marker: fn is_the_projects, classification: out-of-scope, reason: What it keeps still goes through the gate.}
   - {path: src/engine/control.rs, marker: fn cancel, classification: out-of-scope, reason: "It records what the owner asks for, and leaves the keeping of work to the files that are registered."}
   - {path: src/engine/garbage.rs, marker: fn collect_garbage, classification: out-of-scope, reason: It removes only logs and what the pool of slots gives up.}
-  - {path: src/engine/hosted/mod.rs, marker: struct Hosted, classification: out-of-scope, reason: It starts no agent and lands nothing.}
+  - {path: src/engine/hosted/mod.rs, marker: struct HostedCycle, classification: out-of-scope, reason: It starts no agent and lands nothing.}
   - {path: src/engine/landing/lease.rs, marker: struct Lease, classification: out-of-scope, reason: "A lost claim wastes work, and cannot merge a card twice."}
   - {path: src/engine/live.rs, marker: struct Live, classification: out-of-scope, reason: Only views read it.}
   - {path: src/engine/mod.rs, marker: struct Engine, classification: out-of-scope, reason: It holds the loop's parts together.}
-  - {path: src/engine/notify.rs, marker: fn notify, classification: out-of-scope, reason: Nothing depends on its result.}
+  - {path: src/engine/notify.rs, marker: fn send, classification: out-of-scope, reason: Nothing depends on its result.}
   - {path: src/engine/permits.rs, marker: struct Permits, classification: out-of-scope, reason: It is a semaphore.}
   - {path: src/engine/agents/mod.rs, marker: fn call, classification: out-of-scope, reason: "It joins the budget, the call and its classification, which have rules of their own."}
   - {path: src/engine/base_branch.rs, marker: struct BaseBranch, classification: out-of-scope, reason: It only reads the base.}

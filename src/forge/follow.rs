@@ -6,9 +6,9 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 
+use super::ci::readiness::{self, Asked, Delays, Readiness};
 use super::ci::{self, Head, Service};
 use super::host::{ChangeRequest, Check, Host, HostResult, Message, PullState};
-use super::readiness::{self, Asked, Delays, Readiness};
 use super::{Forge, HostClient, Patience};
 use crate::git::names;
 use crate::ids::Oid;

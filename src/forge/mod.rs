@@ -7,7 +7,7 @@ mod connect;
 pub mod follow;
 pub mod host;
 mod precheck;
-pub mod readiness;
+
 mod waiting;
 
 pub use base::{Base, find_kind};

@@ -36,7 +36,7 @@ pub use tags::Tag;
 pub use touched::Touched;
 pub use worktree::Worktree;
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -249,4 +249,13 @@ fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
 /// Input for `-z --stdin`.
 fn nul_separated<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<u8> {
     paths.into_iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"].concat()).collect()
+}
+
+/// The option that makes git pass over exactly this path.
+fn exclusion(path: &Path) -> OsString {
+    let mut option = String::from("--exclude=/");
+    for c in path.to_string_lossy().chars() {
+        option.extend(r"\*?[ ".contains(c).then_some('\\').into_iter().chain([c]));
+    }
+    option.into()
 }

@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::watch::{FsChange, Watch};
-use super::worktree::exclusion;
-use super::{Succeed, Worktree, fields, nul_separated, path_from};
+use super::{Succeed, Worktree, exclusion, fields, nul_separated, path_from};
 use crate::files;
 use crate::ids::Oid;
 

@@ -9,8 +9,7 @@ use tempfile::TempDir;
 
 use super::objects::from_library;
 use super::watch::FsChange;
-use super::worktree::exclusion;
-use super::{Succeed, Worktree, fields, git_in, nul_separated, path_from};
+use super::{Succeed, Worktree, exclusion, fields, git_in, nul_separated, path_from};
 use crate::files;
 use crate::ids::Oid;
 

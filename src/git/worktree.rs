@@ -1,6 +1,5 @@
 //! A linked worktree of Roll's own, which can be set to any tree and lent to a child.
 
-use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -164,13 +163,4 @@ fn list_linked(common: &Path) -> Result<Vec<(PathBuf, PathBuf)>> {
         linked.extend(back.and_then(|back| Some((git_dir, Path::new(&back).parent()?.to_owned()))));
     }
     Ok(linked)
-}
-
-/// The option that makes git pass over exactly this path.
-pub(super) fn exclusion(path: &Path) -> OsString {
-    let mut option = String::from("--exclude=/");
-    for c in path.to_string_lossy().chars() {
-        option.extend(r"\*?[ ".contains(c).then_some('\\').into_iter().chain([c]));
-    }
-    option.into()
 }

@@ -3,10 +3,7 @@
 use std::env;
 use std::ffi::OsString;
 
-use super::secrets::looks_secret;
-
-pub const FORGE_TOKENS: [&str; 5] =
-    ["GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITEA_TOKEN"];
+use super::secrets::{FORGE_TOKENS, looks_secret};
 
 /// Variables that would lead a child out of its slot, or make it take itself for a nested agent.
 const SIGNPOSTS: [&str; 10] = [

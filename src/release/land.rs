@@ -3,10 +3,10 @@
 use anyhow::{Result, bail};
 
 use super::{Name, Plan, Releaser, Watcher, read_trailer};
-use crate::forge::ci::Head;
+use crate::forge::ci::{Head, readiness};
 use crate::forge::follow::{Merging, Progress, Proposal, PullFollower};
 use crate::forge::host::{HostResult, Message};
-use crate::forge::{HostClient, Patience, readiness};
+use crate::forge::{HostClient, Patience};
 use crate::git::{Advance, Push, Pushed, names};
 use crate::ids::Oid;
 use crate::process::Stop;

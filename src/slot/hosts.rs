@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::shared::folder_of;
+use super::places::folder_of;
 use super::{Notes, Slot, Slots};
 use crate::error::refuse;
 use crate::git::Worktree;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::shared::{place_of, private_dir};
+use super::places::{place_of, private_dir};
 use crate::config::policy::Placed;
 use crate::error::refuse;
 use crate::git::Repo;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::places::{folder_of, place_of, resolve};
 use super::reach::Reach;
 use super::redirects::Redirects;
 use crate::config::policy::Placed;
@@ -66,28 +67,6 @@ impl Shared {
         let (root, usual) = (self.workspace.root(), self.workspace.repo.common_dir().join("hooks"));
         self.hooks_path.as_ref().map_or(usual, |folder| root.join(folder))
     }
-}
-
-pub(super) fn folder_of(workspace: &Workspace) -> PathBuf {
-    resolve(&workspace.home).join("projects").join(workspace.slug())
-}
-
-/// The part of that folder which no child may read.
-pub fn private_dir(workspace: &Workspace) -> PathBuf {
-    folder_of(workspace).join("private")
-}
-
-/// A loop of links leads nowhere, so it stands for itself.
-fn resolve(path: &Path) -> PathBuf {
-    crate::files::resolve(path).unwrap_or_else(|| path.to_owned())
-}
-
-/// Where a path in the policy leads.
-pub(super) fn place_of(workspace: &Workspace, written: &Path) -> PathBuf {
-    resolve(&match (written.strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(owners_home)) => owners_home.join(rest),
-        _ => workspace.root().join(written),
-    })
 }
 
 /// Refuses a folder of `sandbox.write` that would undo the confinement, and resolves any other.

@@ -1,5 +1,6 @@
 //! CI on a pull request: what to expect of it, and gathering the facts that [`Readiness`] judges.
 
+pub mod readiness;
 mod verdict;
 mod workflows;
 
@@ -10,10 +11,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use self::readiness::{Facts, Readiness};
 use super::HostClient;
 use super::connect::Patience;
 use super::host::{Check, Host, HostResult, Outcome, PullState, Source, Workflow};
-use super::readiness::{Facts, Readiness};
 use crate::git::Repo;
 use crate::ids::Oid;
 use crate::text;

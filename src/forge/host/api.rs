@@ -3,6 +3,8 @@
 //! A write is sent exactly once, a list is read whole or not at all, and the token appears in no
 //! error.
 
+mod cache;
+
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -15,7 +17,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
 
-use super::cache::Cache;
+use self::cache::Cache;
 use super::limit::Limit;
 use super::origin::is_repo_name;
 use super::wire::{CONNECT_TIMEOUT, Request, Wire};

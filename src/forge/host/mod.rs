@@ -4,7 +4,7 @@
 //! long: a rate limit or an outage is returned, and the caller decides how long to wait.
 
 mod api;
-mod cache;
+
 mod checks;
 mod gitea;
 mod github;

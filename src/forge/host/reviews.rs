@@ -79,17 +79,17 @@ pub struct Verdicts {
 }
 
 pub fn fetch_verdicts(api: &Api, number: u64) -> HostResult<Verdicts> {
-    let mut readiness: Vec<Review> = Vec::new();
+    let mut standing: Vec<Review> = Vec::new();
     for review in api.list::<Review>(&format!("/pulls/{number}/reviews"), None)? {
         // A mere comment leaves its author's verdict as it was, and objections add up.
         if review.objects() || review.approves() || review.state == "DISMISSED" {
-            readiness
+            standing
                 .retain(|old| old.author() != review.author() || old.objects() && review.objects());
-            readiness.push(review);
+            standing.push(review);
         }
     }
     let (mut verdicts, mut writers) = (Verdicts::default(), Writers::new(api));
-    for review in readiness {
+    for review in standing {
         let Some(author) = review.author().filter(|_| !review.dismissed) else { continue };
         let seems_to = review.official || is_insider(review.author_association.as_deref());
         if !writers.include(author)?.unwrap_or(seems_to) {

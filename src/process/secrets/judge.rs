@@ -1,5 +1,7 @@
 //! Tells a secret's name from any other, and a secret's value from an ordinary word.
 
+use super::shapes::{is_token, looks_random};
+
 /// Shorter values are flags and numbers.
 pub const SHORTEST: usize = 6;
 
@@ -99,9 +101,7 @@ pub enum Strength {
 /// Whether a variable is one to keep from tests.
 pub fn looks_secret(name: &str, value: &str) -> bool {
     let is_flag = ["", "0", "1", "true", "false"].contains(&value);
-    sounds_secret(name) && !is_flag
-        || password_in_url(value).is_some()
-        || super::shapes::is_token(value)
+    sounds_secret(name) && !is_flag || password_in_url(value).is_some() || is_token(value)
 }
 
 pub fn sounds_secret(name: &str) -> bool {
@@ -164,17 +164,6 @@ pub fn strength(value: &str) -> Strength {
     } else {
         Strength::Distinct
     }
-}
-
-/// Whether `text` has a stretch that no person would type: 16 or more letters and digits, mixed.
-pub fn looks_random(text: &[u8]) -> bool {
-    text.split(|byte| !byte.is_ascii_alphanumeric()).filter(|run| run.len() >= 16).any(|run| {
-        let class = |byte: u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
-        let changes = run.windows(2).filter(|pair| class(pair[0]) != class(pair[1])).count();
-        let different = run.iter().collect::<std::collections::BTreeSet<_>>().len();
-        different >= 8
-            && changes >= if run.iter().any(u8::is_ascii_digit) { 3 } else { run.len() * 2 / 5 }
-    })
 }
 
 pub fn password_in_url(value: &str) -> Option<&str> {

@@ -21,8 +21,11 @@ use anyhow::{Context, Result};
 use parking_lot::Mutex;
 
 use self::judge::{Strength, password_in_url, sounds_secret, strength};
-use super::environment::FORGE_TOKENS;
+
 use crate::text;
+
+pub(super) const FORGE_TOKENS: [&str; 5] =
+    ["GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITEA_TOKEN"];
 
 /// The most random-looking strings that are taken from files, where a data set may have millions.
 const MOST_GUESSES: usize = 5000;

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::judge::{is_public, looks_random, sounds_secret};
+use super::judge::{is_public, sounds_secret};
+use super::shapes::looks_random;
 use crate::text;
 
 /// Longer values are documents, whose own settings are found one by one.

@@ -6,8 +6,6 @@ use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::judge::looks_random;
-
 /// No key or token is longer than this.
 pub const LONGEST: usize = 16 * 1024;
 
@@ -96,4 +94,15 @@ pub fn start_of_open_key(lines: &[u8]) -> Option<usize> {
     let is_open = rest.starts_with(b"\n") || rest.starts_with(b"\r\n");
     let start = before.iter().rposition(|byte| *byte == b'\n').map_or(0, |newline| newline + 1);
     (is_open && !FOOTER.is_match(rest)).then_some(start)
+}
+
+/// Whether `text` has a stretch that no person would type: 16 or more letters and digits, mixed.
+pub fn looks_random(text: &[u8]) -> bool {
+    text.split(|byte| !byte.is_ascii_alphanumeric()).filter(|run| run.len() >= 16).any(|run| {
+        let class = |byte: u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
+        let changes = run.windows(2).filter(|pair| class(pair[0]) != class(pair[1])).count();
+        let different = run.iter().collect::<std::collections::BTreeSet<_>>().len();
+        different >= 8
+            && changes >= if run.iter().any(u8::is_ascii_digit) { 3 } else { run.len() * 2 / 5 }
+    })
 }

@@ -199,3 +199,19 @@ fn it_stops_at_an_approval_and_after_a_pause() {
 
     world.mission_go().exits(1).says("Half of the users").says("What was finished stands.");
 }
+
+#[test]
+fn a_detached_mission_shows_its_step_on_the_board_and_for_starts_no_late_step() {
+    let world = with_steps("steps:\n  - {id: think, role: product-strategist}\n");
+    world.step("think").plays([done().then_runs(&wait_for("go-on"))]);
+    world.roll(["mission", "go", "--for", "0s"]).exits(1).says("are up");
+    world.roll(["mission", "go", "--detach", "--json"]).exits(2);
+    assert_eq!(world.step("think").calls(), 0);
+
+    world.roll(["mission", "go", "--detach"]).ok();
+
+    until("the step's row", || world.json(["status"])["jobs"][0]["card"] == "think");
+    world.leave_note("go-on");
+    until("the worker to exit", || world.processes().is_empty());
+    assert_eq!(world.steps("state"), ["completed"]);
+}

@@ -2,8 +2,8 @@
 //!
 //! Nothing here asks or waits. Silence from CI is never a pass where CI is required.
 
-use super::ci::{self, Ci};
-use super::host::{ChangeRequest, Check, Merge, Outcome};
+use super::verdict::{self, Ci};
+use crate::forge::host::{ChangeRequest, Check, Merge, Outcome};
 use crate::ids::Oid;
 use crate::text;
 
@@ -111,7 +111,7 @@ pub fn needs_person(names: &[String]) -> String {
 }
 
 fn list_checks<'a>(checks: impl IntoIterator<Item = &'a Check>) -> String {
-    list(&ci::names(checks.into_iter().map(|check| check.name.as_str())))
+    list(&verdict::names(checks.into_iter().map(|check| check.name.as_str())))
 }
 
 fn list(names: &[String]) -> String {

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::api::Reply;
+use super::Reply;
 
 const MOST_ENTRIES: usize = 256;
 const MOST_BYTES: usize = 8 << 20;
