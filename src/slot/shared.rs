@@ -1,6 +1,6 @@
 //! What the policy gives every slot: the folders that it may write, its copied files and the masks.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;

@@ -4,7 +4,7 @@ pub mod readiness;
 mod verdict;
 mod workflows;
 
-pub use verdict::{Ci, Expected, Ignored, names};
+pub use verdict::{Ci, Expected, Ignored};
 pub use workflows::{Proposal, Starts, WorkflowFile, is_workflow};
 
 use std::time::{Duration, Instant};
