@@ -7,9 +7,9 @@ use serde::Serialize;
 
 use super::{Line, Tone};
 use crate::error::refuse;
-use crate::forge::ci::Ci;
+use crate::forge::ci::{Ci, readiness};
 use crate::forge::host::HostError;
-use crate::forge::{Base, Forge, HostClient, readiness};
+use crate::forge::{Base, Forge, HostClient};
 use crate::git::names;
 use crate::ids::{CardId, Oid};
 use crate::lang::{self, t};
