@@ -13,17 +13,6 @@ pub struct Checked {
     pub warnings: Vec<String>,
 }
 
-pub fn describe(artifact: &Artifact) -> String {
-    let section = |name: &String| match artifact.minimums.get(name) {
-        Some(least) => format!("{name} (at least {least})"),
-        None => name.clone(),
-    };
-    match artifact.sections.iter().map(section).collect::<Vec<_>>().join(", ") {
-        none if none.is_empty() => artifact.kind.clone(),
-        sections => format!("{}, with a heading for each of: {sections}", artifact.kind),
-    }
-}
-
 pub fn check(artifact: &Artifact, text: &str) -> Checked {
     let document = document::read(text);
     let mut checked = Checked::default();

@@ -8,7 +8,6 @@ use std::path::Path;
 use anyhow::Result;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::artifact;
 use crate::agent::{Mask, Shell};
 use crate::git::Change;
 use crate::glob::{Globs, Reach};
@@ -72,6 +71,19 @@ pub struct Artifact {
     /// The fewest items that a section may list.
     #[serde(default)]
     pub minimums: BTreeMap<String, usize>,
+}
+
+impl Artifact {
+    pub fn describe(&self) -> String {
+        let section = |name: &String| match self.minimums.get(name) {
+            Some(least) => format!("{name} (at least {least})"),
+            None => name.clone(),
+        };
+        match self.sections.iter().map(section).collect::<Vec<_>>().join(", ") {
+            none if none.is_empty() => self.kind.clone(),
+            sections => format!("{}, with a heading for each of: {sections}", self.kind),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -210,7 +222,7 @@ impl Contract {
         list("For", &self.use_when.0);
         list("Not for", &self.avoid_when.0);
         list("Work from", &self.inputs.0);
-        list("Produce", self.artifact.as_ref().map(artifact::describe).as_slice());
+        list("Produce", self.artifact.as_ref().map(Artifact::describe).as_slice());
         list("Done when", &self.quality_bar.0);
         list("Stop and report when", &self.escalate_when.0);
         let kinds = self.evidence.iter().flatten().map(|kind| serde_json::json!(kind));

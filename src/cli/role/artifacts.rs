@@ -60,7 +60,7 @@ pub fn run(library: &Library, Args { command, format }: Args) -> Result<Exit> {
 
 impl View for Artifact {
     fn draw(&self) -> Result<()> {
-        Ok(out!("{}", text::one_line(&artifact::describe(self)))?)
+        Ok(out!("{}", text::one_line(&self.describe()))?)
     }
 }
 
