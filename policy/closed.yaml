@@ -137,6 +137,14 @@ agents:
   - .copilot
   - $XDG_CONFIG_HOME/github-copilot
   - .qwen
+  - $XDG_CONFIG_HOME/goose
+  - $XDG_DATA_HOME/goose
+  - $XDG_STATE_HOME/goose
+  - $XDG_CONFIG_HOME/amp
+  - $XDG_CONFIG_HOME/amp-acp
+  - $XDG_DATA_HOME/amp
+  - .factory
+  - .cline
 
 # Logins to package registries, which `setup` may read.
 registries:

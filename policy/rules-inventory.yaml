@@ -20,6 +20,8 @@ candidates:
   - {path: src/engine/agents/budget/mod.rs, marker: fn why_spent, classification: registered, rule_id: I5}
   - {path: src/engine/agents/budget/reservations.rs, marker: fn take, classification: registered, rule_id: I5}
   - {path: src/engine/agents/casting.rs, marker: fn cast, classification: registered, rule_id: I6}
+  - {path: src/engine/agents/reserve.rs, marker: struct Reserve, classification: out-of-scope, reason: It only holds cards back.}
+  - {path: src/engine/agents/resuming.rs, marker: fn find_resumable, classification: out-of-scope, reason: It only chooses the session of a call that is bounded like any other.}
   - {path: src/engine/cycle/mod.rs, marker: fn gate_holds, classification: registered, rule_id: I2}
   - {path: src/engine/cycle/mod.rs, marker: fn loose_end, classification: registered, rule_id: I4}
   - {path: src/engine/driver/roles.rs, marker: fn collect, classification: registered, rule_id: I4}
@@ -40,6 +42,7 @@ candidates:
   - {path: src/process/environment.rs, marker: fn inherited, classification: registered, rule_id: RL-CHILD-001}
   - {path: src/process/child.rs, marker: fn reason_to_end, classification: registered, rule_id: I5}
   - {path: src/process/keeper.rs, marker: fn keep, classification: registered, rule_id: I4}
+  - {path: src/process/peer.rs, marker: struct Peer, classification: out-of-scope, reason: "It runs inside a child, whose confinement and keeper cover it."}
   - {path: src/process/sandbox/linux.rs, marker: fn confined, classification: registered, rule_id: I3}
   - {path: src/process/sandbox/mod.rs, marker: struct Bounds, classification: out-of-scope, reason: It only describes what each system enforces.}
   - {path: src/process/sandbox/seatbelt.rs, marker: fn confined, classification: registered, rule_id: I3}

@@ -29,6 +29,9 @@ pub struct Brief {
     /// The only paths that the card may change, as globs. Empty means any.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub write_scope: Vec<String>,
+    /// The builder that the row's `agent:` tag names.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -124,6 +127,39 @@ pub struct Tokens {
     pub output: u64,
 }
 
+impl Tokens {
+    /// What is left once `earlier` is taken away. `None` if any count is smaller than that.
+    pub fn since(self, earlier: Self) -> Option<Self> {
+        Some(Self {
+            input: self.input.checked_sub(earlier.input)?,
+            cache_read: self.cache_read.checked_sub(earlier.cache_read)?,
+            cache_write: self.cache_write.checked_sub(earlier.cache_write)?,
+            output: self.output.checked_sub(earlier.output)?,
+        })
+    }
+}
+
+/// A conversation that a CLI has kept, and can go on with.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Session {
+    pub id: String,
+    /// The totals over all of its calls, from a CLI that reports those and not each call's own.
+    pub tokens: Option<Tokens>,
+    pub cost: Option<Money>,
+}
+
+/// How much of a subscription's allowance for some span of time is used.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PlanWindow {
+    /// The CLI's word for it, as in `five_hour`.
+    pub name: String,
+    /// From 0 to 1.
+    pub used: Option<f64>,
+    /// Whether the CLI says that it is nearly or wholly spent.
+    pub warned: bool,
+    pub resets: Option<Timestamp>,
+}
+
 /// Whether a call's cost is really paid.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -159,6 +195,11 @@ pub struct Call {
     pub estimate_usd: Option<f64>,
     #[serde(default, skip_serializing_if = "Billing::is_metered")]
     pub billing: Billing,
+    /// What the CLI last said of its plan.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub plan: Vec<PlanWindow>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session: Option<Session>,
     pub prompt: LogName,
     pub log: LogName,
     /// The lenses that its prompt held.

@@ -23,10 +23,20 @@ pub(super) struct Adapter {
     pub state: fn(&Machine) -> Vec<Option<PathBuf>>,
     /// Adds to a launch that has the program, and the prompt on standard input.
     pub launch: fn(&Agent, &Request, &mut Launch) -> Result<()>,
+    pub resumes: Resumes,
     /// Reads one JSON line of standard output. `None` for a program that prints plain text.
     pub event: Option<ReadEvent>,
     pub stderr: fn(&mut Seen, &str) -> Option<Signal>,
     pub probe: fn(&Agent) -> Option<Question>,
+}
+
+/// Where a CLI can go on with an earlier session.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Resumes {
+    Never,
+    /// Only where the session began, since it would go on working there.
+    InItsFolder,
+    Anywhere,
 }
 
 type ReadEvent = fn(&mut Seen, &Value) -> Option<Signal>;
@@ -129,6 +139,22 @@ impl Launch {
         self.stdin.splice(..0, note.into_bytes());
         self.elsewhere = Some(empty.clone());
         Ok(empty)
+    }
+
+    /// For a resumed session, which may remember another slot, and files that have changed since.
+    pub(super) fn say_where_the_work_is(&mut self, request: &Request) {
+        let note = format!(
+            "You have worked on this card earlier in this session. That work is now in {}: use no other copy of the project, whatever paths you used before. Files may have changed since you read them.\n\n",
+            request.dir.display()
+        );
+        self.stdin.splice(..0, note.into_bytes());
+    }
+
+    /// Names the session to go on in, if there is one.
+    pub(super) fn resume(&mut self, agent: &Agent, flag: &str) {
+        if let Some(session) = &agent.session {
+            self.option(flag, &session.id);
+        }
     }
 
     /// For a CLI that does not read standard input. A prompt that cannot be an argument goes in a

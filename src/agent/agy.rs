@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::adapter::Adapter;
+use super::adapter::{Adapter, Resumes};
 use super::seen::{Seen, string, tokens};
 use super::{Agent, Fault, Launch, Request, Signal};
 
@@ -15,6 +15,7 @@ pub(super) const ADAPTER: Adapter = Adapter {
     login: "run `agy` and sign in",
     state: |host| vec![host.in_home(".gemini/antigravity-cli")],
     launch,
+    resumes: Resumes::Never,
     event: Some(event),
     stderr: |_, _| None,
     probe: |_| None,

@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::adapter::{Adapter, Login, json, probe};
+use super::adapter::{Adapter, Login, Resumes, json, probe};
 use super::fault::tidy;
 use super::seen::{Seen, find_refusal, list, string, tokens};
 use super::{Agent, Fault, Launch, Mask, Request, Shell, Signal};
@@ -22,6 +22,7 @@ pub(super) const ADAPTER: Adapter = Adapter {
     login: "run `claude auth login`",
     state: |host| vec![host.folder_or("CLAUDE_CONFIG_DIR", ".claude")],
     launch,
+    resumes: Resumes::Anywhere,
     event: Some(event),
     stderr: |_, _| None,
     probe: |_| {
@@ -72,6 +73,7 @@ fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
     if let Some(turns) = request.turns {
         launch.option("--max-turns", turns.to_string());
     }
+    launch.resume(agent, "--resume");
     launch.choices(agent, "--model");
     add_settings(agent, request, launch)
 }
@@ -138,6 +140,7 @@ fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
     match (string(&event["type"]), string(&event["subtype"])) {
         ("system", "init") => {
             seen.name_model(&event["model"]);
+            seen.name_session(&event["session_id"]);
             if event["apiKeySource"] == "none" && !seen.is_metered {
                 seen.billing = Billing::Subscription;
             }
@@ -153,6 +156,7 @@ fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
         }
         ("rate_limit_event", _) => {
             let limit = &event["rate_limit_info"];
+            note_plan(seen, limit);
             if limit["isUsingOverage"] == true {
                 seen.billing = Billing::Overage;
             }
@@ -168,6 +172,18 @@ fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
         _ => {}
     }
     None
+}
+
+/// The event is about the window that is nearest its limit. Newer versions also list every window.
+fn note_plan(seen: &mut Seen, limit: &Value) {
+    let warned = matches!(string(&limit["status"]), "allowed_warning" | "rejected");
+    let name = string(&limit["rateLimitType"]);
+    seen.note_window(name, limit["utilization"].as_f64(), warned, &limit["resetsAt"]);
+    for (name, window) in limit["unifiedWindows"].as_object().into_iter().flatten() {
+        if let Some(used) = window["utilization"].as_f64() {
+            seen.note_window(name, Some(used), false, &window["resetsAt"]);
+        }
+    }
 }
 
 fn message(seen: &mut Seen, event: &Value) -> Option<Signal> {
@@ -206,20 +222,38 @@ fn end_tool(seen: &mut Seen, block: &Value) {
     }
 }
 
-fn result(seen: &mut Seen, event: &Value) {
-    seen.closed = true;
-    // `usage` leaves out subagents.
+/// `usage` is this call's, without its subagents. `modelUsage` and the cost are the whole session's.
+fn count_usage(seen: &mut Seen, result: &Value) {
     let models: Vec<&Value> =
-        event["modelUsage"].as_object().into_iter().flat_map(|all| all.values()).collect();
+        result["modelUsage"].as_object().into_iter().flat_map(|all| all.values()).collect();
     let so_far = seen.tokens.take();
+    let own = tokens(&result["usage"], USAGE);
     for model in &models {
         seen.add_tokens(tokens(model, MODEL_USAGE));
     }
-    seen.tokens = seen.tokens.or(tokens(&event["usage"], USAGE)).or(so_far);
+    match seen.tokens {
+        Some(total) => {
+            // A total with no room for the earlier calls and this one has started again from 0.
+            let rest = total.since(seen.earlier_tokens());
+            if rest.and_then(|rest| rest.since(own.unwrap_or_default())).is_none() {
+                seen.earlier = None;
+            }
+            seen.take_session_tokens(total);
+        }
+        None => seen.tokens = own.or(so_far),
+    }
     // It puts a price on a model that it does not know, too.
     let is_guess = models.iter().any(|model| model["costBasis"] == "unknown");
-    seen.cost =
-        event["total_cost_usd"].as_f64().filter(|&cost| cost >= 0.0 && !is_guess).map(Money::usd);
+    match result["total_cost_usd"].as_f64().filter(|&cost| cost >= 0.0 && !is_guess) {
+        Some(total) => seen.take_session_cost(Money::usd(total)),
+        None => seen.cost = None,
+    }
+}
+
+fn result(seen: &mut Seen, event: &Value) {
+    seen.closed = true;
+    seen.name_session(&event["session_id"]);
+    count_usage(seen, event);
 
     let denials = list(&event["permission_denials"]);
     for _ in seen.tools_refused..denials.len() as u64 {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::adapter::{Adapter, Login, probe};
+use super::adapter::{Adapter, Login, Resumes, probe};
 use super::journal::{Journal, entries};
 use super::seen::{Seen, find_refusal, string, tokens_with_cached_input};
 use super::{Agent, Fault, Launch, Request, Signal};
@@ -19,6 +19,7 @@ pub(super) const ADAPTER: Adapter = Adapter {
     login: "run `codex login`",
     state: |host| vec![host.folder_or("CODEX_HOME", ".codex")],
     launch,
+    resumes: Resumes::Anywhere,
     event: Some(event),
     stderr: |seen, line| {
         seen.refusal = seen.refusal.take().or_else(|| find_refusal(line));
@@ -55,6 +56,11 @@ fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
         launch.option("-c", "project_doc_max_bytes=0");
     }
     launch.choices(agent, "-m");
+    if let Some(session) = &agent.session {
+        // Without `-C` it would go on in the session's folder, which may be another card's by now.
+        launch.option("-C", request.dir);
+        launch.option("resume", &session.id);
+    }
     launch.args(["-"]);
     Ok(())
 }
@@ -64,7 +70,10 @@ fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
     let item = &event["item"];
     match (string(&event["type"]), string(&item["type"])) {
         ("thread.started", _) => {
-            seen.journal = Journal::new(string(&event["thread_id"]), find, entry)
+            let id = &event["thread_id"];
+            seen.name_session(id);
+            seen.earlier.take_if(|earlier| *id != earlier.id);
+            seen.journal = Journal::new(string(id), find, entry);
         }
         ("item.completed", "agent_message") => return seen.say(string(&item["text"])),
         ("item.completed", "reasoning") => seen.progress(),
@@ -78,7 +87,9 @@ fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
         ("item.completed", "file_change") => return seen.use_tool("edit", &item["changes"][0]),
         ("turn.completed", _) => {
             seen.closed = true;
-            seen.tokens = tokens_with_cached_input(&event["usage"], USAGE).or(seen.tokens);
+            if let Some(total) = tokens_with_cached_input(&event["usage"], USAGE) {
+                seen.take_session_tokens(total);
+            }
         }
         ("turn.failed", _) => {
             seen.failure = Some(Fault::classify(None, string(&event["error"]["message"])));
@@ -117,9 +128,15 @@ fn find(home: &Path, session: &str) -> Option<PathBuf> {
 fn entry(seen: &mut Seen, entry: &Value) {
     let payload = &entry["payload"];
     // Only a ChatGPT plan has these windows. Past one, it runs on bought credits.
-    let used = ["primary", "secondary"]
-        .map(|window| payload["rate_limits"][window]["used_percent"].as_f64());
-    if let Some(most) = used.into_iter().flatten().reduce(f64::max) {
+    let mut most = None::<f64>;
+    for name in ["primary", "secondary"] {
+        let window = &payload["rate_limits"][name];
+        if let Some(percent) = window["used_percent"].as_f64() {
+            seen.note_window(name, Some(percent / 100.0), false, &window["resets_at"]);
+            most = Some(percent.max(most.unwrap_or(0.0)));
+        }
+    }
+    if let Some(most) = most {
         let has_credits = payload["rate_limits"]["credits"]["has_credits"] == true;
         seen.billing =
             if most >= 100.0 && has_credits { Billing::Overage } else { Billing::Subscription };
@@ -130,7 +147,8 @@ fn entry(seen: &mut Seen, entry: &Value) {
         // When its sandbox cannot start, no event says so and the run exits 0.
         seen.refusal = find_refusal(&payload["output"].to_string());
     } else if payload["type"] == "token_count" && !seen.closed {
-        let usage = &payload["info"]["total_token_usage"];
-        seen.tokens = tokens_with_cached_input(usage, USAGE).or(seen.tokens);
+        // The record of a resumed session begins with its earlier calls.
+        let total = tokens_with_cached_input(&payload["info"]["total_token_usage"], USAGE);
+        seen.tokens = total.and_then(|total| total.since(seen.earlier_tokens())).or(seen.tokens);
     }
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::adapter::Adapter;
+use super::adapter::{Adapter, Resumes};
 use super::seen::activity;
 use super::{Agent, Launch, Request};
 
@@ -14,6 +14,7 @@ pub(super) const ADAPTER: Adapter = Adapter {
     login: "run its command by hand to see what it needs",
     state: |_| Vec::new(),
     launch,
+    resumes: Resumes::Never,
     event: None,
     stderr: |_, line| activity(line),
     probe: |_| None,

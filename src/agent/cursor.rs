@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::adapter::{Adapter, Login, probe};
+use super::adapter::{Adapter, Login, Resumes, probe};
 use super::seen::{Seen, list, string, tokens};
 use super::{Agent, Fault, Launch, Request, Signal};
 
@@ -19,6 +19,7 @@ pub(super) const ADAPTER: Adapter = Adapter {
         vec![host.folder_or("CURSOR_CONFIG_DIR", ".cursor"), config]
     },
     launch,
+    resumes: Resumes::Never,
     event: Some(event),
     stderr: |_, _| None,
     probe: |_| {

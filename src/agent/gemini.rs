@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::adapter::Adapter;
+use super::adapter::{Adapter, Resumes};
 use super::journal::{Journal, entries};
 use super::seen::{Seen, string, tokens_with_cached_input};
 use super::{Agent, Fault, Launch, Mask, Request, Signal};
@@ -19,6 +19,7 @@ pub(super) const ADAPTER: Adapter = Adapter {
     login: "run `gemini` and sign in, or set GEMINI_API_KEY",
     state: |host| vec![host.folder_or("GEMINI_CLI_HOME", "").map(|home| home.join(".gemini"))],
     launch,
+    resumes: Resumes::Never,
     event: Some(event),
     stderr,
     probe: |_| None,

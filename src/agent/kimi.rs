@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::adapter::{Adapter, Login, probe};
+use super::adapter::{Adapter, Login, Resumes, probe};
 use super::fault::tidy;
 use super::journal::{Journal, entries};
 use super::seen::{Seen, list, string, tokens};
@@ -20,6 +20,7 @@ pub(super) const ADAPTER: Adapter = Adapter {
     login: "run `kimi login`",
     state: |host| vec![host.folder_or("KIMI_CODE_HOME", ".kimi-code")],
     launch,
+    resumes: Resumes::Never,
     event: Some(event),
     stderr,
     probe: |_| {

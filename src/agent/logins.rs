@@ -76,7 +76,8 @@ const SHARED: [&str; 2] = [".claude/CLAUDE.md", ".claude/skills"];
 /// These CLIs renew their token every few hours. One that cannot store the new token in macOS's
 /// Keychain is left with none that works.
 pub(super) fn keychain(adapter: &str, host: &Machine) -> Option<PathBuf> {
-    let uses_it = ["claude", "codex", "cursor", "gemini", "agy"].contains(&adapter);
+    let uses_it =
+        ["claude", "codex", "cursor", "gemini", "agy", "copilot", "goose"].contains(&adapter);
     host.in_home("Library/Keychains").filter(|_| uses_it)
 }
 
@@ -89,9 +90,8 @@ pub(super) struct Logins {
 
 impl Agent {
     pub(super) fn find_logins(&self, host: &Machine) -> Logins {
-        let switches = SWITCHES
-            .iter()
-            .filter(|(adapter, name)| *adapter == self.adapter.name && host.is_on(name));
+        let switches =
+            SWITCHES.iter().filter(|(adapter, name)| *adapter == self.cli && host.is_on(name));
         let files = self.state.iter().flat_map(|folder| SETTINGS.map(|name| folder.join(name)));
         let said: Vec<String> = (switches.map(|(_, name)| format!("{name}=1")))
             .chain(self.model.iter().chain(&self.args).cloned())
@@ -99,7 +99,7 @@ impl Agent {
             .collect();
         let said = said.join("\n").to_lowercase();
         let clouds = CLOUDS.iter().filter(|cloud| cloud.is_chosen_in(&said));
-        let own = (self.adapter.name == "claude").then_some(&".claude.json");
+        let own = (self.cli == "claude").then_some(&".claude.json");
         let clouds: Vec<_> = clouds.collect();
         let places = clouds.iter().flat_map(|cloud| cloud.places).chain(own).chain(&SHARED);
         let has_gateway =

@@ -1,5 +1,6 @@
 //! The tools that a role may use, and how each CLI is told so.
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 /// Reading and searching are always allowed.
@@ -10,7 +11,7 @@ pub struct Mask {
     pub shell: Shell,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Shell {
     None,
     /// Exactly this command.

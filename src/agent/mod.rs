@@ -1,9 +1,10 @@
 //! An adapter for each coding CLI: arguments in; activity, cost and a failure's cause out.
 //!
-//! Nothing here starts a process. [`Agent::launch`] says what to start, and a [`Reader`] is fed what
-//! that prints. To add a CLI, write one file like its neighbours and name it in [`ADAPTERS`] and in
-//! `config::agents::BUILT_IN`.
+//! No adapter starts a process. [`Agent::launch`] says what to start, and a [`Reader`] is fed what
+//! that prints. A CLI that speaks ACP needs only an entry in `policy/acp-agents.yaml`. For any other,
+//! write one file like its neighbours and name it in [`ADAPTERS`] and in `config::agents::BUILT_IN`.
 
+pub mod acp;
 mod agy;
 mod claude;
 mod codex;
@@ -37,9 +38,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::config::agents::{Declared, Roster};
-use crate::text;
-use adapter::Adapter;
+use crate::config::agents::acp::{Preset, presets};
+use crate::config::agents::{ACP, Declared, Roster};
+use crate::model::Session;
+use crate::{process, text};
+use adapter::{Adapter, Resumes};
 pub use adapter::{Login, Probe};
 pub use fault::Fault;
 pub use machine::Machine;
@@ -47,7 +50,7 @@ pub use mask::{Mask, Shell};
 pub use reader::{Reader, Reply, Signal};
 pub use version::Outdated;
 
-const ADAPTERS: [&Adapter; 10] = [
+const ADAPTERS: [&Adapter; 11] = [
     &claude::ADAPTER,
     &codex::ADAPTER,
     &kimi::ADAPTER,
@@ -57,6 +60,7 @@ const ADAPTERS: [&Adapter; 10] = [
     &gemini::ADAPTER,
     &cursor::ADAPTER,
     &agy::ADAPTER,
+    &acp::ADAPTER,
     &command::ADAPTER,
 ];
 
@@ -66,6 +70,9 @@ pub struct Agent {
     pub name: String,
     pub model: Option<String>,
     adapter: &'static Adapter,
+    preset: Option<&'static Preset>,
+    /// Which CLI it is. That is its adapter's name, unless it is driven through ACP.
+    cli: &'static str,
     program: PathBuf,
     /// The rest of `command:`, which goes before the adapter's arguments.
     leading: Vec<String>,
@@ -78,6 +85,8 @@ pub struct Agent {
     keychain: Option<PathBuf>,
     mask: Mask,
     guard: Option<Guard>,
+    /// The session that its next call goes on in.
+    session: Option<Session>,
 }
 
 /// How an agent's tool calls are put before Roll's hook.
@@ -138,6 +147,43 @@ impl fmt::Display for Missing {
     }
 }
 
+/// What goes with a program, whichever adapter drives it.
+struct Cli {
+    name: &'static str,
+    vendor: Option<&'static str>,
+    state: Vec<PathBuf>,
+}
+
+impl Cli {
+    /// An ACP agent with a `command` of its own is recognised by the name of its program.
+    fn identify(
+        adapter: &'static Adapter,
+        preset: Option<&'static Preset>,
+        program: &Path,
+        host: &Machine,
+    ) -> Self {
+        let of_adapter = |adapter: &Adapter| Self {
+            name: adapter.name,
+            vendor: adapter.vendor,
+            state: (adapter.state)(host).into_iter().flatten().collect(),
+        };
+        if adapter.name != ACP {
+            return of_adapter(adapter);
+        }
+        let file_name = program.file_name().unwrap_or_default().to_string_lossy();
+        let program = preset.map_or(&*file_name, |preset| &preset.program);
+        if let Some(own) = ADAPTERS.into_iter().find(|own| own.program == program) {
+            return of_adapter(own);
+        }
+        let Some(known) = presets().iter().find(|known| known.program == program) else {
+            return of_adapter(adapter);
+        };
+        let locate = |place: &String| process::locate(place).into_iter().next();
+        let state = known.state.iter().filter_map(locate).collect();
+        Self { name: &known.name, vendor: known.vendor.as_deref(), state }
+    }
+}
+
 impl Agent {
     /// Looks for `declared`'s program. `model` overrides the agent's own.
     pub fn find(
@@ -148,11 +194,17 @@ impl Agent {
     ) -> Result<Self, Missing> {
         let adapter = ADAPTERS.into_iter().find(|adapter| adapter.name == declared.adapter);
         let adapter = adapter.expect("a test keeps the two lists of adapters the same");
+        let preset = declared.preset;
         let (wanted, leading, hint) = match declared.command.split_first() {
             Some((program, rest)) => {
-                (program.as_str(), rest, "correct its `command` in agents.yaml")
+                (program.as_str(), rest, "correct its `command` in agents.yaml".to_owned())
             }
-            None => (adapter.program, &[][..], adapter.install),
+            None => {
+                let program = preset.map_or(adapter.program, |preset| &preset.program);
+                let package = preset.and_then(|preset| preset.package.as_ref());
+                let by_npm = package.map(|package| format!("run `npm install -g {package}`"));
+                (program, &[][..], by_npm.unwrap_or_else(|| adapter.install.to_owned()))
+            }
         };
         let program = host.find_program(wanted, roster.root()).ok_or_else(|| {
             let why = match wanted.contains('/') {
@@ -162,22 +214,26 @@ impl Agent {
                 }
                 false => format!("`{wanted}` is not on PATH"),
             };
-            Missing { why: text::one_line(&why), hint: hint.to_owned() }
+            Missing { why: text::one_line(&why), hint }
         })?;
         let model = model.or(declared.models.first().map(String::as_str));
+        let cli = Cli::identify(adapter, preset, &program, host);
         let agent = Self {
             name: declared.name.clone(),
             model: model.map(str::to_owned),
             adapter,
+            preset,
+            cli: cli.name,
             program,
             leading: leading.to_vec(),
             args: declared.args.clone(),
-            vendor: vendor::of(roster, declared, model, adapter.vendor),
-            state: (adapter.state)(host).into_iter().flatten().collect(),
+            vendor: vendor::of(roster, declared, model, cli.vendor),
+            state: cli.state,
             logins: logins::Logins::default(),
-            keychain: logins::keychain(adapter.name, host).filter(|_| cfg!(target_os = "macos")),
+            keychain: logins::keychain(cli.name, host).filter(|_| cfg!(target_os = "macos")),
             mask: Mask::ALL,
             guard: None,
+            session: None,
         };
         Ok(Self { logins: agent.find_logins(host), ..agent })
     }
@@ -189,6 +245,20 @@ impl Agent {
 
     pub fn guarded(self, guard: Guard) -> Self {
         Self { guard: Some(guard), ..self }
+    }
+
+    /// The same agent going on in `session`, if its CLI can do that from where it will start.
+    pub fn resuming(self, session: Session, is_in_its_folder: bool) -> Self {
+        let can = match self.adapter.resumes {
+            Resumes::Never => false,
+            Resumes::InItsFolder => is_in_its_folder,
+            Resumes::Anywhere => true,
+        };
+        Self { session: can.then_some(session), ..self }
+    }
+
+    pub fn session(&self) -> Option<&Session> {
+        self.session.as_ref()
     }
 
     pub fn adapter(&self) -> &'static str {
@@ -228,6 +298,10 @@ impl Agent {
             streams: true,
         };
         launch.env.extend(self.guard.iter().map(|guard| guard.variable.clone()));
+        launch.args(self.preset.iter().flat_map(|preset| &preset.args));
+        if self.session.is_some() {
+            launch.say_where_the_work_is(request);
+        }
         (self.adapter.launch)(self, request, &mut launch)?;
         Ok(launch)
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::adapter::Adapter;
+use super::adapter::{Adapter, Resumes};
 use super::seen::{Seen, string};
 use super::{Agent, Fault, Launch, Machine, Mask, Request, Signal};
 use crate::model::Tokens;
@@ -18,6 +18,7 @@ pub(super) const ADAPTER: Adapter = Adapter {
     login: "run `opencode auth login`",
     state,
     launch,
+    resumes: Resumes::InItsFolder,
     event: Some(event),
     stderr: |_, _| None,
     probe: |_| None,
@@ -49,12 +50,14 @@ fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
         }
         launch.option("--dir", request.dir);
     }
+    launch.resume(agent, "--session");
     launch.choices(agent, "-m");
     Ok(())
 }
 
 fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
     let part = &event["part"];
+    seen.name_session(&event["sessionID"]);
     match string(&event["type"]) {
         "text" => return seen.say(string(&part["text"])),
         "tool_use" => {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::adapter::{Adapter, Login, Question, json, probe};
+use super::adapter::{Adapter, Login, Question, Resumes, json, probe};
 use super::seen::{Seen, list, string, tokens};
 use super::{Agent, Fault, Launch, Mask, Request, Signal};
 
@@ -15,6 +15,7 @@ pub(super) const ADAPTER: Adapter = Adapter {
     login: "run `pi`, then `/login`",
     state: |host| vec![host.folder_or("PI_CODING_AGENT_DIR", ".pi")],
     launch,
+    resumes: Resumes::InItsFolder,
     event: Some(event),
     stderr: |_, _| None,
     probe: check_provider,
@@ -27,6 +28,7 @@ fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
     } else if agent.mask != Mask::ALL {
         launch.option("--tools", agent.mask.pi_tools());
     }
+    launch.resume(agent, "--session");
     launch.choices(agent, "--model");
     Ok(())
 }
@@ -41,6 +43,7 @@ fn check_provider(agent: &Agent) -> Option<Question> {
 fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
     let message = &event["message"];
     match string(&event["type"]) {
+        "session" => seen.name_session(&event["id"]),
         // Other events repeat this one's numbers.
         "message_end" if message["role"] == "assistant" => return answer(seen, message),
         "tool_execution_start" => return seen.use_tool(string(&event["toolName"]), &event["args"]),

@@ -4,8 +4,9 @@ use super::adapter::Adapter;
 use super::fault::tidy;
 use super::seen::{LONGEST_TEXT, Seen, activity, push_keeping_end};
 use super::{Agent, Fault};
+use crate::config::agents::ACP;
 use crate::config::prices::{Price, Prices};
-use crate::model::{Billing, Money, Tokens};
+use crate::model::{Billing, Money, PlanWindow, Session, Tokens};
 use crate::text;
 
 /// A parsed line takes several times its size, and no event that matters is this long.
@@ -29,6 +30,8 @@ pub struct Reply {
     pub cost: Option<Money>,
     pub estimate_usd: Option<f64>,
     pub billing: Billing,
+    pub plan: Vec<PlanWindow>,
+    pub session: Option<Session>,
     /// Whether the model produced anything. Always true for a `command` agent.
     pub worked: bool,
     /// Why every tool that the model called came to nothing, if it called any.
@@ -75,6 +78,18 @@ impl Reader {
     pub fn starting_in(mut self, dir: &std::path::Path) -> Self {
         self.seen.start = Some((dir.to_owned(), std::time::SystemTime::now()));
         self
+    }
+
+    /// Tells it how the session stood before the call, so that earlier calls are not paid again.
+    pub fn after(mut self, earlier: Option<&Session>) -> Self {
+        self.seen.earlier = earlier.cloned();
+        self
+    }
+
+    /// Whether an ACP agent has answered. Its client runs on for a moment after that, which is no
+    /// part of the call.
+    pub fn is_only_hanging_up(&self) -> bool {
+        self.adapter.name == ACP && self.seen.closed
     }
 
     /// Takes a line without its newline.
@@ -153,6 +168,8 @@ impl Reader {
             tokens: self.tokens(),
             blind: self.seen.why_blind(),
             model: self.seen.model,
+            plan: self.seen.plan,
+            session: Some(self.seen.session).filter(|session| !session.id.is_empty()),
             worked: self.seen.worked,
             fault,
         }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::adapter::{Adapter, Login, json, probe};
+use super::adapter::{Adapter, Login, Resumes, json, probe};
 use super::seen::{Seen, string, tokens_with_cached_input};
 use super::{Agent, Fault, Launch, Machine, Request, Signal};
 use crate::model::Money;
@@ -19,6 +19,7 @@ pub(super) const ADAPTER: Adapter = Adapter {
     login: "run `reasonix setup`",
     state,
     launch,
+    resumes: Resumes::Never,
     event: Some(event),
     stderr: |_, _| None,
     probe: |_| {

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::fault::tidy;
 use super::journal::Journal;
 use super::{Fault, Signal};
-use crate::model::{Billing, Money, Tokens};
+use crate::model::{Billing, Money, PlanWindow, Session, Tokens};
 use crate::text;
 
 /// A message keeps its end, where the hand-back is.
@@ -30,6 +30,11 @@ pub(super) struct Seen {
     pub billing: Billing,
     /// Whether a cloud or a gateway bills it, although the CLI has no key of its own.
     pub is_metered: bool,
+    pub plan: Vec<PlanWindow>,
+    /// The call's session, which has no id until the CLI names it.
+    pub session: Session,
+    /// The session as it stood before the call, if the call resumes it.
+    pub earlier: Option<Session>,
     pub worked: bool,
     /// Whether the CLI said that the run was over.
     pub closed: bool,
@@ -130,6 +135,49 @@ impl Seen {
     pub fn name_model(&mut self, model: &Value) {
         if let Some(model) = model.as_str().filter(|model| (1..200).contains(&model.len())) {
             self.model = Some(text::one_line(model));
+        }
+    }
+
+    /// An id that could be read as a flag or a path is left out, since it will be an argument.
+    pub fn name_session(&mut self, id: &Value) {
+        let is_plain = |id: &&str| {
+            id.len() < 200
+                && id.starts_with(|first: char| first.is_ascii_alphanumeric())
+                && id.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:".contains(c))
+        };
+        if let Some(id) = id.as_str().filter(is_plain) {
+            id.clone_into(&mut self.session.id);
+        }
+    }
+
+    pub fn earlier_tokens(&self) -> Tokens {
+        self.earlier.as_ref().and_then(|earlier| earlier.tokens).unwrap_or_default()
+    }
+
+    /// Takes a count for the whole session. One that has gone down is the call's own.
+    pub fn take_session_tokens(&mut self, total: Tokens) {
+        self.tokens = Some(total.since(self.earlier_tokens()).unwrap_or(total));
+        self.session.tokens = Some(total);
+    }
+
+    /// Takes a cost for the whole session. Once one has gone down, they are the call's own.
+    pub fn take_session_cost(&mut self, total: Money) {
+        let mut own = total.clone();
+        if let Some(earlier) = &mut self.earlier {
+            earlier.cost.take_if(|it| it.currency != total.currency || it.amount > total.amount);
+            own.amount -= earlier.cost.as_ref().map_or(0.0, |cost| cost.amount);
+        }
+        (self.cost, self.session.cost) = (Some(own), Some(total));
+    }
+
+    /// Takes the newest word on one window of the plan.
+    pub fn note_window(&mut self, name: &str, used: Option<f64>, warned: bool, resets: &Value) {
+        const MOST_WINDOWS: usize = 8;
+        let name = tidy(name);
+        let resets = resets.as_i64().and_then(|second| Timestamp::from_second(second).ok());
+        self.plan.retain(|window| window.name != name);
+        if self.plan.len() < MOST_WINDOWS {
+            self.plan.push(PlanWindow { name, used, warned, resets });
         }
     }
 

@@ -10,22 +10,27 @@ use serde_json::Value;
 use super::Agent;
 
 /// Files and folders in which every byte counts.
-const WHOLE: [&str; 23] = [
+const WHOLE: [&str; 28] = [
     "AGENTS.md",
     "AGENTS.override.md",
     "APPEND_SYSTEM.md",
     "CLAUDE.md",
     "GEMINI.md",
+    "QWEN.md",
     "REASONIX.md",
     "SYSTEM.md",
     ".env",
+    ".goosehints",
+    "copilot-instructions.md",
     "hooks.json",
+    "mcp-config.json",
     "mcp.json",
     "mcp_config.json",
     "models.json",
     "agents",
     "command",
     "commands",
+    "droids",
     "extensions",
     "hooks",
     "output-styles",
@@ -79,7 +84,7 @@ impl Agent {
     pub fn steering_places(&self) -> Vec<PathBuf> {
         let mut homes = self.state.clone();
         let mut names = [WHOLE.as_slice(), &SETTINGS].concat();
-        match self.adapter.name {
+        match self.cli {
             "pi" => homes.extend(self.state.iter().map(|folder| folder.join("agent"))),
             "opencode" => names.extend(WHOLE_FOR_OPENCODE),
             _ => {}

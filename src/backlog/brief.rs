@@ -63,6 +63,7 @@ pub fn load_brief_with_faults(root: &Path, row: &Row) -> Result<(Brief, Vec<Prob
         issue: issue_number(&row.id),
         labels: spec.front.values("labels"),
         write_scope: spec.front.values("write_scope"),
+        agent: row.agent.clone(),
     };
     Ok((brief, faults))
 }

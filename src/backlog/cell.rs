@@ -19,6 +19,8 @@ pub struct Tags {
     pub split_from: Option<CardId>,
     pub imported: Option<String>,
     pub manual_merge: bool,
+    /// The names in its `agent:` tags. More than one is a fault.
+    pub agents: Vec<String>,
     /// What is wrong with the first tag that could not be read.
     pub unreadable: Option<String>,
 }
@@ -30,6 +32,7 @@ enum Tag {
     Imported,
     ManualMerge,
     Autofix,
+    Agent,
     /// Earlier versions of Roll wrote it. It is only kept out of the title.
     Retired,
 }
@@ -37,8 +40,8 @@ enum Tag {
 /// The first place from byte `from` on that starts as some tag's name does. Every byte of every
 /// title comes through here, so it only looks bytes up in a table.
 fn next_candidate(cell: &str, from: usize) -> Option<usize> {
-    const STARTS: [&[u8; 3]; 9] =
-        [b"aut", b"cha", b"dep", b"est", b"man", b"rol", b"spl", b"tas", b"tar"];
+    const STARTS: [&[u8; 3]; 10] =
+        [b"age", b"aut", b"cha", b"dep", b"est", b"man", b"rol", b"spl", b"tas", b"tar"];
     // For each of the three places, the names that have a given letter there, one bit each.
     static NAMES: [[u16; 256]; 3] = {
         let (mut names, mut at) = ([[0; 256]; 3], 0);
@@ -73,6 +76,7 @@ fn is_simple(cell: &str) -> bool {
 fn tag_at(cell: &str, at: usize) -> Option<(Tag, &str)> {
     let bytes = cell.as_bytes();
     let names: &[(&str, Tag)] = match [bytes[at] | 0x20, *bytes.get(at + 1)? | 0x20] {
+        [b'a', b'g'] => &[("agent", Tag::Agent)],
         [b'a', b'u'] => &[("autofix", Tag::Autofix)],
         [b'c', b'h'] => &[("chain depth", Tag::Retired)],
         [b'd', b'e'] => &[("depends on", Tag::DependsOn)],
@@ -92,10 +96,22 @@ fn tag_at(cell: &str, at: usize) -> Option<(Tag, &str)> {
     let is_prose = text[..text.len() - rest.len()].contains(' ') && !b"`[".contains(&before);
     match (tag, after_colon(rest)) {
         (Tag::DependsOn, Some(value)) => Some((tag, value)),
+        (Tag::Agent, Some(value)) => {
+            // `User-agent:Bot` and `the agent: it crashes` are parts of a title.
+            let is_tag =
+                b"`[".contains(&before) || b" (".contains(&before) && !value.starts_with(' ');
+            (is_tag && !agent_name(value).is_empty()).then_some((tag, value))
+        }
         _ if is_prose => None,
         (Tag::ManualMerge | Tag::Autofix | Tag::DependsOn, _) => Some((tag, rest)),
         (_, value) => Some((tag, value?)),
     }
+}
+
+/// The name at the start of an `agent:` tag's value.
+fn agent_name(value: &str) -> &str {
+    let value = value.trim_start();
+    &value[..value.find([' ', '`', ']', ')', ',']).unwrap_or(value.len())]
 }
 
 impl Tags {
@@ -136,6 +152,13 @@ impl Tags {
                 let stands_apart = wrapped(cell, at, end_at(rest)).is_some()
                     || tag == Tag::ManualMerge && is_last && cell[..at].ends_with(' ');
                 stands_apart.then(|| end_at(rest))
+            }
+            Tag::Agent => {
+                let name = agent_name(rest);
+                if !self.agents.iter().any(|other| other.eq_ignore_ascii_case(name)) {
+                    self.agents.push(one_line(name));
+                }
+                Some(end_at(&rest.trim_start()[name.len()..]))
             }
             Tag::Imported | Tag::Retired => {
                 let value = rest.trim_start();

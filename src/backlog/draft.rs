@@ -27,6 +27,8 @@ pub struct NewCard {
     pub epic: Option<String>,
     pub status: Status,
     pub manual_merge: bool,
+    /// The agent that is to build it.
+    pub agent: Option<String>,
     pub split_from: Option<CardId>,
     /// What it has to show. Its outward claims are not written.
     pub display: Display,
@@ -62,6 +64,7 @@ impl NewCard {
             epic: None,
             status: Status::TODO,
             manual_merge: false,
+            agent: None,
             split_from: None,
             display: Display::default(),
             write_scope: Vec::new(),
@@ -126,6 +129,7 @@ impl NewCard {
             (!ids.is_empty()).then(|| format!("depends-on:{}", ids.join(","))),
             self.split_from.as_ref().map(|whole| format!("split-from:{whole}")),
             self.manual_merge.then(|| "manual-merge".to_owned()),
+            self.agent.as_ref().map(|name| format!("agent:{name}")),
             self.imported.as_ref().map(|key| format!("task-key:{key}")),
         ];
         let mut cells = vec![String::new(); columns.count];

@@ -91,6 +91,7 @@ pub fn promote_idea(root: &Path, idea: &CardId, used: &HashSet<CardId>) -> Resul
             depends_on: row.depends_on.iter().map(CardId::to_string).collect(),
             epic: Some(brief.epic).filter(|epic| epic != DEFAULT_EPIC),
             manual_merge: brief.manual_merge,
+            agent: brief.agent.clone(),
             display: brief.display,
             write_scope: brief.write_scope,
             imported: origin,

@@ -124,6 +124,8 @@ pub struct Row {
     pub overrules: Option<String>,
     pub depends_on: Vec<CardId>,
     pub manual_merge: bool,
+    /// The agent that is to build it.
+    pub agent: Option<String>,
     pub line: usize,
     /// Why the loop must not pick this card.
     pub fault: Option<String>,

@@ -66,6 +66,7 @@ fn as_part(part: &NewCard, backlog: &Backlog, row: &Row, brief: &Brief) -> Resul
     (part.id, part.kind, part.split_from) = (None, whole.kind(), Some(whole.clone()));
     part.epic = Some(brief.epic.clone()).filter(|epic| epic != DEFAULT_EPIC);
     part.manual_merge |= brief.manual_merge;
+    part.agent.clone_from(&brief.agent);
     part.display.exemption.clone_from(&brief.display.exemption);
     if !brief.write_scope.is_empty() {
         part.write_scope.clone_from(&brief.write_scope);

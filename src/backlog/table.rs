@@ -217,6 +217,7 @@ impl<'a> Reader<'a> {
             status,
             depends_on: tags.depends_on,
             manual_merge: tags.manual_merge,
+            agent: tags.agents.pop(),
             line: line.number,
             fault,
             link: link.map(str::to_owned),
@@ -279,6 +280,9 @@ fn fault(
         }
         (_, Some(stray)) if !status.is_finished() => {
             Some((format!("{id} depends on {stray}"), "write it as `depends-on:US-001,US-002`"))
+        }
+        _ if tags.agents.len() > 1 && !status.is_finished() => {
+            Some((format!("{id} names more than one builder"), "keep one `agent:` tag"))
         }
         (Status::Todo { .. }, _) if is_struck => {
             Some((format!("{id} is struck out but says Todo"), "mark it Cut, or remove the `~~`"))

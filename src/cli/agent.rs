@@ -102,7 +102,7 @@ struct AgentList {
 
 fn list(workspace: &Workspace) -> Result<AgentList> {
     let (roster, host) = (load_roster(workspace)?, Machine::current());
-    let standing = load_standing(&workspace.open_ledger()?)?;
+    let standing = load_standing(&workspace.open_ledger()?, &roster, &workspace.policy.limits)?;
     let mut agents = Vec::new();
     for declared in roster.names().into_iter().filter_map(|name| roster.agent(name)) {
         let found = Agent::find(&roster, &declared, None, &host);
@@ -110,7 +110,10 @@ fn list(workspace: &Workspace) -> Result<AgentList> {
             _ if declared.disabled => ("disabled", None),
             (Err(missing), _) => ("not_installed", Some(format!("{missing}; {}", missing.hint))),
             (Ok(_), Some(why)) => ("limited", Some(why.clone())),
-            (Ok(_), None) => ("installed", None),
+            (Ok(_), None) => match standing.reserved.get(&declared.name) {
+                Some(why) => ("limited", Some(why.clone())),
+                None => ("installed", None),
+            },
         };
         agents.push(Listed {
             vendor: found.iter().find_map(Agent::vendor).map(str::to_owned),
@@ -165,7 +168,7 @@ fn holders(workspace: &Workspace, only: Option<Role>) -> Result<Holders> {
     let (roster, ledger) = (load_roster(workspace)?, workspace.open_ledger()?);
     let mut roles = Vec::new();
     for role in Role::ALL.into_iter().filter(|role| only.is_none_or(|only| only == *role)) {
-        let preview = casting::preview(&roster, &ledger, role, None, ReviewMode::Auto)?;
+        let preview = casting::preview(workspace, &roster, &ledger, role, None, ReviewMode::Auto)?;
         let (agent, model, why) = match preview.holder {
             Ok(agent) => (Some(agent.name), agent.model, preview.candidates[0].why.clone()),
             Err(nobody) => (None, None, describe(&nobody)),

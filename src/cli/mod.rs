@@ -41,6 +41,7 @@ use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 use console::style;
 
 use self::raw_args::RawArgs;
+use crate::agent::acp;
 use crate::board::Stores;
 use crate::error::{self, Refusal};
 use crate::lang::{self, Lang, t};
@@ -118,6 +119,8 @@ pub fn main() -> ExitCode {
         return keeper::main(&args[2..]);
     } else if args.get(1).is_some_and(|first| first == filter::ARGUMENT) {
         return filter::main(&args[2..]);
+    } else if args.get(1).is_some_and(|first| first == acp::client::ARGUMENT) {
+        return acp::client::main(&args[2..]);
     }
     let typed = RawArgs::read(&args);
     language::choose(&typed);

@@ -130,7 +130,7 @@ impl Route {
             None => None,
         };
         let (roster, ledger) = (load_roster(workspace)?, workspace.open_ledger()?);
-        let preview = casting::preview(&roster, &ledger, role, card.as_ref(), review)?;
+        let preview = casting::preview(workspace, &roster, &ledger, role, card.as_ref(), review)?;
         let builder = preview.builder.transpose().unwrap_or_else(|error| {
             print::warn(format!("independence is not judged: {error}"));
             None

@@ -3,6 +3,7 @@
 //! The machine's file and the project's are read into one [`Roster`]. Either may be absent. Whether
 //! an agent is installed is not known here.
 
+pub mod acp;
 pub mod bind;
 mod draft;
 pub mod migrate;
@@ -26,6 +27,9 @@ pub const BUILT_IN: [&str; 9] =
 /// The adapter for any other program.
 pub const COMMAND: &str = "command";
 
+/// The adapter for any agent that speaks the Agent Client Protocol.
+pub const ACP: &str = "acp";
+
 /// The built-in CLI that `name` stands for.
 fn built_in(name: &str) -> Option<&'static str> {
     match name.to_lowercase().as_str() {
@@ -37,12 +41,20 @@ fn built_in(name: &str) -> Option<&'static str> {
     }
 }
 
+/// Every agent that needs no declaration, each once.
+fn known_names() -> impl Iterator<Item = &'static str> {
+    let presets = acp::presets().iter().map(|preset| preset.name.as_str());
+    BUILT_IN.into_iter().chain(presets.filter(|name| !BUILT_IN.contains(name)))
+}
+
 /// An agent as the files describe it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Declared {
     pub name: String,
-    /// One of [`BUILT_IN`], or [`COMMAND`].
+    /// One of [`BUILT_IN`], [`ACP`] or [`COMMAND`].
     pub adapter: &'static str,
+    /// How to start it, if it is an ACP agent that Roll knows.
+    pub preset: Option<&'static acp::Preset>,
     /// The program and its leading arguments. Empty for the adapter's own program.
     pub command: Vec<String>,
     pub args: Vec<String>,
@@ -74,6 +86,8 @@ pub enum Strategy {
     LeastRecent,
     SeededRandom,
     HealthAware,
+    /// Each card starts with the first builder, and moves up one when its work comes back.
+    Ladder,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -138,7 +152,16 @@ impl Roster {
             self.declared.iter().find(|agent| agent.name.eq_ignore_ascii_case(name)).cloned()
         };
         declared(name).or_else(|| {
-            let adapter = built_in(name)?;
+            let Some(adapter) = built_in(name) else {
+                let preset = acp::preset(name)?;
+                let name = preset.name.clone();
+                return Some(Declared {
+                    name,
+                    adapter: ACP,
+                    preset: Some(preset),
+                    ..Declared::default()
+                });
+            };
             let plain = || Declared { name: adapter.to_owned(), adapter, ..Declared::default() };
             Some(declared(adapter).unwrap_or_else(plain))
         })
@@ -148,10 +171,10 @@ impl Roster {
         &self.declared
     }
 
-    /// The declared agents' names, then those of the other built-in CLIs.
+    /// The declared agents' names, then those of the other CLIs that Roll knows.
     pub fn names(&self) -> Vec<&str> {
         let mut names: Vec<&str> = self.declared.iter().map(|agent| agent.name.as_str()).collect();
-        for name in BUILT_IN {
+        for name in known_names() {
             if !names.iter().any(|known| known.eq_ignore_ascii_case(name)) {
                 names.push(name);
             }

@@ -28,14 +28,15 @@ pub const MOST_JOBS: u32 = 256;
 
 /// What runs by itself later: CI, git hooks, agents' settings, and what a shell or an editor loads.
 #[rustfmt::skip]
-const PROTECTED: [&str; 25] = [
+const PROTECTED: [&str; 28] = [
     ".github/**", ".{gitea,forgejo}/workflows", ".gitlab-ci.yml", ".gitlab/ci",
     ".{circleci,buildkite}", ".woodpecker*", ".{drone,travis}.yml",
     "{azure,bitbucket}-pipelines.yml", "Jenkinsfile",
     ".{husky,githooks,lefthook}", ".pre-commit-config.yaml", "{.lefthook,lefthook}*.{yml,yaml,toml}",
     ".mcp.json", ".{claude,gemini,pi}/settings*.json", ".{claude,cursor}/hooks*", ".codex",
     ".{cursor,kimi-code,vscode}/mcp.json", ".pi/extensions", ".opencode", "opencode.json*",
-    "reasonix.toml",
+    "reasonix.toml", ".{qwen,factory,amp}/{settings,mcp}*.json", ".{factory,cline,clinerules}/hooks*",
+    ".goose",
     "**/.envrc", "{.mise,mise}.toml", ".vscode/tasks.json", ".devcontainer*",
 ];
 
@@ -104,6 +105,8 @@ pub struct Limits {
     pub budget: DailyBudget,
     /// What a call of unknown cost counts as, under a budget that the owner set.
     pub unpriced_usd: f64,
+    /// The share of a subscription's window, from 0 to 1, in which no card starts.
+    pub reserve: f64,
     /// A larger file goes back to the builder as a stray.
     pub file_mb: u32,
     /// So do more new files than this.
@@ -223,6 +226,7 @@ impl Default for Policy {
                 wait: Duration::from_hours(6),
                 budget: DailyBudget::Default,
                 unpriced_usd: 1.0,
+                reserve: 0.0,
                 file_mb: 50,
                 new_files: 1000,
                 lease: Duration::from_mins(10),

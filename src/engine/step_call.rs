@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 
-use super::agents::{Agents, Cast, Request, Requester, Subject};
+use super::agents::{Agents, Cast, Part, Request, Requester, Subject};
 use super::live::{Doing, Job, PREPARING};
 use super::runtime::Runtime;
 use super::{Engine, cycles, red_run, work_refs};
@@ -100,7 +100,13 @@ impl Engine {
         let seed = format!("{}/{}", step_call.run, step_call.step);
         let show = |why: &str| self.runtime.live.show(row_of(step_call, Doing::Wait, None, why));
         let (since, stop) = (&mut Some(request.since), &self.runtime.stop);
-        match self.agents.cast((role, &seed), author.as_ref(), since, stop, &show)? {
+        let part = Part {
+            role,
+            seed: &seed,
+            builder: author.as_ref(),
+            placement: &cast::Placement::default(),
+        };
+        match self.agents.cast(part, since, stop, &show)? {
             Cast::Ready(agent, skipped) => Ok((agent, skipped)),
             Cast::Limited { why, .. } => bail!(why),
         }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::ids::{CardId, CycleId, Oid, Role, RunId, StepId};
-use crate::model::{Brief, Call, Failure, Gate, LogName, Review, RouteCard, StepCall};
+use crate::model::{Brief, Call, Failure, Gate, LogName, Review, RouteCard, Session, StepCall};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -157,6 +157,9 @@ pub struct Ask {
     pub lenses: Vec<String>,
     #[serde(rename = "errand", default, skip_serializing_if = "Option::is_none")]
     pub step_call: Option<Box<StepCall>>,
+    /// The session that the call goes on in, as it stood before the call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resumes: Option<Box<Session>>,
 }
 
 /// What came of asking an agent.
@@ -182,6 +185,10 @@ pub enum Answer {
     Failed {
         failure: Failure,
         if_worked: bool,
+    },
+    /// It could not go on in its session, and will be asked again in a new one.
+    NotResumed {
+        why: String,
     },
     /// It reached the run's or the day's budget.
     OverBudget,

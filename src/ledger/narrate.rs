@@ -26,6 +26,9 @@ impl Event {
             {
                 format!("{agent} starts as the {role}", role = step_call.role)
             }
+            Self::Asking(Ask { resumes: Some(_), agent, skipped, .. }) if skipped.is_empty() => {
+                format!("{agent} goes on in its own session")
+            }
             Self::Asking(ask) if ask.skipped.is_empty() => return None,
             Self::Asking(ask) => format!(
                 "{} is the {}, because {}",
@@ -116,6 +119,9 @@ fn answered(call: &Call, answer: &Answer) -> String {
         Answer::Malformed { problem, .. } => format!("no hand-back from {agent}: {problem}"),
         Answer::Unavailable { why, .. } => format!("{agent} is unavailable: {why}"),
         Answer::Failed { .. } => format!("{agent} did not finish"),
+        Answer::NotResumed { why } => {
+            format!("{agent} could not resume its session, and starts afresh: {why}")
+        }
         Answer::OverBudget => format!("{agent} reached the budget"),
         Answer::Interrupted => format!("{agent} was interrupted"),
     }

@@ -11,6 +11,7 @@ mod environment;
 pub mod filter;
 pub mod keeper;
 mod log;
+mod peer;
 mod port;
 mod pump;
 mod sandbox;
@@ -26,6 +27,7 @@ pub use awake::Awake;
 pub use child::{Child, Ending, Flow, Stream, private_tmp};
 pub use environment::{inherited, secret_variables};
 pub use log::{errors_of, load_both_streams, load_excerpt, replay};
+pub use peer::Peer;
 pub use port::Port;
 pub use sandbox::{Bounds, Confinement};
 pub use secrets::{Audience, Gatherer, Secrets};
@@ -41,7 +43,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 /// The running binary. On Linux this still works after an upgrade has replaced the file.
-fn own_program() -> Result<PathBuf> {
+pub fn own_program() -> Result<PathBuf> {
     let pinned = PathBuf::from("/proc/self/exe");
     if pinned.exists() {
         return Ok(pinned);

@@ -3,11 +3,13 @@
 use anyhow::Result;
 
 use crate::agent::Agent;
+use crate::backlog::Backlog;
 use crate::config::agents::Roster;
 use crate::engine::load_standing;
 use crate::ids::{CardId, Role};
 use crate::ledger::Ledger;
-use crate::role::cast::{self, Candidate, ReviewMode, Wanted};
+use crate::role::cast::{self, Candidate, Placement, ReviewMode, Wanted};
+use crate::workspace::Workspace;
 
 pub struct Preview {
     /// The error says why nobody can hold it.
@@ -19,13 +21,20 @@ pub struct Preview {
 }
 
 pub fn preview(
+    workspace: &Workspace,
     roster: &Roster,
     ledger: &Ledger,
     role: Role,
     card: Option<&CardId>,
     review: ReviewMode,
 ) -> Result<Preview> {
-    let (seed, standing) = (card.map_or("", CardId::as_str), &load_standing(ledger)?);
+    let standing = &load_standing(ledger, roster, &workspace.policy.limits)?;
+    let seed = card.map_or("", CardId::as_str);
+    let mut placement = Placement::default();
+    if let Some(card) = card {
+        let named = Backlog::load(workspace.root())?.row(card).and_then(|row| row.agent.clone());
+        placement = Placement::load(roster, ledger, card, named.as_deref())?;
+    }
     let building = Wanted { role: Role::Execute, seed, builder: None, review, standing };
     let mut builder = None;
     if role == Role::Evaluate {
@@ -33,13 +42,13 @@ pub fn preview(
         let open = card.map_or(Ok(None), |card| ledger.open_cycle_of(card))?;
         builder = Some(match open.and_then(|cycle| cycle.builder) {
             Some(name) => cast::cast_named(roster, &name, None),
-            None => cast::cast(roster, &building).map(|casting| casting.agent),
+            None => cast::cast_for(roster, &building, &placement).map(|casting| casting.agent),
         });
     }
     let wanted = Wanted { role, builder: builder.iter().flatten().next(), ..building };
     Ok(Preview {
-        holder: cast::cast(roster, &wanted).map(|casting| casting.agent),
-        candidates: cast::candidates(roster, &wanted),
+        holder: cast::cast_for(roster, &wanted, &placement).map(|casting| casting.agent),
+        candidates: cast::candidates_for(roster, &wanted, &placement),
         builder,
     })
 }

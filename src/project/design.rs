@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use crate::agent::Agent;
 use crate::backlog::{self, Backlog, NewCard, Status};
 use crate::config::agents::Roster;
+use crate::config::policy::Limits;
 use crate::engine::Runtime;
 use crate::engine::agents::{Agents, Called, Request, Requester, Subject};
 use crate::error::refuse;
@@ -57,7 +58,7 @@ pub fn ask(
     agents.roster().warnings().iter().for_each(|warning| show(News::Warning(warning)));
     let agent = &match agent {
         Some(name) => cast::cast_named(agents.roster(), name, None)?,
-        None => cast_designer(agents.roster(), &runtime.ledger)?,
+        None => cast_designer(agents.roster(), &runtime.ledger, &runtime.workspace.policy.limits)?,
     };
     let folder = format!(
         "logs/design/{}-{}",
@@ -154,8 +155,8 @@ impl Requester for Designer<'_> {
     }
 }
 
-fn cast_designer(roster: &Roster, ledger: &Ledger) -> Result<Agent> {
-    let (standing, review) = (&engine::load_standing(ledger)?, ReviewMode::Auto);
+fn cast_designer(roster: &Roster, ledger: &Ledger, limits: &Limits) -> Result<Agent> {
+    let (standing, review) = (&engine::load_standing(ledger, roster, limits)?, ReviewMode::Auto);
     let wanted = Wanted { role: Role::Design, seed: "", builder: None, review, standing };
     Ok(cast::cast(roster, &wanted)?.agent)
 }

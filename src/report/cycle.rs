@@ -252,6 +252,7 @@ fn result(answer: &Answer) -> (Tone, String) {
         Answer::Malformed { .. } => (Tone::Bad, "no hand-back"),
         Answer::Unavailable { .. } => (Tone::Warn, "unavailable"),
         Answer::Failed { .. } => (Tone::Bad, "did not finish"),
+        Answer::NotResumed { .. } => (Tone::Warn, "could not resume"),
         Answer::OverBudget => (Tone::Warn, "reached the budget"),
         Answer::Interrupted => (Tone::Warn, "interrupted"),
     };

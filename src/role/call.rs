@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 
 use super::{cast, hand_back, tampering};
 use crate::agent::{Agent, Fault, Reader, Reply, Request, Signal};
-use crate::config::agents::{COMMAND, Roster};
+use crate::config::agents::{ACP, COMMAND, Roster};
 use crate::config::prices::Prices;
 use crate::error::refuse;
 use crate::ids::{CardId, Role};
@@ -98,6 +98,7 @@ impl Caller<'_> {
             skipped: Vec::new(),
             lenses: Vec::new(),
             step_call: assignment.step.map(|step| Box::new(step.step_call.clone())),
+            resumes: agent.session().cloned().map(Box::new),
         })
     }
 
@@ -155,8 +156,8 @@ impl Caller<'_> {
         };
 
         let dir = launch.elsewhere.as_deref().unwrap_or(slot.dir());
-        let (started, clock, mut reader, mut passed) =
-            (Timestamp::now(), Instant::now(), agent.reader().starting_in(dir), None);
+        let mut reader = agent.reader().starting_in(dir).after(agent.session());
+        let (started, clock, mut passed) = (Timestamp::now(), Instant::now(), None);
         let ending = slot.watch(job, &mut |stream, line| {
             let signal = read(&mut reader, stream, line);
             let cost = reader.cost(self.prices).as_ref().and_then(Money::in_usd);
@@ -196,6 +197,10 @@ impl Caller<'_> {
         let root = self.workspace.root();
         let mut read = slot::program_files(root, agent.words());
         read.extend(agent.logins().iter().cloned().chain([root.join(".roll")]));
+        if agent.adapter() == ACP {
+            // The client is Roll itself, which may be installed in a closed place.
+            read.extend(std::env::current_exe());
+        }
         Grants { write: state, read, secret_variables: true }
     }
 
@@ -203,10 +208,11 @@ impl Caller<'_> {
     pub fn recall(&self, ask: &Ask, started: Timestamp) -> Result<CallResult> {
         let log = self.workspace.log_path(&ask.log);
         // With the agent itself, the reader also finds the tokens in the CLI's own record.
-        let mut reader = match cast::cast_named(self.roster, &ask.agent, ask.model.as_deref()) {
+        let reader = match cast::cast_named(self.roster, &ask.agent, ask.model.as_deref()) {
             Ok(agent) if agent.adapter() == ask.adapter => agent.reader(),
             _ => Reader::of(&ask.adapter, ask.model.as_deref())?,
         };
+        let mut reader = reader.after(ask.resumes.as_deref());
         process::take_unread(&log, self.secrets)?;
         let status =
             process::replay(&log, &mut |stream, line| drop(read(&mut reader, stream, line)))?;
@@ -232,9 +238,12 @@ impl Caller<'_> {
         started: Timestamp,
         took: Duration,
     ) -> CallResult {
+        let ending = if reader.is_only_hanging_up() { Ending::Exited(0) } else { ending };
         let reply = reader.finish(ending.status(), self.prices);
         let stated =
             || hand_back::cost_usd(&reply.text).filter(|_| ask.adapter == COMMAND).map(Money::usd);
+        // A session that could not be opened has asked no model.
+        let is_unopened = ask.resumes.is_some() && reply.fault.is_some() && !reply.worked;
         let call = Call {
             role: ask.role,
             agent: ask.agent.clone(),
@@ -243,9 +252,11 @@ impl Caller<'_> {
             started,
             millis: took.as_millis() as u64,
             tokens: reply.tokens,
-            cost: reply.cost.clone().or_else(stated),
+            cost: reply.cost.clone().or_else(stated).or(is_unopened.then(|| Money::usd(0.0))),
             estimate_usd: reply.estimate_usd,
             billing: reply.billing,
+            plan: reply.plan.clone(),
+            session: reply.session.clone(),
             prompt: ask.prompt.clone(),
             log: ask.log.clone(),
             lenses: ask.lenses.clone(),

@@ -2,6 +2,7 @@
 //!
 //! A fixed binding is never replaced. The same roster, standing and seed give the same choice.
 
+mod placement;
 mod rank;
 #[cfg(test)]
 mod tests;
@@ -13,8 +14,9 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+pub use self::placement::Placement;
 use crate::agent::{Agent, Machine};
-use crate::config::agents::{Choice, Roster, Rule};
+use crate::config::agents::{Binding, Choice, Roster, Rule};
 use crate::error::refuse;
 use crate::ids::Role;
 use crate::model::Independence;
@@ -43,6 +45,8 @@ pub struct Standing {
     pub recent_faults: HashMap<String, u32>,
     /// Why an agent cannot work now, as in "logged out".
     pub unavailable: HashMap<String, String>,
+    /// Why an agent should take no new card: what is left of its plan is the owner's.
+    pub reserved: HashMap<String, String>,
     pub previous_builder: Option<String>,
 }
 
@@ -113,12 +117,24 @@ struct Field {
 }
 
 pub fn cast(roster: &Roster, wanted: &Wanted) -> Result<Casting> {
-    Field::survey(roster, wanted, &Machine::current()).cast(wanted.role)
+    cast_for(roster, wanted, &Placement::default())
 }
 
 /// The list that [`cast`] chooses from, also when it holds nobody usable.
 pub fn candidates(roster: &Roster, wanted: &Wanted) -> Vec<Candidate> {
-    Field::survey(roster, wanted, &Machine::current()).candidates()
+    candidates_for(roster, wanted, &Placement::default())
+}
+
+/// As [`cast`], for one card.
+pub fn cast_for(roster: &Roster, wanted: &Wanted, card: &Placement) -> Result<Casting> {
+    let binding = card.binding(roster, wanted.role);
+    Field::survey(roster, binding, wanted, &Machine::current()).cast(wanted.role)
+}
+
+/// As [`candidates`], for one card.
+pub fn candidates_for(roster: &Roster, wanted: &Wanted, card: &Placement) -> Vec<Candidate> {
+    let binding = card.binding(roster, wanted.role);
+    Field::survey(roster, binding, wanted, &Machine::current()).candidates()
 }
 
 /// The agent of that name, whatever the bindings say. `model` overrides its own.
@@ -152,14 +168,13 @@ fn find(roster: &Roster, choice: &Choice, host: &Machine) -> Result<Agent, Skipp
 }
 
 impl Field {
-    fn survey(roster: &Roster, wanted: &Wanted, host: &Machine) -> Self {
+    fn survey(roster: &Roster, binding: Binding, wanted: &Wanted, host: &Machine) -> Self {
         let mut field = Self { fixed: true, place: None, ranked: Vec::new(), skipped: Vec::new() };
         if let Some(builder) = wanted.reviewed().filter(|_| wanted.review == ReviewMode::SelfReview)
         {
             field.ranked.push((builder.clone(), "`--review self` asks for the builder".to_owned()));
             return field;
         }
-        let binding = roster.binding(wanted.role);
         field.place = binding.place;
         match binding.rule {
             Rule::Fixed(choice) => {

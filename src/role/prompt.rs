@@ -54,6 +54,7 @@ pub fn instructs_agents(path: &Path) -> bool {
     let is_lens = path.parent() == Some(Path::new(lens::FOLDER))
         && path.extension().is_some_and(|ending| ending == "md");
     is_lens
+        || crate::config::agents::acp::is_obeyed(path)
         || path.iter().any(|part| INSTRUCTIONS.iter().any(|name| part.eq_ignore_ascii_case(name)))
 }
 

@@ -124,7 +124,19 @@ impl Slots {
         base: &Oid,
         work: impl FnOnce(&mut Slot) -> Result<T>,
     ) -> Result<T> {
-        let mut slot = match self.take_idle(|slot| slot.purpose == purpose) {
+        self.with_preferred(None, purpose, base, work)
+    }
+
+    /// As [`Self::with`], in the slot called `name` if that one is idle.
+    pub fn with_preferred<T>(
+        &self,
+        name: Option<&str>,
+        purpose: Purpose,
+        base: &Oid,
+        work: impl FnOnce(&mut Slot) -> Result<T>,
+    ) -> Result<T> {
+        let preferred = self.take_idle(|slot| slot.purpose == purpose && Some(&*slot.name) == name);
+        let mut slot = match preferred.or_else(|| self.take_idle(|slot| slot.purpose == purpose)) {
             Some(slot) => slot,
             None => self.open_free(purpose, base)?,
         };

@@ -3,9 +3,11 @@
 //! `ROLL_TEST_AGENTS` names the `bin` folder that `.ci/install-agents` fills. The tests also need
 //! python3 and bash, and on Linux `ip`, `unshare` and `nsenter`.
 
+mod acp;
 mod clis;
 mod hooks;
 mod island;
+mod resuming;
 mod roles;
 
 use std::fs;

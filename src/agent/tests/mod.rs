@@ -1,5 +1,6 @@
 mod faults;
 mod launches;
+mod sessions;
 mod streams;
 
 use std::fs;
@@ -10,7 +11,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use super::{ADAPTERS, Agent, Reply};
-use crate::config::agents::{BUILT_IN, COMMAND, Declared, Roster};
+use crate::config::agents::{ACP, BUILT_IN, COMMAND, Declared, Roster};
 use crate::config::prices::Prices;
 
 /// A home folder with a file in each CLI's place. None of them is ever run.
@@ -77,5 +78,8 @@ impl Machine {
 
 #[test]
 fn the_settings_know_exactly_the_adapters_that_there_are() {
-    assert_eq!(ADAPTERS.map(|adapter| adapter.name).to_vec(), [&BUILT_IN[..], &[COMMAND]].concat());
+    assert_eq!(
+        ADAPTERS.map(|adapter| adapter.name).to_vec(),
+        [&BUILT_IN[..], &[ACP, COMMAND]].concat()
+    );
 }

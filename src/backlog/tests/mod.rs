@@ -22,7 +22,7 @@ const HEADER: &str = "| ID | Description | Status |\n|---|---|---|\n";
 
 /// Text made of the pieces that mean something in a row or a spec, among any others.
 const AWKWARD: &str = "(\\||\\\\|`|```|<!--|-->|&#124;|&#|\\[|\\]|\\(|\\)|depends-on:|Depends on: |US-001|\
-    split-from:|task-key:|est_min:|manual-merge|manual merge|roll:|autofix|✅ Done|verify: |holds: |## AC|- \\[ \\] |\
+    split-from:|task-key:|est_min:|manual-merge|manual merge|agent:|roll:|autofix|✅ Done|verify: |holds: |## AC|- \\[ \\] |\
     ---|deliverable_cmd: |\n|\n  |\r| |[a-z:\"'#]|\\PC|.){1,12}";
 
 fn seeded() -> Config {

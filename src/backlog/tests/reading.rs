@@ -156,3 +156,20 @@ fn a_very_long_circle_is_found() {
     let edges: Vec<_> = (0..100_000).map(|node| vec![(node + 1) % 99_999]).collect();
     assert_eq!(graph::circles(&edges).iter().flatten().count(), 99_999);
 }
+
+#[test]
+fn an_agent_tag_names_a_builder_and_prose_about_agents_does_not() {
+    for (cell, title, agent) in [
+        ("A `agent:judge`", "A", Some("judge")),
+        ("A [Agent: gpt-6.1] B", "A B", Some("gpt-6.1")),
+        ("A agent:judge", "A", Some("judge")),
+        ("Fix the agent: it crashes", "Fix the agent: it crashes", None),
+        ("Send User-Agent:Roll", "Send User-Agent:Roll", None),
+        ("Add the `agent:` tag", "Add the `agent:` tag", None),
+    ] {
+        let row = described(cell);
+        assert_eq!((&*row.title, row.agent.as_deref(), row.fault), (title, agent, None));
+    }
+    let fault = described("A `agent:one` `agent:two`").fault;
+    assert!(fault.is_some_and(|fault| fault.contains("more than one builder")));
+}

@@ -10,13 +10,14 @@ use crate::cli::open_workspace;
 use crate::cli::output::{self, View};
 use crate::lang::t;
 use crate::model::Money;
-use crate::role::cast::tune::{self, FEWEST_CYCLES, Record, Suggestion};
+use crate::role::cast::tune::{self, FEWEST_CYCLES, Record, Rung, Suggestion};
 use crate::text;
 
 #[derive(Serialize)]
 pub struct Tuning {
     days: u16,
     builders: Vec<Record>,
+    ladder: Vec<Rung>,
     suggestions: Vec<Suggestion>,
 }
 
@@ -29,7 +30,8 @@ pub fn load(days: u16) -> Result<Tuning> {
         board.card(card).is_some_and(|card| card.state == State::Drift)
     })?;
     let suggestions = Vec::from_iter(tune::suggest_for(&roster, &records));
-    Ok(Tuning { days, builders: records, suggestions })
+    let ladder = tune::list_rungs(&roster, &records);
+    Ok(Tuning { days, builders: records, ladder, suggestions })
 }
 
 impl View for Tuning {
@@ -40,6 +42,10 @@ impl View for Tuning {
             return Ok(out!(
                 "No card was built in the last {days}, so there is nothing to go on."
             )?);
+        }
+
+        if !self.ladder.is_empty() {
+            return draw_ladder(&self.ladder);
         }
 
         let rows = records.iter().map(|record| {
@@ -75,6 +81,21 @@ impl View for Tuning {
         }
         Ok(())
     }
+}
+
+fn draw_ladder(rungs: &[Rung]) -> Result<()> {
+    let rows = rungs.iter().map(|Rung { rung, record }| {
+        [
+            rung.to_string(),
+            with_model(&record.agent, record.model.as_deref()),
+            t!("{} of {}", record.merged, record.cycles),
+            Money::show(record.cost.as_ref()),
+            Money::show(record.cost_per_merged.as_ref()),
+        ]
+    });
+    output::table(["RUNG", "BUILDER", "CYCLES MERGED", "COST", "COST PER MERGED CARD"], rows)?;
+    out!()?;
+    Ok(out!("A rung saves money while its cost per merged card is below that of the next.")?)
 }
 
 fn shell_word(word: &str) -> String {

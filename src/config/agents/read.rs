@@ -6,7 +6,8 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::{
-    BUILT_IN, Binding, COMMAND, Choice, Declared, Model, Roster, Rule, Select, Strategy, built_in,
+    ACP, BUILT_IN, Binding, COMMAND, Choice, Declared, Model, Roster, Rule, Select, Strategy, acp,
+    built_in, known_names,
 };
 use crate::config::yaml::{Document, Node};
 use crate::ids::Role;
@@ -127,7 +128,7 @@ fn adapter(node: &Node) -> Result<&'static str> {
     match built_in(&node.name()?) {
         Some(adapter) => Ok(adapter),
         None => {
-            let all: Vec<_> = BUILT_IN.into_iter().chain([COMMAND]).map(|n| (n, n)).collect();
+            let all: Vec<_> = known_names().chain([ACP, COMMAND]).map(|n| (n, n)).collect();
             node.one_of(&all)
         }
     }
@@ -156,12 +157,23 @@ fn command(node: &Node) -> Result<Vec<String>> {
 fn settle_adapter(agents: &mut [Declared], entry: &Node) -> Result<()> {
     for agent in agents.iter_mut().filter(|agent| agent.name.eq_ignore_ascii_case(entry.key())) {
         if agent.adapter.is_empty() {
-            agent.adapter = built_in(&agent.name).unwrap_or(COMMAND);
+            let is_preset = agent.command.is_empty() && acp::preset(&agent.name).is_some();
+            agent.adapter = built_in(&agent.name).unwrap_or(if is_preset { ACP } else { COMMAND });
         }
-        if agent.adapter == COMMAND && agent.command.is_empty() && !agent.disabled {
+        if agent.adapter == ACP && agent.command.is_empty() {
+            agent.preset = agent.preset.or(acp::preset(&agent.name));
+        } else if !BUILT_IN.contains(&agent.adapter)
+            && let Some(preset) = acp::preset(agent.adapter)
+        {
+            (agent.adapter, agent.preset) = (ACP, Some(preset));
+        }
+        let has_program = BUILT_IN.contains(&agent.adapter)
+            || agent.preset.is_some()
+            || !agent.command.is_empty();
+        if !has_program && !agent.disabled {
             let hint = format!(
                 "add `command: [./my-agent]`, or set `adapter:` to one of: {}",
-                BUILT_IN.join(", ")
+                known_names().collect::<Vec<_>>().join(", ")
             );
             return Err(entry.wrong("does not say what to run", hint));
         }
@@ -319,6 +331,7 @@ fn select(roster: &Roster, node: &Node) -> Result<Select> {
         ("least-recent", Strategy::LeastRecent),
         ("seeded-random", Strategy::SeededRandom),
         ("health-aware", Strategy::HealthAware),
+        ("ladder", Strategy::Ladder),
     ];
     let mut from = Vec::new();
     for item in node.get("from").iter().flat_map(Node::items) {

@@ -4,8 +4,8 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::values::{
-    branch, command, globs, inside_project, name_of, placed, repository, some_time, span, time,
-    url, whole,
+    branch, command, globs, inside_project, name_of, percent, placed, repository, share, some_time,
+    span, time, url, whole,
 };
 use super::{
     DailyBudget, ForgeKind, MOST_JOBS, MergeBy, Placed, Policy, Profile, Require, Subject,
@@ -99,6 +99,7 @@ pub const SETTINGS: &[Setting] = &[
     setting!("limits.wait", limits.wait, span, time),
     setting!("limits.budget_usd", limits.budget, budget, |budget| budget.usd().map(amount)),
     setting!("limits.unpriced_usd", limits.unpriced_usd, Node::number, |usd| amount(*usd)),
+    setting!("limits.reserve", limits.reserve, share, percent),
     setting!("limits.file_mb", limits.file_mb, |node| whole(node, 1, 100_000)),
     setting!("limits.new_files", limits.new_files, |node| whole(node, 1, 10_000_000)),
     setting!("limits.lease", limits.lease, some_time, time),

@@ -34,6 +34,27 @@ pub fn whole(node: &Node, least: u32, most: u32) -> Result<u32> {
     })
 }
 
+/// A part of a whole, as `20%`, `0.2` or `20`. A bare `1` could mean either, and is refused.
+pub fn share(node: &Node) -> Result<f64> {
+    let text = node.text()?;
+    let digits = text.trim().strip_suffix('%');
+    let share = match digits.unwrap_or(&text).trim().parse::<f64>() {
+        Ok(number) if digits.is_some() || number > 1.0 && number.fract() == 0.0 => number / 100.0,
+        Ok(number) => number,
+        Err(_) => f64::NAN,
+    };
+    if !(0.0..1.0).contains(&share) {
+        let hint = "write a percentage below 100, such as 20%";
+        return Err(node.wrong(format!("cannot be `{text}`"), hint));
+    }
+    Ok(share)
+}
+
+/// The reverse of [`share`].
+pub fn percent(share: &f64) -> String {
+    format!("{}%", (share * 1e6).round() / 1e4)
+}
+
 pub fn span(node: &Node) -> Result<Duration> {
     let text = node.text()?;
     parse_duration(&text).map_err(|_| {

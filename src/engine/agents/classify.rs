@@ -38,6 +38,7 @@ pub(super) fn classify(facts: &Facts, read: impl FnOnce() -> Result<Answer, Prob
         failure: Failure { cause, reason },
         if_worked,
     };
+    let has_resumed = ask.resumes.is_some();
     let after = text::duration(facts.took);
     // A `command` agent shows that it is at work only by changing files.
     let was_working = builds && reply.worked && ask.adapter != COMMAND;
@@ -53,6 +54,13 @@ pub(super) fn classify(facts: &Facts, read: impl FnOnce() -> Result<Answer, Prob
                 .filter(|resets| *resets > now)
                 .unwrap_or(now + Duration::from_secs(60 << doublings));
             Answer::Unavailable { why: fault.to_string(), until: Some(until) }
+        }
+        // The session may be gone, damaged or too long. Any other cause will show again in a new one.
+        (Ending::Exited(_), Some(fault @ (Fault::Setup(_) | Fault::Other(_)))) if has_resumed => {
+            Answer::NotResumed { why: fault.to_string() }
+        }
+        (Ending::TimedOut | Ending::Silent, None) if has_resumed && !reply.worked => {
+            Answer::NotResumed { why: format!("{who} got no answer from its model in {after}") }
         }
         (_, Some(fault @ (Fault::Login(_) | Fault::Setup(_)))) if may_recast => {
             Answer::Unavailable { why: fault.to_string(), until: None }
@@ -131,6 +139,8 @@ mod tests {
             cost: None,
             estimate_usd: None,
             billing: Default::default(),
+            plan: Vec::new(),
+            session: None,
             worked,
             blind: None,
             fault,

@@ -7,10 +7,13 @@ mod budget;
 mod casting;
 mod classify;
 mod leak_check;
+mod reserve;
+mod resuming;
 
 pub use budget::Budget;
-pub(super) use casting::Cast;
 pub use casting::load_standing;
+pub(super) use casting::{Cast, Part};
+pub(super) use resuming::{Resumable, find_resumable};
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -29,8 +32,9 @@ use crate::config::prices::Prices;
 use crate::ids::{CardId, CycleId, Role};
 use crate::ledger::About;
 use crate::ledger::event::{Answer, Ask};
-use crate::model::{Cause, Failure};
+use crate::model::{Brief, Cause, Failure};
 use crate::process::{Stop, Stopped};
+use crate::role::cast::Placement;
 use crate::role::hand_back::Problem;
 use crate::role::{Assignment, CallResult, Caller, Cap, StepTerms, cast};
 use crate::slot::{Logs, Slot};
@@ -123,7 +127,8 @@ impl Agents {
         prices: Prices,
         budget: Budget,
     ) -> Result<Self> {
-        let availability = Mutex::new(Availability::load(&runtime.ledger)?);
+        let availability =
+            Mutex::new(Availability::load(&runtime.ledger, &runtime.workspace.policy.limits)?);
         Ok(Self { runtime, roster, prices, budget, availability })
     }
 
@@ -144,6 +149,18 @@ impl Agents {
         self.budget.why_spent(&self.runtime.ledger)
     }
 
+    /// Refuses a card whose `agent:` tag cannot be obeyed.
+    pub(super) fn check_named(&self, card: &Brief) -> Result<()> {
+        let Some(name) = &card.agent else { return Ok(()) };
+        self.availability.lock().check_named(&self.roster, name, self.runtime.options.review)
+    }
+
+    /// Says why `limits.reserve` keeps a card from starting, if it does.
+    pub(super) fn why_reserved(&self, card: &Brief) -> Option<String> {
+        let placement = Placement::new(card.agent.as_deref());
+        self.availability.lock().why_reserved(&self.roster, &placement, self.runtime.options.review)
+    }
+
     /// What the budgets allow now, in words.
     pub(super) fn describe_budget(&self) -> Result<Vec<String>> {
         self.budget.describe(&self.runtime.ledger)
@@ -153,8 +170,7 @@ impl Agents {
     /// counts from `waiting_since`, which the first limit sets. `show` is told why it waits.
     pub(super) fn cast(
         &self,
-        (role, seed): (Role, &str),
-        builder: Option<&Agent>,
+        part: Part,
         waiting_since: &mut Option<Instant>,
         stop: &Stop,
         show: &dyn Fn(&str),
@@ -162,7 +178,7 @@ impl Agents {
         let runtime = &self.runtime;
         loop {
             let review = runtime.options.review;
-            let cast = self.availability.lock().cast(&self.roster, role, seed, builder, review)?;
+            let cast = self.availability.lock().cast(&self.roster, part, review)?;
             let Cast::Limited { why, until } = &cast else { return Ok(cast) };
             let pause =
                 Duration::try_from(until.duration_since(Timestamp::now())).unwrap_or_default();

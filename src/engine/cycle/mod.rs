@@ -397,7 +397,10 @@ impl Cycle {
                 let kept = if self.too_big { &mut self.plan } else { &mut self.design };
                 (*kept, self.reminder) = (Some(hand_back.clone()), None);
             }
-            Answer::Unavailable { .. } | Answer::OverBudget | Answer::Interrupted => {}
+            Answer::Unavailable { .. }
+            | Answer::NotResumed { .. }
+            | Answer::OverBudget
+            | Answer::Interrupted => {}
         }
     }
 

@@ -11,7 +11,9 @@ use serde_json::Value;
 use crate::agent::Agent;
 use crate::backlog::{self, Backlog, SplitOptions};
 use crate::config::agents::Roster;
-use crate::engine::agents::{Agents, Called, Cast, Request, Requester, Subject};
+use crate::engine::agents::{
+    Agents, Called, Cast, Part, Request, Requester, Resumable, Subject, find_resumable,
+};
 use crate::engine::cycle::Step;
 use crate::engine::live::{Doing, Job, PREPARING};
 use crate::engine::open_cycle::{OpenCycle, Outside};
@@ -21,6 +23,7 @@ use crate::git::NewFiles;
 use crate::ids::{Oid, Role};
 use crate::ledger::event::{Answer, Ask, Awaited, Event, Feedback, Work};
 use crate::model::{Cause, Failure, Independence, Review};
+use crate::role::cast::Placement;
 use crate::role::design::{self, Task};
 use crate::role::envelope::Envelope;
 use crate::role::hand_back::{self, Judgement, Problem};
@@ -71,10 +74,15 @@ impl<'e> Roles<'e> {
     }
 
     pub(super) fn build(&mut self, open: &mut OpenCycle, job: &mut HeldJob) -> Result<()> {
-        let Some(chosen) = self.cast(open, Role::Execute, job)? else { return Ok(()) };
+        let Some(mut chosen) = self.cast(open, Role::Execute, job)? else { return Ok(()) };
         let (runtime, base) = (open.runtime, open.cycle.base.clone());
         let start = open.cycle.work.as_ref().map_or(&base, |work| &work.commit).clone();
-        runtime.slots.with(Purpose::Build, &base, |slot| {
+        let resumable = find_resumable(open.entries(), &chosen.agent);
+        let last_slot = resumable.as_ref().map(|resumable| resumable.slot.clone());
+        runtime.slots.with_preferred(last_slot.as_deref(), Purpose::Build, &base, |slot| {
+            if let Some(Resumable { session, slot: its_own }) = resumable {
+                *chosen.agent = chosen.agent.clone().resuming(session, slot.name() == its_own);
+            }
             slot.check_out(&start, &start).context(Outside("cannot prepare a slot"))?;
             // On top of its own work, a broken `setup` is the builder's to repair.
             if let Some(run) = slot.set_up(&open.logs(), "setup.log")?.filter(|_| start == base) {
@@ -157,10 +165,11 @@ impl<'e> Roles<'e> {
         job: &mut HeldJob,
     ) -> Result<Option<Chosen>> {
         job.retake(open.stop, || open.show(Doing::Wait, None, "for a free job"))?;
-        let builder = find_builder(open, self.agents.roster());
+        let (roster, named) = (self.agents.roster(), open.cycle.brief.agent.as_deref());
+        let builder = find_builder(open, roster);
+        let placement = &Placement::load(roster, &open.runtime.ledger, &open.card, named)?;
         let cast = self.agents.cast(
-            (role, open.card.as_str()),
-            builder.as_ref(),
+            Part { role, seed: open.card.as_str(), builder: builder.as_ref(), placement },
             &mut self.waiting_since,
             open.stop,
             &|why| open.show(Doing::Wait, None, why),

@@ -105,6 +105,8 @@ impl ManualSession<'_> {
             cost: None,
             estimate_usd: None,
             billing: Billing::Metered,
+            plan: Vec::new(),
+            session: None,
             prompt,
             log,
             lenses: Vec::new(),

@@ -114,5 +114,6 @@ fn find_edit(old: &Brief, mut new: Brief) -> Option<Change> {
     new.manual_merge |= old.manual_merge;
     let asks_the_same = (&new.criteria, &new.display, &new.write_scope, new.manual_merge)
         == (&old.criteria, &old.display, &old.write_scope, old.manual_merge);
-    (reworded || !asks_the_same).then(|| Change::Edited { brief: Box::new(new), reworded })
+    let is_edited = reworded || !asks_the_same || new.agent != old.agent;
+    is_edited.then(|| Change::Edited { brief: Box::new(new), reworded })
 }

@@ -339,6 +339,18 @@ impl<'e> Scheduler<'e> {
                 self.summary.cut_short = Some(reason);
                 break;
             }
+            if candidate.cycle == LastCycle::Closed
+                && let Some(reason) = engine.agents.why_reserved(&picked.brief)
+            {
+                if picked.brief.agent.is_none() {
+                    self.summary.cut_short = Some(reason);
+                    break;
+                }
+                // The other cards have other builders.
+                self.memory.set_down.insert(picked.brief.id);
+                runtime.note(About::Card(candidate.card), format!("cannot start: {reason}"))?;
+                continue;
+            }
             self.cycles += u32::from(is_new_work);
             self.start_card(picked, job, threads);
         }
@@ -389,6 +401,7 @@ impl<'e> Scheduler<'e> {
     fn prepare(&mut self, card: &Card) -> Result<Option<Picked>> {
         let (runtime, id) = (self.runtime, &card.row.id);
         let last = card.tally.and_then(|tally| tally.last.clone());
+        let is_new = last.as_ref().is_none_or(|cycle| cycle.ended.is_some());
         let obstacle = match backlog::load_brief(runtime.workspace.root(), card.row) {
             Ok(brief)
                 if runtime
@@ -400,6 +413,9 @@ impl<'e> Scheduler<'e> {
                 None
             }
             Ok(brief) if let Err(error) = Envelope::of_card(&runtime.workspace, &brief) => {
+                Some(describe(&error))
+            }
+            Ok(brief) if is_new && let Err(error) = self.engine.agents.check_named(&brief) => {
                 Some(describe(&error))
             }
             Ok(brief) => match capture::obstacle(&runtime.workspace, &brief) {

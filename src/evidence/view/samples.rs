@@ -78,6 +78,8 @@ pub fn call(role: Role, agent: &str, model: Option<&str>, cost: Option<Money>) -
         cost,
         estimate_usd: None,
         billing: Billing::Metered,
+        plan: Vec::new(),
+        session: None,
         prompt: LogName("prompt.md".to_owned()),
         log: LogName("agent.log".to_owned()),
         step_call: None,
@@ -129,6 +131,7 @@ pub fn clean() -> Evidence {
             epic: "checkout".to_owned(),
             labels: Vec::new(),
             write_scope: Vec::new(),
+            agent: None,
             spec: "A customer with a code pays less.\n".to_owned(),
             criteria: vec![
                 criterion("AC1", "The code `SPRING10` takes 10% off the total"),

@@ -46,7 +46,7 @@ impl Runs {
         only: Option<&StepId>,
         roster: &Roster,
     ) -> Result<Vec<Dispatch>> {
-        let standing = engine::load_standing(&self.ledger)?;
+        let standing = engine::load_standing(&self.ledger, roster, &self.workspace.policy.limits)?;
         let mut all = Vec::new();
         for step in run.steps.iter().filter(|step| only.is_none_or(|only| *only == step.id)) {
             let Some(part) = &step.part else {

@@ -76,6 +76,7 @@ pub(super) fn independent(agent: Agent, wanted: &Wanted) -> Result<Agent, Skippe
 /// Compared field by field, lowest first. Ties keep the binding's order.
 #[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Key {
+    is_reserved: bool,
     closeness_to_builder: u8,
     built_last: bool,
     faults: u32,
@@ -97,6 +98,10 @@ pub(super) fn order(
 fn weigh(agent: &Agent, strategy: Strategy, wanted: &Wanted) -> (Key, Vec<String>) {
     let (mut key, mut reasons) = (Key::default(), Vec::new());
     let (name, standing) = (&agent.name, wanted.standing);
+    if let Some(why) = standing.reserved.get(name) {
+        key.is_reserved = true;
+        reasons.push(why.clone());
+    }
     if let Some(builder) = wanted.reviewed() {
         let (closeness, reason) = match independence(builder, agent) {
             Independence::OtherVendor => (0, "another vendor than the builder's"),
@@ -108,7 +113,11 @@ fn weigh(agent: &Agent, strategy: Strategy, wanted: &Wanted) -> (Key, Vec<String
         key.closeness_to_builder = closeness;
         reasons.push(reason.to_owned());
     }
-    if wanted.role == Role::Execute && standing.previous_builder.as_ref() == Some(name) {
+    let takes_turns = !matches!(strategy, Strategy::FirstAvailable | Strategy::Ladder);
+    if takes_turns
+        && wanted.role == Role::Execute
+        && standing.previous_builder.as_ref() == Some(name)
+    {
         key.built_last = true;
         reasons.push("the previous builder, so others go first".to_owned());
     }
@@ -118,6 +127,7 @@ fn weigh(agent: &Agent, strategy: Strategy, wanted: &Wanted) -> (Key, Vec<String
     }
     reasons.push(match strategy {
         Strategy::FirstAvailable => "in the order listed".to_owned(),
+        Strategy::Ladder => "by its place on the ladder".to_owned(),
         Strategy::SeededRandom => {
             key.draw = Sha256::digest(format!("{}\n{name}", wanted.seed)).into();
             format!("drew {:02x}{:02x} for this card", key.draw[0], key.draw[1])

@@ -33,7 +33,7 @@ impl World {
     fn cast(&self, role: Role, seed: &str, builder: Option<&Agent>) -> Result<Casting> {
         let wanted = Wanted { role, seed, builder, review: self.review, standing: &self.standing };
         let host = Machine::new([("PATH", self.folder.path().join("bin"))]);
-        Field::survey(&self.roster, &wanted, &host).cast(role)
+        Field::survey(&self.roster, self.roster.binding(role), &wanted, &host).cast(role)
     }
 
     fn builder(&self) -> Result<Agent> {
@@ -149,11 +149,28 @@ fn a_seeded_draw_repeats_for_one_card_and_spreads_over_many() {
 }
 
 #[test]
-fn the_previous_builder_goes_last_but_still_works_when_alone() {
-    for (installed, wanted) in [(&["claude", "codex"][..], "codex"), (&["claude"], "claude")] {
-        let mut world = World::new(installed, "");
-        world.standing.previous_builder = Some("claude".to_owned());
-        assert_eq!(world.builder().unwrap().name, wanted);
+fn the_previous_builder_goes_last_only_where_builders_take_turns() {
+    let first = |strategy| {
+        let mut world = select(strategy);
+        world.standing.previous_builder = Some("pi".to_owned());
+        world.builder().unwrap().name
+    };
+    assert_eq!(["first-available", "ladder", "health-aware"].map(first), ["pi", "pi", "kimi"]);
+}
+
+#[test]
+fn an_agent_that_speaks_acp_is_cast_after_those_with_adapters_of_their_own() {
+    let world = World::new(&["qwen", "codex"], "");
+    assert_eq!(world.builder().unwrap().name, "codex");
+    assert_eq!(world.reviewer().unwrap(), ("qwen".to_owned(), Independence::OtherVendor));
+    for (entry, adapter) in [
+        ("qwen: {model: m}", "acp"),
+        ("fast: {adapter: qwen}", "acp"),
+        ("any: {adapter: acp, command: [qwen, --acp]}", "acp"),
+        ("qwen: {command: [qwen, -p]}", "command"),
+    ] {
+        let world = World::new(&["qwen"], &format!("agents:\n  {entry}\n"));
+        assert_eq!(world.builder().unwrap().adapter(), adapter, "{entry}");
     }
 }
 

@@ -3,12 +3,13 @@
 //! A cycle counts for or against a builder only when its work decided it. A lead that chance or an
 //! unknown cost could explain suggests nothing.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::placement::{Placement, ladder};
 use super::{ReviewMode, Standing, Wanted, candidates, cast_named};
 use crate::config::agents::{Choice, Roster};
 use crate::ids::{CardId, Role};
@@ -28,13 +29,24 @@ pub struct Record {
     pub agent: String,
     /// The model that it was asked to use.
     pub model: Option<String>,
-    /// Those that merged, or failed through the card's fault.
+    /// Those that merged, failed through the card's fault, or went to another builder once its
+    /// work had come back.
     pub cycles: u32,
     /// Those that merged and have not been reverted.
     pub merged: u32,
     pub delivery_rate: Option<f64>,
-    /// All that its own calls cost, failed ones too, for each merged card.
+    /// All that its own calls cost, failed ones too.
+    pub cost: Option<Money>,
     pub cost_per_merged: Option<Money>,
+}
+
+/// What one rung of a ladder has delivered and cost.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Rung {
+    /// 1 for the builder that every card starts with.
+    pub rung: usize,
+    #[serde(flatten)]
+    pub record: Record,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -47,6 +59,10 @@ pub struct Suggestion {
 
 /// Compares the builders that can work here with those that `roster` casts today.
 pub fn suggest_for(roster: &Roster, records: &[Record]) -> Option<Suggestion> {
+    // A higher rung gets only the cards that a lower one failed, so their rates do not compare.
+    if ladder(roster).is_some() {
+        return None;
+    }
     let (standing, review) = (&Standing::default(), ReviewMode::Auto);
     let wanted = Wanted { role: Role::Execute, seed: "", builder: None, review, standing };
     let cast_now: Vec<Choice> = (candidates(roster, &wanted).into_iter())
@@ -56,6 +72,20 @@ pub fn suggest_for(roster: &Roster, records: &[Record]) -> Option<Suggestion> {
     let mut usable = records.to_vec();
     usable.retain(|record| cast_named(roster, &record.agent, None).is_ok());
     suggest(&usable, &cast_now)
+}
+
+/// The builders' ladder from the bottom up, each rung with its present model. It is empty when the
+/// builders are cast in another way.
+pub fn list_rungs(roster: &Roster, records: &[Record]) -> Vec<Rung> {
+    let choices = ladder(roster).map_or(Vec::new(), |ladder| ladder.from);
+    let mut rungs = Vec::new();
+    for declared in choices.iter().filter_map(|choice| roster.agent(&choice.agent)) {
+        let (agent, model) = (declared.name, declared.models.into_iter().next());
+        let found = records.iter().find(|it| it.agent == agent && it.model == model).cloned();
+        let record = found.unwrap_or(Record { agent, model, ..Record::default() });
+        rungs.push(Rung { rung: rungs.len() + 1, record });
+    }
+    rungs
 }
 
 /// A record for each builder of the cycles that started at or after `since`, the busiest first.
@@ -70,8 +100,13 @@ pub fn load_records(
         .map(|row| (&row.card, &row.id))
         .collect();
     for cycle in cycles.iter().filter(|cycle| cycle.started >= since) {
-        let (mut asked, mut builder) = (None, None);
+        let (mut asked, mut builder) = (None, None::<(String, Option<String>)>);
+        let (mut placement, mut sent_back) = (Placement::default(), BTreeSet::new());
         for entry in ledger.entries_of(&cycle.id)? {
+            placement.apply(&entry.event);
+            if placement.failed_builder().is_some() {
+                sent_back.extend(builder.clone());
+            }
             match (entry.event, &asked) {
                 (Event::Asking(ask), _) => {
                     asked = (ask.role == Role::Execute).then_some((ask.agent, ask.model));
@@ -95,6 +130,10 @@ pub fn load_records(
         }
         let merged = cycle.outcome == Outcome::Merged;
         if let Some(who) = builder.filter(|_| merged || cycle.cause == Some(Cause::Card)) {
+            for replaced in sent_back.into_iter().filter(|other| *other != who) {
+                let (record, _) = builders.entry(replaced).or_default();
+                record.cycles += 1;
+            }
             let (record, _) = builders.entry(who).or_default();
             let stands =
                 last_merges.get(&cycle.card) == Some(&&cycle.id) && !is_reverted(&cycle.card);
@@ -107,6 +146,7 @@ pub fn load_records(
             agent,
             model,
             delivery_rate: (record.cycles > 0).then(|| record.rate()),
+            cost: share_of(costs.clone(), 1),
             cost_per_merged: share_of(costs, record.merged),
             ..record
         })

@@ -1,8 +1,12 @@
 //! Who builds and who reviews, and what happens when one of them cannot.
 
+mod acp;
 mod commands;
 mod fakes;
+mod ladder;
 mod own_folder;
+mod reserve;
+mod resuming;
 mod spending;
 
 use serde_json::json;
@@ -25,8 +29,7 @@ fn with_no_settings_the_first_cli_builds_and_another_vendor_reviews() {
     world.go().ok();
 
     assert_eq!(world.merged(), ["US-001", "US-002"]);
-    let turns = ["claude.execute", "codex.evaluate", "codex.execute", "claude.evaluate"];
-    assert_eq!(calls(&world), turns);
+    assert_eq!(calls(&world), ["claude.execute", "codex.evaluate"].repeat(2));
     assert!(world.page("US-001").contains("whose vendor is not the builder"));
 }
 
@@ -72,7 +75,7 @@ fn no_review_is_stated_on_the_page_and_does_not_carry_over() {
     world.card("US-002").add();
     world.go().ok();
 
-    assert_eq!(calls(&world), ["claude.execute", "codex.execute", "claude.evaluate"]);
+    assert_eq!(calls(&world), ["claude.execute", "claude.execute", "codex.evaluate"]);
     assert!(world.page("US-001").contains("Nobody reviewed"));
     assert!(!world.page("US-002").contains("Nobody reviewed"));
 }

@@ -77,7 +77,10 @@ price = {{ cache_hit = 0.3, input = 3, output = 15, currency = "USD" }}
             let mock = json!({
                 "npm": "@ai-sdk/openai-compatible",
                 "options": {"baseURL": v1, "apiKey": KEY},
-                "models": {"mock-model": {"cost": {"input": 3, "output": 15, "cache_read": 0.3}}},
+                "models": {"mock-model": {
+                    "cost": {"input": 3, "output": 15, "cache_read": 0.3},
+                    "limit": {"context": 200_000, "output": 8000},
+                }},
             });
             let config = json!({"provider": {"mock": mock}});
             world.set_env("OPENCODE_CONFIG_CONTENT", config.to_string());
