@@ -26,8 +26,8 @@ static GUIDES: [Dir; 2] =
     [include_dir!("$CARGO_MANIFEST_DIR/guide/en"), include_dir!("$CARGO_MANIFEST_DIR/guide/zh")];
 
 /// The pages to read first. The others follow by name.
-const FIRST_PAGES: [&str; 6] =
-    ["getting-started", "backlog", "loop", "proof", "evidence", "watching"];
+const FIRST_PAGES: [&str; 7] =
+    ["installing", "getting-started", "backlog", "loop", "proof", "evidence", "watching"];
 
 const GROUPS: [(&str, &[&str]); 7] = [
     ("Every day", &["init", "idea", "loop", "status", "attest", "next"]),
