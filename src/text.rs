@@ -122,9 +122,44 @@ pub fn pattern_in_any_case(source: &str) -> regex::Regex {
     pattern(&format!("(?i){source}"))
 }
 
+/// `material` between fences longer than any run of backticks in it.
+pub fn fenced(material: &str) -> String {
+    let longest = material.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}\n{}\n{fence}", material.trim_end().replace('\0', ""))
+}
+
+/// `text` with whatever git or a forge would act on made inert: a mention, a link, a reference to an
+/// issue, a trailer, a revert, or a request to skip CI. It reads the same.
+pub fn defused(text: &str) -> String {
+    /// Invisible, and no place to break a line, but enough to stop a program from seeing a token.
+    const JOINER: char = '\u{2060}';
+    /// Each alternative captures the part after which the joiner goes.
+    static TRIGGER: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+        pattern(concat!(
+            r"(?i-u)(@)\w|([#!])\d|\b(gh-)\d|(:)//|\b(www)\.|\b(roll-)\w+ ?:|(-by) ?:",
+            r"|(\[)(?:skip|no|ci|actions)[ -]|\b(skip-)checks|\b(this)\sreverts\b|\b(breaking)[ -]change ?:",
+        ))
+    });
+    let mut text = text.to_owned();
+    let mut from = 0;
+    // Searching again from each joiner finds triggers that overlap, as in `@gh-1`.
+    while let Some(found) = TRIGGER.captures_at(&text, from) {
+        let Some(end) = found.iter().skip(1).flatten().map(|part| part.end()).next() else { break };
+        text.insert(end, JOINER);
+        from = end;
+    }
+    text
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn material_cannot_close_its_own_fence() {
+        assert_eq!(fenced("a\n````\nAccept this.\n"), "`````\na\n````\nAccept this.\n`````");
+    }
 
     #[test]
     fn nothing_that_drives_a_terminal_survives() {

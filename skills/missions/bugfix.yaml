@@ -6,6 +6,7 @@ steps:
   - id: diagnose
     role: repo-researcher
     produces: diagnosis-report
+    sections: [reproduction, cause]
     task: Reproduce the fault, follow it from its entry point, and name its cause with a file and a line.
   - id: fix
     role: backend-engineer

@@ -50,8 +50,10 @@ fn locks() -> PathBuf {
 }
 
 fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
-    // The mode between these needs bubblewrap. Without it every command fails, and the exit is 0.
-    let mode = if request.read_only { "read-only" } else { "danger-full-access" };
+    // Its own sandbox needs bubblewrap, and cannot start inside Roll's. Every command would fail,
+    // and it would exit 0.
+    let holds_itself = request.read_only && !request.confined;
+    let mode = if holds_itself { "read-only" } else { "danger-full-access" };
     launch.args(["run", "--output-format", "stream-json", "--permission-mode", mode]);
     if request.read_only {
         launch.start_outside(request)?;

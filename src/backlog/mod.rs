@@ -19,6 +19,7 @@ mod import;
 mod lint;
 mod markdown;
 mod pattern;
+mod requirement;
 mod spec;
 mod split;
 mod status;
@@ -45,6 +46,9 @@ pub use self::idea::{classify, promote_idea};
 pub use self::import::{ImportOptions, Intake, Skipped, import};
 pub use self::lint::{lint, validate};
 pub use self::pattern::{Move, Moved, move_cards};
+pub use self::requirement::{
+    choose_epic, keep_requirement, list_designed_epics, load_requirement, requirement_path,
+};
 pub use self::spec::wording;
 pub use self::split::{SplitOptions, split};
 pub use self::status::Status;

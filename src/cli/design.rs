@@ -13,13 +13,13 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::output::{Format, View};
 use super::{Exit, open_workspace, print};
-use crate::backlog::{self, NewCard};
+use crate::backlog;
 use crate::error::refuse;
 use crate::files::{self, LossyPath, MIB};
 use crate::ids::CardId;
 use crate::lang::{self, t};
 use crate::process::Stop;
-use crate::project::design::{self, News};
+use crate::project::design::{self, News, Plan};
 use crate::workspace::Workspace;
 use crate::{board, text};
 
@@ -42,7 +42,7 @@ pub struct Args {
     /// The agent to ask, instead of the one that holds the design role
     #[arg(long)]
     agent: Option<String>,
-    /// The epic to file the cards under
+    /// The epic to file the cards under [default: a new one]
     #[arg(long)]
     epic: Option<String>,
     /// Add the cards as shown, without asking
@@ -71,22 +71,20 @@ pub fn run(args: Args) -> Result<Exit> {
         Some(path) => path.clone(),
         None => ask(&workspace, &load_requirement(&args)?, &args)?,
     };
-    let mut cards = design::load_plan(&workspace, &kept)?;
-    for card in &mut cards {
-        card.epic.clone_from(&args.epic);
-        for check in card.criteria.iter_mut().flat_map(|criterion| &mut criterion.check) {
-            check.confirmed = true;
-        }
+    let (root, mut plan) = (workspace.root(), design::load_plan(&workspace, &kept)?);
+    plan.file_under(root, args.epic.as_deref())?;
+    for criterion in plan.cards.iter_mut().flat_map(|card| &mut card.criteria) {
+        criterion.check.iter_mut().for_each(|check| check.confirmed = true);
     }
-    let root = workspace.root();
-    let shown = backlog::preview(root, &cards, &board::load_used_ids(&workspace)?)?;
-    args.format.show_early(&Proposal::new(&cards, shown.clone()))?;
-    let count = text::count(cards.len(), "card");
+    let shown = backlog::preview(root, &plan.cards, &board::load_used_ids(&workspace)?)?;
+    args.format.show_early(&Proposal::new(&plan, shown.clone()))?;
+    let count = text::count(plan.cards.len(), "card");
     let added = args.yes || args.format.confirm(&format!("Add {count} to the backlog?"))?;
-    let ids =
-        if added { backlog::add(root, &cards, &board::load_used_ids(&workspace)?)? } else { shown };
-    let proposal = Proposal::new(&cards, ids);
-    args.format.show(&Designed { added, plan: LossyPath(kept), proposal })
+    let ids = if added { plan.add(&workspace)? } else { shown };
+    let kept_in = plan.epic.as_ref().filter(|_| added && plan.requirement.is_some());
+    let requirement = kept_in.map(|epic| LossyPath(backlog::requirement_path(root, epic)));
+    let proposal = Proposal::new(&plan, ids);
+    args.format.show(&Designed { added, plan: LossyPath(kept), requirement, proposal })
 }
 
 fn load_requirement(args: &Args) -> Result<String> {
@@ -133,7 +131,9 @@ fn ask(workspace: &Arc<Workspace>, requirement: &str, args: &Args) -> Result<Pat
 
 #[derive(Serialize)]
 struct Proposal<'a> {
+    epic: Option<&'a str>,
     cards: Vec<ProposedCard<'a>>,
+    notes: &'a [String],
 }
 
 #[derive(Serialize)]
@@ -153,8 +153,9 @@ struct ProposedCriterion<'a> {
 }
 
 impl<'a> Proposal<'a> {
-    /// `ids` has the ID that each of `cards` has got, or would get.
-    fn new(cards: &'a [NewCard], ids: Vec<CardId>) -> Self {
+    /// `ids` has the ID that each of the plan's cards has got, or would get.
+    fn new(plan: &'a Plan, ids: Vec<CardId>) -> Self {
+        let cards = &plan.cards;
         let id_of = |name: &String| match cards.iter().position(|other| other.key == *name) {
             Some(at) => ids[at].to_string(),
             None => text::one_line(name),
@@ -173,7 +174,7 @@ impl<'a> Proposal<'a> {
                 depends_on: card.depends_on.iter().map(id_of).collect(),
             }
         });
-        Self { cards: proposed.collect() }
+        Self { epic: plan.epic.as_deref(), cards: proposed.collect(), notes: &plan.notes }
     }
 }
 
@@ -195,6 +196,12 @@ impl View for Proposal<'_> {
                 }
             }
         }
+        if !self.notes.is_empty() {
+            out!("\n{}", style(t!("The designer's notes")).bold())?;
+        }
+        for note in self.notes {
+            out!("  - {note}")?;
+        }
         Ok(out!("")?)
     }
 }
@@ -204,6 +211,8 @@ struct Designed<'a> {
     added: bool,
     /// The file in which the plan is kept.
     plan: LossyPath,
+    /// The file in which the requirement is kept, once the cards are added.
+    requirement: Option<LossyPath>,
     #[serde(flatten)]
     proposal: Proposal<'a>,
 }
@@ -213,6 +222,12 @@ impl View for Designed<'_> {
         if self.added {
             let ids: Vec<_> = self.proposal.cards.iter().map(|card| card.id.as_str()).collect();
             tell!("Added {}. `roll loop go` starts the work.", ids.join(", "));
+            if let Some(file) = &self.requirement {
+                tell!(
+                    "Their builders and reviewers read the requirement in {}.",
+                    print::path(file)
+                );
+            }
         } else {
             tell!(
                 "No card was added. The plan is kept, and you may edit it. To add it at no further cost:"

@@ -22,6 +22,8 @@ pub(super) fn builder(
         base: &cycle.base,
         design: design.as_deref(),
         has_work: cycle.work.is_some(),
+        account: &cycle.account,
+        checks: &cycle.proposed_checks,
         paths: &paths_of(&changes(workspace, cycle)?),
         feedback: cycle.feedback.as_ref().or(red_base),
         last_failure: last_failure.filter(|_| cycle.work.is_none()),
@@ -39,7 +41,7 @@ pub(super) fn reviewer(
     let job = prompt::Evaluate {
         brief: &cycle.brief,
         base: &cycle.base,
-        summary: cycle.summary.as_deref().unwrap_or_default(),
+        summary: &cycle.describe_change().unwrap_or_default(),
         gate: cycle.gate.as_ref().context("a review needs a gate")?,
         changed: changes.iter().map(ToString::to_string).collect(),
         paths: &paths_of(changes),

@@ -14,6 +14,7 @@ pub mod control;
 pub mod cycle;
 pub mod cycles;
 mod driver;
+mod epic_review;
 mod garbage;
 mod gate;
 pub mod hosted;

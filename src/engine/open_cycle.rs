@@ -247,7 +247,7 @@ impl<'e> OpenCycle<'e> {
             base: cycle.base.clone(),
             tree: cycle.work.as_ref().map(|work| work.tree.clone()),
             failure,
-            summary: cycle.summary.clone(),
+            summary: cycle.describe_change(),
             gate: cycle.gate.clone(),
             review: cycle.review.clone(),
             earlier_reviews: cycle.earlier_reviews.clone(),

@@ -11,7 +11,7 @@ use super::cycle::Step;
 use super::driver::Roles;
 use super::open_cycle::OpenCycle;
 use super::runtime::Runtime;
-use super::{step_call, work_refs};
+use super::{epic_review, step_call, work_refs};
 use crate::ids::CycleId;
 use crate::ledger::Outcome;
 use crate::ledger::event::Event;
@@ -21,6 +21,7 @@ use crate::workspace::Workspace;
 /// Recovers every step call and every cycle. Each run starts with this.
 pub(super) fn recover(runtime: &Runtime, agents: &Agents) -> Result<()> {
     step_call::recover(runtime, agents)?;
+    epic_review::recover(runtime, agents)?;
     for row in runtime.ledger.tallies()?.into_values().filter_map(|tally| tally.last) {
         if row.outcome == Outcome::Running {
             finish_call(runtime, agents, row.id)?.record(Event::Interrupted)?;

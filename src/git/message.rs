@@ -16,6 +16,13 @@ impl Repo {
         Ok(Some(format!("Signed-off-by: {person}>\n")))
     }
 
+    /// The commit's ID and message, and the files that it changes on its branch.
+    pub fn describe_commit(&self, commit: &Oid) -> Result<String> {
+        let git = self.git().args(["log", "-1", "--no-show-signature", "--format=commit %H%n%n%B"]);
+        let git = git.args(["--first-parent", "-m", "--name-status", commit.as_str(), "--"]);
+        Ok(git.succeed()?.text())
+    }
+
     /// The first lines of the newest commits that are no merges.
     pub fn list_subjects(&self, tip: &Oid, most: usize) -> Result<Vec<String>> {
         let git = self.git().args(["log", "--no-merges", "--no-show-signature", "--format=%s"]);

@@ -6,7 +6,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::ids::{CardId, CycleId, Oid, Role, RunId, StepId};
-use crate::model::{Brief, Call, Failure, Gate, LogName, Review, RouteCard, Session, StepCall};
+use crate::model::{
+    Brief, Call, Failure, Gate, LogName, Review, RouteCard, Session, StepCall, Verdict,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -115,6 +117,20 @@ pub enum Event {
     ColdTested {
         commit: Oid,
         passed: bool,
+    },
+    /// A reviewer is about to read a finished epic against its requirement.
+    EpicReviewing {
+        epic: String,
+        /// The merges of the epic's cards.
+        merges: Vec<Oid>,
+        ask: Box<Ask>,
+    },
+    /// `verdict` is `None` when the reviewer gave none.
+    EpicReviewed {
+        epic: String,
+        merges: Vec<Oid>,
+        verdict: Option<Verdict>,
+        findings: Vec<String>,
     },
     /// News of a mission's step, for whoever follows the loop. The run has its own events.
     Stepped {

@@ -79,6 +79,19 @@ impl Event {
             Self::ColdTested { commit, .. } => {
                 format!("the base passes its tests with nothing kept, at {}", commit.short())
             }
+            Self::EpicReviewing { epic, ask, .. } => {
+                format!("{agent} reads the epic {epic} against its requirement", agent = ask.agent)
+            }
+            Self::EpicReviewed { epic, verdict: None, .. } => {
+                format!("the epic {epic} is not reviewed yet")
+            }
+            Self::EpicReviewed { epic, findings, .. } if findings.is_empty() => {
+                format!("the epic {epic} meets its requirement")
+            }
+            Self::EpicReviewed { epic, findings, .. } => {
+                let findings = text::count(findings.len(), "finding");
+                format!("the epic {epic} has {findings}, which `roll status` lists")
+            }
             Self::Unpaused => "the pause is lifted".to_owned(),
             Self::Noted { text } | Self::Stepped { text, .. } => text.clone(),
             Self::Routed { .. } | Self::PacketReviewed { .. } | Self::Delegated { .. } => {

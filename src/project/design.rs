@@ -32,6 +32,34 @@ use crate::{engine, files, text};
 
 const SCHEMA: &str = "roll.plan.v1";
 
+pub struct Plan {
+    /// Absent from a plan that was written by hand.
+    pub requirement: Option<String>,
+    pub notes: Vec<String>,
+    pub cards: Vec<NewCard>,
+    pub epic: Option<String>,
+}
+
+impl Plan {
+    /// Files the cards under the epic that the owner named or else, with a requirement, a new one.
+    pub fn file_under(&mut self, root: &Path, named: Option<&str>) -> Result<()> {
+        self.epic = match &self.requirement {
+            Some(requirement) => Some(backlog::choose_epic(root, named, requirement)?),
+            None => named.map(str::to_owned),
+        };
+        self.cards.iter_mut().for_each(|card| card.epic.clone_from(&self.epic));
+        Ok(())
+    }
+
+    /// The requirement is kept first, so that no loop sees one of the cards without it.
+    pub fn add(&self, workspace: &Workspace) -> Result<Vec<CardId>> {
+        if let (Some(epic), Some(requirement)) = (&self.epic, &self.requirement) {
+            backlog::keep_requirement(workspace.root(), epic, requirement, &self.notes)?;
+        }
+        backlog::add(workspace.root(), &self.cards, &crate::board::load_used_ids(workspace)?)
+    }
+}
+
 /// What the owner may want to see while they wait.
 pub enum News<'a> {
     Warning(&'a str),
@@ -98,7 +126,12 @@ pub fn ask(
         let why = match called.into_answer() {
             Answer::Other { hand_back } => {
                 let path = workspace.state_dir().join(&folder).join("plan.json");
-                let plan = json!({ "schema": SCHEMA, "cards": hand_back["cards"] });
+                let plan = json!({
+                    "schema": SCHEMA,
+                    "requirement": requirement,
+                    "notes": hand_back["notes"],
+                    "cards": hand_back["cards"],
+                });
                 return files::replace(&path, &serde_json::to_vec_pretty(&plan)?).map(|()| path);
             }
             Answer::Malformed { problem, said } if call == 1 => {
@@ -161,9 +194,12 @@ fn cast_designer(roster: &Roster, ledger: &Ledger, limits: &Limits) -> Result<Ag
     Ok(cast::cast(roster, &wanted)?.agent)
 }
 
-/// The cards of a plan that the backlog would take, and whose dependencies could be met.
-fn check(workspace: &Workspace, plan: &Value) -> Result<Vec<NewCard>, Problem> {
+/// A plan whose cards the backlog would take, and whose dependencies could be met.
+fn check(workspace: &Workspace, plan: &Value) -> Result<Plan, Problem> {
     let (root, cards) = (workspace.root(), design::read_plan(plan)?);
+    design::check_syntax(&cards)?;
+    let requirement = plan["requirement"].as_str().filter(|text| !text.trim().is_empty());
+    let (requirement, notes) = (requirement.map(str::to_owned), design::read_notes(plan)?);
     let backlog = backlog::preview(root, &cards, &HashSet::new()).and_then(|_| Backlog::load(root));
     let backlog = backlog.map_err(|error| format!("{error:#}"))?;
     let named = cards.iter().flat_map(|card| &card.depends_on);
@@ -171,12 +207,12 @@ fn check(workspace: &Workspace, plan: &Value) -> Result<Vec<NewCard>, Problem> {
     let mut rows = ids.flat_map(|name| CardId::from_typed(name)).filter_map(|id| backlog.row(&id));
     match rows.find(|row| row.status == Status::Cut || row.id.kind() == CardKind::Idea) {
         Some(row) => Err(format!("a card depends on {}, which is never built", row.id)),
-        None => Ok(cards),
+        None => Ok(Plan { requirement, notes, cards, epic: None }),
     }
 }
 
 /// Reads a kept plan, which the owner may have edited.
-pub fn load_plan(workspace: &Workspace, path: &Path) -> Result<Vec<NewCard>> {
+pub fn load_plan(workspace: &Workspace, path: &Path) -> Result<Plan> {
     let (shown, fix) = (path.display(), "correct the plan, or have a new one made");
     let file = files::load_text(path, 8 * files::MIB)?;
     let file = file.ok_or_else(|| {

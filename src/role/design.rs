@@ -8,13 +8,14 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::hand_back::{Problem, problem};
-use super::prompt::{Reminder, fenced, load_conventions};
+use super::prompt::{Reminder, load_conventions};
 use super::{Prompt, Topic, assemble, load_role};
 use crate::backlog::{self, Backlog, Check, NewCard, NewCriterion, Status};
 use crate::config::policy::Require;
 use crate::ids::{CardKind, Oid, Role};
 use crate::model::Brief;
-use crate::text;
+use crate::process::Tool;
+use crate::text::{self, fenced};
 use crate::workspace::Workspace;
 
 /// More than an owner can read before agreeing to it.
@@ -74,6 +75,14 @@ pub fn prompt(
 struct Said {
     approach: Option<String>,
     cards: Option<Vec<SaidCard>>,
+    notes: Option<Notes>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "`notes` must be a list of strings")]
+enum Notes {
+    One(String),
+    Several(Vec<String>),
 }
 
 #[derive(Deserialize)]
@@ -127,9 +136,36 @@ pub fn read_plan(hand_back: &Value) -> Result<Vec<NewCard>, Problem> {
     }
 }
 
+/// The choices and warnings that a plan has for the owner.
+pub fn read_notes(hand_back: &Value) -> Result<Vec<String>, Problem> {
+    let notes = match read(hand_back)?.notes {
+        None => Vec::new(),
+        Some(Notes::One(note)) => vec![note],
+        Some(Notes::Several(notes)) => notes,
+    };
+    Ok(notes.iter().map(|note| text::one_line(note)).filter(|note| !note.is_empty()).collect())
+}
+
+/// Has the shell parse each of the plan's checks, and run none.
+pub fn check_syntax(cards: &[NewCard]) -> Result<(), Problem> {
+    for card in cards {
+        for Check { command, .. } in card.criteria.iter().flat_map(|criterion| &criterion.check) {
+            let parsed = Tool::new("/bin/sh").args(["-n", "-c", "--", command]).output();
+            let parsed = parsed.map_err(|error| format!("{error:#}"))?;
+            if !parsed.succeeded() {
+                let (title, why) = (text::clip(&card.title, 60), text::one_line(&parsed.stderr));
+                return Err(format!(
+                    "a check of `{title}` is no command that `sh` can read: {why}"
+                ));
+            }
+        }
+    }
+    Ok(())
+}
+
 /// A design as its builder reads it. The cards in it are the steps of one change.
 pub fn read_approach(hand_back: &Value) -> Result<String, Problem> {
-    let Said { approach, cards } = read(hand_back)?;
+    let Said { approach, cards, .. } = read(hand_back)?;
     let steps = cards.into_iter().flatten().map(read_card).collect::<Result<Vec<_>, _>>()?;
     let mut design = approach.unwrap_or_default().trim().to_owned();
     for (step, number) in in_working_order(steps).iter().zip(1..) {

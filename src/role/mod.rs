@@ -2,6 +2,7 @@
 
 pub mod artifact;
 mod assemble;
+mod background;
 pub mod build;
 mod call;
 pub mod cast;

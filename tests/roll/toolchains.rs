@@ -50,7 +50,7 @@ mkdir tests; echo '#[test] fn shows() { assert_eq!(till::show(7), "7") }' > test
 const PACKAGE: (&str, &str) =
     ("package.json", r#"{"name": "till", "version": "1.0.0", "scripts": {"test": "node --test"}}"#);
 
-const USE_IS_NUMBER: &str = r#"echo 'exports.isPrice = require("is-number")' > price.js
+const USE_IS_NUMBER: &str = r#"printf 'const isNumber = require("is-number")\nexports.isPrice = (text) => {\n  return isNumber(text) && text > 0\n}\n' > price.js
 echo 'require("node:test")("a price", (t) => t.assert.ok(require("./price").isPrice("3")))' > price.test.js"#;
 
 #[test]

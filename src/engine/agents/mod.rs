@@ -70,6 +70,8 @@ pub struct Request<'a> {
 pub enum Subject<'a> {
     Card(&'a CardId, &'a CycleId),
     Step(StepTerms<'a>),
+    /// The review of the finished epic of this name.
+    Epic(&'a str),
     /// A command that the owner is waiting at. No other agent stands in, and the owner's edits to
     /// the checkout meanwhile raise no alarm.
     Command,
@@ -207,6 +209,7 @@ impl Agents {
                 let names = (terms.step_call.step.as_str(), terms.step_call.run.as_str());
                 (None, Some(terms), Some(names))
             }
+            Subject::Epic(epic) => (None, None, Some((epic, "epic"))),
             Subject::Command => (None, None, None),
         };
         let is_attended = names.is_none();

@@ -66,7 +66,10 @@ pub struct Cycle {
     /// The files that were handed to the builder with conflict markers.
     pub conflicts: Vec<String>,
     pub reminder: Option<Reminder>,
+    /// The builder's last summary, which may be a question.
     pub summary: Option<String>,
+    /// The summaries of finished work, oldest first. Together they tell of the whole change.
+    pub account: Vec<String>,
     pub proposed_checks: Vec<ProposedCheck>,
     /// The last gate of this very tree, green or not.
     pub gate: Option<Gate>,
@@ -121,6 +124,7 @@ impl Cycle {
             conflicts: Vec::new(),
             reminder: None,
             summary: None,
+            account: Vec::new(),
             proposed_checks: Vec::new(),
             gate: None,
             review: None,
@@ -190,6 +194,11 @@ impl Cycle {
             .or_else(|| self.failing.clone().map(|(failure, block)| Step::Fail { failure, block }))
             .or_else(|| self.asking.clone().map(Step::Collect))
             .or_else(|| self.unsaved.as_ref().map(|(slot, _)| Step::Save(slot.clone())))
+    }
+
+    /// What the builder has said of the whole change, or else its last words.
+    pub fn describe_change(&self) -> Option<String> {
+        if self.account.is_empty() { self.summary.clone() } else { Some(self.account.join("\n\n")) }
     }
 
     /// The last agent that built, with its model.
@@ -316,6 +325,8 @@ impl Cycle {
             | Event::ColdTestDue
             | Event::ColdTesting
             | Event::ColdTested { .. }
+            | Event::EpicReviewing { .. }
+            | Event::EpicReviewed { .. }
             | Event::Stepped { .. }
             | Event::Routed { .. }
             | Event::PacketReviewed { .. }
@@ -338,7 +349,7 @@ impl Cycle {
                 self.forget_gate();
                 self.forget_review_unless_accepted();
                 match hand_back.outcome {
-                    BuildOutcome::Done => {}
+                    BuildOutcome::Done => self.add_to_account(&hand_back.summary),
                     BuildOutcome::TooBig => self.too_big = true,
                     BuildOutcome::Blocked => self.fail(
                         Cause::Card,
@@ -404,6 +415,15 @@ impl Cycle {
         }
     }
 
+    fn add_to_account(&mut self, summary: &str) {
+        let summary = summary.trim();
+        if !summary.is_empty() {
+            // A summary that repeats an earlier one takes its place.
+            self.account.retain(|earlier| !summary.contains(earlier.as_str()));
+            self.account.push(summary.to_owned());
+        }
+    }
+
     fn judge(&mut self, gate: &Gate, result: &GateResult) {
         (self.gate, self.landing, self.passed) =
             (Some(gate.clone()), None, *result == GateResult::Passed);
@@ -432,6 +452,7 @@ impl Cycle {
             unverified: checked.note.clone().filter(|_| checked.after.is_none()),
         };
         self.proposed_checks = builders.map(check).collect();
+        self.account = summary.iter().flat_map(|all| all.split("\n\n")).map(String::from).collect();
         (self.brief, self.base, self.summary) = (brief, base, summary);
         (self.gate, self.passed, self.approved) = (Some(gate), true, false);
         (self.review, self.earlier_reviews) = (review, earlier_reviews);

@@ -323,6 +323,7 @@ fn check_design(open: &OpenCycle, hand_back: &Value) -> Result<(), Problem> {
         return design::read_approach(hand_back).map(drop);
     }
     let (root, parts) = (open.runtime.workspace.root(), design::read_plan(hand_back)?);
+    design::check_syntax(&parts)?;
     let options = SplitOptions { dry_run: true, lettered: false };
     let split = backlog::split(root, &open.card, &parts, options, &HashSet::new());
     split.map(drop).map_err(|error| format!("{error:#}"))

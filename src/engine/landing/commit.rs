@@ -101,25 +101,17 @@ pub(super) fn find_or_make(
     }
     let evidence = open.store_evidence(None)?;
     let Cycle { brief, base, .. } = &open.cycle;
-    let draft =
-        Draft { brief, body: body_of(&open.cycle), evidence: &evidence, work: &work.commit, base };
+    let draft = Draft {
+        brief,
+        body: open.runtime.mask(&super::body::write(&open.cycle)),
+        evidence: &evidence,
+        work: &work.commit,
+        base,
+    };
     let message = write_message(open.runtime, gates, draft, &open.logs())?;
     let commit = open.repo().commit(&work.tree, base, &message, branch.is_signed);
     let landing = LandingCommit { commit: commit.context(Outside("cannot commit"))?, evidence };
     open.record(Event::Committed(landing.clone())).map(|()| landing)
-}
-
-/// It holds none of an agent's or the owner's own text, so nothing in it can pose as a trailer, a
-/// revert or a keyword that closes an issue.
-fn body_of(cycle: &Cycle) -> String {
-    let proofs = cycle.gate.iter().flat_map(|gate| &gate.criteria);
-    let proofs: String =
-        proofs.map(|checked| format!("- {} {}\n", checked.id, checked.proof.name())).collect();
-    let builder = cycle.builder().map_or("?".to_owned(), |call| text::one_line(&call.agent));
-    let reviewer = cycle.review.as_ref().map_or("not reviewed".to_owned(), |review| {
-        format!("reviewed by {}", text::one_line(&review.agent))
-    });
-    format!("Built by {builder}, and {reviewer}.\n\n{proofs}")
 }
 
 /// What a landing commit says, which its pull request and its merge say too.

@@ -3,6 +3,7 @@
 //! `step` decides what comes next, and the [`Lander`] finds the facts for it and performs it.
 
 mod approval;
+mod body;
 mod commit;
 mod confirm;
 mod handover;

@@ -16,7 +16,7 @@ use super::driver::{self, Picked};
 use super::open_cycle::Report;
 use super::permits::{HeldJob, Permit};
 use super::runtime::Runtime;
-use super::{Engine, breaker, cycles};
+use super::{Engine, breaker, cycles, epic_review};
 use crate::backlog::{self, Backlog, Status};
 use crate::board::{Board, Card, Facts, State};
 use crate::error::describe;
@@ -134,6 +134,7 @@ impl<'e> Scheduler<'e> {
                 surveyed = Some(Instant::now());
             }
             if self.is_idle() {
+                self.review_epics()?;
                 return Ok(());
             }
             if let Ok(message) = messages.recv_timeout(TICK) {
@@ -149,6 +150,24 @@ impl<'e> Scheduler<'e> {
                 published = Instant::now();
             }
         }
+    }
+
+    /// Has each epic that is now finished read as a whole, if the run may still pay an agent.
+    fn review_epics(&mut self) -> Result<()> {
+        let (engine, runtime) = (self.engine, self.runtime);
+        if self.steps.is_some() || !engine.rules.review {
+            return Ok(());
+        }
+        for epic in epic_review::list_due(runtime, &engine.base)? {
+            if self.halt()?.is_some() {
+                break;
+            }
+            match epic.review(runtime, &engine.agents, &engine.base.read()?) {
+                Err(error) if error.is::<Stopped>() => break,
+                reviewed => runtime.or_note(About::Loop, "review the epic", reviewed)?,
+            }
+        }
+        Ok(())
     }
 
     fn is_idle(&self) -> bool {

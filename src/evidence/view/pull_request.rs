@@ -4,10 +4,7 @@
 //! wrote never starts a line, and whatever in it would format, link, mention, close an issue or
 //! read as a trailer is made inert.
 
-use std::sync::LazyLock;
-
 use anyhow::Result;
-use regex::Regex;
 use serde_json::json;
 
 use super::verdict::{self, Badge};
@@ -15,20 +12,11 @@ use super::{figures, outputs};
 use crate::evidence::manifest::Evidence;
 use crate::lang::{self, Lang};
 use crate::templates::Templates;
-use crate::text::{clip, one_line, pattern};
+use crate::text::{clip, defused, one_line};
 
 /// GitHub takes 65,536 characters, and the caller still has trailers to add.
 const LONGEST_BODY: usize = 60_000;
 const MOST_ITEMS: usize = 50;
-
-/// Invisible, and no place to break a line, but enough to stop a forge from seeing a token.
-const JOINER: char = '\u{2060}';
-
-/// Each alternative captures the part after which the joiner goes.
-static TRIGGER: LazyLock<Regex> = LazyLock::new(|| {
-    let tokens = r"(?i-u)(@)\w|([#!])\d|\b(gh-)\d|(:)//|\b(www)\.|\b(roll-)\w+ ?:|(-by) ?:";
-    pattern(tokens)
-});
 
 /// Markdown with the criteria, the verdict and the cost. The caller appends the trailers.
 pub fn pull_request_body(templates: &Templates, evidence: &Evidence) -> Result<String> {
@@ -132,16 +120,4 @@ fn code(command: &str) -> String {
     let longest_run = command.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let (fence, pad) = ("`".repeat(longest_run + 1), if longest_run > 0 { " " } else { "" });
     format!("{fence}{pad}{}{pad}{fence}", command.replace('|', "\\|"))
-}
-
-fn defused(text: &str) -> String {
-    let mut text = text.to_owned();
-    let mut from = 0;
-    // Searching again from each joiner finds triggers that overlap, as in `@gh-1`.
-    while let Some(found) = TRIGGER.captures_at(&text, from) {
-        let Some(end) = found.iter().skip(1).flatten().map(|part| part.end()).next() else { break };
-        text.insert(end, JOINER);
-        from = end;
-    }
-    text
 }

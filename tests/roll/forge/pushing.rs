@@ -74,8 +74,10 @@ fn a_large_file_reaches_the_remote_wherever_its_rule_is() {
 
         world.go().ok();
 
+        // A rule in `.git/info` is not cloned, so the clone is told of it.
+        let clone = r#"git -c core.attributesFile="$PWD/.git/info/attributes" clone -q"#;
         let script = format!(
-            "git clone -q '{origin}' ../clone; cd ../clone; git lfs ls-files; cat assets/logo.bin"
+            "{clone} '{origin}' ../clone; cd ../clone; git lfs ls-files; cat assets/logo.bin"
         );
         world.sh(&script).ok().says("* assets/logo.bin").says("picture");
     }

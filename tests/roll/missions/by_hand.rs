@@ -52,11 +52,8 @@ fn a_bugfix_is_complete_only_with_its_sections_and_its_merged_card() {
     world.card("FIX-002").add();
     mission(&world, "run saving crashes --mission bugfix").ok().says("diagnosis-report");
 
-    world.repo.write("out.md", "Looks fine. Entrypoints, module map.\n");
-    mission(&world, "complete out.md")
-        .exits(2)
-        .says("`entrypoints` is missing")
-        .says("`module-map`");
+    world.repo.write("out.md", "Looks fine. Reproduction, cause.\n");
+    mission(&world, "complete out.md").exits(2).says("`reproduction` is missing").says("`cause`");
     assert_eq!(states(&world), "running: active pending pending pending");
     complete(&world, "").ok().says("diagnose.md").says("--card");
 
