@@ -101,3 +101,5 @@ candidates:
   - {path: src/process/stop.rs, marker: struct Stop, classification: out-of-scope, reason: It is a flag.}
   - {path: src/process/tool.rs, marker: struct Tool, classification: out-of-scope, reason: It runs only programs that Roll trusts.}
   - {path: src/process/toolchains.rs, marker: caches, classification: out-of-scope, reason: It only names cache folders.}
+  - {path: src/engine/epic_review.rs, marker: fn list_due, classification: out-of-scope, reason: It holds no card back.}
+  - {path: src/engine/landing/body.rs, marker: fn fill, classification: out-of-scope, reason: It only words a commit.}

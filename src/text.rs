@@ -129,11 +129,12 @@ pub fn fenced(material: &str) -> String {
     format!("{fence}\n{}\n{fence}", material.trim_end().replace('\0', ""))
 }
 
+/// Invisible, and no place to break a line, but enough to stop a program from seeing a token.
+pub const JOINER: char = '\u{2060}';
+
 /// `text` with whatever git or a forge would act on made inert: a mention, a link, a reference to an
 /// issue, a trailer, a revert, or a request to skip CI. It reads the same.
 pub fn defused(text: &str) -> String {
-    /// Invisible, and no place to break a line, but enough to stop a program from seeing a token.
-    const JOINER: char = '\u{2060}';
     /// Each alternative captures the part after which the joiner goes.
     static TRIGGER: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
         pattern(concat!(

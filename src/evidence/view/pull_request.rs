@@ -12,7 +12,7 @@ use super::{figures, outputs};
 use crate::evidence::manifest::Evidence;
 use crate::lang::{self, Lang};
 use crate::templates::Templates;
-use crate::text::{clip, defused, one_line};
+use crate::text::{JOINER, clip, defused, one_line};
 
 /// GitHub takes 65,536 characters, and the caller still has trailers to add.
 const LONGEST_BODY: usize = 60_000;
