@@ -106,7 +106,7 @@ fn a_typed_value_is_checked_and_tidied() {
         ("jobs", "0", "`jobs` cannot be `0`"),
         ("test", " ", "`test` cannot be empty"),
         ("atempts", "1", "the nearest is `limits.attempts`"),
-        ("loop_schedule.period_minutes", "5", "no counterpart"),
+        ("publish_mode", "remote", "there is no setting"),
     ] {
         let error = crate::error::describe(&typed(key, word).unwrap_err());
         assert!(error.contains(says) && !error.starts_with(':'), "{error}");
