@@ -87,13 +87,32 @@ pub struct Card<'a> {
 impl Card<'_> {
     /// Its `why`, when the owner wrote that in its row and Roll did not.
     pub fn owners_words(&self) -> Option<&str> {
-        let last = self.tally.and_then(|tally| tally.last.as_ref());
-        let is_rolls = last.is_some_and(|last| last.outcome == Outcome::Failed);
+        let why = self.why.as_deref()?;
         match (self.state, &self.row.status) {
-            (State::Deferred, _) => self.why.as_deref(),
-            (State::Blocked, Status::Blocked(_)) if !is_rolls => self.why.as_deref(),
+            (State::Deferred, _) => Some(why),
+            (State::Blocked, Status::Blocked(_)) if !self.is_its_failure(why) => Some(why),
             _ => None,
         }
+    }
+
+    /// Its `why` as a sentence of Roll's, which quotes the owner if the words are theirs.
+    pub fn quoted_why(&self) -> Option<String> {
+        let quoted = self.owners_words().map(|words| format!("its row says: {words}"));
+        quoted.or_else(|| self.why.clone())
+    }
+
+    /// Whether `why` is what Roll writes in a row for the card's last failure, which it may cut.
+    fn is_its_failure(&self, why: &str) -> bool {
+        let last = self.tally.and_then(|tally| tally.last.as_ref());
+        let failed = last.filter(|last| last.outcome == Outcome::Failed);
+        let Some(reason) = failed.and_then(|last| last.reason.as_deref()) else { return false };
+        let reason = crate::text::one_line(reason);
+        let is_reason = |text: &str| match text.strip_suffix('…') {
+            Some(start) => reason.starts_with(start),
+            None => reason == text,
+        };
+        let after_count = why.split_once(" failed: ").filter(|_| why.starts_with(char::is_numeric));
+        is_reason(why) || after_count.is_some_and(|(_, last)| is_reason(last))
     }
 }
 

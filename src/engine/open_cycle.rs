@@ -13,7 +13,7 @@ use super::runtime::Runtime;
 use super::{breaker, cycles, work_refs};
 use crate::error::{Refusal, describe};
 use crate::evidence::manifest::{Evidence, Manifest, SCHEMA};
-use crate::evidence::view::Standing;
+use crate::evidence::view::MergeState;
 use crate::evidence::{edits, page, store};
 use crate::git::{Repo, Snapshot};
 use crate::ids::{CardId, CycleId, Oid};
@@ -150,7 +150,7 @@ impl<'e> OpenCycle<'e> {
         if block {
             breaker::block(self.runtime, &self.card, &failure.reason, false)?;
         }
-        let drawn = stored.and_then(|_| self.draw(Standing::NotMerged));
+        let drawn = stored.and_then(|_| self.draw(MergeState::NotMerged));
         self.or_note("keep its evidence", drawn.map(drop))
     }
 
@@ -230,7 +230,7 @@ impl<'e> OpenCycle<'e> {
         if self.cycle.landing.is_none() {
             self.store_evidence(None)?;
         }
-        self.draw(Standing::Waiting(reason)).map(drop)
+        self.draw(MergeState::Waiting(reason)).map(drop)
     }
 
     pub fn store_evidence(&mut self, failure: Option<Failure>) -> Result<Oid> {
@@ -282,7 +282,7 @@ impl<'e> OpenCycle<'e> {
         Ok(self.evidence.insert(evidence))
     }
 
-    pub fn draw(&mut self, standing: Standing) -> Result<PathBuf> {
+    pub fn draw(&mut self, standing: MergeState) -> Result<PathBuf> {
         self.load_evidence()?;
         let (id, evidence) = self.evidence.as_ref().context("this cycle has stored no evidence")?;
         page::draw(&self.runtime.workspace, evidence, id, standing, &self.entries)

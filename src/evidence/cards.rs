@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::find;
-use super::view::Standing;
+use super::view::MergeState;
 use crate::backlog::{self, Backlog, Row};
 use crate::board::{State, Stores};
 use crate::error::{describe, refuse};
@@ -32,16 +32,16 @@ pub struct Subject {
 
 impl Subject {
     /// Where the work that `evidence` records stands now.
-    pub fn standing(&self, evidence: &Oid) -> Standing {
+    pub fn standing(&self, evidence: &Oid) -> MergeState {
         let overruled = self.overruled.as_ref().filter(|o| o.evidence.as_ref() == Some(evidence));
         match self.delivery.as_ref().or(overruled).cloned() {
-            Some(Delivery { commit, revert: None, .. }) => Standing::Merged { commit },
+            Some(Delivery { commit, revert: None, .. }) => MergeState::Merged { commit },
             Some(Delivery { commit, revert: Some(revert), .. }) => {
-                Standing::Reverted { commit, revert }
+                MergeState::Reverted { commit, revert }
             }
             None => match (self.state, &self.why) {
-                (State::Waiting, Some(why)) => Standing::Waiting(why.clone()),
-                _ => Standing::NotMerged,
+                (State::Waiting, Some(why)) => MergeState::Waiting(why.clone()),
+                _ => MergeState::NotMerged,
             },
         }
     }

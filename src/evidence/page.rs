@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::manifest::{Evidence, Moment};
-use super::view::{self, Context, Standing};
+use super::view::{self, Context, MergeState};
 use crate::ids::Oid;
 use crate::ledger::Entry;
 use crate::ledger::event::Event;
@@ -24,7 +24,7 @@ pub fn draw(
     workspace: &Workspace,
     evidence: &Evidence,
     id: &Oid,
-    standing: Standing,
+    standing: MergeState,
     entries: &[Entry],
 ) -> Result<PathBuf> {
     let context = context(evidence, id, standing, entries);
@@ -46,14 +46,14 @@ pub fn draw_in(
 }
 
 /// `entries` are the cycle's, and may be empty when the ledger is gone.
-pub fn context(evidence: &Evidence, id: &Oid, standing: Standing, entries: &[Entry]) -> Context {
+pub fn context(evidence: &Evidence, id: &Oid, standing: MergeState, entries: &[Entry]) -> Context {
     let manifest = &evidence.manifest;
     let pull = entries.iter().rev().find_map(|entry| match &entry.event {
         Event::Published(pull) => Some((pull.number, pull.url.clone())),
         _ => None,
     });
     let commit_url = match (&standing, &pull) {
-        (Standing::Merged { commit } | Standing::Reverted { commit, .. }, Some((_, url))) => {
+        (MergeState::Merged { commit } | MergeState::Reverted { commit, .. }, Some((_, url))) => {
             forge::commit_url(url, commit)
         }
         _ => None,

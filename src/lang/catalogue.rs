@@ -1,10 +1,8 @@
 //! The translations, keyed by their English format strings. `locales/README.md` has the format.
 
 use std::collections::HashMap;
-use std::fmt::{self, Write};
 
-use super::pattern::{Holds, Pattern, Piece, join};
-use super::recognise::Recogniser;
+use super::pattern::{Holds, Pattern, Piece};
 
 /// An entry as a file has it. With no translation, the English is never shown or stays as it is.
 pub struct Written<'a> {
@@ -41,6 +39,19 @@ impl Entry {
         self.translation.holes().any(|hole| hole.name == name && hole.holds == Holds::OwnWords)
     }
 
+    /// A last hole is a quotation if it is marked as one. So is a plain one after three words and a
+    /// colon, so that a forgotten mark does no harm.
+    fn lead_to_quotation(&self) -> Option<Vec<String>> {
+        let [.., Piece::Words(lead), Piece::Hole(last)] = &self.english.0[..] else { return None };
+        match self.translation.holes().find(|hole| hole.name == last.name)?.holds {
+            Holds::Quotation => Some(self.english.words().map(str::to_owned).collect()),
+            Holds::Text if lead.ends_with(": ") && lead.split_whitespace().count() > 2 => {
+                Some(vec![lead.clone()])
+            }
+            Holds::Text | Holds::OwnWords | Holds::Grammar => None,
+        }
+    }
+
     /// The translation, given a value for each of the English holes in turn.
     pub fn fill(&self, values: &[String]) -> String {
         self.translation.fill(|hole| {
@@ -56,8 +67,8 @@ pub struct Catalogue {
     by_english: HashMap<String, usize>,
     /// The entries with holes, by their first byte. `None` is for those that start with a hole.
     by_start: HashMap<Option<u8>, Vec<usize>>,
-    /// Words such as `the builder asks: `, after which the rest of a text is someone else's.
-    quoting: Vec<String>,
+    /// For each entry that ends in a quotation, the words that lead up to it, in their order.
+    quoting: Vec<Vec<String>>,
 }
 
 impl Catalogue {
@@ -85,18 +96,18 @@ impl Catalogue {
         let letters = english.words().flat_map(str::bytes).filter(u8::is_ascii_alphabetic).count();
         self.by_english.insert(key, self.entries.len());
         let entry = Entry { english, translation, letters, is_count };
-        if let [.., Piece::Words(lead), Piece::Hole(last)] = &entry.english.0[..]
-            && lead.ends_with(": ")
-            && lead.split_whitespace().count() > 2
-            && !entry.holds_own_words(&last.name)
-        {
-            self.quoting.push(lead.clone());
-        }
+        self.quoting.extend(entry.lead_to_quotation());
         self.entries.push(entry);
     }
 
-    pub fn starts_to_quote(&self, text: &str) -> bool {
-        self.quoting.iter().any(|lead| text.contains(lead))
+    /// Splits `text` where its first quotation starts, as after `the builder asks: `.
+    pub fn split_at_quotation<'t>(&self, text: &'t str) -> Option<(&'t str, &'t str)> {
+        let end_of = |lead: &Vec<String>| {
+            lead.iter().try_fold(0, |at, words| Some(at + text[at..].find(words)? + words.len()))
+        };
+        // After a Chinese colon, the text is the owner's or has been through here before.
+        let translated = text.find('：').map(|at| at + '：'.len_utf8());
+        Some(text.split_at(self.quoting.iter().filter_map(end_of).chain(translated).min()?))
     }
 
     pub fn entry(&self, english: &str) -> Option<&Entry> {
@@ -110,46 +121,5 @@ impl Catalogue {
         let with_holes = with_holes.map(|&at| &self.entries[at]);
         let likely = |entry: &&Entry| entry.english.words().all(|words| text.contains(words));
         self.entry(text).into_iter().chain(with_holes.filter(likely))
-    }
-
-    pub fn say(&self, english: &str) -> Option<String> {
-        Recogniser::new(self).translate(english)
-    }
-
-    /// Translates `arguments`, whose format string is `english`.
-    pub fn format(&self, english: &str, arguments: fmt::Arguments) -> String {
-        let Some(entry) = self.entry(english.trim()) else { return fmt::format(arguments) };
-        let mut written = Seamed { text: String::new(), seams: vec![0] };
-        written.write_fmt(arguments).expect("a string takes whatever is written to it");
-        let Seamed { text, seams } = written;
-
-        let pattern = Pattern::parse(english);
-        let is_seam = |at: usize| seams.binary_search(&at).is_ok();
-        let exact = pattern.readings(&text, &|words| is_seam(words.start) && is_seam(words.end));
-        // The compiler writes a literal argument into the words, which leaves no seam.
-        let readings = if exact.is_empty() { pattern.readings(&text, &|_| true) } else { exact };
-        match Recogniser::new(self).fill(entry, &readings) {
-            Some(translation) => {
-                let (start, end) = (english.trim_start().len(), english.trim_end().len());
-                let (before, after) = (&english[..english.len() - start], &english[end..]);
-                join(join(before.to_owned(), &translation), after)
-            }
-            None => text,
-        }
-    }
-}
-
-/// Formatted text with the places where one write ended and the next began. A format string's
-/// words are each one write, which tells them from the same words inside a hole.
-struct Seamed {
-    text: String,
-    seams: Vec<usize>,
-}
-
-impl Write for Seamed {
-    fn write_str(&mut self, piece: &str) -> fmt::Result {
-        self.text += piece;
-        self.seams.push(self.text.len());
-        Ok(())
     }
 }

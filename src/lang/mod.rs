@@ -2,8 +2,10 @@
 //!
 //! Roll thinks and stores in English, because its errors, reasons and notes are shared by JSON,
 //! prompts, pull requests and the terminal. It translates where it shows: [`t!`] for a sentence
-//! made on the spot, and [`say`] for one that was made earlier. Only Roll's own words change,
-//! never a title, a path or an agent's text. In English no catalogue is read.
+//! made on the spot, and [`say`] for one that was made earlier. In English no catalogue is read.
+//!
+//! The owner's and agents' words are never translated. Alone, they are never given to [`say`]. In
+//! a sentence of Roll's they come last, and are cut off before the sentence is looked up.
 
 mod catalogue;
 mod layout;
@@ -112,6 +114,16 @@ pub fn say(english: &str) -> Cow<'_, str> {
     catalogue().and_then(|catalogue| catalogue.say(english)).map_or(english.into(), Cow::Owned)
 }
 
+/// For a data file's text, which the owner may have written: a notice, or a mission's description.
+/// Only a sentence that is word for word one of Roll's own is translated.
+pub fn say_if_built_in(text: &str) -> String {
+    let entry = catalogue().and_then(|catalogue| catalogue.entry(text.trim()));
+    match entry.filter(|entry| entry.english.holes().next().is_none() && text.contains(' ')) {
+        Some(entry) => entry.fill(&[]),
+        None => text.to_owned(),
+    }
+}
+
 /// [`t!`] for a format string that is not Rust's, in pieces: each with whether it fills a hole.
 pub fn pieces(english: &str, value: impl Fn(&str) -> Option<String>) -> Vec<(String, bool)> {
     let entry = catalogue().and_then(|catalogue| catalogue.entry(english));
@@ -121,7 +133,7 @@ pub fn pieces(english: &str, value: impl Fn(&str) -> Option<String>) -> Vec<(Str
         Piece::Hole(Hole { name, holds }) => match (holds, value(&name)) {
             (Holds::Grammar, _) => None,
             (_, None) => Some((format!("{{{name}}}"), true)),
-            (Holds::Text, Some(text)) => Some((text, true)),
+            (Holds::Text | Holds::Quotation, Some(text)) => Some((text, true)),
             (Holds::OwnWords, Some(words)) => Some((say(&words).into_owned(), true)),
         },
     };

@@ -20,6 +20,8 @@ pub struct Hole {
 pub enum Holds {
     /// `{title}`: someone else's text, or a figure.
     Text,
+    /// `{"words}`: the owner's or an agent's words, which end the sentence.
+    Quotation,
     /// `{*reason}`: Roll's own words, which are translated in turn.
     OwnWords,
     /// `{-plural}`: English grammar, which is left out.
@@ -71,7 +73,7 @@ impl Pattern {
         self.0.iter().fold(String::new(), |text, piece| match piece {
             Piece::Words(words) => text + words,
             Piece::Hole(hole) => match hole.holds {
-                Holds::Text => text + &value(hole),
+                Holds::Text | Holds::Quotation => text + &value(hole),
                 Holds::OwnWords => join(text, &value(hole)),
                 Holds::Grammar => text,
             },
@@ -110,6 +112,7 @@ fn hole(inside: &str, position: &mut usize) -> Option<Hole> {
     let name = inside.split(':').next()?;
     let (holds, name) = match name.split_at_checked(1) {
         Some(("*", name)) => (Holds::OwnWords, name),
+        Some(("\"", name)) => (Holds::Quotation, name),
         Some(("-", name)) => (Holds::Grammar, name),
         _ => (Holds::Text, name),
     };

@@ -2,12 +2,13 @@
 //!
 //! A text is one entry with its holes filled, or several joined by punctuation, as an error and
 //! its causes are. The reading that explains the most letters wins. When in doubt, the text is
-//! someone else's and stays as it is.
+//! someone else's and stays as it is. A quotation is cut off first, and is never looked at.
 
 use std::collections::HashMap;
+use std::fmt::{self, Write};
 
 use super::catalogue::{Catalogue, Entry};
-use super::pattern::{Piece, join};
+use super::pattern::{Pattern, Piece, join};
 
 /// What stands between sentences in English, and in Chinese.
 const JOINTS: [(&str, &str); 6] =
@@ -23,13 +24,59 @@ const MOST_LOOKUPS: usize = 600;
 const MOST_JOINTS: usize = 16;
 const DEEPEST: usize = 24;
 
+/// Takes a quotation's place while the sentence around it is looked up.
+const STAND_IN: char = '\u{FFFC}';
+
+impl Catalogue {
+    pub fn say(&self, english: &str) -> Option<String> {
+        Recogniser::new(self).translate(english).map(|found| found.translation)
+    }
+
+    /// Translates `arguments`, whose format string is `english`.
+    pub fn format(&self, english: &str, arguments: fmt::Arguments) -> String {
+        let Some(entry) = self.entry(english.trim()) else { return fmt::format(arguments) };
+        let mut written = Seamed { text: String::new(), seams: vec![0] };
+        written.write_fmt(arguments).expect("a string takes whatever is written to it");
+        let Seamed { text, seams } = written;
+
+        let pattern = Pattern::parse(english);
+        let is_seam = |at: usize| seams.binary_search(&at).is_ok();
+        let exact = pattern.readings(&text, &|words| is_seam(words.start) && is_seam(words.end));
+        // The compiler writes a literal argument into the words, which leaves no seam.
+        let readings = if exact.is_empty() { pattern.readings(&text, &|_| true) } else { exact };
+        match Recogniser::new(self).fill(entry, &readings) {
+            Some(translation) => {
+                let (start, end) = (english.trim_start().len(), english.trim_end().len());
+                let (before, after) = (&english[..english.len() - start], &english[end..]);
+                join(join(before.to_owned(), &translation), after)
+            }
+            None => text,
+        }
+    }
+}
+
+/// Formatted text with the places where one write ended and the next began. A format string's
+/// words are each one write, which tells them from the same words inside a hole.
+struct Seamed {
+    text: String,
+    seams: Vec<usize>,
+}
+
+impl Write for Seamed {
+    fn write_str(&mut self, piece: &str) -> fmt::Result {
+        self.text += piece;
+        self.seams.push(self.text.len());
+        Ok(())
+    }
+}
+
 #[derive(Clone)]
 struct Found {
     translation: String,
     letters: usize,
 }
 
-pub struct Recogniser<'a> {
+struct Recogniser<'a> {
     catalogue: &'a Catalogue,
     seen: HashMap<&'a str, Option<Found>>,
     lookups: usize,
@@ -37,16 +84,23 @@ pub struct Recogniser<'a> {
 }
 
 impl<'a> Recogniser<'a> {
-    pub fn new(catalogue: &'a Catalogue) -> Self {
+    fn new(catalogue: &'a Catalogue) -> Self {
         Self { catalogue, seen: HashMap::new(), lookups: 0, depth: 0 }
     }
 
-    pub fn translate(&mut self, text: &'a str) -> Option<String> {
-        self.find(text).map(|found| found.translation)
+    /// Translates a whole text, which may end in a quotation.
+    fn translate(&mut self, text: &'a str) -> Option<Found> {
+        let Some((ours, quotation)) = self.catalogue.split_at_quotation(text) else {
+            return self.find(text);
+        };
+        let closed = format!("{ours}{STAND_IN}");
+        let found = Recogniser::new(self.catalogue).find(&closed)?;
+        let (before, after) = found.translation.rsplit_once(STAND_IN)?;
+        Some(Found { translation: format!("{before}{quotation}{after}"), letters: found.letters })
     }
 
     /// Translates by an entry that is known to be the right one.
-    pub fn fill(&mut self, entry: &Entry, readings: &[Vec<&'a str>]) -> Option<String> {
+    fn fill(&mut self, entry: &Entry, readings: &[Vec<&'a str>]) -> Option<String> {
         let found = readings.iter().filter_map(|values| self.read(entry, values, true));
         best(found).map(|found| found.translation)
     }
@@ -90,7 +144,12 @@ impl<'a> Recogniser<'a> {
             if !is_known && entry.letters < FEW && value.contains("; ") {
                 return None;
             }
-            match entry.holds_own_words(&hole.name).then(|| self.find(value)).flatten() {
+            let found = match entry.holds_own_words(&hole.name) {
+                true if is_known => self.translate(value),
+                true => self.find(value),
+                false => None,
+            };
+            match found {
                 Some(found) => {
                     letters += found.letters;
                     filled.push(found.translation);
@@ -112,9 +171,6 @@ impl<'a> Recogniser<'a> {
         let mut found = Vec::new();
         for (at, &(joint, chinese)) in joints.take(MOST_JOINTS) {
             let (head, tail) = (&text[..at], &text[at + joint.len()..]);
-            if self.catalogue.starts_to_quote(head) {
-                break;
-            }
             if head.matches('(').count() > head.matches(')').count() {
                 continue;
             }

@@ -83,7 +83,7 @@ fn gather(runs: &Runs, run: &Run) -> Result<Value> {
 
 /// Its tone, its headline, a sentence, and what the owner can run next.
 fn headline(run: &Run) -> (&'static str, &'static str, String, Option<String>) {
-    let (id, partial) = (&run.id, say(&run.mission.partial).into_owned());
+    let (id, partial) = (&run.id, crate::lang::say_if_built_in(&run.mission.partial));
     let stuck = run.steps.iter().find(|step| step.is_stuck_itself());
     let retry = stuck.map(|step| format!("roll mission retry {} --run {id}", run.number(&step.id)));
     let go_on = Some(format!("roll mission go {id}"));

@@ -132,7 +132,7 @@ impl Morning {
                 since => t!("since {}", clock.moment(since)),
             },
             "drawn": clock.format(clock.now, "%Y-%m-%d %H:%M"),
-            "notice": workspace.policy.notice,
+            "notice": workspace.policy.notice.as_deref().map(lang::say_if_built_in),
             "headline": self.headline(),
             "totals": totals.iter().map(|(label, number)| json!({ "label": label, "number": number })).collect::<Vec<_>>(),
             "needs": self.needs.iter().map(need).collect::<Vec<_>>(),

@@ -1,4 +1,5 @@
 //! Rules that this repository keeps for itself.
 
+mod circles;
 mod layers;
 mod rules;

@@ -13,6 +13,7 @@ use super::{Exit, open_workspace, print};
 use crate::error::refuse;
 use crate::evidence::attest::{self, Attestation, Index};
 use crate::evidence::cards::Cards;
+use crate::evidence::view::say_note;
 use crate::lang::{self, t};
 use crate::model::Proof;
 use crate::process::Tool;
@@ -90,7 +91,7 @@ impl View for Attestation {
             };
             out!("  {:4} {word}  {}", short(&criterion.id), short(&criterion.text))?;
             if let Some(note) = criterion.note.as_ref().filter(|_| !criterion.proof.is_green()) {
-                let note = text::clip(&text::one_line(&lang::say(note)), 160);
+                let note = text::clip(&text::one_line(&say_note(criterion.proof, note)), 160);
                 out!("{}", style(format!("{:19}{note}", "")).dim())?;
             }
         }

@@ -110,7 +110,9 @@ impl<'a> Follower<'a> {
                     Event::RunEnded(summary) => return Ok(Some(summary)),
                     Event::RunStarted { bounds, .. } => {
                         let notice = self.workspace.policy.notice.as_deref();
-                        let notice = notice.map(|notice| format!("\n{}\n", print::said(notice)));
+                        let notice = notice.map(|notice| {
+                            format!("\n{}\n", text::one_line(&lang::say_if_built_in(notice)))
+                        });
                         Some(bounds_line(&bounds) + &notice.unwrap_or_default())
                     }
                     _ => line_within(&entry, self.width),

@@ -14,7 +14,7 @@ use crate::engine::live::Doing;
 use crate::engine::open_cycle::{OpenCycle, is_fatal};
 use crate::engine::{breaker, notify, work_refs};
 use crate::error::describe;
-use crate::evidence::view::Standing;
+use crate::evidence::view::MergeState;
 use crate::git::names;
 use crate::ids::Oid;
 use crate::ledger::About;
@@ -101,8 +101,8 @@ fn end_as_merged(open: &mut OpenCycle, base: &BaseBranch, commit: &Oid) -> Resul
     open.record(Event::Ended(End::Merged { commit: commit.clone() }))?;
 
     let page = open.draw(match revert {
-        Some(revert) => Standing::Reverted { commit: commit.clone(), revert },
-        None => Standing::Merged { commit: commit.clone() },
+        Some(revert) => MergeState::Reverted { commit: commit.clone(), revert },
+        None => MergeState::Merged { commit: commit.clone() },
     });
     let title = &open.cycle.brief.title;
     let details = json!({ "title": title, "commit": commit, "page": page.as_ref().ok() });

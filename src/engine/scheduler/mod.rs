@@ -493,7 +493,7 @@ impl<'e> Scheduler<'e> {
             let (id, was_named) =
                 (&card.row.id, pick::is_named(scope, &card.row.id, card.row.split_from.as_ref()));
             let why = || {
-                card.why.clone().map_or(format!("it is {}", card.state.name()), |why| {
+                card.quoted_why().map_or(format!("it is {}", card.state.name()), |why| {
                     format!("{}: {why}", card.state.name())
                 })
             };

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::page::prose;
 use super::verdict::{self, Badge, Tone};
-use super::{OldEvidence, Standing, figures};
+use super::{MergeState, OldEvidence, figures};
 use crate::evidence::manifest::Manifest;
 use crate::files;
 use crate::ids::CardId;
@@ -34,7 +34,7 @@ pub struct IndexEntry {
 
 impl IndexEntry {
     /// A card with evidence in git. `page` is what [`super::draw`] returned.
-    pub fn witnessed(manifest: &Manifest, standing: &Standing, page: &Path) -> Self {
+    pub fn witnessed(manifest: &Manifest, standing: &MergeState, page: &Path) -> Self {
         let Badge { label, tone } = Badge::of_standing(manifest, standing);
         let card = &manifest.card;
         let detail =

@@ -32,11 +32,11 @@ use crate::templates::Templates;
 pub use index::{IndexEntry, draw_index};
 pub use old::{OldEvidence, draw_old, load_old};
 pub use pull_request::{inert, pull_request_body};
-pub use verdict::{checked, headline, proofs};
+pub use verdict::{checked, headline, proofs, say_note};
 
 /// Where a cycle's work stands now, by git and the ledger.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Standing {
+pub enum MergeState {
     Merged {
         commit: Oid,
     },
@@ -52,7 +52,7 @@ pub enum Standing {
 /// What the manifest cannot know, because it is stored before the merge.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Context {
-    pub standing: Standing,
+    pub standing: MergeState,
     pub evidence_id: Oid,
     /// The pull request's number and address.
     pub pull: Option<(u64, String)>,

@@ -9,7 +9,7 @@ use super::changes::Changes;
 use super::folder::Kept;
 use super::outputs::Outputs;
 use super::verdict::{self, Badge, Concern, Tone};
-use super::{Context, Standing, figures};
+use super::{Context, MergeState, figures};
 use crate::evidence::manifest::{Evidence, Manifest};
 use crate::evidence::tester::list_names;
 use crate::ids::Oid;
@@ -47,7 +47,7 @@ pub fn data(evidence: &Evidence, context: &Context, kept: &Kept) -> Value {
             "spec": head_and_tail(card.spec.trim(), 4 * LONGEST_PROSE),
         },
         "date": figures::date_and_time(manifest.recorded),
-        "notice": manifest.notice,
+        "notice": manifest.notice.as_deref().map(lang::say_if_built_in),
         "verdict": standing(manifest, context),
         "concerns": faults.chain(verdict::concerns(manifest)).collect::<Vec<_>>(),
         "facts": facts(manifest, &changes),
@@ -104,12 +104,12 @@ pub fn web_address(url: &str) -> Option<&str> {
 
 fn standing(manifest: &Manifest, context: &Context) -> Value {
     let commit = match &context.standing {
-        Standing::Merged { commit } | Standing::Reverted { commit, .. } => Some(commit),
-        Standing::Waiting(_) | Standing::NotMerged => None,
+        MergeState::Merged { commit } | MergeState::Reverted { commit, .. } => Some(commit),
+        MergeState::Waiting(_) | MergeState::NotMerged => None,
     };
-    let failure = manifest.failure.as_ref().filter(|_| context.standing == Standing::NotMerged);
+    let failure = manifest.failure.as_ref().filter(|_| context.standing == MergeState::NotMerged);
     let whole_reason = match &context.standing {
-        Standing::Waiting(reason) => Some(reason),
+        MergeState::Waiting(reason) => Some(reason),
         _ => failure.map(|failure| &failure.reason),
     };
     let more = whole_reason.and_then(|reason| reason.trim().split_once('\n'));
@@ -237,7 +237,7 @@ fn criterion(manifest: &Manifest, criterion: &Criterion, proof: Proof, out: &mut
         "text_html": prose(&criterion.text),
         "badge": Badge::of_proof(proof),
         "meaning": meaning,
-        "note_html": checked.and_then(|checked| checked.note.as_deref()).map(|note| prose(&lang::say(note))),
+        "note_html": checked.and_then(|checked| checked.note.as_deref()).map(|note| prose(&verdict::say_note(proof, note))),
         "command": after.map(|run| &run.command).or(criterion.verify.as_ref()),
         "author": author,
         "shared_with": manifest.gate.as_ref().map(|gate| gate.list_sharing(&criterion.id).join(", ")),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Context, Standing};
+use super::{Context, MergeState};
 use crate::evidence::manifest::{Evidence, Manifest, Moment, SCHEMA};
 use crate::ids::{Oid, Role};
 use crate::model::*;
@@ -87,7 +87,7 @@ pub fn call(role: Role, agent: &str, model: Option<&str>, cost: Option<Money>) -
     }
 }
 
-pub fn context(standing: Standing) -> Context {
+pub fn context(standing: MergeState) -> Context {
     Context {
         standing,
         evidence_id: oid("e7c04b1"),
@@ -103,7 +103,7 @@ pub fn merged() -> Context {
         pull: Some((42, "https://forge.example/shop/pull/42".to_owned())),
         commit_url: Some("https://forge.example/shop/commit/9f3a61c".to_owned()),
         later: vec![Moment { at: at(395), text: "Merged into `main`".to_owned() }],
-        ..context(Standing::Merged { commit: oid("9f3a61c") })
+        ..context(MergeState::Merged { commit: oid("9f3a61c") })
     }
 }
 

@@ -70,17 +70,17 @@ fn the_headline_says_where_the_card_stands_and_how_much_is_proven() {
     let line = |evidence: Evidence, standing| headline(&evidence.manifest, &standing);
     assert_eq!(line(clean(), merged().standing), "Merged as 9f3a61c9: 2 of 2 criteria proven");
     assert_eq!(
-        line(doubtful(), Standing::Waiting("for\x1b[2J approval\nmore".into())),
+        line(doubtful(), MergeState::Waiting("for\x1b[2J approval\nmore".into())),
         "Waiting: for approval (1 of 3 criteria proven, 1 only passing, 1 UNVERIFIED, \
          1 outward claim UNVERIFIED)"
     );
     assert_eq!(
-        line(failed(), Standing::NotMerged),
+        line(failed(), MergeState::NotMerged),
         "Not merged: `pytest -q` still failed after 2 revisions (0 of 2 criteria proven, \
          2 not checked)"
     );
     assert_eq!(
-        line(clean(), Standing::Reverted { commit: oid("a"), revert: oid("b") }),
+        line(clean(), MergeState::Reverted { commit: oid("a"), revert: oid("b") }),
         "Reverted: bbbbbbbb undid the merge aaaaaaaa (2 of 2 criteria proven)"
     );
 }
@@ -114,7 +114,10 @@ fn every_doubt_is_on_the_page_and_the_verdict_is_not_green() {
 fn a_check_that_ran_no_test_is_not_shown_as_passed() {
     let mut evidence = clean();
     gate(&mut evidence).criteria[0].proof = Proof::Failed;
-    assert_says(&page(&evidence, &context(Standing::NotMerged)), &["bad\">Exit 0, but not a pass"]);
+    assert_says(
+        &page(&evidence, &context(MergeState::NotMerged)),
+        &["bad\">Exit 0, but not a pass"],
+    );
 }
 
 #[test]
@@ -127,7 +130,7 @@ fn a_run_without_review_says_so() {
 
 #[test]
 fn a_failed_cycle_gets_a_page_even_when_there_was_no_work() {
-    let (mut evidence, context) = (failed(), context(Standing::NotMerged));
+    let (mut evidence, context) = (failed(), context(MergeState::NotMerged));
     assert!(proofs(&evidence.manifest).iter().all(|(_, proof)| *proof == Proof::Claimed));
     assert_says(&page(&evidence, &context), &["outcome bad", "still failed", "TypeError"]);
     (evidence.manifest.gate, evidence.manifest.tree, evidence.manifest.summary) =
@@ -142,7 +145,7 @@ fn a_failed_cycle_gets_a_page_even_when_there_was_no_work() {
 #[test]
 fn other_peoples_text_stays_text_on_the_page() {
     let text = "\"><blink id=x>`<blink>`\u{202E}\x1b]8;;x\x07";
-    let mut context = context(Standing::Waiting(format!("{text}\n{text}")));
+    let mut context = context(MergeState::Waiting(format!("{text}\n{text}")));
     context.pull = Some((1, "javascript://%0aalert(1)".to_owned()));
     context.commit_url = Some("https://forge.example/\"><blink>".to_owned());
     let page = page(&saying(text), &context);
@@ -243,7 +246,7 @@ fn drawing_keeps_all_of_the_old_evidence() {
     for run in [OLD_RUN, "latest"] {
         let (_project, card) = old_card(run);
         let (evidence, old_map) = (clean(), fs::read(card.join("ac-map.json")).unwrap());
-        draw(templates(), &card, &evidence, &context(Standing::NotMerged)).unwrap();
+        draw(templates(), &card, &evidence, &context(MergeState::NotMerged)).unwrap();
         let page = draw(templates(), &card, &evidence, &merged()).unwrap();
         assert_says(&fs::read_to_string(page).unwrap(), &["outcome good"]);
         assert_eq!(fs::read(card.join("ac-map.old.json")).unwrap(), old_map);

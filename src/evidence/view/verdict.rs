@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::Standing;
+use super::MergeState;
 use crate::evidence::manifest::Manifest;
 use crate::evidence::tester::list_names;
 use crate::lang::{self, t};
@@ -50,15 +50,15 @@ impl Badge {
         Self { label, tone }
     }
 
-    pub fn of_standing(manifest: &Manifest, standing: &Standing) -> Self {
+    pub fn of_standing(manifest: &Manifest, standing: &MergeState) -> Self {
         let is_whole = proofs(manifest).iter().all(|(_, proof)| proof.is_green())
             && manifest.card.display.outward.is_empty();
         let (label, tone) = match standing {
-            Standing::Merged { .. } => ("Merged", if is_whole { Tone::Good } else { Tone::Warn }),
-            Standing::Reverted { .. } => ("Reverted", Tone::Bad),
-            Standing::Waiting(_) => ("Waiting", Tone::Info),
-            Standing::NotMerged if manifest.failure.is_some() => ("Not merged", Tone::Bad),
-            Standing::NotMerged => ("Not merged", Tone::Plain),
+            MergeState::Merged { .. } => ("Merged", if is_whole { Tone::Good } else { Tone::Warn }),
+            MergeState::Reverted { .. } => ("Reverted", Tone::Bad),
+            MergeState::Waiting(_) => ("Waiting", Tone::Info),
+            MergeState::NotMerged if manifest.failure.is_some() => ("Not merged", Tone::Bad),
+            MergeState::NotMerged => ("Not merged", Tone::Plain),
         };
         Self { label, tone }
     }
@@ -75,11 +75,11 @@ pub fn checked<'a>(manifest: &'a Manifest, criterion: &Criterion) -> Option<&'a 
 }
 
 /// The verdict in one plain line.
-pub fn headline(manifest: &Manifest, standing: &Standing) -> String {
+pub fn headline(manifest: &Manifest, standing: &MergeState) -> String {
     let tally = tally(manifest);
     let label = lang::say(Badge::of_standing(manifest, standing).label);
     match (standing, reason(manifest, standing)) {
-        (Standing::Merged { commit }, _) => {
+        (MergeState::Merged { commit }, _) => {
             t!("Merged as {commit}: {tally}", commit = commit.short())
         }
         (_, Some(reason)) => lang::colon(&label, &format!("{} ({tally})", clip(&reason, 200))),
@@ -87,8 +87,13 @@ pub fn headline(manifest: &Manifest, standing: &Standing) -> String {
     }
 }
 
+/// A criterion's note for a person. The reason for `unverified` is the builder's own words.
+pub fn say_note(proof: Proof, note: &str) -> String {
+    if proof == Proof::Unverified { note.to_owned() } else { lang::say(note).into_owned() }
+}
+
 /// Why the work is not on the base, when that is known.
-pub(super) fn reason(manifest: &Manifest, standing: &Standing) -> Option<String> {
+pub(super) fn reason(manifest: &Manifest, standing: &MergeState) -> Option<String> {
     let first_line = |text: &str| {
         text.lines()
             .map(one_line)
@@ -96,12 +101,12 @@ pub(super) fn reason(manifest: &Manifest, standing: &Standing) -> Option<String>
             .map(|line| lang::say(&line).into_owned())
     };
     let reason = match standing {
-        Standing::Merged { .. } => None,
-        Standing::Reverted { commit, revert } => {
+        MergeState::Merged { .. } => None,
+        MergeState::Reverted { commit, revert } => {
             Some(t!("{} undid the merge {}", revert.short(), commit.short()))
         }
-        Standing::Waiting(reason) => first_line(reason),
-        Standing::NotMerged => first_line(&manifest.failure.as_ref()?.reason),
+        MergeState::Waiting(reason) => first_line(reason),
+        MergeState::NotMerged => first_line(&manifest.failure.as_ref()?.reason),
     };
     reason.map(|reason| reason.trim_end_matches([':', '.', '：', '。']).to_owned())
 }

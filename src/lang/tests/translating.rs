@@ -1,14 +1,14 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::lang::catalogue::Catalogue;
+use crate::lang::catalogue::{self, Catalogue};
 use crate::lang::{self, Lang, t};
 
 const SAMPLE: &str = "\
 Blocked {card}: {reason}
 = {*reason}，所以阻塞了 {card}
 picked: {}
-= 已选中：{}
+= 已选中：{\"}
 {title} in {epic}
 = {epic} 中的 {title}
 Done
@@ -75,6 +75,39 @@ fn a_title_stays_a_title() {
     for title in ["Done", "the tests fail", "2 cards", "Fix: the file is too large"] {
         assert_eq!(say(&format!("picked: {title}")), format!("已选中：{title}"));
     }
+}
+
+/// Every sentence of Roll's own is tried as somebody's words, since those are the hardest to tell.
+#[test]
+fn quoted_words_are_never_translated_whatever_they_say() {
+    let files =
+        super::scan::files_below(concat!(env!("CARGO_MANIFEST_DIR"), "/locales/zh").as_ref());
+    let files: Vec<_> = files.iter().map(|path| std::fs::read_to_string(path).unwrap()).collect();
+    let sentences: Vec<_> = files.iter().flat_map(|file| catalogue::read(file)).collect();
+    let leads = [
+        "picked: ",
+        "blocked: the builder asks: ",
+        "failed (card): the builder changed nothing, and said: ",
+        "3 attempts failed: the reviewer rejected it: ",
+        "sent back: the reviewer asks for changes: ",
+        "codex asks for changes: ",
+        "it is too big, and it is a part already. The builder says: ",
+        "blocked: its row says: ",
+        "By hand, block: ",
+        "The coder escalated to the planner (unclear): ",
+    ];
+    lang::speaking(Lang::Zh, || {
+        for (sentence, lead) in sentences.iter().zip(leads.iter().cycle()) {
+            let words = sentence.english.replace(['{', '}'], "");
+            let shown = lang::say(&format!("{lead}{words}")).into_owned();
+            let ours =
+                shown.strip_suffix(&words).unwrap_or_else(|| panic!("{lead}{words}: {shown}"));
+            assert!(!ours.is_ascii(), "{lead} is not translated");
+            assert_eq!(lang::say(&shown), shown, "a second translation changes nothing");
+            let reason = format!("the builder asks: {words}");
+            assert!(t!("waiting: {reason}").ends_with(&words), "{words}");
+        }
+    });
 }
 
 #[test]

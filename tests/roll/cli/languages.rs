@@ -105,6 +105,17 @@ fn the_owners_and_the_reviewers_words_are_never_translated() {
     world.reviewer("US-001").plays([crate::support::reject(words)]);
     world.go().exits(1);
     world.roll(["backlog"]).ok().says(&format!("评审者拒绝了它：{words}"));
+
+    // The owner's reason takes the place of Roll's, on a card that has failed.
+    let reason = "the loop has never run";
+    world.roll(["backlog", "block", "US-001", reason]).ok();
+    for command in ["backlog", "status", "supervisor why US-001", "loop go US-001"] {
+        let shown = world.roll(command.split(' ')).text();
+        assert!(shown.contains(reason), "{command}: {shown}");
+    }
+    for command in ["loop cycles", "loop cycle US-001", "loop cycle --collab", "attest US-001"] {
+        world.roll(command.split(' ')).ok().says("tests green");
+    }
 }
 
 #[test]

@@ -6,12 +6,12 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::{Ranking, load_router, show};
+use crate::cli::Exit;
 use crate::cli::output::{self, Format, View};
-use crate::cli::{Exit, print};
-use crate::lang;
 use crate::mission::route::Pack;
 use crate::mission::route::session::RoutingSession;
 use crate::role::library::Definition;
+use crate::{lang, text};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -69,7 +69,7 @@ impl View for PackList<'_> {
                 pack.key.clone(),
                 mission,
                 pack.roles.len().to_string(),
-                print::said(&pack.description),
+                text::one_line(&lang::say_if_built_in(&pack.description)),
             ]
         };
         output::table(["PACK", "MISSION", "ROLES", "DESCRIPTION"], self.packs.iter().map(row))
@@ -78,7 +78,10 @@ impl View for PackList<'_> {
 
 impl View for Pack {
     fn draw(&self) -> Result<()> {
-        out!("{}\n", lang::colon(&self.key, &print::said(&self.description)))?;
+        out!(
+            "{}\n",
+            lang::colon(&self.key, &text::one_line(&lang::say_if_built_in(&self.description)))
+        )?;
         show::field("Roles", &self.roles.join(" → "))?;
         if !self.optional.is_empty() {
             show::field("Optional", &self.optional.join(", "))?;

@@ -39,7 +39,7 @@ impl View for MissionList<'_> {
                 mission.key.clone(),
                 mission.pack.clone().unwrap_or_default(),
                 format!("{}{}", mission.steps.len(), if grows { "+" } else { "" }),
-                print::said(&mission.description),
+                text::one_line(&lang::say_if_built_in(&mission.description)),
             ]
         };
         let rows = self.missions.iter().map(|view| row(view.mission));
@@ -138,7 +138,11 @@ impl<'a> MissionView<'a> {
 impl View for MissionView<'_> {
     fn draw(&self) -> Result<()> {
         let mission = self.mission;
-        out!("{}: {}\n", mission.key, print::said(&mission.description))?;
+        out!(
+            "{}: {}\n",
+            mission.key,
+            text::one_line(&lang::say_if_built_in(&mission.description))
+        )?;
         let row = |step: &Step| {
             let needs: Vec<_> = step.needs.iter().map(|need| need.as_str()).collect();
             [
@@ -159,7 +163,7 @@ impl View for MissionView<'_> {
         }
         out!()?;
         position::list(t!("Stop when"), &mission.stop_when)?;
-        out!("If it ends early: {}", print::said(&mission.partial))?;
+        out!("If it ends early: {}", text::one_line(&lang::say_if_built_in(&mission.partial)))?;
         let (turns, loops) = (mission.limits.turns, mission.limits.loops);
         let (usd, time) =
             (text::dollars(Some(mission.limits.usd)), text::duration(mission.limits.timeout));

@@ -128,7 +128,7 @@ impl Outcome<'_> {
         list(t!("What remains"), &remains.map(remain).collect::<Vec<_>>())?;
         escalations(run)?;
         if run.state().is_finished() {
-            out!("{}", text::one_line(&lang::say(&run.mission.partial)))?;
+            out!("{}", text::one_line(&lang::say_if_built_in(&run.mission.partial)))?;
         }
         Ok(())
     }
