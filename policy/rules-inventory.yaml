@@ -75,6 +75,14 @@ candidates:
   - {path: src/engine/landing/lease.rs, marker: struct Lease, classification: out-of-scope, reason: "A lost claim wastes work, and cannot merge a card twice."}
   - {path: src/engine/live.rs, marker: struct Live, classification: out-of-scope, reason: Only views read it.}
   - {path: src/engine/mod.rs, marker: struct Engine, classification: out-of-scope, reason: It holds the loop's parts together.}
+  - {path: src/engine/talk.rs, marker: fn find_undoable, classification: out-of-scope, reason: "It records what the owner asks for, and the loop does the work."}
+  - {path: src/engine/remarks.rs, marker: fn pass_on, classification: out-of-scope, reason: "It writes only quoted words and status cells."}
+  - {path: src/engine/undo.rs, marker: fn reverse, classification: out-of-scope, reason: "Its revert goes through the gate like any other work."}
+  - {path: src/engine/cycle/feedback.rs, marker: fn from_owner, classification: out-of-scope, reason: "It only words what a builder is told."}
+  - {path: src/engine/driver/question.rs, marker: fn ask_owner, classification: out-of-scope, reason: "It leaves the cycle open with its work."}
+  - {path: src/engine/landing/commands.rs, marker: fn carry_out, classification: out-of-scope, reason: "What it approves still has to pass the gate and CI."}
+  - {path: src/engine/scheduler/listener.rs, marker: struct Listener, classification: out-of-scope, reason: "It only passes on what it finds."}
+  - {path: src/engine/scheduler/stay.rs, marker: struct Watch, classification: out-of-scope, reason: "It only decides when to look again."}
   - {path: src/engine/notify.rs, marker: fn send, classification: out-of-scope, reason: Nothing depends on its result.}
   - {path: src/engine/permits.rs, marker: struct Permits, classification: out-of-scope, reason: It is a semaphore.}
   - {path: src/engine/agents/mod.rs, marker: fn call, classification: out-of-scope, reason: "It joins the budget, the call and its classification, which have rules of their own."}

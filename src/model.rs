@@ -32,6 +32,9 @@ pub struct Brief {
     /// The builder that the row's `agent:` tag names.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agent: Option<String>,
+    /// The merge that this cycle reverts. Only such a brief has no criteria.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undoes: Option<Oid>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -464,6 +467,16 @@ pub enum Verdict {
     Accept,
     Revise,
     Reject,
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Accept => "accept",
+            Self::Revise => "revise",
+            Self::Reject => "reject",
+        }
+    }
 }
 
 /// A reviewer's answer about one diff.

@@ -64,6 +64,7 @@ pub fn load_brief_with_faults(root: &Path, row: &Row) -> Result<(Brief, Vec<Prob
         labels: spec.front.values("labels"),
         write_scope: spec.front.values("write_scope"),
         agent: row.agent.clone(),
+        undoes: None,
     };
     Ok((brief, faults))
 }

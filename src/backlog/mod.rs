@@ -12,6 +12,7 @@ mod created;
 mod criteria;
 mod draft;
 mod edit;
+pub mod exchange;
 mod front;
 mod graph;
 mod idea;

@@ -38,6 +38,8 @@ pub struct Spec<'a> {
     pub front: Front<'a>,
     /// The card's own part of the text after the front matter.
     pub body: &'a str,
+    /// Where that part's last word ends in the file.
+    pub end: usize,
     pub criteria: Vec<Criterion>,
     /// It speaks of a manual merge, and does not clearly say no.
     pub manual_merge: bool,
@@ -63,7 +65,8 @@ impl<'a> Spec<'a> {
         faults.extend(unplaced);
 
         let body = text[start..offset(end)].trim();
-        let mut spec = Self { front, body, criteria, faults, ..Self::default() };
+        let body_end = start + text[start..offset(end)].trim_end().len();
+        let mut spec = Self { front, body, end: body_end, criteria, faults, ..Self::default() };
         if let Some(unclosed) = all.unclosed().filter(|_| end == lines.len()) {
             let binds = |line: &str| {
                 markdown::has_box(line) || opens_criteria(line) || check_in(line).is_some()

@@ -10,7 +10,7 @@ use crate::files;
 use crate::forge::claim::{self, Claim};
 use crate::git::{Repo, names};
 use crate::ids::{CardId, Oid};
-use crate::ledger::{Ledger, Tally};
+use crate::ledger::{Ledger, Tally, Undo};
 use crate::workspace::Workspace;
 
 /// Everything but the backlog and the base's history.
@@ -20,6 +20,7 @@ pub struct Facts {
     /// `None` unless the clone is shallow.
     pub cut_off: Option<CutOff>,
     pub tallies: HashMap<CardId, Tally>,
+    pub undos: HashMap<CardId, Undo>,
     pub claims: HashMap<CardId, Claim>,
     /// This clone's name in claims.
     pub clone: Option<Oid>,
@@ -36,6 +37,7 @@ impl Facts {
             merges: Merges::load(repo)?,
             cut_off: CutOff::load(workspace)?,
             tallies: ledger.tallies()?,
+            undos: ledger.undos()?,
             claims: claim::load_all(repo)?,
             clone: claim::find_clone_name(repo)?,
             loop_is_alive: workspace.loop_is_alive()?,

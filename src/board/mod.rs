@@ -15,7 +15,8 @@ use serde::Serialize;
 use self::facts::CutOff;
 use crate::backlog::{Backlog, Row, Status};
 use crate::git::history::{Delivery, History};
-use crate::ids::{CardId, CardKind};
+use crate::ids::{CardId, CardKind, Oid};
+use crate::ledger::event::{Awaited, QUESTION};
 use crate::ledger::{Outcome, Tally};
 
 const OUT_OF_SIGHT: &str =
@@ -82,12 +83,21 @@ pub struct Card<'a> {
     pub is_spent: bool,
     /// Its work is on origin and waits for approval, and this clone has no cycle of it.
     pub is_parked: bool,
+    /// Its merge, while the loop has yet to revert that for the owner.
+    pub undoes: Option<Oid>,
 }
 
 impl Card<'_> {
+    /// The builder's question that blocks it.
+    pub fn question(&self) -> Option<&str> {
+        let why = self.why.as_deref().filter(|_| self.state == State::Blocked)?;
+        let last = self.tally?.last.as_ref()?;
+        last.question().filter(|_| why.starts_with(QUESTION.trim_end()))
+    }
+
     /// Its `why`, when the owner wrote that in its row and Roll did not.
     pub fn owners_words(&self) -> Option<&str> {
-        let why = self.why.as_deref()?;
+        let why = self.why.as_deref().filter(|_| self.question().is_none())?;
         match (self.state, &self.row.status) {
             (State::Deferred, _) => Some(why),
             (State::Blocked, Status::Blocked(_)) if !self.is_its_failure(why) => Some(why),
@@ -252,10 +262,21 @@ fn judge<'a>(row: &'a Row, history: &History, facts: &'a Facts) -> Card<'a> {
         .map(|cycle| (cycle.outcome_given(facts.loop_is_alive), cycle));
     let reason = |reason: &str| Some(reason.to_owned()).filter(|reason| !reason.is_empty());
     let (mut is_spent, mut is_parked) = (false, false);
+    let undo = facts.undos.get(&row.id);
+    let undo = undo.filter(|undo| delivery.as_ref().is_some_and(|it| it.commit == undo.commit));
 
     let (state, why) = match (&delivery, &row.status) {
+        (Some(Delivery { revert: Some(revert), .. }), status)
+            if *status == Status::Cut || undo.is_some() =>
+        {
+            (State::Cut, Some(format!("its merge was reverted by {}", revert.short())))
+        }
         (Some(Delivery { revert: Some(revert), .. }), _) => {
             (State::Drift, Some(format!("its merge was reverted by {}", revert.short())))
+        }
+        (Some(_), _) if undo.is_some_and(|undo| undo.is_pending) => {
+            let waits = open.and_then(|(_, cycle)| cycle.reason.clone());
+            (State::Done, waits.or(reason("the loop has yet to revert it, as you asked")))
         }
         (Some(_), _) => (State::Done, None),
         (None, Status::Done) if history.mention(&row.id).is_some() => (State::Done, None),
@@ -281,6 +302,9 @@ fn judge<'a>(row: &'a Row, history: &History, facts: &'a Facts) -> Card<'a> {
                 (State::Active, Some(format!("another clone has it until {:.0}", claim.expires)))
             }
             (None, Some((Outcome::Running, _))) => (State::Active, None),
+            (None, Some((_, cycle))) if cycle.awaits == Some(Awaited::Answer) => {
+                (State::Todo, reason("it is unblocked, and goes on from its work"))
+            }
             (None, Some((Outcome::Waiting, cycle))) => (State::Waiting, cycle.reason.clone()),
             (None, Some(_)) => (State::Todo, reason("it was interrupted, and its work is kept")),
             (None, None) if attempts >= facts.attempts => {
@@ -299,5 +323,7 @@ fn judge<'a>(row: &'a Row, history: &History, facts: &'a Facts) -> Card<'a> {
             (None, None) => (State::Todo, None),
         },
     };
-    Card { row, state, why, delivery, tally, attempts, is_spent, is_parked }
+    let undoes = undo.filter(|undo| undo.is_pending && state == State::Done);
+    let undoes = undoes.map(|undo| undo.commit.clone());
+    Card { row, state, why, delivery, tally, attempts, is_spent, is_parked, undoes }
 }

@@ -9,6 +9,7 @@ use super::r#loop::go;
 use super::{Exit, print};
 use crate::engine::Options;
 use crate::project::demo;
+use crate::text;
 
 /// Deliver three cards in a new sample project, with replayed agents. It needs only git and sh
 #[derive(clap::Args, Default)]
@@ -24,5 +25,13 @@ pub fn run(args: Args) -> Result<Exit> {
     out!("\nThe review pages; open one in a browser:")?;
     demo::list_pages(&workspace)?.iter().try_for_each(|page| out!("  {}", page.display()))?;
     out!("\nThe agents replayed recorded edits. In your own project, start with `roll init`.")?;
-    Ok(exit)
+    let Some(asked) = demo::find_question(&workspace)? else { return Ok(exit) };
+    let folder = text::shell_word(&print::path(workspace.root()));
+    out!("\n{} has a question for you. Answer it, and the card goes on:", asked.card)?;
+    let answer = format!("roll answer {} {}", asked.card, text::shell_word(demo::ANSWER));
+    for command in [&format!("cd {folder}"), &answer, "roll loop go"] {
+        out!("  {command}")?;
+    }
+    // The demo is meant to end at its question.
+    Ok(Exit::fault_if(!asked.is_all_that_is_left))
 }

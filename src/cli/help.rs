@@ -26,11 +26,20 @@ static GUIDES: [Dir; 2] =
     [include_dir!("$CARGO_MANIFEST_DIR/guide/en"), include_dir!("$CARGO_MANIFEST_DIR/guide/zh")];
 
 /// The pages to read first. The others follow by name.
-const FIRST_PAGES: [&str; 7] =
-    ["installing", "getting-started", "backlog", "loop", "proof", "evidence", "watching"];
+const FIRST_PAGES: [&str; 8] = [
+    "installing",
+    "getting-started",
+    "backlog",
+    "loop",
+    "proof",
+    "evidence",
+    "watching",
+    "talking-back",
+];
 
-const GROUPS: [(&str, &[&str]); 7] = [
+const GROUPS: [(&str, &[&str]); 8] = [
     ("Every day", &["init", "idea", "loop", "status", "attest", "next"]),
+    ("Talking back", &["inbox", "show", "answer", "revise", "undo", "drop"]),
     ("Planning the work", &["backlog", "design", "story"]),
     ("Larger work", &["mission", "delta"]),
     ("Looking closer", &["north", "supervisor", "test"]),

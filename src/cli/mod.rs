@@ -14,6 +14,7 @@ mod doctor;
 mod findings;
 mod help;
 mod idea;
+mod inbox;
 mod init;
 mod language;
 mod lens;
@@ -26,9 +27,11 @@ mod raw_args;
 mod release;
 mod role;
 mod setup;
+mod show;
 mod status;
 mod story;
 mod supervisor;
+mod talk;
 mod test;
 mod update;
 mod values;
@@ -75,6 +78,16 @@ enum Command {
     Status(status::Args),
     Attest(attest::Args),
     Next(next::Args),
+    Inbox(inbox::Args),
+    Show(show::Args),
+    /// Answer a blocked card's question, so that it goes on from its work
+    Answer(talk::Words),
+    /// Send a card back to its builder with your words, or follow up one that has merged
+    Revise(talk::Words),
+    /// Revert a card that has merged, through the gate and the forge
+    Undo(talk::Removal),
+    /// Give up a card that has not merged, keeping its work
+    Drop(talk::Removal),
     Backlog(backlog::Args),
     Design(design::Args),
     Story(story::Args),
@@ -159,6 +172,12 @@ fn dispatch(command: Option<Command>) -> Result<Exit> {
         Command::Status(args) => status::run(args),
         Command::Attest(args) => attest::run(args),
         Command::Next(args) => next::run(args),
+        Command::Inbox(args) => inbox::run(args),
+        Command::Show(args) => show::run(&open_workspace()?, &args.id, args.format),
+        Command::Answer(args) => talk::answer(&args),
+        Command::Revise(args) => talk::revise(&args),
+        Command::Undo(args) => talk::undo(&args),
+        Command::Drop(args) => talk::drop_card(&args),
         Command::Backlog(args) => backlog::run(args),
         Command::Design(args) => design::run(args),
         Command::Story(args) => story::run(args),

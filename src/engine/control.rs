@@ -116,11 +116,8 @@ pub fn approve(workspace: &Workspace, ledger: &Ledger, card: &Card) -> Result<Ap
             .map(Approved::OnRemote)
             .ok_or_else(not_waiting);
     };
-    let (cycle, entries) = cycles::load_cycle(ledger, &open.id)?;
-    let waits = matches!(
-        entries.last().map(|entry| &entry.event),
-        Some(Event::Waiting { on: Awaited::Approval, .. })
-    );
+    let (cycle, _) = cycles::load_cycle(ledger, &open.id)?;
+    let waits = open.awaits == Some(Awaited::Approval);
     let work = cycle.work.filter(|_| waits || cycle.approved).ok_or_else(not_waiting)?;
     if waits {
         ledger.append(About::Cycle(id, &open.id), Event::Approved { tree: work.tree })?;

@@ -26,9 +26,12 @@ mod permits;
 mod preflight;
 mod recovery;
 mod red_run;
+mod remarks;
 mod runtime;
 mod scheduler;
 pub mod step_call;
+pub mod talk;
+mod undo;
 mod work_refs;
 
 pub use agents::load_standing;

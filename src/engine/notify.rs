@@ -5,13 +5,35 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
+use super::cycle::Cycle;
 use super::runtime::Runtime;
 use crate::ids::CardId;
 use crate::ledger::About;
+use crate::ledger::event::{Awaited, QUESTION};
 use crate::process::{self, Child, Ending, Stop};
 use crate::text;
 
 const NOTIFY_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Tells the owner that a card waits, with the command that moves it on where there is one.
+pub(super) fn waiting(runtime: &Runtime, cycle: &Cycle, reason: &str, on: Awaited) -> Result<()> {
+    let (card, title) = (&cycle.brief.id, runtime.mask(&cycle.brief.title));
+    let (event, command) = match on {
+        Awaited::Host | Awaited::Loop => return Ok(()),
+        Awaited::Answer => ("blocked", Some(format!("roll answer {card} \"…\""))),
+        Awaited::Approval => ("waiting", Some(format!("roll loop approve {card}"))),
+        Awaited::Checkout | Awaited::Forge | Awaited::Limit => ("waiting", None),
+    };
+    let details = json!({
+        "title": title,
+        "reason": reason,
+        "on": on,
+        "question": reason.strip_prefix(QUESTION),
+        "command": command,
+        "url": cycle.published.as_ref().map(|pull| &pull.url),
+    });
+    send(runtime, event, Some(card), details)
+}
 
 /// Runs the `notify` command, if there is one. Its failure is noted, and changes nothing.
 pub(super) fn send(

@@ -10,14 +10,14 @@ use jiff::Timestamp;
 use super::cycle::Cycle;
 use super::live::{Doing, Job};
 use super::runtime::Runtime;
-use super::{breaker, cycles, work_refs};
+use super::{breaker, cycles, notify, work_refs};
 use crate::error::{Refusal, describe};
 use crate::evidence::manifest::{Evidence, Manifest, SCHEMA};
 use crate::evidence::view::MergeState;
 use crate::evidence::{edits, page, store};
 use crate::git::{Repo, Snapshot};
 use crate::ids::{CardId, CycleId, Oid};
-use crate::ledger::event::{Awaited, End, Event, Work};
+use crate::ledger::event::{Awaited, End, Event, Warner, Warning, Work};
 use crate::ledger::{About, Entry, OutOfOrder, Spend};
 use crate::model::{Cause, Failure};
 use crate::process::{Stop, Stopped};
@@ -133,9 +133,19 @@ impl<'e> OpenCycle<'e> {
             work_refs::point_work(self.repo(), &self.cycle, Some(&landing.commit))?;
         }
         let report = Report::Waiting { reason: reason.clone(), on };
-        self.leave(Event::Waiting { reason: reason.clone(), on }, report)?;
-        let drawn = self.draw_waiting(reason);
-        self.or_note("draw the review page", drawn)
+        let waiting = Event::Waiting { reason: reason.clone(), on };
+        let before = self.entries.iter().rfind(|entry| entry.event != Event::Resumed);
+        let is_news = before.is_none_or(|entry| entry.event != waiting);
+        self.leave(waiting, report)?;
+        let drawn = self.draw_waiting(reason.clone());
+        self.or_note("draw the review page", drawn)?;
+        if is_news { notify::waiting(self.runtime, &self.cycle, &reason, on) } else { Ok(()) }
+    }
+
+    /// Puts something in the owner's inbox, which lists the same words about a card once.
+    pub fn warn(&self, by: Warner, text: &str) -> Result<()> {
+        let warning = Warning { by, text: self.runtime.mask(text), epic: None };
+        self.runtime.ledger.append(About::Card(&self.card), Event::Warned(warning)).map(drop)
     }
 
     /// Ends the cycle with its work and its evidence kept. `Ended` comes after every effect that
@@ -145,6 +155,10 @@ impl<'e> OpenCycle<'e> {
         let stored = self.store_evidence(Some(failure.clone()));
         if block {
             breaker::mark_blocked(self.runtime, &self.card, &failure.reason)?;
+        }
+        if self.cycle.brief.undoes.is_some() && failure.cause == Cause::Card {
+            let (cycle, reason) = (&self.id, &failure.reason);
+            self.warn(Warner::Roll, &format!("the undo failed in cycle {cycle}: {reason}"))?;
         }
         self.record(Event::Ended(End::Failed(failure.clone())))?;
         if block {
@@ -183,7 +197,11 @@ impl<'e> OpenCycle<'e> {
             }
         };
         work_refs::point_work(self.repo(), &self.cycle, work.as_ref().map(|work| &work.commit))?;
-        self.record(Event::Rebased { base: tip, work, conflicts })
+        let landed = match conflicts.is_empty() {
+            true => Vec::new(),
+            false => self.repo().list_changing(&self.cycle.base, &tip, &conflicts)?,
+        };
+        self.record(Event::Rebased { base: tip, work, conflicts, landed })
     }
 
     /// How the cycle's work differs from its base.

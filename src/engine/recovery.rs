@@ -11,10 +11,10 @@ use super::cycle::Step;
 use super::driver::Roles;
 use super::open_cycle::OpenCycle;
 use super::runtime::Runtime;
-use super::{epic_review, step_call, work_refs};
+use super::{epic_review, remarks, step_call, work_refs};
 use crate::ids::CycleId;
-use crate::ledger::Outcome;
-use crate::ledger::event::Event;
+use crate::ledger::event::{Awaited, Event};
+use crate::ledger::{About, Outcome};
 use crate::process::Stop;
 use crate::workspace::Workspace;
 
@@ -23,7 +23,11 @@ pub(super) fn recover(runtime: &Runtime, agents: &Agents) -> Result<()> {
     step_call::recover(runtime, agents)?;
     epic_review::recover(runtime, agents)?;
     for row in runtime.ledger.tallies()?.into_values().filter_map(|tally| tally.last) {
-        if row.outcome == Outcome::Running {
+        if row.awaits == Some(Awaited::Answer) {
+            let unblocked =
+                remarks::unblock_if_answered(&runtime.workspace, &runtime.ledger, &row.card);
+            runtime.or_note(About::Card(&row.card), "look for its answer", unblocked)?;
+        } else if row.outcome == Outcome::Running {
             finish_call(runtime, agents, row.id)?.record(Event::Interrupted)?;
         }
     }

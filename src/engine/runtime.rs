@@ -39,6 +39,8 @@ pub struct Options {
     pub budget_usd: Option<f64>,
     /// A card that is too big is blocked instead.
     pub no_split: bool,
+    /// When no card can move, the run waits for one that can.
+    pub stay: bool,
 }
 
 pub struct Runtime {

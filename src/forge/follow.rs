@@ -8,7 +8,9 @@ use anyhow::{Context, Result};
 
 use super::ci::readiness::{self, Asked, Delays, Readiness};
 use super::ci::{self, Head, Service};
-use super::host::{ChangeRequest, Check, Host, HostResult, Message, PullState};
+use super::host::{
+    ChangeRequest, Check, Host, HostResult, MergeMethod, Message, PullState, strip_command,
+};
 use super::{Forge, HostClient, Patience};
 use crate::git::names;
 use crate::ids::Oid;
@@ -98,18 +100,31 @@ impl<'a> PullFollower<'a> {
 
     /// Looks, and looks again after each pause. `on_wait` is told what each pause is for.
     pub fn follow(&mut self, on_wait: &mut dyn FnMut(&str)) -> Result<Progress> {
+        let progress = self.follow_until(on_wait, &|| Ok(false))?;
+        progress.context("nothing ends the following early")
+    }
+
+    /// The same, but `None` as soon as `has_news`, which is asked before each look, says so.
+    pub fn follow_until(
+        &mut self,
+        on_wait: &mut dyn FnMut(&str),
+        has_news: &dyn Fn() -> Result<bool>,
+    ) -> Result<Option<Progress>> {
         loop {
             if let Some(awaited) = self.awaited.take() {
                 // Settling takes only a few more looks, which no limit on waiting cuts short.
                 if self.started.elapsed() >= self.patience.longest && awaited != readiness::SETTLING
                 {
-                    return Ok(Progress::StillOpen(awaited));
+                    return Ok(Some(Progress::StillOpen(awaited)));
                 }
                 on_wait(&awaited);
                 self.patience.stop.sleep(self.client.settings.poll)?;
             }
+            if has_news()? {
+                return Ok(None);
+            }
             match self.look()? {
-                Look::Found(progress) => return Ok(progress),
+                Look::Found(progress) => return Ok(Some(progress)),
                 Look::Again(awaited) => self.wait_for(awaited),
             }
         }
@@ -122,7 +137,23 @@ impl<'a> PullFollower<'a> {
 
     /// Asks the host to merge exactly the head. The caller has just seen that the base has not moved.
     pub fn merge(&mut self, message: &Message) -> Result<Merging> {
-        let Some(method) = self.client.method() else { return Ok(Merging::ForPerson) };
+        match self.client.method() {
+            Some(method) => self.merge_by(method, message),
+            None => Ok(Merging::ForPerson),
+        }
+    }
+
+    /// The same for a person who has said so. Where the policy leaves merging to them, it takes
+    /// the first method that the repository allows.
+    pub fn merge_as_told(&mut self, message: &Message) -> Result<Merging> {
+        let all = [MergeMethod::Squash, MergeMethod::Merge, MergeMethod::Rebase];
+        let is_allowed =
+            |method: &MergeMethod| self.client.host.check_access(Some(*method)).is_ok();
+        let method = self.client.method().or_else(|| all.into_iter().find(is_allowed));
+        self.merge_by(method.unwrap_or(MergeMethod::Squash), message)
+    }
+
+    fn merge_by(&mut self, method: MergeMethod, message: &Message) -> Result<Merging> {
         let (number, head) = (self.proposal.number, &self.proposal.head.commit);
         let title = format!("{} (#{number})", message.title);
         let message = Message { title, body: message.body.clone() };
@@ -176,6 +207,8 @@ impl<'a> PullFollower<'a> {
         let requests = self.ask(|host| host.fetch_change_requests(number))?;
         let mut new = requests.clone();
         new.retain(|request| !self.proposal.answered.contains(&request.id));
+        // One that is a `/roll` command has been acted on as that.
+        new.retain(|request| strip_command(&request.text).is_none());
         if !new.is_empty() {
             return found(Progress::ChangesRequested(new));
         }

@@ -51,6 +51,16 @@ impl Forge {
         Ok(approved.and_then(|claim| Some(claim.handover?.commit)))
     }
 
+    /// Lets a run take up work that another clone has parked, without approving it.
+    pub fn send_back_parked(workspace: &Workspace, card: &CardId) -> Result<()> {
+        let freed = Self::change_claim(workspace, card, |claim| {
+            let mut free = Claim { holder: None, ..claim.clone() };
+            free.handover.as_mut()?.awaits_approval.take()?;
+            claim.is_idle().then_some(free)
+        });
+        freed.map(drop)
+    }
+
     /// Lets other clones start a card anew, if this one holds it or any has handed it over. Returns
     /// whether there was such a claim.
     pub fn release_claim(workspace: &Workspace, card: &CardId) -> Result<bool> {

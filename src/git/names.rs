@@ -4,6 +4,7 @@ use crate::ids::{CardId, CycleId, Oid, RunId, StepId};
 
 pub const CARD_TRAILER: &str = "Roll-Card";
 pub const EVIDENCE_TRAILER: &str = "Roll-Evidence";
+pub const UNDO_TRAILER: &str = "Roll-Undo";
 pub const RELEASE_TRAILER: &str = "Roll-Release";
 
 pub const WORK: &str = "refs/roll/work/";
@@ -19,6 +20,11 @@ pub const TAGS: &str = "refs/tags/";
 /// The last lines of a landed commit's message, and of its pull request's body.
 pub fn trailers(card: &CardId, evidence: &Oid) -> String {
     format!("{CARD_TRAILER}: {card}\n{EVIDENCE_TRAILER}: {card} {evidence}\n")
+}
+
+/// The same for the commit that reverts a card, which must not look like its delivery.
+pub fn undo_trailers(card: &CardId, evidence: &Oid) -> String {
+    format!("{UNDO_TRAILER}: {card}\n{EVIDENCE_TRAILER}: {card} {evidence}\n")
 }
 
 pub fn branch(card: &CardId) -> String {

@@ -8,7 +8,7 @@ use rusqlite::{Connection, Params, params};
 use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 
-use super::event::{Awaited, End, Event, GateResult};
+use super::event::{Awaited, End, Event, GateResult, Heard, Order, QUESTION};
 use super::{Entry, Ledger, Seq, Spend, damaged, time};
 use crate::config::policy::MOST_STRIKES;
 use crate::files;
@@ -56,6 +56,11 @@ pub struct CycleRow {
 impl CycleRow {
     pub fn is_hosted(&self) -> bool {
         self.awaits == Some(Awaited::Host)
+    }
+
+    /// The builder's question that it stopped at.
+    pub fn question(&self) -> Option<&str> {
+        self.reason.as_deref()?.strip_prefix(QUESTION)
     }
 
     pub fn outcome_given(&self, loop_is_alive: bool) -> Outcome {
@@ -166,7 +171,7 @@ impl Ledger {
         Ok(tallies)
     }
 
-    fn cycle_rows(&self, filter: &str, values: impl Params) -> Result<Vec<CycleRow>> {
+    pub(super) fn cycle_rows(&self, filter: &str, values: impl Params) -> Result<Vec<CycleRow>> {
         let columns = "id, card, started, ended, outcome, cause, reason, builder, usd, calls, unpriced, awaits";
         self.rows(&format!("SELECT {columns} FROM cycles {filter}"), values, |row| {
             Ok(CycleRow {
@@ -215,6 +220,14 @@ pub(super) fn index(db: &Connection, entry: &Entry) -> rusqlite::Result<()> {
         )?
         .execute(params![entry.seq, ended, outcome.name(), cause.map(Cause::name), reason, awaits, id])
     };
+    // What the cycle waited for has come, so only a run of the loop is missing.
+    let release = |reason: &str| {
+        db.prepare_cached(
+            "UPDATE cycles SET awaits = NULL, reason = ?
+             WHERE id = ? AND outcome = 'waiting' AND coalesce(awaits, '') NOT IN ('answer', 'host')",
+        )?
+        .execute([reason, id])
+    };
     let count_proofs = |gate: &Gate| {
         let count = |proof| gate.criteria.iter().filter(|it| it.proof == proof).count() as u32;
         let [proven, holds, present] = [Proof::Proven, Proof::Holds, Proof::Present].map(count);
@@ -235,8 +248,11 @@ pub(super) fn index(db: &Connection, entry: &Entry) -> rusqlite::Result<()> {
             .execute(params![entry.seq, id, card.as_str(), at, continues.as_ref().map(CycleId::as_str)]),
         Event::Gated { gate, result: GateResult::Passed } => count_proofs(gate),
         Event::TakenOver(finished) => count_proofs(&finished.gate),
-        Event::Approved { .. } => {
-            db.prepare_cached("UPDATE cycles SET awaits = NULL WHERE id = ?")?.execute([id])
+        Event::Approved { .. } | Event::Heard(Heard { order: Order::Approve, .. }) => {
+            release("it is approved, and the loop lands it")
+        }
+        Event::OwnerSpoke { .. } | Event::Heard(Heard { order: Order::Revise, .. }) => {
+            release("it has your words, and the loop takes them to its builder")
         }
         Event::Answered { call, .. } | Event::Adopted { call, .. } => db
             .prepare_cached(

@@ -10,6 +10,14 @@ use crate::model::{
     Brief, Call, Failure, Gate, LogName, Review, RouteCard, Session, StepCall, Verdict,
 };
 
+/// What the reason of a cycle that stopped at its builder's question starts with.
+pub const QUESTION: &str = "the builder asks: ";
+
+/// The whole of that reason.
+pub fn reason_for(question: &str) -> String {
+    format!("the builder asks: {}", question.trim_end())
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Event {
@@ -59,7 +67,20 @@ pub enum Event {
         base: Oid,
         work: Option<Work>,
         conflicts: Vec<String>,
+        /// With conflicts: the commits on the base that changed those files.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        landed: Vec<String>,
     },
+    /// The cycle undoes a merge, and starts with this work.
+    Reverted {
+        work: Option<Work>,
+    },
+    /// The owner's words were added to the spec. It is the card's event when no cycle is open.
+    OwnerSpoke {
+        is_answer: bool,
+    },
+    /// A `/roll` command on a pull request was acted on.
+    Heard(Heard),
     /// The owner approved this tree.
     Approved {
         tree: Oid,
@@ -96,6 +117,22 @@ pub enum Event {
     },
     Pardoned,
     CancelRequested,
+    UndoRequested {
+        commit: Oid,
+    },
+    DropRequested,
+    PullClosed {
+        number: u64,
+    },
+    /// The `/roll` command with this key has its reply.
+    Replied {
+        key: String,
+    },
+    /// Something for the owner's inbox.
+    Warned(Warning),
+    WarningClosed {
+        name: String,
+    },
 
     // The events of the loop.
     RunStarted {
@@ -217,6 +254,9 @@ pub struct HandBack {
     pub outcome: BuildOutcome,
     pub summary: String,
     pub checks: Vec<ProposedCheck>,
+    /// What the owner should know, though it stops nothing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -303,6 +343,8 @@ pub struct Published {
 pub enum Awaited {
     /// `roll loop approve`.
     Approval,
+    /// `roll answer`.
+    Answer,
     /// The owner's own edits, or a rebase or merge of theirs.
     Checkout,
     /// CI, or a person on the forge.
@@ -319,6 +361,7 @@ impl Awaited {
     pub fn name(self) -> &'static str {
         match self {
             Self::Approval => "approval",
+            Self::Answer => "answer",
             Self::Checkout => "checkout",
             Self::Forge => "forge",
             Self::Limit => "limit",
@@ -339,6 +382,44 @@ pub enum End {
     Dropped {
         reason: String,
     },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Heard {
+    pub pull: u64,
+    /// Names the comment or the review.
+    pub key: String,
+    pub author: String,
+    pub order: Order,
+    pub reply: String,
+}
+
+/// What a `/roll` command came to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Order {
+    Approve,
+    Revise,
+    FollowUp,
+    Drop,
+    Nothing,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Warning {
+    pub by: Warner,
+    pub text: String,
+    /// What it is about, when that is not a card.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub epic: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Warner {
+    Reviewer,
+    Builder,
+    Roll,
 }
 
 /// How a run ended.

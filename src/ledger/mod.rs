@@ -11,9 +11,11 @@ mod money;
 mod narrate;
 mod past;
 mod runs;
+mod talk;
 
 pub use cycles::{CycleRow, Outcome, Tally};
 pub use past::Past;
+pub use talk::Undo;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -270,7 +272,7 @@ impl Ledger {
 
     /// What other commands have asked of the loop since `seq`.
     pub fn requests_after(&self, seq: Seq) -> Result<Vec<Entry>> {
-        let types = "('approved', 'pardoned', 'cancel_requested', 'unpaused')";
+        let types = "('approved', 'pardoned', 'cancel_requested', 'unpaused', 'owner_spoke', 'undo_requested')";
         self.entries(&format!("WHERE seq > ? AND type IN {types} ORDER BY seq"), [seq])
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::event::{Answer, Ask, BuildOutcome, End, Event, GateResult};
+use super::event::{Answer, Ask, BuildOutcome, End, Event, GateResult, Heard, Order};
 use crate::model::{Call, Gate, Money, Proof, Verdict};
 use crate::text;
 
@@ -58,6 +58,20 @@ impl Event {
             Self::Rebased { conflicts, .. } => {
                 format!("conflicts with the new base in {}", conflicts.join(", "))
             }
+            Self::Reverted { .. } => "reverted its merge, with no agent".to_owned(),
+            Self::OwnerSpoke { is_answer: true } => "answered by the owner".to_owned(),
+            Self::OwnerSpoke { is_answer: false } => "sent back by the owner".to_owned(),
+            Self::Heard(Heard { author, pull, order, .. }) => match order {
+                Order::Approve => format!("approved by {author} on pull request #{pull}"),
+                Order::Revise => format!("sent back by {author} on pull request #{pull}"),
+                Order::FollowUp => format!("followed up by {author} on pull request #{pull}"),
+                Order::Drop => format!("dropped by {author} on pull request #{pull}"),
+                Order::Nothing => format!("{author}'s command on pull request #{pull} did nothing"),
+            },
+            Self::UndoRequested { commit } => {
+                format!("the owner asks to revert {}", commit.short())
+            }
+            Self::PullClosed { number } => format!("closed pull request #{number}"),
             Self::Approved { .. } => "approved by the owner".to_owned(),
             Self::Published(pull) => format!("pull request #{}: {}", pull.number, pull.url),
             Self::SentBack(feedback) => format!("sent back: {}", feedback.summary),
@@ -101,6 +115,10 @@ impl Event {
             | Self::Merged { .. }
             | Self::Failing { .. }
             | Self::CancelRequested
+            | Self::DropRequested
+            | Self::Replied { .. }
+            | Self::Warned(_)
+            | Self::WarningClosed { .. }
             | Self::RunStarted { .. }
             | Self::RunEnded(_) => return None,
         };
@@ -166,5 +184,8 @@ fn passed(gate: &Gate) -> String {
             .filter_map(count)
             .collect();
     let tests = if gate.flaky.is_some() { "tests flaky (red, then green)" } else { "tests green" };
+    if proofs.is_empty() {
+        return format!("gate passed: {tests}");
+    }
     format!("gate passed: {tests}; criteria: {}", proofs.join(", "))
 }

@@ -8,9 +8,11 @@ use anyhow::{Context, Result};
 
 use super::sample;
 use crate::backlog::{self, Backlog};
+use crate::board::Stores;
 use crate::config::policy;
 use crate::error::refuse;
 use crate::git::Repo;
+use crate::ids::CardId;
 use crate::process::Confinement;
 use crate::workspace::Workspace;
 use crate::{files, templates};
@@ -24,6 +26,15 @@ const GIT_SETTINGS: [(&str, &str); 6] = [
     ("core.autocrlf", "false"),
     ("core.excludesFile", "/dev/null"),
 ];
+
+/// The answer that the recording goes on from.
+pub const ANSWER: &str = "Stop with an error";
+
+pub struct Asked {
+    pub card: CardId,
+    /// Whether every other card has merged.
+    pub is_all_that_is_left: bool,
+}
 
 /// Makes the project below `folder`, with Roll's slots beside it so that one folder holds it all.
 pub fn create(folder: Option<&Path>) -> Result<Workspace> {
@@ -60,7 +71,8 @@ pub fn create(folder: Option<&Path>) -> Result<Workspace> {
 
 pub fn list_pages(workspace: &Workspace) -> Result<Vec<PathBuf>> {
     let mut pages = Vec::new();
-    for row in Backlog::load(workspace.root())?.rows() {
+    for row in Backlog::load(workspace.root())?.rows().iter().filter(|row| row.status.is_finished())
+    {
         let folder = backlog::card_folder(
             workspace.root(),
             &backlog::load_brief(workspace.root(), row)?.epic,
@@ -72,4 +84,12 @@ pub fn list_pages(workspace: &Workspace) -> Result<Vec<PathBuf>> {
         );
     }
     Ok(pages)
+}
+
+pub fn find_question(workspace: &Workspace) -> Result<Option<Asked>> {
+    let stores = Stores::load(workspace)?;
+    let board = stores.board();
+    let unfinished = board.cards().iter().filter(|card| !card.state.is_finished()).count();
+    let asked = board.cards().iter().find(|card| card.question().is_some());
+    Ok(asked.map(|card| Asked { card: card.row.id.clone(), is_all_that_is_left: unfinished == 1 }))
 }

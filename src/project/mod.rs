@@ -6,6 +6,7 @@ pub mod demo;
 pub mod design;
 pub mod doctor;
 pub mod finding;
+pub mod inbox;
 pub mod init;
 pub mod next;
 pub mod rigs;

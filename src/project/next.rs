@@ -47,6 +47,7 @@ impl Advice {
         let (name, why) = (need.subject.name().unwrap_or_default(), &need.why);
         let (state, why) = match (need.kind, &need.subject) {
             (Kind::Paused, _) => ("paused", format!("the loop is paused: {}", need.why)),
+            (Kind::Question, _) => ("blocked", format!("{name} is blocked: {why}")),
             (Kind::Approval, Subject::Card(id)) => {
                 ("needs_approval", format!("{id} {}", "has passed, and waits for your approval"))
             }
@@ -131,7 +132,9 @@ fn look(folder: &Path, home: &Path) -> Result<Advice> {
     let open = cycles::of(&stores, stores.ledger.past(Timestamp::MAX)?);
     let needs = needs::find(workspace, &stores, &board, &open)?;
     let first_of = |kind| needs.iter().find(|need| need.kind == kind);
-    if let Some(need) = first_of(Kind::Approval).or(first_of(Kind::Paused)) {
+    if let Some(need) =
+        first_of(Kind::Approval).or(first_of(Kind::Paused)).or(first_of(Kind::Question))
+    {
         return Ok(Advice::of(need));
     }
     if stores.facts.loop_is_alive {
@@ -142,7 +145,9 @@ fn look(folder: &Path, home: &Path) -> Result<Advice> {
         ));
     }
     // A mission or a delegation that can go on comes before new cards, and a stuck one after them.
-    let is_larger = |need: &&Need| !matches!(need.subject, Subject::Project | Subject::Card(_));
+    let is_larger = |need: &&Need| {
+        !matches!(need.subject, Subject::Project | Subject::Card(_) | Subject::Epic(_))
+    };
     let mut larger = needs.iter().filter(is_larger);
     if let Some(need) = larger.clone().find(|need| need.kind == Kind::Waiting) {
         return Ok(Advice::of(need));
@@ -154,8 +159,8 @@ fn look(folder: &Path, home: &Path) -> Result<Advice> {
 /// What a loop would take up, if it has an agent to do so.
 fn find_work(workspace: &Workspace, board: &Board) -> Result<Option<Advice>> {
     let is_waiting = |card: &&Card| {
-        card.state == State::Waiting
-            && card.tally.and_then(Tally::open_cycle).is_some_and(|it| !it.is_hosted())
+        let is_open = card.tally.and_then(Tally::open_cycle).is_some_and(|it| !it.is_hosted());
+        card.state == State::Waiting && is_open || card.undoes.is_some()
     };
     let (card, state, why) = match (board.ready().next(), board.cards().iter().find(is_waiting)) {
         (Some(card), _) => {

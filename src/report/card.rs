@@ -121,7 +121,7 @@ pub fn next(workspace: &Workspace, stores: &Stores, board: &Board) -> Result<Ans
     if !needs.is_empty() {
         lines.extend([Line::default(), Line::new(Tone::Strong, t!("Needs you"))]);
     }
-    lines.extend(needs.iter().map(Need::lines).flat_map(|[what, how]| [what.wrapped(), how]));
+    lines.extend(needs.iter().flat_map(Need::whole_lines));
 
     let not_ready = held.into_iter().map(|(card, why)| NotReady { id: card.row.id.clone(), why });
     let facts = Upcoming {
@@ -139,23 +139,8 @@ pub fn why(stores: &Stores, board: &Board, card: &Card) -> Result<Answer<Explana
     let open: Vec<&Cycle> = cycles.iter().filter(|cycle| cycle.ended.is_none()).collect();
     let need = needs::of_card(card, &open, facts.loop_is_alive);
     let why = explain(stores, board, card);
-    let tone = match card.state {
-        State::Done => Tone::Good,
-        State::Drift | State::Blocked => Tone::Bad,
-        State::Waiting => Tone::Warn,
-        State::Todo | State::Active | State::Deferred | State::Cut | State::Legacy => Tone::Strong,
-    };
-    let mut lines = vec![
-        Line::new(Tone::Strong, id.as_str()).plain("  ").plain(&card.row.title),
-        Line::headed(tone, card.state.name()).plain(text::one_line(&why)).wrapped(),
-    ];
-    if card.attempts > 0 {
-        lines.push(Line::labelled("Attempts").plain(t!(
-            "{} of {} used",
-            card.attempts,
-            facts.attempts
-        )));
-    }
+    let mut lines = standing(stores, board, card);
+    lines.extend(card.question().map(|asked| Line::labelled("question").plain(asked).wrapped()));
     if let Some(failed) = cycles.last().filter(|cycle| cycle.cause.is_some()) {
         lines.push(Line::labelled("Last cycle").plain(failed.why()).wrapped());
         lines.extend(
@@ -173,6 +158,33 @@ pub fn why(stores: &Stores, board: &Board, card: &Card) -> Result<Answer<Explana
         last_cycle: cycles.last().cloned(),
     };
     Ok(Answer { facts, lines })
+}
+
+/// The lines that every view of one card starts with: which it is, and where it stands and why.
+pub(super) fn standing(stores: &Stores, board: &Board, card: &Card) -> Vec<Line> {
+    let id = &card.row.id;
+    let why = match card.question() {
+        Some(_) => t!("it waits for your answer"),
+        None => explain(stores, board, card),
+    };
+    let tone = match card.state {
+        State::Done => Tone::Good,
+        State::Drift | State::Blocked => Tone::Bad,
+        State::Waiting => Tone::Warn,
+        State::Todo | State::Active | State::Deferred | State::Cut | State::Legacy => Tone::Strong,
+    };
+    let mut lines = vec![
+        Line::new(Tone::Strong, id.as_str()).plain("  ").plain(&card.row.title),
+        Line::headed(tone, card.state.name()).plain(text::one_line(&why)).wrapped(),
+    ];
+    if card.attempts > 0 {
+        lines.push(Line::labelled("Attempts").plain(t!(
+            "{} of {} used",
+            card.attempts,
+            stores.facts.attempts
+        )));
+    }
+    lines
 }
 
 fn explain(stores: &Stores, board: &Board, card: &Card) -> String {

@@ -61,12 +61,13 @@ fn confirm(past: Vec<Past>, history: &History, merges: &Merges, loop_is_alive: b
             let is_mentioned = || card.is_some_and(|card| history.mention(card).is_some());
             let is_shown = delivery.is_some() || (past.is_imported && is_mentioned());
             let is_last = merged_later.insert(card.cloned());
-            is_reverted = is_last && delivery.is_some_and(|delivery| delivery.revert.is_some());
+            let has_revert = delivery.is_some_and(|delivery| delivery.revert.is_some());
+            is_reverted = is_last && has_revert;
             is_delivered = is_last && is_shown && !is_reverted;
             past.reason = match (is_shown, past.reason.take()) {
                 (false, Some(status)) => Some(t!("{status}, and git shows no merge")),
                 (false, None) => Some(t!("the base no longer has its merge")),
-                _ if is_reverted => Some(t!("its merge was reverted")),
+                _ if has_revert => Some(t!("its merge was reverted")),
                 _ if !is_last => Some(t!("a later cycle delivered the card again")),
                 _ => None,
             };

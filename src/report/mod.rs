@@ -15,7 +15,9 @@ pub mod needs;
 pub mod north;
 pub mod runs;
 pub mod screen;
+pub mod sheet;
 pub mod status;
+pub mod warnings;
 
 pub use clock::Clock;
 pub use screen::{Line, Tone, plain, said, table};

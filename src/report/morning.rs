@@ -117,7 +117,17 @@ impl Morning {
         let near = |text: &str| text.replace(&format!("{}/", workspace.root().display()), "");
         let need = |need: &Need| {
             let (tone, label) = need.label();
-            json!({ "tone": class(tone), "label": label, "card": need.subject.name(), "why": near(&need.shown_why()), "command": need.command })
+            let row = need.subject.card().and_then(|card| stores.backlog.row(card));
+            let why = need.question().map_or_else(|| near(&need.shown_why()), text::plain);
+            json!({
+                "tone": class(tone),
+                "label": label,
+                "name": need.subject.name(),
+                "title": row.map(|row| &row.title),
+                "why": why,
+                "command": need.command,
+                "dismiss": need.dismiss,
+            })
         };
         let shown = |items: &[Item]| -> Vec<Value> {
             items

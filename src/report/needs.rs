@@ -1,6 +1,6 @@
 //! The one list of what only the owner can move on, each with the command that does it.
 //!
-//! `status`, `next`, `mission status` and the morning page all read it. A new source of needs is a
+//! `inbox`, `status`, `next`, `mission status` and the morning page all read it. A new source of needs is a
 //! function that returns them, and a line in [`find`].
 
 mod missions;
@@ -10,13 +10,14 @@ use serde::{Serialize, Serializer};
 
 pub use self::missions::of_missions;
 use super::cycles::Cycle;
+use super::warnings::{self, Source, Warning};
 use super::{Line, Tone, said};
 use crate::backlog::Status;
 use crate::board::{Board, Card, State, Stores};
 use crate::ids::{CardId, RunId};
 use crate::lang::{self, t};
 use crate::ledger::Outcome;
-use crate::ledger::event::Awaited;
+use crate::ledger::event::{Awaited, Warner, reason_for};
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -27,11 +28,13 @@ pub enum Kind {
     Paused,
     Setup,
     Drift,
+    Question,
     Approval,
     Blocked,
     Waiting,
     Interrupted,
     Backlog,
+    Warning,
 }
 
 /// What a need is about.
@@ -39,6 +42,7 @@ pub enum Kind {
 pub enum Subject {
     Project,
     Card(CardId),
+    Epic(String),
     Run(RunId),
     Delegation(RunId, CardId),
     /// A packet's file, or a card's id.
@@ -52,6 +56,9 @@ pub struct Need {
     pub subject: Subject,
     pub why: String,
     pub command: String,
+    /// The command that takes a warning off the list.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dismiss: Option<String>,
     /// The end of `why`, when that is the owner's or an agent's words, which are never translated.
     #[serde(skip)]
     pub quote: Option<String>,
@@ -74,6 +81,7 @@ pub fn find(
     let cards = board.cards().iter().filter(|card| !is_delegated(card));
     needs.extend(cards.filter_map(|card| of_card(card, &open, is_alive)));
     needs.extend(of_missions);
+    needs.extend(warnings::load(stores, board)?.into_iter().map(of_warning));
     needs.sort_by_key(|need| need.kind);
     Ok(needs)
 }
@@ -98,8 +106,30 @@ fn of_project(workspace: &Workspace, stores: &Stores) -> Result<Vec<Need>> {
     Ok(needs)
 }
 
+fn of_warning(Warning { name, source, by, text }: Warning) -> Need {
+    let subject = match source {
+        Source::Card(card) => Subject::Card(card),
+        Source::Epic(epic) => Subject::Epic(epic),
+    };
+    let why = match by {
+        Warner::Reviewer => format!("the reviewer warns: {text}"),
+        Warner::Builder => format!("the builder warns: {text}"),
+        Warner::Roll => text.clone(),
+    };
+    Need {
+        quote: Some(text).filter(|_| by != Warner::Roll),
+        dismiss: Some(format!("roll inbox dismiss {name}")),
+        ..Need::new(Kind::Warning, subject, why, format!("roll inbox card {name}"))
+    }
+}
+
 pub fn of_card(card: &Card, open: &[&Cycle], loop_is_alive: bool) -> Option<Need> {
     let id = &card.row.id;
+    if let Some(question) = card.question() {
+        let (why, command) = (reason_for(question), format!("roll answer {id} \"…\""));
+        let need = Need::new(Kind::Question, Subject::Card(id.clone()), why, command);
+        return Some(Need { quote: Some(question.to_owned()), ..need });
+    }
     let last = card.tally.and_then(|tally| tally.last.as_ref());
     let go = |kind| (!loop_is_alive).then(|| (kind, "roll loop go".to_owned()));
     let (kind, command) = match (card.state, &card.row.status) {
@@ -114,13 +144,23 @@ pub fn of_card(card: &Card, open: &[&Cycle], loop_is_alive: bool) -> Option<Need
         (State::Waiting, _) if card.is_parked => {
             (Kind::Approval, format!("roll loop approve {id}"))
         }
+        (State::Done, _) if card.undoes.is_some() => match last.and_then(|last| last.awaits) {
+            Some(Awaited::Approval) => (Kind::Approval, format!("roll loop approve {id}")),
+            _ => go(Kind::Waiting)?,
+        },
         (State::Waiting, _) if last.is_some() => {
             match open.iter().find(|cycle| cycle.card.as_ref() == Some(id))?.awaits {
                 Some(Awaited::Approval) => (Kind::Approval, format!("roll loop approve {id}")),
                 Some(Awaited::Checkout) => (Kind::Waiting, "roll loop go".to_owned()),
                 Some(Awaited::Host) => (Kind::Waiting, format!("roll delta status --story {id}")),
-                Some(Awaited::Forge | Awaited::Limit | Awaited::Loop) | None => go(Kind::Waiting)?,
+                Some(Awaited::Answer | Awaited::Forge | Awaited::Limit | Awaited::Loop) | None => {
+                    go(Kind::Waiting)?
+                }
             }
+        }
+        // A card that has its answer is ready, like any other Todo card.
+        (State::Todo, _) if last.is_some_and(|last| last.awaits == Some(Awaited::Answer)) => {
+            return None;
         }
         (State::Todo, _) if last.is_some_and(|last| last.ended.is_none()) => go(Kind::Interrupted)?,
         _ => return None,
@@ -147,7 +187,7 @@ impl Subject {
     pub fn card(&self) -> Option<&CardId> {
         match self {
             Self::Card(card) | Self::Delegation(_, card) => Some(card),
-            Self::Project | Self::Run(_) | Self::Packet(_) => None,
+            Self::Project | Self::Epic(_) | Self::Run(_) | Self::Packet(_) => None,
         }
     }
 
@@ -157,7 +197,7 @@ impl Subject {
             Self::Project => None,
             Self::Card(card) | Self::Delegation(_, card) => Some(card.as_str()),
             Self::Run(run) => Some(run.as_str()),
-            Self::Packet(packet) => Some(packet),
+            Self::Epic(name) | Self::Packet(name) => Some(name),
         }
     }
 }
@@ -167,6 +207,7 @@ impl Serialize for Subject {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let other = match self {
             Self::Project | Self::Card(_) => None,
+            Self::Epic(epic) => Some(("epic", Some(epic.as_str()))),
             Self::Run(run) => Some(("run", Some(run.as_str()))),
             Self::Delegation(id, _) => Some(("delegation", Some(id.as_str()))),
             Self::Packet(packet) => Some(("packet", Some(packet.as_str()))),
@@ -183,7 +224,7 @@ impl Need {
         why: impl Into<String>,
         command: impl Into<String>,
     ) -> Self {
-        Self { kind, subject, why: why.into(), command: command.into(), quote: None }
+        Self { kind, subject, why: why.into(), command: command.into(), dismiss: None, quote: None }
     }
 
     pub fn shown_why(&self) -> String {
@@ -195,6 +236,8 @@ impl Need {
             Kind::Paused => (Tone::Warn, "paused"),
             Kind::Setup => (Tone::Bad, "not set up"),
             Kind::Drift => (Tone::Bad, "drift"),
+            Kind::Question => (Tone::Warn, "question"),
+            Kind::Warning => (Tone::Warn, "warning"),
             Kind::Approval | Kind::Waiting => (Tone::Warn, "waiting"),
             Kind::Blocked => (Tone::Bad, "blocked"),
             Kind::Interrupted => (Tone::Warn, "stopped"),
@@ -216,6 +259,31 @@ impl Need {
             }
             _ => Line::labelled(""),
         };
-        [what.plain(self.shown_why()), how.command(&self.command)]
+        let how = how.command(&self.command);
+        let how = match &self.dismiss {
+            Some(dismiss) => how.quiet(t!(", or ")).command(dismiss),
+            None => how,
+        };
+        [what.plain(self.shown_why()), how]
+    }
+
+    /// The same with nothing cut short. A question keeps its own lines.
+    pub fn whole_lines(&self) -> Vec<Line> {
+        let [what, how] = self.lines();
+        let Some(question) = self.question() else { return vec![what.wrapped(), how] };
+        let (tone, label) = self.label();
+        let name = format!("{} ", self.subject.name().unwrap_or_default());
+        let mut lead = Line::headed(tone, label).and(Tone::Strong, &name);
+        let mut lines = Vec::new();
+        for words in question.split('\n') {
+            lines.push(lead.plain(words).wrapped());
+            lead = Line::labelled("").plain(" ".repeat(name.len()));
+        }
+        lines.push(how);
+        lines
+    }
+
+    pub fn question(&self) -> Option<&str> {
+        self.quote.as_deref().filter(|_| self.kind == Kind::Question)
     }
 }

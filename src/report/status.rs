@@ -21,7 +21,7 @@ use crate::workspace::Workspace;
 
 const RECENT_DAYS: u16 = 3;
 
-/// With more, the screen would pass 24 rows.
+/// With more, the screen would pass 24 rows. Only questions may take it past that.
 const MOST_NEEDS: usize = 5;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -200,9 +200,9 @@ impl Status {
         };
         let proven = metrics.proven_share.current;
         let proven = proven.map(|_| plain(t!("{} of recent criteria proven", percent(proven))));
-        let mut lines = vec![
-            self.verdict().1,
-            Line::default(),
+        let mut lines = vec![self.verdict().1, Line::default()];
+        lines.extend(self.need_lines());
+        lines.extend([
             Line::labelled("North").parts(north),
             self.loop_line(),
             Line::labelled("3 days").parts(self.recent.parts()),
@@ -211,19 +211,27 @@ impl Status {
                 .plain(lang::say(&text::count(self.unreleased, "card")))
                 .plain(unreleased),
             Line::labelled("Evidence").parts([plain(evidence)].into_iter().chain(proven)),
-        ];
+        ]);
         lines.extend(self.card_lines());
-        if !self.needs.is_empty() {
-            lines.extend([Line::default(), Line::new(Tone::Strong, t!("Needs you"))]);
+        lines
+    }
+
+    /// The inbox, with a gap below it.
+    fn need_lines(&self) -> Vec<Line> {
+        let mut lines = Vec::new();
+        let last_question = self.needs.iter().rposition(|need| need.kind == Kind::Question);
+        let shown = last_question.map_or(0, |at| at + 1).max(MOST_NEEDS);
+        for need in self.needs.iter().take(shown) {
+            match need.kind {
+                // These say all that there is to know, so they are never cut short.
+                Kind::Paused | Kind::Question | Kind::Warning => lines.extend(need.whole_lines()),
+                _ => lines.extend(need.lines()),
+            }
         }
-        for need in self.needs.iter().take(MOST_NEEDS) {
-            let [what, how] = need.lines();
-            // A pause's diagnosis is the one thing that must not be cut short.
-            lines.extend([if need.kind == Kind::Paused { what.wrapped() } else { what }, how]);
+        if let more @ 1.. = self.needs.len().saturating_sub(shown) {
+            lines.push(Line::labelled(&t!("{more} more")).command("roll inbox"));
         }
-        if let more @ 1.. = self.needs.len().saturating_sub(MOST_NEEDS) {
-            lines.push(Line::labelled(&t!("{more} more")).command("roll supervisor next"));
-        }
+        lines.extend((!lines.is_empty()).then(Line::default));
         lines
     }
 

@@ -58,6 +58,8 @@ pub fn of_builder(message: &str) -> Result<HandBack, Problem> {
         outcome: BuildOutcome,
         summary: Option<String>,
         checks: Option<Vec<ProposedCheck>>,
+        #[serde(default)]
+        warnings: serde_json::Value,
     }
     let said: Said = parse(message)?;
     let filled = |text: Option<String>| {
@@ -88,7 +90,16 @@ pub fn of_builder(message: &str) -> Result<HandBack, Problem> {
         }
     }
     let summary = text::head_and_tail(said.summary.unwrap_or_default().trim(), 8 * 1024);
-    Ok(HandBack { outcome: said.outcome, summary, checks })
+    Ok(HandBack { outcome: said.outcome, summary, checks, warnings: read_warnings(&said.warnings) })
+}
+
+/// Warnings stop nothing, so no shape of them is worth asking the builder again for.
+fn read_warnings(said: &serde_json::Value) -> Vec<String> {
+    const MOST: usize = 10;
+    let items = said.as_array().map_or(std::slice::from_ref(said), Vec::as_slice);
+    let texts = items.iter().filter_map(|item| item.get("text").unwrap_or(item).as_str());
+    let filled = texts.map(str::trim).filter(|text| !text.is_empty());
+    filled.take(MOST).map(|text| text::head_and_tail(text, 2 * 1024)).collect()
 }
 
 #[derive(Debug, PartialEq)]

@@ -11,4 +11,5 @@ mod odd_input;
 mod parallel;
 mod preflight;
 mod queue;
+mod talk;
 mod unattended;

@@ -1,4 +1,4 @@
-//! `roll backlog` and `roll backlog show`.
+//! `roll backlog`.
 
 use std::io::{self, BufWriter, Write};
 
@@ -6,15 +6,12 @@ use anyhow::Result;
 use console::{StyledObject, style};
 use serde::Serialize;
 
-use super::One;
-use crate::backlog::{self, Problem};
+use crate::backlog::Problem;
 use crate::board::{Board, Card, State, Stores};
 use crate::cli::output::{Format, View};
 use crate::cli::{Exit, print};
-use crate::files::LossyPath;
-use crate::ids::{CardId, Oid};
+use crate::ids::CardId;
 use crate::lang::{self, t};
-use crate::model::Brief;
 use crate::workspace::Workspace;
 use crate::{report, text};
 
@@ -138,110 +135,5 @@ fn coloured(state: State, columns: usize) -> StyledObject<String> {
         State::Blocked | State::Drift => name.red(),
         State::Done => name.green(),
         State::Deferred | State::Cut | State::Legacy => name.dim(),
-    }
-}
-
-#[derive(Serialize)]
-struct CardDetail<'a> {
-    #[serde(flatten)]
-    card: Listed<'a>,
-    epic: &'a str,
-    split_from: &'a Option<CardId>,
-    parts: Vec<CardId>,
-    manual_merge: bool,
-    attempts: u32,
-    commit: Option<&'a Oid>,
-    spec: Option<LossyPath>,
-    criteria: Vec<&'a str>,
-    checks: Vec<CriterionCheck<'a>>,
-    #[serde(skip)]
-    brief: &'a Brief,
-    #[serde(skip)]
-    board: &'a Board<'a>,
-    #[serde(skip)]
-    most_attempts: u32,
-}
-
-#[derive(Serialize)]
-struct CriterionCheck<'a> {
-    ac: &'a str,
-    verify: Option<&'a str>,
-    suggested: Option<&'a str>,
-    holds: bool,
-}
-
-pub fn show(workspace: &Workspace, asked: &One) -> Result<Exit> {
-    let (root, stores) = (workspace.root(), Stores::load(workspace)?);
-    let board = stores.board();
-    if let Ok(id) = CardId::from_typed(&asked.id) {
-        // A row that could not be read has a better explanation than "no such card".
-        stores.backlog.require(&id)?;
-    }
-    let card = board.find(&asked.id)?;
-    let row = card.row;
-    let (brief, faults) = backlog::load_brief_with_faults(root, row)?;
-    faults.iter().filter(|_| !row.status.is_finished()).for_each(|it| print::warn(it.to_string()));
-    let parts = board.cards().iter().filter(|part| part.row.split_from.as_ref() == Some(&row.id));
-    let checks = brief.criteria.iter().map(|criterion| CriterionCheck {
-        ac: &criterion.id,
-        verify: criterion.verify.as_deref(),
-        suggested: criterion.suggested.as_deref(),
-        holds: criterion.holds,
-    });
-    asked.format.show(&CardDetail {
-        card: Listed { title: &brief.title, ..Listed::new(&board, card) },
-        epic: &brief.epic,
-        split_from: &row.split_from,
-        parts: parts.map(|part| part.row.id.clone()).collect(),
-        manual_merge: brief.manual_merge,
-        attempts: card.attempts,
-        commit: card.delivery.as_ref().map(|delivery| &delivery.commit),
-        spec: backlog::find_spec(root, row)?.map(|spec| LossyPath(root.join(spec))),
-        criteria: brief.criteria.iter().map(|criterion| criterion.text.as_str()).collect(),
-        checks: checks.collect(),
-        brief: &brief,
-        board: &board,
-        most_attempts: stores.facts.attempts,
-    })
-}
-
-impl View for CardDetail<'_> {
-    fn draw(&self) -> Result<()> {
-        let with_states = |ids: &[CardId]| {
-            let state =
-                |id| self.board.card(id).map_or("not in the backlog", |card| card.state.name());
-            let named: Vec<_> =
-                ids.iter().map(|id| format!("{id} ({})", lang::say(state(id)))).collect();
-            Some(named.join(", ")).filter(|list| !list.is_empty())
-        };
-        let Listed { id, title, state, depends_on, .. } = self.card;
-        let why = self.card.said().map_or(String::new(), |why| lang::colon("", &why));
-        let attempts = t!("{} of {} used", self.attempts, self.most_attempts);
-        let facts = [
-            ("State", Some(format!("{}{why}", coloured(state, 0)))),
-            ("Merge", self.commit.map(|commit| t!("{}; see `roll attest {}`", commit.short(), id))),
-            ("Attempts", Some(attempts).filter(|_| self.attempts > 0)),
-            ("After", with_states(depends_on)),
-            ("Part of", with_states(self.split_from.as_slice())),
-            ("Parts", with_states(&self.parts)),
-            ("Landing", self.manual_merge.then(|| t!("needs `roll loop approve {}`", id))),
-            ("Epic", Some(text::one_line(self.epic))),
-            ("Spec", Some(self.spec.as_deref().map_or(t!("none"), print::path))),
-        ];
-        out!("{}  {}\n", style(id).bold(), style(title).bold())?;
-        for (label, value) in facts {
-            if let Some(value) = value {
-                out!("{} {value}", style(lang::pad(&lang::say(label), 9)).dim())?;
-            }
-        }
-        out!("")?;
-        for criterion in &self.brief.criteria {
-            out!("{:4} {}", criterion.id, text::one_line(&criterion.text))?;
-            for check in backlog::Check::all_of(criterion) {
-                let command = text::plain(&check.command).replace('\n', "\n       ");
-                out!("     {} {command}", style(format!("{}:", check.label())).dim())?;
-            }
-        }
-        Ok(())
     }
 }

@@ -84,7 +84,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let workspace = &open_workspace()?;
     match args.command.unwrap_or(Command::List(args.list)) {
         Command::List(args) => list::list(workspace, &args),
-        Command::Show(card) => list::show(workspace, &card),
+        Command::Show(card) => super::show::run(workspace, &card.id, card.format),
         Command::Block(Hold { cards, reason }) => {
             change::move_cards(workspace, &cards, &Move::Block(reason.join(" ")))
         }

@@ -216,12 +216,10 @@ impl<'a> Follower<'a> {
         };
         let backlog = crate::backlog::Backlog::load(self.workspace.root())?;
         let titled = |card: &CardId| {
-            (
-                card.clone(),
-                backlog
-                    .row(card)
-                    .map_or(String::new(), |row| text::clip(&text::one_line(&row.title), 100)),
-            )
+            let Some(row) = backlog.row(card) else { return (card.clone(), String::new()) };
+            let title = text::clip(&text::one_line(&row.title), 100);
+            let is_undone = row.status == crate::backlog::Status::Cut;
+            (card.clone(), if is_undone { t!("undone: {title}") } else { title })
         };
         list(style("✓").green(), &summary.merged.iter().map(titled).collect::<Vec<_>>());
         let explained = |(card, why): &(CardId, String)| (card.clone(), print::said(why));
@@ -232,9 +230,15 @@ impl<'a> Follower<'a> {
             summary.cut_short.iter().map(|why| t!("The run ended because {}.", print::said(why))),
         );
         let subject = summary.unmerged.first().map(|(card, _)| card).or(summary.merged.last());
+        let is_demo = self.workspace.policy.notice.is_some();
+        for (card, _) in summary.unmerged.iter().take(MOST_LISTED).filter(|_| !is_demo) {
+            if self.ledger.open_cycle_of(card)?.is_some_and(|cycle| cycle.question().is_some()) {
+                lines.push(t!("Answer it: `roll answer {card} \"…\"`"));
+            }
+        }
         lines.extend(match (self.ledger.pause()?, subject) {
             (Some(_), _) => Some(t!("To go on: `roll loop resume`, then `roll loop go`.")),
-            (None, _) if self.workspace.policy.notice.is_some() => None,
+            (None, _) if is_demo => None,
             (None, Some(card)) => Some(t!("See the evidence: `roll attest {card} --open`")),
             (None, None) if summary.held.is_empty() && summary.cut_short.is_none() => {
                 Some(t!("Add a card: `roll idea \"what you want\"`"))

@@ -54,6 +54,9 @@ pub struct Args {
     /// Block a card that is too big, instead of adding its parts to the backlog
     #[arg(long)]
     no_split: bool,
+    /// When no card can move, wait for answers, approvals, comments and new cards
+    #[arg(long)]
+    stay: bool,
     /// Return as soon as the work has started
     #[arg(long, conflicts_with = "foreground")]
     detach: bool,
@@ -83,6 +86,7 @@ pub fn run(args: Args) -> Result<Exit> {
         review: args.review,
         budget_usd: args.budget,
         no_split: args.no_split,
+        stay: args.stay,
     };
     if args.worker {
         process::leave_terminal()?;

@@ -3,18 +3,23 @@
 //! Nothing here reads a clock, a file or the network. Replaying a cycle's events after a crash
 //! gives the state that it had, so the next step is the same as it would have been.
 
+mod feedback;
 #[cfg(test)]
 pub(super) mod tests;
 
+use crate::backlog::exchange::{self, Remark};
 use crate::config::policy::Require;
 use crate::ids::{Oid, Role};
 use crate::ledger::event::{
-    Answer, Ask, BuildOutcome, End, Event, Feedback, Finished, GateResult, LandingCommit,
-    ProposedCheck, Published, Work,
+    Answer, Ask, Awaited, BuildOutcome, End, Event, Feedback, Finished, GateResult, Heard,
+    LandingCommit, Order, ProposedCheck, Published, Work, reason_for,
 };
 use crate::model::{Author, Brief, Call, Cause, Checked, Failure, Gate, Review, Verdict};
 use crate::role::prompt::Reminder;
 use crate::text;
+
+/// A conflict with the base uses no revision, but a cycle has no more of them than this.
+const MOST_CONFLICTS: u32 = 5;
 
 /// The settings that decide a cycle's next step.
 #[derive(Clone, Debug)]
@@ -34,6 +39,8 @@ pub enum Step {
     Collect(Ask),
     /// Commit the files in the slot of this name.
     Save(String),
+    /// Leave the card with this question of its builder's.
+    AskOwner(String),
     /// Have the work planned before it is built.
     Design,
     Build,
@@ -59,7 +66,7 @@ pub struct Cycle {
     pub work: Option<Work>,
     /// The newest work that there has been, even if it was undone since.
     pub last_work: Option<Oid>,
-    /// How many times the work has come back to the builder.
+    /// How many times the work has come back to the builder for a fault of its own.
     pub revisions: u32,
     /// What the builder has yet to put right.
     pub feedback: Option<Feedback>,
@@ -70,6 +77,8 @@ pub struct Cycle {
     pub summary: Option<String>,
     /// The summaries of finished work, oldest first. Together they tell of the whole change.
     pub account: Vec<String>,
+    /// What the builder last wanted the owner to know.
+    pub warnings: Vec<String>,
     pub proposed_checks: Vec<ProposedCheck>,
     /// The last gate of this very tree, green or not.
     pub gate: Option<Gate>,
@@ -78,6 +87,8 @@ pub struct Cycle {
     pub earlier_reviews: Vec<Review>,
     /// Whether the owner has approved this very diff.
     pub approved: bool,
+    /// Whether that was on its pull request, which lets Roll merge where a person usually would.
+    pub may_merge: bool,
     /// The commit that would land, once it has been made for this very tree.
     pub landing: Option<LandingCommit>,
     pub published: Option<Published>,
@@ -94,6 +105,12 @@ pub struct Cycle {
     /// The designer's hand-back on how to split the card.
     pub plan: Option<serde_json::Value>,
     asking: Option<Ask>,
+    /// The builder's question, until the card is left with it.
+    question: Option<String>,
+    /// How many times the work has conflicted with the base.
+    clashes: u32,
+    /// Whether the owner has been shown this very diff, on the pull request or for approval.
+    is_shown: bool,
     /// The slot with the builder's files, and its answer, which counts once they are saved.
     unsaved: Option<(String, Option<Answer>)>,
     owes_build: bool,
@@ -140,6 +157,11 @@ impl Cycle {
             too_big: false,
             plan: None,
             asking: None,
+            question: None,
+            clashes: 0,
+            is_shown: false,
+            may_merge: false,
+            warnings: Vec::new(),
             unsaved: None,
             owes_build: true,
             has_begun: false,
@@ -163,12 +185,17 @@ impl Cycle {
             failure: Failure { cause: Cause::Card, reason },
             block: false,
         };
+        let is_undo = self.brief.undoes.is_some();
         match (&self.feedback, &self.work) {
             _ if self.too_big => Step::Split,
-            (Some(feedback), _) if self.revisions > rules.revisions => {
+            (Some(feedback), _)
+                if self.revisions > rules.revisions || self.clashes > MOST_CONFLICTS =>
+            {
                 card_fails(feedback.summary.clone())
             }
-            _ if rules.design && self.design.is_none() && self.builder().is_none() => Step::Design,
+            _ if rules.design && !is_undo && self.design.is_none() && self.builder().is_none() => {
+                Step::Design
+            }
             _ if self.owes_build || self.red_base => Step::Build,
             (_, None) if self.last_work.is_some() => card_fails(
                 "nothing is left of the change: it was undone, or the base already has it"
@@ -181,7 +208,9 @@ impl Cycle {
                 }
             }),
             (_, Some(work)) if !self.gate_holds(rules) => Step::Gate(work.clone()),
-            (_, Some(work)) if rules.review && self.review.is_none() => Step::Review(work.clone()),
+            (_, Some(work)) if rules.review && !self.is_pure_revert() && self.review.is_none() => {
+                Step::Review(work.clone())
+            }
             (_, Some(work)) => Step::Land(work.clone()),
         }
     }
@@ -194,6 +223,7 @@ impl Cycle {
             .or_else(|| self.failing.clone().map(|(failure, block)| Step::Fail { failure, block }))
             .or_else(|| self.asking.clone().map(Step::Collect))
             .or_else(|| self.unsaved.as_ref().map(|(slot, _)| Step::Save(slot.clone())))
+            .or_else(|| self.question.clone().map(Step::AskOwner))
     }
 
     /// What the builder has said of the whole change, or else its last words.
@@ -204,6 +234,21 @@ impl Cycle {
     /// The last agent that built, with its model.
     pub fn builder(&self) -> Option<&Call> {
         self.calls.iter().rfind(|call| call.role == Role::Execute)
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.ended.is_some()
+    }
+
+    /// Whether it undoes a merge, and no builder has had a hand in that.
+    pub fn is_pure_revert(&self) -> bool {
+        self.brief.undoes.is_some() && self.builder().is_none()
+    }
+
+    /// Whether an approval on this pull request would be of the work as it stands.
+    pub fn can_be_approved_on(&self, number: u64) -> bool {
+        let is_its_pull = self.published.as_ref().is_some_and(|pull| pull.number == number);
+        is_its_pull && self.is_shown && !self.has_ended()
     }
 
     /// Whether its pull request holds the very commit that would land.
@@ -225,6 +270,12 @@ impl Cycle {
         match event {
             Event::Started { attempt, .. } => {
                 self.attempt = *attempt;
+                // Only the owner's words take up work that has failed, and they give it a new start.
+                if matches!(&self.ended, Some(End::Failed(failure)) if failure.cause == Cause::Card)
+                {
+                    (self.revisions, self.clashes, self.published) = (0, 0, None);
+                }
+                self.question = None;
                 (self.ended, self.failing, self.asking, self.unsaved) = (None, None, None, None);
                 (self.reminder, self.landing) = (None, None);
                 (self.red_base, self.has_built) = (false, false);
@@ -238,11 +289,17 @@ impl Cycle {
                     .retain(|check| text_of(&self.brief, &check.ac) == text_of(brief, &check.ac));
                 let asks_the_same = (&brief.criteria, &brief.display, &brief.write_scope)
                     == (&self.brief.criteria, &self.brief.display, &self.brief.write_scope);
+                let remarks = exchange::added(&self.brief.spec, &brief.spec);
                 self.brief = (**brief).clone();
                 self.owes_build |= self.too_big || *reworded;
-                if *reworded && self.work.is_some() {
-                    // The owner's own request uses no revision.
-                    self.feedback.get_or_insert_with(edited);
+                // The owner's own request uses no revision.
+                if remarks.iter().any(Remark::is_owners) {
+                    self.feedback = Some(feedback::from_owner(&remarks, self.feedback.take()));
+                    self.question = None;
+                } else if !remarks.is_empty() {
+                    self.feedback.get_or_insert_with(feedback::unblocked);
+                } else if *reworded && self.work.is_some() {
+                    self.feedback.get_or_insert_with(feedback::edited);
                 }
                 if !asks_the_same || self.too_big || *reworded {
                     (self.too_big, self.plan, self.design) = (false, None, None);
@@ -282,14 +339,25 @@ impl Cycle {
                 }
             }
             Event::Gated { gate, result } => self.judge(gate, result),
-            Event::Rebased { base, work, conflicts } => {
+            Event::Rebased { base, work, conflicts, landed } => {
                 (self.base, self.red_base) = (base.clone(), false);
                 self.take_work(work);
                 if !conflicts.is_empty() {
                     self.forget_review();
                     self.conflicts.extend(conflicts.iter().cloned());
-                    self.send_back(conflict(conflicts));
+                    self.clashes += 1;
+                    self.hand_back(feedback::conflict(conflicts, landed));
                 }
+            }
+            Event::Reverted { work } => {
+                self.take_work(work);
+                self.owes_build = false;
+            }
+            Event::OwnerSpoke { .. } | Event::Heard(Heard { order: Order::Revise, .. }) => {
+                self.withdraw_approval()
+            }
+            Event::Heard(Heard { order: Order::Approve, .. }) => {
+                (self.approved, self.may_merge) = (true, true)
             }
             Event::Approved { tree } => {
                 self.approved = self.work.as_ref().is_some_and(|work| work.tree == *tree)
@@ -299,13 +367,16 @@ impl Cycle {
                 self.landing = Some(landing.clone());
             }
             Event::Published(published) => {
+                self.is_shown = true;
                 self.replaced = self.published.replace(published.clone()).map(|old| old.head)
             }
             Event::SentBack(feedback) => self.send_back(feedback.clone()),
             Event::Merged { commit } => self.merged = Some(commit.clone()),
             Event::Failing { failure, block } => self.failing = Some((failure.clone(), *block)),
             Event::Ended(end) => self.ended = Some(end.clone()),
-            Event::Waiting { .. } => {
+            Event::Waiting { on, .. } => {
+                self.is_shown |= *on == Awaited::Approval;
+                self.question.take_if(|_| *on == Awaited::Answer);
                 // While a cycle waits, its work ref holds the landing commit, which has the same tree
                 // and parent. No ref keeps the earlier commit, so git may prune it.
                 if let (Some(work), Some(landing)) = (&mut self.work, &self.landing) {
@@ -318,6 +389,13 @@ impl Cycle {
             | Event::Blocked { .. }
             | Event::Pardoned
             | Event::CancelRequested
+            | Event::Heard(_)
+            | Event::UndoRequested { .. }
+            | Event::DropRequested
+            | Event::PullClosed { .. }
+            | Event::Replied { .. }
+            | Event::Warned(_)
+            | Event::WarningClosed { .. }
             | Event::RunStarted { .. }
             | Event::RunEnded(_)
             | Event::Paused { .. }
@@ -342,6 +420,9 @@ impl Cycle {
                 (self.reminder, self.feedback, self.owes_build, self.red_base) =
                     (None, None, false, false);
                 (self.summary, self.has_built) = (Some(hand_back.summary.clone()), true);
+                if !hand_back.warnings.is_empty() {
+                    self.warnings.clone_from(&hand_back.warnings);
+                }
                 // A check that a revision does not mention stands.
                 self.proposed_checks
                     .retain(|old| hand_back.checks.iter().all(|new| new.ac != old.ac));
@@ -350,12 +431,19 @@ impl Cycle {
                 self.forget_review_unless_accepted();
                 match hand_back.outcome {
                     BuildOutcome::Done => self.add_to_account(&hand_back.summary),
-                    BuildOutcome::TooBig => self.too_big = true,
-                    BuildOutcome::Blocked => self.fail(
+                    BuildOutcome::TooBig if self.brief.undoes.is_some() => self.fail(
                         Cause::Card,
-                        format!("the builder asks: {}", hand_back.summary),
-                        true,
+                        "the builder finds the undo too big".to_owned(),
+                        false,
                     ),
+                    BuildOutcome::TooBig => self.too_big = true,
+                    // A card that is Done cannot be blocked.
+                    BuildOutcome::Blocked if self.brief.undoes.is_some() => {
+                        self.fail(Cause::Card, reason_for(&hand_back.summary), false)
+                    }
+                    BuildOutcome::Blocked => {
+                        (self.question, self.owes_build) = (Some(hand_back.summary.clone()), true)
+                    }
                 }
             }
             Answer::Reviewed(review) => {
@@ -463,8 +551,13 @@ impl Cycle {
     }
 
     fn send_back(&mut self, feedback: Feedback) {
-        self.revisions += 1;
-        self.owes_build = true;
+        // A person's request on the forge uses no revision.
+        self.revisions += u32::from(feedback.requests.is_empty());
+        self.hand_back(feedback);
+    }
+
+    fn hand_back(&mut self, feedback: Feedback) {
+        (self.owes_build, self.is_shown) = (true, false);
         self.requests.extend(&feedback.requests);
         (self.feedback, self.landing) = (Some(feedback), None);
     }
@@ -482,7 +575,11 @@ impl Cycle {
 
     fn forget_review(&mut self) {
         self.earlier_reviews.extend(self.review.take());
-        self.approved = false;
+        self.withdraw_approval();
+    }
+
+    fn withdraw_approval(&mut self) {
+        (self.approved, self.may_merge, self.is_shown) = (false, false, false);
     }
 
     /// The diff is the same, but the builder has answered: an objection is looked at again, and
@@ -497,26 +594,6 @@ impl Cycle {
     fn fail(&mut self, cause: Cause, reason: String, block: bool) {
         self.failing = Some((Failure { cause, reason }, block));
     }
-}
-
-fn conflict(files: &[String]) -> Feedback {
-    Feedback::new(
-        format!("it conflicts with the base in {}", text::clip(&files.join(", "), 200)),
-        format!(
-            "The base has moved, and your work was merged onto it. These files conflict:\n\n{}\n\n\
-             Where a file has conflict markers, the first side is the base's and the second is yours. \
-             Keep what both sides meant to do, and remove the markers.",
-            files.join("\n")
-        ),
-    )
-}
-
-fn edited() -> Feedback {
-    Feedback::new(
-        "the owner has edited the card",
-        "Your work so far was for an earlier wording. Read the card again, and make the work do what \
-         it says now. If it does already, change nothing and hand back your checks.",
-    )
 }
 
 fn brief_quote(text: &str) -> String {

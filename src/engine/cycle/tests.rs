@@ -28,6 +28,8 @@ struct Model {
     /// How many builds it may still be charged for: the first, and one for each feedback.
     owed: u32,
     builds: u32,
+    conflicts: u32,
+    questions: u32,
     merges: Vec<Oid>,
 }
 
@@ -69,6 +71,8 @@ impl Model {
             accepted: false,
             owed: 1,
             builds: 0,
+            conflicts: 0,
+            questions: 0,
             merges: Vec::new(),
         }
     }
@@ -91,7 +95,11 @@ impl Model {
             Event::Saved { work, .. } => self.accepted &= *work == self.cycle.work,
             Event::Gated { result: GateResult::Red(_), .. } | Event::SentBack(_) => self.owed += 1,
             Event::Rebased { conflicts, .. } if !conflicts.is_empty() => {
-                (self.owed, self.accepted) = (self.owed + 1, false)
+                (self.owed, self.accepted) = (self.owed + 1, false);
+                self.conflicts += 1;
+            }
+            Event::Waiting { on: Awaited::Answer, .. } => {
+                (self.owed, self.questions) = (self.owed + 1, self.questions + 1)
             }
             _ => {}
         }
@@ -175,6 +183,7 @@ impl Model {
                 let gate = json!({"tree": work.tree, "test": test, "criteria": [], "weakened": [], "captures": []});
                 Event::Gated { gate: make(gate), result }
             }
+            Step::AskOwner(reason) => Event::Waiting { reason, on: Awaited::Answer },
             Step::Land(work) => self.land(work),
             Step::Confirm(commit) => Event::Ended(End::Merged { commit }),
             Step::Fail { failure, .. } => Event::Ended(End::Failed(failure)),
@@ -197,7 +206,12 @@ impl Model {
             7 => Event::SentBack(Feedback::new("CI is red", "")),
             moved @ 4..=6 => {
                 let conflicts = Vec::from_iter((moved == 6).then(|| "a.txt".to_owned()));
-                Event::Rebased { base: oid(self.ids), work: self.new_work(), conflicts }
+                Event::Rebased {
+                    base: oid(self.ids),
+                    work: self.new_work(),
+                    conflicts,
+                    landed: Vec::new(),
+                }
             }
             _ => {
                 self.merges.push(work.commit.clone());
@@ -233,10 +247,23 @@ fn under_any_faults_and_kills_a_cycle_ends_within_its_limits_and_only_proven_wor
             End::Merged { commit } => prop_assert_eq!(&model.merges, &[commit]),
             _ => prop_assert!(model.merges.is_empty()),
         }
-        prop_assert!(model.builds <= 1 + revisions);
+        let free = model.questions + model.conflicts.min(MOST_CONFLICTS);
+        prop_assert!(model.builds <= 1 + revisions + free);
         merged.set(merged.get() + model.merges.len());
         Ok(())
     });
     result.unwrap();
     assert!((200..1800).contains(&merged.get()), "the faults are too rare or too many: {merged:?}");
+}
+
+#[test]
+fn conflicts_use_no_revision_and_have_a_bound_of_their_own() {
+    let mut model = Model::new(Vec::new(), 0);
+    for count in 1..=MOST_CONFLICTS + 1 {
+        let (conflicts, landed) = (vec!["a.txt".to_owned()], vec!["US-2: Rename it".to_owned()]);
+        let work = model.new_work();
+        model.cycle.apply(&Event::Rebased { base: oid(0), work, conflicts, landed });
+        assert_eq!(model.cycle.next(&model.rules) == Step::Build, count <= MOST_CONFLICTS);
+    }
+    assert!(model.cycle.feedback.unwrap().detail.contains("US-2: Rename it"));
 }

@@ -1,5 +1,6 @@
 //! Takes one card through its cycle: asks the state machine for a step, and has it performed.
 
+mod question;
 mod roles;
 mod split;
 
@@ -7,20 +8,23 @@ pub(super) use roles::Roles;
 
 use anyhow::Result;
 
-use super::Engine;
 use super::cycle::Step;
 use super::landing::{self, ClaimUpdate, Claimed, Lander, Lease};
 use super::open_cycle::{OpenCycle, Report, is_fatal};
 use super::permits::HeldJob;
+use super::{Engine, cycles, undo};
+use crate::backlog::Row;
+use crate::backlog::exchange::{self, Remark};
 use crate::error::{Refusal, describe};
 use crate::ids::CycleId;
 use crate::ledger::event::{Awaited, End, Event, Work};
-use crate::ledger::{About, CycleRow, Entry, Outcome, Spend};
+use crate::ledger::{About, CycleRow, Entry, Ledger, Outcome, Spend};
 use crate::model::{Brief, Cause};
 use crate::process::{Stop, Stopped};
 
 /// A card that the scheduler has picked.
 pub(super) struct Picked {
+    pub row: Row,
     pub brief: Brief,
     /// How many attempts it has used.
     pub attempts: u32,
@@ -38,16 +42,24 @@ impl Picked {
         last.reason.clone().filter(|_| last.cause == Some(Cause::Card))
     }
 
-    /// The cycle that failed through no fault of the card, and whose progress the next one keeps.
-    fn continues(&self) -> Option<CycleId> {
-        let last = self.last.as_ref().filter(|cycle| cycle.outcome == Outcome::Failed)?;
-        (last.cause != Some(Cause::Card)).then(|| last.id.clone())
+    /// The failed cycle whose progress the next one keeps: it failed through no fault of the card,
+    /// or the owner has said since what to do with its work.
+    fn continues(&self, ledger: &Ledger) -> Result<Option<CycleId>> {
+        let Some(last) = self.last.as_ref().filter(|cycle| cycle.outcome == Outcome::Failed) else {
+            return Ok(None);
+        };
+        let earlier = cycles::load_cycle(ledger, &last.id)?.0.brief;
+        let is_sent_back =
+            exchange::added(&earlier.spec, &self.brief.spec).iter().any(Remark::is_owners);
+        let goes_on = last.cause != Some(Cause::Card) || is_sent_back;
+        Ok((goes_on && earlier.undoes == self.brief.undoes).then(|| last.id.clone()))
     }
 }
 
 struct Driver<'e> {
     engine: &'e Engine,
     open: OpenCycle<'e>,
+    row: &'e Row,
     roles: Roles<'e>,
     lander: Lander<'e>,
     job: HeldJob,
@@ -66,7 +78,8 @@ pub(super) fn drive(engine: &Engine, picked: &Picked, job: HeldJob, stop: &Stop)
         runtime.note(About::Card(card), format!("cannot start: {reason}"))?;
         return Ok(Report::Dropped(reason));
     }
-    let attempts = is_new.then_some(picked.attempts);
+    // A card that is to be undone is delivered already, which is no reason to leave it.
+    let attempts = (is_new && picked.brief.undoes.is_none()).then_some(picked.attempts);
     let lease = match tried.and_then(|()| Lease::take(runtime, &engine.base, card, attempts)) {
         Ok(Claimed::Ours(lease)) => lease,
         Ok(Claimed::NotTaken { again }) => return Ok(Report::NotTaken { again }),
@@ -87,7 +100,15 @@ pub(super) fn drive(engine: &Engine, picked: &Picked, job: HeldJob, stop: &Stop)
     let roster = engine.agents.roster();
     let mut driver = Driver {
         roles: Roles::new(&engine.agents, picked.own_failure()),
-        lander: Lander::new(&engine.base, &engine.gates, &engine.queue, roster, lease.as_deref()),
+        lander: Lander::new(
+            &engine.base,
+            &engine.gates,
+            &engine.queue,
+            roster,
+            &picked.row,
+            lease.as_deref(),
+        ),
+        row: &picked.row,
         engine,
         open,
         job,
@@ -109,14 +130,23 @@ fn begin<'e>(engine: &'e Engine, picked: &Picked, stop: &'e Stop) -> Result<Open
         return Ok(open);
     }
     let id = runtime.ledger.new_cycle_id()?;
+    let (repo, card) = (&runtime.workspace.repo, &picked.brief.id);
+    let continues = picked.continues(&runtime.ledger)?;
+    let undoes = picked.brief.undoes.as_ref().filter(|_| continues.is_none());
     let started = Event::Started {
         attempt: picked.attempts + 1,
-        base: engine.base.read()?,
+        base: undoes.cloned().map_or_else(|| engine.base.read(), Ok)?,
         brief: Box::new(picked.brief.clone()),
-        continues: picked.continues(),
-        branch: runtime.workspace.repo.find_branch()?,
+        continues,
+        branch: repo.find_branch()?,
     };
-    runtime.ledger.append(About::Cycle(&picked.brief.id, &id), started)?;
+    let about = About::Cycle(card, &id);
+    if let Some(commit) = undoes {
+        let work = undo::reverse(repo, card, commit)?;
+        runtime.ledger.append_all(about, [started, Event::Reverted { work }])?;
+    } else {
+        runtime.ledger.append(about, started)?;
+    }
     OpenCycle::load(runtime, id, stop)
 }
 
@@ -180,12 +210,17 @@ impl Driver<'_> {
         let result = match step {
             Step::Collect(ask) => roles.collect(open, &ask),
             Step::Save(slot) => Roles::save_from(open, &slot),
+            Step::AskOwner(asked) => question::ask_owner(open, &self.lander, self.row, &asked),
             // Neither of these may turn into a failure: one is a failure, and the other a merge.
             Step::Fail { failure, block } => return open.fail(failure, block),
             Step::Confirm(commit) => return self.lander.confirm(open, &commit),
             Step::Ended(_) => Ok(()),
             _ if open.stop.is_raised() => Err(Stopped.into()),
             _ if let Err(full) = open.runtime.check_disk() => Err(full),
+            // Nobody is paid, and nothing lands, without what the owner has said meanwhile.
+            Step::Build | Step::Review(_) | Step::Land(_) if self.lander.hear_owner(open)? => {
+                Ok(())
+            }
             Step::Design => roles.design(open, &mut self.job),
             Step::Build => roles.build(open, &mut self.job),
             Step::Split => split::split(open, &self.engine.base, roles, &mut self.job),

@@ -49,6 +49,10 @@ pub(super) fn run(
     if let Some(feedback) = find_shortfall(candidate, tester.slot, gate)? {
         return Ok(Some(GateResult::Red(feedback)));
     }
+    // A revert takes the card's tests out with its code.
+    if cycle.is_pure_revert() {
+        return Ok(None);
+    }
     run_old_tests(candidate, tester, edits, &passing, &suite, gate)
 }
 

@@ -26,9 +26,9 @@ use crate::evidence::capture;
 use crate::forge::Forge;
 use crate::git::Repo;
 use crate::ids::{CardId, CycleId, Role};
-use crate::ledger::event::{Awaited, End, Event};
+use crate::ledger::event::{Awaited, End, Event, reason_for};
 use crate::ledger::{About, Ledger, Tally};
-use crate::model::Brief;
+use crate::model::{Brief, Cause, Failure};
 use crate::process::Stop;
 use crate::role::design;
 use crate::role::envelope::Envelope;
@@ -80,7 +80,9 @@ impl HostedCycle {
             Step::Build | Step::Gate(_) | Step::Split => Phase::With(Role::Execute),
             Step::Review(_) => Phase::With(Role::Evaluate),
             Step::Land(_) => Phase::Ready,
-            Step::Collect(_) | Step::Save(_) | Step::Confirm(_) => Phase::HandedOver,
+            Step::Collect(_) | Step::Save(_) | Step::Confirm(_) | Step::AskOwner(_) => {
+                Phase::HandedOver
+            }
         };
         Ok(Self { cycle, phase })
     }
@@ -108,13 +110,17 @@ impl HostedCycle {
 /// A green gate stands here. If the policy has changed since, the loop gates the work again.
 fn next_step(workspace: &Workspace, cycle: &Cycle, design: bool) -> Step {
     let tested = cycle.gate.as_ref().and_then(|gate| gate.test.as_ref());
-    cycle.next(&Rules {
+    let step = cycle.next(&Rules {
         revisions: workspace.policy.limits.revisions,
         test: tested.map(|run| run.command.clone()).unwrap_or_default(),
         require: Require::Passes,
         review: true,
         design,
-    })
+    });
+    // A host can ask the owner itself, so its question ends the cycle.
+    let Step::AskOwner(question) = step else { return step };
+    let failure = Failure { cause: Cause::Card, reason: reason_for(&question) };
+    Step::Fail { failure, block: true }
 }
 
 impl Engine {

@@ -10,8 +10,8 @@ use crate::engine::base_branch::BaseBranch;
 use crate::engine::cycle::Cycle;
 use crate::engine::gate::Gates;
 use crate::engine::open_cycle::{OpenCycle, Outside};
-use crate::engine::red_run;
 use crate::engine::runtime::Runtime;
+use crate::engine::{red_run, undo};
 use crate::error::refuse;
 use crate::evidence::store;
 use crate::forge::host::Message;
@@ -51,12 +51,23 @@ pub(in crate::engine) fn try_message(
         .map(drop)
 }
 
+pub(super) fn trailers(brief: &Brief, evidence: &Oid) -> String {
+    match brief.undoes {
+        Some(_) => names::undo_trailers(&brief.id, evidence),
+        None => names::trailers(&brief.id, evidence),
+    }
+}
+
 fn write_message(runtime: &Runtime, gates: &Gates, draft: Draft, logs: &Logs) -> Result<String> {
     let Draft { brief, body, evidence, work, base } = draft;
     let subject =
         runtime.workspace.policy.commit_subject.of(&brief.id, &runtime.mask(&brief.title));
     let sign_off = runtime.workspace.repo.find_sign_off()?.unwrap_or_default();
-    let trailers = names::trailers(&brief.id, evidence);
+    let trailers = trailers(brief, evidence);
+    let (subject, body) = match &brief.undoes {
+        Some(commit) => undo::message(&runtime.workspace.repo, commit)?,
+        None => (subject, body),
+    };
     let mut written = format!("{subject}\n\n{}\n\n{sign_off}{trailers}", body.trim_end());
     if !runtime.slots.has_message_hook() {
         return Ok(written);

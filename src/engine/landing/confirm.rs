@@ -6,19 +6,20 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::pull;
-use crate::backlog::{self, Status};
+use crate::backlog::{self, Backlog, Status};
 use crate::engine::base_branch::BaseBranch;
 use crate::engine::base_test::BaseTest;
 use crate::engine::gate::Gates;
 use crate::engine::live::Doing;
 use crate::engine::open_cycle::{OpenCycle, is_fatal};
-use crate::engine::{breaker, notify, work_refs};
+use crate::engine::{breaker, notify, remarks, work_refs};
 use crate::error::describe;
 use crate::evidence::view::MergeState;
 use crate::git::names;
 use crate::ids::Oid;
 use crate::ledger::About;
-use crate::ledger::event::{Awaited, End, Event};
+use crate::ledger::event::{Awaited, End, Event, Warner};
+use crate::model::Verdict;
 use crate::process::Stopped;
 use crate::slot::{Logs, how_it_ended};
 
@@ -47,7 +48,8 @@ pub(super) fn see_in_git(
         }
     }
     let by_trailer = base.history().delivery(&open.card, &[]);
-    if by_trailer.is_none_or(|delivery| delivery.commit != *commit) {
+    let is_undo = open.cycle.brief.undoes.is_some();
+    if !is_undo && by_trailer.is_none_or(|delivery| delivery.commit != *commit) {
         base.forge.record_merge(&open.card, commit)?;
     }
     if open.cycle.work.as_ref().map(|work| &work.tree) != Some(&open.repo().tree_of(commit)?) {
@@ -80,7 +82,13 @@ fn end_as_merged(open: &mut OpenCycle, base: &BaseBranch, commit: &Oid) -> Resul
     let runtime = open.runtime;
     let delivery = base.history().delivery(&open.card, std::slice::from_ref(commit));
     let revert = delivery.and_then(|delivery| delivery.revert);
-    if runtime.workspace.policy.write_status && revert.is_none() {
+    let undone = open.cycle.brief.undoes.clone();
+    if undone.is_some() {
+        let cut = backlog::set_status(runtime.workspace.root(), |row| {
+            (row.id == open.card).then_some(Status::Cut)
+        });
+        open.or_note("mark its row Cut", cut.map(drop))?;
+    } else if runtime.workspace.policy.write_status && revert.is_none() {
         let marked = backlog::set_status(runtime.workspace.root(), |row| {
             (row.id == open.card && row.status != Status::Done).then_some(Status::Done)
         });
@@ -98,9 +106,13 @@ fn end_as_merged(open: &mut OpenCycle, base: &BaseBranch, commit: &Oid) -> Resul
     if open.cycle.gate.as_ref().is_some_and(|gate| gate.warm) {
         runtime.ledger.append(About::Loop, Event::ColdTestDue)?;
     }
+    if undone.is_none() {
+        fill_inbox(open)?;
+        open.or_note("follow up your last words", follow_up_unread(open))?;
+    }
     open.record(Event::Ended(End::Merged { commit: commit.clone() }))?;
 
-    let page = open.draw(match revert {
+    let page = open.draw(match revert.filter(|_| undone.is_none()) {
         Some(revert) => MergeState::Reverted { commit: commit.clone(), revert },
         None => MergeState::Merged { commit: commit.clone() },
     });
@@ -108,6 +120,47 @@ fn end_as_merged(open: &mut OpenCycle, base: &BaseBranch, commit: &Oid) -> Resul
     let details = json!({ "title": title, "commit": commit, "page": page.as_ref().ok() });
     open.or_note("draw the review page", page.map(drop))?;
     notify::send(runtime, "merged", Some(&open.card), details)
+}
+
+fn fill_inbox(open: &OpenCycle) -> Result<()> {
+    // The inbox lists the newest first, and each list here has the most serious first.
+    for warning in open.cycle.warnings.iter().rev() {
+        open.warn(Warner::Builder, warning)?;
+    }
+    let accepted = open.cycle.review.iter().filter(|review| review.verdict == Verdict::Accept);
+    for finding in accepted.flat_map(|review| review.findings.iter().rev()) {
+        open.warn(Warner::Reviewer, finding)?;
+    }
+    Ok(())
+}
+
+/// The owner's words that the merged work was not built with become cards of their own.
+fn follow_up_unread(open: &OpenCycle) -> Result<()> {
+    let workspace = &open.runtime.workspace;
+    let backlog = Backlog::load(workspace.root())?;
+    let Some(row) = backlog.row(&open.card) else { return Ok(()) };
+    // A person may have merged the pull request as it was before the last revision.
+    let built_with = match open.cycle.published.is_some() && !open.cycle.is_published() {
+        true => spec_when_published(open),
+        false => &open.cycle.brief.spec,
+    };
+    let unread = remarks::find_unread(workspace, row, built_with);
+    for remark in unread.map(|(_, unread)| unread).unwrap_or_default() {
+        let card = remarks::follow_up(workspace, row, &remark.origin, &remark.text)?;
+        open.note(format!("it merged without your last words, so {card} follows it up"))?;
+    }
+    Ok(())
+}
+
+fn spec_when_published<'o>(open: &'o OpenCycle) -> &'o str {
+    let events = open.entries().iter().rev().map(|entry| &entry.event);
+    let mut before = events.skip_while(|event| !matches!(event, Event::Published(_)));
+    let brief = before.find_map(|event| match event {
+        Event::Started { brief, .. } | Event::Rebriefed { brief, .. } => Some(&**brief),
+        Event::TakenOver(finished) => Some(&finished.brief),
+        _ => None,
+    });
+    &brief.unwrap_or(&open.cycle.brief).spec
 }
 
 fn test_what_landed(open: &mut OpenCycle, gates: &Gates, commit: &Oid) -> Result<()> {

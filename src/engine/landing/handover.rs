@@ -8,9 +8,10 @@ use std::path::{Component, Path};
 use anyhow::Result;
 
 use super::lease::Lease;
+use crate::backlog::Row;
 use crate::engine::cycle::Cycle;
 use crate::engine::open_cycle::OpenCycle;
-use crate::engine::work_refs;
+use crate::engine::{remarks, work_refs};
 use crate::evidence::manifest::Evidence;
 use crate::evidence::store;
 use crate::forge::Forge;
@@ -53,12 +54,20 @@ pub(super) fn park(
 }
 
 /// Goes on from what the claim hands over, unless that is this cycle's own work.
-pub(super) fn take_over(open: &mut OpenCycle, forge: &Forge, lease: &Lease) -> Result<()> {
+pub(super) fn take_over(
+    open: &mut OpenCycle,
+    forge: &Forge,
+    lease: &Lease,
+    row: &Row,
+) -> Result<()> {
     let Some(handover) = lease.handover() else { return Ok(()) };
     if !open.cycle.commits.contains(&handover.commit) {
         match fetch_finished(open, forge, &handover.commit)? {
-            Some((id, evidence)) => adopt(open, &handover, id, evidence)?,
-            None => lease.hand_over(None),
+            Some((id, evidence)) if evidence.manifest.card.undoes == open.cycle.brief.undoes => {
+                remarks::restore(&open.runtime.workspace, row, &evidence.manifest.card.spec)?;
+                adopt(open, &handover, id, evidence)?
+            }
+            _ => lease.hand_over(None),
         }
     }
     let is_current = open.cycle.landing.as_ref().is_some_and(|it| it.commit == handover.commit);

@@ -4,6 +4,7 @@
 
 mod approval;
 mod body;
+mod commands;
 mod commit;
 mod confirm;
 mod handover;
@@ -17,6 +18,7 @@ mod step;
 #[cfg(test)]
 mod tests;
 
+pub(super) use commands::{close_dropped, list_heard, obey, send_replies};
 pub(super) use commit::try_message;
 pub(super) use lease::{ClaimUpdate, Claimed, Lease};
 pub(super) use queue::MergeQueue;
@@ -33,6 +35,7 @@ use super::gate::{self, Gates};
 use super::live::Doing;
 use super::open_cycle::{OpenCycle, Outside};
 use super::permits::HeldJob;
+use crate::backlog::Row;
 use crate::config::agents::Roster;
 use crate::forge::follow::{Progress, PullFollower};
 use crate::forge::host::HostError;
@@ -40,6 +43,7 @@ use crate::git::Advance;
 use crate::ids::Oid;
 use crate::ledger::event::{Awaited, Event, GateResult, LandingCommit, Work};
 use crate::process::Stopped;
+use crate::role::prompt::fenced;
 
 /// Lands one card.
 pub(super) struct Lander<'e> {
@@ -48,6 +52,7 @@ pub(super) struct Lander<'e> {
     queue: &'e MergeQueue,
     roster: &'e Roster,
     lease: Option<&'e Lease<'e>>,
+    row: &'e Row,
     /// Its place in the merge queue, once that is the first.
     turn: Option<Place<'e>>,
     /// The gate that it ran while it waited for that.
@@ -61,9 +66,10 @@ impl<'e> Lander<'e> {
         gates: &'e Gates,
         queue: &'e MergeQueue,
         roster: &'e Roster,
+        row: &'e Row,
         lease: Option<&'e Lease<'e>>,
     ) -> Self {
-        Self { base, gates, queue, roster, lease, turn: None, speculation: None, races: 0 }
+        Self { base, gates, queue, roster, row, lease, turn: None, speculation: None, races: 0 }
     }
 
     /// Goes on from the finished work that another clone has left in the card's claim.
@@ -71,7 +77,7 @@ impl<'e> Lander<'e> {
         let Some(lease) = self.lease.filter(|_| open.cycle.loose_end().is_none()) else {
             return Ok(());
         };
-        handover::take_over(open, &self.base.forge, lease)
+        handover::take_over(open, &self.base.forge, lease, self.row)
             .context(Outside("cannot take over another clone's work"))
     }
 
@@ -82,11 +88,46 @@ impl<'e> Lander<'e> {
         if let Some(ending) = self.fetch_pull_ending(open)? {
             return open.record(ending);
         }
-        if let Some(change) = settle::find_change(open, self.base)? {
-            return change.apply(open);
+        let change = settle::find_change(open, self.base)?;
+        let may_move = open.cycle.feedback.is_none()
+            && open.cycle.landing.is_none()
+            && matches!(change, None | Some(settle::Change::Edited { .. }));
+        if may_move && tip != open.cycle.base {
+            open.rebase(tip)?;
         }
-        let may_move = open.cycle.feedback.is_none() && open.cycle.landing.is_none();
-        if may_move && tip != open.cycle.base { open.rebase(tip) } else { Ok(()) }
+        change.map_or(Ok(()), |change| change.apply(open))
+    }
+
+    /// Takes in the remarks that the owner has added to the spec. Returns whether there were any.
+    pub fn hear_owner(&self, open: &mut OpenCycle) -> Result<bool> {
+        let change = settle::find_remarks(open, self.row);
+        Ok(change.map(|change| change.apply(open)).transpose()?.is_some())
+    }
+
+    /// Puts the builder's question on the cycle's pull request, if it has one.
+    pub fn ask_on_pull(&self, open: &OpenCycle, question: &str) -> Result<()> {
+        let key = format!("question-{}-{}", open.id, open.cycle.calls.len());
+        let text = format!(
+            "The builder asks:\n\n{}\n\nAnswer with `/roll` and your words.",
+            fenced(question)
+        );
+        pull::tell(open, &self.base.forge, &key, &text)
+    }
+
+    /// Acts on the `/roll` commands on the cycle's pull request. Returns whether there were any.
+    fn listen(&self, open: &mut OpenCycle) -> Result<bool> {
+        let forge = &self.base.forge;
+        let (Some(client), Some(published)) = (&forge.hosted, &open.cycle.published) else {
+            return Ok(false);
+        };
+        let (number, heard) = (published.number, pull::fetch_commands(open, forge)?);
+        if heard.is_empty() {
+            return Ok(false);
+        }
+        commands::obey(open, self.base, number, heard)?;
+        commands::send_replies(open, client)?;
+        settle::find_change(open, self.base)?.map_or(Ok(()), |change| change.apply(open))?;
+        Ok(true)
     }
 
     /// The event for a pull request of the cycle's that has been merged or closed.
@@ -159,6 +200,8 @@ impl<'e> Lander<'e> {
             let step = next_step(&open.cycle, &facts);
             facts.tip = None;
             match step {
+                // An approval that came before this work was shown must not count for it.
+                LandStep::AwaitApproval(_) | LandStep::Publish if self.listen(open)? => {}
                 LandStep::AwaitApproval(why) => self.await_approval(open, work, &why)?,
                 LandStep::Queue => self.wait_for_turn(open, work)?,
                 LandStep::Refresh => {
@@ -183,7 +226,11 @@ impl<'e> Lander<'e> {
                         // The forge orders the merges now, and the next card may join its queue.
                         self.leave_queue();
                     }
-                    let progress = pull.follow(open, job)?;
+                    let Some(progress) = pull.follow(open, self.row, job)? else {
+                        self.listen(open)?;
+                        self.hear_owner(open)?;
+                        continue;
+                    };
                     facts.pull = news_of(&progress);
                     pull.act_on(open, progress)?;
                 }
@@ -208,6 +255,13 @@ impl<'e> Lander<'e> {
             let parked = handover::park(open, &self.base.forge, lease, &landing, &reason);
             open.or_note("keep its work on origin", parked)?;
         }
+        let text = format!(
+            "The new work stays off this pull request until it is approved:\n\n{}\n\n\
+             `roll show {}` shows it, and `/roll approve` lets it land.",
+            fenced(why),
+            open.card
+        );
+        pull::tell(open, &self.base.forge, &format!("approval-{}", work.tree), &text)?;
         open.wait(reason, Awaited::Approval)
     }
 

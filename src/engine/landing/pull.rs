@@ -2,7 +2,8 @@
 
 use anyhow::{Context, Result};
 
-use super::{commit, handover};
+use super::{commands, commit, handover, settle};
+use crate::backlog::Row;
 use crate::engine::live::Doing;
 use crate::engine::open_cycle::{OpenCycle, Outside};
 use crate::engine::permits::HeldJob;
@@ -10,7 +11,7 @@ use crate::evidence::view;
 use crate::forge::Forge;
 use crate::forge::ci::{Head, readiness};
 use crate::forge::follow::{Merging, Progress, Proposal, PullFollower};
-use crate::forge::host::{ChangeRequest, Check, Host, HostResult, Message, PullState};
+use crate::forge::host::{ChangeRequest, Check, Command, Host, HostResult, Message, PullState};
 use crate::git::{Declined, Push, Pushed, names};
 use crate::ids::Oid;
 use crate::ledger::event::{Awaited, Event, Feedback, LandingCommit, Published};
@@ -24,6 +25,7 @@ const FEEDBACK_BYTES: usize = 48 * 1024;
 /// The pull request that holds the cycle's landing commit.
 pub(super) struct PullRequest<'e> {
     pub follower: PullFollower<'e>,
+    forge: &'e Forge,
     published: Published,
 }
 
@@ -44,16 +46,26 @@ impl<'e> PullRequest<'e> {
             needs_newest_base: false,
         };
         let follower = PullFollower::new(forge, proposal, open.runtime.patience(open.stop));
-        Ok(Self { follower: follower.map_err(blame_forge)?, published })
+        Ok(Self { follower: follower.map_err(blame_forge)?, forge, published })
     }
 
-    /// A card that has to wait gives up its job.
-    pub fn follow(&mut self, open: &OpenCycle, job: &mut HeldJob) -> Result<Progress> {
+    /// A card that has to wait gives up its job. `None` means that the owner has something to say.
+    pub fn follow(
+        &mut self,
+        open: &OpenCycle,
+        row: &Row,
+        job: &mut HeldJob,
+    ) -> Result<Option<Progress>> {
         let mut on_wait = |awaited: &str| {
             job.free();
             open.show(Doing::Ci, None, awaited);
         };
-        self.follower.follow(&mut on_wait).map_err(blame_forge)
+        let forge = self.forge;
+        let has_news = || {
+            let commands = fetch_commands_from_host(open, forge)?;
+            Ok(!commands.is_empty() || settle::find_remarks(open, row).is_some())
+        };
+        self.follower.follow_until(&mut on_wait, &has_news).map_err(blame_forge)
     }
 
     /// Records what `progress` means for the cycle, unless landing simply goes on.
@@ -85,7 +97,11 @@ impl<'e> PullRequest<'e> {
 
     pub fn merge(&mut self, open: &mut OpenCycle) -> Result<()> {
         let message = commit::load_message(open, &self.published.head)?;
-        match self.follower.merge(&message).map_err(blame_forge)? {
+        let merging = match open.cycle.may_merge {
+            true => self.follower.merge_as_told(&message),
+            false => self.follower.merge(&message),
+        };
+        match merging.map_err(blame_forge)? {
             Merging::Done(commit) => open.record(Event::Merged { commit }),
             Merging::Later if self.follower.is_in_forge_queue() => {
                 open.note("the forge's merge queue has it, and tests it with those ahead of it")
@@ -116,6 +132,29 @@ pub(super) fn fetch_ending(open: &OpenCycle, forge: &Forge) -> Result<Option<Eve
     })
 }
 
+/// The `/roll` commands on the cycle's pull request that have yet to be acted on.
+pub(super) fn fetch_commands(open: &OpenCycle, forge: &Forge) -> Result<Vec<Command>> {
+    fetch_commands_from_host(open, forge).map_err(blame_forge)
+}
+
+fn fetch_commands_from_host(open: &OpenCycle, forge: &Forge) -> Result<Vec<Command>> {
+    let (Some(client), Some(published)) = (&forge.hosted, &open.cycle.published) else {
+        return Ok(Vec::new());
+    };
+    let heard = commands::list_heard(&open.runtime.ledger, &open.card)?;
+    let fetch = || client.host.fetch_commands(published.number, &heard);
+    client.patiently(open.runtime.patience(open.stop), fetch)
+}
+
+/// Comments on the cycle's pull request, if it has one. A failure only becomes a note.
+pub(super) fn tell(open: &OpenCycle, forge: &Forge, key: &str, text: &str) -> Result<()> {
+    let (Some(client), Some(published)) = (&forge.hosted, &open.cycle.published) else {
+        return Ok(());
+    };
+    let sent = client.host.comment(published.number, key, &open.runtime.mask(text));
+    open.or_note("comment on its pull request", sent.map_err(Into::into))
+}
+
 /// Pushes the commit to the card's branch, and opens or updates its pull request. Nothing is
 /// recorded if the branch moves on origin at that very moment.
 pub(super) fn publish(open: &mut OpenCycle, forge: &Forge, landing: &LandingCommit) -> Result<()> {
@@ -138,7 +177,11 @@ pub(super) fn publish(open: &mut OpenCycle, forge: &Forge, landing: &LandingComm
     }
     let templates = &open.runtime.workspace.templates;
     let body = view::pull_request_body(templates, &open.load_evidence()?.1)?;
-    let body = format!("{}\n\n{}", body.trim_end(), names::trailers(&open.card, &landing.evidence));
+    let body = format!(
+        "{}\n\n{}",
+        body.trim_end(),
+        commit::trailers(&open.cycle.brief, &landing.evidence)
+    );
     let message = Message { body, ..commit::load_message(open, &landing.commit)? };
     let pull = ask_host(open, forge, |host| host.propose(&branch, &forge.base.branch, &message))?;
     if let Some(request) = open.cycle.requests.last() {
@@ -150,6 +193,13 @@ pub(super) fn publish(open: &mut OpenCycle, forge: &Forge, landing: &LandingComm
         ask_host(open, forge, |host| {
             host.comment(pull.number, &format!("answer-{request}"), &text)
         })?;
+    }
+    // Whoever asked for a change with `/roll` hears that it is there.
+    if let Some(key) = commands::find_last_revision(open) {
+        let summary = prompt::fenced(open.cycle.summary.as_deref().unwrap_or_default());
+        let text =
+            format!("{} has the builder's update. In its words:\n\n{summary}", landing.commit);
+        tell(open, forge, &format!("update-{key}"), &text)?;
     }
     let head = landing.commit.clone();
     open.record(Event::Published(Published { number: pull.number, url: pull.url, head }))

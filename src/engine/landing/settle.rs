@@ -5,10 +5,11 @@
 
 use anyhow::Result;
 
-use crate::backlog::{self, Backlog, Status};
+use crate::backlog::{self, Backlog, Row, Status};
 use crate::board::{self, Merges};
 use crate::engine::base_branch::BaseBranch;
 use crate::engine::open_cycle::OpenCycle;
+use crate::engine::remarks;
 use crate::git::history::Delivery;
 use crate::git::names;
 use crate::ids::Oid;
@@ -54,6 +55,26 @@ pub(super) fn find_change(open: &OpenCycle, base: &BaseBranch) -> Result<Option<
     }
 }
 
+/// The edit by which the owner has added remarks to the spec, if they have.
+pub(super) fn find_remarks(open: &OpenCycle, row: &Row) -> Option<Change> {
+    let old = Some(&open.cycle.brief).filter(|brief| brief.undoes.is_none())?;
+    find_edit(old, remarks::find_unread(&open.runtime.workspace, row, &old.spec)?.0)
+}
+
+/// For a cycle that reverts `commit`. `delivery` is the card's last merge.
+fn compare_undo(open: &OpenCycle, commit: &Oid, delivery: Option<Delivery>) -> Option<Change> {
+    let Some(delivery) = delivery.filter(|delivery| delivery.commit == *commit) else {
+        return Some(Change::Withdrawn(
+            "the merge that it undoes is no longer the card's".to_owned(),
+        ));
+    };
+    let revert = delivery.revert?;
+    Some(match open.cycle.commits.contains(&revert) || open.cycle.published.is_some() {
+        true => Change::Merged(revert),
+        false => Change::Withdrawn(format!("{} has reverted it meanwhile", revert.short())),
+    })
+}
+
 fn compare_with_backlog(open: &OpenCycle, base: &BaseBranch) -> Result<Option<Change>> {
     let root = open.runtime.workspace.root();
     let (backlog, merges) = (Backlog::load(root)?, Merges::load(open.repo())?);
@@ -61,6 +82,9 @@ fn compare_with_backlog(open: &OpenCycle, base: &BaseBranch) -> Result<Option<Ch
         return Ok(Some(Change::Withdrawn("its row is gone from the backlog".to_owned())));
     };
     let delivery = board::delivery(row, &base.history(), &merges);
+    if let Some(commit) = &open.cycle.brief.undoes {
+        return Ok(compare_undo(open, commit, delivery));
+    }
     if let Some(Delivery { commit, evidence, .. }) = delivery {
         let was_ours = |entry: &Entry| match &entry.event {
             Event::Committed(landing) => Some(&landing.evidence) == evidence.as_ref(),

@@ -1,7 +1,9 @@
 //! Decides which cards and which steps of a mission get a job, and when the run is over.
 
+mod listener;
 mod pick;
 mod session;
+mod stay;
 
 use std::collections::{HashMap, HashSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -11,12 +13,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 
+use self::listener::Listener;
 use self::pick::{Candidate, LastCycle, Memory};
+use self::stay::Watch;
 use super::driver::{self, Picked};
 use super::open_cycle::Report;
 use super::permits::{HeldJob, Permit};
 use super::runtime::Runtime;
-use super::{Engine, breaker, cycles, epic_review};
+use super::{Engine, breaker, cycles, epic_review, undo};
 use crate::backlog::{self, Backlog, Status};
 use crate::board::{Board, Card, Facts, State};
 use crate::error::describe;
@@ -72,6 +76,9 @@ struct Scheduler<'e> {
     /// The cards that the last survey would have started, had a job been free.
     passed_over: HashSet<CardId>,
     cancelled: HashSet<CardId>,
+    /// The cards that the owner has spoken to while they were in hand.
+    woken: HashSet<CardId>,
+    listener: Listener,
     memory: Memory,
     /// Tries in a row that failed before a cycle could begin.
     false_starts: usize,
@@ -104,6 +111,8 @@ fn schedule(engine: &Engine, steps: Option<&dyn Steps>) -> Result<Summary> {
             steps_in_hand: HashSet::new(),
             passed_over: HashSet::new(),
             cancelled: HashSet::new(),
+            woken: HashSet::new(),
+            listener: Listener::default(),
             memory: Memory::default(),
             false_starts: 0,
             cycles: 0,
@@ -121,8 +130,9 @@ impl<'e> Scheduler<'e> {
         'e: 's,
     {
         let (mut surveyed, mut published) = (None::<Instant>, Instant::now());
+        let mut watch = Watch::new(&self.runtime.workspace);
         loop {
-            if self.take_requests()? || surveyed.is_none_or(|at| at.elapsed() > RESURVEY) {
+            if self.take_news()? || surveyed.is_none_or(|at| at.elapsed() > RESURVEY) {
                 self.survey(threads)?;
                 let forge = &self.engine.base.forge;
                 if self.is_idle() && forge.remote.is_some() && self.cycles > 0 {
@@ -135,7 +145,11 @@ impl<'e> Scheduler<'e> {
             }
             if self.is_idle() {
                 self.review_epics()?;
-                return Ok(());
+                if !self.runtime.options.stay || !self.rest(&mut watch)? {
+                    return Ok(());
+                }
+                surveyed = None;
+                continue;
             }
             if let Ok(message) = messages.recv_timeout(TICK) {
                 surveyed = None;
@@ -229,15 +243,42 @@ impl<'e> Scheduler<'e> {
         }
     }
 
+    /// Acts on what the owner has said, here or on a pull request. Returns whether there was any.
+    fn take_news(&mut self) -> Result<bool> {
+        let is_busy = |card: &CardId| self.in_hand.contains_key(card);
+        let cards = match self.steps {
+            Some(_) => Vec::new(),
+            None => self.listener.listen(self.engine, is_busy)?,
+        };
+        cards.iter().for_each(|card| self.wake(card));
+        Ok(self.take_requests()? || !cards.is_empty())
+    }
+
+    /// Lets this run take the card again.
+    fn wake(&mut self, card: &CardId) {
+        if self.in_hand.contains_key(card) {
+            self.woken.insert(card.clone());
+        } else {
+            self.memory.set_down.remove(card);
+            self.cancelled.remove(card);
+        }
+    }
+
     /// Acts on what other commands have asked for. Returns whether a card may have become ready.
     fn take_requests(&mut self) -> Result<bool> {
         let requests = self.runtime.ledger.requests_after(self.seen)?;
         for entry in &requests {
             self.seen = entry.seq;
             match (&entry.event, &entry.card) {
-                (Event::Approved { .. } | Event::Pardoned, Some(card)) => {
-                    _ = self.memory.set_down.remove(card)
-                }
+                (Event::Approved { .. } | Event::Pardoned, Some(card))
+                    if self.in_hand.contains_key(card) => {}
+                (
+                    Event::Approved { .. }
+                    | Event::Pardoned
+                    | Event::OwnerSpoke { .. }
+                    | Event::UndoRequested { .. },
+                    Some(card),
+                ) => self.wake(card),
                 (Event::CancelRequested, Some(card)) => {
                     self.cancelled.insert(card.clone());
                     match self.in_hand.get(card) {
@@ -262,6 +303,7 @@ impl<'e> Scheduler<'e> {
     fn finish(&mut self, card: &CardId, report: Report) -> Result<()> {
         let runtime = self.runtime;
         self.in_hand.remove(card);
+        let is_woken = self.woken.remove(card);
         runtime.live.hide(card.as_str());
         self.false_starts =
             if matches!(report, Report::FalseStart(_)) { self.false_starts + 1 } else { 0 };
@@ -297,7 +339,8 @@ impl<'e> Scheduler<'e> {
                 }
                 // The owner may have approved it before this report arrived.
                 let approved = on == Awaited::Approval && self.is_approved(card)?;
-                (Some(format!("waiting: {reason}")), approved)
+                // Only its row holds a card with a question back, however that gets unblocked.
+                (Some(format!("waiting: {reason}")), approved || on == Awaited::Answer)
             }
             Report::Interrupted if self.cancelled.contains(card) => {
                 self.cancel(card)?;
@@ -308,7 +351,7 @@ impl<'e> Scheduler<'e> {
             Report::Dropped(_) if self.engine.base.find_delivery(card)?.is_some() => (None, false),
             Report::Dropped(reason) => (Some(reason), false),
         };
-        if !again || self.cancelled.contains(card) {
+        if !(again || is_woken) || self.cancelled.contains(card) {
             self.memory.set_down.insert(card.clone());
         }
         reason.into_iter().for_each(|reason| self.did_not_merge(card, reason));
@@ -328,7 +371,7 @@ impl<'e> Scheduler<'e> {
         let (engine, runtime) = (self.engine, self.runtime);
         let backlog = match Backlog::load(runtime.workspace.root()) {
             // The owner's editor may be saving it, which is no reason to end the work in hand.
-            Err(_) if !self.is_idle() => {
+            Err(_) if !self.is_idle() || runtime.options.stay => {
                 self.passed_over = self.scope.iter().cloned().collect();
                 return Ok(());
             }
@@ -421,7 +464,12 @@ impl<'e> Scheduler<'e> {
         let (runtime, id) = (self.runtime, &card.row.id);
         let last = card.tally.and_then(|tally| tally.last.clone());
         let is_new = last.as_ref().is_none_or(|cycle| cycle.ended.is_some());
-        let obstacle = match backlog::load_brief(runtime.workspace.root(), card.row) {
+        let brief = backlog::load_brief(runtime.workspace.root(), card.row);
+        let brief = brief.map(|brief| match &card.undoes {
+            Some(commit) => undo::brief(brief, commit),
+            None => brief,
+        });
+        let obstacle = match brief {
             Ok(brief)
                 if runtime
                     .options
@@ -438,7 +486,14 @@ impl<'e> Scheduler<'e> {
                 Some(describe(&error))
             }
             Ok(brief) => match capture::obstacle(&runtime.workspace, &brief) {
-                None => return Ok(Some(Picked { brief, attempts: card.attempts, last })),
+                None => {
+                    return Ok(Some(Picked {
+                        row: card.row.clone(),
+                        brief,
+                        attempts: card.attempts,
+                        last,
+                    }));
+                }
                 obstacle => obstacle,
             },
             Err(error) => Some(describe(&error)),
@@ -525,11 +580,17 @@ fn list_candidates<'b>(board: &'b Board) -> Vec<Candidate<'b>> {
         Some(_) => LastCycle::Interrupted,
     };
     let is_held = |card: &Card| {
-        matches!(card.state, State::Todo | State::Waiting) && board.obstacle(card).is_some()
+        let awaits = card.tally.and_then(Tally::open_cycle).and_then(|cycle| cycle.awaits);
+        match card.state {
+            State::Todo | State::Waiting => board.obstacle(card).is_some(),
+            State::Blocked => awaits == Some(Awaited::Answer),
+            _ => false,
+        }
     };
     let is_open = |card: &Card| last_cycle(card) != LastCycle::Closed;
     let open = board.cards().iter().filter(|card| is_open(card) && !is_held(card));
-    let cards = open.chain(board.ready().filter(|card| !is_open(card)));
+    let undos = board.cards().iter().filter(|card| card.undoes.is_some());
+    let cards = open.chain(undos.chain(board.ready()).filter(|card| !is_open(card)));
     cards
         .map(|card| Candidate {
             card: &card.row.id,

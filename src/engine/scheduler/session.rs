@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::engine::runtime::Options;
-use crate::engine::{Engine, base_test, breaker, garbage, notify, recovery};
+use crate::engine::{Engine, base_test, breaker, garbage, landing, notify, recovery};
 use crate::error::describe;
 use crate::ledger::event::{Event, Summary};
 use crate::ledger::{About, Seq};
@@ -40,11 +40,21 @@ fn open(engine: &Engine) -> Result<()> {
     breaker::check_tampering(&engine.runtime).map(drop)
 }
 
-fn close(engine: &Engine, summary: &mut Summary) -> Result<()> {
+pub(super) fn test_cold_if_due(engine: &Engine, summary: &mut Summary) -> Result<()> {
     let (runtime, test) = (&*engine.runtime, &engine.rules.test);
     if !test.is_empty() && runtime.ledger.is_cold_test_due()? {
         base_test::test_cold(runtime, &engine.base.read()?, test, summary)?;
     }
+    Ok(())
+}
+
+fn close(engine: &Engine, summary: &mut Summary) -> Result<()> {
+    let runtime = &*engine.runtime;
+    if let Some(client) = &engine.base.forge.hosted {
+        let closed = landing::close_dropped(&runtime.workspace, &runtime.ledger, client);
+        runtime.or_note(About::Loop, "close a dropped card's pull request", closed)?;
+    }
+    test_cold_if_due(engine, summary)?;
     let swept = garbage::sweep(&runtime.workspace, &runtime.ledger).map(drop);
     runtime.or_note(About::Loop, "remove old logs", swept)
 }

@@ -126,6 +126,7 @@ pub fn clean() -> Evidence {
         schema: SCHEMA.to_owned(),
         roll_version: "5.0.0".to_owned(),
         card: Brief {
+            undoes: None,
             id: "US-014".parse().unwrap(),
             title: "Apply a discount code at checkout".to_owned(),
             epic: "checkout".to_owned(),

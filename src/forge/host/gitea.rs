@@ -9,7 +9,7 @@ use super::checks::{self, Check, Source, Status};
 use super::reviews::{self, InlineComment, Writers};
 use super::shared::{self, PullData};
 use super::{ChangeRequest, Endpoint, Host, HostError, HostResult, Issue, Merge, MergeMethod};
-use super::{Login, Message, Origin, Provider, Pull, find_token, words};
+use super::{Command, Login, Message, Origin, Provider, Pull, commands, find_token, words};
 use crate::config::policy::Hosting;
 use crate::error::refuse;
 use crate::ids::Oid;
@@ -64,6 +64,13 @@ impl Gitea {
     /// The list has no filter for the head, and is newest first.
     fn fetch_newest(&self, state: &str, branch: &str, base: &str) -> HostResult<Option<PullData>> {
         self.api.find(&format!("/pulls?state={state}"), |pull: &PullData| pull.joins(branch, base))
+    }
+
+    fn fetch_inline(&self, number: u64, review: u64) -> HostResult<Vec<InlineComment>> {
+        let path = format!("/pulls/{number}/reviews/{review}/comments");
+        let mut inline: Vec<InlineComment> = self.api.list(&path, None)?;
+        inline.iter_mut().for_each(|it| it.line = it.position.filter(|&line| line > 0));
+        Ok(inline)
     }
 
     /// Gitea Actions names a job's status `workflow / job (event)`. Other CI has no log here.
@@ -151,17 +158,28 @@ impl Host for Gitea {
 
     fn fetch_change_requests(&self, number: u64) -> HostResult<Vec<ChangeRequest>> {
         let objections = reviews::fetch_verdicts(&self.api, number)?.objections;
-        let requests = objections.iter().map(|review| {
-            let path = format!("/pulls/{number}/reviews/{}/comments", review.id);
-            let mut inline: Vec<InlineComment> = self.api.list(&path, None)?;
-            inline.iter_mut().for_each(|it| it.line = it.position.filter(|&line| line > 0));
-            Ok(review.to_request(&inline))
-        });
+        let requests = objections
+            .iter()
+            .map(|review| Ok(review.to_request(&self.fetch_inline(number, review.id)?)));
         requests.collect()
     }
 
+    fn fetch_commands(&self, number: u64, heard: &[String]) -> HostResult<Vec<Command>> {
+        commands::fetch(&self.api, number, heard, |reviews| {
+            let mut inline = Vec::new();
+            for review in reviews.iter().filter(|it| it.comments_count > 0 && it.is_submitted()) {
+                inline.extend(self.fetch_inline(number, review.id)?);
+            }
+            Ok(inline)
+        })
+    }
+
+    fn close(&self, number: u64) -> HostResult<()> {
+        shared::close(&self.api, number)
+    }
+
     fn comment(&self, number: u64, key: &str, text: &str) -> HostResult<()> {
-        shared::comment(&self.api, number, key, text)
+        commands::comment(&self.api, number, key, text)
     }
 
     /// Gitea has no merge queue.

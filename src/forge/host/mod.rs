@@ -6,6 +6,7 @@
 mod api;
 
 mod checks;
+mod commands;
 mod gitea;
 mod github;
 mod limit;
@@ -20,6 +21,7 @@ mod words;
 use std::time::Duration;
 
 pub use self::checks::{Check, Outcome, Source, Workflow};
+pub use self::commands::strip_command;
 pub use self::origin::Origin;
 use crate::backlog::Issue;
 use crate::config::policy::{self, ForgeKind, Hosting, Policy};
@@ -129,6 +131,16 @@ pub struct ChangeRequest {
     pub text: String,
 }
 
+/// A comment or a review that starts with `/roll`, by someone with write access.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Command {
+    /// Tells it from every other in the repository. Its reply is a comment with this key.
+    pub key: String,
+    pub author: String,
+    /// What follows `/roll`.
+    pub words: String,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MergeMethod {
     Squash,
@@ -190,6 +202,12 @@ pub trait Host: Send + Sync {
     fn fetch_log(&self, commit: &Oid, check: &Check) -> HostResult<String>;
 
     fn fetch_change_requests(&self, number: u64) -> HostResult<Vec<ChangeRequest>>;
+
+    /// The commands that have no reply and whose keys are not among those `heard`, oldest first.
+    fn fetch_commands(&self, number: u64, heard: &[String]) -> HostResult<Vec<Command>>;
+
+    /// Closes a pull request without a merge, if it is open.
+    fn close(&self, number: u64) -> HostResult<()>;
 
     /// Adds a comment, unless one with this `key` is there already.
     fn comment(&self, number: u64, key: &str, text: &str) -> HostResult<()>;

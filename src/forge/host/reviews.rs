@@ -50,8 +50,12 @@ pub struct Review {
     pub id: u64,
     user: Option<User>,
     state: String,
-    body: Option<String>,
-    author_association: Option<String>,
+    pub body: Option<String>,
+    pub author_association: Option<String>,
+    pub submitted_at: Option<String>,
+    /// On Gitea, how many comments on lines it has.
+    #[serde(default)]
+    pub comments_count: u64,
     /// On Gitea, whether the review counts toward the branch's rules.
     #[serde(default)]
     official: bool,
@@ -61,6 +65,7 @@ pub struct Review {
 
 #[derive(Deserialize)]
 pub struct InlineComment {
+    pub id: Option<u64>,
     user: Option<User>,
     pull_request_review_id: Option<u64>,
     path: Option<String>,
@@ -68,7 +73,7 @@ pub struct InlineComment {
     original_line: Option<u64>,
     /// Gitea's name for the line. On GitHub it counts the diff's lines instead.
     pub position: Option<u64>,
-    body: Option<String>,
+    pub body: Option<String>,
 }
 
 /// The verdicts that stand, from people with write access.
@@ -108,33 +113,42 @@ impl Review {
         self.user.as_ref().map(|user| user.login.as_str())
     }
 
-    fn approves(&self) -> bool {
+    /// Until then, only its author can see it.
+    pub fn is_submitted(&self) -> bool {
+        self.state != "PENDING"
+    }
+
+    pub fn approves(&self) -> bool {
         self.state == "APPROVED"
     }
 
-    fn objects(&self) -> bool {
+    pub fn objects(&self) -> bool {
         matches!(self.state.as_str(), "CHANGES_REQUESTED" | "REQUEST_CHANGES")
     }
 
-    /// Takes from `comments` only what this review's author wrote in this review.
+    /// Whether this review's author wrote `comment` in this review.
+    pub fn has(&self, comment: &InlineComment) -> bool {
+        comment.user.as_ref().map(|user| user.login.as_str()) == self.author()
+            && comment.pull_request_review_id.is_none_or(|id| id == self.id)
+    }
+
     pub fn to_request(&self, comments: &[InlineComment]) -> ChangeRequest {
-        let own = comments.iter().filter(|comment| {
-            comment.user.as_ref().map(|user| user.login.as_str()) == self.author()
-                && comment.pull_request_review_id.is_none_or(|id| id == self.id)
-        });
-        let inline = own.filter_map(|comment| {
-            let body = comment.body.as_ref()?;
-            Some(match (&comment.path, comment.line.or(comment.original_line)) {
-                (Some(path), Some(line)) => format!("{path}:{line}: {body}"),
-                (Some(path), None) => format!("{path}: {body}"),
-                (None, _) => body.clone(),
-            })
-        });
+        let own = comments.iter().filter(|comment| self.has(comment));
+        let inline = own.filter_map(|comment| Some(located(comment, comment.body.as_ref()?)));
         let said = self.body.iter().cloned().chain(inline).collect::<Vec<_>>().join("\n\n");
         ChangeRequest {
             id: self.id,
             author: text::one_line(self.author().unwrap_or("?")),
             text: text::head_and_tail(text::plain(&said).trim(), REVIEW_BYTES),
         }
+    }
+}
+
+/// `words` after the file and the line that `comment` is on.
+pub fn located(comment: &InlineComment, words: &str) -> String {
+    match (&comment.path, comment.line.or(comment.original_line)) {
+        (Some(path), Some(line)) => format!("{path}:{line}: {words}"),
+        (Some(path), None) => format!("{path}: {words}"),
+        (None, _) => words.to_owned(),
     }
 }

@@ -5,7 +5,7 @@ use http::Method;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::api::{Api, Reply, escape};
+use super::api::{Api, Reply};
 use super::{HostError, HostResult, Issue, Merge, MergeMethod, Message};
 use super::{Pull, PullState, words};
 use crate::ids::Oid;
@@ -226,25 +226,12 @@ pub fn confirm_merge(api: &Api, number: u64, answer: HostResult<Merge>) -> HostR
     }
 }
 
-pub fn comment(api: &Api, number: u64, key: &str, text: &str) -> HostResult<()> {
-    #[derive(Deserialize)]
-    struct Comment {
-        body: Option<String>,
-    }
-    let path = format!("/issues/{number}/comments");
-    let mark = format!("<!-- roll:{} -->", escape(key));
-    let is_there = || {
-        let is_marked = |it: &Comment| it.body.as_ref().is_some_and(|body| body.contains(&mark));
-        api.find(&path, is_marked).map(|found| found.is_some())
-    };
-    if is_there()? {
+pub fn close(api: &Api, number: u64) -> HostResult<()> {
+    if !PullData::fetch(api, number)?.is_open() {
         return Ok(());
     }
-    let body = format!("{}\n\n{mark}", words::fit_body(text, words::BODY_BYTES - 500));
-    match api.write(Method::POST, &path, &json!({"body": body})) {
-        Err(HostError::Unavailable(_)) if is_there()? => Ok(()),
-        written => written?.require_success(),
-    }
+    let closed = json!({"state": "closed"});
+    api.write(Method::PATCH, &format!("/pulls/{number}"), &closed)?.require_success()
 }
 
 #[derive(Deserialize)]

@@ -29,6 +29,30 @@ impl Repo {
             .text())
     }
 
+    /// The subjects of the newest commits from `old` to `new` that change one of `paths`, each with
+    /// its card where the subject does not name that.
+    pub fn list_changing(&self, old: &Oid, new: &Oid, paths: &[String]) -> Result<Vec<String>> {
+        let format = format!(
+            "--format=%(trailers:key={},valueonly,separator=%x20)%n%s",
+            names::CARD_TRAILER
+        );
+        let git =
+            self.git().args(["--literal-pathspecs", "log", "-z", "-20", "--no-show-signature"]);
+        let git = git.arg(format).arg(format!("{old}..{new}")).arg("--");
+        let log = git.args(paths.iter().take(100)).succeed()?;
+        let describe = |record: &[u8]| {
+            let record = String::from_utf8_lossy(record);
+            let (card, subject) = record.split_once('\n').unwrap_or(("", &record));
+            let is_named = subject.contains(card);
+            crate::text::one_line(&if is_named {
+                subject.to_owned()
+            } else {
+                format!("{subject} ({card})")
+            })
+        };
+        Ok(fields(&log.stdout).map(describe).collect())
+    }
+
     /// How many commits `tip` has that `other` lacks.
     pub fn count_ahead(&self, tip: &Oid, other: &Oid) -> Result<usize> {
         Ok(self

@@ -33,6 +33,13 @@ fn the_demo_delivers_three_cards_and_says_that_it_replays() {
     let last = fs::read_to_string(pages[2]).unwrap();
     assert!(last.contains("3 of 3 criteria proven") && last.contains("The mutant"), "{last}");
     assert_eq!(fs::read_dir(&world.home).unwrap().count(), 0);
+
+    output.says("roll answer US-003 'Stop with an error'");
+    world.sh(&format!(
+        "cd sample/tally; '{roll}' answer US-003 'Stop with an error'; '{roll}' loop go --foreground",
+        roll = env!("CARGO_BIN_EXE_roll")
+    )).ok();
+    assert_eq!(project.merged("main").len(), 4);
 }
 
 #[test]

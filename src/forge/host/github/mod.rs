@@ -13,7 +13,7 @@ use super::origin::github_token_sources;
 use super::reviews::{self, InlineComment, Writers};
 use super::shared::{self, PullData};
 use super::{ChangeRequest, Check, Endpoint, Host, HostResult, Issue, Merge, MergeMethod};
-use super::{Login, Message, Origin, Provider, Pull, find_token, words};
+use super::{Command, Login, Message, Origin, Provider, Pull, commands, find_token, words};
 use crate::config::policy::Hosting;
 use crate::error::refuse;
 use crate::ids::Oid;
@@ -133,8 +133,18 @@ impl Host for GitHub {
         Ok(objections.iter().map(|review| review.to_request(&inline)).collect())
     }
 
+    fn fetch_commands(&self, number: u64, heard: &[String]) -> HostResult<Vec<Command>> {
+        commands::fetch(&self.api, number, heard, |_| {
+            self.api.list(&format!("/pulls/{number}/comments"), None)
+        })
+    }
+
+    fn close(&self, number: u64) -> HostResult<()> {
+        shared::close(&self.api, number)
+    }
+
     fn comment(&self, number: u64, key: &str, text: &str) -> HostResult<()> {
-        shared::comment(&self.api, number, key, text)
+        commands::comment(&self.api, number, key, text)
     }
 
     fn is_queued(&self, number: u64) -> HostResult<bool> {

@@ -86,6 +86,10 @@ impl State {
         self.pull(number).reviews.push(review);
     }
 
+    pub fn comment(&mut self, number: usize, author: &str, text: &str) {
+        self.pull(number).comments.push((author.to_owned(), text.to_owned()));
+    }
+
     /// Merges whatever the rules say, and returns the base's new tip. `None` is a conflict.
     pub fn merge(&mut self, number: usize, method: &str, message: &str) -> Option<String> {
         let Pull { head, base, .. } = self.pull(number).clone();
@@ -156,6 +160,7 @@ impl State {
                 text.clone_into(field);
             }
         }
+        pull.is_closed |= request["state"] == "closed";
         Ok(number)
     }
 

@@ -120,15 +120,24 @@ impl State {
                 .collect()),
             ("GET", "pulls", ["comments"]) => ok(reviews
                 .flat_map(|(review, id)| review.inline.iter().map(move |inline| (id, inline)))
-                .map(|(id, inline)| shapes::inline_comment(&url, id, inline, &pull.head))
+                .zip(number * 1000..)
+                .map(|((review, inline), id)| {
+                    shapes::inline_comment(&url, (review, id), inline, &pull.head)
+                })
                 .collect()),
             ("GET", "issues", ["comments"]) => {
-                ok(pull.comments.iter().map(|comment| shapes::comment(&url, comment)).collect())
+                let comments = pull.comments.iter().zip(number * 100..);
+                ok(comments
+                    .map(|(it, id)| shapes::comment(&url, id, it, self.association(&it.0)))
+                    .collect())
             }
             ("POST", "issues", ["comments"]) => {
                 let comment = (OWNER.to_owned(), request.body["body"].as_str().unwrap().to_owned());
                 self.pull(number).comments.push(comment.clone());
-                Reply::new(201, shapes::comment(&url, &comment))
+                Reply::new(
+                    201,
+                    shapes::comment(&url, number * 100 + pull.comments.len(), &comment, "OWNER"),
+                )
             }
             ("GET", "issues", ["timeline"]) => {
                 ok(pull.events.iter().map(|event| shapes::event(&url, event)).collect())

@@ -97,22 +97,32 @@ pub fn review(url: &str, id: usize, review: &Review, association: &str) -> Value
         "id": id, "user": user(url, review.author), "state": review.state, "body": review.body,
         "author_association": association, "_links": links(url, "html pull_request"),
     });
-    padded(url, known, "node_id commit_id? html_url pull_request_url")
+    padded(url, known, "node_id commit_id? html_url pull_request_url submitted_at")
 }
 
-pub fn inline_comment(url: &str, review: usize, inline: &(&str, &str, String), sha: &str) -> Value {
+pub fn inline_comment(
+    url: &str,
+    (review, id): (usize, usize),
+    inline: &(&str, &str, String),
+    sha: &str,
+) -> Value {
     let (author, path, text) = inline;
     let known = json!({
-        "pull_request_review_id": review, "user": user(url, author), "path": path, "line": 1,
+        "id": id, "pull_request_review_id": review, "user": user(url, author), "path": path, "line": 1,
         "body": text, "commit_id": sha, "original_commit_id": sha, "author_association": "NONE",
         "_links": links(url, "self html pull_request"),
     });
-    padded(url, known, "id# node_id diff_hunk created_at updated_at url html_url pull_request_url")
+    padded(url, known, "node_id diff_hunk created_at updated_at url html_url pull_request_url")
 }
 
-pub fn comment(url: &str, (author, text): &(String, String)) -> Value {
-    let known = json!({"user": user(url, author), "body": text});
-    padded(url, known, "id# node_id created_at updated_at url html_url issue_url")
+pub fn comment(
+    url: &str,
+    id: usize,
+    (author, text): &(String, String),
+    association: &str,
+) -> Value {
+    let known = json!({"id": id, "user": user(url, author), "body": text, "author_association": association});
+    padded(url, known, "node_id created_at updated_at url html_url issue_url")
 }
 
 pub fn event(url: &str, name: &str) -> Value {
