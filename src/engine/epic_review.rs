@@ -5,7 +5,7 @@
 
 use anyhow::Result;
 
-use super::agents::{Agents, Cast, Request, Requester, Subject};
+use super::agents::{Agents, Cast, Part, Request, Requester, Subject};
 use super::base_branch::BaseBranch;
 use super::runtime::Runtime;
 use crate::backlog::{self, Backlog};
@@ -15,6 +15,7 @@ use crate::ledger::event::{Answer, Ask, Event};
 use crate::ledger::{About, Entry, Ledger, Outcome};
 use crate::model::{Independence, Review, Verdict};
 use crate::role::CallResult;
+use crate::role::cast::Placement;
 use crate::role::hand_back::{self, Judgement, Problem};
 use crate::role::prompt;
 use crate::slot::{Logs, Purpose, Slot};
@@ -85,7 +86,9 @@ impl FinishedEpic {
         let Some(requirement) = backlog::load_requirement(workspace.root(), &self.name)? else {
             return Ok(());
         };
-        let cast = agents.cast((Role::Evaluate, &self.name), None, &mut None, stop, &|_| {})?;
+        let placement = &Placement::default();
+        let part = Part { role: Role::Evaluate, seed: &self.name, builder: None, placement };
+        let cast = agents.cast(part, &mut None, stop, &|_| {})?;
         let Cast::Ready(agent, skipped) = cast else { return Ok(()) };
         let prompt = prompt::review_epic(workspace, &self.name, &requirement, &self.merges, tip)?;
         let logs = Logs { prefix: format!("logs/epics/{}-", runtime.ledger.last_seq()?), stop };

@@ -144,7 +144,7 @@ impl<'e> OpenCycle<'e> {
 
     /// Puts something in the owner's inbox, which lists the same words about a card once.
     pub fn warn(&self, by: Warner, text: &str) -> Result<()> {
-        let warning = Warning { by, text: self.runtime.mask(text), epic: None };
+        let warning = Warning { by, text: self.runtime.mask(text) };
         self.runtime.ledger.append(About::Card(&self.card), Event::Warned(warning)).map(drop)
     }
 

@@ -409,9 +409,6 @@ pub enum Order {
 pub struct Warning {
     pub by: Warner,
     pub text: String,
-    /// What it is about, when that is not a card.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub epic: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

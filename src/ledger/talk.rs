@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 use rusqlite::params;
 
-use super::event::{Event, Published, Warning};
+use super::event::{Event, Published};
 use super::{Entry, Ledger, Outcome};
 use crate::ids::{CardId, Oid};
 use crate::model::Cause;
@@ -67,14 +67,9 @@ impl Ledger {
         Ok(pulls.into_iter().filter(|(card, _)| dropped.contains(card)).collect())
     }
 
-    /// Every warning that was recorded, newest first, each with its card if it has one.
-    pub fn warnings(&self) -> Result<Vec<(Option<CardId>, Warning)>> {
-        let entries = self.latest("warned", u32::MAX)?.into_iter();
-        let warnings = entries.filter_map(|entry| match entry.event {
-            Event::Warned(warning) => Some((entry.card, warning)),
-            _ => None,
-        });
-        Ok(warnings.collect())
+    /// The entries that hold warnings, about a card or an epic. Newest first.
+    pub fn warnings(&self) -> Result<Vec<Entry>> {
+        self.entries("WHERE type IN ('warned', 'epic_reviewed') ORDER BY +seq DESC", [])
     }
 
     /// The names of the warnings that the owner has dealt with.

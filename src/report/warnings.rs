@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::board::{Board, Stores};
 use crate::ids::CardId;
-use crate::ledger::event::Warner;
+use crate::ledger::event::{Event, Warner};
 use crate::{text, workspace};
 
 /// What a warning is about.
@@ -54,9 +54,17 @@ impl Warning {
 /// Newest first. A warning about a card lasts only while the card is Done.
 pub fn load(stores: &Stores, board: &Board) -> Result<Vec<Warning>> {
     let mut warnings = Vec::new();
-    for (card, warning) in stores.ledger.warnings()? {
-        let source = card.map(Source::Card).or(warning.epic.map(Source::Epic));
-        warnings.extend(source.map(|source| Warning::new(source, warning.by, warning.text)));
+    for entry in stores.ledger.warnings()? {
+        match (entry.card, entry.event) {
+            (Some(card), Event::Warned(warning)) => {
+                warnings.push(Warning::new(Source::Card(card), warning.by, warning.text));
+            }
+            (_, Event::EpicReviewed { epic, findings, .. }) => {
+                let warn = |text| Warning::new(Source::Epic(epic.clone()), Warner::Reviewer, text);
+                warnings.extend(findings.into_iter().map(warn));
+            }
+            _ => {}
+        }
     }
     if warnings.is_empty() {
         return Ok(warnings);

@@ -19,7 +19,7 @@ use crate::ledger::event::{Feedback, ProposedCheck};
 use crate::lens;
 use crate::model::{Author, Brief, CommandRun, Gate, Mutant, Review};
 use crate::slot::{Logs, Slot};
-pub use crate::text::fenced;
+use crate::text::fenced;
 use crate::workspace::Workspace;
 use crate::{process, text};
 

@@ -6,17 +6,20 @@
 
 pub mod client;
 mod permission;
+mod transcript;
 
 use std::ffi::OsString;
+use std::io::{self, Write};
 
+use agent_client_protocol::ErrorCode;
+use agent_client_protocol::v1::schema::{StopReason, ToolKind};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use self::permission::Permissions;
 use super::adapter::{Adapter, Resumes};
-use super::fault::tidy;
-use super::seen::{Seen, activity};
+use super::seen::{Seen, activity, string};
 use super::{Agent, Fault, Launch, Request, Signal};
 use crate::config::agents::ACP;
 use crate::model::Money;
@@ -35,9 +38,6 @@ pub(super) const ADAPTER: Adapter = Adapter {
     stderr: |_, _| None,
     probe: |_| None,
 };
-
-/// The protocol's code for "authentication required". Some agents use it for any error.
-const AUTH_REQUIRED: i64 = -32000;
 
 /// What the client is to do, besides passing on the prompt.
 #[derive(Serialize, Deserialize)]
@@ -64,7 +64,7 @@ enum Report {
     },
     Thought,
     Tool {
-        kind: String,
+        kind: ToolKind,
         title: String,
     },
     /// Roll would not let the last tool run.
@@ -78,12 +78,18 @@ enum Report {
         title: Option<String>,
     },
     End {
-        stop_reason: String,
+        stop_reason: StopReason,
     },
     Error {
-        code: i64,
+        code: i32,
         message: String,
     },
+}
+
+impl Report {
+    fn print(&self) -> Result<()> {
+        Ok(writeln!(io::stdout(), "{}", serde_json::to_string(self)?)?)
+    }
 }
 
 fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
@@ -123,8 +129,8 @@ fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
             return activity(text::tail(&seen.text, 1024).trim_end().lines().next_back()?);
         }
         Report::Thought => seen.progress(),
-        Report::Tool { kind, title } => {
-            return seen.use_tool(&kind, &json!({"description": title}));
+        Report::Tool { title, .. } => {
+            return seen.use_tool(string(&event["kind"]), &json!({"description": title}));
         }
         Report::Refused { title } => seen.refuse_tool(&format!("this role may not run `{title}`")),
         // An agent that has no price for a model says 0.
@@ -133,15 +139,18 @@ fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
         Report::Other { title } => return activity(&title?),
         Report::End { stop_reason } => {
             seen.closed = true;
-            if stop_reason != "end_turn" {
-                let why = tidy(&stop_reason);
+            if stop_reason != StopReason::EndTurn {
+                let why = string(&event["stop_reason"]);
                 seen.failure = Some(Fault::Other(format!("it stopped before the end ({why})")));
             }
         }
         Report::Error { code, message } => {
             let status = u64::try_from(code).ok().filter(|code| (400..500).contains(code));
             seen.failure = Some(match Fault::classify(status, &message) {
-                Fault::Other(message) if code == AUTH_REQUIRED => Fault::Login(message),
+                // Some agents give this code for any error, so their words go first.
+                Fault::Other(message) if code == ErrorCode::AUTH_REQUIRED.value() => {
+                    Fault::Login(message)
+                }
                 fault => fault,
             });
         }

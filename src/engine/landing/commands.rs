@@ -16,7 +16,7 @@ use crate::forge::host::{Command, HostError};
 use crate::ids::CardId;
 use crate::ledger::event::{Event, Heard, Order};
 use crate::ledger::{About, Ledger};
-use crate::role::prompt::fenced;
+use crate::text::fenced;
 use crate::workspace::Workspace;
 
 const USAGE: &str = "Nothing was done. Write `/roll approve`, `/roll drop`, or `/roll` and the change that you want.";

@@ -43,7 +43,7 @@ use crate::git::Advance;
 use crate::ids::Oid;
 use crate::ledger::event::{Awaited, Event, GateResult, LandingCommit, Work};
 use crate::process::Stopped;
-use crate::role::prompt::fenced;
+use crate::text::fenced;
 
 /// Lands one card.
 pub(super) struct Lander<'e> {

@@ -17,7 +17,6 @@ use crate::ids::Oid;
 use crate::ledger::event::{Awaited, Event, Feedback, LandingCommit, Published};
 use crate::model::{Cause, Failure};
 use crate::process::Stopped;
-use crate::role::prompt;
 use crate::text;
 
 const FEEDBACK_BYTES: usize = 48 * 1024;
@@ -185,7 +184,7 @@ pub(super) fn publish(open: &mut OpenCycle, forge: &Forge, landing: &LandingComm
     let message = Message { body, ..commit::load_message(open, &landing.commit)? };
     let pull = ask_host(open, forge, |host| host.propose(&branch, &forge.base.branch, &message))?;
     if let Some(request) = open.cycle.requests.last() {
-        let summary = prompt::fenced(open.cycle.summary.as_deref().unwrap_or_default());
+        let summary = text::fenced(open.cycle.summary.as_deref().unwrap_or_default());
         let text = format!(
             "The requested changes went to the builder, and {} is its answer. In its words:\n\n{summary}",
             landing.commit
@@ -196,7 +195,7 @@ pub(super) fn publish(open: &mut OpenCycle, forge: &Forge, landing: &LandingComm
     }
     // Whoever asked for a change with `/roll` hears that it is there.
     if let Some(key) = commands::find_last_revision(open) {
-        let summary = prompt::fenced(open.cycle.summary.as_deref().unwrap_or_default());
+        let summary = text::fenced(open.cycle.summary.as_deref().unwrap_or_default());
         let text =
             format!("{} has the builder's update. In its words:\n\n{summary}", landing.commit);
         tell(open, forge, &format!("update-{key}"), &text)?;

@@ -162,7 +162,12 @@ impl World {
             LandStep::Refresh => card.tip = Some(oid(self.base)),
             LandStep::Rebase(base) => {
                 let work = Some(work(bits(&base) | card.own));
-                return Some(Event::Rebased { base, work, conflicts: Vec::new() });
+                return Some(Event::Rebased {
+                    base,
+                    work,
+                    conflicts: Vec::new(),
+                    landed: Vec::new(),
+                });
             }
             // Git refuses a move from anywhere but the tip.
             LandStep::Advance if bits(&card.cycle.base) != self.base => {}

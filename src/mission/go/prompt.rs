@@ -8,9 +8,10 @@ use crate::ids::{Oid, Role};
 use crate::mission::{Delivered, Guidance, Run, RunStep, Runs};
 use crate::role::contract::{Contract, Tool};
 use crate::role::envelope::Envelope;
-use crate::role::prompt::{Reminder, fenced, load_conventions};
+use crate::role::prompt::{Reminder, load_conventions};
 use crate::role::{Prompt, Topic, assemble};
 use crate::text;
+use crate::text::fenced;
 
 /// The upstream artifacts share this much of a prompt.
 const ROOM_FOR_INPUTS: usize = 192 * 1024;

@@ -116,6 +116,19 @@ fn killed_at_any_point_around_a_call_the_next_run_merges_once_and_asks_nothing_t
 }
 
 #[test]
+fn a_request_that_roll_does_not_serve_is_refused_and_a_line_of_log_is_passed_over() {
+    let world = world_with_qwen();
+    let asks =
+        r#"send '"id":7,"method":"fs/read_text_file","params":{"sessionId":"s-1","path":"/a"}'"#;
+    let turn = format!("echo Loading...; {asks}; read -r line; field code > a.txt; {}", says(DONE));
+    script(&world, "execute", &turn);
+
+    world.go().ok();
+
+    assert_eq!(world.landed("a.txt").as_deref(), Some("-32601"));
+}
+
+#[test]
 fn a_secret_that_comes_in_two_chunks_is_masked() {
     let world = world_with_qwen();
     world.set_env("SERVICE_TOKEN", "k9Xv2mQ7pL4wZ8rT");

@@ -13,14 +13,14 @@ end() { answer '{"stopReason":"end_turn"}'; }
 # Asks whether it may use a tool of the kind $1, called $2.
 may() {
     update "\"tool_call\",\"toolCallId\":\"$2\",\"kind\":\"$1\",\"title\":\"$2\""
-    options='[{"optionId":"yes","kind":"allow_once"},{"optionId":"no","kind":"reject_once"}]'
-    send "\"id\":\"may\",\"method\":\"session/request_permission\",\"params\":{\"toolCall\":{\"toolCallId\":\"$2\"},\"options\":$options}"
+    options='[{"optionId":"yes","name":"Yes","kind":"allow_once"},{"optionId":"no","name":"No","kind":"reject_once"}]'
+    send "\"id\":\"may\",\"method\":\"session/request_permission\",\"params\":{\"sessionId\":\"s-1\",\"toolCall\":{\"toolCallId\":\"$2\"},\"options\":$options}"
     read -r line && [ "$(field optionId)" = yes ]
 }
 
 while read -r line; do
     method=$(field method)
-    id=$(printf '%s\n' "$line" | sed 's/^{"id":\([0-9]*\).*/\1/')
+    id=$(printf '%s\n' "$line" | grep -o '"id":[^,}]*' | sed -n '1s/"id"://p')
     echo "$ROLL_ROLE $method" >>"$NOTES/heard"
     case $method in
     initialize) answer '{"protocolVersion":1,"agentCapabilities":{"loadSession":true}}' ;;
