@@ -32,6 +32,11 @@ pub struct Brief {
     /// The builder that the row's `agent:` tag names.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agent: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub depends_on: Vec<CardId>,
+    /// It merged before, and the owner has it built again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_reopened: bool,
     /// The merge that this cycle reverts. Only such a brief has no criteria.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub undoes: Option<Oid>,

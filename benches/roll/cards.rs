@@ -122,7 +122,7 @@ fn per_card(files: usize, cards: usize, target: f64) {
         compare(|| project.roll(cards, 1) / cards as f64, || plain.baseline(few) / few as f64);
     assert_eq!(project.count_done(), 2 + ROUNDS * cards);
     println!(
-        "per card, {files} files: {:.1} ms against {:.1} ms, {:.2} x the baseline (at most {target})",
+        "per card, {files} files, {cards} cards a run: {:.1} ms against {:.1} ms, {:.2} x the baseline (at most {target})",
         roll * 1e3,
         git * 1e3,
         roll / git
@@ -195,6 +195,7 @@ pub fn with_age() {
 }
 
 pub fn run() {
-    per_card(100, 40, 2.0);
+    per_card(100, 40, 1.8);
     per_card(10_000, 20, 0.35);
+    per_card(10_000, 2, 0.3);
 }

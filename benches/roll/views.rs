@@ -1,6 +1,6 @@
 //! `status`, `north` and `idea` on a large project, against one `git log --format=%s` of it.
 //!
-//! Warm, each should take no longer than that log. Cold, which is without the history's cache, at
+//! Warm, `status` should take at most 0.6 of that log, and the others no longer than it. Cold, which is without the history's cache, at
 //! most three times as long. Each should stay under 50 MB, and grow no faster than the project.
 
 mod project;

@@ -64,6 +64,8 @@ pub fn load_brief_with_faults(root: &Path, row: &Row) -> Result<(Brief, Vec<Prob
         labels: spec.front.values("labels"),
         write_scope: spec.front.values("write_scope"),
         agent: row.agent.clone(),
+        depends_on: row.depends_on.clone(),
+        is_reopened: row.overrules.is_some(),
         undoes: None,
     };
     Ok((brief, faults))

@@ -9,7 +9,7 @@ use super::r#loop::go;
 use super::{Exit, print};
 use crate::engine::Options;
 use crate::project::demo;
-use crate::text;
+use crate::{lang, text};
 
 /// Deliver three cards in a new sample project, with replayed agents. It needs only git and sh
 #[derive(clap::Args, Default)]
@@ -28,7 +28,8 @@ pub fn run(args: Args) -> Result<Exit> {
     let Some(asked) = demo::find_question(&workspace)? else { return Ok(exit) };
     let folder = text::shell_word(&print::path(workspace.root()));
     out!("\n{} has a question for you. Answer it, and the card goes on:", asked.card)?;
-    let answer = format!("roll answer {} {}", asked.card, text::shell_word(demo::ANSWER));
+    let answer =
+        format!("roll answer {} {}", asked.card, text::shell_word(&lang::say(demo::ANSWER)));
     for command in [&format!("cd {folder}"), &answer, "roll loop go"] {
         out!("  {command}")?;
     }

@@ -38,6 +38,9 @@ pub enum Event {
         /// Its title or its words changed, so the work so far may answer another question.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         reworded: bool,
+        /// A question or the owner's words were added to its spec.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        has_remarks: bool,
     },
     /// An agent is about to be started.
     Asking(Ask),

@@ -17,6 +17,9 @@ impl Event {
                 format!("attempt {attempt}, from a clean base")
             }
             Self::Started { .. } => "picked again, with the work so far".to_owned(),
+            Self::Rebriefed { has_remarks: true, .. } => {
+                "its builder goes on, with what was said about the card".to_owned()
+            }
             Self::Rebriefed { reworded: true, .. } => {
                 "the card was reworded, so its builder reads it again".to_owned()
             }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::backlog::{self, Backlog};
+use crate::backlog;
 use crate::board::{self, Merges};
 use crate::ids::Oid;
 use crate::model::Brief;
@@ -30,19 +30,16 @@ impl Background {
     pub fn load(workspace: &Workspace, brief: &Brief) -> Result<Self> {
         let requirement = backlog::load_requirement(workspace.root(), &brief.epic)?;
         let requirement = requirement.as_deref().map(show_requirement);
-        let backlog = Backlog::load(workspace.root())?;
-        let row = backlog.row(&brief.id);
         // Most cards have neither, and the history is costly to read.
-        let Some(row) = row.filter(|row| !row.depends_on.is_empty() || row.overrules.is_some())
-        else {
+        if brief.depends_on.is_empty() && !brief.is_reopened {
             return Ok(Self { requirement, ..Self::default() });
-        };
+        }
 
         let (history, merges) = (board::load_history(workspace)?, Merges::load(&workspace.repo)?);
         let delivery = |card| history.delivery(card, merges.of(card));
         let delivered: Vec<Oid> =
-            row.depends_on.iter().filter_map(delivery).map(|merge| merge.commit).collect();
-        let own = delivery(&row.id);
+            brief.depends_on.iter().filter_map(delivery).map(|merge| merge.commit).collect();
+        let own = delivery(&brief.id);
         Ok(Self {
             requirement,
             dependencies: show_merges(workspace, &delivered)?,

@@ -65,9 +65,18 @@ fn a_reviewer_is_kept_from_the_worktrees_own_settings() {
             }
         };
         assert!(line.contains(guard), "{line}");
-        for grant in ["acceptEdits", "yolo", "--force", "skip-permissions", "mode danger"] {
+        for grant in ["acceptEdits", "yolo", "--force", "skip-permissions"] {
             assert!(!line.contains(grant), "{line}");
         }
+    }
+}
+
+#[test]
+fn reasonix_reviews_in_its_own_read_only_mode_unless_rolls_confinement_holds_it() {
+    let machine = Machine::new();
+    for (confined, wanted) in [(true, "mode danger-full-access"), (false, "mode read-only")] {
+        let request = Request { confined, read_only: true, ..request(&machine, "") };
+        assert!(line(&machine.agent("reasonix").launch(&request).unwrap()).contains(wanted));
     }
 }
 

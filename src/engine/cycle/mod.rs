@@ -280,7 +280,7 @@ impl Cycle {
                 (self.reminder, self.landing) = (None, None);
                 (self.red_base, self.has_built) = (false, false);
             }
-            Event::Rebriefed { brief, reworded } => {
+            Event::Rebriefed { brief, reworded, .. } => {
                 let text_of = |brief: &Brief, id: &str| {
                     brief.criteria.iter().find(|it| it.id == id).map(|it| it.text.clone())
                 };

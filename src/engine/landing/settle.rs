@@ -5,7 +5,7 @@
 
 use anyhow::Result;
 
-use crate::backlog::{self, Backlog, Row, Status};
+use crate::backlog::{self, Backlog, Row, Status, exchange};
 use crate::board::{self, Merges};
 use crate::engine::base_branch::BaseBranch;
 use crate::engine::open_cycle::OpenCycle;
@@ -34,7 +34,10 @@ impl Change {
         match self {
             Self::Merged(commit) => open.record(Event::Merged { commit }),
             Self::OutOfSight(reason) => open.wait(reason, Awaited::Checkout),
-            Self::Edited { brief, reworded } => open.record(Event::Rebriefed { brief, reworded }),
+            Self::Edited { brief, reworded } => {
+                let has_remarks = !exchange::added(&open.cycle.brief.spec, &brief.spec).is_empty();
+                open.record(Event::Rebriefed { brief, reworded, has_remarks })
+            }
             Self::Withdrawn(reason) => {
                 open.shelve_work()?;
                 open.record(Event::Ended(End::Dropped { reason }))

@@ -576,6 +576,7 @@ fn list_candidates<'b>(board: &'b Board) -> Vec<Candidate<'b>> {
     let last_cycle = |card: &Card| match card.tally.and_then(Tally::open_cycle) {
         None => LastCycle::Closed,
         Some(cycle) if cycle.is_hosted() => LastCycle::Hosted,
+        Some(cycle) if cycle.awaits == Some(Awaited::Answer) => LastCycle::Interrupted,
         Some(cycle) if cycle.outcome == Outcome::Waiting => LastCycle::Waiting,
         Some(_) => LastCycle::Interrupted,
     };

@@ -20,7 +20,7 @@ pub(super) struct Candidate<'a> {
 pub(super) enum LastCycle {
     /// There is none, or it has ended.
     Closed,
-    /// It was stopped, or killed.
+    /// It was stopped or killed, or its builder asked a question. An agent has work left in it.
     Interrupted,
     /// It was left waiting. Taking it up again counts toward no limit of the run.
     Waiting,

@@ -126,6 +126,8 @@ pub fn clean() -> Evidence {
         schema: SCHEMA.to_owned(),
         roll_version: "5.0.0".to_owned(),
         card: Brief {
+            depends_on: Vec::new(),
+            is_reopened: false,
             undoes: None,
             id: "US-014".parse().unwrap(),
             title: "Apply a discount code at checkout".to_owned(),

@@ -49,7 +49,7 @@ fn a_finished_epic_is_reviewed_once_and_its_findings_reach_the_inbox() {
 
     assert_eq!(reviewer.calls(), 1);
     assert!(["marmalade", "US-001", "US-002"].iter().all(|it| reviewer.prompts()[0].contains(it)));
-    world.roll(["status"]).ok().says("cannot be opened by its link");
+    world.roll(["status"]).ok().says("A saved basket cannot be opened");
 }
 
 #[test]
