@@ -183,7 +183,7 @@ impl Sheet {
             sheet.exchange.iter().flat_map(remark_lines).collect(),
             listed("question", unkept.as_slice(), prose_line),
             sheet.work_lines(),
-            listed("Next", &sheet.commands, |line, command| line.command(command)),
+            listed("You can", &sheet.commands, |line, command| line.command(command)),
         ];
         let sections: Vec<_> = sections.into_iter().filter(|lines| !lines.is_empty()).collect();
         sheet.lines = sections.join(&Line::default());
