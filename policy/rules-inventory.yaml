@@ -81,6 +81,10 @@ candidates:
   - {path: src/engine/cycle/feedback.rs, marker: fn from_owner, classification: out-of-scope, reason: "It only words what a builder is told."}
   - {path: src/engine/driver/question.rs, marker: fn ask_owner, classification: out-of-scope, reason: "It leaves the cycle open with its work."}
   - {path: src/engine/landing/commands.rs, marker: fn carry_out, classification: out-of-scope, reason: "What it approves still has to pass the gate and CI."}
+  - {path: src/engine/cycle/apply.rs, marker: fn apply, classification: out-of-scope, reason: "It only keeps the facts that the next step is chosen from."}
+  - {path: src/engine/scheduler/cards.rs, marker: fn start_cards, classification: out-of-scope, reason: "It starts what the board and the limits allow."}
+  - {path: src/engine/scheduler/requests.rs, marker: fn take_news, classification: out-of-scope, reason: "It only wakes or stops a card."}
+  - {path: src/engine/scheduler/steps.rs, marker: fn start_steps, classification: out-of-scope, reason: "It starts what the mission and the limits allow."}
   - {path: src/engine/scheduler/listener.rs, marker: struct Listener, classification: out-of-scope, reason: "It only passes on what it finds."}
   - {path: src/engine/scheduler/stay.rs, marker: struct Watch, classification: out-of-scope, reason: "It only decides when to look again."}
   - {path: src/engine/notify.rs, marker: fn send, classification: out-of-scope, reason: Nothing depends on its result.}

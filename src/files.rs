@@ -6,6 +6,7 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
 use rustix::fs::OFlags;
 
 use crate::error::refuse;
@@ -77,40 +78,25 @@ pub fn load_text(path: &Path, limit: u64) -> Result<Option<Text>> {
         let message = format!("{shown} is larger than the limit of {} MiB", limit.div_ceil(MIB));
         return Err(refuse(message, "move part of it to another file"));
     }
-    decode(bytes).map(Some).map_err(|line| {
+    decode(&bytes).map(Some).map_err(|line| {
         refuse(format!("{shown}:{line}: this is not UTF-8 text"), "save the file as UTF-8")
     })
 }
 
 /// On failure, returns the line that could not be decoded.
-pub fn decode(mut bytes: Vec<u8>) -> Result<Text, usize> {
-    let encoding = match bytes.as_slice() {
-        [0xFF, 0xFE, rest @ ..] => return decode_utf16(rest, Encoding::Utf16Le),
-        [0xFE, 0xFF, rest @ ..] => return decode_utf16(rest, Encoding::Utf16Be),
-        [0xEF, 0xBB, 0xBF, ..] => {
-            bytes.drain(..3);
-            Encoding::Utf8WithBom
-        }
+pub fn decode(bytes: &[u8]) -> Result<Text, usize> {
+    let (text, read_as, is_damaged) = UTF_8.decode(bytes);
+    let flaw = text.find('\0').or_else(|| is_damaged.then(|| text.find('\u{FFFD}'))?);
+    if let Some(at) = flaw {
+        return Err(text[..at].split('\n').count());
+    }
+    let encoding = match read_as {
+        _ if read_as == UTF_16LE => Encoding::Utf16Le,
+        _ if read_as == UTF_16BE => Encoding::Utf16Be,
+        _ if text.len() < bytes.len() => Encoding::Utf8WithBom,
         _ => Encoding::Utf8,
     };
-    let line_at = |bytes: &[u8], at: usize| bytes[..at].split(|&byte| byte == b'\n').count();
-    match String::from_utf8(bytes) {
-        Ok(text) => match text.find('\0') {
-            Some(at) => Err(line_at(text.as_bytes(), at)),
-            None => Ok(Text { text, encoding }),
-        },
-        Err(error) => Err(line_at(error.as_bytes(), error.utf8_error().valid_up_to())),
-    }
-}
-
-fn decode_utf16(bytes: &[u8], encoding: Encoding) -> Result<Text, usize> {
-    let (pairs, odd_byte) = bytes.as_chunks::<2>();
-    let unit = if encoding == Encoding::Utf16Le { u16::from_le_bytes } else { u16::from_be_bytes };
-    let mut text = String::new();
-    for c in char::decode_utf16(pairs.iter().copied().map(unit)) {
-        text.push(c.map_err(|_| text.split('\n').count())?);
-    }
-    if odd_byte.is_empty() { Ok(Text { text, encoding }) } else { Err(text.split('\n').count()) }
+    Ok(Text { text: text.into_owned(), encoding })
 }
 
 /// Replaces the file, or the file that it links to, keeping its permissions. A reader sees the
@@ -299,13 +285,13 @@ mod tests {
         use Encoding::*;
         for encoding in [Utf8, Utf8WithBom, Utf16Le, Utf16Be] {
             let text = "| US-1 | 文档 | 📋 Todo |\r\n".to_owned();
-            assert_eq!(decode(encoding.encode(&text)), Ok(Text { text, encoding }));
+            assert_eq!(decode(&encoding.encode(&text)), Ok(Text { text, encoding }));
         }
     }
 
     #[test]
     fn a_file_in_another_encoding_is_refused_with_its_line() {
-        assert_eq!(decode(b"one\ncaf\xe9\n".to_vec()), Err(2));
+        assert_eq!(decode(b"one\ncaf\xe9\n"), Err(2));
     }
 
     #[test]

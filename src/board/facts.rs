@@ -67,7 +67,7 @@ impl CutOff {
         let mut listed = HashSet::new();
         for commit in &commits {
             let bytes = workspace.repo.load_file(commit, backlog::FILE)?.unwrap_or_default();
-            let Ok(file) = files::decode(bytes) else { return Ok(Some(Self::All)) };
+            let Ok(file) = files::decode(&bytes) else { return Ok(Some(Self::All)) };
             listed.extend(Backlog::parse(&file.text).rows().iter().map(|row| row.id.clone()));
         }
         Ok(Some(Self::Listed(listed)))

@@ -22,8 +22,11 @@ use crate::ledger::{Outcome, Tally};
 const OUT_OF_SIGHT: &str =
     "it may have merged before this shallow clone's history starts; run `git fetch --unshallow`";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, strum::IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum State {
     Todo,
     Active,
@@ -50,17 +53,7 @@ impl State {
     ];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Todo => "todo",
-            Self::Active => "active",
-            Self::Waiting => "waiting",
-            Self::Blocked => "blocked",
-            Self::Deferred => "deferred",
-            Self::Cut => "cut",
-            Self::Done => "done",
-            Self::Legacy => "legacy",
-            Self::Drift => "drift",
-        }
+        self.into()
     }
 
     /// Whether it satisfies a dependency.

@@ -6,7 +6,7 @@ use super::output::{self, Format, View};
 use super::{Exit, print};
 use crate::board::Stores;
 use crate::ids::CardId;
-use crate::report::sheet::Sheet;
+use crate::report::card_details::CardDetails;
 use crate::workspace::Workspace;
 
 /// Show everything about one card, and what you can do with it
@@ -25,12 +25,12 @@ pub fn run(workspace: &Workspace, typed: &str, format: Format) -> Result<Exit> {
         stores.backlog.require(&id)?;
     }
     let board = stores.board();
-    let sheet = Sheet::load(workspace, &stores, &board, board.find(typed)?)?;
-    sheet.faults.iter().for_each(|fault| print::warn(fault.to_string()));
-    format.show(&sheet)
+    let details = CardDetails::load(workspace, &stores, &board, board.find(typed)?)?;
+    details.faults.iter().for_each(|fault| print::warn(fault.to_string()));
+    format.show(&details)
 }
 
-impl View for Sheet {
+impl View for CardDetails {
     fn draw(&self) -> Result<()> {
         output::listing(self.lines.clone())
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{Exit, open_workspace, print};
-use crate::project::trial::{self, Line};
+use crate::project::trial::{self, Printed};
 use crate::slot::{Purpose, Slots};
 use crate::text;
 
@@ -39,14 +39,14 @@ pub fn run(args: Args) -> Result<Exit> {
         return Ok(Exit::Success);
     }
     let mut printed = Ok(());
-    let trouble = trial::run(&workspace, &slots, &args.arguments, &mut |line| match line {
-        Line::Out(line) if printed.is_ok() => printed = out!("{}", text::plain(line)),
-        Line::Out(_) => {}
-        Line::Err(line) => tell!("{}", text::plain(line)),
+    let fault = trial::run(&workspace, &slots, &args.arguments, &mut |line| match line {
+        Printed::Out(line) if printed.is_ok() => printed = out!("{}", text::plain(line)),
+        Printed::Out(_) => {}
+        Printed::Err(line) => tell!("{}", text::plain(line)),
     })?;
-    match &trouble {
-        Some(trouble) => print::warn(trouble),
+    match &fault {
+        Some(fault) => print::warn(fault),
         None => tell!("The tests pass."),
     }
-    Ok(Exit::fault_if(trouble.is_some() || printed.is_err()))
+    Ok(Exit::fault_if(fault.is_some() || printed.is_err()))
 }

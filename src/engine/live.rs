@@ -33,8 +33,9 @@ pub struct Job {
     pub activity: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Doing {
     Design,
     Build,
@@ -65,16 +66,7 @@ impl Doing {
     }
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Design => "design",
-            Self::Build => "build",
-            Self::Gate => "gate",
-            Self::Review => "review",
-            Self::Queued => "queued",
-            Self::Land => "land",
-            Self::Ci => "ci",
-            Self::Wait => "wait",
-        }
+        self.into()
     }
 }
 

@@ -28,7 +28,8 @@ pub struct Fault {
     pub detail: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum FaultKind {
     /// The card merged, and git does not hold its evidence.
     Missing,
@@ -44,13 +45,7 @@ pub enum FaultKind {
 
 impl FaultKind {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Missing => "missing",
-            Self::Dangling => "dangling",
-            Self::Mismatch => "mismatch",
-            Self::Unbound => "unbound",
-            Self::EvidenceDebt => "evidence_debt",
-        }
+        self.into()
     }
 
     pub fn because(self, detail: impl Into<String>) -> Fault {

@@ -341,8 +341,9 @@ pub struct Published {
     pub head: Oid,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Awaited {
     /// `roll loop approve`.
     Approval,
@@ -362,15 +363,7 @@ pub enum Awaited {
 
 impl Awaited {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Approval => "approval",
-            Self::Answer => "answer",
-            Self::Checkout => "checkout",
-            Self::Forge => "forge",
-            Self::Limit => "limit",
-            Self::Host => "host",
-            Self::Loop => "loop",
-        }
+        self.into()
     }
 }
 

@@ -79,8 +79,11 @@ impl<T> PerSignal<T> {
 }
 
 /// What an interactive agent does with the context.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Mode {
     /// Use it without comment
     #[default]
@@ -93,11 +96,7 @@ pub enum Mode {
 
 impl Mode {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Augment => "augment",
-            Self::Rewrite => "rewrite",
-            Self::Decompose => "decompose",
-        }
+        self.into()
     }
 }
 

@@ -7,7 +7,7 @@ use crate::process::{self, Ending, Flow, Stop, Stream};
 use crate::slot::{Grants, Job, Logs, Purpose, Slots};
 use crate::workspace::Workspace;
 
-pub enum Line<'a> {
+pub enum Printed<'a> {
     Out(&'a str),
     Err(&'a str),
 }
@@ -17,7 +17,7 @@ pub fn run(
     workspace: &Workspace,
     slots: &Slots,
     arguments: &[String],
-    show: &mut dyn FnMut(Line),
+    show: &mut dyn FnMut(Printed),
 ) -> Result<Option<String>> {
     let (repo, policy) = (&workspace.repo, &workspace.policy);
     let command = policy.require_test()?;
@@ -27,7 +27,7 @@ pub fn run(
     slots.with(Purpose::Gate, &head, |slot| {
         let logs = Logs { prefix: format!("logs/trial/{}-", slot.name()), stop: &stop };
         if let Some(run) = slot.set_up_on((&tree, &head), &logs, "setup.log")? {
-            slot.account_of(&run)?.lines().for_each(|line| show(Line::Err(line)));
+            slot.account_of(&run)?.lines().for_each(|line| show(Printed::Err(line)));
             return Ok(Some("`setup` fails".to_owned()));
         }
         let script =
@@ -50,7 +50,7 @@ pub fn run(
             stop: &stop,
         };
         let ending = slot.watch(job, &mut |stream, line| {
-            show(if stream == Stream::Out { Line::Out(line) } else { Line::Err(line) });
+            show(if stream == Stream::Out { Printed::Out(line) } else { Printed::Err(line) });
             Flow::Continue
         })?;
         Ok(match ending {

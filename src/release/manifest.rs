@@ -72,7 +72,7 @@ impl Manifests {
         }
         for path in python::sources(&paths) {
             // Python allows other encodings, and such a file is no reason to refuse a release.
-            let text = files::decode(repo.load_file(commit, path)?.unwrap_or_default());
+            let text = files::decode(&repo.load_file(commit, path)?.unwrap_or_default());
             files.extend(text.ok().map(|text| (path.to_owned(), text)));
         }
         Ok(Self { entries, ..Self::read(files, last)? })
@@ -159,7 +159,7 @@ pub fn load_text(repo: &Repo, commit: &Oid, path: &str) -> Result<Text> {
             "move part of it to another file",
         ));
     }
-    files::decode(bytes).map_err(|line| {
+    files::decode(&bytes).map_err(|line| {
         refuse(format!("{path}:{line}: this is not UTF-8 text"), "save the file as UTF-8")
     })
 }

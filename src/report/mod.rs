@@ -4,6 +4,7 @@
 //! terminal, and prints nothing itself.
 
 pub mod card;
+pub mod card_details;
 pub mod ci;
 mod clock;
 pub mod cycle;
@@ -15,7 +16,6 @@ pub mod needs;
 pub mod north;
 pub mod runs;
 pub mod screen;
-pub mod sheet;
 pub mod status;
 pub mod warnings;
 

@@ -17,7 +17,8 @@ use crate::ids::{CardId, Oid};
 use crate::process::{Confinement, Port, Secrets};
 use crate::workspace::{Workspace, is_granted};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Purpose {
     Build,
     Gate,
@@ -31,12 +32,7 @@ impl Purpose {
     pub const ALL: [Self; 4] = [Self::Build, Self::Gate, Self::Read, Self::Host];
 
     fn name(self) -> &'static str {
-        match self {
-            Self::Build => "build",
-            Self::Gate => "gate",
-            Self::Read => "read",
-            Self::Host => "host",
-        }
+        self.into()
     }
 
     /// Whether it has to see each tree as a fresh clone would.

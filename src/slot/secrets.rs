@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::files::{self, MIB};
+use crate::files::MIB;
 use crate::process::{Audience, Gatherer, Secrets};
 use crate::workspace::Workspace;
 
@@ -68,11 +68,8 @@ pub(super) fn load(
 fn load_start(path: &Path) -> std::io::Result<String> {
     let mut bytes = Vec::new();
     File::open(path)?.take(MOST_OF_A_FILE).read_to_end(&mut bytes)?;
-    Ok(match files::decode(bytes.clone()) {
-        Ok(decoded) => decoded.text,
-        Err(_) if bytes.contains(&0) => String::new(),
-        Err(_) => String::from_utf8_lossy(&bytes).into_owned(),
-    })
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    Ok(if text.contains('\0') { String::new() } else { text.into_owned() })
 }
 
 fn find_env_files(root: &Path) -> Vec<PathBuf> {

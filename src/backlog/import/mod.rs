@@ -9,7 +9,7 @@ mod documents;
 mod identity;
 mod order;
 mod records;
-mod sheet;
+mod spreadsheet;
 mod state;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -227,8 +227,8 @@ fn recognise(file: &Path, text: &str) -> Result<Option<List>, Problem> {
     if let Some(list) = records::read(text)? {
         return Ok(Some(list));
     }
-    // A sheet's cells may hold checklists, and a task file's criteria are one.
-    if let Some(list) = sheet::read(text)? {
+    // A spreadsheet's cells may hold checklists, and a task file's criteria are one.
+    if let Some(list) = spreadsheet::read(text)? {
         return Ok(Some(list));
     }
     if let Some(task) = documents::task_file(text)? {

@@ -12,7 +12,7 @@ use crate::ids::{CardId, CycleId, Oid, RunId};
 use crate::lang::say;
 use crate::ledger::event::GateResult;
 use crate::mission::Runs;
-use crate::mission::host::delta::{Checked, Delegation, Progress, Stage};
+use crate::mission::host::delta::{Checked, Delegation, DelegationState, Stage};
 use crate::model::{Disposition, Proof, Review};
 use crate::text;
 
@@ -21,7 +21,7 @@ struct DelegationView<'a> {
     delegation: &'a RunId,
     story: &'a CardId,
     cycle: &'a CycleId,
-    status: Progress,
+    status: DelegationState,
     stage: Option<Stage>,
     reason: Option<&'a str>,
     disposition: Option<Disposition>,
@@ -81,11 +81,12 @@ impl View for DelegationView<'_> {
             out!("Hand-back: {path}", path = print::path(hand_back))?;
         }
         match (status, self.reason) {
-            (Progress::Ended, Some(reason)) => {
+            (DelegationState::Ended, Some(reason)) => {
                 out!("Why: {reason}", reason = text::one_line(&say(reason)))?;
             }
-            (Progress::HandoffReady, _) => out!("It is not Done until it has merged.")?,
-            (Progress::InProgress | Progress::Merged | Progress::Ended, _) => {}
+            (DelegationState::HandoffReady, _) => out!("It is not Done until it has merged.")?,
+            (DelegationState::InProgress | DelegationState::Merged | DelegationState::Ended, _) => {
+            }
         }
         if let Some(name) = &self.r#ref {
             out!("The work is kept as {name}")?;
@@ -221,10 +222,10 @@ impl Metrics {
             let revisions = delegation.hosted.cycle.revisions;
             metrics.revisions += revisions;
             match delegation.progress() {
-                Progress::InProgress => metrics.in_progress += 1,
-                Progress::HandoffReady => metrics.handoff_ready += 1,
-                Progress::Ended => metrics.ended += 1,
-                Progress::Merged => {
+                DelegationState::InProgress => metrics.in_progress += 1,
+                DelegationState::HandoffReady => metrics.handoff_ready += 1,
+                DelegationState::Ended => metrics.ended += 1,
+                DelegationState::Merged => {
                     metrics.merged += 1;
                     metrics.merged_first_pass += usize::from(revisions == 0);
                 }

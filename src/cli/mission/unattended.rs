@@ -21,7 +21,7 @@ pub enum Command {
 pub fn run(command: Command, format: Format) -> Result<Exit> {
     let runs = &open_runs()?;
     match command {
-        Command::Go(args) => go::run(runs, args, format.is_json()),
+        Command::Go(args) => go::run(runs, args, format),
         Command::Dispatch(args) => dispatch::run(runs, &args, format),
         Command::Cards(args) => findings::cards(runs, &args, format),
         Command::AcceptRisk(args) => findings::accept_risk(runs, &args, format),

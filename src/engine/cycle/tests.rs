@@ -9,6 +9,8 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, from_value, json};
 
 use super::*;
+use crate::ledger::event::{Awaited, GateResult};
+use crate::model::Verdict;
 
 /// Far more than any run needs: the dice run out, and then nothing more goes wrong.
 const MOST_STEPS: usize = 1000;

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{Part, Scene, Shot, witness};
+use super::{Part, Shot, Side, witness};
 use crate::config::policy;
 use crate::evidence::store::{LARGEST_IMAGE, PNG_SIGNATURE};
 use crate::process::{self, Bounds, Child, Secrets};
@@ -90,10 +90,10 @@ impl<'a> Browser<'a> {
         Self { program, secrets: server.secrets, withheld: server.withheld, bounds }
     }
 
-    pub fn shoot(&self, scene: &Scene, url: &str, number: usize) -> Result<Shot> {
+    pub fn shoot(&self, side: &Side, url: &str, number: usize) -> Result<Shot> {
         let tmp = process::private_tmp()?;
         let (picture, log) =
-            (tmp.path().join("page.png"), scene.name(&format!("browser-{number}"), "log"));
+            (tmp.path().join("page.png"), side.name(&format!("browser-{number}"), "log"));
         let own = [
             format!("--user-data-dir={}", tmp.path().join("profile").display()),
             format!("--screenshot={}", picture.display()),
@@ -111,12 +111,12 @@ impl<'a> Browser<'a> {
             bounds: self.bounds.clone(),
             timeout: LONGEST_RUN,
             silence: None,
-            log: &scene.workspace.log_path(&log),
+            log: &side.workspace.log_path(&log),
             secrets: self.secrets,
-            stop: scene.logs.stop,
+            stop: side.logs.stop,
         };
         let run = witness(child, &self.program.to_string_lossy(), &log)?;
-        scene.logs.stop.check()?;
+        side.logs.stop.check()?;
 
         let mut bytes = Vec::new();
         if let Some(file) = files::if_present(File::open(&picture))? {
@@ -126,8 +126,8 @@ impl<'a> Browser<'a> {
             let how = format!("{}, and left no picture that can be kept", how_it_ended(&run));
             return Ok(Shot::missed(Part::Browser, how, run));
         }
-        let name = scene.name(&format!("page-{number}"), "png");
-        files::replace(&scene.workspace.log_path(&name), &bytes)?;
+        let name = side.name(&format!("page-{number}"), "png");
+        files::replace(&side.workspace.log_path(&name), &bytes)?;
         Ok(Shot { file: Some(name), miss: None })
     }
 }

@@ -79,13 +79,13 @@ pub fn take(
         {
             return Ok(vec![Shot::missed(Part::Setup, how_it_ended(&run), run); targets.len()]);
         }
-        let scene = Scene { workspace, logs, side };
+        let side = Side { workspace, logs, label: side };
         let mut shots = match &pages {
-            Some(pages) => server::photograph(&scene, slot, pages)?,
+            Some(pages) => server::photograph(&side, slot, pages)?,
             None => Vec::new(),
         };
         for (index, command) in display.commands.iter().enumerate() {
-            shots.push(scene.record(slot, command, index + 1)?);
+            shots.push(side.record(slot, command, index + 1)?);
         }
         Ok(shots)
     };
@@ -198,10 +198,10 @@ impl Miss {
 }
 
 /// The files on one side of the change.
-struct Scene<'a> {
+struct Side<'a> {
     workspace: &'a Workspace,
     logs: &'a Logs<'a>,
-    side: &'static str,
+    label: &'static str,
 }
 
 /// What programs look for before they print colours into a pipe.
@@ -215,9 +215,9 @@ const COLOURS: [(&str, &str); 7] = [
     ("CARGO_TERM_COLOR", "always"),
 ];
 
-impl Scene<'_> {
+impl Side<'_> {
     fn name(&self, stem: &str, extension: &str) -> LogName {
-        self.logs.name(&format!("{stem}-{}.{extension}", self.side))
+        self.logs.name(&format!("{stem}-{}.{extension}", self.label))
     }
 
     fn job<'a>(&self, script: &str, tmp: &'a Path, log: &'a Path, stop: &'a Stop) -> Job<'a> {

@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow};
 use url::{Position, Url};
 
 use super::browser::Browser;
-use super::{Pages, Part, Scene, Shot, witness};
+use super::{Pages, Part, Shot, Side, witness};
 use crate::model::CommandRun;
 use crate::process::{self, Stop};
 use crate::slot::{Job, Slot, how_it_ended};
@@ -33,12 +33,12 @@ pub fn path_of(url: &str) -> Option<String> {
 }
 
 /// One shot for each page.
-pub fn photograph(scene: &Scene, slot: &mut Slot, pages: &Pages) -> Result<Vec<Shot>> {
+pub fn photograph(side: &Side, slot: &mut Slot, pages: &Pages) -> Result<Vec<Shot>> {
     slot.restore()?;
-    let (log, tmp, port) = (scene.name("serve", "log"), process::private_tmp()?, slot.port());
-    let (path, closing) = (scene.workspace.log_path(&log), scene.logs.stop.inner());
-    let job = Job { timeout: Duration::MAX, ..scene.job(pages.serve, tmp.path(), &path, &closing) };
-    let patience = LONGEST_START.min(scene.workspace.policy.limits.test_timeout);
+    let (log, tmp, port) = (side.name("serve", "log"), process::private_tmp()?, slot.port());
+    let (path, closing) = (side.workspace.log_path(&log), side.logs.stop.inner());
+    let job = Job { timeout: Duration::MAX, ..side.job(pages.serve, tmp.path(), &path, &closing) };
+    let patience = LONGEST_START.min(side.workspace.policy.limits.test_timeout);
     let (views, run) = slot.start(job, false, |child| {
         let browser = Browser::beside(&child, &pages.browser);
         std::thread::scope(|scope| {
@@ -47,7 +47,7 @@ pub fn photograph(scene: &Scene, slot: &mut Slot, pages: &Pages) -> Result<Vec<S
                 let address = wait_for(port, patience, &closing, || server.is_finished())?;
                 let view = |address, (index, path): (usize, &String)| match status(address, path) {
                     Some(..400) => browser
-                        .shoot(scene, &format!("http://{address}{path}"), index + 1)
+                        .shoot(side, &format!("http://{address}{path}"), index + 1)
                         .map(View::Seen),
                     Some(status) => Ok(View::Refused(format!("answered {status}"))),
                     None => Ok(View::Refused("got no HTTP answer".to_owned())),
@@ -61,7 +61,7 @@ pub fn photograph(scene: &Scene, slot: &mut Slot, pages: &Pages) -> Result<Vec<S
             Ok((views?, run))
         })
     })?;
-    scene.logs.stop.check()?;
+    side.logs.stop.check()?;
     let Some(views) = views else {
         let how = match run.exit {
             Some(_) => format!("{} before it listened on PORT", how_it_ended(&run)),

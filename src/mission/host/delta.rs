@@ -46,7 +46,7 @@ pub enum Stage {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-pub enum Progress {
+pub enum DelegationState {
     InProgress,
     /// The gate and the review have passed, and the card has yet to merge.
     HandoffReady,
@@ -251,12 +251,12 @@ impl Delegation {
         }
     }
 
-    pub fn progress(&self) -> Progress {
+    pub fn progress(&self) -> DelegationState {
         match self.hosted.phase {
-            Phase::With(_) => Progress::InProgress,
-            Phase::Ready | Phase::HandedOver => Progress::HandoffReady,
-            Phase::Merged => Progress::Merged,
-            Phase::Ended(_) => Progress::Ended,
+            Phase::With(_) => DelegationState::InProgress,
+            Phase::Ready | Phase::HandedOver => DelegationState::HandoffReady,
+            Phase::Merged => DelegationState::Merged,
+            Phase::Ended(_) => DelegationState::Ended,
         }
     }
 

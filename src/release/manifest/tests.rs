@@ -14,7 +14,7 @@ fn bumps(marked: &[(&str, &str)]) {
         let manifests = Manifests::read(files.collect(), None).unwrap();
         let found = manifests.bumped(&Version::new(2, 0, 0)).into_iter();
         let found: Files =
-            found.map(|(path, bytes)| (path, files::decode(bytes).unwrap())).collect();
+            found.map(|(path, bytes)| (path, files::decode(&bytes).unwrap())).collect();
         let wanted = marked.iter().filter(|(_, text)| text.contains('§'));
         let wanted = wanted
             .map(|(path, text)| ((*path).to_owned(), Text { text: with(text, "2.0.0"), encoding }));

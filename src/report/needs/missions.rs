@@ -98,7 +98,7 @@ fn of_delegation(delegation: &Delegation) -> Option<Need> {
     let command = delegation.next().filter(|_| delegation.is_with_host())?;
     let record = &delegation.record;
     let (kind, why) = match delegation.stage() {
-        _ if record.disposition == Some(Disposition::OwnerHold) => {
+        _ if record.disposition == Some(Disposition::Hold) => {
             (Kind::Interrupted, "you hold its delegation".to_owned())
         }
         Some(stage) => {

@@ -33,7 +33,9 @@ fn the_demo_and_the_everyday_commands_show_no_english_of_rolls() {
     let project = Repo { path: world.repo.path.join("sample/tally") };
     let recorded =
         project.git(["grep", "-h", "--no-index", "", "--", ".roll", ":!*.html", ":!*evidence*"]);
-    let theirs = format!("{recorded} Claude Code Gemini Task Master In Progress Ralph's git show git worktree add");
+    let theirs = format!(
+        "{recorded} Claude Code Gemini Task Master In Progress Ralph's git show git worktree add"
+    );
     assert_eq!(english_in(&demo, &theirs), [""; 0], "{demo}");
 
     let months = Regex::new(r"\b(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) \d").unwrap();

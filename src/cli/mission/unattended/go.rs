@@ -5,18 +5,19 @@ use std::time::Duration;
 
 use anyhow::Result;
 use console::style;
-use serde_json::json;
+use serde::Serialize;
 
 use crate::cli::r#loop::follow::Follower;
 use crate::cli::r#loop::go::{in_background, parse_dollars};
-use crate::cli::{Exit, output, print};
+use crate::cli::output::{Format, View};
+use crate::cli::{Exit, print};
 use crate::config::parse_duration;
 use crate::config::policy::MOST_JOBS;
 use crate::engine::{Engine, Options};
 use crate::error::refuse;
+use crate::files::LossyPath;
 use crate::lang::{say, t};
-use crate::ledger::Spend;
-use crate::mission::go::{self, Ending};
+use crate::mission::go::{self, Ending, Waiting};
 use crate::mission::run::view;
 use crate::mission::runs::findings::load_findings;
 use crate::mission::{Run, RunState, Runs, page};
@@ -52,9 +53,9 @@ pub struct Args {
     worker: bool,
 }
 
-pub fn run(runs: &Runs, args: Args, json: bool) -> Result<Exit> {
+pub fn run(runs: &Runs, args: Args, format: Format) -> Result<Exit> {
     let Args { id, jobs, budget, review, duration, detach, worker } = args;
-    if detach && json {
+    if detach && format.is_json() {
         return Err(refuse(
             "a detached run has no result to print yet",
             "leave `--json` out, and ask `roll mission status --json` later",
@@ -92,29 +93,57 @@ pub fn run(runs: &Runs, args: Args, json: bool) -> Result<Exit> {
     }
 
     let family = go::family(runs, &run.id)?;
-    let (run, spend) = (&family[0], go::load_spend(runs, &family[0])?);
-    let page = page::draw(runs, run)?;
-    if json {
-        let mut report = json!(view::report(run));
-        (report["spend_usd"], report["unpriced_calls"]) =
-            (json!(spend.usd()), json!(spend.unpriced_calls));
-        (report["stopped"], report["waiting"]) = (json!(ending.halt), json!(ending.waiting));
-        report["page"] = page.to_string_lossy().into();
-        output::json(&report)?;
-    } else {
-        summarise(runs, &family, &ending, spend)?;
-        out!("The page: {path}", path = print::path(&page))?;
-    }
-    let is_owners_turn = family.iter().any(|run| run.is_paused || run.awaiting().is_some())
-        || ending.waiting.iter().any(|waiting| waiting.for_approval);
-    let is_sound = ending.halt.is_none() && is_owners_turn && !run.state().is_finished();
-    Ok(Exit::fault_if(run.state() != RunState::Completed && !is_sound))
+    let (run, Ending { halt, waiting }) = (&family[0], ending);
+    let spend = go::load_spend(runs, run)?;
+    format.show(&Went {
+        report: view::report(run),
+        spend_usd: spend.usd(),
+        unpriced_calls: spend.unpriced_calls,
+        halt,
+        waiting,
+        page: LossyPath(page::draw(runs, run)?),
+        family: &family,
+        open_findings: load_findings(runs, run)?.iter().filter(|it| it.finding.is_open()).count(),
+    })
 }
 
-fn summarise(runs: &Runs, family: &[Run], ending: &Ending, spend: Spend) -> Result<()> {
-    let run = &family[0];
+#[derive(Serialize)]
+struct Went<'a> {
+    #[serde(flatten)]
+    report: view::Report<'a>,
+    spend_usd: Option<f64>,
+    unpriced_calls: u32,
+    #[serde(rename = "stopped")]
+    halt: Option<String>,
+    waiting: Vec<Waiting>,
+    page: LossyPath,
+    /// The run, and then its parts.
+    #[serde(skip)]
+    family: &'a [Run],
+    #[serde(skip)]
+    open_findings: usize,
+}
+
+impl View for Went<'_> {
+    fn draw(&self) -> Result<()> {
+        summarise(self)?;
+        Ok(out!("The page: {path}", path = print::path(&self.page))?)
+    }
+
+    fn exit(&self) -> Exit {
+        let state = self.family[0].state();
+        let is_owners_turn =
+            self.family.iter().any(|run| run.is_paused || run.awaiting().is_some())
+                || self.waiting.iter().any(|waiting| waiting.for_approval);
+        let is_sound = self.halt.is_none() && is_owners_turn && !state.is_finished();
+        Exit::fault_if(state != RunState::Completed && !is_sound)
+    }
+}
+
+fn summarise(went: &Went) -> Result<()> {
+    let (family, run, open) = (went.family, &went.family[0], went.open_findings);
     let (id, done, all) = (&run.id, view::completed(run), run.steps.len());
-    let cost = match (spend.usd(), spend.unpriced_calls) {
+    let cost = match (went.spend_usd, went.unpriced_calls) {
         (usd @ Some(_), 1..) => format!("{}+", text::dollars(usd)),
         (usd, _) => text::dollars(usd),
     };
@@ -123,8 +152,8 @@ fn summarise(runs: &Runs, family: &[Run], ending: &Ending, spend: Spend) -> Resu
         RunState::Completed => t!("The run {id} is complete"),
         RunState::Partial => t!("The run {id} ended with a partial result"),
         RunState::Failed => t!("The run {id} failed"),
-        _ if ending.halt.is_some() => t!("The run {id} stopped"),
-        _ if awaiting.is_some() || !ending.waiting.is_empty() => t!("The run {id} is waiting"),
+        _ if went.halt.is_some() => t!("The run {id} stopped"),
+        _ if awaiting.is_some() || !went.waiting.is_empty() => t!("The run {id} is waiting"),
         _ if family.iter().any(|run| run.is_paused) => t!("The run {id} is paused"),
         _ => t!("The run {id} is blocked"),
     };
@@ -141,13 +170,13 @@ fn summarise(runs: &Runs, family: &[Run], ending: &Ending, spend: Spend) -> Resu
             retry.get_or_insert((number, &each.id));
         }
     }
-    for waiting in &ending.waiting {
+    for waiting in &went.waiting {
         out!("  {} {}  {}", style("·").dim(), waiting.card, shown(&waiting.reason))?;
     }
     if matches!(run.state(), RunState::Partial | RunState::Failed) {
         out!("{}", shown(&run.mission.partial))?;
     }
-    if let Some(halt) = &ending.halt {
+    if let Some(halt) = &went.halt {
         out!("It stopped because {reason}.", reason = shown(halt))?;
         out!("No step was charged for that. To go on: `roll mission go {id}`")?;
     } else if let Some((run, step)) = awaiting {
@@ -160,7 +189,6 @@ fn summarise(runs: &Runs, family: &[Run], ending: &Ending, spend: Spend) -> Resu
     } else if !run.state().is_finished() {
         out!("To go on: `roll mission go {id}`")?;
     }
-    let open = load_findings(runs, run)?.iter().filter(|it| it.finding.is_open()).count();
     if open > 0 && run.state().is_finished() {
         out!("Open findings: {open}. To make cards of them: `roll mission cards {id}`")?;
     }

@@ -93,22 +93,22 @@ impl Delegation {
         self.in_session(runs, |this, session| {
             let (id, story) = (&this.record.id, &this.record.story);
             match disposition {
-                Disposition::OwnerContinue if this.hosted.phase != Phase::Ready => {
+                Disposition::Continue if this.hosted.phase != Phase::Ready => {
                     let message = format!("{story} has not passed the gate and the review");
                     return Err(refuse(message, this.next_hint()));
                 }
-                Disposition::OwnerContinue => {
+                Disposition::Continue => {
                     this.require_unchanged(session)?;
                     let reason =
                         format!("it is handed off; `roll loop go --cards {story}` lands it");
                     session.wait(reason, Awaited::Loop)?;
                 }
-                Disposition::OwnerHold => {
+                Disposition::Hold => {
                     session.save()?;
                     let reason = format!("you hold it; see `roll delta status --story {story}`");
                     session.wait(reason, Awaited::Host)?;
                 }
-                Disposition::OwnerRedelegate => {
+                Disposition::Redelegate => {
                     session.give_up(&format!("the owner gave up the delegation {id}"))?
                 }
             }

@@ -24,7 +24,7 @@ use crate::workspace::Workspace;
 const MOST_PROSE: usize = 6;
 
 #[derive(Serialize)]
-pub struct Sheet {
+pub struct CardDetails {
     id: CardId,
     title: String,
     state: State,
@@ -126,7 +126,7 @@ impl Work {
     }
 }
 
-impl Sheet {
+impl CardDetails {
     pub fn load(
         workspace: &Workspace,
         stores: &Stores,
@@ -148,7 +148,7 @@ impl Sheet {
         });
         let parts = board.cards().iter().filter(|it| it.row.split_from.as_ref() == Some(&row.id));
         let obstacle = (card.state == State::Todo).then(|| board.obstacle(card)).flatten();
-        let mut sheet = Self {
+        let mut details = Self {
             id: row.id.clone(),
             title: brief.title.clone(),
             state: card.state,
@@ -173,21 +173,21 @@ impl Sheet {
             faults: if row.status.is_finished() { Vec::new() } else { faults },
         };
         // A question from Roll 5.0.0 is not in the spec yet.
-        let unkept = sheet
+        let unkept = details
             .question
             .as_deref()
-            .filter(|_| sheet.exchange.last().is_none_or(Remark::is_owners));
+            .filter(|_| details.exchange.last().is_none_or(Remark::is_owners));
         let sections = [
-            [card::standing(stores, board, card), sheet.fact_lines(board)].concat(),
-            sheet.asked_lines(&brief),
-            sheet.exchange.iter().flat_map(remark_lines).collect(),
+            [card::standing(stores, board, card), details.fact_lines(board)].concat(),
+            details.asked_lines(&brief),
+            details.exchange.iter().flat_map(remark_lines).collect(),
             listed("question", unkept.as_slice(), prose_line),
-            sheet.work_lines(),
-            listed("You can", &sheet.commands, |line, command| line.command(command)),
+            details.work_lines(),
+            listed("You can", &details.commands, |line, command| line.command(command)),
         ];
         let sections: Vec<_> = sections.into_iter().filter(|lines| !lines.is_empty()).collect();
-        sheet.lines = sections.join(&Line::default());
-        Ok(sheet)
+        details.lines = sections.join(&Line::default());
+        Ok(details)
     }
 
     fn fact_lines(&self, board: &Board) -> Vec<Line> {
