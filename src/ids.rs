@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 /// Text that is not the kind of id that was asked for.
@@ -18,7 +19,7 @@ macro_rules! id_type {
         $(#[$doc])*
         #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
         #[serde(try_from = "String")]
-        pub struct $name(String);
+        pub struct $name(CompactString);
 
         impl $name {
             pub fn as_str(&self) -> &str {
@@ -30,7 +31,7 @@ macro_rules! id_type {
             type Error = InvalidId;
 
             fn try_from(text: String) -> Result<Self, InvalidId> {
-                if $is_valid(&text) { Ok(Self(text)) } else { Err(InvalidId { text, expected: $expected }) }
+                text.parse()
             }
         }
 
@@ -38,7 +39,10 @@ macro_rules! id_type {
             type Err = InvalidId;
 
             fn from_str(text: &str) -> Result<Self, InvalidId> {
-                Self::try_from(text.to_owned())
+                match $is_valid(text) {
+                    true => Ok(Self(text.into())),
+                    false => Err(InvalidId { text: text.to_owned(), expected: $expected }),
+                }
             }
         }
 
@@ -83,10 +87,15 @@ id_type!(
     /// The full name of a git object, SHA-1 or SHA-256.
     Oid,
     "a git object ID",
-    |text: &str| matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+    |text: &str| matches!(text.len(), 40 | 64) && is_hex(text)
 );
 
 const LONGEST_ID: usize = 100;
+
+/// Without a branch for each digit, which is several times as fast on a history's worth of IDs.
+fn is_hex(text: &str) -> bool {
+    text.bytes().fold(true, |is_hex, byte| is_hex & byte.is_ascii_hexdigit())
+}
 
 fn is_words(text: &str, is_allowed: fn(u8) -> bool) -> bool {
     text.len() <= LONGEST_ID
@@ -95,12 +104,17 @@ fn is_words(text: &str, is_allowed: fn(u8) -> bool) -> bool {
 
 /// The grammar is `(US|FIX|REFACTOR|IDEA)(-[A-Z0-9]+)*-\d+[a-z]?`.
 fn is_card_id(text: &str) -> bool {
-    let Some((stem, last)) = text.rsplit_once('-') else { return false };
-    let number = last.strip_suffix(|c: char| c.is_ascii_lowercase()).unwrap_or(last);
+    let (bytes, Some(kind)) = (text.as_bytes(), CardKind::of(text)) else { return false };
+    let mut words = bytes[kind.prefix().len()..].split(|&byte| byte == b'-');
+    let (Some([]), Some([number @ .., b'a'..=b'z'] | number)) = (words.next(), words.next_back())
+    else {
+        return false;
+    };
+    let is_allowed = |byte: &u8| byte.is_ascii_uppercase() || byte.is_ascii_digit();
     text.len() <= LONGEST_ID
-        && CardKind::of(stem).is_some()
-        && is_words(stem, |byte| byte.is_ascii_uppercase() || byte.is_ascii_digit())
-        && is_words(number, |byte| byte.is_ascii_digit())
+        && !number.is_empty()
+        && number.iter().all(u8::is_ascii_digit)
+        && words.all(|word| !word.is_empty() && word.iter().all(is_allowed))
 }
 
 /// What sort of work a card is. The order is the order of picking.
@@ -125,8 +139,8 @@ impl CardKind {
     }
 
     fn of(id: &str) -> Option<Self> {
-        let prefix = id.split('-').next()?;
-        Self::ALL.into_iter().find(|kind| kind.prefix() == prefix)
+        let starts = |rest: &str| rest.is_empty() || rest.starts_with('-');
+        Self::ALL.into_iter().find(|kind| id.strip_prefix(kind.prefix()).is_some_and(starts))
     }
 }
 

@@ -126,12 +126,19 @@ impl Templates {
     /// includes another by the same kind of name: `{{> pages/style.css}}`.
     pub fn render(&self, name: &str, data: &impl Serialize) -> Result<String> {
         let registry = self.registry(name);
-        if !registry.read().has_template(name) {
-            self.compile(&mut registry.write(), name, &mut Vec::new())?;
-        }
+        self.prepare(name)?;
         let lang = if name.ends_with(".html") { lang::owner() } else { Lang::En };
         lang::speaking(lang, || registry.read().render(name, data))
             .map_err(|error| self.explain(name, error))
+    }
+
+    /// Compiles a template, if it has not been yet.
+    pub fn prepare(&self, name: &str) -> Result<()> {
+        let registry = self.registry(name);
+        if registry.read().has_template(name) {
+            return Ok(());
+        }
+        self.compile(&mut registry.write(), name, &mut Vec::new())
     }
 
     /// Refuses an override that does not compile, or that nothing would ever use. A misspelt

@@ -30,12 +30,12 @@ mod table;
 mod tests;
 mod words;
 
-use std::collections::HashMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
+use foldhash::HashMap;
 
 pub use self::add::{EMPTY_BACKLOG, add, add_once, find_added_spec, preview};
 pub use self::brief::{card_folder, find_spec, load_brief, load_brief_with_faults};
@@ -75,7 +75,7 @@ pub struct Backlog {
 
 impl Backlog {
     pub fn load(root: &Path) -> Result<Self> {
-        Ok(Self::parse(&load_file(root)?.ok_or_else(|| missing(root))?.text))
+        Ok(Self::parse(&load_text(root)?))
     }
 
     pub fn parse(text: &str) -> Self {
@@ -179,6 +179,10 @@ impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}: {}; {}", self.path.display(), self.line, self.what, self.fix)
     }
+}
+
+pub fn load_text(root: &Path) -> Result<String> {
+    Ok(load_file(root)?.ok_or_else(|| missing(root))?.text)
 }
 
 fn load_file(root: &Path) -> Result<Option<Text>> {

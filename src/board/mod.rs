@@ -8,8 +8,7 @@ mod tests;
 pub use facts::{Facts, Merges};
 pub use stores::{Stores, load_history, load_used_ids};
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use serde::Serialize;
 
 use self::facts::CutOff;
@@ -201,7 +200,7 @@ impl<'a> Board<'a> {
 
     /// A card that was split is Done when its parts all are, and waits for them until then.
     fn follow_parts(&mut self) {
-        let mut parts: HashMap<usize, Vec<(&CardId, State)>> = HashMap::new();
+        let mut parts: HashMap<usize, Vec<(&CardId, State)>> = HashMap::default();
         for card in self.cards.iter().filter(|card| card.state != State::Cut) {
             if let Some(&whole) = card.row.split_from.as_ref().and_then(|id| self.places.get(id)) {
                 parts.entry(whole).or_default().push((&card.row.id, card.state));

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::{Board, Card, Facts, Merges};
-use crate::backlog::Backlog;
+use crate::backlog::{self, Backlog};
 use crate::error::refuse;
 use crate::forge::Base;
 use crate::git::history::History;
@@ -25,24 +25,21 @@ pub struct Stores {
 impl Stores {
     /// Uses the base as it was last fetched, and never the network.
     pub fn load(workspace: &Workspace) -> Result<Self> {
+        let text = backlog::load_text(workspace.root())?;
         // A card's row changes after git does, so reading it before the tip shows no false drift.
-        let (backlog, cached) = std::thread::scope(|scope| {
-            let cached = scope.spawn(|| History::load_cached(&workspace.repo));
-            (Backlog::load(workspace.root()), cached.join())
+        let (backlog, rest) = std::thread::scope(|scope| {
+            let rest = scope.spawn(|| Self::load_beside(workspace, Backlog::default()));
+            (Backlog::parse(&text), rest.join())
         });
-        Self::complete(workspace, backlog?, crate::error::joined(cached))
+        Ok(Self { backlog, ..crate::error::joined(rest)? })
     }
 
     /// The other two stores, for a backlog that is already read.
     pub fn load_beside(workspace: &Workspace, backlog: Backlog) -> Result<Self> {
-        Self::complete(workspace, backlog, History::default())
-    }
-
-    fn complete(workspace: &Workspace, backlog: Backlog, cached: History) -> Result<Self> {
         let ledger = workspace.open_ledger()?;
         let facts = Facts::load(workspace, &ledger)?;
         let base = Base::find(workspace)?;
-        let history = update_history(workspace, &base, cached)?;
+        let history = read_history(workspace, &base)?;
         Ok(Self { backlog, base, history, ledger, facts })
     }
 
@@ -61,12 +58,14 @@ pub fn load_used_ids(workspace: &Workspace) -> Result<HashSet<CardId>> {
 }
 
 pub fn load_history(workspace: &Workspace) -> Result<History> {
-    update_history(workspace, &Base::find(workspace)?, History::default())
+    read_history(workspace, &Base::find(workspace)?)
 }
 
-fn update_history(workspace: &Workspace, base: &Base, mut history: History) -> Result<History> {
-    let Some(tip) = base.find_tip(&workspace.repo)? else { return Ok(History::default()) };
-    history.update(&workspace.repo, &tip)?;
+fn read_history(workspace: &Workspace, base: &Base) -> Result<History> {
+    let mut history = History::default();
+    if let Some(tip) = base.find_tip(&workspace.repo)? {
+        history.update(&workspace.repo, &tip)?;
+    }
     Ok(history)
 }
 

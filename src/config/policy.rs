@@ -15,6 +15,7 @@ pub use subject::Subject;
 pub use typed::{Key, split_list};
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -57,7 +58,8 @@ pub struct Policy {
     /// How many gates may run at once.
     pub gates: u32,
     pub copy: Vec<Placed<PathBuf>>,
-    protect: Globs,
+    /// `None` is the default list, which takes a while to compile.
+    protect: Option<Globs>,
     pub limits: Limits,
     pub commit_subject: Subject,
     pub write_status: bool,
@@ -213,7 +215,7 @@ impl Default for Policy {
             gates: std::thread::available_parallelism()
                 .map_or(2, |cores| (cores.get() as u32 / 2).max(2)),
             copy: Vec::new(),
-            protect: Globs::new(&PROTECTED, Reach::Broad).expect("a valid glob"),
+            protect: None,
             limits: Limits {
                 attempts: 3,
                 revisions: 2,
@@ -266,6 +268,8 @@ impl Policy {
 
     /// Whether `protect` names `path`.
     pub fn protects(&self, path: &Path) -> bool {
-        self.protect.is_match(path)
+        static DEFAULT: LazyLock<Globs> =
+            LazyLock::new(|| Globs::new(&PROTECTED, Reach::Broad).expect("a valid glob"));
+        self.protect.as_ref().unwrap_or_else(|| &DEFAULT).is_match(path)
     }
 }

@@ -149,7 +149,9 @@ fn check_epic(workspace: &Workspace, backlog: &Backlog, epic: &str) -> Result<()
 /// A missing filter or submodule would fail every card in the same way.
 fn check_checkout(workspace: &Workspace, slots: &Slots, tip: &Oid) -> Result<()> {
     check_filters(&workspace.repo, tip)?;
-    let tried = slots.with(Purpose::Gate, tip, |slot| slot.check_out(tip, tip));
+    let tried = slots.warming(Purpose::Build, (tip, tip), || {
+        slots.with(Purpose::Gate, tip, |slot| slot.check_out(tip, tip))
+    });
     tried.map_err(|error| {
         refuse(format!("cannot check the base out in a slot: {error:#}"), REPAIR_CHECKOUT)
     })

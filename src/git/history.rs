@@ -8,10 +8,12 @@ mod log;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
+use std::hash::{DefaultHasher, Hasher};
 use std::sync::OnceLock;
 
 use anyhow::Result;
+use foldhash::HashMap;
 use jiff::Timestamp;
 
 use self::log::Logged;
@@ -59,7 +61,9 @@ struct Commit {
     oid: Oid,
     /// When it was committed, in seconds since 1970.
     time: i64,
-    subject: String,
+    /// From [`digest_subject`], so that a revert can be matched to the subject that it quotes.
+    subject: u64,
+    is_chore: bool,
     is_merge: bool,
     is_revert: bool,
     has_trailer: bool,
@@ -77,12 +81,6 @@ struct Naming {
 }
 
 impl History {
-    /// The history as some command last read it, or an empty one. [`Self::update`] starts from
-    /// this by itself, so call it only to read the file early.
-    pub fn load_cached(repo: &Repo) -> Self {
-        cache::load(repo).unwrap_or_default()
-    }
-
     pub fn tip(&self) -> Option<&Oid> {
         self.commits.last().map(|commit| &commit.oid)
     }
@@ -91,7 +89,7 @@ impl History {
     pub fn update(&mut self, repo: &Repo, tip: &Oid) -> Result<()> {
         let is_first = !self.was_updated;
         if is_first && self.commits.is_empty() {
-            *self = Self::load_cached(repo);
+            *self = cache::load(repo).unwrap_or_default();
         }
         let horizon = repo.load_horizon()?;
         let new = match self.tip().filter(|_| self.horizon == horizon) {
@@ -168,7 +166,7 @@ impl History {
             naming.mentions
                 && !commit.is_revert
                 && !commit.has_trailer
-                && !is_chore(&commit.subject)
+                && !commit.is_chore
                 && self.standing_revert(naming.place).is_none()
         };
         self.namings(card).iter().rfind(counts).map(|naming| &self.commits[naming.place].oid)
@@ -243,8 +241,16 @@ impl History {
             places.insert(oid.clone(), place);
         }
         let (is_merge, has_trailer) = (parents.len() > 1, !cards.is_empty());
-        let subject = subject.to_owned();
-        self.commits.push(Commit { oid, time, subject, is_merge, is_revert, has_trailer });
+        let (subject, is_chore) = (digest_subject(subject), is_chore(subject));
+        self.commits.push(Commit {
+            oid,
+            time,
+            subject,
+            is_chore,
+            is_merge,
+            is_revert,
+            has_trailer,
+        });
         targets
     }
 
@@ -271,15 +277,10 @@ impl History {
     /// The targets of a revert that names no commit on this branch, as after a squash or a rebase:
     /// the commit whose subject it quotes, or else the last commit of each card that it names.
     fn described_targets(&self, subject: &str) -> Vec<Place> {
-        fn unnumbered(subject: &str) -> &str {
-            subject
-                .rsplit_once(" (#")
-                .filter(|_| subject.ends_with(')'))
-                .map_or(subject, |(start, _)| start)
-        }
         let (before, rest) = subject.split_once('"').unwrap_or((subject, ""));
         let (quoted, after) = rest.rsplit_once('"').unwrap_or(("", rest));
-        let is_quoted = |commit: &Commit| unnumbered(&commit.subject) == unnumbered(quoted);
+        let digest = digest_subject(quoted);
+        let is_quoted = |commit: &Commit| commit.subject == digest;
         if let Some(place) = self.commits.iter().rposition(is_quoted).filter(|_| !quoted.is_empty())
         {
             return vec![place];
@@ -329,6 +330,18 @@ fn ids_in(subject: &str) -> impl Iterator<Item = CardId> {
             .find(|&at| word[at + 1..].starts_with(|c: char| c.is_ascii_lowercase()));
         word[..lowercase_tail.unwrap_or(word.len())].parse().ok()
     })
+}
+
+/// The same with and without the number of a pull request at the end.
+fn digest_subject(subject: &str) -> u64 {
+    let numbered = subject.rsplit_once(" (#").filter(|_| subject.ends_with(')'));
+    digest(numbered.map_or(subject, |(start, _)| start))
+}
+
+fn digest(text: &str) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    hasher.write(text.as_bytes());
+    hasher.finish()
 }
 
 fn is_chore(subject: &str) -> bool {

@@ -173,6 +173,9 @@ impl Repo {
 
     /// A setting's value as git sees it, with `~` expanded when `kind` is `path`.
     pub fn setting(&self, key: &str, kind: Option<&str>) -> Result<Option<String>> {
+        if self.settings.get().is_some_and(|settings| !settings.has(key)) {
+            return Ok(None);
+        }
         // Not `self.git()`, whose own settings would hide the owner's.
         let git = Tool::new("git").dir(&self.root).without_env(&LOCATION_VARIABLES).arg("config");
         let answer =

@@ -35,6 +35,10 @@ impl Repo {
 }
 
 impl Settings {
+    pub(super) fn has(&self, key: &str) -> bool {
+        self.all.iter().any(|(known, _)| known.eq_ignore_ascii_case(key))
+    }
+
     /// Each filter's key and command.
     pub(super) fn all_filters(&self) -> impl Iterator<Item = (&str, &str)> {
         let last: BTreeMap<&str, &str> =

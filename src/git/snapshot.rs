@@ -13,6 +13,9 @@ use super::{Succeed, Worktree, exclusion, fields, git_in, nul_separated, path_fr
 use crate::files;
 use crate::ids::Oid;
 
+/// With more bytes than this, the binary is done sooner than libgit2 has read the index.
+const SMALL_INDEX: u64 = 128 * 1024;
+
 pub struct Snapshot {
     pub tree: Oid,
     /// What was left out, in sentences for the owner.
@@ -125,11 +128,9 @@ impl Worktree {
 
     fn write_tree(&self) -> Result<Oid> {
         let index = self.git_dir.join("index");
-        match self
-            .repo
-            .fast(|repo| from_library(git2::Index::open(&index)?.write_tree_to(repo)?))
-            .filter(|_| index.exists())
-        {
+        let write = |repo: &_| from_library(git2::Index::open(&index)?.write_tree_to(repo)?);
+        let is_small = index.metadata().is_ok_and(|index| index.len() < SMALL_INDEX);
+        match is_small.then(|| self.repo.fast(write)).flatten() {
             Some(tree) => Ok(tree),
             None => Ok(self.git().arg("write-tree").succeed()?.text().parse()?),
         }

@@ -80,6 +80,13 @@ struct Notes {
     checkout: Option<PathBuf>,
 }
 
+impl Notes {
+    /// Whether the files may be an agent's only copy of its work.
+    fn holds_work(&self) -> bool {
+        self.unsaved.is_some() || self.step_call.is_some()
+    }
+}
+
 /// A program to run in a slot.
 pub struct Job<'a> {
     pub argv: Vec<OsString>,

@@ -140,6 +140,28 @@ impl Slots {
         self.lend(slot, work)
     }
 
+    /// Runs `work`, and meanwhile checks `revision` out in a slot that will be needed next.
+    pub fn warming<T>(
+        &self,
+        purpose: Purpose,
+        (revision, head): (&Oid, &Oid),
+        work: impl FnOnce() -> T,
+    ) -> T {
+        let warm = || -> Result<()> {
+            let idle = self.take_idle(|slot| slot.purpose == purpose);
+            let slot = idle.map_or_else(|| self.open_free(purpose, head), Ok)?;
+            self.lend(slot, |slot| match slot.notes.holds_work() {
+                true => Ok(()),
+                false => slot.check_out(revision, head),
+            })
+        };
+        std::thread::scope(|scope| {
+            // The slot's user checks the same files out, and then meets and reports any error.
+            scope.spawn(|| drop(warm()));
+            work()
+        })
+    }
+
     /// Saves the work that no cycle came back for, in every slot that is free. Returns each
     /// work's card, and the ref or the folder where it is now.
     pub fn rescue_all(&self) -> Result<Vec<(CardId, String)>> {
@@ -202,9 +224,7 @@ impl Slots {
                 in_use += 1;
                 continue;
             };
-            let notes = self.load_notes(name)?;
-            if (notes.unsaved.is_some() || notes.step_call.is_some()) && self.dir_of(name).exists()
-            {
+            if self.load_notes(name)?.holds_work() && self.dir_of(name).exists() {
                 in_use += 1;
                 continue;
             }
@@ -310,6 +330,17 @@ impl Slots {
 
     pub(super) fn dir_of(&self, name: &str) -> PathBuf {
         self.shared.folder.join("slots").join(name)
+    }
+}
+
+impl Drop for Slots {
+    /// The kernel takes a while to close each slot's watch, so they are closed side by side.
+    fn drop(&mut self) {
+        std::thread::scope(|scope| {
+            for slot in self.idle.get_mut().drain(..) {
+                scope.spawn(|| drop(slot));
+            }
+        });
     }
 }
 

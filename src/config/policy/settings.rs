@@ -83,7 +83,9 @@ pub const SETTINGS: &[Setting] = &[
     setting!("jobs", jobs, |node| whole(node, 1, MOST_JOBS)),
     setting!("gates", gates, |node| whole(node, 1, MOST_JOBS)),
     setting!("copy", copy, |node| placed(node, inside_project), |paths| unplaced(paths)),
-    setting!("protect", protect, paths, Globs::written),
+    setting!("protect", protect, paths, |named| {
+named.as_ref().map_or(json!(super::PROTECTED), |named| json!(named.written()))
+}),
     setting!("profile", profile, |node| node.one_of(PROFILES), |it| name_of(PROFILES, it)),
     setting!("write_status", write_status, Node::flag),
     setting!("notify", notify, command),

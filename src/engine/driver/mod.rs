@@ -21,6 +21,7 @@ use crate::ledger::event::{Awaited, End, Event, Work};
 use crate::ledger::{About, CycleRow, Entry, Ledger, Outcome, Spend};
 use crate::model::{Brief, Cause};
 use crate::process::{Stop, Stopped};
+use crate::slot::Purpose;
 
 /// A card that the scheduler has picked.
 pub(super) struct Picked {
@@ -240,7 +241,13 @@ impl Driver<'_> {
         if tip != open.cycle.base {
             return open.rebase(tip);
         }
-        gates.run(open, &tip, work, &open.logs())?.record(open)
+        let (runtime, run) = (open.runtime, || gates.run(open, &tip, work, &open.logs()));
+        // With more jobs, that would only make more slots than the reviews need.
+        let gated = match self.engine.rules.review && runtime.most_jobs() == 1 {
+            true => runtime.slots.warming(Purpose::Read, (&work.tree, &tip), run),
+            false => run(),
+        };
+        gated?.record(open)
     }
 
     /// No reviewer is paid for a pull request that a person has merged or closed meanwhile.

@@ -98,6 +98,8 @@ fn schedule(engine: &Engine, steps: Option<&dyn Steps>) -> Result<Summary> {
             summary,
         };
         thread::scope(|threads| {
+            // The first card then need not wait for it. Drawing a page reports any error.
+            threads.spawn(|| drop(engine.runtime.workspace.templates.prepare("pages/review.html")));
             scheduler.work(threads, &messages).inspect_err(|_| engine.runtime.stop.raise())
         })
     })

@@ -2,20 +2,19 @@
 //!
 //! The file is used only if this version of Roll wrote it and its checksum holds. Anything else is
 //! the same as no file. After the first line, it has a line for each commit, for each card and for
-//! each reverted commit, with fields between tabs.
+//! each reverted commit.
 
 use std::fmt::Write;
-use std::hash::{DefaultHasher, Hasher};
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Commit, History, Naming};
+use super::{Commit, History, Naming, digest};
 use crate::files;
 use crate::git::Repo;
 
 /// The number goes up with any change to the layout, or to what a commit is taken to mean.
-const FORMAT: &str = concat!("roll-history/1 ", env!("CARGO_PKG_VERSION"));
+const FORMAT: &str = concat!("roll-history/2 ", env!("CARGO_PKG_VERSION"));
 
 pub(super) fn path(repo: &Repo) -> PathBuf {
     repo.common_dir().join("roll/history.cache")
@@ -30,20 +29,21 @@ pub(super) fn save(repo: &Repo, history: &History) -> Result<()> {
 }
 
 fn seal(body: &str) -> String {
-    let mut hasher = DefaultHasher::new();
-    hasher.write(body.as_bytes());
-    format!("{FORMAT} {:016x}\n", hasher.finish())
+    format!("{FORMAT} {:016x}\n", digest(body))
 }
 
 pub(super) fn encode(history: &History) -> Result<String> {
     let History { commits, namings, reverts, horizon, .. } = history;
     let flag = |is_set: bool, letter: char| if is_set { letter } else { '-' };
     let mut text = format!("{horizon}\t{}\t{}\n", commits.len(), namings.len());
-    for Commit { oid, time, subject, is_merge, is_revert, has_trailer } in commits {
-        write!(text, "{oid}\t{time}\t")?;
-        text.extend([flag(*is_merge, 'm'), flag(*is_revert, 'r'), flag(*has_trailer, 't'), '\t']);
-        writeln!(text, "{subject}")?;
+    for Commit { oid, time, subject, is_chore, is_merge, is_revert, has_trailer } in commits {
+        let flags = [(is_chore, 'c'), (is_merge, 'm'), (is_revert, 'r'), (has_trailer, 't')];
+        text.extend(flags.map(|(is_set, letter)| flag(*is_set, letter)));
+        writeln!(text, "{subject:016x}{time}\t{oid}")?;
     }
+    // In the order in which a backlog is likely to ask for them, which keeps those reads local.
+    let mut namings = Vec::from_iter(namings);
+    namings.sort_unstable_by_key(|(_, namings)| namings.first().map(|first| first.place));
     for (card, namings) in namings {
         text += card.as_str();
         for Naming { place, delivers, mentions, evidence } in namings {
@@ -75,12 +75,22 @@ pub(super) fn decode(text: &str) -> Option<History> {
     let mut history = History { horizon: horizon.parse().ok()?, ..History::default() };
     history.commits.reserve(commits.min(body.len()));
     for _ in 0..commits {
-        let mut fields = lines.next()?.splitn(4, '\t');
-        let (oid, time) = (fields.next()?.parse().ok()?, fields.next()?.parse().ok()?);
-        let flags: [u8; 3] = fields.next()?.as_bytes().try_into().ok()?;
-        let [is_merge, is_revert, has_trailer] = flags.map(|flag| flag != b'-');
-        let subject = fields.next()?.to_owned();
-        history.commits.push(Commit { oid, time, subject, is_merge, is_revert, has_trailer });
+        let (flags, rest) = lines.next()?.split_at_checked(4)?;
+        let flags: [u8; 4] = flags.as_bytes().try_into().ok()?;
+        let [is_chore, is_merge, is_revert, has_trailer] = flags.map(|flag| flag != b'-');
+        let (subject, rest) = rest.split_at_checked(16)?;
+        let (subject, (time, oid)) =
+            (u64::from_str_radix(subject, 16).ok()?, rest.split_once('\t')?);
+        let (oid, time) = (oid.parse().ok()?, time.parse().ok()?);
+        history.commits.push(Commit {
+            oid,
+            time,
+            subject,
+            is_chore,
+            is_merge,
+            is_revert,
+            has_trailer,
+        });
     }
     history.namings.reserve(cards.min(body.len()));
     for _ in 0..cards {

@@ -173,17 +173,17 @@ impl Repo {
 
     /// The tags that look like versions, by the commit that each names.
     pub(super) fn list_version_tags(&self) -> Result<HashMap<Oid, String>> {
+        let refs = self.list_refs(names::TAGS)?;
         let known = self.fast(|repo| {
-            let mut tags = Vec::new();
-            for tag in repo.references_glob("refs/tags/*")? {
-                let tag = tag?;
-                let target = match tag.target_peel() {
-                    Some(target) => target,
-                    None => tag.peel(git2::ObjectType::Any)?.id(),
-                };
-                tags.push((tag.shorthand()?.to_owned(), from_library(target)?));
-            }
-            Ok(tags)
+            let named = refs.iter().map(|(name, object)| (&name[names::TAGS.len()..], object));
+            let peel = |(name, object): (&str, &Oid)| {
+                let mut target = repo.find_object(to_library(object)?, None)?;
+                if target.kind() == Some(git2::ObjectType::Tag) {
+                    target = target.peel(git2::ObjectType::Any)?;
+                }
+                Ok((name.to_owned(), from_library(target.id())?))
+            };
+            named.filter(|(name, _)| is_version(name)).map(peel).collect()
         });
         let mut tags: Vec<(String, Oid)> = match known {
             Some(tags) => tags,

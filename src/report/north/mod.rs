@@ -179,13 +179,27 @@ impl Window {
             .filter_map(|cycle| Some((cycle.card.as_ref()?, cycle.started)));
         let tried: HashMap<_, _> = tried.collect();
         let fixes = stores.backlog.rows().iter().filter(|row| row.id.kind() == CardKind::Fix);
-        for row in fixes.filter(|row| !stores.history.names_before(&row.id, start)) {
-            let tried = tried.get(&row.id).map(|&started| self.clock.date(started));
-            let unless_before = if tried.is_some() { Timestamp::UNIX_EPOCH } else { start };
-            let created = load_created(workspace, row, unless_before, &mut self.warnings).or(tried);
-            if let Some(day) = self.days.iter().find(|day| Some(day.date) == created) {
-                self.fixes.push((day.date, backlog::epic_of(row)));
+        let fixes: Vec<&Row> =
+            fixes.filter(|row| !stores.history.names_before(&row.id, start)).collect();
+        let read = |rows: &[&Row]| {
+            let (mut found, mut warnings) = (Vec::new(), Vec::new());
+            for row in rows {
+                let tried = tried.get(&row.id).map(|&started| self.clock.date(started));
+                let unless_before = if tried.is_some() { Timestamp::UNIX_EPOCH } else { start };
+                let created = load_created(workspace, row, unless_before, &mut warnings).or(tried);
+                let day = self.days.iter().find(|day| Some(day.date) == created);
+                found.extend(day.map(|day| (day.date, backlog::epic_of(row))));
             }
+            (found, warnings)
+        };
+        let (early, late) = fixes.split_at(fixes.len() / 2);
+        let halves = std::thread::scope(|scope| {
+            let late = scope.spawn(|| read(late));
+            [read(early), error::joined(late.join())]
+        });
+        for (found, warnings) in halves {
+            self.fixes.extend(found);
+            self.warnings.extend(warnings);
         }
     }
 
