@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::clock::day_of;
 use super::cycle::Detail;
 use super::cycles::{self, Cycle};
-use super::needs::{self, Need};
+use super::needs::{self, Kind, Need};
 use super::north::{Metric, North, Window};
 use super::screen::{cost, plain, said, spend_fields};
 use super::{Clock, Line, Tone};
@@ -130,10 +130,15 @@ impl Morning {
             })
         };
         let shown = |items: &[Item]| -> Vec<Value> {
-            items
-                .iter()
-                .map(|item| json!({ "item": item, "why": near(item.shown["why"].as_str().unwrap_or("")), "shown": item.shown }))
-                .collect()
+            let show = |item: &Item| {
+                let is_its = |need: &Need| need.subject.name() == Some(&item.card);
+                // What needs the owner has its reason further up.
+                let is_told =
+                    self.needs.iter().any(|need| need.kind != Kind::Warning && is_its(need));
+                let why = item.shown["why"].as_str().filter(|_| !is_told).map(near);
+                json!({ "item": item, "why": why, "shown": item.shown })
+            };
+            items.iter().map(show).collect()
         };
         let data = json!({
             "project": workspace.root().file_name().map(|name| name.to_string_lossy()),

@@ -247,7 +247,7 @@ fn kill_at_every_point(world: &World, base: &Repo, add_work: impl Fn()) -> usize
 #[test]
 #[cfg(debug_assertions)]
 #[ignore = "makes a release for every crash point, which takes minutes"]
-fn killed_at_any_point_it_releases_once() {
+fn killed_at_every_point_it_releases_once() {
     let world = released_once();
     kill_at_every_point(&world, &world.repo, || drop(world.repo.commit("Work", &[])));
 
