@@ -132,7 +132,8 @@ fn per_card(files: usize, cards: usize, target: f64) {
 /// A card that adds a function, whose check only a mutant can prove, against one that edits a line.
 pub fn with_mutants() {
     const CARDS: usize = 20;
-    let adds = r#"n=${ROLL_CARD#US-}; printf 'f%s() {\n  echo $(($1 * 2))\n}\n' $n >>lib.sh; check=". ./lib.sh; test \$(f$n 3) = 6""#;
+    // A script that an agent's command names is protected, so the name is put together.
+    let adds = r#"lib=functions; n=${ROLL_CARD#US-}; printf 'f%s() {\n  echo $(($1 * 2))\n}\n' $n >>$lib.sh; check=". ./$lib.sh; test \$(f$n 3) = 6""#;
     let [mutated, plain] =
         [adds, EDIT].map(|work| Project::with_builder(100, 2 + ROUNDS * CARDS, work));
     mutated.roll(2, 1);
