@@ -77,7 +77,7 @@ pub fn read(spec: &str) -> Vec<Remark> {
         let Some((kind, origin)) = read_speaker(line) else { continue };
         let mut words = Vec::new();
         while let Some(quoted) = lines.peek().and_then(|line| line.strip_prefix("> >")) {
-            words.push(quoted.strip_prefix(' ').unwrap_or(quoted));
+            words.push(quoted.strip_prefix(' ').unwrap_or(quoted).trim_end());
             lines.next();
         }
         remarks.push(Remark { kind, origin: origin.to_owned(), text: words.join("\n") });
