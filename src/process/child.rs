@@ -15,7 +15,7 @@ use super::keeper::{self, Orders};
 use super::log::{self, Log};
 use super::pump::Pump;
 use super::{Bounds, Secrets, Stop, environment, own_program, tree};
-use crate::crash;
+use crate::{crash, files};
 
 /// When a look at a child takes longer than this, Roll was not running.
 const LONGEST_TURN: Duration = Duration::from_secs(1);
@@ -90,6 +90,8 @@ impl Child<'_> {
 
     fn supervise(self, mut watch: Option<Watcher>) -> Result<Ending> {
         let effect = crash::around("a child");
+        let mut unfed = watch.is_some().then(|| log::unfed_mark_of(self.log));
+        unfed.iter().try_for_each(|mark| files::overwrite(mark, b"").map(drop))?;
         let mut pump = self.start(watch.is_some())?;
         effect.has_begun();
         let mut logs = [self.log.to_owned(), log::errors_of(self.log)]
@@ -117,6 +119,9 @@ impl Child<'_> {
                     Err(error) => log_error = Some(error),
                 }
             })?;
+            if let Some(mark) = unfed.take_if(|_| pump.is_fed() || status.is_some()) {
+                files::remove(&mark)?;
+            }
             if let Some(status) = status {
                 break status;
             }

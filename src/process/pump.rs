@@ -40,6 +40,11 @@ impl<'a> Pump<'a> {
         rustix::process::Pid::from_child(&self.process)
     }
 
+    /// Whether the process has been given all of its input.
+    pub fn is_fed(&self) -> bool {
+        self.input.is_none()
+    }
+
     /// Waits a moment for output and hands it to `take`, with the index of its pipe. Returns the
     /// status once the process has ended and its output is taken.
     pub fn turn(&mut self, take: &mut dyn FnMut(usize, &[u8])) -> io::Result<Option<ExitStatus>> {

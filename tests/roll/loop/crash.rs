@@ -68,7 +68,7 @@ impl Trial {
             world.note("finished").unwrap(),
             "execute draft\nevaluate draft\nexecute final\nevaluate final\n"
         );
-        assert_eq!(world.cycles("outcome"), ["merged"]);
+        assert_eq!(world.cycles("outcome"), ["merged"], "{}", world.json(["loop", "cycles"]));
         assert!(world.row("US-001").contains("✅ Done"));
         assert_eq!(world.processes(), [""; 0]);
         assert_eq!(litter(&world.repo.path), Vec::<PathBuf>::new());
