@@ -53,6 +53,27 @@ fn a_finished_epic_is_reviewed_once_and_its_findings_reach_the_inbox() {
 }
 
 #[test]
+fn killed_around_an_epics_review_the_next_run_asks_once_and_lists_its_finding_once() {
+    let go = ["loop", "go", "--foreground"];
+    let ready = || {
+        let world = designed();
+        world.part("none", "evaluate").plays([revise("The link is dead")]);
+        world
+    };
+    let points = ready().crash_at(0, go).ok().crash_points();
+    let last = |kind: &str| points.iter().rposition(|point| point == kind).unwrap() + 1;
+    for point in ["before a child", "after a child"].map(last) {
+        let world = ready();
+        assert_eq!(world.crash_at(point, go).code, None);
+
+        world.go().ok();
+
+        assert_eq!(world.part("none", "evaluate").calls(), 1, "{point}");
+        assert_eq!(world.roll(["inbox"]).ok().text().matches("The link is dead").count(), 1);
+    }
+}
+
+#[test]
 fn a_check_that_does_not_parse_goes_back_to_the_designer_unrun() {
     let world = World::new();
     let plan = |check: String| {
