@@ -42,6 +42,7 @@ candidates:
   - {path: src/process/environment.rs, marker: fn inherited, classification: registered, rule_id: RL-CHILD-001}
   - {path: src/process/child.rs, marker: fn reason_to_end, classification: registered, rule_id: I5}
   - {path: src/process/keeper.rs, marker: fn keep, classification: registered, rule_id: I4}
+  - {path: src/process/keepers.rs, marker: struct Keepers, classification: out-of-scope, reason: It only starts keepers sooner.}
   - {path: src/process/peer.rs, marker: struct Peer, classification: out-of-scope, reason: "It runs inside a child, whose confinement and keeper cover it."}
   - {path: src/process/sandbox/linux.rs, marker: fn confined, classification: registered, rule_id: I3}
   - {path: src/process/sandbox/mod.rs, marker: struct Bounds, classification: out-of-scope, reason: It only describes what each system enforces.}

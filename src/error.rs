@@ -24,11 +24,6 @@ pub fn describe(error: &anyhow::Error) -> String {
     }
 }
 
-/// What a joined thread returned. Its panic goes on in this thread.
-pub fn joined<T>(result: std::thread::Result<T>) -> T {
-    result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-}
-
 /// Whether the disk is full, by Roll's own account or by git's.
 pub fn is_disk_full(error: &anyhow::Error) -> bool {
     let says_so = |cause: &(dyn std::error::Error + 'static)| {

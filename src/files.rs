@@ -66,12 +66,10 @@ pub fn load_text(path: &Path, limit: u64) -> Result<Option<Text>> {
     let unreadable = |error: io::Error| {
         refuse(format!("cannot read {shown}: {error}"), "make it a file that you may read")
     };
-    let Some(metadata) = if_present(fs::metadata(path)).map_err(unreadable)? else {
-        return Ok(None);
-    };
+    let Some(file) = if_present(File::open(path)).map_err(unreadable)? else { return Ok(None) };
+    let metadata = file.metadata().map_err(unreadable)?;
     let mut bytes = Vec::with_capacity(metadata.len().min(limit) as usize);
     if metadata.len() <= limit {
-        let file = File::open(path).map_err(unreadable)?;
         file.take(limit + 1).read_to_end(&mut bytes).map_err(unreadable)?;
     }
     if metadata.len().max(bytes.len() as u64) > limit {
@@ -86,7 +84,8 @@ pub fn load_text(path: &Path, limit: u64) -> Result<Option<Text>> {
 /// On failure, returns the line that could not be decoded.
 pub fn decode(bytes: &[u8]) -> Result<Text, usize> {
     let (text, read_as, is_damaged) = UTF_8.decode(bytes);
-    let flaw = text.find('\0').or_else(|| is_damaged.then(|| text.find('\u{FFFD}'))?);
+    let flaw =
+        memchr::memchr(0, text.as_bytes()).or_else(|| is_damaged.then(|| text.find('\u{FFFD}'))?);
     if let Some(at) = flaw {
         return Err(text[..at].split('\n').count());
     }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
@@ -15,11 +16,11 @@ pub struct InvalidId {
 }
 
 macro_rules! id_type {
-    ($(#[$doc:meta])* $name:ident, $expected:literal, $is_valid:expr) => {
+    ($(#[$doc:meta])* $name:ident($text:ty), $expected:literal, $is_valid:expr) => {
         $(#[$doc])*
         #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
         #[serde(try_from = "String")]
-        pub struct $name(CompactString);
+        pub struct $name($text);
 
         impl $name {
             pub fn as_str(&self) -> &str {
@@ -56,28 +57,28 @@ macro_rules! id_type {
 
 id_type!(
     /// Names a card, as in `US-AUTH-001` or `FIX-150b`. Safe in a branch or directory name.
-    CardId,
+    CardId(CompactString),
     "a card ID, such as US-001 or FIX-AUTH-002",
     is_card_id
 );
 
 id_type!(
     /// Names one attempt at one card, as in `20260131-095846-12`. Safe in a ref or directory name.
-    CycleId,
+    CycleId(CompactString),
     "a cycle ID",
     |text: &str| is_words(text, |byte| byte.is_ascii_alphanumeric())
 );
 
 id_type!(
     /// Names one run of a mission, as in `20260131-3`. Safe in a directory name.
-    RunId,
+    RunId(CompactString),
     "a run ID",
     |text: &str| is_words(text, |byte| byte.is_ascii_alphanumeric())
 );
 
 id_type!(
     /// Names a step of a run, as in `fix`, or `audit.parser` for one of many. Safe in a file name.
-    StepId,
+    StepId(CompactString),
     "a step ID, such as fix or write-tests",
     |text: &str| text.len() <= LONGEST_ID
         && text.split('.').all(|part| is_words(part, |byte| byte.is_ascii_alphanumeric()))
@@ -85,7 +86,7 @@ id_type!(
 
 id_type!(
     /// The full name of a git object, SHA-1 or SHA-256.
-    Oid,
+    Oid(Arc<str>),
     "a git object ID",
     |text: &str| matches!(text.len(), 40 | 64) && is_hex(text)
 );
@@ -104,8 +105,8 @@ fn is_words(text: &str, is_allowed: fn(u8) -> bool) -> bool {
 
 /// The grammar is `(US|FIX|REFACTOR|IDEA)(-[A-Z0-9]+)*-\d+[a-z]?`.
 fn is_card_id(text: &str) -> bool {
-    let (bytes, Some(kind)) = (text.as_bytes(), CardKind::of(text)) else { return false };
-    let mut words = bytes[kind.prefix().len()..].split(|&byte| byte == b'-');
+    let Some(rest) = text.strip_prefix(CardKind::by_initial(text).prefix()) else { return false };
+    let mut words = rest.as_bytes().split(|&byte| byte == b'-');
     let (Some([]), Some([number @ .., b'a'..=b'z'] | number)) = (words.next(), words.next_back())
     else {
         return false;
@@ -138,15 +139,20 @@ impl CardKind {
         }
     }
 
-    fn of(id: &str) -> Option<Self> {
-        let starts = |rest: &str| rest.is_empty() || rest.starts_with('-');
-        Self::ALL.into_iter().find(|kind| id.strip_prefix(kind.prefix()).is_some_and(starts))
+    /// The only kind that an ID with this first letter can be of.
+    fn by_initial(id: &str) -> Self {
+        match id.as_bytes().first() {
+            Some(b'F') => Self::Fix,
+            Some(b'U') => Self::Story,
+            Some(b'R') => Self::Refactor,
+            _ => Self::Idea,
+        }
     }
 }
 
 impl CardId {
     pub fn kind(&self) -> CardKind {
-        CardKind::of(&self.0).expect("the prefix was checked on the way in")
+        CardKind::by_initial(&self.0)
     }
 
     /// Reads an ID as a person might type it, in any case.

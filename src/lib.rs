@@ -62,6 +62,8 @@ mod lang;
 
 mod error;
 
+mod threads;
+
 mod crash;
 
 /// Runs the `roll` command line with this process's arguments, and returns its exit status.

@@ -2,7 +2,7 @@
 
 use super::adapter::Adapter;
 use super::fault::tidy;
-use super::seen::{LONGEST_TEXT, Seen, activity, push_keeping_end};
+use super::seen::{LONGEST_TEXT, Seen, activity, keep_end, push_keeping_end};
 use super::{Agent, Fault};
 use crate::config::agents::ACP;
 use crate::config::prices::{Price, Prices};
@@ -160,13 +160,14 @@ impl Reader {
         if let Some(Fault::UsageLimit { resets, .. }) = &mut fault {
             *resets = self.seen.resets.or(*resets);
         }
+        keep_end(&mut self.seen.text, LONGEST_TEXT);
         Reply {
-            text: text::tail(&self.seen.text, LONGEST_TEXT).to_owned(),
             cost: self.cost(prices),
             estimate_usd: self.estimate_usd(prices),
             billing: self.seen.billing,
             tokens: self.tokens(),
             blind: self.seen.why_blind(),
+            text: self.seen.text,
             model: self.seen.model,
             plan: self.seen.plan,
             session: Some(self.seen.session).filter(|session| !session.id.is_empty()),

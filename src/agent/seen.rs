@@ -222,12 +222,20 @@ pub(super) fn activity(doing: &str) -> Option<Signal> {
     (!line.is_empty()).then(|| Signal::Activity(text::clip(&line, 160)))
 }
 
-/// Lets `kept` grow to twice `limit` between cuts, so that many small pieces stay cheap.
+/// Lets `kept` grow a little past `limit` between cuts, so that many small pieces stay cheap.
 pub(super) fn push_keeping_end(kept: &mut String, piece: &str, limit: usize) {
-    kept.push_str(text::tail(piece, limit));
-    if kept.len() > 2 * limit {
-        kept.drain(..kept.len() - text::tail(kept, limit).len());
+    let (piece, most) = (text::tail(piece, limit), limit + limit / 8);
+    if kept.len() + piece.len() > most {
+        keep_end(kept, limit - piece.len());
+    } else if kept.len() > limit / 8 {
+        // Doubling would leave the allocator holding several times the limit for each job.
+        kept.reserve_exact(most - kept.len());
     }
+    kept.push_str(piece);
+}
+
+pub(super) fn keep_end(kept: &mut String, limit: usize) {
+    kept.drain(..kept.len() - text::tail(kept, limit).len());
 }
 
 /// A field's text, or nothing.

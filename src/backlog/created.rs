@@ -10,7 +10,7 @@ use jiff::civil::Date;
 
 use super::Row;
 use super::brief::{DEFAULT_EPIC, FEATURES, SPEC_LIMIT, card_folder, epic_name, link_path};
-use super::front::Front;
+use super::front::{Field, Front};
 use crate::files;
 
 /// The card's epic, by its row alone.
@@ -34,5 +34,8 @@ pub fn load_created(root: &Path, row: &Row, unless_before: Timestamp) -> Result<
     }
     let Some(spec) = files::load_text(&path, SPEC_LIMIT)? else { return Ok(None) };
     let front = Front::parse(&spec.text).map_err(|problem| problem.in_file(&path).refusal())?;
-    Ok(front.value("created").and_then(|date| date.get(..10)?.parse().ok()))
+    Ok(front
+        .fields("created")
+        .flat_map(Field::as_typed)
+        .find_map(|date| date.get(..10)?.parse().ok()))
 }

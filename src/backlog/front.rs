@@ -105,8 +105,8 @@ impl Field<'_> {
         values.filter(|value| !value.is_empty()).map(str::to_owned).collect()
     }
 
-    /// For what YAML cannot take, such as a glob that starts with `*`.
-    fn as_typed(&self) -> Vec<String> {
+    /// Without YAML, which is slow to start, and cannot take a glob that starts with `*`.
+    pub fn as_typed(&self) -> Vec<String> {
         let lines = std::iter::once(self.inline).chain(self.below.iter().map(|line| line.trim()));
         let lines: Vec<_> =
             lines.filter(|line| !line.is_empty() && !line.starts_with('#')).collect();

@@ -40,8 +40,7 @@ impl Backlog {
         for (at, row) in self.rows.iter().enumerate().filter(|(_, row)| !row.status.is_finished()) {
             let id = &row.id;
             for other in &row.depends_on {
-                let (why, fix) = match self.index.get(other).map(|&to| (to, &self.rows[to].status))
-                {
+                let (why, fix) = match self.place_of(other).map(|to| (to, &self.rows[to].status)) {
                     None => ("is not in the backlog", "correct the ID, or remove the dependency"),
                     Some((_, Status::Cut)) => ("is cut", "remove the dependency"),
                     Some((_, status))
@@ -61,8 +60,8 @@ impl Backlog {
                 problems.push(Problem::new(row.line, what, fix).about(id));
             }
             // A card that was split waits for its parts.
-            let whole = row.split_from.as_ref().and_then(|whole| self.index.get(whole));
-            if let Some(&whole) = whole.filter(|&&whole| !self.rows[whole].status.is_finished()) {
+            let whole = row.split_from.as_ref().and_then(|whole| self.place_of(whole));
+            if let Some(whole) = whole.filter(|&whole| !self.rows[whole].status.is_finished()) {
                 edges[whole].push(at);
             }
         }

@@ -154,18 +154,9 @@ impl<'a> Iterator for Lines<'a> {
     }
 }
 
-/// Where an ASCII character is in `text`. On stretches as short as a cell, looking at 16 bytes at a
-/// time beats `str::find`, which takes long to start.
+/// Where an ASCII character is in `text`.
 pub fn places(text: &str, wanted: u8) -> impl Iterator<Item = usize> {
-    let mut from = 0;
-    std::iter::from_fn(move || {
-        let (blocks, _) = text.as_bytes()[from..].as_chunks::<16>();
-        let lacks_it =
-            |block: &&[u8; 16]| block.iter().fold(true, |lacks, &byte| lacks & (byte != wanted));
-        from += 16 * blocks.iter().take_while(lacks_it).count();
-        from += text.as_bytes()[from..].iter().position(|&byte| byte == wanted)? + 1;
-        Some(from - 1)
-    })
+    memchr::memchr_iter(wanted, text.as_bytes())
 }
 
 /// A fence's character, length and info string.

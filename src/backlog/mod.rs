@@ -31,11 +31,12 @@ mod tests;
 mod words;
 
 use std::fmt;
+use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
-use foldhash::HashMap;
+use hashbrown::HashTable;
 
 pub use self::add::{EMPTY_BACKLOG, add, add_once, find_added_spec, preview};
 pub use self::brief::{card_folder, find_spec, load_brief, load_brief_with_faults};
@@ -68,8 +69,8 @@ const SIZE_LIMIT: u64 = 64 * MIB;
 #[derive(Clone, Debug, Default)]
 pub struct Backlog {
     rows: Vec<Row>,
-    /// The first row of each ID.
-    index: HashMap<CardId, usize>,
+    /// The place of the first row of each ID, by the ID's [`hash`].
+    index: HashTable<u32>,
     problems: Vec<Problem>,
 }
 
@@ -88,7 +89,12 @@ impl Backlog {
     }
 
     pub fn row(&self, id: &CardId) -> Option<&Row> {
-        self.index.get(id).map(|&at| &self.rows[at])
+        self.place_of(id).map(|at| &self.rows[at])
+    }
+
+    /// Where the first row with this ID is among [`Self::rows`].
+    pub fn place_of(&self, id: &CardId) -> Option<usize> {
+        self.index.find(hash(id), |&at| self.rows[at as usize].id == *id).map(|&at| at as usize)
     }
 
     /// The row whose `task-key:` tag is `key`.
@@ -179,6 +185,10 @@ impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}: {}; {}", self.path.display(), self.line, self.what, self.fix)
     }
+}
+
+fn hash(id: &CardId) -> u64 {
+    foldhash::fast::FixedState::default().hash_one(id.as_str())
 }
 
 pub fn load_text(root: &Path) -> Result<String> {

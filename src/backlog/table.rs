@@ -3,13 +3,14 @@
 //! A line that looks like a card becomes a row, a problem or both.
 
 use std::collections::HashSet;
-use std::collections::hash_map::Entry;
 use std::ops::Range;
 use std::sync::Arc;
 
+use hashbrown::hash_table::Entry;
+
 use super::cell::Tags;
 use super::markdown::{self, Kind, Lines, SourceLine, letters};
-use super::{Backlog, Problem, Row, Status, quote};
+use super::{Backlog, Problem, Row, Status, hash, quote};
 use crate::ids::{CardId, CardKind};
 use crate::text::one_line;
 
@@ -344,12 +345,13 @@ fn read_id(cell: &str) -> Option<(CardId, Option<&str>)> {
 /// Fills the index, and gives a fault to every row of an ID that has several.
 fn index(backlog: &mut Backlog) {
     let Backlog { rows, index, problems } = backlog;
-    index.reserve(rows.len());
+    *index = hashbrown::HashTable::with_capacity(rows.len());
     for at in 0..rows.len() {
-        match index.entry(rows[at].id.clone()) {
-            Entry::Vacant(entry) => drop(entry.insert(at)),
+        let (id, id_at) = (&rows[at].id, |place: &u32| &rows[*place as usize].id);
+        match index.entry(hash(id), |place| id_at(place) == id, |place| hash(id_at(place))) {
+            Entry::Vacant(entry) => drop(entry.insert(at as u32)),
             Entry::Occupied(entry) => {
-                let (id, first, line) = (entry.key(), *entry.get(), rows[at].line);
+                let (first, line) = (*entry.get() as usize, rows[at].line);
                 let what = format!("{id} is used twice, on lines {} and {line}", rows[first].line);
                 problems.push(Problem::new(line, &what, "give one of them another ID").about(id));
                 rows[first].fault.get_or_insert_with(|| what.clone());

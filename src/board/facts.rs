@@ -19,7 +19,7 @@ pub struct Facts {
     pub merges: Merges,
     /// `None` unless the clone is shallow.
     pub cut_off: Option<CutOff>,
-    pub tallies: HashMap<CardId, Tally>,
+    pub tallies: foldhash::HashMap<CardId, Tally>,
     pub undos: HashMap<CardId, Undo>,
     pub claims: HashMap<CardId, Claim>,
     /// This clone's name in claims.

@@ -120,7 +120,7 @@ impl Card<'_> {
 
 pub struct Board<'a> {
     cards: Vec<Card<'a>>,
-    places: HashMap<&'a CardId, usize>,
+    backlog: &'a Backlog,
     cut_off: Option<&'a CutOff>,
 }
 
@@ -128,10 +128,7 @@ impl<'a> Board<'a> {
     pub fn new(backlog: &'a Backlog, history: &History, facts: &'a Facts) -> Self {
         let cards: Vec<Card> =
             backlog.rows().iter().map(|row| judge(row, history, facts)).collect();
-        // Of two rows with one ID, the first stands for it.
-        let places =
-            cards.iter().enumerate().rev().map(|(place, card)| (&card.row.id, place)).collect();
-        let mut board = Self { cards, places, cut_off: facts.cut_off.as_ref() };
+        let mut board = Self { cards, backlog, cut_off: facts.cut_off.as_ref() };
         board.follow_parts();
         board
     }
@@ -141,8 +138,9 @@ impl<'a> Board<'a> {
         &self.cards
     }
 
+    /// Of two rows with one ID, the first stands for it.
     pub fn card(&self, id: &CardId) -> Option<&Card<'a>> {
-        self.places.get(id).map(|&place| &self.cards[place])
+        self.backlog.place_of(id).map(|place| &self.cards[place])
     }
 
     pub fn count(&self, state: State) -> usize {
@@ -202,7 +200,9 @@ impl<'a> Board<'a> {
     fn follow_parts(&mut self) {
         let mut parts: HashMap<usize, Vec<(&CardId, State)>> = HashMap::default();
         for card in self.cards.iter().filter(|card| card.state != State::Cut) {
-            if let Some(&whole) = card.row.split_from.as_ref().and_then(|id| self.places.get(id)) {
+            if let Some(whole) =
+                card.row.split_from.as_ref().and_then(|id| self.backlog.place_of(id))
+            {
                 parts.entry(whole).or_default().push((&card.row.id, card.state));
             }
         }

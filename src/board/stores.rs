@@ -1,6 +1,7 @@
 //! Reads all three stores at once, for a command that only looks.
 
 use std::collections::HashSet;
+use std::sync::mpsc;
 
 use anyhow::Result;
 
@@ -11,8 +12,8 @@ use crate::forge::Base;
 use crate::git::history::History;
 use crate::ids::CardId;
 use crate::ledger::Ledger;
-use crate::text;
 use crate::workspace::Workspace;
+use crate::{text, threads};
 
 pub struct Stores {
     pub backlog: Backlog,
@@ -25,21 +26,32 @@ pub struct Stores {
 impl Stores {
     /// Uses the base as it was last fetched, and never the network.
     pub fn load(workspace: &Workspace) -> Result<Self> {
-        let text = backlog::load_text(workspace.root())?;
         // A card's row changes after git does, so reading it before the tip shows no false drift.
-        let (backlog, rest) = std::thread::scope(|scope| {
-            let rest = scope.spawn(|| Self::load_beside(workspace, Backlog::default()));
-            (Backlog::parse(&text), rest.join())
-        });
-        Ok(Self { backlog, ..crate::error::joined(rest)? })
+        let (tell_read, is_read) = mpsc::channel();
+        let parse = move || -> Result<Backlog> {
+            let text = backlog::load_text(workspace.root())?;
+            tell_read.send(())?;
+            Ok(Backlog::parse(&text))
+        };
+        let load_rest = move || {
+            let cached = History::load_cached(&workspace.repo);
+            is_read.recv()?;
+            Self::load_after(workspace, Backlog::default(), cached)
+        };
+        let (backlog, rest) = threads::both(parse, load_rest);
+        Ok(Self { backlog: backlog?, ..rest? })
     }
 
     /// The other two stores, for a backlog that is already read.
     pub fn load_beside(workspace: &Workspace, backlog: Backlog) -> Result<Self> {
+        Self::load_after(workspace, backlog, History::default())
+    }
+
+    fn load_after(workspace: &Workspace, backlog: Backlog, known: History) -> Result<Self> {
         let ledger = workspace.open_ledger()?;
         let facts = Facts::load(workspace, &ledger)?;
         let base = Base::find(workspace)?;
-        let history = read_history(workspace, &base)?;
+        let history = read_history(workspace, &base, known)?;
         Ok(Self { backlog, base, history, ledger, facts })
     }
 
@@ -58,15 +70,13 @@ pub fn load_used_ids(workspace: &Workspace) -> Result<HashSet<CardId>> {
 }
 
 pub fn load_history(workspace: &Workspace) -> Result<History> {
-    read_history(workspace, &Base::find(workspace)?)
+    read_history(workspace, &Base::find(workspace)?, History::default())
 }
 
-fn read_history(workspace: &Workspace, base: &Base) -> Result<History> {
-    let mut history = History::default();
-    if let Some(tip) = base.find_tip(&workspace.repo)? {
-        history.update(&workspace.repo, &tip)?;
-    }
-    Ok(history)
+fn read_history(workspace: &Workspace, base: &Base, mut known: History) -> Result<History> {
+    let Some(tip) = base.find_tip(&workspace.repo)? else { return Ok(History::default()) };
+    known.update(&workspace.repo, &tip)?;
+    Ok(known)
 }
 
 impl<'a> Board<'a> {

@@ -21,7 +21,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Exit> {
     let workspace = Arc::new(demo::create(args.folder.as_deref())?);
     tell!("Made a sample project in {}", print::path(workspace.root()));
-    let exit = go::in_foreground(Arc::clone(&workspace), Options::default())?;
+    let exit = go::in_foreground(Arc::clone(&workspace), Options::default(), false)?;
     out!("\nThe review pages; open one in a browser:")?;
     demo::list_pages(&workspace)?.iter().try_for_each(|page| out!("  {}", page.display()))?;
     out!("\nThe agents replayed recorded edits. In your own project, start with `roll init`.")?;

@@ -129,7 +129,7 @@ impl Exit {
 pub fn main() -> ExitCode {
     let args: Vec<_> = std::env::args_os().collect();
     if args.get(1).is_some_and(|first| first == keeper::ARGUMENT) {
-        return keeper::main(&args[2..]);
+        return keeper::main();
     } else if args.get(1).is_some_and(|first| first == filter::ARGUMENT) {
         return filter::main(&args[2..]);
     } else if args.get(1).is_some_and(|first| first == acp::client::ARGUMENT) {

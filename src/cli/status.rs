@@ -8,7 +8,6 @@ use serde::Serialize;
 use super::output::{self, Format, View};
 use super::{Exit, load_stores, open_workspace, print};
 use crate::board::State;
-use crate::report::Clock;
 use crate::report::status::Status;
 use crate::workspace::Workspace;
 
@@ -61,7 +60,7 @@ impl View for Pulse {
 
 pub fn load(workspace: &Workspace) -> Result<Status> {
     let stores = load_stores(workspace)?;
-    let status = Status::load(workspace, stores, &stores.board(), Clock::system())?;
+    let status = Status::load(workspace, stores)?;
     status.warnings.iter().for_each(print::warn);
     Ok(status)
 }

@@ -63,6 +63,7 @@ pub(super) fn send(
             log: &log,
             secrets: runtime.slots.secrets(),
             stop: &Stop::default(),
+            keepers: None,
         };
         let ending = child.run()?;
         let said = text::one_line(&String::from_utf8_lossy(&process::load_excerpt(&log, 400)?));

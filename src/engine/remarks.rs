@@ -125,6 +125,10 @@ fn follow_up_key(id: &CardId, origin: &str, words: &str) -> String {
 /// Marks a card Cut. Its open cycle ends when a driver sees that, and its pull request is closed.
 pub(super) fn cut(workspace: &Workspace, ledger: &Ledger, card: &CardId) -> Result<()> {
     ledger.append(About::Card(card), Event::DropRequested)?;
+    mark_cut(workspace, card)
+}
+
+pub(super) fn mark_cut(workspace: &Workspace, card: &CardId) -> Result<()> {
     let cut = |row: &Row| (row.id == *card).then_some(Status::Cut);
     backlog::set_status(workspace.root(), cut).map(drop)
 }

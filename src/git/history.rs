@@ -14,7 +14,9 @@ use std::sync::OnceLock;
 
 use anyhow::Result;
 use foldhash::HashMap;
+use indexmap::IndexMap;
 use jiff::Timestamp;
+use smallvec::SmallVec;
 
 use self::log::Logged;
 use super::Repo;
@@ -47,8 +49,9 @@ pub struct History {
     commits: Vec<Commit>,
     /// Made when it is first needed, which for most commands is never.
     places: OnceLock<HashMap<Oid, Place>>,
-    /// Oldest first.
-    namings: HashMap<CardId, Vec<Naming>>,
+    /// Oldest first. The cards are in the order of their first commits, which is much the order in
+    /// which a backlog asks for them.
+    namings: IndexMap<CardId, SmallVec<[Naming; 1]>, foldhash::fast::RandomState>,
     /// The commits that revert each commit.
     reverts: HashMap<Place, Vec<Place>>,
     /// Stands for where a shallow clone's history was cut off when it was read.
@@ -81,6 +84,11 @@ struct Naming {
 }
 
 impl History {
+    /// As an earlier command left it. It says nothing of today until it is updated.
+    pub fn load_cached(repo: &Repo) -> Self {
+        cache::load(repo).unwrap_or_default()
+    }
+
     pub fn tip(&self) -> Option<&Oid> {
         self.commits.last().map(|commit| &commit.oid)
     }
@@ -89,7 +97,7 @@ impl History {
     pub fn update(&mut self, repo: &Repo, tip: &Oid) -> Result<()> {
         let is_first = !self.was_updated;
         if is_first && self.commits.is_empty() {
-            *self = cache::load(repo).unwrap_or_default();
+            *self = Self::load_cached(repo);
         }
         let horizon = repo.load_horizon()?;
         let new = match self.tip().filter(|_| self.horizon == horizon) {
@@ -192,7 +200,7 @@ impl History {
     }
 
     fn namings(&self, card: &CardId) -> &[Naming] {
-        self.namings.get(card).map_or(&[], Vec::as_slice)
+        self.namings.get(card).map_or(&[], SmallVec::as_slice)
     }
 
     fn place_of(&self, commit: &Oid) -> Option<Place> {
@@ -255,8 +263,7 @@ impl History {
     }
 
     fn name(&mut self, card: CardId, place: Place) -> &mut Naming {
-        // Most cards are named once.
-        let namings = self.namings.entry(card).or_insert_with(|| Vec::with_capacity(1));
+        let namings = self.namings.entry(card).or_default();
         if namings.last().is_none_or(|last| last.place != place) {
             namings.push(Naming { place, ..Naming::default() });
         }

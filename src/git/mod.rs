@@ -15,6 +15,7 @@ pub mod history;
 pub mod message;
 pub mod names;
 mod objects;
+mod packed;
 mod refs;
 mod remote;
 mod reset;
@@ -173,7 +174,12 @@ impl Repo {
 
     /// A setting's value as git sees it, with `~` expanded when `kind` is `path`.
     pub fn setting(&self, key: &str, kind: Option<&str>) -> Result<Option<String>> {
-        if self.settings.get().is_some_and(|settings| !settings.has(key)) {
+        // Git saw no such key when Roll started, and libgit2 sees none in the files now.
+        let is_unset = |repo: &git2::Repository| {
+            let found = repo.config()?.get_entry(key).map(drop);
+            Ok(found.is_err_and(|error| error.code() == git2::ErrorCode::NotFound))
+        };
+        if self.settings.get().is_some_and(|it| !it.has(key)) && self.fast(is_unset) == Some(true) {
             return Ok(None);
         }
         // Not `self.git()`, whose own settings would hide the owner's.

@@ -95,18 +95,28 @@ impl Repo {
 
     /// Every file of a commit or a tree.
     pub fn list_files(&self, revision: &Oid) -> Result<Vec<(PathBuf, Entry)>> {
+        self.list_files_where(revision, &|_| true)
+    }
+
+    pub fn list_files_where(
+        &self,
+        revision: &Oid,
+        is_wanted: &dyn Fn(&Path) -> bool,
+    ) -> Result<Vec<(PathBuf, Entry)>> {
         let list =
             self.git().args(["ls-tree", "-r", "-z", "--full-tree", revision.as_str()]).succeed()?;
-        let entry = |row: &[u8]| {
+        let mut files = Vec::new();
+        for row in fields(&list.stdout) {
             let tab = row.iter().position(|&byte| byte == b'\t').context("a row without a path")?;
-            let words: Vec<&str> = str::from_utf8(&row[..tab])?.split(' ').collect();
-            let [mode, _, oid] = words[..] else { bail!("an unexpected row from git ls-tree") };
-            Ok((
-                path_from(&row[tab + 1..]),
-                Entry { mode: u32::from_str_radix(mode, 8)?, oid: oid.parse()? },
-            ))
-        };
-        fields(&list.stdout).map(entry).collect()
+            let path = path_from(&row[tab + 1..]);
+            if is_wanted(&path) {
+                let words: Vec<&str> = str::from_utf8(&row[..tab])?.split(' ').collect();
+                let [mode, _, oid] = words[..] else { bail!("an unexpected row from git ls-tree") };
+                files
+                    .push((path, Entry { mode: u32::from_str_radix(mode, 8)?, oid: oid.parse()? }));
+            }
+        }
+        Ok(files)
     }
 
     /// What lies directly in these folders of a commit or a tree, by its path from the top.

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 
 use super::objects::{from_library, to_library};
-use super::{Repo, Succeed};
+use super::{Repo, Succeed, packed};
 use crate::files;
 use crate::ids::Oid;
 
@@ -93,15 +93,14 @@ impl Repo {
         let _turn = self.take_turn()?;
         // For a packed ref libgit2 would lock `packed-refs`, and a kill would leave that lock in
         // the owner's way. The binary finishes even when Roll is killed.
-        let is_packed = || -> Result<bool> {
-            let packed = files::if_present(fs::read(self.common.join("packed-refs")))?;
-            let ending = format!(" {name}");
-            Ok(packed.is_some_and(|all| {
-                all.split(|&b| b == b'\n').any(|l| l.ends_with(ending.as_bytes()))
-            }))
+        let delete = |repo: &git2::Repository| {
+            let is_loose = packed::list(&self.common, name)?.iter().all(|(it, _)| it != name);
+            if is_loose {
+                repo.find_reference(name)?.delete()?;
+            }
+            Ok(is_loose)
         };
-        let delete = |repo: &git2::Repository| Ok(repo.find_reference(name)?.delete()?);
-        if !is_packed()? && self.fast(delete).is_some() {
+        if self.fast(delete) == Some(true) {
             return Ok(());
         }
         self.git().args(["update-ref", "-d", name]).succeed().map(drop)
@@ -130,9 +129,8 @@ impl Repo {
     }
 }
 
-/// Reads the files themselves. Libgit2 would parse and sort every packed ref to list a few, and
-/// each delivered card adds one.
-fn list_ref_files(common: &Path, prefix: &str) -> Result<Vec<(String, Oid)>> {
+/// Reads the files themselves, which is quick however many refs there are elsewhere.
+pub(super) fn list_ref_files(common: &Path, prefix: &str) -> Result<Vec<(String, Oid)>> {
     let (mut found, mut folders) = (BTreeMap::new(), vec![prefix.to_owned()]);
     // Loose refs first: one that is being packed is then seen in one place or the other.
     while let Some(folder) = folders.pop() {
@@ -149,14 +147,8 @@ fn list_ref_files(common: &Path, prefix: &str) -> Result<Vec<(String, Oid)>> {
             }
         }
     }
-    let packed =
-        files::if_present(fs::read_to_string(common.join("packed-refs")))?.unwrap_or_default();
-    let wanted = format!(" {prefix}");
-    if packed.contains(&wanted) {
-        let rows = packed.lines().filter_map(|row| row.split_once(' '));
-        for (oid, name) in rows.filter(|(_, name)| name.starts_with(prefix)) {
-            found.entry(name.to_owned()).or_insert(oid.parse()?);
-        }
+    for (name, oid) in packed::list(common, prefix)? {
+        found.entry(name).or_insert(oid);
     }
     Ok(found.into_iter().collect())
 }

@@ -1,15 +1,17 @@
 //! Sets a worktree's files to a tree, doing no more work than what has changed calls for.
 
-use std::collections::HashSet;
-use std::fs;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::watch::{FsChange, Watch};
-use super::{Succeed, Worktree, exclusion, fields, nul_separated, path_from};
+use super::{Change, Entry, Succeed, Worktree, exclusion, fields, path_from};
 use crate::files;
 use crate::ids::Oid;
+
+/// Git holds every path that it is given against every file in the index.
+const FEW_EDITS: usize = 20;
 
 /// What is known of a worktree's files without looking at them.
 #[derive(Default)]
@@ -25,6 +27,13 @@ pub(super) struct Known {
     watch: Option<Watch>,
     /// Whether `watch` covers every folder that is not ignored.
     covered: bool,
+}
+
+/// What is in a worktree besides its tree. A folder with nothing tracked stands for all in it.
+struct Untracked {
+    is_empty: bool,
+    /// What is not ignored either.
+    strays: BTreeSet<PathBuf>,
 }
 
 impl Known {
@@ -45,13 +54,13 @@ impl Known {
 }
 
 impl Worktree {
-    /// Makes the files those of a commit or a tree, and then lets `add` put in files of Roll's own.
-    /// Ignored files stay, and so do `keep`.
+    /// Makes the files those of a commit or a tree. Ignored files stay, and so do `keep`. Then `add`
+    /// may put in files of Roll's own, and returns whether it did.
     pub fn check_out(
         &mut self,
         revision: &Oid,
         keep: &[PathBuf],
-        add: impl FnOnce() -> Result<()>,
+        add: impl FnOnce() -> Result<bool>,
     ) -> Result<()> {
         let tree = self.repo.tree_of(revision)?;
         let is_still = self.known.take_change() == FsChange::Nothing && self.known.exact;
@@ -64,20 +73,25 @@ impl Worktree {
         let same_rules =
             changes.as_ref().is_some_and(|all| !all.iter().any(|change| is_rule(&change.path)));
         let is_there = is_still && held.as_ref() == Some(&tree);
+        let mut untracked = None;
         if !is_there {
-            let switch = || self.git().args(["read-tree", "-m", "-u", tree.as_str()]).output();
-            if !(is_still && same_rules && switch()?.succeeded()) {
-                self.reset(&tree, keep)?;
+            if !(is_still && same_rules && self.switch(&tree, &changes.unwrap_or_default())?) {
+                untracked = self.reset(&tree, keep)?;
             }
             self.fill_submodules(&tree)?;
         }
-        add()?;
+        if add()? {
+            untracked = None;
+        }
 
-        let is_bare = self.known.is_bare && is_still && same_rules;
+        let is_bare = match &untracked {
+            Some(untracked) => untracked.is_empty,
+            None => self.known.is_bare && is_still && same_rules,
+        };
         self.known.take_change();
         self.known.is_bare = is_bare;
         if !(is_there || self.known.covered && same_rules) {
-            self.known.covered = self.watch(&tree)?;
+            self.known.covered = self.watch(&tree, untracked)?;
         }
         (self.known.tree, self.known.exact) = (Some(tree), true);
         Ok(())
@@ -122,55 +136,70 @@ impl Worktree {
         self.known.exact = false;
     }
 
-    fn reset(&self, tree: &Oid, keep: &[PathBuf]) -> Result<()> {
+    /// Writes `changes` to files that are exactly the last tree's. Returns whether it could.
+    fn switch(&self, tree: &Oid, changes: &[Change]) -> Result<bool> {
+        let is_edit = |change: &Change| {
+            let is_file = |side: &Option<Entry>| side.as_ref().is_some_and(Entry::is_file);
+            is_file(&change.old) && is_file(&change.new) && !change.path.ends_with(".gitattributes")
+        };
+        let git = match (1..=FEW_EDITS).contains(&changes.len()) && changes.iter().all(is_edit) {
+            // Unlike `read-tree`, this enters only the folders on the way to those files.
+            true => (self.git().args(["-c", "core.preloadIndex=false", "--literal-pathspecs"]))
+                .args(["restore", "--staged", "--worktree", "--source", tree.as_str(), "--"])
+                .args(changes.iter().map(|change| &change.path)),
+            false => self.git().args(["read-tree", "-m", "-u", tree.as_str()]),
+        };
+        Ok(git.output()?.succeeded())
+    }
+
+    /// Returns what is untracked, unless some of that had to be removed.
+    fn reset(&self, tree: &Oid, keep: &[PathBuf]) -> Result<Option<Untracked>> {
         let reset = || {
             self.git().args(["read-tree", "--reset", "-u", tree.as_str()]).succeed()?;
-            self.git()
-                .args(["clean", "-ffdq"])
-                .args(keep.iter().map(|path| exclusion(path)))
-                .succeed()
+            let untracked = self.find_untracked()?;
+            if untracked.strays.iter().all(|path| keep.contains(path)) {
+                return Ok(Some(untracked));
+            }
+            let clean = self.git().args(["clean", "-ffdq"]);
+            clean.args(keep.iter().map(|path| exclusion(path))).succeed().map(|_| None)
         };
-        if reset().is_err() {
+        reset().or_else(|_| {
             // A child may have left a folder that git cannot write.
             files::make_writable(&self.dir)?;
-            reset()?;
-        }
-        Ok(())
+            reset()
+        })
+    }
+
+    fn find_untracked(&self) -> Result<Untracked> {
+        let list = self.git().args(["ls-files", "-z", "--others", "--directory"]).succeed()?;
+        let all = fields(&list.stdout).map(|path| path.strip_suffix(b"/").unwrap_or(path));
+        let all: BTreeSet<PathBuf> = all.map(path_from).collect();
+        let strays = match all.is_empty() {
+            true => BTreeSet::new(),
+            false => &all - &self.list_ignored_in(&self.dir, &all)?,
+        };
+        Ok(Untracked { is_empty: all.is_empty(), strays })
     }
 
     /// Watches the tree's folders. Returns whether every other folder here is an ignored one.
-    fn watch(&mut self, tree: &Oid) -> Result<bool> {
+    fn watch(&mut self, tree: &Oid, untracked: Option<Untracked>) -> Result<bool> {
         self.known.watch = self.known.watch.take().or_else(Watch::new);
         if self.known.watch.is_none() || self.dir.join(".gitmodules").exists() {
             return Ok(false);
         }
-        let list = self
-            .git()
-            .args(["ls-tree", "-r", "-d", "-z", "--name-only", tree.as_str()])
-            .succeed()?;
+        let strays = untracked.map_or_else(|| self.find_untracked(), Ok)?.strays;
+        if strays.iter().any(|path| self.dir.join(path).is_dir()) {
+            return Ok(false);
+        }
+        let list = ["ls-tree", "-r", "-d", "-z", "--name-only", tree.as_str()];
+        let list = self.git().args(list).succeed()?;
         let tracked: Vec<PathBuf> = fields(&list.stdout).map(path_from).collect();
-        let known: HashSet<&PathBuf> = tracked.iter().collect();
-        let mut others = Vec::new();
-        for folder in tracked.iter().chain([&PathBuf::new()]) {
-            for entry in
-                files::if_present(fs::read_dir(self.dir.join(folder)))?.into_iter().flatten()
-            {
-                let entry = entry?;
-                if entry.file_type()?.is_dir() && !known.contains(&folder.join(entry.file_name())) {
-                    others.push(Path::new(".").join(folder).join(entry.file_name()));
-                }
-            }
-        }
-        if !others.is_empty() {
-            let ignored = self
-                .git()
-                .args(["check-ignore", "-z", "--stdin"])
-                .input(nul_separated(&others))
-                .output()?;
-            if fields(&ignored.stdout).count() < others.len() {
-                return Ok(false);
-            }
-        }
         Ok(self.known.watch.as_mut().is_some_and(|watch| watch.cover(&self.dir, &tracked)))
+    }
+
+    /// Ends the watch without waiting for the kernel, which takes a while for each that is dropped.
+    pub fn stop_watching(&mut self) {
+        self.known.uncover();
+        self.known.watch.iter_mut().for_each(Watch::clear);
     }
 }

@@ -219,9 +219,7 @@ impl Worktree {
     /// A folder that holds only the `.gitignore` files of a commit.
     pub(super) fn write_ignore_rules(&self, commit: &Oid) -> Result<TempDir> {
         let folder = tempfile::tempdir()?;
-        for (path, _) in
-            self.repo.list_files(commit)?.iter().filter(|(path, _)| path.ends_with(".gitignore"))
-        {
+        for (path, _) in self.repo.list_files_where(commit, &|path| path.ends_with(".gitignore"))? {
             let rules = self.repo.load_file(commit, &path.to_string_lossy())?.unwrap_or_default();
             files::replace_derived(&folder.path().join(path), &rules)?;
         }

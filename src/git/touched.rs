@@ -22,20 +22,16 @@ impl Touched {
             let git = git_in(folder).args(args).timeout(Duration::from_secs(2));
             git.succeed().map_or(Vec::new(), |output| output.stdout)
         };
-        let (status, committed) = std::thread::scope(|scope| {
-            let committed = scope.spawn(|| {
-                ask(&["diff", "--name-only", "-z", "--no-relative", "HEAD~1", "HEAD", "--"])
-            });
-            let status = ask(&[
-                "status",
-                "--porcelain",
-                "-z",
-                "--branch",
-                "--no-ahead-behind",
-                "--untracked-files=no",
-            ]);
-            (status, crate::error::joined(committed.join()))
-        });
+        let status = [
+            "status",
+            "--porcelain",
+            "-z",
+            "--branch",
+            "--no-ahead-behind",
+            "--untracked-files=no",
+        ];
+        let committed = ["diff", "--name-only", "-z", "--no-relative", "HEAD~1", "HEAD", "--"];
+        let (status, committed) = crate::threads::both(|| ask(&status), || ask(&committed));
         Self::parse(&status, &committed)
     }
 

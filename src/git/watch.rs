@@ -17,6 +17,7 @@ pub(super) use system::Watch;
 
 #[cfg(target_os = "linux")]
 mod system {
+    use std::collections::HashSet;
     use std::mem::MaybeUninit;
     use std::os::fd::OwnedFd;
     use std::path::{Path, PathBuf};
@@ -38,6 +39,7 @@ mod system {
         events: OwnedFd,
         /// The watch on the top folder.
         top: i32,
+        folders: HashSet<i32>,
         _counted: Arc<()>,
     }
 
@@ -47,7 +49,7 @@ mod system {
             let counted = Some(Arc::clone(&WATCHING))
                 .filter(|all| Arc::strong_count(all) <= MOST_WORKTREES + 1)?;
             let events = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok()?;
-            Some(Self { events, top: 0, _counted: counted })
+            Some(Self { events, top: 0, folders: HashSet::new(), _counted: counted })
         }
 
         /// Watches `top` and these folders in it. Returns whether it could.
@@ -63,10 +65,18 @@ mod system {
                 )
             };
             let Ok(first) = watch(top) else { return false };
-            let covered = folders.len() <= MOST_FOLDERS
-                && folders.iter().all(|folder| watch(&top.join(folder)).is_ok());
             self.top = first;
-            covered
+            folders.len() <= MOST_FOLDERS
+                && folders.iter().all(|folder| {
+                    watch(&top.join(folder)).map(|added| self.folders.insert(added)).is_ok()
+                })
+        }
+
+        pub fn clear(&mut self) {
+            for watch in self.folders.drain().chain([self.top]) {
+                // A folder that is gone has taken its watch along.
+                _ = inotify::remove_watch(&self.events, watch);
+            }
         }
 
         /// What has happened since it was last asked.
@@ -108,6 +118,8 @@ mod system {
         pub fn cover(&mut self, _: &Path, _: &[PathBuf]) -> bool {
             match *self {}
         }
+
+        pub fn clear(&mut self) {}
 
         pub fn take(&mut self) -> super::FsChange {
             match *self {}

@@ -1,8 +1,7 @@
 //! The index of cycles, and the questions that it answers.
 
-use std::collections::HashMap;
-
 use anyhow::Result;
+use foldhash::{HashMap, HashMapExt};
 use jiff::Timestamp;
 use rusqlite::{Connection, Params, params};
 use serde::de::IntoDeserializer;

@@ -145,6 +145,8 @@ impl Ledger {
             db.busy_timeout(patience)?;
             // With a write-ahead log this survives a kill, and a power cut loses only the last events.
             db.pragma_update(None, "synchronous", "NORMAL")?;
+            // In KiB. The system caches the file anyway, and new memory is slow to come by.
+            db.pragma_update(None, "cache_size", -256)?;
             version(db)
         })? as usize;
         if found > MIGRATIONS.len() {

@@ -157,7 +157,8 @@ impl Registry {
         let entries = std::thread::scope(|scope| {
             let later = (!later.is_empty()).then(|| scope.spawn(|| load(later)));
             let mut entries = load(paths);
-            entries.extend(later.into_iter().flat_map(|later| crate::error::joined(later.join())));
+            entries
+                .extend(later.into_iter().flat_map(|later| crate::threads::joined(later.join())));
             entries
         });
         Ok(Self { entries, starters: &[] })

@@ -1,21 +1,21 @@
 //! Runs code that an agent may have written.
 
 use std::ffi::OsString;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, io};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use rustix::process::Signal;
 use tempfile::TempDir;
 
-use super::keeper::{self, Orders};
+use super::keeper::Orders;
+use super::keepers::{self, Keepers};
 use super::log::{self, Log};
 use super::pump::Pump;
-use super::{Bounds, Secrets, Stop, environment, own_program, tree};
-use crate::{crash, files};
+use super::{Bounds, Secrets, Stop, environment, tree};
+use crate::crash;
 
 /// When a look at a child takes longer than this, Roll was not running.
 const LONGEST_TURN: Duration = Duration::from_secs(1);
@@ -39,6 +39,8 @@ pub struct Child<'a> {
     pub log: &'a Path,
     pub secrets: &'a Secrets,
     pub stop: &'a Stop,
+    /// Where it is one of many, as in a slot.
+    pub keepers: Option<&'a Keepers>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,8 +92,6 @@ impl Child<'_> {
 
     fn supervise(self, mut watch: Option<Watcher>) -> Result<Ending> {
         let effect = crash::around("a child");
-        let mut unfed = watch.is_some().then(|| log::unfed_mark_of(self.log));
-        unfed.iter().try_for_each(|mark| files::overwrite(mark, b"").map(drop))?;
         let mut pump = self.start(watch.is_some())?;
         effect.has_begun();
         let mut logs = [self.log.to_owned(), log::errors_of(self.log)]
@@ -119,9 +119,6 @@ impl Child<'_> {
                     Err(error) => log_error = Some(error),
                 }
             })?;
-            if let Some(mark) = unfed.take_if(|_| pump.is_fed() || status.is_some()) {
-                files::remove(&mark)?;
-            }
             if let Some(status) = status {
                 break status;
             }
@@ -173,38 +170,28 @@ impl Child<'_> {
     }
 
     fn start(&self, watched: bool) -> Result<Pump<'_>> {
+        ensure!(self.dir.is_dir(), "cannot start a child in {}", self.dir.display());
         let mut bounds = self.bounds.clone();
         bounds.iter_mut().for_each(|bounds| bounds.write.push(self.tmp.to_owned()));
+        let mut env: Vec<_> = environment::inherited(self.withheld).collect();
+        env.extend(self.env.iter().map(|(name, value)| (name.into(), value.clone())));
+        env.extend([("PWD".into(), self.dir.into()), ("TMPDIR".into(), self.tmp.into())]);
+        env.extend(tree::mark(tree::Kind::Child).map(|(name, id)| (name.into(), id.into())));
         let orders = Orders {
             parent: std::process::id(),
+            argv: self.argv.clone(),
+            dir: self.dir.into(),
+            env,
+            input: self.input.clone(),
             bounds,
             receipt: watched.then(|| log::receipt_of(self.log)),
             tmp: self.tmp.to_owned(),
         };
-        let mut command = Command::new(own_program()?);
-        command.arg0("roll").arg(keeper::ARGUMENT).arg(serde_json::to_string(&orders)?);
-        command.args(&self.argv).current_dir(self.dir);
-        command
-            .env_clear()
-            .envs(environment::inherited(self.withheld))
-            .envs(self.env.iter().map(|(name, value)| (name, value)));
-        command.env("PWD", self.dir).env("TMPDIR", self.tmp).envs(tree::mark(tree::Kind::Child));
-
-        // Pipes, because a confined child may not open a log file again as `/dev/stderr`.
-        let (out, out_writer) = io::pipe()?;
-        let mut pipes = vec![out.into()];
-        let err_writer = if watched {
-            let (err, writer) = io::pipe()?;
-            pipes.push(err.into());
-            writer
-        } else {
-            out_writer.try_clone()?
+        let keeper = match self.keepers {
+            Some(keepers) => keepers.order(&orders)?,
+            None => keepers::order(None, &orders)?,
         };
-        command.stdin(Stdio::piped()).stdout(out_writer).stderr(err_writer);
-        let keeper = command
-            .spawn()
-            .with_context(|| format!("cannot start a child in {}", self.dir.display()))?;
-        Ok(Pump::new(keeper, &self.input, pipes)?)
+        Ok(Pump::new(keeper, &[])?)
     }
 }
 

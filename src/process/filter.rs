@@ -74,5 +74,5 @@ fn run(args: &[OsString]) -> Result<bool> {
         Ok(command.status().context("cannot start a filter")?.success())
     };
     // Landlock binds one thread, so this one stays free to remove `tmp`.
-    std::thread::scope(|scope| crate::error::joined(scope.spawn(filter).join()))
+    std::thread::scope(|scope| crate::threads::joined(scope.spawn(filter).join()))
 }

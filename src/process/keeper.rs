@@ -6,10 +6,11 @@
 //! Roll asks, and when Roll itself is killed, so an agent never goes on spending alone.
 
 use std::ffi::OsString;
+use std::io::{Read, Write};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Command, ExitCode};
-use std::sync::mpsc;
+use std::process::{Command, ExitCode, Stdio};
+use std::sync::{Arc, mpsc};
 
 use anyhow::{Context, Result};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -28,40 +29,69 @@ pub const ARGUMENT: &str = "__keep";
 const CANNOT_RUN: u8 = 127;
 const ENDED: u8 = 143;
 
+/// What a keeper reads from its standard input.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Orders {
     /// Roll's process id.
     pub parent: u32,
+    pub argv: Vec<OsString>,
+    pub dir: OsString,
+    /// The child's whole environment.
+    pub env: Vec<(OsString, OsString)>,
+    /// The child's standard input.
+    #[serde(skip)]
+    pub input: Vec<u8>,
     /// `None` leaves the child unconfined.
     pub bounds: Option<Bounds>,
-    /// Where to note the exit status of a child that ended by itself.
+    /// Where to note the exit status of a child that ended by itself. With none, both of the
+    /// child's streams go to standard output.
     pub receipt: Option<PathBuf>,
     /// Removed here if Roll is no longer there to do it.
     pub tmp: PathBuf,
 }
 
-/// Runs `roll __keep ORDERS PROGRAM [ARG…]`, and exits as the program did.
-pub fn main(args: &[OsString]) -> ExitCode {
-    ExitCode::from(keep(args).unwrap_or_else(|error| {
+impl Orders {
+    /// A line of JSON that has the input's length, and then the input.
+    pub fn encode(&self) -> Result<Vec<u8>> {
+        let line = serde_json::to_vec(&(self, self.input.len()))?;
+        Ok([&line, &b"\n"[..], &self.input].concat())
+    }
+
+    /// `None` for orders that are cut short, so that no agent is paid for half of a prompt.
+    fn decode(sent: &[u8]) -> Result<Option<Self>> {
+        let Some(end) = sent.iter().position(|&byte| byte == b'\n') else { return Ok(None) };
+        let (orders, length): (Self, usize) = serde_json::from_slice(&sent[..end])?;
+        let input = sent[end + 1..].to_vec();
+        Ok((input.len() == length).then_some(Self { input, ..orders }))
+    }
+}
+
+/// Runs `roll __keep`, and exits as the child did.
+pub fn main() -> ExitCode {
+    ExitCode::from(keep().unwrap_or_else(|error| {
         eprintln!("roll: {error:#}");
         CANNOT_RUN
     }))
 }
 
-fn keep(args: &[OsString]) -> Result<u8> {
-    let [orders, program, args @ ..] = args else { anyhow::bail!("{ARGUMENT} is Roll's own") };
-    let orders: Orders = serde_json::from_slice(orders.as_encoded_bytes())?;
-    let stop = Stop::on_signals()?;
+fn keep() -> Result<u8> {
     process::setsid().context("cannot leave Roll's session")?;
     #[cfg(target_os = "linux")]
     process::set_child_subreaper(Some(process::getpid())).context("cannot adopt orphans")?;
+    let mut sent = Vec::new();
+    std::io::stdin().read_to_end(&mut sent)?;
+    let Some(orders) = Orders::decode(&sent)?.map(Arc::new) else { return Ok(ENDED) };
+    let stop = Stop::on_signals()?;
+    if orders.receipt.is_none() {
+        rustix::stdio::dup2_stderr(std::io::stdout())?;
+    }
 
     let (ended, endings) = mpsc::channel();
     let (started, start) = mpsc::channel();
-    let (program, args, bounds) = (program.clone(), args.to_vec(), orders.bounds);
+    let given = Arc::clone(&orders);
     // Landlock binds one thread and what it starts, so the main thread stays free to clean up.
     std::thread::spawn(move || {
-        let child = start_child(&program, &args, bounds.as_ref());
+        let child = start_child(given);
         let pid = child.as_ref().ok().copied();
         if started.send(child).is_ok()
             && let Some(pid) = pid
@@ -101,14 +131,21 @@ fn keep(args: &[OsString]) -> Result<u8> {
     Ok(status.unwrap_or(ENDED))
 }
 
-fn start_child(program: &OsString, args: &[OsString], bounds: Option<&Bounds>) -> Result<Pid> {
-    let mut command = match bounds {
+fn start_child(orders: Arc<Orders>) -> Result<Pid> {
+    let (program, args) = orders.argv.split_first().context("cannot start a child")?;
+    let mut command = match &orders.bounds {
         Some(bounds) => sandbox::confined(program, bounds)?,
         None => Command::new(program),
     };
+    command.args(args).current_dir(&orders.dir).env_clear().envs(orders.env.iter().cloned());
     // In its own group, a script's `kill 0` does not reach the keeper.
-    let child = command.args(args).process_group(0).spawn();
-    Ok(Pid::from_child(&child.with_context(|| format!("cannot start {}", program.display()))?))
+    let child = command.stdin(Stdio::piped()).process_group(0).spawn();
+    let mut child = child.with_context(|| format!("cannot start {}", program.display()))?;
+    if let Some(mut input) = child.stdin.take().filter(|_| !orders.input.is_empty()) {
+        // A program is free not to read its input.
+        std::thread::spawn(move || drop(input.write_all(&orders.input)));
+    }
+    Ok(Pid::from_child(&child))
 }
 
 /// Whether standard output still leads somewhere. A dying Roll closes its pipes before its
@@ -137,4 +174,27 @@ fn reap_until(child: Pid) -> Result<u8> {
 /// A subreaper with no children has no descendants, which saves reading the process table.
 fn may_have_descendants() -> bool {
     !cfg!(target_os = "linux") || !matches!(process::wait(WaitOptions::NOHANG), Err(Errno::CHILD))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn orders_that_are_cut_short_anywhere_start_nothing() {
+        let orders = Orders {
+            parent: 1,
+            argv: vec!["cat".into(), "a\nb".into()],
+            dir: "/".into(),
+            env: Vec::new(),
+            input: b"Build\nit".into(),
+            bounds: None,
+            receipt: None,
+            tmp: "/tmp".into(),
+        };
+        let sent = orders.encode().unwrap();
+        assert!((0..sent.len()).all(|end| Orders::decode(&sent[..end]).unwrap().is_none()));
+        let read = Orders::decode(&sent).unwrap().unwrap();
+        assert_eq!((read.argv, read.input), (orders.argv, orders.input));
+    }
 }

@@ -126,9 +126,7 @@ pub fn replay(log: &Path, watch: &mut dyn FnMut(Stream, &str)) -> Result<Option<
         }
         let receipt = files::if_present(std::fs::read_to_string(receipt_of(log)))?;
         // An empty receipt was being written when the machine stopped.
-        let status = receipt.and_then(|status| status.parse().ok());
-        // A child that failed without its input was cut short by Roll's death.
-        Ok(status.filter(|status| *status == 0 || !unfed_mark_of(log).exists()))
+        Ok(receipt.and_then(|status| status.parse().ok()))
     };
     replay().with_context(|| format!("cannot read {}", log.display()))
 }
@@ -138,11 +136,6 @@ pub fn errors_of(log: &Path) -> PathBuf {
     log.with_extension("err")
 }
 
-/// A file that is there until a watched child has been given all of its input.
-pub(super) fn unfed_mark_of(log: &Path) -> PathBuf {
-    log.with_extension("unfed")
-}
-
 pub(super) fn receipt_of(log: &Path) -> PathBuf {
     log.with_extension("exit")
 }
@@ -150,17 +143,6 @@ pub(super) fn receipt_of(log: &Path) -> PathBuf {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_failure_counts_only_if_the_child_was_given_its_input() {
-        let folder = tempfile::tempdir().unwrap();
-        let log = folder.path().join("agent.log");
-        std::fs::write(receipt_of(&log), "1").unwrap();
-        assert_eq!(replay(&log, &mut |_, _| {}).unwrap(), Some(1));
-
-        std::fs::write(unfed_mark_of(&log), "").unwrap();
-        assert_eq!(replay(&log, &mut |_, _| {}).unwrap(), None);
-    }
 
     fn write(chunks: impl IntoIterator<Item = Vec<u8>>) -> Vec<u8> {
         let folder = tempfile::tempdir().unwrap();

@@ -18,17 +18,15 @@ pub(super) struct Pump<'a> {
 }
 
 impl<'a> Pump<'a> {
-    pub fn new(
-        mut process: std::process::Child,
-        input: &'a [u8],
-        outputs: Vec<OwnedFd>,
-    ) -> io::Result<Self> {
+    pub fn new(mut process: std::process::Child, input: &'a [u8]) -> io::Result<Self> {
         let unblocked = |fd: OwnedFd| -> io::Result<File> {
             rustix::io::ioctl_fionbio(&fd, true)?;
             Ok(fd.into())
         };
         let stdin = process.stdin.take().map(|stdin| unblocked(stdin.into())).transpose()?;
-        let outputs = outputs.into_iter().map(|fd| unblocked(fd).map(Some));
+        let outputs =
+            [process.stdout.take().map(OwnedFd::from), process.stderr.take().map(OwnedFd::from)];
+        let outputs = outputs.into_iter().flatten().map(|fd| unblocked(fd).map(Some));
         Ok(Self {
             process,
             input: stdin.map(|stdin| (stdin, input)),
@@ -38,11 +36,6 @@ impl<'a> Pump<'a> {
 
     pub fn pid(&self) -> rustix::process::Pid {
         rustix::process::Pid::from_child(&self.process)
-    }
-
-    /// Whether the process has been given all of its input.
-    pub fn is_fed(&self) -> bool {
-        self.input.is_none()
     }
 
     /// Waits a moment for output and hands it to `take`, with the index of its pipe. Returns the

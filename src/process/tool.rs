@@ -2,7 +2,6 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
-use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -108,11 +107,9 @@ impl Tool {
         self.command.process_group(0).envs(tree::mark(tree::Kind::Tool));
         self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
         let effect = crash::around("a tool");
-        let mut process = self.command.spawn().with_context(|| format!("cannot start {name}"))?;
+        let process = self.command.spawn().with_context(|| format!("cannot start {name}"))?;
         effect.has_begun();
-        let pipes =
-            [process.stdout.take().map(OwnedFd::from), process.stderr.take().map(OwnedFd::from)];
-        let mut pump = Pump::new(process, &self.input, pipes.into_iter().flatten().collect())?;
+        let mut pump = Pump::new(process, &self.input)?;
 
         let mut kept = [Vec::new(), Vec::new()];
         let mut take = |pipe: usize, bytes: &[u8]| {

@@ -262,6 +262,7 @@ fn ask_cli(
         log: &tmp.path().join("roll-probe.log"),
         secrets: &Secrets::among([])?,
         stop,
+        keepers: None,
     };
     let (mut out, mut err) = (String::new(), String::new());
     let ending = child.watch(&mut |stream, line| {

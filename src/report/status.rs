@@ -11,13 +11,13 @@ use super::needs::{self, Kind, Need};
 use super::north::{Metric, North, Window};
 use super::screen::{cost, cost_part, percent, plain, quiet, ratio, spend_fields};
 use super::{Clock, Line, Tone};
-use crate::board::{Board, Card, State, Stores};
+use crate::board::{Card, State, Stores};
 use crate::engine::live::{self, Job};
 use crate::lang::{self, t};
 use crate::ledger::{Pause, Spend};
 use crate::model::Money;
-use crate::text;
 use crate::workspace::Workspace;
+use crate::{text, threads};
 
 const RECENT_DAYS: u16 = 3;
 
@@ -80,13 +80,12 @@ impl Period {
 }
 
 impl Status {
-    pub fn load(
-        workspace: &Workspace,
-        stores: &Stores,
-        board: &Board,
-        clock: Clock,
-    ) -> Result<Self> {
+    pub fn load(workspace: &Workspace, stores: &Stores) -> Result<Self> {
         let Stores { ledger, history, facts, .. } = stores;
+        let totals = || (Clock::system(), ledger.paid(Timestamp::MIN, Timestamp::MAX));
+        let ((board, release), (clock, spend)) =
+            threads::both(|| (stores.board(), history.find_release(&workspace.repo)), totals);
+        let (board, release) = (&board, release?);
         let window = Window::load(workspace, stores, board, &clock)?;
         let period = |days: u16| -> Result<Period> {
             let start = clock.days(days)?[0].start;
@@ -94,7 +93,6 @@ impl Status {
             let counts = Counts::of(window.cycles.iter().filter(is_inside));
             Ok(Period { counts, spend: ledger.paid(start, Timestamp::MAX)? })
         };
-        let release = history.find_release(&workspace.repo)?;
         let is_unreleased = |card: &&Card| {
             let merge = card.delivery.as_ref().map(|delivery| &delivery.commit);
             let merge = merge.or_else(|| history.mention(&card.row.id));
@@ -119,7 +117,7 @@ impl Status {
             north: window.north(),
             today: period(1)?,
             recent: period(RECENT_DAYS)?,
-            spend: ledger.paid(Timestamp::MIN, Timestamp::MAX)?,
+            spend: spend?,
             notional_usd: ledger
                 .notional_usd(Timestamp::now() - jiff::SignedDuration::from_hours(24))?,
             other_spend: ledger.paid_otherwise(Timestamp::MIN)?,

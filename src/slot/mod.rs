@@ -54,7 +54,6 @@ pub struct Slot {
     port: Port,
     /// What was last checked out, and the commit that a child sees as `HEAD`.
     view: Option<(Oid, Oid)>,
-    inputs: Option<setup::Inputs>,
     is_warm: bool,
     _lock: File,
 }
@@ -67,6 +66,8 @@ struct Notes {
     set_up_for: Option<String>,
     /// Stands for the lockfiles that any folder of dependencies here was made for.
     dependencies_for: Option<String>,
+    /// What `setup` depended on in an earlier tree.
+    inputs: Option<setup::Inputs>,
     /// What `setup` made that is not ignored. It is neither cleaned away nor committed.
     products: Vec<PathBuf>,
     /// The ignored files and folders that `setup` made.
@@ -168,9 +169,9 @@ impl Slot {
         let (shared, dir) = (&self.shared, self.dir().to_owned());
         let copy = || match self.purpose {
             Purpose::Build | Purpose::Gate | Purpose::Host => {
-                prepare::copy_files(shared, &dir, revision)
+                prepare::copy_files(shared, &dir, revision).map(|()| !shared.copy.is_empty())
             }
-            Purpose::Read => Ok(()),
+            Purpose::Read => Ok(false),
         };
         self.worktree.check_out(revision, &self.notes.products, copy)?;
         self.view = Some((revision.clone(), head.clone()));
@@ -319,6 +320,7 @@ impl Slot {
             log,
             secrets,
             stop,
+            keepers: Some(&shared.keepers),
         };
         self.worktree.lend(&head, with_hooks, || run(child))
     }

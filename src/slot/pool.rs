@@ -11,11 +11,11 @@ use parking_lot::Mutex;
 use super::shared::Shared;
 use super::{Notes, Slot, foreign};
 use crate::error::refuse;
-use crate::files;
 use crate::git::{NewFiles, Worktree, names};
 use crate::ids::{CardId, Oid};
 use crate::process::{Confinement, Port, Secrets};
 use crate::workspace::{Workspace, is_granted};
+use crate::{files, threads};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
@@ -131,11 +131,7 @@ impl Slots {
         base: &Oid,
         work: impl FnOnce(&mut Slot) -> Result<T>,
     ) -> Result<T> {
-        let preferred = self.take_idle(|slot| slot.purpose == purpose && Some(&*slot.name) == name);
-        let mut slot = match preferred.or_else(|| self.take_idle(|slot| slot.purpose == purpose)) {
-            Some(slot) => slot,
-            None => self.open_free(purpose, base)?,
-        };
+        let mut slot = self.take(name, purpose, base)?;
         slot.rescue()?;
         self.lend(slot, work)
     }
@@ -147,19 +143,20 @@ impl Slots {
         (revision, head): (&Oid, &Oid),
         work: impl FnOnce() -> T,
     ) -> T {
-        let warm = || -> Result<()> {
-            let idle = self.take_idle(|slot| slot.purpose == purpose);
-            let slot = idle.map_or_else(|| self.open_free(purpose, head), Ok)?;
-            self.lend(slot, |slot| match slot.notes.holds_work() {
+        let warm = || {
+            self.lend(self.take(None, purpose, head)?, |slot| match slot.notes.holds_work() {
                 true => Ok(()),
                 false => slot.check_out(revision, head),
             })
         };
-        std::thread::scope(|scope| {
-            // The slot's user checks the same files out, and then meets and reports any error.
-            scope.spawn(|| drop(warm()));
-            work()
-        })
+        // The slot's user checks the same files out, and then meets and reports any error.
+        threads::both(work, warm).0
+    }
+
+    fn take(&self, name: Option<&str>, purpose: Purpose, base: &Oid) -> Result<Slot> {
+        let preferred = self.take_idle(|slot| slot.purpose == purpose && Some(&*slot.name) == name);
+        let idle = preferred.or_else(|| self.take_idle(|slot| slot.purpose == purpose));
+        idle.map_or_else(|| self.open_free(purpose, base), Ok)
     }
 
     /// Saves the work that no cycle came back for, in every slot that is free. Returns each
@@ -298,7 +295,6 @@ impl Slots {
             notes: self.load_notes(name)?,
             port: Port::reserve()?,
             view: None,
-            inputs: None,
             is_warm: false,
             _lock: lock,
         })
@@ -334,13 +330,8 @@ impl Slots {
 }
 
 impl Drop for Slots {
-    /// The kernel takes a while to close each slot's watch, so they are closed side by side.
     fn drop(&mut self) {
-        std::thread::scope(|scope| {
-            for slot in self.idle.get_mut().drain(..) {
-                scope.spawn(|| drop(slot));
-            }
-        });
+        self.idle.get_mut().iter_mut().for_each(|slot| slot.worktree.stop_watching());
     }
 }
 

@@ -6,22 +6,25 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use super::caches::Kind;
 use super::{Logs, Purpose, Shell, Slot, caches, installers, prepare};
 use crate::files;
-use crate::git::Entry;
+use crate::git::{Change, Entry};
+use crate::glob::Globs;
 use crate::ids::Oid;
 use crate::model::CommandRun;
-use crate::workspace::digest;
+use crate::workspace::{Workspace, digest};
 
-/// What `setup` depends on, in one tree.
-#[derive(Clone)]
+/// What `setup` depends on, in one tree: its command, and the files of `setup_on` or else those
+/// that say which dependencies there are.
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Inputs {
     tree: Oid,
-    /// The files of `setup_on`, or else those that say which dependencies there are.
-    files: Vec<(PathBuf, Entry)>,
-    /// Stands for the command and `files`.
+    /// Stands for the command and for what chose the files.
+    rule: String,
+    /// Stands for the command and the files.
     pub key: String,
 }
 
@@ -139,35 +142,45 @@ impl Slot {
     }
 
     pub(super) fn inputs(&mut self) -> Result<Inputs> {
-        let workspace = &self.shared.workspace;
-        let tree = workspace.repo.tree_of(&self.viewed()?.0)?;
-        if let Some(known) = self.inputs.as_ref().filter(|known| known.tree == tree) {
-            return Ok(known.clone());
+        let Workspace { repo, policy, .. } = &*self.shared.workspace;
+        let (tree, command) = (repo.tree_of(&self.viewed()?.0)?, policy.setup.as_deref());
+        let named = policy.setup_on.as_ref().map(Globs::written);
+        let rule =
+            digest(format!("{} {command:?} {named:?}", env!("CARGO_PKG_VERSION")).as_bytes());
+        // Listing a large tree costs far more than comparing it with the last, if git still has that.
+        let holds = |last: &&Inputs| {
+            let has_no_input = |all: Vec<Change>| !all.iter().any(|it| self.is_input(&it.path));
+            last.rule == rule && repo.changes(&last.tree, &tree).is_ok_and(has_no_input)
+        };
+        let key = match self.notes.inputs.as_ref().filter(holds) {
+            Some(last) => last.key.clone(),
+            None => {
+                let files = self.list_inputs(&tree)?;
+                let row = |(path, entry): &(PathBuf, Entry)| {
+                    format!("\n{} {}", entry.oid, path.display())
+                };
+                let listed: String = files.iter().map(row).collect();
+                digest(format!("{}{listed}\n", command.unwrap_or_default()).as_bytes())
+            }
+        };
+        let inputs = Inputs { tree, rule, key };
+        if self.notes.inputs.replace(inputs.clone()).is_none_or(|last| last.key != inputs.key) {
+            self.save_notes()?;
         }
-        let is_input = |path: &Path| match &workspace.policy.setup_on {
+        Ok(inputs)
+    }
+
+    fn is_input(&self, path: &Path) -> bool {
+        match &self.shared.workspace.policy.setup_on {
             Some(named) => {
-                named.is_match(path)
-                    || path.file_name().is_some_and(|name| named.is_match(Path::new(name)))
+                named.is_match(path) || path.file_name().is_some_and(|it| named.is_match(it))
             }
             None => installers::is_lockfile(path),
-        };
-        let files = match self.inputs.take() {
-            // Listing a large tree costs far more than comparing it with the last one.
-            Some(last)
-                if !(workspace.repo.changes(&last.tree, &tree)?.iter())
-                    .any(|change| is_input(&change.path)) =>
-            {
-                last.files
-            }
-            _ => (workspace.repo.list_files(&tree)?.into_iter())
-                .filter(|(path, _)| is_input(path))
-                .collect(),
-        };
-        let listed =
-            files.iter().map(|(path, entry)| format!("\n{} {}", entry.oid, path.display()));
-        let command = workspace.policy.setup.clone().unwrap_or_default();
-        let key = digest((command + &listed.collect::<String>() + "\n").as_bytes());
-        Ok(self.inputs.insert(Inputs { tree, files, key }).clone())
+        }
+    }
+
+    fn list_inputs(&self, tree: &Oid) -> Result<Vec<(PathBuf, Entry)>> {
+        self.shared.workspace.repo.list_files_where(tree, &|path| self.is_input(path))
     }
 
     /// Both the command and what it was seen to make have to say so.
@@ -179,7 +192,7 @@ impl Slot {
         if !installers::only_installs(command) || !products.all(is_dependency) {
             return Ok(false);
         }
-        for (path, _) in &inputs.files {
+        for (path, _) in self.list_inputs(&inputs.tree)? {
             let path = path.to_string_lossy();
             let load = || self.shared.workspace.repo.load_file(&inputs.tree, &path);
             if installers::builds_on_install(&path, load)? {

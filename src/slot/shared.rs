@@ -11,7 +11,7 @@ use super::redirects::Redirects;
 use crate::config::policy::Placed;
 use crate::error::refuse;
 use crate::files::MIB;
-use crate::process::{Confinement, Secrets};
+use crate::process::{Confinement, Keepers, Secrets};
 use crate::workspace::Workspace;
 
 const MOST_COPIES: usize = 2000;
@@ -29,6 +29,7 @@ pub(super) struct Shared {
     pub secrets: Secrets,
     /// The owner's `core.hooksPath`.
     pub hooks_path: Option<PathBuf>,
+    pub keepers: Keepers,
 }
 
 impl Shared {
@@ -59,6 +60,7 @@ impl Shared {
             secrets: super::secrets::load(workspace, &copied_files, secret)?,
             copy,
             hooks_path: workspace.repo.setting("core.hooksPath", Some("path"))?.map(PathBuf::from),
+            keepers: Keepers::default(),
         })
     }
 

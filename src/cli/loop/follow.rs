@@ -37,6 +37,8 @@ pub struct Follower<'a> {
     rows: HashMap<String, ProgressBar>,
     /// Of the column that names each line's card or step.
     pub width: usize,
+    /// Whether its summary ends with what to type next.
+    pub suggests: bool,
 }
 
 impl<'a> Follower<'a> {
@@ -52,6 +54,7 @@ impl<'a> Follower<'a> {
             board,
             rows: HashMap::new(),
             width: USUAL_WIDTH,
+            suggests: true,
         })
     }
 
@@ -93,7 +96,7 @@ impl<'a> Follower<'a> {
             let followed = self.follow(&mut |pause| {
                 Ok(over.recv_timeout(pause) == Err(mpsc::RecvTimeoutError::Timeout))
             });
-            let done = crate::error::joined(work.join())?;
+            let done = crate::threads::joined(work.join())?;
             followed.map(|_| done)
         })
     }
@@ -230,15 +233,14 @@ impl<'a> Follower<'a> {
             summary.cut_short.iter().map(|why| t!("The run ended because {}.", print::said(why))),
         );
         let subject = summary.unmerged.first().map(|(card, _)| card).or(summary.merged.last());
-        let is_demo = self.workspace.policy.notice.is_some();
-        for (card, _) in summary.unmerged.iter().take(MOST_LISTED).filter(|_| !is_demo) {
+        for (card, _) in summary.unmerged.iter().take(MOST_LISTED).filter(|_| self.suggests) {
             if self.ledger.open_cycle_of(card)?.is_some_and(|cycle| cycle.question().is_some()) {
                 lines.push(t!("Answer it: `roll answer {card} \"…\"`"));
             }
         }
         lines.extend(match (self.ledger.pause()?, subject) {
             (Some(_), _) => Some(t!("To go on: `roll loop resume`, then `roll loop go`.")),
-            (None, _) if is_demo => None,
+            (None, _) if !self.suggests => None,
             (None, Some(card)) => Some(t!("See the evidence: `roll attest {card} --open`")),
             (None, None) if summary.held.is_empty() && summary.cut_short.is_none() => {
                 Some(t!("Add a card: `roll idea \"what you want\"`"))

@@ -93,7 +93,7 @@ pub fn run(args: Args) -> Result<Exit> {
         return Ok(follow::exit_of(&engine::run(&prepare(Arc::new(open_workspace()?), options)?)?));
     }
     if args.foreground {
-        return in_foreground(Arc::new(open_workspace()?), options);
+        return in_foreground(Arc::new(open_workspace()?), options, true);
     }
     // The worker reads the policy too, and its warnings are passed on.
     in_background(&Workspace::open_here()?, args.detach)
@@ -105,9 +105,11 @@ fn prepare(workspace: Arc<Workspace>, options: Options) -> Result<Engine> {
     Ok(engine)
 }
 
-pub fn in_foreground(workspace: Arc<Workspace>, options: Options) -> Result<Exit> {
+/// With `suggests`, the summary ends with what to type next.
+pub fn in_foreground(workspace: Arc<Workspace>, options: Options, suggests: bool) -> Result<Exit> {
     let engine = prepare(Arc::clone(&workspace), options)?;
     let mut follower = Follower::new(&workspace)?;
+    follower.suggests = suggests;
     let summary = follower.during(|| engine::run(&engine))?;
     follower.conclude(&summary)
 }

@@ -162,7 +162,7 @@ impl Driver<'_> {
             let heartbeat = scope.spawn(|| lease.keep(&done, stop));
             let report = self.run();
             done.raise();
-            crate::error::joined(heartbeat.join()).and(report)
+            crate::threads::joined(heartbeat.join()).and(report)
         })?;
 
         let cycle = &self.open.cycle;

@@ -148,8 +148,12 @@ pub(in crate::engine) fn close_dropped(
     ledger: &Ledger,
     client: &HostClient,
 ) -> Result<()> {
-    for (card, pull) in ledger.pulls_to_close()? {
-        let backlog = Backlog::load(workspace.root())?;
+    let pulls = ledger.pulls_to_close()?;
+    if pulls.is_empty() {
+        return Ok(());
+    }
+    let backlog = Backlog::load(workspace.root())?;
+    for (card, pull) in pulls {
         let is_cut = backlog.row(&card).is_none_or(|row| row.status == Status::Cut);
         if is_cut && ledger.open_cycle_of(&card)?.is_none() {
             client.host.close(pull.number)?;

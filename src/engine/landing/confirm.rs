@@ -84,10 +84,7 @@ fn end_as_merged(open: &mut OpenCycle, base: &BaseBranch, commit: &Oid) -> Resul
     let revert = delivery.and_then(|delivery| delivery.revert);
     let undone = open.cycle.brief.undoes.clone();
     if undone.is_some() {
-        let cut = backlog::set_status(runtime.workspace.root(), |row| {
-            (row.id == open.card).then_some(Status::Cut)
-        });
-        open.or_note("mark its row Cut", cut.map(drop))?;
+        open.or_note("mark its row Cut", remarks::mark_cut(&runtime.workspace, &open.card))?;
     } else if runtime.workspace.policy.write_status && revert.is_none() {
         let marked = backlog::set_status(runtime.workspace.root(), |row| {
             (row.id == open.card && row.status != Status::Done).then_some(Status::Done)

@@ -117,10 +117,8 @@ impl<'e> Lander<'e> {
     /// Acts on the `/roll` commands on the cycle's pull request. Returns whether there were any.
     fn listen(&self, open: &mut OpenCycle) -> Result<bool> {
         let forge = &self.base.forge;
-        let (Some(client), Some(published)) = (&forge.hosted, &open.cycle.published) else {
-            return Ok(false);
-        };
-        let (number, heard) = (published.number, pull::fetch_commands(open, forge)?);
+        let Some((client, number)) = pull::on_host(open, forge) else { return Ok(false) };
+        let heard = pull::fetch_commands(open, forge)?;
         if heard.is_empty() {
             return Ok(false);
         }

@@ -8,10 +8,10 @@ use crate::engine::live::Doing;
 use crate::engine::open_cycle::{OpenCycle, Outside};
 use crate::engine::permits::HeldJob;
 use crate::evidence::view;
-use crate::forge::Forge;
 use crate::forge::ci::{Head, readiness};
 use crate::forge::follow::{Merging, Progress, Proposal, PullFollower};
 use crate::forge::host::{ChangeRequest, Check, Command, Host, HostResult, Message, PullState};
+use crate::forge::{Forge, HostClient};
 use crate::git::{Declined, Push, Pushed, names};
 use crate::ids::Oid;
 use crate::ledger::event::{Awaited, Event, Feedback, LandingCommit, Published};
@@ -118,12 +118,15 @@ impl<'e> PullRequest<'e> {
     }
 }
 
+/// The host and the number of the cycle's pull request, if it has one.
+pub(super) fn on_host<'f>(open: &OpenCycle, forge: &'f Forge) -> Option<(&'f HostClient, u64)> {
+    Some((forge.hosted.as_ref()?, open.cycle.published.as_ref()?.number))
+}
+
 /// The event for a pull request of the cycle's that has been merged or closed.
 pub(super) fn fetch_ending(open: &OpenCycle, forge: &Forge) -> Result<Option<Event>> {
-    let (Some(_), Some(published)) = (&forge.hosted, &open.cycle.published) else {
-        return Ok(None);
-    };
-    let pull = ask_host(open, forge, |host| host.fetch_pull(published.number))?;
+    let Some((_, number)) = on_host(open, forge) else { return Ok(None) };
+    let pull = ask_host(open, forge, |host| host.fetch_pull(number))?;
     Ok(match pull.state {
         PullState::Open => None,
         PullState::Merged(commit) => Some(Event::Merged { commit }),
@@ -137,20 +140,16 @@ pub(super) fn fetch_commands(open: &OpenCycle, forge: &Forge) -> Result<Vec<Comm
 }
 
 fn fetch_commands_from_host(open: &OpenCycle, forge: &Forge) -> Result<Vec<Command>> {
-    let (Some(client), Some(published)) = (&forge.hosted, &open.cycle.published) else {
-        return Ok(Vec::new());
-    };
+    let Some((client, number)) = on_host(open, forge) else { return Ok(Vec::new()) };
     let heard = commands::list_heard(&open.runtime.ledger, &open.card)?;
-    let fetch = || client.host.fetch_commands(published.number, &heard);
+    let fetch = || client.host.fetch_commands(number, &heard);
     client.patiently(open.runtime.patience(open.stop), fetch)
 }
 
 /// Comments on the cycle's pull request, if it has one. A failure only becomes a note.
 pub(super) fn tell(open: &OpenCycle, forge: &Forge, key: &str, text: &str) -> Result<()> {
-    let (Some(client), Some(published)) = (&forge.hosted, &open.cycle.published) else {
-        return Ok(());
-    };
-    let sent = client.host.comment(published.number, key, &open.runtime.mask(text));
+    let Some((client, number)) = on_host(open, forge) else { return Ok(()) };
+    let sent = client.host.comment(number, key, &open.runtime.mask(text));
     open.or_note("comment on its pull request", sent.map_err(Into::into))
 }
 

@@ -114,6 +114,7 @@ impl<'a> Browser<'a> {
             log: &side.workspace.log_path(&log),
             secrets: self.secrets,
             stop: side.logs.stop,
+            keepers: None,
         };
         let run = witness(child, &self.program.to_string_lossy(), &log)?;
         side.logs.stop.check()?;

@@ -5,11 +5,14 @@
 //! each reverted commit.
 
 use std::fmt::Write;
+use std::hash::BuildHasher;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use foldhash::quality::FixedState;
+use smallvec::SmallVec;
 
-use super::{Commit, History, Naming, digest};
+use super::{Commit, History, Naming};
 use crate::files;
 use crate::git::Repo;
 
@@ -29,7 +32,7 @@ pub(super) fn save(repo: &Repo, history: &History) -> Result<()> {
 }
 
 fn seal(body: &str) -> String {
-    format!("{FORMAT} {:016x}\n", digest(body))
+    format!("{FORMAT} {:016x}\n", FixedState::default().hash_one(body))
 }
 
 pub(super) fn encode(history: &History) -> Result<String> {
@@ -41,9 +44,6 @@ pub(super) fn encode(history: &History) -> Result<String> {
         text.extend(flags.map(|(is_set, letter)| flag(*is_set, letter)));
         writeln!(text, "{subject:016x}{time}\t{oid}")?;
     }
-    // In the order in which a backlog is likely to ask for them, which keeps those reads local.
-    let mut namings = Vec::from_iter(namings);
-    namings.sort_unstable_by_key(|(_, namings)| namings.first().map(|first| first.place));
     for (card, namings) in namings {
         text += card.as_str();
         for Naming { place, delivers, mentions, evidence } in namings {
@@ -95,7 +95,7 @@ pub(super) fn decode(text: &str) -> Option<History> {
     history.namings.reserve(cards.min(body.len()));
     for _ in 0..cards {
         let mut fields = lines.next()?.split('\t');
-        let (card, mut namings) = (fields.next()?.parse().ok()?, Vec::with_capacity(1));
+        let (card, mut namings) = (fields.next()?.parse().ok()?, SmallVec::new());
         while let Some(at) = fields.next() {
             let (flags, evidence) = fields.next()?.split_at_checked(2)?;
             namings.push(Naming {

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::files;
 use crate::git::objects::{from_library, to_library};
+use crate::git::refs::list_ref_files;
 use crate::git::{Repo, Succeed, fields, names};
 use crate::ids::Oid;
 
@@ -173,8 +174,8 @@ impl Repo {
 
     /// The tags that look like versions, by the commit that each names.
     pub(super) fn list_version_tags(&self) -> Result<HashMap<Oid, String>> {
-        let refs = self.list_refs(names::TAGS)?;
         let known = self.fast(|repo| {
+            let refs = list_ref_files(&self.common, names::TAGS)?;
             let named = refs.iter().map(|(name, object)| (&name[names::TAGS.len()..], object));
             let peel = |(name, object): (&str, &Oid)| {
                 let mut target = repo.find_object(to_library(object)?, None)?;

@@ -64,6 +64,7 @@ fn try_bounds() -> Result<()> {
         log: &tmp.path().join("log"),
         secrets: &Secrets::among([])?,
         stop: &Stop::default(),
+        keepers: None,
     };
     child.run()?;
     ensure!(

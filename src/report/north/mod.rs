@@ -21,10 +21,10 @@ use super::clock::Day;
 use super::cycles::{self, Cycle};
 use crate::backlog::{self, Row};
 use crate::board::{Board, State, Stores};
-use crate::error;
 use crate::ids::{CardId, CardKind};
 use crate::ledger::{Entry, Spend};
 use crate::workspace::Workspace;
+use crate::{error, threads};
 
 const WINDOW_DAYS: u16 = 14;
 
@@ -193,11 +193,8 @@ impl Window {
             (found, warnings)
         };
         let (early, late) = fixes.split_at(fixes.len() / 2);
-        let halves = std::thread::scope(|scope| {
-            let late = scope.spawn(|| read(late));
-            [read(early), error::joined(late.join())]
-        });
-        for (found, warnings) in halves {
+        let halves = threads::both(|| read(early), || read(late));
+        for (found, warnings) in <[_; 2]>::from(halves) {
             self.fixes.extend(found);
             self.warnings.extend(warnings);
         }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{World, write_script};
+use crate::support::{World, build, until, write_script};
 
 const CONVENTIONAL: &str =
     r#"head -1 "$1" | grep -Eq '^(feat|fix): ' || { echo "a type comes first"; exit 1; }"#;
@@ -109,4 +109,20 @@ fn init_follows_a_history_of_conventional_commits() {
 
     let subject = world.roll(["config", "commit.subject"]).ok();
     subject.says("{type}: {lower_title} ({id})");
+}
+
+#[test]
+fn a_sign_off_that_is_asked_for_during_a_run_is_given() {
+    let world = World::with_card("US-001");
+    let waits = r#"echo x > a.txt; touch "$NOTES/held"
+        until [ -e "$NOTES/on" ] || [ ! -d "$NOTES" ]; do sleep 0.05; done"#;
+    world.builder("US-001").plays([build(waits)]);
+    let running = world.start(["loop", "go", "--foreground"]);
+    until("the builder to be at work", || world.note("held").is_some());
+
+    world.repo.git(["config", "format.signOff", "true"]);
+    std::fs::write(world.notes.join("on"), "").unwrap();
+
+    running.finish().ok();
+    assert!(world.repo.git(["log", "-1", "--format=%B"]).contains("Signed-off-by: "));
 }

@@ -1,6 +1,6 @@
 //! The detached worker, the commands that steer it, and the processes that it must not leave.
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, getsid, kill_process};
 use serde_json::json;
 
 use super::{held_after, kept, let_go, start_until_held, until_held};
@@ -80,16 +80,45 @@ fn an_agent_that_dies_of_printing_to_a_killed_roll_is_not_blamed() {
 #[test]
 fn an_agent_does_not_outlive_a_keeper_that_was_killed() {
     let world = World::with_card("US-001");
-    world.builder("US-001").plays([held_after("true")]);
+    world.builder("US-001").plays([held_after(r#"echo $$ > "$NOTES/pid""#)]);
     let running = world.start(["loop", "go", "--foreground", "--max-cycles", "1"]);
     until_held(&world);
 
-    let keeper = world.processes().into_iter().find(|row| row.contains("__keep")).unwrap();
-    let keeper = Pid::from_raw(keeper.split_whitespace().next().unwrap().parse().unwrap());
-    kill_process(keeper.unwrap(), Signal::KILL).unwrap();
+    kill_process(keeper_of_agent(&world), Signal::KILL).unwrap();
 
     running.finish().exits(1);
     assert_eq!(world.processes(), [""; 0]);
+}
+
+#[test]
+fn a_spare_keeper_that_was_killed_costs_no_card() {
+    let world = World::with_card("US-001");
+    world.builder("US-001").plays([held_after(r#"echo x > a.txt; echo $$ > "$NOTES/pid""#)]);
+    let running = world.start(["loop", "go", "--foreground", "--max-cycles", "1"]);
+    until_held(&world);
+
+    let find_spare = || {
+        let keepers = world.processes().into_iter().filter(|row| row.contains("__keep"));
+        let mut pids = keepers.map(|row| pid(row.split_whitespace().next().unwrap()));
+        pids.find(|pid| *pid != keeper_of_agent(&world))
+    };
+    until("a spare keeper", || find_spare().is_some());
+    kill_process(find_spare().unwrap(), Signal::KILL).unwrap();
+    until("it to end", || find_spare().is_none());
+    let_go(&world);
+
+    running.finish().ok();
+    assert_eq!(world.merged(), ["US-001"]);
+    assert_eq!(world.processes(), [""; 0]);
+}
+
+/// A keeper leads the session of all that it keeps.
+fn keeper_of_agent(world: &World) -> Pid {
+    getsid(Some(pid(&world.note("pid").unwrap()))).unwrap()
+}
+
+fn pid(number: &str) -> Pid {
+    Pid::from_raw(number.trim().parse().unwrap()).unwrap()
 }
 
 #[test]
