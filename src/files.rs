@@ -10,6 +10,7 @@ use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
 use rustix::fs::OFlags;
 
 use crate::error::refuse;
+use crate::lang::msg;
 
 pub const MIB: u64 = 1024 * 1024;
 
@@ -64,7 +65,7 @@ impl serde::Serialize for LossyPath {
 pub fn load_text(path: &Path, limit: u64) -> Result<Option<Text>> {
     let shown = path.display();
     let unreadable = |error: io::Error| {
-        refuse(format!("cannot read {shown}: {error}"), "make it a file that you may read")
+        refuse(msg!("cannot read {shown}: {error}"), "make it a file that you may read")
     };
     let Some(file) = if_present(File::open(path)).map_err(unreadable)? else { return Ok(None) };
     let metadata = file.metadata().map_err(unreadable)?;
@@ -73,11 +74,11 @@ pub fn load_text(path: &Path, limit: u64) -> Result<Option<Text>> {
         file.take(limit + 1).read_to_end(&mut bytes).map_err(unreadable)?;
     }
     if metadata.len().max(bytes.len() as u64) > limit {
-        let message = format!("{shown} is larger than the limit of {} MiB", limit.div_ceil(MIB));
+        let message = msg!("{shown} is larger than the limit of {} MiB", limit.div_ceil(MIB));
         return Err(refuse(message, "move part of it to another file"));
     }
     decode(&bytes).map(Some).map_err(|line| {
-        refuse(format!("{shown}:{line}: this is not UTF-8 text"), "save the file as UTF-8")
+        refuse(msg!("{shown}:{line}: this is not UTF-8 text"), "save the file as UTF-8")
     })
 }
 
@@ -116,7 +117,7 @@ pub fn sync_disk(folder: &Path) -> Result<()> {
     let synced = File::open(folder).and_then(|folder| Ok(rustix::fs::syncfs(folder)?));
     #[cfg(not(target_os = "linux"))]
     let synced = File::open(folder).map(|_| rustix::fs::sync());
-    synced.with_context(|| format!("cannot write {}", folder.display()))
+    synced.with_context(|| msg!("cannot write {}", folder.display()))
 }
 
 fn sync(file: &File) -> io::Result<()> {
@@ -146,7 +147,7 @@ fn replace_with(path: &Path, content: &[u8], sync: fn(&File) -> io::Result<()>) 
         draft.persist(&target)?;
         sync(&File::open(folder)?)
     };
-    write().with_context(|| format!("cannot write {}", path.display()))
+    write().with_context(|| msg!("cannot write {}", path.display()))
 }
 
 /// Removes what a [`replace`] of `path` left when it was killed. Nobody may be replacing it now.
@@ -184,7 +185,7 @@ pub fn overwrite(path: &Path, content: &[u8]) -> Result<File> {
         file.write_all(content)?;
         file.set_len(content.len() as u64).map(|()| file)
     });
-    written.with_context(|| format!("cannot write {}", path.display()))
+    written.with_context(|| msg!("cannot write {}", path.display()))
 }
 
 /// Removes a file, a link or a whole folder, if it is there.
@@ -198,7 +199,7 @@ pub fn remove(path: &Path) -> Result<()> {
             fs::remove_dir_all(path)
         }),
     };
-    remove().with_context(|| format!("cannot remove {}", path.display()))
+    remove().with_context(|| msg!("cannot remove {}", path.display()))
 }
 
 /// Lets the owner write this folder and every folder below it.
@@ -216,7 +217,7 @@ pub fn make_writable(folder: &Path) -> io::Result<()> {
 /// Waits for the lock at `path`, which is held until the file is dropped or the process ends.
 pub fn lock(path: &Path) -> Result<File> {
     let lock = File::create(path).and_then(|file| file.lock().map(|()| file));
-    lock.with_context(|| format!("cannot lock {}", path.display()))
+    lock.with_context(|| msg!("cannot lock {}", path.display()))
 }
 
 /// As [`lock`] for a folder, which it makes. The files that Roll replaces are locked this way,
@@ -224,11 +225,11 @@ pub fn lock(path: &Path) -> Result<File> {
 pub fn lock_folder(path: &Path) -> Result<File> {
     create_folder(path)?;
     let lock = File::open(path).and_then(|folder| folder.lock().map(|()| folder));
-    lock.with_context(|| format!("cannot lock {}", path.display()))
+    lock.with_context(|| msg!("cannot lock {}", path.display()))
 }
 
 pub fn create_folder(path: &Path) -> Result<()> {
-    fs::create_dir_all(path).with_context(|| format!("cannot create {}", path.display()))
+    fs::create_dir_all(path).with_context(|| msg!("cannot create {}", path.display()))
 }
 
 /// Where a write to the absolute `path` would land, also through a link to what does not exist

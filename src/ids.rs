@@ -7,9 +7,11 @@ use std::sync::Arc;
 use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
+use crate::lang::msg;
+
 /// Text that is not the kind of id that was asked for.
 #[derive(Debug, thiserror::Error)]
-#[error("`{text}` is not {expected}")]
+#[error("{}", msg!("`{text}` is not {expected}"))]
 pub struct InvalidId {
     text: String,
     expected: &'static str,

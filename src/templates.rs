@@ -20,7 +20,7 @@ use parking_lot::RwLock;
 use serde::Serialize;
 
 use crate::error::refuse;
-use crate::lang::{self, Lang};
+use crate::lang::{self, Lang, Message, msg};
 use crate::{files, text};
 
 static BUILTIN: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates");
@@ -68,7 +68,7 @@ fn translate(
         return Err(RenderError::strict_error(missing.relative_path()));
     }
     if english.relative_path().is_some() {
-        return Ok(out.write(&escape_html(&lang::say(&english.value().render())))?);
+        return Ok(out.write(&escape_html(&lang::say(english.value().render())))?);
     }
     let value = |name: &str| helper.hash_get(name).map(|value| value.value().render());
     let mut is_code = false;
@@ -149,16 +149,16 @@ impl Templates {
         let mut included = BTreeSet::new();
         for name in &names {
             self.compile(&mut self.registry(name).write(), name, &mut Vec::new())?;
-            let source = self.load(name)?.with_context(|| format!("{name}.hbs has gone"))?;
+            let source = self.load(name)?.with_context(|| msg!("{name}.hbs has gone"))?;
             included.extend(partials(&source).map(|(partial, _)| partial.to_owned()));
         }
         let Some(stray) = names.difference(&included).find(|name| builtin(name).is_none()) else {
             return Ok(());
         };
-        let message = format!("{}: Roll has no template of this name", self.path(stray).display());
+        let message = msg!("{}: Roll has no template of this name", self.path(stray).display());
         let hint = match text::nearest(stray, builtin_names(&BUILTIN)) {
-            Some(nearest) => format!("rename it (the nearest is {nearest}.hbs), or remove it"),
-            None => "remove it".to_owned(),
+            Some(nearest) => msg!("rename it (the nearest is {nearest}.hbs), or remove it"),
+            None => msg!("remove it"),
         };
         Err(refuse(message, hint))
     }
@@ -184,11 +184,11 @@ impl Templates {
         if registry.has_template(name) {
             return Ok(());
         }
-        let source = self.load(name)?.with_context(|| format!("there is no template {name}"))?;
+        let source = self.load(name)?.with_context(|| msg!("there is no template {name}"))?;
         open.push(name.to_owned());
         for (partial, line) in partials(&source) {
             if open.iter().any(|outer| outer == partial) {
-                let problem = format!("{partial} ends up including itself");
+                let problem = msg!("{partial} ends up including itself");
                 // The loop may close in a built-in template, but an override made it.
                 return Err(match open.iter().rfind(|outer| self.path(outer).exists()) {
                     Some(own) if own != name => self.fault(own, 1, &problem),
@@ -198,7 +198,7 @@ impl Templates {
             if builtin(partial).is_some() || self.path(partial).exists() {
                 self.compile(registry, partial, open)?;
             } else if !source.contains(&format!("inline \"{partial}\"")) {
-                return Err(self.fault(name, line, &format!("there is no template {partial}")));
+                return Err(self.fault(name, line, &msg!("there is no template {partial}")));
             }
         }
         open.pop();
@@ -211,27 +211,27 @@ impl Templates {
         }
         registry.register_template_string(name, &source).map_err(|error| {
             let line = error.pos().map_or(1, |(line, _)| line);
-            self.fault(name, line, &error.reason().to_string())
+            self.fault(name, line, &Message::verbatim(error.reason().to_string()))
         })
     }
 
     fn explain(&self, name: &str, error: RenderError) -> anyhow::Error {
         let name = error.template_name.as_deref().unwrap_or(name);
-        self.fault(name, error.line_no.unwrap_or(1), &error.reason().to_string())
+        self.fault(name, error.line_no.unwrap_or(1), &Message::verbatim(error.reason().to_string()))
     }
 
     /// A fault in an override is the owner's to fix, and one in a built-in template is Roll's.
-    fn fault(&self, name: &str, line: usize, problem: &str) -> anyhow::Error {
-        let (path, problem) = (self.path(name), text::one_line(problem));
+    fn fault(&self, name: &str, line: usize, problem: &Message) -> anyhow::Error {
+        let (path, problem) = (self.path(name), problem.edit(text::one_line));
         if path.exists() {
-            refuse(format!("{}:{line}: {problem}", path.display()), FIX_OR_REMOVE)
+            refuse(msg!("{}:{line}: {problem}", path.display()), FIX_OR_REMOVE)
         } else {
-            anyhow!("the built-in template {name}, line {line}: {problem}")
+            anyhow!(msg!("the built-in template {name}, line {line}: {problem}"))
         }
     }
 
     fn find_overrides(&self, folder: &Path, names: &mut BTreeSet<String>) -> Result<()> {
-        let unreadable = || format!("cannot read {}", folder.display());
+        let unreadable = || msg!("cannot read {}", folder.display());
         let entries = files::if_present(fs::read_dir(folder)).with_context(unreadable)?;
         for entry in entries.into_iter().flatten() {
             let entry = entry.with_context(unreadable)?;
@@ -289,7 +289,7 @@ mod tests {
     fn refusal<T: std::fmt::Debug>(result: Result<T>) -> String {
         let error = result.unwrap_err();
         assert!(error.is::<Refusal>(), "{error:#}");
-        describe(&error)
+        describe(&error).to_string()
     }
 
     #[test]

@@ -5,6 +5,8 @@ use std::time::Duration;
 use sha2::{Digest, Sha256};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+use crate::lang::Message;
+
 /// Removes escape sequences and control characters, keeping newlines and tabs.
 pub fn plain(text: &str) -> String {
     console::strip_ansi_codes(text)
@@ -85,8 +87,8 @@ pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
 }
 
 /// `1 card`, `2 cards`.
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+pub fn count(number: usize, noun: &str) -> Message {
+    Message::count(number, noun)
 }
 
 /// `0.4s`, `12s`, `3m 05s`, `2h 07m`.

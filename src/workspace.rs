@@ -12,6 +12,7 @@ use crate::config::policy::Policy;
 use crate::error::refuse;
 use crate::files;
 use crate::git::Repo;
+use crate::lang::{Message, msg};
 use crate::ledger::Ledger;
 use crate::model::LogName;
 use crate::templates::Templates;
@@ -118,7 +119,7 @@ impl Workspace {
             fs::write(&path, std::process::id().to_string())?;
             Ok(Some(LoopLock(file)))
         };
-        lock().with_context(|| format!("cannot lock {}", path.display()))
+        lock().with_context(|| msg!("cannot lock {}", path.display()))
     }
 
     pub fn loop_is_alive(&self) -> Result<bool> {
@@ -138,7 +139,7 @@ impl Workspace {
             }
             std::thread::sleep(Duration::from_millis(10));
         }
-        anyhow::bail!("{} is locked and names no process", self.lock_path().display())
+        anyhow::bail!(msg!("{} is locked and names no process", self.lock_path().display()))
     }
 
     fn lock_path(&self) -> PathBuf {
@@ -180,9 +181,9 @@ fn is_project(folder: &Path) -> bool {
 }
 
 /// What to tell the owner about such a folder.
-pub fn explain_inner_project(root: &Path, inner: &Path) -> String {
+pub fn explain_inner_project(root: &Path, inner: &Path) -> Message {
     let inner = inner.strip_prefix(root).unwrap_or(inner).display();
-    format!(
+    msg!(
         "{inner}/.roll is not read, because Roll works on a whole repository; move it to {}",
         root.display()
     )

@@ -12,6 +12,7 @@ use super::seen::{Seen, find_refusal, list, string, tokens};
 use super::{Agent, Fault, Launch, Mask, Request, Shell, Signal};
 use crate::error::refuse;
 use crate::files::{self, MIB};
+use crate::lang::Message;
 use crate::model::{Billing, Money};
 
 pub(super) const ADAPTER: Adapter = Adapter {
@@ -280,8 +281,8 @@ fn result(seen: &mut Seen, event: &Value) {
         None => errors.join("; "),
     };
     seen.failure = Some(match subtype {
-        "error_max_budget_usd" => Fault::Budget(tidy(&said)),
-        "error_max_turns" => Fault::Other(tidy(&said)),
+        "error_max_budget_usd" => Fault::Budget(Message::verbatim(tidy(&said))),
+        "error_max_turns" => Fault::Other(Message::verbatim(tidy(&said))),
         _ => Fault::classify(event["api_error_status"].as_u64(), &said),
     });
 }

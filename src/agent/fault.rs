@@ -7,6 +7,7 @@ use jiff::{Timestamp, ZonedDateTime};
 use regex::Regex;
 
 use super::reset;
+use crate::lang::{Message, msg};
 use crate::text::{self, pattern_in_any_case as pattern};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -19,25 +20,26 @@ pub enum Fault {
     /// The provider cannot be reached, or is failing.
     Network(String),
     /// No such model, no credit, a stub in the CLI's place, a sandbox that refused every command.
-    Setup(String),
+    Setup(Message),
     /// The CLI stopped at the cap that it was given.
-    Budget(String),
-    Other(String),
+    Budget(Message),
+    Other(Message),
 }
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Login(message) => write!(f, "not logged in: {message}"),
-            Self::UsageLimit { message, resets: None } => write!(f, "usage limit: {message}"),
+        let message = match self {
+            Self::Login(message) => msg!("not logged in: {message}"),
+            Self::UsageLimit { message, resets: None } => msg!("usage limit: {message}"),
             Self::UsageLimit { message, resets: Some(resets) } => {
-                write!(f, "usage limit until {resets:.0}: {message}")
+                msg!("usage limit until {resets:.0}: {message}")
             }
-            Self::Network(message) => write!(f, "cannot reach the model: {message}"),
-            Self::Setup(message) => write!(f, "not set up: {message}"),
-            Self::Budget(message) => write!(f, "budget spent: {message}"),
-            Self::Other(message) => f.write_str(message),
-        }
+            Self::Network(message) => msg!("cannot reach the model: {message}"),
+            Self::Setup(message) => msg!("not set up: {message}"),
+            Self::Budget(message) => msg!("budget spent: {message}"),
+            Self::Other(message) => message.clone(),
+        };
+        message.fmt(f)
     }
 }
 
@@ -95,24 +97,24 @@ impl Fault {
         };
         match status.or_else(written) {
             // Providers send this as 400, 402 or 429, and no wait mends it.
-            _ if NO_CREDIT.is_match(said) => Self::Setup(message),
+            _ if NO_CREDIT.is_match(said) => Self::Setup(Message::verbatim(message)),
             Some(401) => Self::Login(message),
             Some(429) => limit(message),
-            Some(402 | 404) => Self::Setup(message),
+            Some(402 | 404) => Self::Setup(Message::verbatim(message)),
             Some(408 | 500..=599) => Self::Network(message),
             _ if LIMIT.is_match(said) => limit(message),
             Some(403) => Self::Login(message),
             _ if LOGIN.is_match(said) => Self::Login(message),
-            _ if SETUP.is_match(said) => Self::Setup(message),
+            _ if SETUP.is_match(said) => Self::Setup(Message::verbatim(message)),
             None if NETWORK.is_match(said) => Self::Network(message),
-            _ => Self::Other(message),
+            _ => Self::Other(Message::verbatim(message)),
         }
     }
 
     /// Like [`Self::classify`], for an error that the CLI thinks will pass.
     pub(super) fn passing(status: Option<u64>, said: &str) -> Self {
         match Self::classify(status, said) {
-            Self::Other(message) => Self::Network(message),
+            Self::Other(message) => Self::Network(message.to_string()),
             fault => fault,
         }
     }

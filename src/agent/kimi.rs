@@ -85,7 +85,7 @@ fn stderr(seen: &mut Seen, line: &str) -> Option<Signal> {
         "provider.connection_error" => Fault::Network(tidy(said)),
         "provider.rate_limit" => Fault::classify(Some(429), said),
         _ => match Fault::classify(None, said) {
-            Fault::Other(said) if code.contains("auth") => Fault::Login(said),
+            Fault::Other(said) if code.contains("auth") => Fault::Login(said.to_string()),
             fault => fault,
         },
     });

@@ -40,6 +40,7 @@ use anyhow::Result;
 
 use crate::config::agents::acp::{Preset, presets};
 use crate::config::agents::{ACP, Declared, Roster};
+use crate::lang::{Message, msg};
 use crate::model::Session;
 use crate::{process, text};
 use adapter::{Adapter, Resumes};
@@ -137,13 +138,13 @@ pub struct Launch {
 /// An agent's program is not there.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Missing {
-    pub why: String,
-    pub hint: String,
+    pub why: Message,
+    pub hint: Message,
 }
 
 impl fmt::Display for Missing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.why)
+        self.why.fmt(f)
     }
 }
 
@@ -197,24 +198,24 @@ impl Agent {
         let preset = declared.preset;
         let (wanted, leading, hint) = match declared.command.split_first() {
             Some((program, rest)) => {
-                (program.as_str(), rest, "correct its `command` in agents.yaml".to_owned())
+                (program.as_str(), rest, msg!("correct its `command` in agents.yaml"))
             }
             None => {
                 let program = preset.map_or(adapter.program, |preset| &preset.program);
                 let package = preset.and_then(|preset| preset.package.as_ref());
-                let by_npm = package.map(|package| format!("run `npm install -g {package}`"));
-                (program, &[][..], by_npm.unwrap_or_else(|| adapter.install.to_owned()))
+                let by_npm = package.map(|package| msg!("run `npm install -g {package}`"));
+                (program, &[][..], by_npm.unwrap_or_else(|| adapter.install.into()))
             }
         };
         let program = host.find_program(wanted, roster.root()).ok_or_else(|| {
             let why = match wanted.contains('/') {
                 true => {
                     let path = host.resolve(wanted, roster.root());
-                    format!("{} is not an executable file", path.display())
+                    msg!("{} is not an executable file", path.display())
                 }
-                false => format!("`{wanted}` is not on PATH"),
+                false => msg!("`{wanted}` is not on PATH"),
             };
-            Missing { why: text::one_line(&why), hint }
+            Missing { why: why.edit(text::one_line), hint }
         })?;
         let model = model.or(declared.models.first().map(String::as_str));
         let cli = Cli::identify(adapter, preset, &program, host);

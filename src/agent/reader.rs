@@ -6,6 +6,7 @@ use super::seen::{LONGEST_TEXT, Seen, activity, keep_end, push_keeping_end};
 use super::{Agent, Fault};
 use crate::config::agents::ACP;
 use crate::config::prices::{Price, Prices};
+use crate::lang::{Message, msg};
 use crate::model::{Billing, Money, PlanWindow, Session, Tokens};
 use crate::text;
 
@@ -52,7 +53,7 @@ impl Reader {
     pub fn of(adapter: &str, model: Option<&str>) -> anyhow::Result<Self> {
         let found = super::ADAPTERS.into_iter().find(|known| known.name == adapter);
         let adapter =
-            found.ok_or_else(|| anyhow::anyhow!("there is no adapter called {adapter}"))?;
+            found.ok_or_else(|| anyhow::anyhow!(msg!("there is no adapter called {adapter}")))?;
         Ok(Self::start(adapter, model.map(str::to_owned), None))
     }
 
@@ -181,17 +182,17 @@ impl Reader {
         if seen.failure.is_some() {
             return seen.failure.clone();
         }
-        let with_remarks = |what: String| match text::tail(self.remarks.trim(), 300) {
+        let with_remarks = |what: Message| match text::tail(self.remarks.trim(), 300) {
             "" => what,
-            remarks => format!("{what}: {}", tidy(remarks)),
+            remarks => msg!("{what}: {}", tidy(remarks)),
         };
-        let exited = |status| with_remarks(format!("exited with status {status}"));
+        let exited = |status| with_remarks(msg!("exited with status {status}"));
         match exit {
             Some(0) if !seen.worked && !seen.closed => seen.trouble.clone().or_else(|| {
-                Some(Fault::Setup(with_remarks(format!("{name} ended without asking a model"))))
+                Some(Fault::Setup(with_remarks(msg!("{name} ended without asking a model"))))
             }),
             Some(0) => seen.refusal.as_ref().filter(|_| seen.actions == 0).map(|refusal| {
-                Fault::Setup(format!("{name} refused every command: {}", tidy(refusal)))
+                Fault::Setup(msg!("{name} refused every command: {}", tidy(refusal)))
             }),
             Some(status @ (126 | 127)) => Some(Fault::Setup(exited(status))),
             _ if seen.trouble.is_some() => seen.trouble.clone(),

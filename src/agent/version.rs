@@ -6,6 +6,7 @@ use regex::Regex;
 use semver::Version;
 
 use super::Agent;
+use crate::lang::{Message, msg};
 use crate::text;
 
 /// The version of each CLI that `.ci/run` tests.
@@ -36,7 +37,7 @@ static NUMBER: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"\d+\.\d+\.\d+"
 pub struct Outdated {
     /// Whether it is known not to work. Otherwise it is only untested.
     pub is_too_old: bool,
-    pub why: String,
+    pub why: Message,
     pub hint: &'static str,
 }
 
@@ -50,11 +51,11 @@ impl Agent {
         };
         let (is_too_old, why) = match (wanted(&OLDEST), wanted(&TESTED)) {
             (Some(oldest), _) => {
-                (true, format!("version {found} is too old: Roll needs {oldest} or later"))
+                (true, msg!("version {found} is too old: Roll needs {oldest} or later"))
             }
             (None, tested) => (
                 false,
-                format!("version {found} is older than {}, which Roll was tested with", tested?),
+                msg!("version {found} is older than {}, which Roll was tested with", tested?),
             ),
         };
         Some(Outdated { is_too_old, why, hint: self.adapter.install })

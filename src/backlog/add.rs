@@ -14,6 +14,7 @@ use super::{Backlog, graph, load_file, quote};
 use crate::error::refuse;
 use crate::files::{self, MIB};
 use crate::ids::{CardId, CardKind};
+use crate::lang::msg;
 use crate::text::one_line;
 
 pub const EMPTY_BACKLOG: &str = "# Project Backlog\n";
@@ -127,7 +128,7 @@ fn plan<'a>(
             bail!(refuse("a card has no title", "say in a sentence what is to be done"));
         }
         if card.criteria.iter().any(|criterion| one_line(&criterion.text).is_empty()) {
-            let message = format!("a criterion of {} is empty", quote(&card.title));
+            let message = msg!("a criterion of {} is empty", quote(&card.title));
             bail!(refuse(message, "say what must be true when the card is done"));
         }
         let slug = epic_name(card.epic.as_deref().unwrap_or(DEFAULT_EPIC));
@@ -140,7 +141,7 @@ fn plan<'a>(
         let epic = folder.cloned().unwrap_or(slug);
         let spec = card.spec(&id, &epic, today);
         if spec.len() as u64 > SPEC_LIMIT {
-            let message = format!(
+            let message = msg!(
                 "the spec of {} would pass the limit of {} MiB",
                 quote(&card.title),
                 SPEC_LIMIT / MIB
@@ -156,7 +157,7 @@ fn plan<'a>(
 fn allocate(cards: &[NewCard], mut taken: HashSet<CardId>) -> Result<Vec<CardId>> {
     for id in cards.iter().filter_map(|card| card.id.as_ref()) {
         if !taken.insert(id.clone()) {
-            let message = format!("{id} is taken, by a row, a card's folder or a commit");
+            let message = msg!("{id} is taken, by a row, a card's folder or a commit");
             bail!(refuse(message, "choose another ID, or let `roll idea` choose"));
         }
     }
@@ -184,10 +185,7 @@ fn resolve(cards: &[NewCard], ids: &[CardId], backlog: &Backlog) -> Result<Vec<V
     let mut by_key = HashMap::new();
     for (at, card) in cards.iter().enumerate().filter(|(_, card)| !card.key.is_empty()) {
         if by_key.insert(card.key.as_str(), at).is_some() {
-            bail!(refuse(
-                format!("two cards have the key {}", quote(&card.key)),
-                "give each its own"
-            ));
+            bail!(refuse(msg!("two cards have the key {}", quote(&card.key)), "give each its own"));
         }
     }
     let by_id: HashMap<_, _> =
@@ -204,7 +202,7 @@ fn resolve(cards: &[NewCard], ids: &[CardId], backlog: &Backlog) -> Result<Vec<V
                 }
                 None => resolved[at].push(id.filter(|id| backlog.row(id).is_some()).ok_or_else(
                     || {
-                        let message = format!(
+                        let message = msg!(
                             "{} depends on {}, which is not a card",
                             quote(&card.title),
                             quote(name)
@@ -221,7 +219,7 @@ fn resolve(cards: &[NewCard], ids: &[CardId], backlog: &Backlog) -> Result<Vec<V
     if let Some(first) = circles.iter().find(|circle| circle.is_some()) {
         let members = cards.iter().zip(&circles).filter(|(_, circle)| *circle == first);
         let titles: Vec<_> = members.take(10).map(|(card, _)| quote(&card.title)).collect();
-        let message = format!("the dependencies of {} are circular", titles.join(", "));
+        let message = msg!("the dependencies of {} are circular", titles.join(", "));
         bail!(refuse(message, "remove one of them"));
     }
     Ok(resolved)

@@ -10,6 +10,7 @@ use super::spec::Spec;
 use super::{Problem, Row, markdown, quote};
 use crate::files::{self, MIB};
 use crate::ids::{CardId, CardKind};
+use crate::lang::msg;
 use crate::model::{Brief, Criterion};
 
 pub(super) const FEATURES: &str = ".roll/features";
@@ -115,7 +116,7 @@ impl Source {
             return Ok(Self { epic, ..Self::default() });
         }
         let real = |path: &Path| {
-            fs::canonicalize(path).with_context(|| format!("cannot resolve {}", path.display()))
+            fs::canonicalize(path).with_context(|| msg!("cannot resolve {}", path.display()))
         };
         // `.roll` may itself be a link, to a repository of its own.
         let target = real(&full)?;
@@ -145,9 +146,8 @@ impl Source {
             let values = field.values().join(" ");
             let named = values.split([' ', ',']).filter_map(markdown::card_id);
             faults.extend(named.filter(|other| !row.depends_on.contains(other)).map(|other| {
-                let what =
-                    format!("{id} would not wait for {other}, because only its row can say so");
-                Problem::new(field.line, what, format!("add `depends-on:{other}` to the row"))
+                let what = msg!("{id} would not wait for {other}, because only its row can say so");
+                Problem::new(field.line, what, msg!("add `depends-on:{other}` to the row"))
             }));
         }
         let mut faults: Vec<_> = faults.into_iter().map(|it| it.in_file(&self.path)).collect();
@@ -155,8 +155,7 @@ impl Source {
         let is_broken =
             |link: &String| ["", ".roll"].iter().all(|top| !root.join(top).join(link).is_file());
         if let Some(link) = link_path(row).filter(|link| !self.exists() && is_broken(link)) {
-            let what =
-                format!("{id} has no criteria, because there is no spec at {}", quote(&link));
+            let what = msg!("{id} has no criteria, because there is no spec at {}", quote(&link));
             faults.push(Problem::new(row.line, what, "correct the link, or write the spec"));
         }
         faults.into_iter().map(|fault| fault.about(id)).collect()
@@ -224,9 +223,8 @@ fn normalized(path: &Path) -> Option<PathBuf> {
 }
 
 fn leads_outside(row: &Row, link: &str) -> anyhow::Error {
-    let what = format!("the spec of {}, {}, is outside the project", row.id, quote(link));
-    Problem::new(row.line, what, format!("move it below {FEATURES}/, and link to it there"))
-        .refusal()
+    let what = msg!("the spec of {}, {}, is outside the project", row.id, quote(link));
+    Problem::new(row.line, what, msg!("move it below {FEATURES}/, and link to it there")).refusal()
 }
 
 /// Looks in each epic for the card's folder or its older flat file, and lists no epic's cards. A
@@ -242,8 +240,7 @@ fn search(root: &Path, row: &Row) -> Result<Option<PathBuf>> {
             if is_file(&root.join(&path))?
                 && let Some(other) = found.replace(path.clone())
             {
-                let what =
-                    format!("{id} has two specs, {} and {}", other.display(), path.display());
+                let what = msg!("{id} has two specs, {} and {}", other.display(), path.display());
                 return Err(Problem::new(row.line, what, "remove one of them").refusal());
             }
         }
@@ -257,7 +254,7 @@ fn search(root: &Path, row: &Row) -> Result<Option<PathBuf>> {
 
 /// The names in a folder, sorted, less hidden ones. There are none if it is not a folder.
 pub(super) fn names_in(folder: &Path) -> Result<Vec<String>> {
-    let failed = || format!("cannot list {}", folder.display());
+    let failed = || msg!("cannot list {}", folder.display());
     let mut names = Vec::new();
     for entry in files::if_present(fs::read_dir(folder)).with_context(failed)?.into_iter().flatten()
     {
@@ -270,7 +267,5 @@ pub(super) fn names_in(folder: &Path) -> Result<Vec<String>> {
 
 fn is_file(path: &Path) -> Result<bool> {
     let found = files::if_present(fs::metadata(path));
-    Ok(found
-        .with_context(|| format!("cannot read {}", path.display()))?
-        .is_some_and(|m| m.is_file()))
+    Ok(found.with_context(|| msg!("cannot read {}", path.display()))?.is_some_and(|m| m.is_file()))
 }

@@ -8,6 +8,7 @@ use std::borrow::Cow;
 use super::markdown::{after_colon, card_id, split_token, strip_word};
 use super::quote;
 use crate::ids::CardId;
+use crate::lang::{Message, msg};
 use crate::text::one_line;
 
 /// How far to look for the end of a word that is only to be quoted in a message.
@@ -22,7 +23,7 @@ pub struct Tags {
     /// The names in its `agent:` tags. More than one is a fault.
     pub agents: Vec<String>,
     /// What is wrong with the first tag that could not be read.
-    pub unreadable: Option<String>,
+    pub unreadable: Option<Message>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -200,7 +201,7 @@ impl Tags {
     }
 
     fn note_stray(&mut self, word: &str) {
-        self.unreadable.get_or_insert_with(|| format!("{}, which is not a card ID", quote(word)));
+        self.unreadable.get_or_insert_with(|| msg!("{}, which is not a card ID", quote(word)));
     }
 }
 

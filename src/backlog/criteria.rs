@@ -290,7 +290,7 @@ impl Reader {
         self.criteria.last_mut().into_iter().for_each(|(_, checks)| checks.push(check.clone()));
     }
 
-    fn fault(&mut self, line: &SourceLine, what: &str, fix: &str) {
+    fn fault(&mut self, line: &SourceLine, what: &'static str, fix: &'static str) {
         self.faults.push(Problem::new(line.number, what, fix));
     }
 }

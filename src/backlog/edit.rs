@@ -10,6 +10,7 @@ use super::{FILE, Row, SIZE_LIMIT, Status, load_file, missing, table};
 use crate::error::refuse;
 use crate::files::{self, MIB, Text};
 use crate::ids::CardId;
+use crate::lang::msg;
 
 /// How often an edit starts again because the owner saved the file in the middle of it.
 pub(super) const TRIES: usize = 20;
@@ -88,7 +89,7 @@ pub(super) struct Lock<'a> {
 impl<'a> Lock<'a> {
     pub fn take(root: &'a Path) -> Result<Self> {
         let path = root.join(".roll");
-        let failed = || format!("cannot lock {}", path.display());
+        let failed = || msg!("cannot lock {}", path.display());
         let folder = files::if_present(File::open(&path)).with_context(failed)?;
         let folder = folder.ok_or_else(|| missing(root))?;
         folder.lock().with_context(failed)?;
@@ -100,7 +101,7 @@ impl<'a> Lock<'a> {
     pub fn save(&self, old: Option<&Text>, text: &str) -> Result<bool> {
         let bytes = old.map(|old| old.encoding).unwrap_or_default().encode(text);
         if bytes.len() as u64 > SIZE_LIMIT {
-            let message = format!("{FILE} would pass its limit of {} MiB", SIZE_LIMIT / MIB);
+            let message = msg!("{FILE} would pass its limit of {} MiB", SIZE_LIMIT / MIB);
             return Err(refuse(message, "move finished cards to another file"));
         }
         if load_file(self.root)?.as_ref() != old {
@@ -113,5 +114,5 @@ impl<'a> Lock<'a> {
 }
 
 pub(super) fn restless() -> anyhow::Error {
-    refuse(format!("{FILE} keeps changing, so it was left alone"), "try again when it is saved")
+    refuse(msg!("{FILE} keeps changing, so it was left alone"), "try again when it is saved")
 }

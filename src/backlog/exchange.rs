@@ -13,6 +13,7 @@ use super::edit::Lock;
 use super::markdown::{self, line_ending};
 use super::{Row, criteria};
 use crate::error::refuse;
+use crate::lang::msg;
 use crate::{files, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -122,7 +123,7 @@ pub fn append(root: &Path, row: &Row, remark: &Remark) -> Result<()> {
     };
     let Some(text) = with_remark(&source, row, remark) else {
         bail!(refuse(
-            format!("{} has no place where these words would stay words", path.display()),
+            msg!("{} has no place where these words would stay words", path.display()),
             "put right what `roll backlog lint` names, and run the command again",
         ));
     };

@@ -12,6 +12,7 @@ use super::words::Term;
 use super::{Check, NewCard, NewCriterion, Status, load_brief, set_status};
 use crate::error::refuse;
 use crate::ids::{CardId, CardKind};
+use crate::lang::msg;
 
 #[rustfmt::skip]
 const FIX: &[&str] = &[
@@ -75,7 +76,7 @@ pub fn promote_idea(root: &Path, idea: &CardId, used: &HashSet<CardId>) -> Resul
             return Ok((Vec::new(), Some(earlier.id.clone())));
         }
         if idea.kind() != CardKind::Idea || row.status.is_finished() {
-            bail!(refuse(format!("{idea} is not an open idea"), "`roll backlog` lists them"));
+            bail!(refuse(msg!("{idea} is not an open idea"), "`roll backlog` lists them"));
         }
         if let Some(fault) = &row.fault {
             bail!(refuse(fault, "`roll backlog lint` has the fix"));

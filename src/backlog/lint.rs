@@ -10,6 +10,7 @@ use super::spec::Spec;
 use super::{Backlog, Problem, Row, Status, graph, quote};
 use crate::error::Refusal;
 use crate::ids::{CardId, CardKind};
+use crate::lang::{Message, msg};
 
 /// Every problem of the backlog, and of the specs of the cards that are still to be built.
 pub fn lint(root: &Path, backlog: &Backlog) -> Result<Vec<Problem>> {
@@ -56,7 +57,7 @@ impl Backlog {
                         continue;
                     }
                 };
-                let what = format!("{id} depends on {other}, which {why}");
+                let what = msg!("{id} depends on {other}, which {why}");
                 problems.push(Problem::new(row.line, what, fix).about(id));
             }
             // A card that was split waits for its parts.
@@ -69,8 +70,8 @@ impl Backlog {
         for (at, row) in self.rows.iter().enumerate().filter(|(at, _)| circles[*at].is_some()) {
             let next = edges[at].iter().find(|&&to| circles[to] == circles[at]).unwrap_or(&at);
             let what = match (&row.id, &self.rows[*next].id) {
-                (id, next) if id == next => format!("{id} has a circular dependency on itself"),
-                (id, next) => format!(
+                (id, next) if id == next => msg!("{id} has a circular dependency on itself"),
+                (id, next) => msg!(
                     "{id} has a circular dependency: it waits for {next}, which leads back to it"
                 ),
             };
@@ -84,13 +85,15 @@ impl Backlog {
 
 fn spec_problems(root: &Path, row: &Row) -> Result<Vec<Problem>> {
     let id = &row.id;
-    let in_row = |what: String, fix: &str| Ok(vec![Problem::new(row.line, what, fix).about(id)]);
+    let in_row =
+        |what: Message, fix: Message| Ok(vec![Problem::new(row.line, what, fix).about(id)]);
     let source = match Source::load(root, row) {
         Ok(source) => source,
         Err(error) => {
             let Refusal { message, hint } = error.downcast()?;
-            let place = format!("{}:{}: ", super::FILE, row.line);
-            return in_row(message.trim_start_matches(&place).to_owned(), &hint);
+            let place = format!("{}:{}", super::FILE, row.line);
+            let placed = message.split_at_joint(": ").filter(|(head, _)| *head == place);
+            return in_row(placed.map_or(message, |(_, what)| what), hint);
         }
     };
     let in_spec = |problem: Problem| problem.about(id).in_file(&source.path);
@@ -103,8 +106,8 @@ fn spec_problems(root: &Path, row: &Row) -> Result<Vec<Problem>> {
         problems.extend(findings(id, spec).into_iter().map(in_spec));
     } else if problems.is_empty() {
         return in_row(
-            format!("{id} has no criteria, so its title is the only one"),
-            &format!("list them in .roll/features/<epic>/{id}/spec.md"),
+            msg!("{id} has no criteria, so its title is the only one"),
+            msg!("list them in .roll/features/<epic>/{id}/spec.md"),
         );
     }
     Ok(problems)
@@ -114,15 +117,15 @@ fn spec_problems(root: &Path, row: &Row) -> Result<Vec<Problem>> {
 fn findings(id: &CardId, spec: Spec) -> Vec<Problem> {
     let mut problems = Vec::from_iter(spec.display().err());
     if spec.criteria.is_empty() {
-        let what = format!("{id} has no criteria, so its title is the only one");
+        let what = msg!("{id} has no criteria, so its title is the only one");
         problems.push(Problem::new(1, what, "add `- [ ] …` lines under `## Acceptance Criteria`"));
     }
     let mut expect = |key: &str, expected: &str, is_right: &dyn Fn(&str) -> bool| {
         if let (Some(field), Some(value)) = (spec.front.fields(key).next(), spec.front.value(key))
             && !is_right(&value)
         {
-            let what = format!("`{key}` cannot be {}", quote(&value));
-            problems.push(Problem::new(field.line, what, format!("write {expected}")));
+            let what = msg!("`{key}` cannot be {}", quote(&value));
+            problems.push(Problem::new(field.line, what, msg!("write {expected}")));
         }
     };
     let one_of = |known: &'static [&str]| move |value: &str| known.contains(&&*letters(value));

@@ -5,6 +5,7 @@
 
 use super::Problem;
 use crate::ids::CardId;
+use crate::lang::msg;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -82,8 +83,8 @@ impl<'a> Lines<'a> {
             Open::Fence { mark, length } => ("code block", mark.to_string().repeat(length.min(9))),
             Open::Comment => ("comment", "-->".to_owned()),
         };
-        let what = format!("this {what} is never closed, so nothing below it is read");
-        Some(Problem::new(line.number, what, format!("close it with {end}")))
+        let what = msg!("this {what} is never closed, so nothing below it is read");
+        Some(Problem::new(line.number, what, msg!("close it with {end}")))
     }
 
     /// The next line just as it is.

@@ -58,6 +58,7 @@ pub use self::sync::{Issue, SyncOptions, sync};
 use crate::error::refuse;
 use crate::files::{self, MIB, Text};
 use crate::ids::CardId;
+use crate::lang::{Message, msg};
 use crate::workspace;
 
 /// Where the backlog is, below the project's folder.
@@ -107,15 +108,15 @@ impl Backlog {
         self.row(id).ok_or_else(|| {
             match self.problems.iter().find(|problem| problem.card.as_ref() == Some(id)) {
                 Some(problem) => problem.refusal(),
-                None => refuse(format!("there is no card {id}"), self.hint_near(id.as_str())),
+                None => refuse(msg!("there is no card {id}"), self.hint_near(id.as_str())),
             }
         })
     }
 
-    fn hint_near(&self, typed: &str) -> String {
+    fn hint_near(&self, typed: &str) -> Message {
         match crate::text::nearest(typed, self.rows.iter().map(|row| row.id.as_str())) {
-            Some(near) => format!("the nearest is {near}; `roll backlog` lists them all"),
-            None => "add one with `roll idea \"…\"`".to_owned(),
+            Some(near) => msg!("the nearest is {near}; `roll backlog` lists them all"),
+            None => msg!("add one with `roll idea \"…\"`"),
         }
     }
 
@@ -139,7 +140,7 @@ pub struct Row {
     pub agent: Option<String>,
     pub line: usize,
     /// Why the loop must not pick this card.
-    pub fault: Option<String>,
+    pub fault: Option<Message>,
     /// Where the ID cell links to, as written.
     pub link: Option<String>,
     /// The card that this one is a part of.
@@ -159,12 +160,12 @@ pub struct Problem {
     pub line: usize,
     pub card: Option<CardId>,
     #[serde(rename = "problem")]
-    pub what: String,
-    pub fix: String,
+    pub what: Message,
+    pub fix: Message,
 }
 
 impl Problem {
-    fn new(line: usize, what: impl Into<String>, fix: impl Into<String>) -> Self {
+    fn new(line: usize, what: impl Into<Message>, fix: impl Into<Message>) -> Self {
         Self { path: FILE.into(), line, card: None, what: what.into(), fix: fix.into() }
     }
 
@@ -177,7 +178,8 @@ impl Problem {
     }
 
     fn refusal(&self) -> anyhow::Error {
-        refuse(format!("{}:{}: {}", self.path.display(), self.line, self.what), &self.fix)
+        let place = msg!("{}:{}", self.path.display(), self.line);
+        refuse(Message::join([place, msg!("{}", self.what)], ": "), &self.fix)
     }
 }
 
@@ -202,8 +204,8 @@ fn load_file(root: &Path) -> Result<Option<Text>> {
 fn missing(root: &Path) -> anyhow::Error {
     let inner = workspace::list_inner_projects(root).into_iter().next();
     let hint = inner.map(|inner| workspace::explain_inner_project(root, &inner));
-    let message = format!("there is no backlog at {}", root.join(FILE).display());
-    refuse(message, hint.as_deref().unwrap_or("run `roll init`"))
+    let message = msg!("there is no backlog at {}", root.join(FILE).display());
+    refuse(message, hint.unwrap_or("run `roll init`".into()))
 }
 
 /// Other people's text, made fit to quote in a message.

@@ -9,6 +9,7 @@ use super::sync::AWAITS_OWNER;
 use super::{Backlog, Row, Status, quote, set_status};
 use crate::error::refuse;
 use crate::ids::CardId;
+use crate::lang::msg;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Move {
@@ -53,7 +54,7 @@ pub fn move_cards(
     })?;
     if matched.is_empty() {
         let hint = Backlog::load(root)?.hint_near(prefix);
-        bail!(refuse(format!("no card matches {}", quote(pattern)), hint));
+        bail!(refuse(msg!("no card matches {}", quote(pattern)), hint));
     }
     let mut seen: HashSet<_> = changed.iter().cloned().collect();
     matched.retain(|id| seen.insert(id.clone()));

@@ -10,6 +10,7 @@ use super::markdown::{self, Kind, Lines, SourceLine, letters};
 use super::{Problem, quote};
 use crate::config::yaml::Node;
 use crate::ids::CardId;
+use crate::lang::msg;
 use crate::model::{Criterion, Display};
 use crate::text::{one_line, pattern};
 
@@ -94,14 +95,14 @@ impl<'a> Spec<'a> {
             let distance = |key: &&str| strsim::damerau_levenshtein(name, &letters(key));
             if let Some(key) = BINDING.iter().find(|key| (1..=2).contains(&distance(key))) {
                 let what = "this key is not one that Roll reads";
-                self.faults.push(Problem::new(*line, what, format!("write `{key}`")));
+                self.faults.push(Problem::new(*line, what, msg!("write `{key}`")));
             }
         }
         for field in front.fields("evidence_mode") {
             let is_known = |mode: &String| EVIDENCE_MODES.map(letters).contains(&letters(mode));
             if let Some(mode) = field.values().iter().find(|mode| !is_known(mode)) {
-                let what = format!("`evidence_mode` cannot be {}", quote(mode));
-                let fix = format!("use one of: {}", EVIDENCE_MODES.join(", "));
+                let what = msg!("`evidence_mode` cannot be {}", quote(mode));
+                let fix = msg!("use one of: {}", EVIDENCE_MODES.join(", "));
                 self.faults.push(Problem::new(field.line, what, fix));
             }
         }
@@ -191,8 +192,8 @@ impl Part {
             let Some(other) = owners.iter().position(Option::is_some) else {
                 return Self::whole(lines);
             };
-            let what = format!("this file's headings name other cards, and none names {id}");
-            let fix = format!("add a heading for {id}, or `id: {id}` in its front matter");
+            let what = msg!("this file's headings name other cards, and none names {id}");
+            let fix = msg!("add a heading for {id}, or `id: {id}` in its front matter");
             let faults = vec![Problem::new(lines[other].number, what, fix)];
             return Self { first: lines.len(), end: lines.len(), faults };
         };

@@ -11,6 +11,7 @@ use super::markdown::{card_id, letters};
 use super::{Backlog, Check, NewCard, NewCriterion, Row, load_brief, quote};
 use crate::error::refuse;
 use crate::ids::CardId;
+use crate::lang::msg;
 use crate::model::{Brief, Display};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -36,7 +37,7 @@ pub fn split(
     let (added, earlier) = add_chosen(root, used, options.dry_run, |backlog, taken| {
         let row = backlog.require(whole)?;
         if let Some(first) = &row.split_from {
-            let message = format!("{whole} is a part of {first}, and a part is not split again");
+            let message = msg!("{whole} is a part of {first}, and a part is not split again");
             bail!(refuse(message, "make the card smaller by hand"));
         }
         let earlier = backlog.rows().iter().filter(|row| row.split_from.as_ref() == Some(whole));
@@ -45,7 +46,7 @@ pub fn split(
             return Ok((Vec::new(), earlier));
         }
         if parts.is_empty() {
-            bail!(refuse(format!("the plan for {whole} has no cards"), "split the card by hand"));
+            bail!(refuse(msg!("the plan for {whole} has no cards"), "split the card by hand"));
         }
         let brief = load_brief(root, row)?;
         let parts = parts.iter().map(|part| as_part(part, backlog, row, &brief));
@@ -79,7 +80,7 @@ fn as_part(part: &NewCard, backlog: &Backlog, row: &Row, brief: &Brief) -> Resul
     part.depends_on.retain(|name| card_id(name).as_ref() != Some(whole));
     let mut named = part.depends_on.iter().filter_map(|name| card_id(name));
     if let Some(later) = named.find(|id| waits_for(backlog, id, whole)) {
-        let message = format!("{} depends on {later}, which waits for {whole}", quote(&part.title));
+        let message = msg!("{} depends on {later}, which waits for {whole}", quote(&part.title));
         bail!(refuse(message, "remove that dependency"));
     }
     let inherited = row.depends_on.iter().filter(|id| backlog.row(id).is_some());

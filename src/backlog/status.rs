@@ -107,9 +107,7 @@ impl Status {
 
     /// The commit in the cell's `[reopened …]`. A row that says Done has been built again since.
     pub(super) fn overruled_in(cell: &str) -> Option<String> {
-        if memchr::memchr2(b'[', b'(', cell.as_bytes()).is_none() {
-            return None;
-        }
+        memchr::memchr2(b'[', b'(', cell.as_bytes())?;
         match Self::read(cell) {
             (Self::Todo { overrules }, _) => overrules,
             (Self::Done, _) => None,

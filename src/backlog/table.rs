@@ -12,6 +12,7 @@ use super::cell::Tags;
 use super::markdown::{self, Kind, Lines, SourceLine, letters};
 use super::{Backlog, Problem, Row, Status, hash, quote};
 use crate::ids::{CardId, CardKind};
+use crate::lang::{Message, msg};
 use crate::text::one_line;
 
 #[derive(Default)]
@@ -133,7 +134,7 @@ impl<'a> Reader<'a> {
                 line.text.split('｜').take(2).find_map(|cell| read_id(cell.trim()))
             && line.text.contains('｜')
         {
-            let what = format!("the row of {id} has full-width bars");
+            let what = msg!("the row of {id} has full-width bars");
             return self
                 .report(Problem::new(line.number, what, "write `|` for each `｜`").about(&id));
         }
@@ -248,12 +249,12 @@ impl<'a> Reader<'a> {
         let id_cell = self.columns.and_then(|columns| cells.get(columns.id)).unwrap_or(first);
         self.report(match card {
             Some(id) => {
-                let fix = format!("write it as `| {id} | title | 📋 Todo |`");
-                Problem::new(line.number, format!("the row of {id} cannot be read"), fix).about(&id)
+                let fix = msg!("write it as `| {id} | title | 📋 Todo |`");
+                Problem::new(line.number, msg!("the row of {id} cannot be read"), fix).about(&id)
             }
             None => Problem::new(
                 line.number,
-                format!("this row is not read, because {} is not a card ID", quote(id_cell.text)),
+                msg!("this row is not read, because {} is not a card ID", quote(id_cell.text)),
                 "use an ID such as US-001, FIX-AUTH-002, REFACTOR-003 or IDEA-004",
             ),
         });
@@ -270,23 +271,23 @@ fn fault(
     status: &Status,
     tags: &Tags,
     is_struck: bool,
-) -> Option<(String, &'static str)> {
+) -> Option<(Message, &'static str)> {
     let statuses = "write Todo, In Progress, Done, Blocked, Deferred or Cut";
     match (status, &tags.unreadable) {
         (Status::Unknown(text), _) if text.is_empty() => {
-            Some((format!("{id} has no status"), statuses))
+            Some((msg!("{id} has no status"), statuses))
         }
         (Status::Unknown(text), _) => {
-            Some((format!("{id} has the unknown status {}", quote(text)), statuses))
+            Some((msg!("{id} has the unknown status {}", quote(text)), statuses))
         }
         (_, Some(stray)) if !status.is_finished() => {
-            Some((format!("{id} depends on {stray}"), "write it as `depends-on:US-001,US-002`"))
+            Some((msg!("{id} depends on {stray}"), "write it as `depends-on:US-001,US-002`"))
         }
         _ if tags.agents.len() > 1 && !status.is_finished() => {
-            Some((format!("{id} names more than one builder"), "keep one `agent:` tag"))
+            Some((msg!("{id} names more than one builder"), "keep one `agent:` tag"))
         }
         (Status::Todo { .. }, _) if is_struck => {
-            Some((format!("{id} is struck out but says Todo"), "mark it Cut, or remove the `~~`"))
+            Some((msg!("{id} is struck out but says Todo"), "mark it Cut, or remove the `~~`"))
         }
         _ => None,
     }
@@ -352,7 +353,7 @@ fn index(backlog: &mut Backlog) {
             Entry::Vacant(entry) => drop(entry.insert(at as u32)),
             Entry::Occupied(entry) => {
                 let (first, line) = (*entry.get() as usize, rows[at].line);
-                let what = format!("{id} is used twice, on lines {} and {line}", rows[first].line);
+                let what = msg!("{id} is used twice, on lines {} and {line}", rows[first].line);
                 problems.push(Problem::new(line, &what, "give one of them another ID").about(id));
                 rows[first].fault.get_or_insert_with(|| what.clone());
                 rows[at].fault.get_or_insert(what);

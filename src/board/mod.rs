@@ -15,8 +15,10 @@ use self::facts::CutOff;
 use crate::backlog::{Backlog, Row, Status};
 use crate::git::history::{Delivery, History};
 use crate::ids::{CardId, CardKind, Oid};
+use crate::lang::{Message, msg};
 use crate::ledger::event::{Awaited, QUESTION};
 use crate::ledger::{Outcome, Tally};
+use crate::text;
 
 const OUT_OF_SIGHT: &str =
     "it may have merged before this shallow clone's history starts; run `git fetch --unshallow`";
@@ -65,7 +67,7 @@ pub struct Card<'a> {
     pub row: &'a Row,
     pub state: State,
     /// Why it is in that state, when the state alone does not say.
-    pub why: Option<String>,
+    pub why: Option<Message>,
     /// Its last merge, unless the owner has overruled that.
     pub delivery: Option<Delivery>,
     pub tally: Option<&'a Tally>,
@@ -98,8 +100,8 @@ impl Card<'_> {
     }
 
     /// Its `why` as a sentence of Roll's, which quotes the owner if the words are theirs.
-    pub fn quoted_why(&self) -> Option<String> {
-        let quoted = self.owners_words().map(|words| format!("its row says: {words}"));
+    pub fn quoted_why(&self) -> Option<Message> {
+        let quoted = self.owners_words().map(|words| msg!("its row says: {words}"));
         quoted.or_else(|| self.why.clone())
     }
 
@@ -108,7 +110,7 @@ impl Card<'_> {
         let last = self.tally.and_then(|tally| tally.last.as_ref());
         let failed = last.filter(|last| last.outcome == Outcome::Failed);
         let Some(reason) = failed.and_then(|last| last.reason.as_deref()) else { return false };
-        let reason = crate::text::one_line(reason);
+        let reason = text::one_line(reason);
         let is_reason = |text: &str| match text.strip_suffix('…') {
             Some(start) => reason.starts_with(start),
             None => reason == text,
@@ -161,23 +163,23 @@ impl<'a> Board<'a> {
     }
 
     /// Why a Todo card cannot start.
-    pub fn obstacle(&self, card: &Card) -> Option<String> {
+    pub fn obstacle(&self, card: &Card) -> Option<Message> {
         if card.row.id.kind() == CardKind::Idea {
-            return Some("an IDEA is never picked".to_owned());
+            return Some(msg!("an IDEA is never picked"));
         }
         if let Some(fault) = &card.row.fault {
             return Some(fault.clone());
         }
         if self.cut_off.is_some_and(|cut_off| cut_off.may_hide(&card.row.id)) {
-            return Some(OUT_OF_SIGHT.to_owned());
+            return Some(OUT_OF_SIGHT.into());
         }
         card.row.depends_on.iter().find_map(|id| match self.card(id) {
             Some(other) if other.state.is_finished() => None,
             Some(_) if self.leads_back(id, &card.row.id) => {
-                Some(format!("it depends on {id}, which depends on it: a circular dependency"))
+                Some(msg!("it depends on {id}, which depends on it: a circular dependency"))
             }
-            Some(other) => Some(format!("it depends on {id}, which is {}", other.state.name())),
-            None => Some(format!("it depends on {id}, which is not in the backlog")),
+            Some(other) => Some(msg!("it depends on {id}, which is {}", other.state.name())),
+            None => Some(msg!("it depends on {id}, which is not in the backlog")),
         })
     }
 
@@ -216,13 +218,12 @@ impl<'a> Board<'a> {
             (card.state, card.why) = match (&card.row.status, left.is_empty()) {
                 _ if card.delivery.is_some() => continue,
                 (Status::Todo { .. } | Status::Done, true) => (State::Done, None),
-                (Status::Todo { .. }, false) => (
-                    State::Waiting,
-                    Some(format!("it was split, and waits for {}", left.join(", "))),
-                ),
+                (Status::Todo { .. }, false) => {
+                    (State::Waiting, Some(msg!("it was split, and waits for {}", left.join(", "))))
+                }
                 (Status::Done, false) => (
                     State::Drift,
-                    Some(format!("its row says Done, and its parts {} are not", left.join(", "))),
+                    Some(msg!("its row says Done, and its parts {} are not", left.join(", "))),
                 ),
                 _ => continue,
             };
@@ -252,7 +253,8 @@ fn judge<'a>(row: &'a Row, history: &History, facts: &'a Facts) -> Card<'a> {
     let open = tally
         .and_then(Tally::open_cycle)
         .map(|cycle| (cycle.outcome_given(facts.loop_is_alive), cycle));
-    let reason = |reason: &str| Some(reason.to_owned()).filter(|reason| !reason.is_empty());
+    let reason = |reason: &'static str| Some(Message::from(reason));
+    let owners = |words: &str| (!words.is_empty()).then(|| Message::verbatim(words));
     let (mut is_spent, mut is_parked) = (false, false);
     let undo = facts.undos.get(&row.id);
     let undo = undo.filter(|undo| delivery.as_ref().is_some_and(|it| it.commit == undo.commit));
@@ -261,10 +263,10 @@ fn judge<'a>(row: &'a Row, history: &History, facts: &'a Facts) -> Card<'a> {
         (Some(Delivery { revert: Some(revert), .. }), status)
             if *status == Status::Cut || undo.is_some() =>
         {
-            (State::Cut, Some(format!("its merge was reverted by {}", revert.short())))
+            (State::Cut, Some(msg!("its merge was reverted by {}", revert.short())))
         }
         (Some(Delivery { revert: Some(revert), .. }), _) => {
-            (State::Drift, Some(format!("its merge was reverted by {}", revert.short())))
+            (State::Drift, Some(msg!("its merge was reverted by {}", revert.short())))
         }
         (Some(_), _) if undo.is_some_and(|undo| undo.is_pending) => {
             let waits = open.and_then(|(_, cycle)| cycle.reason.clone());
@@ -276,22 +278,22 @@ fn judge<'a>(row: &'a Row, history: &History, facts: &'a Facts) -> Card<'a> {
         (None, Status::Done) => (State::Drift, reason("its row says Done, and git shows no merge")),
         (None, Status::Legacy) => (State::Legacy, None),
         (None, Status::Cut) => (State::Cut, None),
-        (None, Status::Blocked(why)) => (State::Blocked, reason(why)),
-        (None, Status::Deferred(why)) => (State::Deferred, reason(why)),
+        (None, Status::Blocked(why)) => (State::Blocked, find_failure(tally, why).or(owners(why))),
+        (None, Status::Deferred(why)) => (State::Deferred, owners(why)),
         (None, Status::Unknown(cell)) => {
-            (State::Blocked, Some(format!("its status, `{cell}`, is not one that Roll knows")))
+            (State::Blocked, Some(msg!("its status, `{cell}`, is not one that Roll knows")))
         }
         (None, Status::InProgress) => (State::Active, reason("its row says In Progress")),
         (None, Status::Todo { .. }) => match (held, open) {
             (_, None) if let Some(why) = claim.and_then(|claim| claim.awaits_approval()) => {
                 is_parked = true;
-                (State::Waiting, Some(crate::text::one_line(why)))
+                (State::Waiting, Some(why.edit(text::one_line)))
             }
             (Some(claim), _) if claim.waiting => {
                 (State::Waiting, reason("another clone left it waiting"))
             }
             (Some(claim), _) => {
-                (State::Active, Some(format!("another clone has it until {:.0}", claim.expires)))
+                (State::Active, Some(msg!("another clone has it until {:.0}", claim.expires)))
             }
             (None, Some((Outcome::Running, _))) => (State::Active, None),
             (None, Some((_, cycle))) if cycle.awaits == Some(Awaited::Answer) => {
@@ -302,15 +304,9 @@ fn judge<'a>(row: &'a Row, history: &History, facts: &'a Facts) -> Card<'a> {
             (None, None) if attempts >= facts.attempts => {
                 is_spent = true;
                 let last = tally
-                    .and_then(|tally| tally.last.as_ref()?.reason.as_deref())
-                    .unwrap_or("see the clone that made them");
-                (
-                    State::Blocked,
-                    Some(format!(
-                        "{} failed: {last}",
-                        crate::text::count(attempts as usize, "attempt")
-                    )),
-                )
+                    .and_then(|tally| tally.last.as_ref()?.reason.clone())
+                    .unwrap_or("see the clone that made them".into());
+                (State::Blocked, Some(out_of_attempts(attempts, &last)))
             }
             (None, None) => (State::Todo, None),
         },
@@ -318,4 +314,22 @@ fn judge<'a>(row: &'a Row, history: &History, facts: &'a Facts) -> Card<'a> {
     let undoes = undo.filter(|undo| undo.is_pending && state == State::Done);
     let undoes = undoes.map(|undo| undo.commit.clone());
     Card { row, state, why, delivery, tally, attempts, is_spent, is_parked, undoes }
+}
+
+/// The reason of the card's last cycle, if `why` is what Roll writes in a row for that.
+fn find_failure(tally: Option<&Tally>, why: &str) -> Option<Message> {
+    let last = tally?.last.as_ref()?.reason.as_ref()?;
+    let attempts = why.split(' ').next()?.parse().ok();
+    let counted = attempts.map(|attempts| out_of_attempts(attempts, last));
+    let mut written = [last.clone()].into_iter().chain(counted).map(|it| it.edit(as_in_row));
+    written.find(|written| *written == why)
+}
+
+fn out_of_attempts(attempts: u32, last: &Message) -> Message {
+    msg!("{} failed: {last}", text::count(attempts as usize, "attempt"))
+}
+
+/// A reason as a row holds it.
+pub fn as_in_row(reason: &str) -> String {
+    text::clip(&text::one_line(reason), 400)
 }

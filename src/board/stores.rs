@@ -11,6 +11,7 @@ use crate::error::refuse;
 use crate::forge::Base;
 use crate::git::history::History;
 use crate::ids::CardId;
+use crate::lang::{Message, msg};
 use crate::ledger::Ledger;
 use crate::workspace::Workspace;
 use crate::{text, threads};
@@ -85,13 +86,10 @@ impl<'a> Board<'a> {
         CardId::from_typed(typed).ok().and_then(|id| self.card(&id)).ok_or_else(|| {
             let nearest =
                 text::nearest(typed, self.cards().iter().map(|card| card.row.id.as_str()));
-            let hint = nearest.map_or(String::new(), |id| format!("the nearest is {id}; "));
+            let hint = nearest.map_or(Message::default(), |id| msg!("the nearest is {id}; "));
             refuse(
-                format!(
-                    "there is no card {} in the backlog",
-                    text::clip(&text::one_line(typed), 60)
-                ),
-                format!("{hint}`roll backlog` lists the cards"),
+                msg!("there is no card {} in the backlog", text::clip(&text::one_line(typed), 60)),
+                msg!("{hint}`roll backlog` lists the cards"),
             )
         })
     }

@@ -12,7 +12,7 @@ use crate::engine::load_standing;
 use crate::error::describe;
 use crate::files::LossyPath;
 use crate::ids::Role;
-use crate::lang::t;
+use crate::lang::{Message, msg, t};
 use crate::project::casting;
 use crate::role::cast::{self, Candidate, ReviewMode};
 use crate::text;
@@ -92,7 +92,7 @@ struct Listed {
     program: Option<String>,
     /// `installed`, `not_installed`, `disabled` or `limited`.
     state: &'static str,
-    why: Option<String>,
+    why: Option<Message>,
 }
 
 #[derive(Serialize)]
@@ -108,7 +108,7 @@ fn list(workspace: &Workspace) -> Result<AgentList> {
         let found = Agent::find(&roster, &declared, None, &host);
         let (state, why) = match (&found, standing.unavailable.get(&declared.name)) {
             _ if declared.disabled => ("disabled", None),
-            (Err(missing), _) => ("not_installed", Some(format!("{missing}; {}", missing.hint))),
+            (Err(missing), _) => ("not_installed", Some(msg!("{missing}; {}", missing.hint))),
             (Ok(_), Some(why)) => ("limited", Some(why.clone())),
             (Ok(_), None) => match standing.reserved.get(&declared.name) {
                 Some(why) => ("limited", Some(why.clone())),
@@ -139,7 +139,7 @@ impl View for AgentList {
                 agent.adapter.to_owned(),
                 agent.vendor.as_deref().unwrap_or("?").to_owned(),
                 print::said(state),
-                agent.why.as_deref().map(print::said).or(agent.program.clone()).unwrap_or_default(),
+                agent.why.as_ref().map(print::said).or(agent.program.clone()).unwrap_or_default(),
             ]
         });
         output::table(["AGENT", "ADAPTER", "VENDOR", "STATE", "DETAIL"], rows)
@@ -155,7 +155,7 @@ struct Held {
     place: Option<String>,
     agent: Option<String>,
     model: Option<String>,
-    why: String,
+    why: Message,
     candidates: Vec<Candidate>,
 }
 
@@ -224,7 +224,7 @@ fn bind(workspace: &Workspace, scope: Scope, role: Role, choice: Choice) -> Resu
     let agent = roster.agent(&choice.agent).map_or(choice.agent, |agent| agent.name);
     let written = format!("{}:", file.display());
     if let Some(place) = roster.binding(role).place.filter(|place| !place.starts_with(&written)) {
-        print::warn(format!("{place} still decides who the {} is in this project", role.holder()));
+        print::warn(msg!("{place} still decides who the {} is in this project", role.holder()));
     } else if let Err(absent) = cast::cast_named(&roster, &agent, None) {
         print::warn(describe(&absent));
     }
@@ -243,8 +243,8 @@ impl View for Bound {
 
 #[derive(Serialize)]
 struct Migrated {
-    changes: Vec<String>,
-    warnings: Vec<String>,
+    changes: Vec<Message>,
+    warnings: Vec<Message>,
     dry_run: bool,
 }
 

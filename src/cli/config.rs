@@ -15,6 +15,7 @@ use super::output::{self, Format};
 use crate::config::LANG;
 use crate::config::policy::Key;
 use crate::error::refuse;
+use crate::lang::msg;
 
 /// Show or change a setting, and see what models cost
 ///
@@ -117,10 +118,7 @@ fn find(typed: &str, in_project: bool, on_machine: bool) -> Result<Named> {
     let key = Key::find(typed, &[LANG, "list", "get", "set", "unset", "prices", "tune"])?;
     if on_machine {
         let key = key.setting.key;
-        return Err(refuse(
-            format!("`{key}` is a setting of each project"),
-            "leave out `--global`",
-        ));
+        return Err(refuse(msg!("`{key}` is a setting of each project"), "leave out `--global`"));
     }
     Ok(Named::Policy(key))
 }

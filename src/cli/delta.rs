@@ -14,6 +14,7 @@ use super::output::{self, Format, View};
 use super::{Exit, open_workspace};
 use crate::config::agents::COMMAND;
 use crate::error::refuse;
+use crate::lang;
 use crate::model::Money;
 use crate::project::rigs::{self, Rig};
 
@@ -93,6 +94,6 @@ fn row(rig: &Rig) -> [String; 6] {
         rig.state.label().to_owned(),
         rig.asked.map_or("never".to_owned(), |at| local(at).strftime("%F %R").to_string()),
         rig.asked.map_or(String::new(), |_| Money::show(rig.cost.as_ref())),
-        rig.why.clone(),
+        lang::say(&rig.why),
     ]
 }

@@ -17,7 +17,7 @@ use crate::backlog;
 use crate::error::refuse;
 use crate::files::{self, LossyPath, MIB};
 use crate::ids::CardId;
-use crate::lang::{self, t};
+use crate::lang::{self, msg, t};
 use crate::process::Stop;
 use crate::project::design::{self, News, Plan};
 use crate::workspace::Workspace;
@@ -79,7 +79,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let shown = backlog::preview(root, &plan.cards, &board::load_used_ids(&workspace)?)?;
     args.format.show_early(&Proposal::new(&plan, shown.clone()))?;
     let count = text::count(plan.cards.len(), "card");
-    let added = args.yes || args.format.confirm(&format!("Add {count} to the backlog?"))?;
+    let added = args.yes || args.format.confirm(msg!("Add {count} to the backlog?"))?;
     let ids = if added { plan.add(&workspace)? } else { shown };
     let kept_in = plan.epic.as_ref().filter(|_| added && plan.requirement.is_some());
     let requirement = kept_in.map(|epic| LossyPath(backlog::requirement_path(root, epic)));
@@ -92,8 +92,7 @@ fn load_requirement(args: &Args) -> Result<String> {
         None => args.requirement.join(" "),
         Some(path) => {
             let path = if path == Path::new("-") { Path::new("/dev/stdin") } else { path };
-            let missing =
-                || refuse(format!("there is no file {}", path.display()), "check the name");
+            let missing = || refuse(msg!("there is no file {}", path.display()), "check the name");
             files::load_text(path, MIB)?.ok_or_else(missing)?.text.replace("\r\n", "\n")
         }
     };

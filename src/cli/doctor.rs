@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::output::{self, Format, View};
 use super::{Exit, findings, language, open_without_policy, print};
 use crate::files::LossyPath;
-use crate::lang::{self, Lang};
+use crate::lang::{self, Lang, Message, msg};
 use crate::project::doctor::Doctor;
 use crate::project::doctor::protection::Residue;
 use crate::project::finding::{Check, Finding, State, has_fault};
@@ -47,7 +47,7 @@ enum Command {
 pub fn run(args: Args) -> Result<Exit> {
     let found = match args.command {
         None => {
-            let (doctor, say) = (Doctor::here()?, |line: &str| tell!("{}", lang::say(line)));
+            let (doctor, say) = (Doctor::here()?, |line: &Message| tell!("{}", lang::say(line)));
             [doctor.everything(), check_language(), doctor.test_command(args.quick, &say)?].concat()
         }
         Some(Command::Skills) => Doctor::here()?.skills(),
@@ -81,21 +81,21 @@ impl View for Diagnosis {
 fn check_language() -> Vec<Finding> {
     let (check, code) = (Check("language"), lang::owner().code());
     let chosen = check.ok(match language::source() {
-        Some(source) => format!("it is `{code}`, from {source}"),
-        None => format!("it is `{code}`, the default"),
+        Some(source) => msg!("it is `{code}`, from {source}"),
+        None => msg!("it is `{code}`, the default"),
     });
     let mut names = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter();
     let locale = names.find_map(language::variable).unwrap_or("C".to_owned());
     let check = Check("locale");
     let shown = match lang::owner() {
         _ if locale.to_lowercase().replace('-', "").contains("utf8") => {
-            check.ok(format!("{locale} can show every character"))
+            check.ok(msg!("{locale} can show every character"))
         }
         Lang::En => {
-            check.ok(format!("{locale} can show English, though perhaps not every card's title"))
+            check.ok(msg!("{locale} can show English, though perhaps not every card's title"))
         }
         Lang::Zh => check
-            .warning(format!("{locale} is not UTF-8, so Chinese may be garbled"))
+            .warning(msg!("{locale} is not UTF-8, so Chinese may be garbled"))
             .fix("set LC_ALL to a UTF-8 locale, such as zh_CN.UTF-8"),
     };
     vec![chosen, shown]

@@ -12,7 +12,7 @@ const STATE_WIDTH: usize = 9;
 pub fn show(findings: &[Finding]) -> Result<()> {
     let name = |Finding { check, subject, .. }: &Finding| match subject {
         Some(subject) => format!("{} {subject}", lang::say(check)),
-        None => lang::say(check).into_owned(),
+        None => lang::say(check),
     };
     let width = findings.iter().map(|finding| measure_text_width(&name(finding))).max();
     let width = width.unwrap_or(0).min(24);

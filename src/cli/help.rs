@@ -19,7 +19,7 @@ use include_dir::{Dir, include_dir};
 
 use super::{Cli, Exit, language, print};
 use crate::error::refuse;
-use crate::lang::{self, Lang, t};
+use crate::lang::{self, Lang, msg, t};
 use crate::text;
 
 static GUIDES: [Dir; 2] =
@@ -87,7 +87,7 @@ pub fn overview() -> Result<Exit> {
     for (heading, names) in GROUPS {
         let commands = names.iter().filter_map(|name| root.find_subcommand(name));
         let rows = commands.map(|command| (command.get_name().to_owned(), about(command)));
-        sections.push((lang::say(heading).into_owned(), rows.collect()));
+        sections.push((lang::say(heading), rows.collect()));
     }
     let options = root.get_arguments().map(|arg| (manual::spelling(arg), manual::meaning(arg)));
     sections.push((t!("Options"), options.collect()));
@@ -162,8 +162,8 @@ fn find(name: &str) -> Result<Topic> {
     let nearest = text::nearest(&name, pages.iter().map(|&(name, _)| name).chain(commands));
     let nearest = nearest.unwrap_or_default();
     Err(refuse(
-        format!("there is no page or command `{name}`"),
-        format!("the nearest is `roll help {nearest}`; `roll help` lists the pages"),
+        msg!("there is no page or command `{name}`"),
+        msg!("the nearest is `roll help {nearest}`; `roll help` lists the pages"),
     ))
 }
 

@@ -11,6 +11,7 @@ use crate::board;
 use crate::error::refuse;
 use crate::files::LossyPath;
 use crate::ids::{CardId, CardKind};
+use crate::lang::msg;
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -64,7 +65,7 @@ pub(super) struct Details {
 pub fn run(args: Args) -> Result<Exit> {
     if args.sentence.starts_with('-') && args.sentence.is_ascii() && !args.sentence.contains(' ') {
         bail!(refuse(
-            format!("`roll idea` has no option `{}`", text::one_line(&args.sentence)),
+            msg!("`roll idea` has no option `{}`", text::one_line(&args.sentence)),
             "see `roll idea --help`; if it starts your sentence, put the whole sentence in quotes",
         ));
     }

@@ -13,6 +13,7 @@ use super::{Exit, print};
 use crate::builtin;
 use crate::error::{describe, refuse};
 use crate::files::{self, LossyPath};
+use crate::lang::msg;
 use crate::lens::{self, Draft, Lens, Mode, PerSignal, Registry, Report};
 use crate::text;
 
@@ -173,8 +174,8 @@ impl View for Lenses<Listed<'_>> {
     fn draw(&self) -> Result<()> {
         for lens in &self.lenses {
             let Some((status, mode)) = lens.status.zip(lens.mode) else {
-                let stem = &lens.name;
-                out!("{stem}\t(unparseable)")?;
+                let row = format!("{}\t(unparseable)", lens.name);
+                out!("{row}")?;
                 continue;
             };
             let [name, status, extends] =
@@ -251,19 +252,19 @@ fn init(args: Init) -> Result<Exit> {
     let is_name = name.starts_with(|c: char| c.is_ascii_lowercase()) && name.chars().all(fits);
     if !is_name && name != lens::BASE {
         let hint = "use lower-case letters, digits and hyphens, and start with a letter";
-        return Err(refuse(format!("`{}` cannot name a lens", text::one_line(&name)), hint));
+        return Err(refuse(msg!("`{}` cannot name a lens", text::one_line(&name)), hint));
     }
     let path = args.folder.find()?.join(format!("{name}.md"));
     if path.symlink_metadata().is_ok() && !args.force {
-        anyhow::bail!("{} already exists; `--force` replaces it", print::path(&path));
+        anyhow::bail!(msg!("{} already exists; `--force` replaces it", print::path(&path)));
     }
     if args.starter {
         let (_, text) =
             builtin::lenses().find(|(starter, _)| *starter == name).ok_or_else(|| {
                 let names: Vec<_> = builtin::lenses().map(|(name, _)| name).collect();
                 refuse(
-                    format!("there is no starter `{name}`"),
-                    format!("use one of: {}", names.join(", ")),
+                    msg!("there is no starter `{name}`"),
+                    msg!("use one of: {}", names.join(", ")),
                 )
             })?;
         files::replace(&path, text.as_bytes())?;

@@ -209,10 +209,9 @@ fn report(error: &anyhow::Error) -> Exit {
     {
         return Exit::Success;
     }
-    let causes = error.chain().map(|cause| lang::say(&cause.to_string()).into_owned());
-    let message = causes.reduce(|message, cause| lang::colon(&message, &cause));
-    print::labelled(style(t!("error:")).red(), &message.unwrap_or_default());
-    let hint = |hint: &str| print::labelled(style(t!("hint:")).cyan(), &lang::say(hint));
+    print::labelled(style(t!("error:")).red(), &lang::say(error::with_causes(error)));
+    let hint =
+        |hint: &dyn std::fmt::Display| print::labelled(style(t!("hint:")).cyan(), &lang::say(hint));
     match error.downcast_ref::<Refusal>() {
         Some(refusal) => {
             hint(&refusal.hint);
@@ -220,7 +219,7 @@ fn report(error: &anyhow::Error) -> Exit {
         }
         None if error::is_disk_full(error) => {
             hint(
-                "free some disk space (`roll loop gc` removes the slots), and run it again; nothing is lost",
+                &"free some disk space (`roll loop gc` removes the slots), and run it again; nothing is lost",
             );
             Exit::Fault
         }

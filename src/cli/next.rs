@@ -9,7 +9,6 @@ use super::output::{Format, View};
 use super::{Exit, print};
 use crate::lang::{self, t};
 use crate::project::next::{self, Advice};
-use crate::report::needs::show_why;
 use crate::workspace::find_home;
 
 /// Name the one command to run now, and why
@@ -28,7 +27,7 @@ impl View for Advice {
         let columns = console::measure_text_width(&t!("State:"))
             .max(console::measure_text_width(&t!("Next:")));
         let label = |label: String| style(lang::pad(&label, columns)).dim();
-        let why = print::near(&show_why(&self.why, self.owners_words.as_deref()));
+        let why = print::said(&self.why);
         out!("{} {}", label(t!("State:")), lang::say(self.state).replace('_', " "))?;
         out!("{} {}", label(t!("Next:")), style(lang::say(&self.command)).bold())?;
         Ok(out!("{} {why}", label(t!("Why:")))?)

@@ -54,7 +54,7 @@ impl Format {
     }
 
     /// Asks a question that `--yes` answers. A program that wants JSON is not asked, and says no.
-    pub fn confirm(self, question: &str) -> Result<bool> {
+    pub fn confirm(self, question: impl std::fmt::Display) -> Result<bool> {
         Ok(!self.json && print::confirm(question)?)
     }
 

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::Result;
 use console::{StyledObject, Term, style};
 
-use crate::lang::{self, Lang, t};
+use crate::lang::{self, Lang, Message, t};
 use crate::text;
 
 /// Prints a line of results. Unlike `println!`, it returns an error when the pipe has closed.
@@ -52,8 +52,8 @@ fn hang(lead: &str, text: &str, columns: usize) -> String {
     format!("{lead}{}", lang::wrap(text, room).join(&format!("\n{:indent$}", "")))
 }
 
-pub fn warn(warning: impl AsRef<str>) {
-    labelled(style(t!("warning:")).yellow(), &lang::say(&text::one_line(warning.as_ref())));
+pub fn warn(warning: impl Into<Message>) {
+    labelled(style(t!("warning:")).yellow(), &text::one_line(&lang::say(warning.into())));
 }
 
 /// Prints an error's, a hint's or a warning's line.
@@ -64,8 +64,8 @@ pub fn labelled(label: StyledObject<String>, text: &str) {
 }
 
 /// Roll's own words from earlier, ready for a line of the terminal.
-pub fn said(english: &str) -> String {
-    near(&lang::say(&text::one_line(english)))
+pub fn said(words: impl std::fmt::Display) -> String {
+    near(&text::one_line(&lang::say(words)))
 }
 
 /// A path as the owner would type it from here.
@@ -88,7 +88,7 @@ pub fn near(text: &str) -> String {
 }
 
 /// Asks a question that `--yes` answers. With no terminal to ask on, the answer is no.
-pub fn confirm(question: &str) -> Result<bool> {
+pub fn confirm(question: impl std::fmt::Display) -> Result<bool> {
     if !io::stdin().is_terminal() {
         return Ok(false);
     }

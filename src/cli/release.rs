@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::output::{Format, View};
 use super::{Exit, demo, findings, open_workspace, print};
 use crate::ids::CardId;
+use crate::lang::{Message, msg};
 use crate::project::finding::Finding;
 use crate::release::procedure::{self, Outcome, Owner, Report, Request, Verified};
 use crate::release::{Bump, Name, Plan, Wish};
@@ -63,8 +64,8 @@ enum Command {
     Showcase(demo::Args),
 }
 
-fn version(typed: &str) -> Result<Name, String> {
-    Name::parse(typed.trim()).ok_or_else(|| "write a version as in 1.4.0 or v2.0.0-rc.1".to_owned())
+fn version(typed: &str) -> Result<Name, Message> {
+    Name::parse(typed.trim()).ok_or_else(|| msg!("write a version as in 1.4.0 or v2.0.0-rc.1"))
 }
 
 pub fn run(args: Args) -> Result<Exit> {
@@ -95,11 +96,11 @@ struct Terminal {
 }
 
 impl Owner for Terminal {
-    fn warn(&self, warning: &str) {
+    fn warn(&self, warning: &Message) {
         print::warn(warning);
     }
 
-    fn tell(&self, news: &str) {
+    fn tell(&self, news: &Message) {
         tell!("{}", lang::say(news));
     }
 
@@ -128,14 +129,14 @@ impl Owner for Terminal {
     }
 
     fn agrees_to(&self, name: &Name) -> Result<bool> {
-        Ok(self.yes || print::confirm(&format!("Release {name}, if it passes the gate?"))?)
+        Ok(self.yes || print::confirm(msg!("Release {name}, if it passes the gate?"))?)
     }
 }
 
 impl View for Report {
     fn draw(&self) -> Result<()> {
         let commit = self.commit.as_ref().map_or("?", |commit| commit.short());
-        let reason = lang::say(self.reason.as_deref().unwrap_or_default());
+        let reason = lang::say(self.reason.clone().unwrap_or_default());
         match (self.outcome, &self.tag, &self.previous) {
             // The error is printed as any other is.
             (Outcome::Failed, ..) => {}

@@ -14,7 +14,7 @@ use super::{Exit, print};
 use crate::config::policy::Policy;
 use crate::error::describe;
 use crate::files::LossyPath;
-use crate::lang::t;
+use crate::lang::{Message, msg, t};
 use crate::lens::persona_in;
 use crate::role::build::{self, Build};
 use crate::role::contract::{Contract, ShellUse};
@@ -162,7 +162,7 @@ impl Summary {
 #[serde(untagged)]
 enum Listed {
     Sound(Summary),
-    Broken { name: String, description: String, error: String },
+    Broken { name: String, description: String, error: Message },
 }
 
 fn list(library: &Library, which: &Which) -> Result<Exit> {
@@ -259,7 +259,7 @@ struct Checked {
     skills: Option<usize>,
     ok: bool,
     /// `ok`, or the fault.
-    status: String,
+    status: Message,
 }
 
 fn check(library: &Library, which: &Which) -> Result<Exit> {
@@ -269,7 +269,7 @@ fn check(library: &Library, which: &Which) -> Result<Exit> {
         let fault = checked.examine(library, scratch.path());
         let fault = fault.unwrap_or_else(|error| Some(describe(&error)));
         checked.ok = fault.is_none();
-        checked.status = fault.unwrap_or("ok".to_owned());
+        checked.status = fault.unwrap_or("ok".into());
         roles.push(checked);
     }
     which.format.show(&Roles { roles })
@@ -277,7 +277,7 @@ fn check(library: &Library, which: &Which) -> Result<Exit> {
 
 impl Checked {
     /// Fills in the figures as far as the role loads and builds, and returns its fault.
-    fn examine(&mut self, library: &Library, scratch: &Path) -> Result<Option<String>> {
+    fn examine(&mut self, library: &Library, scratch: &Path) -> Result<Option<Message>> {
         let role = library.load(&self.name)?;
         let prompt = role.system_prompt();
         (self.bytes, self.budget) = (Some(prompt.len()), Some(role.budget));
@@ -287,7 +287,7 @@ impl Checked {
         if role.origin == Origin::BuiltIn {
             return Ok(role.over_budget().or(persona));
         }
-        persona.iter().for_each(|why| print::warn(format!("{}: {why}", role.folder.display())));
+        persona.iter().for_each(|why| print::warn(msg!("{}: {why}", role.folder.display())));
         Ok(role.over_budget())
     }
 }
@@ -323,7 +323,7 @@ fn start(library: &Library, args: RunArgs) -> Result<Exit> {
     if !args.dry_run {
         let error = session.tool().become_it();
         return Err(crate::error::refuse(
-            format!("{error:#}"),
+            crate::error::with_causes(&error),
             "install it, or name another with `--tool`",
         ));
     }

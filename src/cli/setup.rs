@@ -10,7 +10,7 @@ use super::{Exit, print};
 use crate::error::{Refusal, refuse};
 use crate::files::LossyPath;
 use crate::git::Repo;
-use crate::lang::t;
+use crate::lang::{msg, t};
 use crate::project::init::record;
 use crate::project::setup::offboard::{Plan, Undo};
 use crate::project::setup::{Client, Outcome, Record, find_clients};
@@ -75,8 +75,8 @@ fn choose(args: &Syncing, record: &mut Record) -> Result<Vec<Client>> {
     let mut clients = find_clients()?;
     let names: Vec<_> = clients.iter().map(|client| client.name).collect();
     if let Some(unknown) = args.clients.iter().find(|name| !names.contains(&name.as_str())) {
-        let message = format!("there is no client `{}`", text::one_line(unknown));
-        return Err(refuse(message, format!("use any of: {}", names.join(", "))));
+        let message = msg!("there is no client `{}`", text::one_line(unknown));
+        return Err(refuse(message, msg!("use any of: {}", names.join(", "))));
     }
     let is_named = |client: &Client| args.clients.iter().any(|name| name == client.name);
     if args.reselect || !args.clients.is_empty() {
@@ -84,7 +84,7 @@ fn choose(args: &Syncing, record: &mut Record) -> Result<Vec<Client>> {
         for client in &clients {
             let is_wanted = match args.reselect {
                 true if client.is_installed && io::stdin().is_terminal() => {
-                    print::confirm(&format!("Set up {}?", client.name))?
+                    print::confirm(msg!("Set up {}?", client.name))?
                 }
                 true => true,
                 false => is_named(client),
@@ -175,8 +175,8 @@ fn account(plan: &Plan, is_done: bool) -> Vec<String> {
             (Undo::Remove, false) => t!("Would remove {path}"),
             (Undo::Rewrite(_), true) => t!("Removed Roll's text from {path}"),
             (Undo::Rewrite(_), false) => t!("Would remove Roll's text from {path}"),
-            (Undo::Keep(why), true) => t!("Kept {path}: {}", text::one_line(why)),
-            (Undo::Keep(why), false) => t!("Would keep {path}: {}", text::one_line(why)),
+            (Undo::Keep(why), true) => t!("Kept {path}: {}", why.edit(text::one_line)),
+            (Undo::Keep(why), false) => t!("Would keep {path}: {}", why.edit(text::one_line)),
         }
     };
     plan.steps.iter().map(line).collect()

@@ -6,6 +6,7 @@ use super::output::{self, Format, View};
 use super::{Exit, print};
 use crate::board::Stores;
 use crate::ids::CardId;
+use crate::lang::Message;
 use crate::report::card_details::CardDetails;
 use crate::workspace::Workspace;
 
@@ -26,7 +27,7 @@ pub fn run(workspace: &Workspace, typed: &str, format: Format) -> Result<Exit> {
     }
     let board = stores.board();
     let details = CardDetails::load(workspace, &stores, &board, board.find(typed)?)?;
-    details.faults.iter().for_each(|fault| print::warn(fault.to_string()));
+    details.faults.iter().for_each(|fault| print::warn(Message::of(fault)));
     format.show(&details)
 }
 

@@ -9,6 +9,7 @@ use super::{Exit, open_workspace};
 use crate::backlog::{self, Backlog, NewCard};
 use crate::error::refuse;
 use crate::ids::CardId;
+use crate::lang::{Message, msg};
 use crate::text;
 
 /// Add a card with an ID of your choosing, or check one
@@ -57,7 +58,7 @@ pub fn run(args: Args) -> Result<Exit> {
         Command::Validate { id, format } => {
             let (root, id) = (workspace.root(), read_id(&id)?);
             let problems = backlog::validate(root, &Backlog::load(root)?, &id)?;
-            format.show(&Problems { problems, root, checked: id.to_string() })
+            format.show(&Problems { problems, root, checked: msg!("{id}") })
         }
     }
 }
@@ -65,7 +66,7 @@ pub fn run(args: Args) -> Result<Exit> {
 fn read_id(typed: &str) -> Result<CardId> {
     CardId::from_typed(typed).map_err(|error| {
         refuse(
-            text::one_line(&error.to_string()),
+            Message::of(&error).edit(text::one_line),
             "start it with US, FIX, REFACTOR or IDEA, and end it with a number",
         )
     })

@@ -11,7 +11,7 @@ use super::output::{self, Format, View};
 use super::{Exit, load_stores, open_workspace, print, values};
 use crate::board::Stores;
 use crate::ids::{CardId, Role};
-use crate::lang::t;
+use crate::lang::{msg, t};
 use crate::project::casting;
 use crate::report::card::{self, Answer};
 use crate::report::live::Live;
@@ -132,7 +132,7 @@ impl Route {
         let (roster, ledger) = (load_roster(workspace)?, workspace.open_ledger()?);
         let preview = casting::preview(workspace, &roster, &ledger, role, card.as_ref(), review)?;
         let builder = preview.builder.transpose().unwrap_or_else(|error| {
-            print::warn(format!("independence is not judged: {error}"));
+            print::warn(msg!("independence is not judged: {error}"));
             None
         });
         let first = preview.candidates.iter().find(|candidate| candidate.rank == Some(1));

@@ -11,7 +11,7 @@ use crate::board::{Board, State, Stores};
 use crate::engine::talk;
 use crate::error::{describe, refuse};
 use crate::ids::CardId;
-use crate::lang::t;
+use crate::lang::{msg, t};
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
@@ -150,7 +150,7 @@ pub fn drop_card(args: &Removal) -> Result<Exit> {
         talk::drop_card(&workspace, &stores.ledger, card)?;
     }
     if let Err(error) = talk::close_dropped(&workspace, &stores.ledger) {
-        print::warn(format!(
+        print::warn(msg!(
             "its pull request is left for the next run to close: {}",
             describe(&error)
         ));
@@ -163,6 +163,6 @@ fn warn_of_dependents(board: &Board, id: &CardId) {
     let dependents = others.filter(|card| card.row.depends_on.contains(id));
     let names: Vec<&str> = dependents.map(|card| card.row.id.as_str()).collect();
     if !names.is_empty() {
-        print::warn(format!("other cards depend on {id}: {}", names.join(", ")));
+        print::warn(msg!("other cards depend on {id}: {}", names.join(", ")));
     }
 }

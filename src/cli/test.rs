@@ -5,6 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{Exit, open_workspace, print};
+use crate::lang::msg;
 use crate::project::trial::{self, Printed};
 use crate::slot::{Purpose, Slots};
 use crate::text;
@@ -27,9 +28,8 @@ pub fn run(args: Args) -> Result<Exit> {
     let workspace = Arc::new(open_workspace()?);
     let slots = Slots::open(&workspace)?;
     if args.place {
-        let confinement = slots
-            .confinement()
-            .map_or("unconfined".to_owned(), |by| format!("confined by {}", by.name));
+        let confinement =
+            slots.confinement().map_or("unconfined".into(), |by| msg!("confined by {}", by.name));
         out!("host: in a gate slot under {}, {confinement}", slots.folder().display())?;
         return Ok(Exit::Success);
     }

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail};
 
 use super::{Exit, print};
 use crate::error::refuse;
+use crate::lang::msg;
 use crate::process::Tool;
 use crate::project::setup::Record;
 use crate::project::update::{Cargo, Installed};
@@ -107,7 +108,7 @@ fn upgrade(cargo: &Cargo, program: &Path) -> Result<()> {
     if let Some(folder) = cargo.folder.as_ref().filter(|folder| !folder.is_dir()) {
         let folder = print::path(folder);
         return Err(refuse(
-            format!("Roll was installed from {folder}, which is gone"),
+            msg!("Roll was installed from {folder}, which is gone"),
             "run `cargo install --locked --path .` in a new checkout",
         ));
     }
@@ -116,12 +117,12 @@ fn upgrade(cargo: &Cargo, program: &Path) -> Result<()> {
     // The current project's toolchain file and cargo settings have no say in how Roll is built.
     let away = cargo.folder.as_deref().or(program.parent()).unwrap_or(program);
     if !Tool::new(tool).args(&cargo.arguments).dir(away).attached()? {
-        bail!("cargo failed, and Roll is still {VERSION}");
+        bail!(msg!("cargo failed, and Roll is still {VERSION}"));
     }
     let answer = Tool::new(program).arg("--version").timeout(Duration::from_secs(30)).output()?;
     if !answer.succeeded() {
         let said = text::one_line(&answer.stderr);
-        bail!("the new Roll does not start: {said}");
+        bail!(msg!("the new Roll does not start: {said}"));
     }
     match text::one_line(&answer.text()).rsplit(' ').next().unwrap_or_default() {
         VERSION => out!("Roll is up to date, at {VERSION}.")?,

@@ -7,26 +7,27 @@ use jiff::Timestamp;
 
 use crate::config::parse_duration;
 use crate::ids::Role;
+use crate::lang::{Message, msg};
 use crate::lens::Mode;
 use crate::project::init::Scaffold;
 use crate::release::Bump;
 use crate::role::cast::ReviewMode;
 
 /// Reads a `--since`: a span back from now, or `all`.
-pub fn since(text: &str) -> Result<Timestamp, String> {
+pub fn since(text: &str) -> Result<Timestamp, Message> {
     if text.trim().eq_ignore_ascii_case("all") {
         return Ok(Timestamp::MIN);
     }
-    let span = parse_duration(text).map_err(|wrong| format!("{wrong}; or say `all`"))?;
-    Timestamp::now().checked_sub(span).map_err(|error| error.to_string())
+    let span = parse_duration(text).map_err(|wrong| msg!("{wrong}; or say `all`"))?;
+    Timestamp::now().checked_sub(span).map_err(|error| msg!("{error}"))
 }
 
 /// Reads a role by its key, as in `execute`, or by its holder, as in `builder`.
-pub fn role(typed: &str) -> Result<Role, String> {
+pub fn role(typed: &str) -> Result<Role, Message> {
     let is_named = |role: &Role| {
         [role.key(), role.holder()].iter().any(|name| name.eq_ignore_ascii_case(typed))
     };
-    let known = || format!("the roles are {}", Role::ALL.map(Role::key).join(", "));
+    let known = || msg!("the roles are {}", Role::ALL.map(Role::key).join(", "));
     Role::ALL.into_iter().find(is_named).ok_or_else(known)
 }
 

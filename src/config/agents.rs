@@ -19,6 +19,7 @@ use anyhow::Result;
 
 use crate::config::yaml::Document;
 use crate::ids::Role;
+use crate::lang::Message;
 
 /// The CLIs that need no declaration, in the order in which they are cast when nothing says how.
 pub const BUILT_IN: [&str; 9] =
@@ -126,7 +127,7 @@ pub struct Roster {
     models: HashMap<String, Model>,
     bindings: HashMap<Role, Binding>,
     timeouts: HashMap<Role, Timeouts>,
-    warnings: Vec<String>,
+    warnings: Vec<Message>,
 }
 
 impl Roster {
@@ -137,7 +138,7 @@ impl Roster {
         read::roster(root, [machine, project].into_iter().flatten().collect())
     }
 
-    pub fn warnings(&self) -> &[String] {
+    pub fn warnings(&self) -> &[Message] {
         &self.warnings
     }
 

@@ -16,6 +16,7 @@ use self::layout::{Entry, Layout, Part, Shape};
 use super::yaml::Document;
 use crate::error::refuse;
 use crate::files::{self, MIB, Text};
+use crate::lang::msg;
 
 /// Rewrites a file with `change`, in its own encoding, one Roll at a time. Returns whether there
 /// was anything to write.
@@ -47,8 +48,8 @@ pub fn set(path: &Path, text: &str, keys: &[&str], value: &str) -> Result<String
     }
     first_right(path, tries, &expected).ok_or_else(|| {
         let (path, name) = (path.display(), keys.join("."));
-        let message = format!("{path}: cannot set `{name}` in the file as it is laid out");
-        refuse(message, format!("set it to `{value}` by hand"))
+        let message = msg!("{path}: cannot set `{name}` in the file as it is laid out");
+        refuse(message, msg!("set it to `{value}` by hand"))
     })
 }
 
@@ -79,7 +80,7 @@ pub fn unset(path: &Path, text: &str, keys: &[&str]) -> Result<String> {
     first_right(path, Editor::new(&with_last_newline(text)).without(keys), &expected).ok_or_else(
         || {
             let (path, name) = (path.display(), keys.join("."));
-            let message = format!("{path}: cannot remove `{name}` from the file as it is laid out");
+            let message = msg!("{path}: cannot remove `{name}` from the file as it is laid out");
             refuse(message, "remove it by hand")
         },
     )

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::yaml::Document;
 use crate::error::refuse;
+use crate::lang::msg;
 
 /// Where a file's front matter is.
 pub struct FrontMatter<'a> {
@@ -46,7 +47,7 @@ impl<'a> FrontMatter<'a> {
 pub fn front_matter<'a>(path: &Path, text: &'a str) -> Result<Option<(Document, &'a str)>> {
     let Some(FrontMatter { line, yaml, body }) = FrontMatter::find(text) else { return Ok(None) };
     let Some(body) = body else {
-        let message = format!("{}:{line}: the front matter never ends", path.display());
+        let message = msg!("{}:{line}: the front matter never ends", path.display());
         return Err(refuse(message, "close it with a line `---`"));
     };
     // Empty lines stand in for those above, so that a complaint names the right one.

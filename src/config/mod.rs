@@ -10,7 +10,8 @@ pub mod yaml;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub use front_matter::{FrontMatter, front_matter};
+pub use self::front_matter::{FrontMatter, front_matter};
+use crate::lang::{Message, msg};
 
 /// The one setting that belongs to the machine, and not to a project.
 pub const LANG: &str = "lang";
@@ -21,9 +22,9 @@ pub fn machine_file(home: &Path) -> PathBuf {
 }
 
 /// Reads a span such as `100ms`, `45m` or `1h30m`. A bare number is minutes.
-pub fn parse_duration(text: &str) -> Result<Duration, String> {
+pub fn parse_duration(text: &str) -> Result<Duration, Message> {
     const LONGEST: f64 = 3650.0 * 86400.0;
-    let wrong = || format!("`{text}` is not a length of time, such as 30s, 45m or 6h");
+    let wrong = || msg!("`{text}` is not a length of time, such as 30s, 45m or 6h");
     let mut rest = text.trim();
     let mut seconds = 0.0;
     loop {
@@ -45,7 +46,7 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
         seconds += unit * number.parse::<f64>().map_err(|_| wrong())?;
         rest = after.trim_start();
         if seconds > LONGEST {
-            return Err(format!("`{text}` is longer than ten years"));
+            return Err(msg!("`{text}` is longer than ten years"));
         }
         if rest.is_empty() {
             return Ok(Duration::from_secs_f64(seconds));

@@ -22,6 +22,7 @@ use anyhow::Result;
 
 use crate::error::refuse;
 use crate::glob::{Globs, Reach};
+use crate::lang::{Message, msg};
 
 pub const FILE: &str = ".roll/policy.yaml";
 
@@ -71,7 +72,7 @@ pub struct Policy {
     pub gitea: Hosting,
     /// Shown with every run and on every review page.
     pub notice: Option<String>,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
     /// The TypeScript Roll's keys that are in the files and change nothing.
     pub unused: Vec<String>,
 }
@@ -259,7 +260,7 @@ impl Policy {
         self.test.as_deref().ok_or_else(|| {
             refuse(
                 "there is no test command, and Roll merges nothing untested",
-                format!(
+                msg!(
                     "add a line such as `test: cargo test` to {FILE}, or let `roll init` find one"
                 ),
             )

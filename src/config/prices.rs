@@ -9,6 +9,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::config::yaml::{Document, Node};
+use crate::lang::{Message, msg};
 
 const SCHEMA: &str = "roll-prices/v1";
 const SHIPPED: &str = include_str!("../../policy/prices.yaml");
@@ -30,7 +31,7 @@ pub struct Price {
 #[derive(Clone, Debug, Default)]
 pub struct Prices {
     models: BTreeMap<String, Price>,
-    warnings: Vec<String>,
+    warnings: Vec<Message>,
 }
 
 impl Prices {
@@ -46,7 +47,7 @@ impl Prices {
         Ok(prices)
     }
 
-    pub fn warnings(&self) -> &[String] {
+    pub fn warnings(&self) -> &[Message] {
         &self.warnings
     }
 
@@ -89,7 +90,7 @@ impl Prices {
             entry.expect_keys(&["in", "out", "cache_read", "cache_create", "currency"])?;
             let needed = |key| {
                 let hint = "write it as `{in: 3, out: 15}`, for a million tokens";
-                let missing = || entry.wrong(format!("has no `{key}` price"), hint);
+                let missing = || entry.wrong(msg!("has no `{key}` price"), hint);
                 entry.read(key, Node::number)?.ok_or_else(missing)
             };
             let input = needed("in")?;

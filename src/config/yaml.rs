@@ -12,13 +12,14 @@ use serde_yaml::Value;
 
 use crate::error::refuse;
 use crate::files::{self, MIB};
+use crate::lang::{Message, msg};
 use crate::text;
 
 pub struct Document {
     path: PathBuf,
     text: String,
     value: Value,
-    warnings: RefCell<Vec<String>>,
+    warnings: RefCell<Vec<Message>>,
 }
 
 /// Each complaint parses the file again to find its line, so their number is bounded.
@@ -75,8 +76,8 @@ impl Document {
             };
             let line = error.location().map_or(1, |at| at.line());
             if is_too_deep(&error) {
-                let what = format!("this is nested deeper than the limit of {DEEPEST} levels");
-                let message = format!("{}:{line}: {what}", path.display());
+                let what = msg!("this is nested deeper than the limit of {DEEPEST} levels");
+                let message = msg!("{}:{line}: {what}", path.display());
                 return Err(refuse(message, "close its brackets, or flatten it"));
             }
             repairs += 1;
@@ -84,7 +85,7 @@ impl Document {
                 Some(repaired) => text = repaired,
                 None => {
                     let why = text::one_line(&error.to_string());
-                    let message = format!("{}:{line}: this is not YAML: {why}", path.display());
+                    let message = msg!("{}:{line}: this is not YAML: {why}", path.display());
                     return Err(refuse(message, "indent with spaces, and write each key once"));
                 }
             }
@@ -101,7 +102,7 @@ impl Document {
         &self.value
     }
 
-    pub fn take_warnings(&self) -> Vec<String> {
+    pub fn take_warnings(&self) -> Vec<Message> {
         self.warnings.take()
     }
 
@@ -161,22 +162,22 @@ impl<'a> Node<'a> {
         format!("{}:{}", self.document.path.display(), self.line())
     }
 
-    pub fn wrong(&self, what: impl fmt::Display, hint: impl Into<String>) -> anyhow::Error {
+    pub fn wrong(&self, what: impl Into<Message>, hint: impl Into<Message>) -> anyhow::Error {
         let names =
             self.steps.iter().map(|(_, name)| name.as_str()).filter(|name| !name.is_empty());
         let name = names.collect::<Vec<_>>().join(".");
-        let subject = if name.is_empty() { "the file".to_owned() } else { format!("`{name}`") };
-        let message = text::one_line(&format!("{subject} {what}"));
+        let subject = if name.is_empty() { msg!("the file") } else { msg!("`{name}`") };
+        let message = msg!("{subject} {}", what.into()).edit(text::one_line);
         if self.document.path.as_os_str().is_empty() {
             return refuse(message, hint);
         }
-        refuse(format!("{}: {message}", self.place()), hint)
+        refuse(msg!("{}: {message}", self.place()), hint)
     }
 
-    pub fn warn(&self, what: impl fmt::Display) {
+    pub fn warn(&self, what: impl Into<Message>) {
         let mut warnings = self.document.warnings.borrow_mut();
         if warnings.len() < MOST_COMPLAINTS {
-            warnings.push(format!("{}: {}", self.place(), text::one_line(&what.to_string())));
+            warnings.push(msg!("{}: {}", self.place(), what.into().edit(text::one_line)));
         }
     }
 
@@ -237,7 +238,7 @@ impl<'a> Node<'a> {
         for entry in self.entries()?.iter().filter(is_unknown) {
             let nearest = text::nearest(entry.key(), known.iter().copied()).unwrap_or_default();
             let key = entry.key();
-            entry.warn(format!("unknown key `{key}` is ignored; the nearest is `{nearest}`"));
+            entry.warn(msg!("unknown key `{key}` is ignored; the nearest is `{nearest}`"));
         }
         Ok(())
     }
@@ -259,7 +260,7 @@ impl<'a> Node<'a> {
     pub fn name(&self) -> Result<String> {
         let name = self.text()?.trim().to_owned();
         if name.is_empty() || name.starts_with('-') || name.contains(char::is_control) {
-            return Err(self.wrong(format!("is `{name}`, which is no name"), "write a name"));
+            return Err(self.wrong(msg!("is `{name}`, which is no name"), "write a name"));
         }
         Ok(name)
     }
@@ -290,7 +291,7 @@ impl<'a> Node<'a> {
         let found = choices.iter().find(|(name, _)| *name == tidy);
         found.map(|&(_, choice)| choice).ok_or_else(|| {
             let names: Vec<_> = choices.iter().map(|&(name, _)| name).collect();
-            self.wrong(format!("cannot be `{word}`"), format!("use one of: {}", names.join(", ")))
+            self.wrong(msg!("cannot be `{word}`"), msg!("use one of: {}", names.join(", ")))
         })
     }
 }

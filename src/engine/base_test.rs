@@ -13,6 +13,7 @@ use crate::evidence::edits;
 use crate::evidence::runners::Fault;
 use crate::evidence::tester::{Seen, Tester};
 use crate::ids::Oid;
+use crate::lang::msg;
 use crate::ledger::About;
 use crate::ledger::event::{Event, Summary};
 use crate::process::Stopped;
@@ -94,7 +95,7 @@ impl<'a> BaseTest<'a> {
             let what = "the test command cannot start on the base";
             let failure = red_run::broken(self.workspace, tester.slot, what, &seen.run)?;
             let file = policy::FILE;
-            let hint = format!(
+            let hint = msg!(
                 "correct `test` in {file}, or have `setup` install what it needs: a gate has only what is committed"
             );
             Err(refuse(failure.reason, hint))
@@ -143,10 +144,10 @@ pub(super) fn test_cold(
         let reason = red.failure(what).reason;
         breaker::pause(
             runtime,
-            format!("{}. Mend the base, and check `keep` and `setup_on`", reason),
+            msg!("{}. Mend the base, and check `keep` and `setup_on`", reason),
         )?;
         let reason = ledger.pause()?.map(|pause| pause.reason).unwrap_or_default();
-        (summary.has_fault, summary.cut_short) = (true, Some(format!("it is paused: {reason}")));
+        (summary.has_fault, summary.cut_short) = (true, Some(msg!("it is paused: {reason}")));
     }
     let tested = Event::ColdTested { commit: tip.clone(), passed: red.is_none() };
     ledger.append(About::Loop, tested).map(drop)

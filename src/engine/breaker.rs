@@ -7,17 +7,18 @@ use super::notify;
 use super::runtime::Runtime;
 use crate::backlog::{self, Row, Status};
 use crate::ids::CardId;
+use crate::lang::{Message, msg};
 use crate::ledger::About;
 use crate::ledger::event::Event;
 use crate::model::Cause;
 use crate::role::tampering;
 use crate::{files, text};
 
-pub(super) fn pause(runtime: &Runtime, reason: String) -> Result<()> {
+pub(super) fn pause(runtime: &Runtime, reason: Message) -> Result<()> {
     if runtime.ledger.pause()?.is_some_and(|pause| !pause.by_owner) {
         return Ok(());
     }
-    let reason = runtime.mask(&reason);
+    let reason = runtime.mask_message(&reason);
     runtime
         .ledger
         .append(About::Loop, Event::Paused { reason: reason.clone(), by_owner: false })?;
@@ -28,18 +29,18 @@ pub(super) fn pause(runtime: &Runtime, reason: String) -> Result<()> {
 pub(super) fn block(
     runtime: &Runtime,
     card: &CardId,
-    reason: &str,
+    reason: &Message,
     out_of_attempts: bool,
 ) -> Result<()> {
     mark_blocked(runtime, card, reason)?;
     runtime
         .ledger
-        .append(About::Card(card), Event::Blocked { reason: reason.to_owned(), out_of_attempts })?;
+        .append(About::Card(card), Event::Blocked { reason: reason.clone(), out_of_attempts })?;
     notify::send(runtime, "blocked", Some(card), json!({ "reason": reason }))
 }
 
 pub(super) fn mark_blocked(runtime: &Runtime, card: &CardId, reason: &str) -> Result<()> {
-    let blocked = || Status::Blocked(text::clip(&text::one_line(reason), 400));
+    let blocked = || Status::Blocked(crate::board::as_in_row(reason));
     let change =
         |row: &Row| (row.id == *card && matches!(row.status, Status::Todo { .. })).then(blocked);
     backlog::set_status(runtime.workspace.root(), change).map(drop)
@@ -60,7 +61,7 @@ pub(super) fn check_losing_streak(runtime: &Runtime) -> Result<()> {
     let names: Vec<&str> = cards.iter().map(CardId::as_str).collect();
     pause(
         runtime,
-        format!(
+        msg!(
             "{} cards in a row ran out of attempts ({}); `roll loop cycles` says why",
             cards.len(),
             text::clip(&names.join(", "), 120)
@@ -79,7 +80,7 @@ pub(super) fn check_failures(runtime: &Runtime) -> Result<()> {
         return Ok(());
     }
     let (cause, reason) =
-        (last.cause.unwrap_or(Cause::Unknown), last.reason.as_deref().unwrap_or_default());
+        (last.cause.unwrap_or(Cause::Unknown), last.reason.clone().unwrap_or_default());
     let advice = match cause {
         Cause::Env => {
             "Put right what the reason names: a login, the network, `setup`, a hook, or the tests on the base."
@@ -112,7 +113,7 @@ pub(super) fn check_failures(runtime: &Runtime) -> Result<()> {
     runtime.or_note(About::Loop, "write the diagnosis", written)?;
     pause(
         runtime,
-        format!(
+        msg!(
             "{} cycles in a row failed through no fault of their cards ({}): {reason} (see {file})",
             failures.len(),
             cause.name()

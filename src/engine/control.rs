@@ -12,6 +12,7 @@ use crate::board::Card;
 use crate::error::refuse;
 use crate::forge::Forge;
 use crate::ids::Oid;
+use crate::lang::{Message, msg};
 use crate::ledger::event::{Awaited, Event};
 use crate::ledger::{About, Ledger, Outcome, Tally};
 use crate::process;
@@ -24,7 +25,7 @@ const PATIENCE: Duration = Duration::from_mins(2);
 /// Lets the cards in hand finish, and has no more started.
 pub fn pause(ledger: &Ledger) -> Result<()> {
     if ledger.pause()?.is_none() {
-        let paused = Event::Paused { reason: "you paused it".to_owned(), by_owner: true };
+        let paused = Event::Paused { reason: msg!("you paused it"), by_owner: true };
         ledger.append(About::Loop, paused)?;
     }
     Ok(())
@@ -53,7 +54,7 @@ pub fn stop(workspace: &Workspace) -> Result<bool> {
     process::ask_to_end(pid)?;
     wait_until(
         || Ok(workspace.find_loop()? != Some(pid)),
-        &format!("process {pid} has not ended; `kill -9 {pid}` is safe"),
+        msg!("process {pid} has not ended; `kill -9 {pid}` is safe"),
     )?;
     Ok(true)
 }
@@ -107,7 +108,7 @@ pub fn approve(workspace: &Workspace, ledger: &Ledger, card: &Card) -> Result<Ap
     let id = &card.row.id;
     let not_waiting = || {
         refuse(
-            format!("{id} is not waiting for approval: it is {}", card.state.name()),
+            msg!("{id} is not waiting for approval: it is {}", card.state.name()),
             "`roll status` shows what needs you",
         )
     };
@@ -125,11 +126,14 @@ pub fn approve(workspace: &Workspace, ledger: &Ledger, card: &Card) -> Result<Ap
     Ok(Approved::Here)
 }
 
-fn wait_until(mut holds: impl FnMut() -> Result<bool>, otherwise: &str) -> Result<()> {
+fn wait_until(
+    mut holds: impl FnMut() -> Result<bool>,
+    otherwise: impl Into<Message>,
+) -> Result<()> {
     let started = Instant::now();
     while !holds()? {
         if started.elapsed() > PATIENCE {
-            bail!("{otherwise}");
+            bail!(otherwise.into());
         }
         std::thread::sleep(Duration::from_millis(20));
     }

@@ -6,6 +6,7 @@ use super::cycle::Cycle;
 use super::work_refs;
 use crate::backlog::{self, Status};
 use crate::ids::{CardId, CycleId};
+use crate::lang::{Message, msg};
 use crate::ledger::event::{End, Event};
 use crate::ledger::{About, Entry, Ledger};
 use crate::workspace::Workspace;
@@ -13,7 +14,7 @@ use crate::workspace::Workspace;
 pub fn load_cycle(ledger: &Ledger, id: &CycleId) -> Result<(Cycle, Vec<Entry>)> {
     let entries = ledger.entries_of(id)?;
     let cycle = Cycle::replay(entries.iter().map(|entry| &entry.event));
-    Ok((cycle.with_context(|| format!("the ledger has no start for the cycle {id}"))?, entries))
+    Ok((cycle.with_context(|| msg!("the ledger has no start for the cycle {id}"))?, entries))
 }
 
 /// Ends an open cycle that no driver has, keeping its work.
@@ -21,14 +22,14 @@ pub fn drop_cycle(
     workspace: &Workspace,
     ledger: &Ledger,
     id: &CycleId,
-    reason: &str,
+    reason: impl Into<Message>,
 ) -> Result<()> {
     let (cycle, _) = load_cycle(ledger, id)?;
     work_refs::shelve_work(&workspace.repo, id, &cycle)?;
     ledger
         .append(
             About::Cycle(&cycle.brief.id, id),
-            Event::Ended(End::Dropped { reason: reason.to_owned() }),
+            Event::Ended(End::Dropped { reason: reason.into() }),
         )
         .map(drop)
 }

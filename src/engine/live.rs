@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::files;
 use crate::ids::Role;
+use crate::lang::{self, Message};
 
 use crate::workspace::Workspace;
 
@@ -30,7 +31,7 @@ pub struct Job {
     /// What the cycle has cost so far.
     pub cost_usd: Option<f64>,
     /// What the agent is doing, or what is being waited for.
-    pub activity: String,
+    pub activity: Message,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
@@ -52,7 +53,7 @@ impl Job {
     /// This row, with what its agent is doing and what its call has cost so far.
     pub(super) fn during_call(&self, activity: &str, call_usd: Option<f64>) -> Self {
         let cost_usd = call_usd.map(|usd| usd + self.cost_usd.unwrap_or(0.0)).or(self.cost_usd);
-        Self { activity: activity.to_owned(), cost_usd, ..self.clone() }
+        Self { activity: Message::verbatim(activity), cost_usd, ..self.clone() }
     }
 }
 
@@ -70,11 +71,16 @@ impl Doing {
     }
 }
 
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    jobs: Vec<Job>,
+}
+
 /// The cards in hand. There are none when no loop is running.
 pub fn load(workspace: &Workspace) -> Result<Vec<Job>> {
-    let saved = files::if_present(std::fs::read(path(workspace)))?;
+    let saved = files::if_present(std::fs::read_to_string(path(workspace)))?;
     match saved {
-        Some(saved) if workspace.loop_is_alive()? => Ok(serde_json::from_slice(&saved)?),
+        Some(saved) if workspace.loop_is_alive()? => Ok(lang::from_stored::<Saved>(&saved)?.jobs),
         _ => Ok(Vec::new()),
     }
 }
@@ -115,7 +121,8 @@ impl Live {
     pub fn publish(&self) -> Result<()> {
         let (jobs, mut published) = (self.jobs.lock().clone(), self.published.lock());
         if jobs != *published {
-            files::replace_derived(&self.path, &serde_json::to_vec(&jobs)?)?;
+            let saved = lang::to_stored(&Saved { jobs: jobs.clone() })?;
+            files::replace_derived(&self.path, saved.to_string().as_bytes())?;
             *published = jobs;
         }
         Ok(())

@@ -56,6 +56,7 @@ use crate::config::agents::Roster;
 use crate::config::policy::Profile;
 use crate::config::prices::Prices;
 use crate::ids::{CardId, Oid};
+use crate::lang::{Message, msg};
 use crate::ledger::Pause;
 use crate::role::cast::ReviewMode;
 use crate::workspace::LoopLock;
@@ -115,13 +116,13 @@ impl Engine {
     }
 
     /// Why no agent may be started now: a stop, a pause or a budget that is spent.
-    pub fn why_not_go_on(&self) -> Result<Option<String>> {
+    pub fn why_not_go_on(&self) -> Result<Option<Message>> {
         if self.runtime.stop.is_raised() {
-            return Ok(Some("it was stopped".to_owned()));
+            return Ok(Some(msg!("it was stopped")));
         }
         breaker::check_tampering(&self.runtime)?;
         let paused = self.runtime.ledger.pause()?.map(|Pause { reason, .. }| {
-            format!("the loop is paused, which `roll loop resume` lifts: {reason}")
+            msg!("the loop is paused, which `roll loop resume` lifts: {reason}")
         });
         Ok(paused.or(self.agents.why_budget_is_spent()?))
     }

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::cycle::Cycle;
 use super::runtime::Runtime;
 use crate::ids::CardId;
+use crate::lang::msg;
 use crate::ledger::About;
 use crate::ledger::event::{Awaited, QUESTION};
 use crate::process::{self, Child, Ending, Stop};
@@ -69,8 +70,8 @@ pub(super) fn send(
         let said = text::one_line(&String::from_utf8_lossy(&process::load_excerpt(&log, 400)?));
         match ending {
             Ending::Exited(0) => Ok(()),
-            Ending::Exited(status) => bail!("it exited with status {status}: {said}"),
-            _ => bail!("it did not finish in {}", text::duration(NOTIFY_TIMEOUT)),
+            Ending::Exited(status) => bail!(msg!("it exited with status {status}: {said}")),
+            _ => bail!(msg!("it did not finish in {}", text::duration(NOTIFY_TIMEOUT))),
         }
     };
     runtime.or_note(About::Loop, "run `notify`", run())

@@ -17,6 +17,7 @@ use crate::evidence::view::MergeState;
 use crate::evidence::{edits, page, store};
 use crate::git::{Repo, Snapshot};
 use crate::ids::{CardId, CycleId, Oid};
+use crate::lang::{Message, msg};
 use crate::ledger::event::{Awaited, End, Event, Warner, Warning, Work};
 use crate::ledger::{About, Entry, OutOfOrder, Spend};
 use crate::model::{Cause, Failure};
@@ -29,11 +30,11 @@ pub(super) enum Report {
     Merged,
     Failed(Failure),
     Waiting {
-        reason: String,
+        reason: Message,
         on: Awaited,
     },
     Interrupted,
-    Dropped(String),
+    Dropped(Message),
     /// The card's parts are cards now.
     Split,
     /// Another clone has the card, or has delivered it.
@@ -41,7 +42,7 @@ pub(super) enum Report {
         again: bool,
     },
     /// Something went wrong before a cycle could begin.
-    FalseStart(String),
+    FalseStart(Message),
 }
 
 /// Marks an error as the fault of the owner's set-up or network.
@@ -92,12 +93,12 @@ impl<'e> OpenCycle<'e> {
     }
 
     /// Tells the owner something about the card that stops nothing.
-    pub fn note(&self, text: impl AsRef<str>) -> Result<()> {
+    pub fn note(&self, text: impl Into<Message>) -> Result<()> {
         self.runtime.note(About::Card(&self.card), text)
     }
 
     /// For an effect that nothing depends on: its failure becomes a note on the card.
-    pub fn or_note(&self, what: &str, result: Result<()>) -> Result<()> {
+    pub fn or_note(&self, what: &'static str, result: Result<()>) -> Result<()> {
         self.runtime.or_note(About::Card(&self.card), what, result)
     }
 
@@ -112,7 +113,7 @@ impl<'e> OpenCycle<'e> {
         }
         let is_outside = error.is::<Outside>() || error.is::<Refusal>();
         let cause = if is_outside { Cause::Env } else { Cause::Harness };
-        let reason = self.runtime.mask(&describe(&error));
+        let reason = self.runtime.mask_message(&describe(&error));
         self.record(Event::Failing { failure: Failure { cause, reason }, block: false })
     }
 
@@ -127,7 +128,7 @@ impl<'e> OpenCycle<'e> {
     }
 
     /// Leaves the cycle open for a later run.
-    pub fn wait(&mut self, reason: String, on: Awaited) -> Result<()> {
+    pub fn wait(&mut self, reason: Message, on: Awaited) -> Result<()> {
         if let Some(landing) = &self.cycle.landing {
             // With its trailers on the card's branch, a merge by hand counts too.
             work_refs::point_work(self.repo(), &self.cycle, Some(&landing.commit))?;
@@ -143,8 +144,8 @@ impl<'e> OpenCycle<'e> {
     }
 
     /// Puts something in the owner's inbox, which lists the same words about a card once.
-    pub fn warn(&self, by: Warner, text: &str) -> Result<()> {
-        let warning = Warning { by, text: self.runtime.mask(text) };
+    pub fn warn(&self, by: Warner, text: &Message) -> Result<()> {
+        let warning = Warning { by, text: self.runtime.mask_message(text) };
         self.runtime.ledger.append(About::Card(&self.card), Event::Warned(warning)).map(drop)
     }
 
@@ -158,7 +159,7 @@ impl<'e> OpenCycle<'e> {
         }
         if self.cycle.brief.undoes.is_some() && failure.cause == Cause::Card {
             let (cycle, reason) = (&self.id, &failure.reason);
-            self.warn(Warner::Roll, &format!("the undo failed in cycle {cycle}: {reason}"))?;
+            self.warn(Warner::Roll, &msg!("the undo failed in cycle {cycle}: {reason}"))?;
         }
         self.record(Event::Ended(End::Failed(failure.clone())))?;
         if block {
@@ -227,11 +228,11 @@ impl<'e> OpenCycle<'e> {
     }
 
     /// Updates the card's row on the live board.
-    pub fn show(&self, step: Doing, agent: Option<&str>, activity: &str) {
+    pub fn show(&self, step: Doing, agent: Option<&str>, activity: impl Into<Message>) {
         self.runtime.live.show(self.as_job(step, agent, activity));
     }
 
-    pub fn as_job(&self, step: Doing, agent: Option<&str>, activity: &str) -> Job {
+    pub fn as_job(&self, step: Doing, agent: Option<&str>, activity: impl Into<Message>) -> Job {
         let spend = Spend::of(&self.cycle.calls);
         Job {
             card: self.card.to_string(),
@@ -240,11 +241,11 @@ impl<'e> OpenCycle<'e> {
             agent: agent.map(str::to_owned),
             since: Timestamp::now(),
             cost_usd: spend.usd().filter(|_| spend.calls > 0),
-            activity: activity.to_owned(),
+            activity: activity.into(),
         }
     }
 
-    fn draw_waiting(&mut self, reason: String) -> Result<()> {
+    fn draw_waiting(&mut self, reason: Message) -> Result<()> {
         if self.cycle.landing.is_none() {
             self.store_evidence(None)?;
         }

@@ -17,6 +17,7 @@ use crate::error::refuse;
 use crate::evidence::inspect::TestFiles;
 use crate::forge::Forge;
 use crate::git::Repo;
+use crate::lang::{Message, msg};
 
 use crate::ids::{Oid, Role};
 
@@ -36,7 +37,7 @@ impl Engine {
         workspace: Arc<Workspace>,
         options: Options,
         stop: Stop,
-    ) -> Result<(Self, Vec<String>)> {
+    ) -> Result<(Self, Vec<Message>)> {
         Self::prepare_for(true, workspace, options, stop)
     }
 
@@ -46,7 +47,7 @@ impl Engine {
         workspace: Arc<Workspace>,
         options: Options,
         stop: Stop,
-    ) -> Result<(Self, Vec<String>)> {
+    ) -> Result<(Self, Vec<Message>)> {
         let (repo, policy) = (&workspace.repo, &workspace.policy);
         Repo::check_version()?;
         if repo.find_ref("HEAD")?.is_none() {
@@ -90,15 +91,15 @@ impl Engine {
             check_checkout(&workspace, &slots, &tip)?;
         }
 
-        let mut warnings: Vec<String> =
+        let mut warnings: Vec<Message> =
             roster.warnings().iter().chain(prices.warnings()).cloned().collect();
-        warnings.extend(backlog.problems().iter().take(10).map(ToString::to_string));
+        warnings.extend(backlog.problems().iter().take(10).map(|it| Message::of(it)));
         warnings.extend(slots.warn_of_foreign_files());
         warnings.extend(crate::role::check_loop(&workspace)?);
         warnings.extend(base.forge.warn_of_unpushed()?);
         warnings.extend(match slots.confinement() {
-            None => Some("the sandbox is off: agents and tests can write wherever you can, and Roll only watches the checkout".to_owned()),
-            Some(confinement) => confinement.gap.map(|gap| format!("{} is in force, but {gap}", confinement.name)),
+            None => Some(msg!("the sandbox is off: agents and tests can write wherever you can, and Roll only watches the checkout")),
+            Some(confinement) => confinement.gap.map(|gap| msg!("{} is in force, but {gap}", confinement.name)),
         });
         base.is_signed = repo.check_committing(&tip)?;
         live::clear(&workspace)?;
@@ -141,9 +142,8 @@ fn check_epic(workspace: &Workspace, backlog: &Backlog, epic: &str) -> Result<()
         known.push(brief.epic);
     }
     let nearest = text::nearest(epic, known.iter().map(String::as_str));
-    let hint =
-        nearest.map_or("leave `--epic` out".to_owned(), |name| format!("the nearest is `{name}`"));
-    Err(refuse(format!("no card is in the epic `{}`", text::one_line(epic)), hint))
+    let hint = nearest.map_or(msg!("leave `--epic` out"), |name| msg!("the nearest is `{name}`"));
+    Err(refuse(msg!("no card is in the epic `{}`", text::one_line(epic)), hint))
 }
 
 /// A missing filter or submodule would fail every card in the same way.
@@ -153,14 +153,14 @@ fn check_checkout(workspace: &Workspace, slots: &Slots, tip: &Oid) -> Result<()>
         slots.with(Purpose::Gate, tip, |slot| slot.check_out(tip, tip))
     });
     tried.map_err(|error| {
-        refuse(format!("cannot check the base out in a slot: {error:#}"), REPAIR_CHECKOUT)
+        refuse(msg!("cannot check the base out in a slot: {error:#}"), REPAIR_CHECKOUT)
     })
 }
 
 pub fn check_filters(repo: &Repo, tip: &Oid) -> Result<()> {
     if let Some((filter, program)) = repo.find_missing_filter(tip)? {
         return Err(refuse(
-            format!("git's required filter `{filter}` runs `{program}`, which is not installed"),
+            msg!("git's required filter `{filter}` runs `{program}`, which is not installed"),
             REPAIR_CHECKOUT,
         ));
     }

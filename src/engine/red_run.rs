@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use crate::lang::{Message, msg};
 use crate::model::{Cause, CommandRun, Failure};
 use crate::slot::{Slot, how_it_ended};
 use crate::workspace::Workspace;
@@ -15,7 +16,7 @@ pub struct RedRun {
     /// The last line that it printed, if it printed any.
     pub last_line: Option<String>,
     /// What the sandbox refused it, if that is the likely cause.
-    pub denial: Option<String>,
+    pub denial: Option<Message>,
     /// The command, the part of its log that matters, and how it ended.
     pub account: String,
 }
@@ -28,20 +29,21 @@ impl RedRun {
         Ok(Self {
             run: run.clone(),
             last_line: last_line.map(str::to_owned),
-            denial: slot.denial_in(run)?.map(|denial| denial.to_string()),
+            denial: slot.denial_in(run)?,
             account: slot.account_of(run)?,
             log,
         })
     }
 
     /// A failure of the owner's set-up, whose reason starts with `what`.
-    pub(super) fn failure(&self, what: &str) -> Failure {
+    pub(super) fn failure(&self, what: impl Into<Message>) -> Failure {
         let command = text::clip(&text::one_line(&self.run.command), 80);
-        let mut reason = format!("{what}: `{}` {}", command, how_it_ended(&self.run));
+        let mut reason = msg!("{}: `{}` {}", what.into(), command, how_it_ended(&self.run));
         if let Some(last) = &self.last_line {
-            reason += &format!(" ({}); its log is {}", text::clip(last, 160), self.log.display());
+            reason =
+                msg!("{reason} ({}); its log is {}", text::clip(last, 160), self.log.display());
         }
-        reason.extend(self.denial.iter().map(|denial| format!("; {denial}")));
+        let reason = Message::join([reason].into_iter().chain(self.denial.clone()), "; ");
         Failure { cause: Cause::Env, reason }
     }
 }
@@ -50,7 +52,7 @@ impl RedRun {
 pub(super) fn broken(
     workspace: &Workspace,
     slot: &Slot,
-    what: &str,
+    what: impl Into<Message>,
     run: &CommandRun,
 ) -> Result<Failure> {
     Ok(RedRun::load(workspace, slot, run)?.failure(what))

@@ -13,6 +13,7 @@ use super::live::Live;
 use crate::error::describe;
 use crate::files;
 use crate::forge::Patience;
+use crate::lang::{Message, msg};
 use crate::ledger::event::Event;
 use crate::ledger::{About, Ledger};
 use crate::process::Stop;
@@ -102,15 +103,24 @@ impl Runtime {
         self.slots.secrets().mask(text)
     }
 
+    pub(super) fn mask_message(&self, message: &Message) -> Message {
+        message.edit(|text| self.mask(text))
+    }
+
     /// Tells the owner something that stops nothing.
-    pub(super) fn note(&self, about: About, text: impl AsRef<str>) -> Result<()> {
-        let text = self.mask(text.as_ref());
+    pub(super) fn note(&self, about: About, text: impl Into<Message>) -> Result<()> {
+        let text = self.mask_message(&text.into());
         self.ledger.append(about, Event::Noted { text }).map(drop)
     }
 
     /// For an effect that nothing depends on: its failure becomes a note.
-    pub(super) fn or_note(&self, about: About, what: &str, result: Result<()>) -> Result<()> {
-        result.or_else(|error| self.note(about, format!("could not {what}: {}", describe(&error))))
+    pub(super) fn or_note(
+        &self,
+        about: About,
+        what: &'static str,
+        result: Result<()>,
+    ) -> Result<()> {
+        result.or_else(|error| self.note(about, msg!("could not {what}: {}", describe(&error))))
     }
 
     /// Fails when the disk of the slots or of the repository is as good as full.
@@ -125,7 +135,7 @@ pub fn check_room(folder: &Path) -> Result<()> {
     // Some network file systems report no size at all.
     let room = files::if_present(fs2::statvfs(folder))?;
     if room.is_some_and(|room| room.total_space() > 0 && room.available_space() < LEAST_ROOM) {
-        bail!("No space left on device: the disk that holds {} is full", folder.display());
+        bail!(msg!("No space left on device: the disk that holds {} is full", folder.display()));
     }
     Ok(())
 }

@@ -23,6 +23,7 @@ use crate::agent::{Agent, Shell};
 use crate::backlog::{self, Backlog};
 use crate::git::{NewFiles, names};
 use crate::ids::{CardId, Oid, Role};
+use crate::lang::{Message, msg};
 use crate::ledger::event::{Answer, Ask, Event, HandBack, Work};
 use crate::ledger::{About, Entry};
 use crate::model::{Call, Cause, Failure, StepCall};
@@ -91,14 +92,15 @@ impl Engine {
     }
 
     /// Waits out a usage limit, for as long as a card would.
-    fn cast_for(&self, request: &StepRequest) -> Result<(Box<Agent>, Vec<String>)> {
+    fn cast_for(&self, request: &StepRequest) -> Result<(Box<Agent>, Vec<Message>)> {
         let (step_call, role) = (&request.step_call, request.binding);
         // An author that has since left the roster is nobody to avoid.
         let author = request.author.filter(|_| role == Role::Evaluate).and_then(|call| {
             cast::cast_named(self.agents.roster(), &call.agent, call.model.as_deref()).ok()
         });
         let seed = format!("{}/{}", step_call.run, step_call.step);
-        let show = |why: &str| self.runtime.live.show(row_of(step_call, Doing::Wait, None, why));
+        let show =
+            |why: &Message| self.runtime.live.show(row_of(step_call, Doing::Wait, None, why));
         let (since, stop) = (&mut Some(request.since), &self.runtime.stop);
         let part = Part {
             role,
@@ -176,7 +178,12 @@ pub(super) fn recover(runtime: &Runtime, agents: &Agents) -> Result<()> {
 }
 
 /// The step's row on the live board.
-fn row_of(step_call: &StepCall, step: Doing, agent: Option<&str>, activity: &str) -> Job {
+fn row_of(
+    step_call: &StepCall,
+    step: Doing,
+    agent: Option<&str>,
+    activity: impl Into<Message>,
+) -> Job {
     Job {
         card: step_call.step.to_string(),
         title: format!("{} · {}", step_call.role, step_call.run),
@@ -184,7 +191,7 @@ fn row_of(step_call: &StepCall, step: Doing, agent: Option<&str>, activity: &str
         agent: agent.map(str::to_owned),
         since: Timestamp::now(),
         cost_usd: None,
-        activity: activity.to_owned(),
+        activity: activity.into(),
     }
 }
 
@@ -238,7 +245,7 @@ impl Requester for Recorder<'_> {
                 *cause = Cause::Card;
             }
             let log = self.runtime.workspace.log_path(&call.log);
-            *reason = format!("{reason}; its log is {}", log.display());
+            *reason = msg!("{reason}; its log is {}", log.display());
         }
         call.step_call = Some(StepCall { work, ..self.step_call.clone() });
         ledger.append(About::Loop, Event::Answered { call, answer: answer.clone() })?;

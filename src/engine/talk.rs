@@ -15,6 +15,7 @@ use crate::board::{Board, Card, State, Stores};
 use crate::error::refuse;
 use crate::forge::{Forge, HostClient};
 use crate::ids::{CardId, Oid};
+use crate::lang::{Message, msg};
 use crate::ledger::event::Event;
 use crate::ledger::{About, Ledger, Tally};
 use crate::workspace::Workspace;
@@ -24,7 +25,7 @@ const MOST_BYTES: usize = 64 * 1024;
 pub fn answer(workspace: &Workspace, ledger: &Ledger, card: &Card, words: &str) -> Result<()> {
     if card.state != State::Blocked || matches!(card.row.status, Status::Unknown(_)) {
         let (id, state) = (&card.row.id, card.state.name());
-        bail!(refuse(format!("{id} waits for no answer: it is {state}"), what_fits(card)));
+        bail!(refuse(msg!("{id} waits for no answer: it is {state}"), what_fits(card)));
     }
     say(workspace, ledger, card, &read_words(RemarkKind::Answer, words)?)
 }
@@ -42,7 +43,7 @@ pub fn revise(
     let is_shelved = matches!(card.state, State::Deferred | State::Cut | State::Drift);
     if is_shelved || card.undoes.is_some() || matches!(card.row.status, Status::Unknown(_)) {
         let state = card.state.name();
-        bail!(refuse(format!("{id} cannot be revised: it is {state}"), what_fits(card)));
+        bail!(refuse(msg!("{id} cannot be revised: it is {state}"), what_fits(card)));
     }
     if card.state.is_finished() {
         let origin = remarks::typed_origin(&stores.backlog, id, &remark.text);
@@ -50,14 +51,14 @@ pub fn revise(
     }
     if let Some(part) = list_parts(board, id).first() {
         bail!(refuse(
-            format!("{id} was split, and its parts hold the work"),
-            format!("revise a part, as in `roll revise {} \"…\"`", part.row.id),
+            msg!("{id} was split, and its parts hold the work"),
+            msg!("revise a part, as in `roll revise {} \"…\"`", part.row.id),
         ));
     }
     if is_hosted {
         bail!(refuse(
-            format!("your own agent has {id}"),
-            format!("tell it there; `roll delta status --story {id}` shows where it is"),
+            msg!("your own agent has {id}"),
+            msg!("tell it there; `roll delta status --story {id}` shows where it is"),
         ));
     }
     say(workspace, &stores.ledger, card, &remark)?;
@@ -72,16 +73,16 @@ pub fn find_undoable<'c>(board: &Board, card: &'c Card) -> Result<&'c Oid> {
     let id = &card.row.id;
     if !card.state.is_finished() {
         let state = card.state.name();
-        bail!(refuse(format!("{id} cannot be undone: it is {state}"), what_fits(card)));
+        bail!(refuse(msg!("{id} cannot be undone: it is {state}"), what_fits(card)));
     }
     match (&card.delivery, list_parts(board, id).last()) {
         (Some(delivery), _) => Ok(&delivery.commit),
         (None, Some(part)) => Err(refuse(
-            format!("{id} was split, and its parts hold the work"),
-            format!("undo each part, as in `roll undo {}`", part.row.id),
+            msg!("{id} was split, and its parts hold the work"),
+            msg!("undo each part, as in `roll undo {}`", part.row.id),
         )),
         (None, None) => Err(refuse(
-            format!("Roll did not merge {id}, so it cannot tell which commits are the card's"),
+            msg!("Roll did not merge {id}, so it cannot tell which commits are the card's"),
             "take them out with `git revert`, and mark its row Cut",
         )),
     }
@@ -100,7 +101,7 @@ pub fn undo(ledger: &Ledger, card: &Card, commit: &Oid) -> Result<()> {
 pub fn list_droppable<'b>(board: &'b Board<'b>, card: &'b Card<'b>) -> Result<Vec<&'b Card<'b>>> {
     if card.state.is_finished() || card.state == State::Cut {
         let (id, state) = (&card.row.id, card.state.name());
-        bail!(refuse(format!("{id} cannot be dropped: it is {state}"), what_fits(card)));
+        bail!(refuse(msg!("{id} cannot be dropped: it is {state}"), what_fits(card)));
     }
     let mut cards = vec![card];
     cards.extend(list_parts(board, &card.row.id).iter().filter(|part| !part.state.is_finished()));
@@ -113,8 +114,8 @@ pub fn drop_card(workspace: &Arc<Workspace>, ledger: &Ledger, card: &Card) -> Re
     remarks::cut(workspace, ledger, id)?;
     if let Cancelled::MergedFirst = control::cancel(workspace, ledger, card)? {
         bail!(refuse(
-            format!("{id} merged before it could be dropped"),
-            format!("`roll undo {id}` takes it out again"),
+            msg!("{id} merged before it could be dropped"),
+            msg!("`roll undo {id}` takes it out again"),
         ));
     }
     Ok(())
@@ -154,32 +155,30 @@ fn list_parts<'b>(board: &'b Board<'b>, whole: &CardId) -> Vec<&'b Card<'b>> {
     board.cards().iter().filter(is_part).collect()
 }
 
-fn what_fits(card: &Card) -> String {
+fn what_fits(card: &Card) -> Message {
     let id = &card.row.id;
     match card.state {
         _ if card.undoes.is_some() => {
-            format!("it is being undone, and `roll show {id}` says how far that is")
+            msg!("it is being undone, and `roll show {id}` says how far that is")
         }
         _ if matches!(card.row.status, Status::Unknown(_)) => {
-            "put its status right; `roll backlog lint` names the line".to_owned()
+            msg!("put its status right; `roll backlog lint` names the line")
         }
         State::Todo | State::Active | State::Waiting => {
-            format!("`roll revise {id} \"…\"` asks for a change, and `roll drop {id}` gives it up")
+            msg!("`roll revise {id} \"…\"` asks for a change, and `roll drop {id}` gives it up")
         }
         State::Blocked => {
-            format!("`roll answer {id} \"…\"` lets it go on, and `roll drop {id}` gives it up")
+            msg!("`roll answer {id} \"…\"` lets it go on, and `roll drop {id}` gives it up")
         }
-        State::Done | State::Legacy => format!(
+        State::Done | State::Legacy => msg!(
             "`roll revise {id} \"…\"` adds a card that follows it up, and `roll undo {id}` takes it out"
         ),
         State::Deferred => {
-            format!("`roll backlog promote {id}` makes it Todo, and `roll drop {id}` gives it up")
+            msg!("`roll backlog promote {id}` makes it Todo, and `roll drop {id}` gives it up")
         }
-        State::Cut => format!("`roll backlog reopen {id}` has it built again"),
+        State::Cut => msg!("`roll backlog reopen {id}` has it built again"),
         State::Drift => {
-            format!(
-                "`roll backlog reopen {id}` has it built again, and `roll drop {id}` gives it up"
-            )
+            msg!("`roll backlog reopen {id}` has it built again, and `roll drop {id}` gives it up")
         }
     }
 }

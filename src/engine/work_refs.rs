@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::cycle::Cycle;
 use crate::git::{Repo, names};
 use crate::ids::{CardId, CycleId, Oid};
+use crate::lang::msg;
 use crate::ledger::event::{Event, Work};
 use crate::ledger::{About, Ledger, Tally};
 use crate::slot::Slots;
@@ -77,7 +78,7 @@ pub(super) fn rescue_strays(workspace: &Workspace, ledger: &Ledger, slots: &Slot
         rescued.push((card, place));
     }
     rescued.into_iter().try_for_each(|(card, place)| {
-        let text = format!("unfinished work that no cycle will take up is kept in {place}");
+        let text = msg!("unfinished work that no cycle will take up is kept in {place}");
         ledger.append(About::Card(&card), Event::Noted { text }).map(drop)
     })
 }

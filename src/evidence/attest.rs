@@ -13,7 +13,7 @@ use crate::board::State;
 use crate::error::{Refusal, describe};
 use crate::files::LossyPath;
 use crate::ids::{CardId, CycleId, Oid};
-use crate::lang::t;
+use crate::lang::{Message, msg, t};
 use crate::ledger::Ledger;
 use crate::model::{Basis, Brief, Checked, Criterion, Mutant, Proof};
 use crate::text;
@@ -48,7 +48,7 @@ pub struct AttestedCriterion {
     pub text: String,
     pub proof: Proof,
     basis: Option<Basis>,
-    pub note: Option<String>,
+    pub note: Option<Message>,
     mutant: Option<Mutant>,
 }
 
@@ -63,7 +63,7 @@ pub fn card(
     workspace: &Workspace,
     ledger: &Ledger,
     subject: &Subject,
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Message>,
 ) -> Result<Attestation> {
     let found = find::find(&workspace.repo, &subject.id, subject.delivery.as_ref())?;
     // A spec that no longer reads is no reason to withhold what git holds.
@@ -89,7 +89,7 @@ pub fn card(
 }
 
 /// Draws every card's page, and the index that links to them.
-pub fn index(workspace: &Workspace, cards: &Cards, warnings: &mut Vec<String>) -> Result<Index> {
+pub fn index(workspace: &Workspace, cards: &Cards, warnings: &mut Vec<Message>) -> Result<Index> {
     let mut attestations = Vec::new();
     for subject in &cards.subjects {
         let attestation = match card(workspace, &cards.ledger, subject, warnings) {
@@ -100,7 +100,7 @@ pub fn index(workspace: &Workspace, cards: &Cards, warnings: &mut Vec<String>) -
             attestation => attestation?,
         };
         for fault in &attestation.findings {
-            warnings.push(format!("{}: {}", subject.id, fault.detail));
+            warnings.push(msg!("{}: {}", subject.id, fault.detail));
         }
         attestations.push(attestation);
     }

@@ -11,6 +11,7 @@ use crate::board::State;
 use crate::error::{Refusal, describe};
 use crate::files;
 use crate::ids::CardId;
+use crate::lang::{Message, msg};
 use crate::text::short;
 use crate::workspace::Workspace;
 
@@ -67,15 +68,15 @@ pub fn audit(workspace: &Workspace, subjects: &[Subject]) -> Result<Audit> {
 /// What a Done card that Roll did not merge owes. The TypeScript Roll's evidence settles it, if
 /// that is whole and that tool did not itself note a debt in the row.
 fn debts(workspace: &Workspace, subject: &Subject, row: &Row, line: &str) -> Result<Vec<Fault>> {
-    let debt = |why: &str| {
-        let fix = format!("to take it on your word, run `roll backlog accept {}`", row.id);
-        FaultKind::EvidenceDebt.because(format!("{why}; {fix}"))
+    let debt = |why: Message| {
+        let fix = msg!("to take it on your word, run `roll backlog accept {}`", row.id);
+        FaultKind::EvidenceDebt.because(msg!("{why}; {fix}"))
     };
     let old = backlog::load_brief(workspace.root(), row).and_then(|brief| {
         view::load_old(&backlog::card_folder(workspace.root(), &brief.epic, &row.id), &brief)
     });
     let old = match old {
-        Err(error) if error.is::<Refusal>() => return Ok(vec![debt(&describe(&error))]),
+        Err(error) if error.is::<Refusal>() => return Ok(vec![debt(describe(&error))]),
         old => old?,
     };
     let status = line.trim_end().trim_end_matches('|').rsplit('|').next().unwrap_or(line);
@@ -87,7 +88,7 @@ fn debts(workspace: &Workspace, subject: &Subject, row: &Row, line: &str) -> Res
         Some(_) => None,
     };
     let dangling = old.iter().flat_map(|old| &old.dangling).map(|path| {
-        FaultKind::Dangling.because(format!("ac-map.json names {}, which is gone", short(path)))
+        FaultKind::Dangling.because(msg!("ac-map.json names {}, which is gone", short(path)))
     });
-    Ok(why.map(debt).into_iter().chain(dangling).collect())
+    Ok(why.map(Message::from).map(debt).into_iter().chain(dangling).collect())
 }

@@ -13,6 +13,7 @@ use crate::board::{State, Stores};
 use crate::error::{describe, refuse};
 use crate::git::history::Delivery;
 use crate::ids::{CardId, Oid};
+use crate::lang::{Message, msg};
 use crate::ledger::Ledger;
 use crate::text;
 use crate::workspace::Workspace;
@@ -22,7 +23,7 @@ pub struct Subject {
     pub id: CardId,
     pub row: Option<Row>,
     pub state: State,
-    why: Option<String>,
+    why: Option<Message>,
     /// Its last merge, unless the owner has overruled that.
     pub delivery: Option<Delivery>,
     overruled: Option<Delivery>,
@@ -56,7 +57,7 @@ pub struct Cards {
     /// The backlog's in its order, then the others by ID.
     pub subjects: Vec<Subject>,
     pub ledger: Ledger,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
 }
 
 impl Cards {
@@ -87,10 +88,10 @@ impl Cards {
         self.subjects.iter().position(is_meant).ok_or_else(|| {
             let nearest = text::nearest(typed, self.subjects.iter().map(|s| s.id.as_str()));
             let hint = match nearest {
-                Some(id) => format!("the nearest is {id}; `roll backlog` lists the cards"),
-                None => "`roll backlog` lists the cards".to_owned(),
+                Some(id) => msg!("the nearest is {id}; `roll backlog` lists the cards"),
+                None => msg!("`roll backlog` lists the cards"),
             };
-            refuse(format!("there is no card {}", text::clip(&text::one_line(typed), 60)), hint)
+            refuse(msg!("there is no card {}", text::clip(&text::one_line(typed), 60)), hint)
         })
     }
 
@@ -98,9 +99,7 @@ impl Cards {
         match find::fetch(&workspace.repo) {
             Ok(true) => return Self::read(workspace),
             Ok(false) => {}
-            Err(error) => {
-                self.warnings.push(format!("cannot fetch evidence: {}", describe(&error)))
-            }
+            Err(error) => self.warnings.push(msg!("cannot fetch evidence: {}", describe(&error))),
         }
         Ok(self)
     }
@@ -142,7 +141,7 @@ impl Cards {
         }));
         if subjects.is_empty() && !has_backlog {
             return Err(refuse(
-                format!("there is no {}, and no card has merged here", backlog::FILE),
+                msg!("there is no {}, and no card has merged here", backlog::FILE),
                 "run `roll init`",
             ));
         }

@@ -8,6 +8,7 @@ use super::runners::{Fault, Outcome};
 use super::tester::{Seen, Tester};
 use crate::config::policy::Require;
 use crate::ids::Oid;
+use crate::lang::Message;
 use crate::ledger::event::ProposedCheck;
 use crate::model::{Author, Checked, Criterion, Proof};
 
@@ -85,7 +86,7 @@ pub fn on_commit(
             (checked.author, checked.after) = (Some(author), Some(seen.run.clone()));
             checked.note = seen.hidden_failure();
         } else if let Some(reason) = offer.and_then(|offer| offer.unverified.clone()) {
-            (checked.proof, checked.note) = (Proof::Unverified, Some(reason));
+            (checked.proof, checked.note) = (Proof::Unverified, Some(Message::verbatim(reason)));
         }
         all.push(checked);
     }

@@ -14,6 +14,7 @@ use crate::error::{Refusal, describe};
 use crate::git::history::Delivery;
 use crate::git::{Remote, Repo, names};
 use crate::ids::{CardId, Oid};
+use crate::lang::{Message, msg};
 use crate::text::{clip, count, one_line};
 
 pub struct Found {
@@ -25,7 +26,7 @@ pub struct Found {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Fault {
     pub kind: FaultKind,
-    pub detail: String,
+    pub detail: Message,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
@@ -48,7 +49,7 @@ impl FaultKind {
         self.into()
     }
 
-    pub fn because(self, detail: impl Into<String>) -> Fault {
+    pub fn because(self, detail: impl Into<Message>) -> Fault {
         Fault { kind: self, detail: detail.into() }
     }
 }
@@ -102,29 +103,32 @@ pub fn find(repo: &Repo, card: &CardId, delivery: Option<&Delivery>) -> Result<F
     let named = delivery.and_then(|delivery| delivery.evidence.clone());
     let Some(id) = named.or(tips(repo, card)?.into_iter().next()) else {
         return Ok(Found::nothing(delivery.map(|Delivery { commit, .. }| {
-            let detail =
-                format!("its merge {} names no evidence, and none is kept", commit.short());
+            let detail = msg!("its merge {} names no evidence, and none is kept", commit.short());
             FaultKind::Missing.because(detail)
         })));
     };
     let short = id.short();
-    let unusable = |kind: FaultKind, detail: String| Ok(Found::nothing(Some(kind.because(detail))));
+    let unusable =
+        |kind: FaultKind, detail: Message| Ok(Found::nothing(Some(kind.because(detail))));
     if !repo.has_object(&id)? {
-        return unusable(FaultKind::Missing, format!("its evidence {short} is gone from git"));
+        return unusable(FaultKind::Missing, msg!("its evidence {short} is gone from git"));
     }
     let evidence = match store::load(repo, &id) {
         Ok(Some(evidence)) => evidence,
         Ok(None) => {
-            return unusable(FaultKind::Mismatch, format!("{short} holds no evidence manifest"));
+            return unusable(FaultKind::Mismatch, msg!("{short} holds no evidence manifest"));
         }
         Err(error) if error.is::<serde_json::Error>() || error.is::<Refusal>() => {
-            return unusable(FaultKind::Mismatch, clip(&one_line(&describe(&error)), 200));
+            return unusable(
+                FaultKind::Mismatch,
+                describe(&error).edit(|text| clip(&one_line(text), 200)),
+            );
         }
         Err(error) => return Err(error),
     };
     let owner = &evidence.manifest.card.id;
     if owner != card {
-        return unusable(FaultKind::Mismatch, format!("the evidence {short} belongs to {owner}"));
+        return unusable(FaultKind::Mismatch, msg!("the evidence {short} belongs to {owner}"));
     }
     let mut faults = gaps(repo, &id, &evidence)?;
     if let Some(delivery) = delivery {
@@ -136,7 +140,7 @@ pub fn find(repo: &Repo, card: &CardId, delivery: Option<&Delivery>) -> Result<F
 fn gaps(repo: &Repo, id: &Oid, evidence: &Evidence) -> Result<Vec<Fault>> {
     let (card, mut gaps) = (&evidence.manifest.card.id, Vec::new());
     if !is_kept(repo, card, Some(id))? {
-        gaps.push(format!(
+        gaps.push(msg!(
             "no ref keeps its evidence, so `git gc` will remove it; run `git update-ref {} {id}`",
             names::evidence(card)
         ));
@@ -147,7 +151,7 @@ fn gaps(repo: &Repo, id: &Oid, evidence: &Evidence) -> Result<Vec<Fault>> {
     lacking.dedup();
     if let Some((first, _)) = lacking.first() {
         let (files, first) = (count(lacking.len(), "file"), clip(&one_line(&first.0), 80));
-        gaps.push(format!("its evidence lacks {files} that the manifest names, such as {first}"));
+        gaps.push(msg!("its evidence lacks {files} that the manifest names, such as {first}"));
     }
     Ok(gaps.into_iter().map(|gap| FaultKind::Dangling.because(gap)).collect())
 }
@@ -157,12 +161,12 @@ fn tree_mismatch(repo: &Repo, commit: &Oid, evidence: &Evidence) -> Result<Optio
     let manifest = &evidence.manifest;
     let gate = manifest.gate.as_ref().filter(|gate| gate.test.as_ref().is_some_and(|t| t.passed()));
     let Some(gate) = gate.filter(|_| manifest.failure.is_none()) else {
-        let detail = format!("its evidence is of cycle {}, which did not pass", manifest.cycle);
+        let detail = msg!("its evidence is of cycle {}, which did not pass", manifest.cycle);
         return Ok(Some(FaultKind::Mismatch.because(detail)));
     };
     let landed = repo.tree_of(commit)?;
     Ok((gate.tree != landed || manifest.tree.as_ref() != Some(&landed)).then(|| {
-        FaultKind::Unbound.because(format!(
+        FaultKind::Unbound.because(msg!(
             "the tree {} was tested, and {} landed the tree {}",
             gate.tree.short(),
             commit.short(),

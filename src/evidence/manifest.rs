@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::ids::{CycleId, Oid};
+use crate::lang::Message;
 use crate::model::{Brief, Call, Failure, Gate, LogName, Review};
 
 pub const SCHEMA: &str = "roll.evidence.v1";
@@ -48,7 +49,7 @@ pub struct Manifest {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Moment {
     pub at: Timestamp,
-    pub text: String,
+    pub text: Message,
 }
 
 /// A manifest with the files that it names.

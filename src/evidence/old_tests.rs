@@ -11,6 +11,7 @@ use super::inspect::{Invocation, TestCommand, count_skips, count_tests, inline_t
 use super::runners::{Fault, Outcome, Test};
 use super::tester::{Seen, Tester, list_names};
 use crate::ids::Oid;
+use crate::lang::{Message, msg};
 use crate::model::OldTests;
 use crate::shell::{file_name, is_one_of};
 
@@ -25,9 +26,9 @@ const CHECKERS: [&str; 5] = ["check", "verify", "probe", "smoke", "accept"];
 pub struct Verdict {
     pub record: Option<OldTests>,
     /// How the card switched tests off, if it did.
-    pub switched_off: Option<String>,
+    pub switched_off: Option<Message>,
     /// What only the owner can allow.
-    pub hold: Option<String>,
+    pub hold: Option<Message>,
 }
 
 /// `suite` is the test command's run on the commit.
@@ -50,10 +51,10 @@ pub fn run(tester: &mut Tester, edits: &Edits, suite: &Seen, command: &str) -> R
         || seen.ran() > 0 && suite.ran_no_test()
         || went_silent && (old.edits.is_empty() || !seen.passed())
     {
-        verdict.switched_off = Some("the test command now runs no test at all".to_owned());
+        verdict.switched_off = Some(msg!("the test command now runs no test at all"));
     } else if went_silent {
         verdict.hold =
-            Some("with its change, Roll no longer sees the test command run any test".to_owned());
+            Some("with its change, Roll no longer sees the test command run any test".into());
     }
     if old.edits.is_empty() {
         return Ok(verdict);
@@ -82,7 +83,7 @@ pub fn run(tester: &mut Tester, edits: &Edits, suite: &Seen, command: &str) -> R
     }
     if !off.is_empty() && verdict.switched_off.is_none() {
         verdict.switched_off =
-            Some(format!("these fail on its code, and no longer run: {}", list_names(&off)));
+            Some(msg!("these fail on its code, and no longer run: {}", list_names(&off)));
     }
     verdict.record = Some(OldTests { run: seen.run.clone(), changed });
     Ok(verdict)

@@ -16,6 +16,7 @@ use super::inspect::{Invocation, count_tests, source};
 use super::runners::{Fault, Test};
 use super::tester::{Seen, Tester};
 use crate::ids::Oid;
+use crate::lang::{Message, msg};
 use crate::model::{Basis, Checked, CommandRun, Mutant, Proof};
 
 const MOST_MUTANTS: usize = 8;
@@ -63,7 +64,7 @@ const PROBING: [&str; 10] = [
 pub struct Finding {
     proof: Proof,
     basis: Option<Basis>,
-    note: Option<String>,
+    note: Option<Message>,
     noticed_by: Vec<String>,
     mutant: Option<Mutant>,
     before: Option<CommandRun>,
@@ -78,7 +79,7 @@ impl Finding {
         Self { basis: Some(basis), noticed_by, ..Self::new(Proof::Proven) }
     }
 
-    fn weaker(proof: Proof, why: impl Into<String>) -> Self {
+    fn weaker(proof: Proof, why: impl Into<Message>) -> Self {
         Self { note: Some(why.into()), ..Self::new(proof) }
     }
 
@@ -99,7 +100,7 @@ pub fn weigh_together(all: &mut [Checked], edits: &Edits) {
             (checked.proof, checked.basis) = (Proof::Present, None);
             let why =
                 "it checks a document or data, and nothing proves the code that the card changes";
-            checked.note = Some(why.to_owned());
+            checked.note = Some(why.into());
         }
     }
 }
@@ -119,7 +120,7 @@ pub fn prove(
     let old_code = subject.old_code()?;
     if old_code == *edits.tree {
         // Both runs would have the same files, so a difference between them would be chance.
-        let note = (!must_hold).then(|| "the card changed only tests".to_owned());
+        let note = (!must_hold).then(|| msg!("the card changed only tests"));
         return Ok(Finding { note, ..unchanged() });
     }
     let before = passing.check.run_on(tester, (&old_code, edits.base), "before", None)?;
@@ -170,7 +171,7 @@ impl Prover<'_, '_> {
     }
 
     fn judge_code(&mut self, red: &Red) -> Result<Finding> {
-        let present = |why: &str| Ok(Finding::weaker(red.weaker_word(), why));
+        let present = |why: &'static str| Ok(Finding::weaker(red.weaker_word(), why));
         let text = self.invocation.text.clone()
             + &self.subject.edits.added_test_text(&self.passing.check.command);
         if self.only_reads() {
@@ -219,10 +220,11 @@ impl Prover<'_, '_> {
     }
 
     fn try_mutants(&mut self, red: &Red, tests: &str) -> Result<Finding> {
-        let weaker =
-            |why: String| Ok(Finding::weaker(red.weaker_word(), format!("{}; {why}", red.words())));
+        let weaker = |why: Message| {
+            Ok(Finding::weaker(red.weaker_word(), Message::join([red.words().into(), why], "; ")))
+        };
         if !self.tester.slot.is_confined() {
-            return weaker("mutants are not run while the sandbox is off".to_owned());
+            return weaker(msg!("mutants are not run while the sandbox is off"));
         }
         let mutants = self.subject.mutants(tests, MOST_MUTANTS)?;
         let (mut missed, mut hangs) = (0, 0);
@@ -247,9 +249,9 @@ impl Prover<'_, '_> {
             }
         }
         weaker(match (missed, hangs) {
-            (0, _) => "the new code has no line that a mutant could change".to_owned(),
-            (_, 0) => format!("no test noticed a mutant of the new code, of {missed} tried"),
-            _ => format!(
+            (0, _) => msg!("the new code has no line that a mutant could change"),
+            (_, 0) => msg!("no test noticed a mutant of the new code, of {missed} tried"),
+            _ => msg!(
                 "no test noticed a mutant of the new code, of {missed} tried, and {hangs} ran out of time"
             ),
         })

@@ -10,6 +10,7 @@ use crate::error::refuse;
 use crate::files::MIB;
 use crate::git::{Entry, Repo, names};
 use crate::ids::Oid;
+use crate::lang::{self, msg};
 use crate::model::{CaptureKind, LogName};
 use crate::process::{self, Secrets};
 use crate::workspace::Workspace;
@@ -65,7 +66,7 @@ pub fn gather(
 
 /// Adds it to the card's evidence ref, and returns the id that a trailer names it by.
 pub fn save(repo: &Repo, evidence: &Evidence) -> Result<Oid> {
-    let manifest = serde_json::to_vec_pretty(&evidence.manifest)?;
+    let manifest = serde_json::to_vec_pretty(&lang::to_stored(&evidence.manifest)?)?;
     let logs = evidence.files.iter().map(|(name, content)| (name.0.as_str(), content.as_slice()));
     let mut edits = Vec::new();
     for (path, content) in
@@ -96,15 +97,15 @@ pub fn save(repo: &Repo, evidence: &Evidence) -> Result<Oid> {
 /// `None` when the repository does not have it.
 pub fn load_manifest(repo: &Repo, id: &Oid) -> Result<Option<Manifest>> {
     let Some(bytes) = repo.load_file(id, MANIFEST)? else { return Ok(None) };
-    let broken = || format!("the evidence {} has a broken manifest", id.short());
+    let broken = || msg!("the evidence {} has a broken manifest", id.short());
     let value: serde_json::Value = serde_json::from_slice(&bytes).with_context(broken)?;
     if value["schema"] != SCHEMA {
         return Err(refuse(
-            format!("the evidence {} has the format {}", id.short(), value["schema"]),
+            msg!("the evidence {} has the format {}", id.short(), value["schema"]),
             "upgrade Roll",
         ));
     }
-    serde_json::from_value(value).map(Some).with_context(broken)
+    lang::from_stored(str::from_utf8(&bytes)?).map(Some).with_context(broken)
 }
 
 /// A file that the manifest names and the tree lacks is left out of `files`.

@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::runners::{self, Fault, Outcome, Reports, Results, Test};
 use crate::files::MIB;
 use crate::ids::Oid;
+use crate::lang::{Message, msg};
 use crate::model::CommandRun;
 use crate::slot::{Logs, Slot, how_it_ended};
 use crate::workspace::Workspace;
@@ -78,21 +79,21 @@ impl Seen {
     }
 
     /// What the runner said against a run that exited with 0.
-    pub fn hidden_failure(&self) -> Option<String> {
+    pub fn hidden_failure(&self) -> Option<Message> {
         let results = self.results.as_ref().filter(|_| self.run.passed())?;
         let runner = results.runner;
         if self.reported_failures() > 0 {
-            Some(format!("{runner} reports a failure, though the exit status is 0"))
+            Some(msg!("{runner} reports a failure, though the exit status is 0"))
         } else {
-            self.ran_no_test().then(|| format!("{runner} ran no test"))
+            self.ran_no_test().then(|| msg!("{runner} ran no test"))
         }
     }
 
     /// Why it did not pass, as in "it exited with status 1".
-    pub fn why_red(&self) -> String {
+    pub fn why_red(&self) -> Message {
         self.hidden_failure().unwrap_or_else(|| match self.is_setup {
-            true => format!("`setup` {}", how_it_ended(&self.run)),
-            false => format!("it {}", how_it_ended(&self.run)),
+            true => msg!("`setup` {}", how_it_ended(&self.run)),
+            false => msg!("it {}", how_it_ended(&self.run)),
         })
     }
 

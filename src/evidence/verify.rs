@@ -14,6 +14,7 @@ use super::tester::Tester;
 use crate::error::refuse;
 use crate::files::{self, LossyPath};
 use crate::ids::{CardId, Oid};
+use crate::lang::{Message, msg};
 use crate::model::LogName;
 use crate::process::Stop;
 use crate::slot::{Logs, Purpose, Slots};
@@ -24,7 +25,7 @@ pub struct Target {
     card: CardId,
     commit: Oid,
     /// Or why there is none to trust.
-    manifest: Result<Manifest, String>,
+    manifest: Result<Manifest, Message>,
 }
 
 impl Target {
@@ -35,7 +36,7 @@ impl Target {
         let commit =
             at.or(delivery.map(|delivery| &delivery.commit)).cloned().ok_or_else(|| {
                 refuse(
-                    format!("Roll has not merged {card}, so no commit of it landed"),
+                    msg!("Roll has not merged {card}, so no commit of it landed"),
                     "name a commit with `--at`, to run the checks of its last cycle there",
                 )
             })?;
@@ -44,7 +45,7 @@ impl Target {
         let manifest = match (found.faults.iter().find(spoils), found.stored) {
             (Some(fault), _) => Err(fault.detail.clone()),
             (None, Some((_, evidence))) => Ok(evidence.manifest),
-            (None, None) => Err("no cycle has recorded any check".to_owned()),
+            (None, None) => Err(msg!("no cycle has recorded any check")),
         };
         Ok(Self { card, commit, manifest })
     }
@@ -66,7 +67,7 @@ pub struct VerifiedCard {
     pub card: CardId,
     pub commit: Oid,
     /// Why none of its checks could run.
-    pub error: Option<String>,
+    pub error: Option<Message>,
     pub criteria: Vec<VerifiedCriterion>,
 }
 
@@ -82,7 +83,7 @@ pub struct VerifiedCriterion {
 pub struct Rerun {
     pub result: RerunResult,
     /// Why it failed, or the reason that was given for having no check.
-    pub reason: Option<String>,
+    pub reason: Option<Message>,
     /// The command to blame, which is `setup` if that failed.
     pub command: Option<String>,
     exit: Option<i32>,

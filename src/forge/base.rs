@@ -7,6 +7,7 @@ use crate::config::policy::{self, ForgeKind};
 use crate::error::refuse;
 use crate::git::{Remote, Repo, names};
 use crate::ids::Oid;
+use crate::lang::msg;
 use crate::workspace::Workspace;
 
 #[derive(Clone, Debug)]
@@ -40,10 +41,10 @@ impl Base {
             None if repo.find_ref("HEAD")?.is_some() => {
                 let branch = &self.branch;
                 let hint = match repo.find_ref(&reference(branch, ForgeKind::Git))? {
-                    Some(_) => format!("run `git branch {branch} origin/{branch}`"),
-                    None => format!("create it, or set `base` in {}", policy::FILE),
+                    Some(_) => msg!("run `git branch {branch} origin/{branch}`"),
+                    None => msg!("create it, or set `base` in {}", policy::FILE),
                 };
-                Err(refuse(format!("the base branch `{}` does not exist", self.branch), hint))
+                Err(refuse(msg!("the base branch `{}` does not exist", self.branch), hint))
             }
             tip => Ok(tip),
         }
@@ -87,6 +88,6 @@ fn find_branch(repo: &Repo, kind: ForgeKind) -> Result<String> {
         .find_symbolic("HEAD")?
         .and_then(|name| Some(name.strip_prefix("refs/heads/")?.to_owned()));
     current.ok_or_else(|| {
-        refuse("cannot tell which branch is the base", format!("set `base` in {}", policy::FILE))
+        refuse("cannot tell which branch is the base", msg!("set `base` in {}", policy::FILE))
     })
 }

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::git::{Entry, Push, Pushed, Remote, Repo, names};
 use crate::ids::{CardId, Oid};
+use crate::lang::{self, Message, msg};
 use crate::ledger::event::Published;
 
 const SCHEMA: &str = "roll.claim.v1";
@@ -49,7 +50,7 @@ pub struct Handover {
     /// The reviews on the forge that it has answered.
     pub answered: Vec<u64>,
     /// Why it waits for the owner's approval, while it does.
-    pub awaits_approval: Option<String>,
+    pub awaits_approval: Option<Message>,
     pub approved: bool,
 }
 
@@ -64,8 +65,8 @@ impl Claim {
     }
 
     /// Why its work waits on the remote for the owner's approval, if it does.
-    pub fn awaits_approval(&self) -> Option<&str> {
-        self.handover.as_ref()?.awaits_approval.as_deref()
+    pub fn awaits_approval(&self) -> Option<&Message> {
+        self.handover.as_ref()?.awaits_approval.as_ref()
     }
 
     /// What the card has cost in every clone. `None` when no call's cost is known.
@@ -108,7 +109,7 @@ pub fn load_all(repo: &Repo) -> Result<HashMap<CardId, Claim>> {
         if let Ok(card) = name[prefix.len()..].parse() {
             claims.insert(
                 card,
-                load_commit(repo, &commit).with_context(|| format!("cannot read {name}"))?,
+                load_commit(repo, &commit).with_context(|| msg!("cannot read {name}"))?,
             );
         }
     }
@@ -124,7 +125,8 @@ pub fn load(repo: &Repo, card: &CardId) -> Result<Seen> {
 }
 
 fn load_commit(repo: &Repo, commit: &Oid) -> Result<Claim> {
-    Ok(serde_json::from_slice(&repo.load_file(commit, FILE)?.context("it holds no claim")?)?)
+    let claim = repo.load_file(commit, FILE)?.context("it holds no claim")?;
+    Ok(lang::from_stored(str::from_utf8(&claim)?)?)
 }
 
 impl Seen {
@@ -137,10 +139,8 @@ impl Seen {
         claim: Option<Claim>,
     ) -> Result<Pushed> {
         let write = |claim: &Claim| {
-            let blob = repo.write_blob(&serde_json::to_vec_pretty(&Claim {
-                schema: SCHEMA.to_owned(),
-                ..claim.clone()
-            })?)?;
+            let claim = Claim { schema: SCHEMA.to_owned(), ..claim.clone() };
+            let blob = repo.write_blob(&serde_json::to_vec_pretty(&lang::to_stored(&claim)?)?)?;
             let tree = repo.edit_tree(None, &[(PathBuf::from(FILE), Some(Entry::file(blob)))])?;
             repo.record(&tree, &[], &format!("Claim on {card}\n"))
         };

@@ -12,6 +12,7 @@ use crate::config::policy::{self, ForgeKind, Hosting, MergeBy};
 use crate::error::refuse;
 use crate::git::Remote;
 use crate::ids::Oid;
+use crate::lang::{Message, msg};
 use crate::process::Stop;
 use crate::workspace::Workspace;
 
@@ -23,7 +24,7 @@ pub struct Examined {
     pub kind: ForgeKind,
     pub base: Base,
     /// Why the host could not say whether it takes the token.
-    pub doubt: Option<String>,
+    pub doubt: Option<Message>,
 }
 
 pub struct HostClient {
@@ -148,13 +149,13 @@ impl HostClient {
     }
 
     /// Refuses a token that may not land work. Returns why the host could not say, if it could not.
-    fn check_token(&self) -> Result<Option<String>> {
+    fn check_token(&self) -> Result<Option<Message>> {
         match self.host.check_access(self.method()) {
             Ok(()) => Ok(None),
             Err(HostError::Refused(why)) => {
                 Err(refuse(why, "put that right, and run the command again"))
             }
-            Err(doubt) => Ok(Some(doubt.to_string())),
+            Err(doubt) => Ok(Some(Message::of(&doubt))),
         }
     }
 
@@ -173,7 +174,7 @@ fn require_kind(workspace: &Workspace) -> Result<ForgeKind> {
     find_kind(workspace)?.ok_or_else(|| {
             refuse(
                 "this repository has a remote that is not GitHub, so `forge: auto` cannot choose",
-                format!("in {}, set `forge` to `local` (merge here), `git` (push to origin), `github` or `gitea`", policy::FILE),
+                msg!("in {}, set `forge` to `local` (merge here), `git` (push to origin), `github` or `gitea`", policy::FILE),
             )
         })
 }
@@ -182,7 +183,7 @@ fn open_remote(workspace: &Workspace, hosted: Option<&HostClient>) -> Result<Rem
     let url = workspace.repo.origin_url()?.ok_or_else(|| {
         refuse(
             "this forge needs a remote called origin",
-            format!("run `git remote add origin URL`, or set `forge: local` in {}", policy::FILE),
+            msg!("run `git remote add origin URL`, or set `forge: local` in {}", policy::FILE),
         )
     })?;
     Ok(Remote::new(Arc::clone(&workspace.repo), url, hosted.map(|hosted| hosted.token.clone())))
@@ -190,7 +191,7 @@ fn open_remote(workspace: &Workspace, hosted: Option<&HostClient>) -> Result<Rem
 
 fn unreachable(error: anyhow::Error) -> anyhow::Error {
     refuse(
-        format!("{error:#}"),
+        crate::error::with_causes(&error),
         "make sure that `git fetch origin` works without asking anything, and that the base branch is pushed",
     )
 }

@@ -9,11 +9,12 @@ use anyhow::{Context, Result};
 use super::ci::readiness::{self, Asked, Delays, Readiness};
 use super::ci::{self, Head, Service};
 use super::host::{
-    ChangeRequest, Check, Host, HostResult, MergeMethod, Message, PullState, strip_command,
+    ChangeRequest, Check, CommitMessage, Host, HostResult, MergeMethod, PullState, strip_command,
 };
 use super::{Forge, HostClient, Patience};
 use crate::git::names;
 use crate::ids::Oid;
+use crate::lang::{Message, msg};
 
 /// A commit that has been pushed, and the pull request that proposes it.
 pub struct Proposal {
@@ -42,13 +43,13 @@ pub enum Progress {
     /// The checks that the change has turned red, each with its log.
     Red(Vec<Check>),
     /// Why CI is red through no fault of the change.
-    Broken(String),
+    Broken(Message),
     /// Why only a person can let CI go on.
-    Held(String),
+    Held(Message),
     /// Who has yet to look at the answer to their review.
     Opposed(String),
     /// What was still awaited when the time to wait was up.
-    StillOpen(String),
+    StillOpen(Message),
 }
 
 /// What came of asking for the merge.
@@ -59,13 +60,13 @@ pub enum Merging {
     /// The policy leaves merging to a person.
     ForPerson,
     /// Why a person has to look.
-    Stuck(String),
+    Stuck(Message),
 }
 
 enum Look {
     Found(Progress),
     /// What is awaited.
-    Again(String),
+    Again(Message),
 }
 
 pub struct PullFollower<'a> {
@@ -77,7 +78,7 @@ pub struct PullFollower<'a> {
     delays: Delays,
     started: Instant,
     /// What has to be waited for before the next look.
-    awaited: Option<String>,
+    awaited: Option<Message>,
     is_in_forge_queue: bool,
 }
 
@@ -99,7 +100,7 @@ impl<'a> PullFollower<'a> {
     }
 
     /// Looks, and looks again after each pause. `on_wait` is told what each pause is for.
-    pub fn follow(&mut self, on_wait: &mut dyn FnMut(&str)) -> Result<Progress> {
+    pub fn follow(&mut self, on_wait: &mut dyn FnMut(&Message)) -> Result<Progress> {
         let progress = self.follow_until(on_wait, &|| Ok(false))?;
         progress.context("nothing ends the following early")
     }
@@ -107,7 +108,7 @@ impl<'a> PullFollower<'a> {
     /// The same, but `None` as soon as `has_news`, which is asked before each look, says so.
     pub fn follow_until(
         &mut self,
-        on_wait: &mut dyn FnMut(&str),
+        on_wait: &mut dyn FnMut(&Message),
         has_news: &dyn Fn() -> Result<bool>,
     ) -> Result<Option<Progress>> {
         loop {
@@ -131,12 +132,12 @@ impl<'a> PullFollower<'a> {
     }
 
     /// Has the next [`Self::follow`] begin with a pause.
-    pub fn wait_for(&mut self, awaited: impl Into<String>) {
+    pub fn wait_for(&mut self, awaited: impl Into<Message>) {
         self.awaited = Some(awaited.into());
     }
 
     /// Asks the host to merge exactly the head. The caller has just seen that the base has not moved.
-    pub fn merge(&mut self, message: &Message) -> Result<Merging> {
+    pub fn merge(&mut self, message: &CommitMessage) -> Result<Merging> {
         match self.client.method() {
             Some(method) => self.merge_by(method, message),
             None => Ok(Merging::ForPerson),
@@ -145,7 +146,7 @@ impl<'a> PullFollower<'a> {
 
     /// The same for a person who has said so. Where the policy leaves merging to them, it takes
     /// the first method that the repository allows.
-    pub fn merge_as_told(&mut self, message: &Message) -> Result<Merging> {
+    pub fn merge_as_told(&mut self, message: &CommitMessage) -> Result<Merging> {
         let all = [MergeMethod::Squash, MergeMethod::Merge, MergeMethod::Rebase];
         let is_allowed =
             |method: &MergeMethod| self.client.host.check_access(Some(*method)).is_ok();
@@ -153,10 +154,10 @@ impl<'a> PullFollower<'a> {
         self.merge_by(method.unwrap_or(MergeMethod::Squash), message)
     }
 
-    fn merge_by(&mut self, method: MergeMethod, message: &Message) -> Result<Merging> {
+    fn merge_by(&mut self, method: MergeMethod, message: &CommitMessage) -> Result<Merging> {
         let (number, head) = (self.proposal.number, &self.proposal.head.commit);
         let title = format!("{} (#{number})", message.title);
-        let message = Message { title, body: message.body.clone() };
+        let message = CommitMessage { title, body: message.body.clone() };
         let answer = self.ask(|host| host.merge(number, head, method, &message))?;
         Ok(match self.delays.after(answer) {
             Asked::Merged(commit) => Merging::Done(commit),
@@ -192,13 +193,13 @@ impl<'a> PullFollower<'a> {
             return self.look_at_branch();
         }
         if self.is_in_forge_queue && self.fetch_is_in_forge_queue()? {
-            return Ok(Look::Again(readiness::QUEUED.to_owned()));
+            return Ok(Look::Again(readiness::QUEUED.into()));
         }
         // With a conflict it would get no CI run, and its required checks would be awaited for ever.
         if (pull.conflicts || self.proposal.needs_newest_base) && self.fetch_has_base_moved()? {
             // Whatever is ahead in the forge's queue moves the base, and a push would lose the place.
             return match self.fetch_is_in_forge_queue()? {
-                true => Ok(Look::Again(readiness::QUEUED.to_owned())),
+                true => Ok(Look::Again(readiness::QUEUED.into())),
                 false => found(Progress::BaseMoved),
             };
         }
@@ -218,7 +219,7 @@ impl<'a> PullFollower<'a> {
                 found(Progress::BaseMoved)
             }
             Readiness::Running(awaited) | Readiness::Silent(awaited) => Ok(Look::Again(awaited)),
-            Readiness::Settling => Ok(Look::Again(readiness::SETTLING.to_owned())),
+            Readiness::Settling => Ok(Look::Again(readiness::SETTLING.into())),
             Readiness::Red(checks) => found(Progress::Red(checks)),
             Readiness::Broken(why) => found(Progress::Broken(why)),
             Readiness::Held(why) => found(Progress::Held(why)),
@@ -233,7 +234,7 @@ impl<'a> PullFollower<'a> {
         let theirs = self.forge.require_remote()?.fetch_one(&names::head(&head.branch))?;
         Ok(match theirs.filter(|theirs| *theirs != head.commit) {
             Some(theirs) => Look::Found(Progress::Replaced(theirs)),
-            None => Look::Again("the pull request does not show the pushed commit yet".to_owned()),
+            None => Look::Again(msg!("the pull request does not show the pushed commit yet")),
         })
     }
 

@@ -19,6 +19,7 @@ use anyhow::{Context, Result, bail};
 
 use crate::git::{Advance, Declined, Push, Pushed, Remote, Repo, names};
 use crate::ids::{CardId, Oid};
+use crate::lang::{Message, msg};
 
 pub struct Forge {
     repo: Arc<Repo>,
@@ -88,7 +89,7 @@ impl Forge {
                 self.repo.set_ref(&name, &both)?;
             }
         }
-        bail!("{name} keeps changing on origin")
+        bail!(msg!("{name} keeps changing on origin"))
     }
 
     /// Notes that `commit` merged the card's pull request, here and on the remote.
@@ -108,7 +109,7 @@ impl Forge {
     }
 
     /// A warning when the owner has commits on the base that cards will not see.
-    pub fn warn_of_unpushed(&self) -> Result<Option<String>> {
+    pub fn warn_of_unpushed(&self) -> Result<Option<Message>> {
         let branch = &self.base.branch;
         let Some(local) =
             self.repo.find_ref(&names::head(branch))?.filter(|_| self.remote.is_some())
@@ -117,6 +118,6 @@ impl Forge {
         };
         let ahead = self.repo.count_ahead(&local, &self.base.tip(&self.repo)?)?;
         let commits = crate::text::count(ahead, "unpushed commit");
-        Ok((ahead > 0).then(|| format!("{branch} has {commits}; cards start from origin/{branch}, so push first if they need them")))
+        Ok((ahead > 0).then(|| msg!("{branch} has {commits}; cards start from origin/{branch}, so push first if they need them")))
     }
 }

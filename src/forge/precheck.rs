@@ -9,6 +9,7 @@ use crate::config::policy;
 use crate::error::refuse;
 use crate::git::{Remote, names};
 use crate::ids::CardId;
+use crate::lang::{Message, msg};
 use crate::process::Stop;
 
 impl Forge {
@@ -31,15 +32,18 @@ impl Forge {
     }
 
     fn check_branch(&self, hosted: &HostClient, remote: &Remote, branch: &str) -> Result<()> {
-        let cannot = |why: &str, hint: &str| {
-            Err(refuse(format!("Roll cannot make the branch {branch} on origin: {why}"), hint))
+        let cannot = |why: &Message, hint: &'static str| {
+            Err(refuse(msg!("Roll cannot make the branch {branch} on origin: {why}"), hint))
         };
         if let Some(other) = remote.find_clash(branch)? {
-            let why = format!("git allows no such name beside the branch {other}");
+            let why = msg!("git allows no such name beside the branch {other}");
             return cannot(&why, "rename or delete that branch");
         }
         if let Err(error) = remote.check_pushing(&self.base.tip(&self.repo)?) {
-            return cannot(&format!("{error:#}"), "make sure that `git push` works without asking");
+            return cannot(
+                &crate::error::with_causes(&error),
+                "make sure that `git push` works without asking",
+            );
         }
         match hosted.host.find_rule_against(branch)? {
             Some(why) => cannot(&why, "leave roll/** out of that ruleset"),
@@ -54,7 +58,7 @@ impl Forge {
         }
         Err(refuse(
             "no workflow or other CI runs on a pull request here, so none would ever be green",
-            format!(
+            msg!(
                 "add a workflow with `on: pull_request`, or set `ci: none` for the forge in {}",
                 policy::FILE
             ),

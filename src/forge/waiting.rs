@@ -8,6 +8,7 @@ use super::claim::{self, Claim};
 use crate::config::policy::ForgeKind;
 use crate::git::{Declined, Push, Pushed, names};
 use crate::ids::{CardId, Oid};
+use crate::lang::msg;
 use crate::workspace::Workspace;
 
 impl Forge {
@@ -23,7 +24,7 @@ impl Forge {
         let push = Push { name: name.clone(), to: Some(commit.clone()), expected: Some(expected) };
         match remote.push(&[push])? {
             Pushed::Done => self.repo.set_ref(&names::fetched(&name), commit),
-            Pushed::Raced => bail!("{name} keeps changing on origin"),
+            Pushed::Raced => bail!(msg!("{name} keeps changing on origin")),
             Pushed::Declined(why) => bail!(Declined { what: name, why }),
         }
     }
@@ -95,7 +96,7 @@ impl Forge {
         let name = names::claim(card);
         match seen.swap(repo, remote, card, Some(new))? {
             Pushed::Done => Ok(Some(seen.claim)),
-            Pushed::Raced => bail!("{name} keeps changing on origin"),
+            Pushed::Raced => bail!(msg!("{name} keeps changing on origin")),
             Pushed::Declined(why) => bail!(Declined { what: name, why }),
         }
     }

@@ -12,6 +12,7 @@ use tempfile::TempDir;
 
 use super::Change;
 use crate::files::{self, if_present};
+use crate::lang::msg;
 
 pub(super) struct Backup {
     index: Kept,
@@ -63,7 +64,7 @@ impl Backup {
         // New files go first, which makes room and clears the way for a folder that they replaced.
         written.sort_by_key(|kept| kept.stamp.is_some());
         for kept in written.into_iter().chain([&self.index]) {
-            kept.restore().with_context(|| format!("cannot put {} back", kept.path.display()))?;
+            kept.restore().with_context(|| msg!("cannot put {} back", kept.path.display()))?;
         }
         Ok(true)
     }

@@ -5,6 +5,7 @@ use anyhow::{Result, bail};
 use super::objects::to_library;
 use super::{Repo, Succeed};
 use crate::ids::Oid;
+use crate::lang::msg;
 
 impl Repo {
     /// The size of each blob in bytes, without reading any.
@@ -36,7 +37,7 @@ impl Repo {
         let answer = grep.input(text).output()?;
         match answer.status {
             Some(status @ (0 | 1)) => Ok(status == 0),
-            _ => bail!("git failed: {}", answer.stderr),
+            _ => bail!(msg!("git failed: {}", answer.stderr)),
         }
     }
 }

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use super::backup::Backup;
 use super::{Change, Repo, Succeed, fields, git_in, names, nul_separated, path_from};
 use crate::ids::Oid;
+use crate::lang::{Message, msg};
 use crate::{files, text};
 
 pub enum Advance {
@@ -16,7 +17,7 @@ pub enum Advance {
     /// The branch is no longer where the caller saw it.
     Moved,
     /// It would disturb the owner's work, for this reason.
-    Obstructed(String),
+    Obstructed(Message),
 }
 
 /// Files that git keeps while an operation waits for the owner.
@@ -36,7 +37,7 @@ impl Repo {
         }
         let Some((folder, git_dir)) = self.find_checkout_of(&name)? else {
             if let Some(operation) = self.find_detached_use_of(branch)? {
-                return Ok(Advance::Obstructed(format!(
+                return Ok(Advance::Obstructed(msg!(
                     "you are in the middle of a {operation} of {branch}"
                 )));
             }
@@ -49,13 +50,13 @@ impl Repo {
         if let Some((_, operation)) =
             UNFINISHED.iter().find(|(file, _)| git_dir.join(file).exists())
         {
-            return Ok(Advance::Obstructed(format!(
+            return Ok(Advance::Obstructed(msg!(
                 "you are in the middle of a {operation} on {branch}"
             )));
         }
         let changes = self.changes(from, to)?;
         if let Some(path) = find_deleted_by_owner(&folder, &changes)? {
-            return Ok(Advance::Obstructed(format!(
+            return Ok(Advance::Obstructed(msg!(
                 "it would bring back {}, which you deleted",
                 path.display()
             )));
@@ -86,13 +87,13 @@ impl Repo {
         let why = text::clip(&text::one_line(&merge.stderr), 400);
         // When git names the files in its way, or finds the index locked, it has written nothing.
         Ok(Advance::Obstructed(if !paths.is_empty() {
-            format!("it would overwrite your own {}", paths.join(", "))
+            msg!("it would overwrite your own {}", paths.join(", "))
         } else if !why.contains("index.lock") && backup.restore()? {
-            format!(
+            msg!(
                 "git failed halfway through your files, as on a full disk, and they are back as they were: {why}"
             )
         } else {
-            format!("git will not update your checkout: {why}")
+            msg!("git will not update your checkout: {why}")
         }))
     }
 

@@ -48,6 +48,7 @@ use parking_lot::Mutex;
 
 use crate::error::refuse;
 use crate::files;
+use crate::lang::msg;
 use crate::process::{Output, Tool};
 
 /// `git merge-tree --write-tree` came with this version.
@@ -82,7 +83,7 @@ impl Repo {
     pub fn discover(folder: &Path) -> Result<Self> {
         Self::find(folder)?.ok_or_else(|| {
             refuse(
-                format!("{} is not in a git repository", folder.display()),
+                msg!("{} is not in a git repository", folder.display()),
                 "go to your project, or make one here with `git init`",
             )
         })
@@ -122,7 +123,7 @@ impl Repo {
             })),
             _ if answer.stderr.contains("not a git repository") => Ok(None),
             _ => Err(refuse(
-                format!("git finds no checkout at {}: {}", folder.display(), answer.stderr),
+                msg!("git finds no checkout at {}: {}", folder.display(), answer.stderr),
                 "run Roll where `git status` works",
             )),
         }
@@ -165,8 +166,8 @@ impl Repo {
         if numbers.next().zip(numbers.next()).is_some_and(|found| found < OLDEST_GIT) {
             let (major, minor) = OLDEST_GIT;
             return Err(refuse(
-                format!("git {version} is too old"),
-                format!("install git {major}.{minor} or later"),
+                msg!("git {version} is too old"),
+                msg!("install git {major}.{minor} or later"),
             ));
         }
         Ok(version.to_owned())
@@ -189,7 +190,7 @@ impl Repo {
         match answer.status {
             Some(0) => Ok(Some(answer.text())),
             Some(1) => Ok(None),
-            _ => bail!("git cannot read {key}: {}", answer.stderr),
+            _ => bail!(msg!("git cannot read {key}: {}", answer.stderr)),
         }
     }
 
@@ -228,7 +229,7 @@ fn git_in(folder: &Path) -> Tool {
 }
 
 fn no_git(error: anyhow::Error) -> anyhow::Error {
-    refuse(format!("{error:#}"), "install git and put it on PATH")
+    refuse(crate::error::with_causes(&error), "install git and put it on PATH")
 }
 
 trait Succeed {
@@ -240,7 +241,7 @@ impl Succeed for Tool {
     fn succeed(self) -> Result<Output> {
         let output = self.output()?;
         if !output.succeeded() {
-            bail!("git failed: {}", output.stderr);
+            bail!(msg!("git failed: {}", output.stderr));
         }
         Ok(output)
     }

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail};
 use super::{Repo, Succeed, fields, path_from};
 use crate::error::refuse;
 use crate::ids::Oid;
+use crate::lang::msg;
 
 /// Who makes the commits that never land: work in progress, evidence and claims.
 const BOOKKEEPER: (&str, &str) = ("Roll", "roll@localhost");
@@ -68,7 +69,7 @@ impl Repo {
             Some(tree) => Ok(tree),
             None => self
                 .rev_parse(&format!("{commit}^{{tree}}"))?
-                .with_context(|| format!("no commit {commit}")),
+                .with_context(|| msg!("no commit {commit}")),
         }
     }
 
@@ -171,7 +172,12 @@ impl Repo {
         match answer.status {
             Some(0 | 1) => Ok(answer.succeeded()),
             _ => {
-                bail!("git cannot compare {} with {}: {}", old.short(), new.short(), answer.stderr)
+                bail!(msg!(
+                    "git cannot compare {} with {}: {}",
+                    old.short(),
+                    new.short(),
+                    answer.stderr
+                ))
             }
         }
     }
@@ -286,7 +292,7 @@ impl Repo {
             }
             let hint = "unlock your signing key so that `git commit` asks nothing";
             return Err(refuse(
-                format!("commits are to be signed, and signing fails: {error:#}"),
+                msg!("commits are to be signed, and signing fails: {error:#}"),
                 hint,
             ));
         }
@@ -305,7 +311,7 @@ impl Repo {
             fields(&answer.stdout).map(|field| String::from_utf8_lossy(field).into_owned());
         // Status 1 means a conflict, but also an unknown commit.
         let (Some(tree), Some(0 | 1)) = (fields.next(), answer.status) else {
-            bail!("git cannot merge: {}", answer.stderr);
+            bail!(msg!("git cannot merge: {}", answer.stderr));
         };
         let mut conflicts: Vec<String> = fields.collect();
         if conflicts.is_empty() && !answer.succeeded() {

@@ -10,6 +10,7 @@ use super::objects::{from_library, to_library};
 use super::{Repo, Succeed, packed};
 use crate::files;
 use crate::ids::Oid;
+use crate::lang::msg;
 
 impl Repo {
     /// What the ref with this full name points at.
@@ -33,7 +34,7 @@ impl Repo {
         match answer.status {
             Some(0) => Ok(Some(answer.text().parse()?)),
             Some(1) => Ok(None),
-            _ => bail!("git cannot read {revision}: {}", answer.stderr),
+            _ => bail!(msg!("git cannot read {revision}: {}", answer.stderr)),
         }
     }
 

@@ -10,6 +10,7 @@ use base64::Engine;
 
 use super::{Repo, Succeed, names};
 use crate::ids::Oid;
+use crate::lang::{Message, msg};
 use crate::process::{Output, Tool};
 use crate::text;
 
@@ -41,16 +42,16 @@ pub enum Pushed {
     /// Someone else moved one of the refs first.
     Raced,
     /// The remote was reached and said no, in these words.
-    Declined(String),
+    Declined(Message),
 }
 
 /// The remote was reached, and would not take something.
 #[derive(Debug, thiserror::Error)]
-#[error("origin declined {what}: {why}")]
+#[error("{}", msg!("origin declined {what}: {why}"))]
 pub struct Declined {
     pub what: String,
     /// The remote's own words.
-    pub why: String,
+    pub why: Message,
 }
 
 impl Declined {
@@ -120,7 +121,7 @@ impl Remote {
     /// Fails unless the remote answers and has this branch.
     pub fn require_branch(&self, branch: &str) -> Result<()> {
         if self.succeed(&["ls-remote", ORIGIN, &names::head(branch)])?.stdout.is_empty() {
-            bail!("{ORIGIN} has no branch {branch}");
+            bail!(msg!("{ORIGIN} has no branch {branch}"));
         }
         Ok(())
     }
@@ -203,11 +204,13 @@ impl Remote {
                     std::thread::sleep(pause);
                     continue;
                 }
-                false if is_locked && said.contains(".lock'") => Pushed::Declined(format!(
+                false if is_locked && said.contains(".lock'") => Pushed::Declined(msg!(
                     "a stale lock file is in the way there, and has to be removed ({said})"
                 )),
-                false if said.contains("[remote rejected]") => Pushed::Declined(said),
-                false => bail!("cannot push to {ORIGIN}: {said}"),
+                false if said.contains("[remote rejected]") => {
+                    Pushed::Declined(Message::verbatim(said))
+                }
+                false => bail!(msg!("cannot push to {ORIGIN}: {said}")),
             });
         }
     }
@@ -249,7 +252,7 @@ impl Remote {
     fn succeed(&self, args: &[&str]) -> Result<Output> {
         let output = self.run(args)?;
         if !output.succeeded() {
-            bail!("`git {}` on {ORIGIN} failed: {}", args[0], text::one_line(&output.stderr));
+            bail!(msg!("`git {}` on {ORIGIN} failed: {}", args[0], text::one_line(&output.stderr)));
         }
         Ok(output)
     }
@@ -299,7 +302,7 @@ mod tests {
             (r#"remote: Required status check "test" is expected."#, "test", false),
             ("(refusing to allow a token to update workflow `ci/a.yml`)", "ci/a.yml", false),
         ] {
-            let declined = Declined { what: "main".to_owned(), why: why.to_owned() };
+            let declined = Declined { what: "main".to_owned(), why: why.into() };
             assert_eq!(declined.names(Path::new(path)), wanted, "{why}");
         }
     }

@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use super::Worktree;
 use crate::files;
 use crate::ids::Oid;
+use crate::lang::msg;
 
 const FOLDERS: [&str; 5] = ["", "objects", "objects/info", "refs", "info"];
 
@@ -26,7 +27,7 @@ impl Worktree {
             files::remove(&self.scratch)?;
             self.make_scratch(head, with_hooks)
         });
-        made.with_context(|| format!("cannot prepare {}", self.scratch.display()))?;
+        made.with_context(|| msg!("cannot prepare {}", self.scratch.display()))?;
         self.point_at(&self.scratch)?;
         self.known.lent = true;
         let result = child();

@@ -12,6 +12,7 @@ use super::watch::FsChange;
 use super::{Succeed, Worktree, exclusion, fields, git_in, nul_separated, path_from};
 use crate::files;
 use crate::ids::Oid;
+use crate::lang::{Message, msg};
 
 /// With more bytes than this, the binary is done sooner than libgit2 has read the index.
 const SMALL_INDEX: u64 = 128 * 1024;
@@ -19,7 +20,7 @@ const SMALL_INDEX: u64 = 128 * 1024;
 pub struct Snapshot {
     pub tree: Oid,
     /// What was left out, in sentences for the owner.
-    pub set_aside: Vec<String>,
+    pub set_aside: Vec<Message>,
 }
 
 /// Paths that are not part of the work.
@@ -65,7 +66,7 @@ impl Worktree {
         while !found.repositories.is_empty() {
             for folder in &found.repositories {
                 let kept = self.move_aside(&folder.join(".git"), aside)?;
-                set_aside.push(format!(
+                set_aside.push(msg!(
                     "{} was a git repository: its files were taken, and its history is in {}",
                     folder.display(),
                     kept.display()
@@ -86,7 +87,7 @@ impl Worktree {
         found.modified = &found.modified - &self.list_untouched(&found.modified)?;
         for link in self.list_stand_ins(base, &found.new)? {
             found.new.remove(&link);
-            set_aside.push(format!(
+            set_aside.push(msg!(
                 "{} is a link in the place of a folder that is not in git, so it was left out",
                 link.display()
             ));
@@ -237,7 +238,7 @@ impl Worktree {
         let git = git.args(["check-ignore", "--no-index", "-z", "--stdin"]);
         let answer = git.input(nul_separated(&paths)).output()?;
         if !matches!(answer.status, Some(0 | 1)) {
-            bail!("git cannot apply the ignore rules: {}", answer.stderr);
+            bail!(msg!("git cannot apply the ignore rules: {}", answer.stderr));
         }
         let names = fields(&answer.stdout).map(|path| path.strip_prefix(b"./").unwrap_or(path));
         Ok(names.map(path_from).collect())

@@ -12,6 +12,7 @@ use super::objects::from_library;
 use super::{Repo, Succeed, Worktree, fields, git_in};
 use crate::files;
 use crate::ids::Oid;
+use crate::lang::{Message, msg};
 
 struct Submodule {
     name: String,
@@ -24,7 +25,7 @@ impl Worktree {
         fill(&self.repo, revision, &self.dir, &self.repo.common)
     }
 
-    pub(super) fn set_changed_submodules_aside(&self, aside: &Path) -> Result<Vec<String>> {
+    pub(super) fn set_changed_submodules_aside(&self, aside: &Path) -> Result<Vec<Message>> {
         let revision = self.held_tree()?;
         let mut notes = Vec::new();
         for submodule in list(&self.repo, &revision)? {
@@ -32,7 +33,7 @@ impl Worktree {
             if folder.join(".git").exists() && !is_untouched(&folder, &submodule.commit) {
                 let kept = self.move_aside(&submodule.path, aside)?;
                 files::create_folder(&folder)?;
-                notes.push(format!(
+                notes.push(msg!(
                     "the changes inside the submodule {} cannot land, and are kept in {}",
                     submodule.path.display(),
                     kept.display()
@@ -75,7 +76,7 @@ fn fill(repo: &Repo, revision: &Oid, dir: &Path, store: &Path) -> Result<()> {
             fill(&Repo::discover(&folder)?, &commit, &folder, Path::new(&source))
         };
         clone().with_context(|| {
-            format!(
+            msg!(
                 "cannot fill the submodule {} (try `git submodule update --init --recursive`)",
                 path.display()
             )
@@ -105,7 +106,7 @@ fn load_settings(repo: &Repo, revision: &Oid) -> Result<Vec<(String, String)>> {
         repo.git().args(["config", "-z", "--list", "--blob", &format!("{revision}:.gitmodules")]);
     let answer = git.output()?;
     if !answer.succeeded() {
-        bail!("cannot read .gitmodules: {}", answer.stderr);
+        bail!(msg!("cannot read .gitmodules: {}", answer.stderr));
     }
     let pair = |row| {
         String::from_utf8_lossy(row).split_once('\n').map(|(key, value)| (key.into(), value.into()))

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::{Repo, Succeed, fields};
 use crate::ids::Oid;
+use crate::lang::msg;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Tag {
@@ -65,7 +66,7 @@ impl Repo {
     pub fn grep(&self, commit: &Oid, words: &str) -> Result<Vec<(String, usize, String)>> {
         let git = self.git().args(["grep", "-zInF", "--no-color", "--no-column", "-e", words]);
         let found = git.args([commit.as_str(), "--"]).keep(4 << 20).output()?;
-        anyhow::ensure!(matches!(found.status, Some(0 | 1)), "git failed: {}", found.stderr);
+        anyhow::ensure!(matches!(found.status, Some(0 | 1)), msg!("git failed: {}", found.stderr));
         let parse = |row: &str| {
             let mut parts = row.split_once(':')?.1.splitn(3, '\0');
             Some((parts.next()?.to_owned(), parts.next()?.parse().ok()?, parts.next()?.to_owned()))

@@ -11,6 +11,7 @@ use super::reset::Known;
 use super::{Repo, Succeed, git_in};
 use crate::files;
 use crate::ids::Oid;
+use crate::lang::msg;
 use crate::process::Tool;
 
 /// A slot holds every file, whatever shortcuts the owner's own checkout takes.
@@ -73,7 +74,7 @@ impl Worktree {
             .arg(head.as_str())
             .succeed()?;
         drop(turn);
-        Self::find(repo, dir)?.with_context(|| format!("git made no worktree at {}", dir.display()))
+        Self::find(repo, dir)?.with_context(|| msg!("git made no worktree at {}", dir.display()))
     }
 
     /// Removes the worktree at `dir` and git's note of it, but no other worktree's.

@@ -1,20 +1,20 @@
 //! The owner's language.
 //!
 //! Roll thinks and stores in English, because its errors, reasons and notes are shared by JSON,
-//! prompts, pull requests and the terminal. It translates where it shows: [`t!`] for a sentence
-//! made on the spot, and [`say`] for one that was made earlier. In English no catalogue is read.
+//! prompts, pull requests and the terminal. Each is a [`Message`], which knows the key and the
+//! arguments that it was made from. Roll translates where it shows: [`t!`] for a sentence made on
+//! the spot, and [`say`] for a message or a label. In English no catalogue is read.
 //!
-//! The owner's and agents' words are never translated. Alone, they are never given to [`say`]. In
-//! a sentence of Roll's they come last, and are cut off before the sentence is looked up.
+//! Only keys are looked up, so the owner's and agents' words are never translated.
 
 mod catalogue;
 mod layout;
+mod message;
 mod pattern;
-mod recognise;
+mod stored;
 #[cfg(test)]
 mod tests;
 
-use std::borrow::Cow;
 use std::cell::Cell;
 use std::fmt;
 use std::sync::{LazyLock, OnceLock};
@@ -23,7 +23,10 @@ use include_dir::{Dir, include_dir};
 
 use catalogue::Catalogue;
 pub use layout::{pad, wrap};
+pub use message::Message;
+pub(crate) use message::msg;
 use pattern::{Holds, Hole, Pattern, Piece};
+pub use stored::{from_stored, to_stored};
 
 static CHINESE: LazyLock<Catalogue> = LazyLock::new(|| {
     static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/locales/zh");
@@ -103,38 +106,40 @@ pub(crate) use t;
 /// The body of [`t!`].
 pub fn format(english: &str, arguments: fmt::Arguments) -> String {
     match catalogue() {
-        Some(catalogue) => catalogue.format(english, arguments),
+        Some(_) => say(Message::format(english, arguments)),
         None => fmt::format(arguments),
     }
 }
 
-/// Translates words of Roll's own that were put together earlier: an error, a reason, a label.
-/// What it does not recognise stays as it is.
-pub fn say(english: &str) -> Cow<'_, str> {
-    catalogue().and_then(|catalogue| catalogue.say(english)).map_or(english.into(), Cow::Owned)
+/// Translates a [`Message`], an error that holds some, or a label of Roll's own.
+pub fn say(words: impl fmt::Display) -> String {
+    show(&words)
+}
+
+fn show(words: &dyn fmt::Display) -> String {
+    match catalogue() {
+        Some(catalogue) => catalogue.translate(Message::of(words).wording()),
+        None => words.to_string(),
+    }
 }
 
 /// For a data file's text, which the owner may have written: a notice, or a mission's description.
 /// Only a sentence that is word for word one of Roll's own is translated.
 pub fn say_if_built_in(text: &str) -> String {
-    let entry = catalogue().and_then(|catalogue| catalogue.entry(text.trim()));
-    match entry.filter(|entry| entry.english.holes().next().is_none() && text.contains(' ')) {
-        Some(entry) => entry.fill(&[]),
-        None => text.to_owned(),
-    }
+    if text.trim().contains(' ') { say(text) } else { text.to_owned() }
 }
 
 /// [`t!`] for a format string that is not Rust's, in pieces: each with whether it fills a hole.
 pub fn pieces(english: &str, value: impl Fn(&str) -> Option<String>) -> Vec<(String, bool)> {
     let entry = catalogue().and_then(|catalogue| catalogue.entry(english));
-    let pattern = entry.map_or_else(|| Pattern::parse(english), |entry| entry.translation.clone());
+    let pattern = entry.map_or_else(|| Pattern::parse(english), Pattern::clone);
     let piece = |piece| match piece {
         Piece::Words(words) => Some((words, false)),
         Piece::Hole(Hole { name, holds }) => match (holds, value(&name)) {
             (Holds::Grammar, _) => None,
             (_, None) => Some((format!("{{{name}}}"), true)),
-            (Holds::Text | Holds::Quotation, Some(text)) => Some((text, true)),
-            (Holds::OwnWords, Some(words)) => Some((say(&words).into_owned(), true)),
+            (Holds::Text, Some(text)) => Some((text, true)),
+            (Holds::OwnWords, Some(words)) => Some((say(words), true)),
         },
     };
     pattern.0.into_iter().filter_map(piece).collect()

@@ -1,6 +1,4 @@
-//! A format string as words and holes, and the ways in which a text can fill it.
-
-use std::ops::Range;
+//! A format string as words and holes.
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Piece {
@@ -20,9 +18,7 @@ pub struct Hole {
 pub enum Holds {
     /// `{title}`: someone else's text, or a figure.
     Text,
-    /// `{"words}`: the owner's or an agent's words, which end the sentence.
-    Quotation,
-    /// `{*reason}`: Roll's own words, which are translated in turn.
+    /// `{*state}`: Roll's own words, so a plain string in it is a key too.
     OwnWords,
     /// `{-plural}`: English grammar, which is left out.
     Grammar,
@@ -61,36 +57,6 @@ impl Pattern {
             Piece::Words(_) => None,
         })
     }
-
-    pub fn words(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().filter_map(|piece| match piece {
-            Piece::Words(words) => Some(words.as_str()),
-            Piece::Hole(_) => None,
-        })
-    }
-
-    pub fn fill(&self, mut value: impl FnMut(&Hole) -> String) -> String {
-        self.0.iter().fold(String::new(), |text, piece| match piece {
-            Piece::Words(words) => text + words,
-            Piece::Hole(hole) => match hole.holds {
-                Holds::Text | Holds::Quotation => text + &value(hole),
-                Holds::OwnWords => join(text, &value(hole)),
-                Holds::Grammar => text,
-            },
-        })
-    }
-
-    /// The first few ways to read `text` as this pattern, each with a value for every hole.
-    /// `may_be_words` rules out places for the pattern's own words.
-    pub fn readings<'t>(
-        &self,
-        text: &'t str,
-        may_be_words: &dyn Fn(Range<usize>) -> bool,
-    ) -> Vec<Vec<&'t str>> {
-        let mut search = Search { text, may_be_words, steps: 0, values: vec![], found: vec![] };
-        search.read(&self.0, 0);
-        search.found
-    }
 }
 
 /// Appends `right`, without the space that Chinese has no need of.
@@ -112,7 +78,6 @@ fn hole(inside: &str, position: &mut usize) -> Option<Hole> {
     let name = inside.split(':').next()?;
     let (holds, name) = match name.split_at_checked(1) {
         Some(("*", name)) => (Holds::OwnWords, name),
-        Some(("\"", name)) => (Holds::Quotation, name),
         Some(("-", name)) => (Holds::Grammar, name),
         _ => (Holds::Text, name),
     };
@@ -124,58 +89,4 @@ fn hole(inside: &str, position: &mut usize) -> Option<Hole> {
     }
     *position += 1;
     Some(Hole { name: (*position - 1).to_string(), holds })
-}
-
-struct Search<'t, 'f> {
-    text: &'t str,
-    may_be_words: &'f dyn Fn(Range<usize>) -> bool,
-    steps: usize,
-    values: Vec<&'t str>,
-    found: Vec<Vec<&'t str>>,
-}
-
-impl Search<'_, '_> {
-    const MOST_READINGS: usize = 8;
-    /// Text that repeats a pattern's words can be read in exponentially many ways.
-    const MOST_STEPS: usize = 500;
-
-    fn read(&mut self, pieces: &[Piece], at: usize) {
-        self.steps += 1;
-        let rest = &self.text[at..];
-        match pieces {
-            [] if rest.is_empty() => self.found.push(self.values.clone()),
-            [] => {}
-            [Piece::Words(words), later @ ..] => {
-                if rest.starts_with(words) && (self.may_be_words)(at..at + words.len()) {
-                    self.read(later, at + words.len());
-                }
-            }
-            [Piece::Hole(_), later @ ..] => {
-                for end in ends(rest, later) {
-                    if self.found.len() == Self::MOST_READINGS || self.steps > Self::MOST_STEPS {
-                        return;
-                    }
-                    self.values.push(&rest[..end]);
-                    self.read(later, at + end);
-                    self.values.pop();
-                }
-            }
-        }
-    }
-}
-
-/// Where a hole at the start of `text` could end, if the pieces after it are to fit.
-fn ends(text: &str, later: &[Piece]) -> Vec<usize> {
-    let places = text.char_indices().map(|(at, _)| at);
-    match later {
-        [] => vec![text.len()],
-        [Piece::Words(last)] => Vec::from_iter(text.strip_suffix(last).map(str::len)),
-        [Piece::Words(next), ..] => places.filter(|&at| text[at..].starts_with(next)).collect(),
-        // Of two holes that touch, the second is an optional clause, as in `{count}{since}`.
-        [Piece::Hole(_), after @ ..] => {
-            let mut whole = ends(text, after);
-            whole.extend(places.filter(|&at| text[at..].starts_with([' ', ',', ';', ':'])));
-            whole
-        }
-    }
 }

@@ -8,10 +8,11 @@ use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 
 use super::event::{Awaited, End, Event, GateResult, Heard, Order, QUESTION};
-use super::{Entry, Ledger, Seq, Spend, damaged, time};
+use super::{Entry, Ledger, Seq, Spend, damaged, message, time};
 use crate::config::policy::MOST_STRIKES;
 use crate::files;
 use crate::ids::{CardId, CycleId, Role};
+use crate::lang::{Message, msg};
 use crate::model::{Cause, Gate, Proof};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
@@ -41,7 +42,7 @@ pub struct CycleRow {
     /// A killed loop leaves `Running` behind: see [`CycleRow::outcome_given`].
     pub outcome: Outcome,
     pub cause: Option<Cause>,
-    pub reason: Option<String>,
+    pub reason: Option<Message>,
     pub builder: Option<String>,
     pub spend: Spend,
     pub awaits: Option<Awaited>,
@@ -166,7 +167,7 @@ impl Ledger {
     }
 
     pub(super) fn cycle_rows(&self, filter: &str, values: impl Params) -> Result<Vec<CycleRow>> {
-        let columns = "id, card, started, ended, outcome, cause, reason, builder, usd, calls, unpriced, awaits";
+        let columns = "id, card, started, ended, outcome, cause, reason, builder, usd, calls, unpriced, awaits, wording";
         self.rows(&format!("SELECT {columns} FROM cycles {filter}"), values, |row| {
             Ok(CycleRow {
                 id: row.get::<_, String>(0)?.try_into().map_err(damaged)?,
@@ -175,7 +176,7 @@ impl Ledger {
                 ended: row.get::<_, Option<i64>>(3)?.map(|_| time(row, 3)).transpose()?,
                 outcome: word(row.get_ref(4)?.as_str().map_err(damaged)?)?,
                 cause: row.get_ref(5)?.as_str_or_null().map_err(damaged)?.map(word).transpose()?,
-                reason: row.get(6)?,
+                reason: message(row, 6, 12)?,
                 builder: row.get(7)?,
                 spend: Spend {
                     known_usd: row.get(8)?,
@@ -202,25 +203,26 @@ pub(super) fn word<'a, T: Deserialize<'a>>(word: &'a str) -> rusqlite::Result<T>
 pub(super) fn index(db: &Connection, entry: &Entry) -> rusqlite::Result<()> {
     let (Some(card), Some(cycle)) = (&entry.card, &entry.cycle) else { return Ok(()) };
     let (id, at) = (cycle.as_str(), entry.at.as_millisecond());
-    let set = |outcome: Outcome, cause: Option<Cause>, reason: Option<&str>| {
+    let set = |outcome: Outcome, cause: Option<Cause>, reason: Option<&Message>| {
+        let wording = reason.map(Message::to_stored).transpose().map_err(damaged)?;
         let ended = matches!(entry.event, Event::Ended(_)).then_some(at);
         let awaits = match entry.event {
             Event::Waiting { on, .. } => Some(Awaited::name(on)),
             _ => None,
         };
         db.prepare_cached(
-            "UPDATE cycles SET last_seq = ?, ended = ?, outcome = ?, cause = ?, reason = ?, awaits = ?
-             WHERE id = ?",
+            "UPDATE cycles SET last_seq = ?, ended = ?, outcome = ?, cause = ?, reason = ?, wording = ?,
+                 awaits = ? WHERE id = ?",
         )?
-        .execute(params![entry.seq, ended, outcome.name(), cause.map(Cause::name), reason, awaits, id])
+        .execute(params![entry.seq, ended, outcome.name(), cause.map(Cause::name), reason.map(Message::as_str), wording, awaits, id])
     };
     // What the cycle waited for has come, so only a run of the loop is missing.
-    let release = |reason: &str| {
+    let release = |reason: Message| {
         db.prepare_cached(
-            "UPDATE cycles SET awaits = NULL, reason = ?
+            "UPDATE cycles SET awaits = NULL, reason = ?, wording = ?
              WHERE id = ? AND outcome = 'waiting' AND coalesce(awaits, '') NOT IN ('answer', 'host')",
         )?
-        .execute([reason, id])
+        .execute([&*reason, &reason.to_stored().map_err(damaged)?, id])
     };
     let count_proofs = |gate: &Gate| {
         let count = |proof| gate.criteria.iter().filter(|it| it.proof == proof).count() as u32;
@@ -243,10 +245,10 @@ pub(super) fn index(db: &Connection, entry: &Entry) -> rusqlite::Result<()> {
         Event::Gated { gate, result: GateResult::Passed } => count_proofs(gate),
         Event::TakenOver(finished) => count_proofs(&finished.gate),
         Event::Approved { .. } | Event::Heard(Heard { order: Order::Approve, .. }) => {
-            release("it is approved, and the loop lands it")
+            release(msg!("it is approved, and the loop lands it"))
         }
         Event::OwnerSpoke { .. } | Event::Heard(Heard { order: Order::Revise, .. }) => {
-            release("it has your words, and the loop takes them to its builder")
+            release(msg!("it has your words, and the loop takes them to its builder"))
         }
         Event::Answered { call, .. } | Event::Adopted { call, .. } => db
             .prepare_cached(

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::ids::{CardId, CycleId, Oid, Role, RunId, StepId};
+use crate::lang::{Message, msg};
 use crate::model::{
     Brief, Call, Failure, Gate, LogName, Review, RouteCard, Session, StepCall, Verdict,
 };
@@ -14,8 +15,8 @@ use crate::model::{
 pub const QUESTION: &str = "the builder asks: ";
 
 /// The whole of that reason.
-pub fn reason_for(question: &str) -> String {
-    format!("the builder asks: {}", question.trim_end())
+pub fn reason_for(question: &str) -> Message {
+    msg!("the builder asks: {}", question.trim_end())
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -59,7 +60,7 @@ pub enum Event {
     /// A slot's files were committed. `work` is `None` when they are the base's.
     Saved {
         work: Option<Work>,
-        set_aside: Vec<String>,
+        set_aside: Vec<Message>,
     },
     Gated {
         gate: Box<Gate>,
@@ -99,7 +100,7 @@ pub enum Event {
         commit: Oid,
     },
     Waiting {
-        reason: String,
+        reason: Message,
         on: Awaited,
     },
     /// The loop was stopped. The next run goes on from here.
@@ -115,7 +116,7 @@ pub enum Event {
     // The events of a card.
     /// The card's row was marked blocked. Its attempts start again from here.
     Blocked {
-        reason: String,
+        reason: Message,
         out_of_attempts: bool,
     },
     Pardoned,
@@ -143,11 +144,11 @@ pub enum Event {
         jobs: u32,
         /// What will end the run, each in a few words.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
-        bounds: Vec<String>,
+        bounds: Vec<Message>,
     },
     RunEnded(Summary),
     Paused {
-        reason: String,
+        reason: Message,
         by_owner: bool,
     },
     Unpaused,
@@ -176,11 +177,11 @@ pub enum Event {
     Stepped {
         run: RunId,
         step: StepId,
-        text: String,
+        text: Message,
     },
     /// Something that the owner should know.
     Noted {
-        text: String,
+        text: Message,
     },
     /// A task was given a mission, a pack or a chain of roles.
     Routed {
@@ -207,7 +208,7 @@ pub struct Ask {
     pub prompt: LogName,
     pub log: LogName,
     /// Agents that were passed over, each with the reason.
-    pub skipped: Vec<String>,
+    pub skipped: Vec<Message>,
     /// The lenses that the prompt holds.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lenses: Vec<String>,
@@ -229,12 +230,12 @@ pub enum Answer {
         hand_back: serde_json::Value,
     },
     Malformed {
-        problem: String,
+        problem: Message,
         said: String,
     },
     /// It could not work just now, and it or another agent will be asked again.
     Unavailable {
-        why: String,
+        why: Message,
         until: Option<Timestamp>,
     },
     /// It failed or ran out of time. `if_worked` means that the card is to blame if it changed files.
@@ -244,7 +245,7 @@ pub enum Answer {
     },
     /// It could not go on in its session, and will be asked again in a new one.
     NotResumed {
-        why: String,
+        why: Message,
     },
     /// It reached the run's or the day's budget.
     OverBudget,
@@ -314,7 +315,7 @@ pub enum GateResult {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Feedback {
     /// One line, for the owner.
-    pub summary: String,
+    pub summary: Message,
     /// Logs and findings, for the builder.
     pub detail: String,
     /// The reviews on the forge that it passes on.
@@ -322,7 +323,7 @@ pub struct Feedback {
 }
 
 impl Feedback {
-    pub fn new(summary: impl Into<String>, detail: impl Into<String>) -> Self {
+    pub fn new(summary: impl Into<Message>, detail: impl Into<String>) -> Self {
         Self { summary: summary.into(), detail: detail.into(), requests: Vec::new() }
     }
 }
@@ -376,7 +377,7 @@ pub enum End {
     Failed(Failure),
     /// The card was cancelled, withdrawn, split or delivered by someone else.
     Dropped {
-        reason: String,
+        reason: Message,
     },
 }
 
@@ -404,7 +405,7 @@ pub enum Order {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Warning {
     pub by: Warner,
-    pub text: String,
+    pub text: Message,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -420,11 +421,11 @@ pub enum Warner {
 pub struct Summary {
     pub merged: Vec<CardId>,
     /// The cards that it took and did not merge, each with the reason.
-    pub unmerged: Vec<(CardId, String)>,
+    pub unmerged: Vec<(CardId, Message)>,
     /// The cards that it could not take, each with the reason.
-    pub held: Vec<(CardId, String)>,
+    pub held: Vec<(CardId, Message)>,
     /// Why it ended while cards could still move.
-    pub cut_short: Option<String>,
+    pub cut_short: Option<Message>,
     /// It paused itself, or met a fault that it could not get past.
     #[serde(rename = "troubled")]
     pub has_fault: bool,

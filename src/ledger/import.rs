@@ -14,6 +14,7 @@ use serde_json::Value;
 use super::Ledger;
 use crate::files::{self, MIB};
 use crate::ids::CardId;
+use crate::lang::{Message, msg};
 use crate::model::{Cause, Money};
 use crate::{error, text};
 
@@ -40,10 +41,10 @@ struct OldRun {
 
 impl Ledger {
     /// Imports the project's `runs.jsonl` unless it was read at this size. Returns warnings.
-    pub fn import_runs(&self, root: &Path) -> Result<Vec<String>> {
+    pub fn import_runs(&self, root: &Path) -> Result<Vec<Message>> {
         let path = root.join(RUNS);
         let found = files::if_present(fs::metadata(&path));
-        let Some(found) = found.with_context(|| format!("cannot read {}", path.display()))? else {
+        let Some(found) = found.with_context(|| msg!("cannot read {}", path.display()))? else {
             return Ok(Vec::new());
         };
         let bytes = found.len().cast_signed();
@@ -56,14 +57,14 @@ impl Ledger {
             Ok(file) => file.map_or_else(String::new, |file| file.text),
             // Old history is no reason to hide today's.
             Err(error) => {
-                return Ok(vec![format!("nothing is imported: {}", error::describe(&error))]);
+                return Ok(vec![msg!("nothing is imported: {}", error::describe(&error))]);
             }
         };
         let (mut runs, mut warnings) = (Vec::new(), Vec::new());
         for (line, number) in text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()) {
             match read(line) {
                 Ok(run) => runs.extend(run),
-                Err(what) => warnings.push(format!(
+                Err(what) => warnings.push(msg!(
                     "{}:{number}: {what}, so it is not imported; mend the line to have it counted",
                     path.display()
                 )),
@@ -71,8 +72,7 @@ impl Ledger {
         }
         if let more @ 1.. = warnings.len().saturating_sub(MOST_NAMED) {
             warnings.truncate(MOST_NAMED);
-            warnings
-                .push(format!("{} of that file cannot be read", text::count(more, "more line")));
+            warnings.push(msg!("{} of that file cannot be read", text::count(more, "more line")));
         }
         self.keep(&runs, bytes)?;
         Ok(warnings)

@@ -31,11 +31,13 @@ use self::event::Event;
 use crate::error::refuse;
 use crate::files;
 use crate::ids::{CardId, CycleId, RunId};
+use crate::lang::{self, Message, msg};
 
 pub const FILE: &str = "ledger.sqlite";
 
 /// Each entry takes the schema from its index to the next version. None is ever edited.
-const MIGRATIONS: [&str; 2] = [include_str!("schema-1.sql"), include_str!("schema-2.sql")];
+const MIGRATIONS: [&str; 3] =
+    [include_str!("schema-1.sql"), include_str!("schema-2.sql"), include_str!("schema-3.sql")];
 
 const START_ANEW: &str = "run `roll loop reset` to set it aside and start a new one; what is Done stays Done, because that is in git";
 
@@ -123,7 +125,7 @@ impl std::iter::Sum for Spend {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pause {
-    pub reason: String,
+    pub reason: Message,
     pub by_owner: bool,
 }
 
@@ -151,7 +153,7 @@ impl Ledger {
         })? as usize;
         if found > MIGRATIONS.len() {
             let message =
-                format!("{} was written by a newer Roll (schema {found})", ledger.path.display());
+                msg!("{} was written by a newer Roll (schema {found})", ledger.path.display());
             return Err(refuse(message, "upgrade Roll"));
         }
         if found < MIGRATIONS.len() {
@@ -176,7 +178,7 @@ impl Ledger {
         let verdict: String =
             self.with(|db| db.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0)))?;
         if verdict != "ok" {
-            let error = refuse(format!("{}: {verdict}", self.path.display()), START_ANEW);
+            let error = refuse(msg!("{}: {verdict}", self.path.display()), START_ANEW);
             return Err(error.context(OutOfOrder { is_damaged: true }));
         }
         let mut seen = 0;
@@ -229,7 +231,7 @@ impl Ledger {
             About::Card(card) => (Some(card), None),
             About::Cycle(card, cycle) => (Some(card), Some(cycle)),
         };
-        let data = events.iter().map(serde_json::to_value).collect::<Result<Vec<_>, _>>()?;
+        let data = events.iter().map(lang::to_stored).collect::<Result<Vec<_>, _>>()?;
         let at = Self::now()?;
         let mut entries = events.map(|event| Entry {
             seq: 0,
@@ -353,7 +355,7 @@ impl Ledger {
                         .map(CycleId::try_from)
                         .transpose()
                         .map_err(damaged)?,
-                    event: serde_json::from_str(row.get_ref(4)?.as_str().map_err(damaged)?)
+                    event: lang::from_stored(row.get_ref(4)?.as_str().map_err(damaged)?)
                         .map_err(damaged)?,
                 })
             },
@@ -378,6 +380,13 @@ fn time(row: &Row, column: usize) -> rusqlite::Result<Timestamp> {
     Timestamp::from_millisecond(row.get(column)?).map_err(damaged)
 }
 
+/// The message whose English is in `column`, and whose wording is in the column `wording`.
+fn message(row: &Row, column: usize, wording: usize) -> rusqlite::Result<Option<Message>> {
+    let text = |column: usize| row.get_ref(column)?.as_str_or_null().map_err(damaged);
+    let Some(english) = text(column)? else { return Ok(None) };
+    Message::from_stored(english, text(wording)?).map(Some).map_err(damaged)
+}
+
 fn damaged(error: impl std::error::Error + Send + Sync + 'static) -> rusqlite::Error {
     rusqlite::Error::FromSqlConversionFailure(0, Type::Text, Box::new(error))
 }
@@ -396,5 +405,5 @@ fn explain(path: &Path, error: rusqlite::Error) -> anyhow::Error {
         _ => START_ANEW,
     };
     let is_damaged = hint == START_ANEW;
-    refuse(format!("{}: {error}", path.display()), hint).context(OutOfOrder { is_damaged })
+    refuse(msg!("{}: {error}", path.display()), hint).context(OutOfOrder { is_damaged })
 }

@@ -6,8 +6,9 @@ use rusqlite::{Params, Row, params};
 
 use super::cycles::word;
 use super::event::Awaited;
-use super::{Entry, Ledger, Outcome, Seq, Spend, damaged, time};
+use super::{Entry, Ledger, Outcome, Seq, Spend, damaged, message, time};
 use crate::ids::CardId;
+use crate::lang::Message;
 use crate::model::{Cause, Money};
 
 /// A cycle of this Roll, or of the TypeScript one.
@@ -22,7 +23,7 @@ pub struct Past {
     /// `Merged` is what was recorded. Whether that stands is for git to say.
     pub outcome: Outcome,
     pub cause: Option<Cause>,
-    pub reason: Option<String>,
+    pub reason: Option<Message>,
     pub awaits: Option<Awaited>,
     pub builder: Option<String>,
     pub spend: Spend,
@@ -62,10 +63,10 @@ impl Ledger {
     fn past_where(&self, filter: &str, values: impl Params) -> Result<Vec<Past>> {
         let shared = "id, card, started, ended, outcome, cause, reason, builder";
         let query = format!(
-            "SELECT {shared}, usd, calls, unpriced, awaits, criteria, proven, seq, holds, present
+            "SELECT {shared}, usd, calls, unpriced, awaits, criteria, proven, seq, holds, present, wording
              FROM cycles WHERE {filter}
              UNION ALL
-             SELECT {shared}, coalesce(usd, 0.0), 1, usd IS NULL, NULL, 0, 0, 0, 0, 0
+             SELECT {shared}, coalesce(usd, 0.0), 1, usd IS NULL, NULL, 0, 0, 0, 0, 0, NULL
              FROM imported WHERE outcome != 'idle' AND {filter}"
         );
         let mut cycles =
@@ -127,7 +128,7 @@ fn read(row: &Row) -> rusqlite::Result<Past> {
         ended: row.get::<_, Option<i64>>(3)?.map(|_| time(row, 3)).transpose()?,
         outcome: word(row.get_ref(4)?.as_str().map_err(damaged)?)?,
         cause: text(5)?.map(word).transpose()?,
-        reason: row.get(6)?,
+        reason: message(row, 6, 17)?,
         builder: row.get(7)?,
         spend: Spend { known_usd: row.get(8)?, calls: row.get(9)?, unpriced_calls: row.get(10)? },
         awaits: text(11)?.map(word).transpose()?,

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::{Ledger, damaged, time};
 use crate::ids::RunId;
+use crate::lang;
 
 impl Ledger {
     /// Appends all of `events` or none. It fails unless the run has exactly `known` events so far.
@@ -19,12 +20,13 @@ impl Ledger {
         is_open: bool,
     ) -> Result<()> {
         let _effect = crate::crash::around("a run's append");
-        let data = events.iter().map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?;
+        let data = events.iter().map(lang::to_stored).collect::<Result<Vec<_>, _>>()?;
         let insert = "INSERT INTO run_events (run, number, at, open, data) VALUES (?, ?, ?, ?, ?)";
         self.with(|db| {
             let change = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
             for (number, data) in (known..).zip(&data) {
-                let row = params![run.as_str(), number, at.as_millisecond(), is_open, data];
+                let row =
+                    params![run.as_str(), number, at.as_millisecond(), is_open, data.to_string()];
                 change.prepare_cached(insert)?.execute(row)?;
             }
             change.commit()

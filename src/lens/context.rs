@@ -9,6 +9,7 @@ use super::{BASE, Lens, Mode, Selection, Words};
 use crate::config::front_matter;
 use crate::config::yaml::Node;
 use crate::files::{self, MIB};
+use crate::lang::Message;
 use crate::text;
 
 const LONGEST_BODY: usize = 8 * 1024;
@@ -71,7 +72,7 @@ impl Selection<'_> {
                 hits.each().into_iter().zip(["path", "keyword", "branch pattern", "label"]);
             let counts = counts.filter(|(hits, _)| **hits > 0);
             let counts: Vec<_> = counts.map(|(&n, noun)| text::count(n as usize, noun)).collect();
-            format!("{} ({})", lens.name, counts.join(", "))
+            format!("{} ({})", lens.name, Message::join(counts, ", "))
         });
         let lenses = match described.collect::<Vec<_>>().join(", ") {
             none if none.is_empty() && self.extended.is_empty() => "none".to_owned(),

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::events::{Intake, Log};
 use crate::config::parse_duration;
-use crate::lang::t;
+use crate::lang::{Message, msg, t};
 use crate::text::count;
 
 pub const USUAL_SPAN: &str = "7d";
@@ -44,11 +44,10 @@ impl Prompts {
         self.intakes.len() >= fewest && (self.is_low() || !self.has_keywords)
     }
 
-    pub fn nudge(&self) -> Vec<String> {
-        let mut lines = vec![format!("Lens coverage: {}", self.headline())];
-        lines.extend(
-            self.is_low().then(|| "`roll lens suggest` shows what the lenses miss.".to_owned()),
-        );
+    pub fn nudge(&self) -> Vec<Message> {
+        let mut lines = vec![msg!("Lens coverage: {}", self.headline())];
+        lines
+            .extend(self.is_low().then(|| msg!("`roll lens suggest` shows what the lenses miss.")));
         lines.extend((!self.has_keywords).then(|| self.how_to_opt_in()));
         lines
     }
@@ -63,8 +62,8 @@ impl Prompts {
         t!("{prompts} since {since}: {fired} fired a lens ({share:.0}%), {rest} had _meta only.")
     }
 
-    pub fn how_to_opt_in(&self) -> String {
-        format!(
+    pub fn how_to_opt_in(&self) -> Message {
+        msg!(
             "No prompt text is kept. To have lenses proposed from a few keywords of each prompt, \
              write {{\"capture_sanitized_prompt\": true}} in {}.",
             self.log.config().display()
@@ -73,7 +72,7 @@ impl Prompts {
 }
 
 /// The nudge for the start of a session, at most once a day. Empty when there is none.
-pub fn daily_nudge() -> Result<Vec<String>> {
+pub fn daily_nudge() -> Result<Vec<Message>> {
     let log = Log::find(None)?;
     if !is_due(&log)? {
         return Ok(Vec::new());

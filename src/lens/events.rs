@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 
 use super::{Mode, PerSignal, Selection, Words};
 use crate::files::{self, MIB};
+use crate::lang::msg;
 use crate::text::sha256;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -76,7 +77,7 @@ impl Log {
     pub fn capture(&self, prompt: &str, words: &Words) -> Result<Option<Value>> {
         let Some(file) = files::load_text(&self.config(), MIB)? else { return Ok(None) };
         let config: Value = serde_json::from_str(&file.text)
-            .with_context(|| format!("{} is ignored", self.config().display()))?;
+            .with_context(|| msg!("{} is ignored", self.config().display()))?;
         let size = |key: &str, usual| config[key].as_u64().map_or(usual, |size| size as usize);
         Ok((config["capture_sanitized_prompt"] == true).then(|| {
             if config["sanitization_strategy"] == "first_chars" {
@@ -103,12 +104,12 @@ impl Log {
             let mend = if last == *b"\n" { "" } else { "\n" };
             Ok(file.write_all(format!("{mend}{}\n", serde_json::to_string(intake)?).as_bytes())?)
         };
-        append().with_context(|| format!("cannot write {}", self.path.display()))
+        append().with_context(|| msg!("cannot write {}", self.path.display()))
     }
 
     /// Lines that are not intakes are skipped.
     pub fn load_since(&self, since: Timestamp) -> Result<Vec<Intake>> {
-        let unreadable = || format!("cannot read {}", self.path.display());
+        let unreadable = || msg!("cannot read {}", self.path.display());
         let file = files::if_present(File::open(&self.path)).with_context(unreadable)?;
         let mut intakes = Vec::new();
         for line in file.into_iter().flat_map(|file| BufReader::new(file).split(b'\n')) {

@@ -11,6 +11,7 @@ use crate::config::front_matter;
 use crate::config::yaml::Node;
 use crate::error::{describe, refuse};
 use crate::files::{self, MIB};
+use crate::lang::{Message, msg};
 
 const MODES: [(&str, Mode); 3] =
     [("augment", Mode::Augment), ("rewrite", Mode::Rewrite), ("decompose", Mode::Decompose)];
@@ -89,8 +90,8 @@ fn whole_number(node: &Node) -> Option<u64> {
 /// What is wrong with a lens. Each line starts with the file.
 #[derive(Debug, Default, serde::Serialize)]
 pub struct Report {
-    pub errors: Vec<String>,
-    pub warnings: Vec<String>,
+    pub errors: Vec<Message>,
+    pub warnings: Vec<Message>,
 }
 
 /// `registry` holds the lenses beside it, and `root` is their project.
@@ -106,9 +107,9 @@ impl Report {
     fn examine(&mut self, path: &Path, registry: &Registry, root: &Path) -> Result<()> {
         let shown = path.display();
         let file = files::load_text(path, MIB)?;
-        let file = file.ok_or_else(|| refuse(format!("{shown}: no such file"), "name a lens"))?;
+        let file = file.ok_or_else(|| refuse(msg!("{shown}: no such file"), "name a lens"))?;
         let (document, _) = front_matter(path, &file.text)?.ok_or_else(|| {
-            refuse(format!("{shown}:1: there is no front matter"), "start it with a line `---`")
+            refuse(msg!("{shown}:1: there is no front matter"), "start it with a line `---`")
         })?;
         let top = document.root();
         self.check_shape(&top)?;
@@ -121,11 +122,9 @@ impl Report {
         let mut doubts: Vec<_> = doubt_about_parents(&lens, registry).into_iter().collect();
         let outside = lens.files.iter().chain(&lens.entities);
         let outside = outside.filter(|named| context::inside(root, named).is_none());
-        doubts.extend(
-            outside.map(|named| format!("{named} is outside the project, and is left out")),
-        );
+        doubts.extend(outside.map(|named| msg!("{named} is outside the project, and is left out")));
         doubts.extend(persona_in(&file.text));
-        self.warnings = doubts.iter().map(|doubt| format!("{shown}: {doubt}")).collect();
+        self.warnings = doubts.iter().map(|doubt| msg!("{shown}: {doubt}")).collect();
         Ok(())
     }
 
@@ -133,7 +132,13 @@ impl Report {
         self.errors.extend(result.err().as_ref().map(describe));
     }
 
-    fn require(&mut self, holds: bool, node: &Node, what: &str, hint: &str) {
+    fn require(
+        &mut self,
+        holds: bool,
+        node: &Node,
+        what: impl Into<Message>,
+        hint: impl Into<Message>,
+    ) {
         if !holds {
             self.errors.push(describe(&node.wrong(what, hint)));
         }
@@ -144,14 +149,14 @@ impl Report {
         let entries = top.entries()?;
         for (key, below) in REQUIRED {
             let Some(node) = entries.iter().find(|entry| entry.key() == key) else {
-                self.require(false, top, &format!("has no `{key}`"), "add it");
+                self.require(false, top, msg!("has no `{key}`"), "add it");
                 continue;
             };
             self.require(!LISTS.contains(&key) || node.is_list(), node, LIST[0], LIST[1]);
             for key in below {
                 match node.get(key) {
                     Some(list) => self.require(list.is_list(), &list, LIST[0], LIST[1]),
-                    None => self.require(false, node, &format!("has no `{key}`"), LIST[1]),
+                    None => self.require(false, node, msg!("has no `{key}`"), LIST[1]),
                 }
             }
         }
@@ -164,7 +169,7 @@ impl Report {
                 "name" => self.require(
                     node.text().is_ok_and(|name| name == stem),
                     &node,
-                    &format!("must be `{stem}`, as the file is named"),
+                    msg!("must be `{stem}`, as the file is named"),
                     "rename one of the two",
                 ),
                 "status" => {
@@ -191,7 +196,7 @@ impl Report {
                 }
                 "signals" => match node.entries_of("weights") {
                     Ok(weights) => weights.iter().for_each(|weight| {
-                        let known = format!("use one of: {}", SIGNALS.join(", "));
+                        let known = msg!("use one of: {}", SIGNALS.join(", "));
                         self.require(
                             SIGNALS.contains(&weight.key()),
                             weight,
@@ -209,21 +214,21 @@ impl Report {
     }
 }
 
-fn doubt_about_parents(lens: &Lens, registry: &Registry) -> Option<String> {
+fn doubt_about_parents(lens: &Lens, registry: &Registry) -> Option<Message> {
     let mut chain = vec![lens.name.as_str()];
     let mut next = lens.extends.as_deref();
     while let Some(parent) = next {
         let is_cycle = chain.contains(&parent);
         chain.push(parent);
         if is_cycle {
-            return Some(format!("`extends` makes a cycle: {}", chain.join(" -> ")));
+            return Some(msg!("`extends` makes a cycle: {}", chain.join(" -> ")));
         }
         match registry.lenses().find(|other| other.name == parent) {
             Some(found) => next = found.extends.as_deref(),
             // Every draft extends the base lens, which a project need not have.
             None if parent == BASE => return None,
             None => {
-                return Some(format!("`extends` leads to `{parent}`, and there is no such lens"));
+                return Some(msg!("`extends` leads to `{parent}`, and there is no such lens"));
             }
         }
     }

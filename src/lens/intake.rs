@@ -10,6 +10,7 @@ use super::events::{Intake, Log};
 use super::{Audience, FOLDER, Registry, Subject, Words};
 use crate::error::describe;
 use crate::git::Touched;
+use crate::lang::Message;
 
 #[derive(Serialize)]
 pub struct Chosen {
@@ -26,7 +27,7 @@ pub fn take_in(
     root: &Path,
     prompt: &str,
     session: Option<String>,
-    warn: fn(String),
+    warn: fn(Message),
 ) -> Result<Option<Chosen>> {
     let (words, folder) = (Words::of(prompt), root.join(FOLDER));
     // An agent of the loop has the owner's lenses in its prompt, and its slot holds the card's.

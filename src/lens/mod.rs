@@ -31,6 +31,7 @@ pub use select::{Selection, Subject};
 
 use crate::builtin;
 use crate::files;
+use crate::lang::msg;
 
 /// The folder of a project that holds its lenses.
 pub const FOLDER: &str = "roles";
@@ -136,7 +137,7 @@ pub struct Registry {
 impl Registry {
     /// A folder that is not there holds no lenses.
     pub fn load(folder: &Path) -> Result<Self> {
-        let unreadable = || format!("cannot read {}", folder.display());
+        let unreadable = || msg!("cannot read {}", folder.display());
         let mut paths = Vec::new();
         let listing = files::if_present(fs::read_dir(folder)).with_context(unreadable)?;
         for entry in listing.into_iter().flatten() {

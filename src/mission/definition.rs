@@ -16,6 +16,7 @@ use self::words::{Condition, Input, Rule, Source, Until, View};
 use super::Gate;
 use crate::error::refuse;
 use crate::ids::StepId;
+use crate::lang::msg;
 use crate::role::artifact::slug;
 use crate::role::library::{Definition, Library};
 
@@ -249,7 +250,7 @@ impl Mission {
 
     fn unless_empty(self) -> Result<Self> {
         match self.steps.is_empty() {
-            true => Err(refuse(format!("`{}` has no step", self.key), "give it at least one role")),
+            true => Err(refuse(msg!("`{}` has no step", self.key), "give it at least one role")),
             false => Ok(self),
         }
     }

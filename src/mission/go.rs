@@ -16,6 +16,7 @@ use self::step::Progress;
 use super::{Mission, Request, Run, Runs, StepState};
 use crate::engine::{self, Engine, StepKey, Steps};
 use crate::ids::{CardId, RunId, StepId};
+use crate::lang::Message;
 use crate::ledger::event::{Answer, Event, Summary};
 use crate::ledger::{About, Spend};
 use crate::model::Call;
@@ -26,7 +27,7 @@ type Place = StepKey;
 #[derive(Default)]
 pub struct Ending {
     /// Why it stopped while steps could still move. No step is charged for it.
-    pub halt: Option<String>,
+    pub halt: Option<Message>,
     pub waiting: Vec<Waiting>,
 }
 
@@ -34,7 +35,7 @@ pub struct Ending {
 #[derive(serde::Serialize)]
 pub struct Waiting {
     pub card: CardId,
-    pub reason: String,
+    pub reason: Message,
     pub for_approval: bool,
 }
 
@@ -179,8 +180,9 @@ impl Go<'_> {
     }
 
     /// Tells whoever follows the run.
-    fn tell(&self, (run, step): &Place, text: &str) -> Result<()> {
-        let (run, step, text) = (run.clone(), step.clone(), self.engine.mask(text));
+    fn tell(&self, (run, step): &Place, text: &Message) -> Result<()> {
+        let (run, step, text) =
+            (run.clone(), step.clone(), text.edit(|text| self.engine.mask(text)));
         self.runs.ledger.append(About::Loop, Event::Stepped { run, step, text }).map(drop)
     }
 }

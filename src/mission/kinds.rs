@@ -20,6 +20,7 @@ use super::definition::words::{Condition, Gate, Input, Rule, Source, Until, View
 use super::run::moves::LoopAction;
 use super::runs::context::{GateOutcome, HandIn, StepContext};
 use super::{Guidance, Item};
+use crate::lang::Message;
 use crate::workspace::Workspace;
 
 impl Input {
@@ -63,7 +64,7 @@ impl Source {
 
 impl Rule {
     /// What is wrong with it.
-    pub fn check(self, context: &StepContext, handed: &HandIn) -> Result<Vec<String>> {
+    pub fn check(self, context: &StepContext, handed: &HandIn) -> Result<Vec<Message>> {
         match self {
             Self::Findings => Ok(audit::check_findings(context, handed)),
             Self::Advice => swarm::check_advice(context, handed),
@@ -113,7 +114,7 @@ impl Until {
             Self::Reviewed => Ok(band::judge_review(context, handed)),
             Self::Judged => brainstorm::judge(context, handed),
             Self::Accepted => Ok(match handed.hand_back.verdict {
-                Some(Verdict::Accept) => LoopAction::Leave("accepted".to_owned()),
+                Some(Verdict::Accept) => LoopAction::Leave("accepted".into()),
                 Some(Verdict::Reject) => LoopAction::Stop(handed.hand_back.why()),
                 _ => LoopAction::Again { to: Vec::new(), reason: handed.hand_back.why() },
             }),

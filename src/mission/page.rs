@@ -136,7 +136,7 @@ fn graph(run: &Run, class: &str, columns: usize, box_width: usize) -> Value {
             "mark": mark,
             "name": text::clip(&format!("{number} {name}"), (box_width - 36) / 7),
             "role": text::clip(&step.role, (box_width - 16) / 6),
-            "whole": format!("{}: {}", step.id, say(&step.state.to_string())),
+            "whole": format!("{}: {}", step.id, say(step.state.to_string())),
         })
     });
     let mut drawn = json!(layout);
@@ -228,7 +228,7 @@ fn step(runs: &Runs, run: &Run, step: &RunStep, calls: &[(StepId, Call)]) -> Res
 fn history(run: &Run) -> Vec<Value> {
     let escalations = run.escalations.iter().map(|(at, it)| {
         let (from, to, trigger) = (&it.from, &it.to, &it.trigger);
-        let reason = it.reason.as_ref().unwrap_or(&it.action);
+        let reason = it.reason.as_deref().unwrap_or(&it.action);
         (*at, t!("The {from} escalated to the {to} ({trigger}): {reason}"))
     });
     let interventions = run.interventions.iter().map(|(at, it)| {

@@ -27,6 +27,7 @@ use super::definition::words::Until;
 use super::{Mission, Step};
 use crate::error::refuse;
 use crate::ids::{CardId, Oid, RunId, StepId};
+use crate::lang::{Message, msg};
 use crate::role::artifact::slug;
 use crate::{lang, text};
 
@@ -86,9 +87,7 @@ pub struct Run {
 pub struct RunStep {
     pub step: Step,
     pub state: StepState,
-    pub reason: Option<String>,
-    /// The reason is the owner's or an agent's own words.
-    pub is_reason_quoted: bool,
+    pub reason: Option<Message>,
     /// The role that the plan gave it, if the owner has since rerouted it to another.
     pub planned_role: Option<String>,
     /// The stuck step that blocks it. It is pending again once that one is.
@@ -165,8 +164,7 @@ impl RunStep {
 
     /// Its reason for a person: Roll's words in their language, and anyone else's as they are.
     pub fn shown_reason(&self) -> Option<String> {
-        let reason = self.reason.as_ref()?;
-        Some(if self.is_reason_quoted { reason.clone() } else { lang::say(reason).into_owned() })
+        self.reason.as_ref().map(lang::say)
     }
 
     /// Whether it is an advisory review in the last round that its cap allows.
@@ -281,8 +279,8 @@ impl Run {
     fn no_step(&self, typed: &str) -> anyhow::Error {
         let (id, last) = (&self.id, self.steps.len() - 1);
         refuse(
-            format!("the run {id} has no step `{}`", text::clip(&text::one_line(typed), 60)),
-            format!("its steps are 0 to {last}; `roll mission explain {id}` lists them"),
+            msg!("the run {id} has no step `{}`", text::clip(&text::one_line(typed), 60)),
+            msg!("its steps are 0 to {last}; `roll mission explain {id}` lists them"),
         )
     }
 

@@ -32,6 +32,7 @@ use crate::error::refuse;
 use crate::files::{self, MIB};
 use crate::forge::Base;
 use crate::ids::RunId;
+use crate::lang::{self, Message, msg};
 use crate::ledger::Ledger;
 use crate::role::contract::{Artifact, Contract};
 use crate::text;
@@ -98,7 +99,7 @@ impl Runs {
             (Some(kind), manifest) => kind.load(workspace, &task, manifest.as_deref())?,
             (None, None) => Value::Null,
             (None, Some(_)) => {
-                let message = format!("`{}` takes no manifest", mission.key);
+                let message = msg!("`{}` takes no manifest", mission.key);
                 return Err(refuse(message, "leave `--manifest` out, or add `--mission`"));
             }
         };
@@ -139,12 +140,12 @@ impl Runs {
     }
 
     pub fn load_if_there(&self, id: &RunId) -> Result<Option<Run>> {
-        let newer = |why: String| {
-            refuse(format!("the run {id} cannot be read: {why}"), "upgrade Roll, which wrote it")
+        let newer = |why: Message| {
+            refuse(msg!("the run {id} cannot be read: {why}"), "upgrade Roll, which wrote it")
         };
         let mut events = Vec::new();
         for (at, json) in self.ledger.events_of_run(id)? {
-            events.push((at, serde_json::from_str(&json).map_err(|it| newer(it.to_string()))?));
+            events.push((at, lang::from_stored(&json).map_err(|it| newer(msg!("{it}")))?));
         }
         let mut events = events.into_iter();
         match events.next() {
@@ -152,7 +153,7 @@ impl Runs {
             Some((at, Event::Started(start))) if start.schema <= SCHEMA => {
                 Run::new(id.clone(), at, *start).after(events).map(Some)
             }
-            Some(_) => Err(newer("its format is not known".to_owned())),
+            Some(_) => Err(newer(msg!("its format is not known"))),
         }
     }
 
@@ -215,8 +216,8 @@ impl Runs {
             }
         };
         if let Some(keeper) = &run.kept_by {
-            let message = format!("the run {} belongs to `roll {keeper}`", run.id);
-            return Err(refuse(message, format!("see `roll {keeper} status`")));
+            let message = msg!("the run {} belongs to `roll {keeper}`", run.id);
+            return Err(refuse(message, msg!("see `roll {keeper} status`")));
         }
         self.settle(&run.id)
     }
@@ -287,7 +288,7 @@ impl Runs {
     pub(super) fn read_file(&self, path: &str) -> Result<String> {
         let file = files::load_text(&self.workspace.root().join(path), LARGEST_ARTIFACT)?;
         let hint = "put it back, or `roll mission reopen` the step that made it";
-        Ok(file.ok_or_else(|| refuse(format!("the artifact {path} is gone"), hint))?.text)
+        Ok(file.ok_or_else(|| refuse(msg!("the artifact {path} is gone"), hint))?.text)
     }
 
     /// A step to insert: for the role `key` or, in a composite task, for that pack or mission.
@@ -334,5 +335,5 @@ fn now() -> Result<Timestamp> {
 
 fn no_run(typed: &str) -> anyhow::Error {
     let typed = text::clip(&text::one_line(typed), 60);
-    refuse(format!("there is no run `{typed}`"), "`roll mission run list` lists them")
+    refuse(msg!("there is no run `{typed}`"), "`roll mission run list` lists them")
 }

@@ -2,6 +2,7 @@
 
 use strum::VariantArray;
 
+use crate::lang::{Message, msg};
 use crate::role::artifact::slug;
 
 /// Each value of `T`, with its word.
@@ -10,12 +11,12 @@ pub fn words<T: Word>() -> Vec<(&'static str, T)> {
 }
 
 /// Reads a word as a person might type it. The error lists the choices.
-pub fn parse_word<T: Word>(typed: &str) -> Result<T, String> {
+pub fn parse_word<T: Word>(typed: &str) -> Result<T, Message> {
     let all = words::<T>();
     let found = all.iter().find(|(word, _)| slug(word) == slug(typed));
     found.map(|&(_, value)| value).ok_or_else(|| {
         let words: Vec<_> = all.iter().map(|&(word, _)| word).collect();
-        format!("use one of: {}", words.join(", "))
+        msg!("use one of: {}", words.join(", "))
     })
 }
 

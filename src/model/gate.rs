@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::ids::Oid;
+use crate::lang::Message;
 
 /// A kept file's path, both below the ledger's folder and inside a cycle's evidence.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -105,7 +106,7 @@ pub struct Checked {
     /// The check on the base plus the card's tests.
     pub before: Option<CommandRun>,
     /// Why it is unverified, or why the exit statuses do not tell the whole story.
-    pub note: Option<String>,
+    pub note: Option<Message>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub basis: Option<Basis>,
     /// The tests that failed on wrong code.
@@ -150,7 +151,7 @@ pub struct OldTests {
 pub struct Weakening {
     pub path: String,
     /// As in "removes 3 assertions".
-    pub what: String,
+    pub what: Message,
 }
 
 /// A page or a command's output, before and after the change.
@@ -162,7 +163,7 @@ pub struct Capture {
     pub before: Option<LogName>,
     pub after: Option<LogName>,
     /// Why one of the two is missing.
-    pub note: Option<String>,
+    pub note: Option<Message>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -193,7 +194,7 @@ pub struct Gate {
     pub warm: bool,
     /// What it found that only the owner can allow.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub held: Vec<String>,
+    pub held: Vec<Message>,
 }
 
 impl Gate {

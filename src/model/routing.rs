@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::lang::Message;
+
 /// How a task was routed. The task's own text is left out.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -19,7 +21,7 @@ pub struct RouteCard {
     pub redirected: bool,
     pub composite: bool,
     pub chain: Vec<String>,
-    pub reason: String,
+    pub reason: Message,
     pub expected_artifact: Option<String>,
 }
 

@@ -16,6 +16,7 @@ use super::log::{self, Log};
 use super::pump::Pump;
 use super::{Bounds, Secrets, Stop, environment, tree};
 use crate::crash;
+use crate::lang::msg;
 
 /// When a look at a child takes longer than this, Roll was not running.
 const LONGEST_TURN: Duration = Duration::from_secs(1);
@@ -154,7 +155,7 @@ impl Child<'_> {
             }
             log_error.take().map_or(Ok(()), Err)
         };
-        finish().with_context(|| format!("cannot write {}", self.log.display()))?;
+        finish().with_context(|| msg!("cannot write {}", self.log.display()))?;
         let status = status.code().or(status.signal().map(|signal| 128 + signal));
         Ok(cut_short.or(status.map(Ending::Exited)).unwrap_or(Ending::Dismissed))
     }
@@ -170,7 +171,7 @@ impl Child<'_> {
     }
 
     fn start(&self, watched: bool) -> Result<Pump<'_>> {
-        ensure!(self.dir.is_dir(), "cannot start a child in {}", self.dir.display());
+        ensure!(self.dir.is_dir(), msg!("cannot start a child in {}", self.dir.display()));
         let mut bounds = self.bounds.clone();
         bounds.iter_mut().for_each(|bounds| bounds.write.push(self.tmp.to_owned()));
         let mut env: Vec<_> = environment::inherited(self.withheld).collect();
@@ -200,5 +201,5 @@ pub fn private_tmp() -> Result<TempDir> {
     let parent = Some(env::temp_dir()).filter(|path| path.as_os_str().len() <= 40);
     let parent = parent.unwrap_or_else(|| "/tmp".into());
     let made = tempfile::Builder::new().prefix("roll-").tempdir_in(&parent);
-    made.with_context(|| format!("cannot make a temporary folder in {}", parent.display()))
+    made.with_context(|| msg!("cannot make a temporary folder in {}", parent.display()))
 }

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{Bounds, environment, private_tmp, sandbox};
+use crate::lang::msg;
 use crate::text;
 
 /// The first argument that makes `roll` run a filter.
@@ -60,7 +61,7 @@ pub fn main(args: &[OsString]) -> ExitCode {
 
 fn run(args: &[OsString]) -> Result<bool> {
     let ([script, file @ ..], Ok(orders)) = (args, std::env::var(Orders::VARIABLE)) else {
-        anyhow::bail!("{ARGUMENT} is Roll's own")
+        anyhow::bail!(msg!("{ARGUMENT} is Roll's own"))
     };
     let (Orders { mut bounds, withheld }, tmp) = (serde_json::from_str(&orders)?, private_tmp()?);
     bounds.iter_mut().for_each(|bounds| bounds.write.push(tmp.path().to_owned()));

@@ -21,6 +21,7 @@ use serde::{Deserialize, Serialize};
 use super::stop::{GLANCE, Stop};
 use super::{Bounds, sandbox, tree};
 use crate::files;
+use crate::lang::msg;
 
 /// The first argument that makes `roll` a keeper.
 pub const ARGUMENT: &str = "__keep";
@@ -140,7 +141,7 @@ fn start_child(orders: Arc<Orders>) -> Result<Pid> {
     command.args(args).current_dir(&orders.dir).env_clear().envs(orders.env.iter().cloned());
     // In its own group, a script's `kill 0` does not reach the keeper.
     let child = command.stdin(Stdio::piped()).process_group(0).spawn();
-    let mut child = child.with_context(|| format!("cannot start {}", program.display()))?;
+    let mut child = child.with_context(|| msg!("cannot start {}", program.display()))?;
     if let Some(mut input) = child.stdin.take().filter(|_| !orders.input.is_empty()) {
         // A program is free not to read its input.
         std::thread::spawn(move || drop(input.write_all(&orders.input)));

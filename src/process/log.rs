@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 
 use super::{Secrets, Stream};
 use crate::files::{self, MIB};
+use crate::lang::msg;
 
 /// A log that passes `LARGEST` keeps its first `HEAD` and its last `TAIL` bytes.
 const LARGEST: u64 = 16 * MIB;
@@ -105,7 +106,7 @@ pub fn load_excerpt(path: &Path, limit: u64) -> Result<Vec<u8>> {
         file.take(limit).read_to_end(&mut bytes)?;
         Ok(bytes)
     };
-    load().with_context(|| format!("cannot read {}", path.display()))
+    load().with_context(|| msg!("cannot read {}", path.display()))
 }
 
 /// An excerpt of a watched child's standard error, and then one of its standard output.
@@ -128,7 +129,7 @@ pub fn replay(log: &Path, watch: &mut dyn FnMut(Stream, &str)) -> Result<Option<
         // An empty receipt was being written when the machine stopped.
         Ok(receipt.and_then(|status| status.parse().ok()))
     };
-    replay().with_context(|| format!("cannot read {}", log.display()))
+    replay().with_context(|| msg!("cannot read {}", log.display()))
 }
 
 /// Where a watched child's standard error is kept.

@@ -15,6 +15,7 @@ use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
 use futures::{Sink, future, sink};
 
 use crate::files::MIB;
+use crate::lang::msg;
 
 /// A longer line is handed on in pieces.
 const LONGEST_LINE: u64 = 16 * MIB;
@@ -33,7 +34,7 @@ pub struct Peer {
 impl Peer {
     /// Its standard error is this process's.
     pub fn start(program: &OsString, args: &[OsString]) -> Result<Self> {
-        let failed = || format!("cannot start {}", program.display());
+        let failed = || msg!("cannot start {}", program.display());
         let mut command = Command::new(program);
         command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut process = command.spawn().with_context(failed)?;

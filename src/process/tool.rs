@@ -13,6 +13,7 @@ use rustix::process::Signal;
 use super::pump::Pump;
 use super::stop::{SIGNALLED, Stopped};
 use super::tree;
+use crate::lang::msg;
 use crate::{crash, text};
 
 pub struct Tool {
@@ -107,7 +108,7 @@ impl Tool {
         self.command.process_group(0).envs(tree::mark(tree::Kind::Tool));
         self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
         let effect = crash::around("a tool");
-        let process = self.command.spawn().with_context(|| format!("cannot start {name}"))?;
+        let process = self.command.spawn().with_context(|| msg!("cannot start {name}"))?;
         effect.has_begun();
         let mut pump = Pump::new(process, &self.input)?;
 
@@ -133,7 +134,7 @@ impl Tool {
             bail!(Stopped);
         }
         if !status.success() && started.elapsed() >= self.timeout {
-            bail!("{name} did not finish in {}", text::duration(self.timeout));
+            bail!(msg!("{name} did not finish in {}", text::duration(self.timeout)));
         }
         let [stdout, stderr] = kept;
         let stderr = String::from_utf8_lossy(&stderr).trim().to_owned();
@@ -143,7 +144,7 @@ impl Tool {
     /// Runs it for as long as it takes, printing where Roll does. Returns whether it succeeded.
     pub fn attached(mut self) -> Result<bool> {
         let name = self.name();
-        Ok(self.command.status().with_context(|| format!("cannot start {name}"))?.success())
+        Ok(self.command.status().with_context(|| msg!("cannot start {name}"))?.success())
     }
 
     /// Starts it and does not wait, as for a browser.
@@ -151,13 +152,13 @@ impl Tool {
         self.command.process_group(0);
         self.command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
         let name = self.name();
-        self.command.spawn().map(drop).with_context(|| format!("cannot start {name}"))
+        self.command.spawn().map(drop).with_context(|| msg!("cannot start {name}"))
     }
 
     /// Hands this process and its terminal over to the program. Returns only on failure.
     pub fn become_it(mut self) -> anyhow::Error {
         let name = self.name();
-        anyhow::Error::new(self.command.exec()).context(format!("cannot start {name}"))
+        anyhow::Error::new(self.command.exec()).context(msg!("cannot start {name}"))
     }
 }
 

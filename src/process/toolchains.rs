@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::files;
+use crate::lang::msg;
 
 const CACHES: [(&str, &str); 21] = [
     ("XDG_CACHE_HOME", "xdg"),
@@ -137,7 +138,7 @@ fn runtime_folder(tmp: &Path, owners: Option<OsString>) -> Result<PathBuf> {
         }
         Ok(())
     };
-    make().with_context(|| format!("cannot make {}", folder.display()))?;
+    make().with_context(|| msg!("cannot make {}", folder.display()))?;
     Ok(folder)
 }
 
@@ -163,7 +164,7 @@ fn link_to(target: &Path, link: &Path) -> Result<()> {
     files::remove(link)?;
     match symlink(target, link) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
-        linked => linked.with_context(|| format!("cannot link {}", link.display())),
+        linked => linked.with_context(|| msg!("cannot link {}", link.display())),
     }
 }
 

@@ -9,6 +9,8 @@ use anyhow::{Context, Result, bail};
 use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal};
 
+use crate::lang::msg;
+
 /// How long a process has between being asked to end and being killed.
 pub(super) const GRACE: Duration = Duration::from_secs(2);
 
@@ -92,7 +94,7 @@ fn end(mut find: impl FnMut() -> io::Result<Vec<Pid>>, patience: Duration) -> Re
         let Some(first) = found.first() else { return Ok(()) };
         if let Some(late) = started.elapsed().checked_sub(patience) {
             if late > 5 * GRACE {
-                bail!("process {} does not end", first.as_raw_nonzero());
+                bail!(msg!("process {} does not end", first.as_raw_nonzero()));
             }
             for &pid in &found {
                 if late > GRACE {

@@ -16,6 +16,7 @@ use rustix::fs::OFlags;
 use super::stop::GLANCE;
 use super::{Secrets, Stop, log};
 use crate::files;
+use crate::lang::msg;
 
 const EXTENSION: &str = "unread";
 
@@ -66,5 +67,5 @@ pub fn take_unread(path: &Path, secrets: &Secrets) -> Result<()> {
             None => fs::write(log::receipt_of(path), "").and_then(|()| fs::remove_file(&link)),
         }
     };
-    take().with_context(|| format!("cannot write {}", path.display()))
+    take().with_context(|| msg!("cannot write {}", path.display()))
 }

@@ -9,6 +9,7 @@ use crate::board::{Board, Card, State, Stores};
 use crate::engine::cycles;
 use crate::error::refuse;
 use crate::ids::CardId;
+use crate::lang::msg;
 use crate::ledger::{Outcome, Tally};
 use crate::workspace::Workspace;
 
@@ -48,7 +49,7 @@ pub fn claim(workspace: &Workspace, card: &Card) -> Result<()> {
         return Err(in_hand(id));
     }
     if card.state.is_finished() || matches!(card.state, State::Drift | State::Cut) {
-        bail!(refuse(format!("{id} is not open"), format!("run `roll backlog reopen {id}`")));
+        bail!(refuse(msg!("{id} is not open"), msg!("run `roll backlog reopen {id}`")));
     }
     backlog::set_status(workspace.root(), |row| (row.id == *id).then_some(Status::InProgress))?;
     Ok(())
@@ -95,8 +96,8 @@ pub fn reopen(
     match card.state {
         State::Done | State::Legacy | State::Drift | State::Cut => {}
         State::Blocked | State::Deferred => bail!(refuse(
-            format!("{id} is {}, not finished", card.state.name()),
-            format!("`roll backlog unblock {id}` makes it Todo"),
+            msg!("{id} is {}, not finished", card.state.name()),
+            msg!("`roll backlog unblock {id}` makes it Todo"),
         )),
         State::Todo | State::Active | State::Waiting => return Ok(Reopened::WasOpen),
     }
@@ -123,7 +124,7 @@ pub fn accept(workspace: &Workspace, stores: &Stores, card: &Card) -> Result<boo
 }
 
 fn in_hand(id: &CardId) -> anyhow::Error {
-    refuse(format!("the loop has {id} in hand"), format!("run `roll loop cancel {id}`"))
+    refuse(msg!("the loop has {id} in hand"), msg!("run `roll loop cancel {id}`"))
 }
 
 fn refuse_if_split(board: &Board, id: &CardId) -> Result<()> {
@@ -131,8 +132,8 @@ fn refuse_if_split(board: &Board, id: &CardId) -> Result<()> {
         |part: &&Card| part.row.split_from.as_ref() == Some(id) && part.state != State::Cut;
     match board.cards().iter().find(is_part) {
         Some(part) => Err(refuse(
-            format!("{id} was split, and is done because its parts are"),
-            format!("reopen a part, as in `roll backlog reopen {}`", part.row.id),
+            msg!("{id} was split, and is done because its parts are"),
+            msg!("reopen a part, as in `roll backlog reopen {}`", part.row.id),
         )),
         None => Ok(()),
     }

@@ -13,6 +13,7 @@ use crate::config::policy;
 use crate::error::refuse;
 use crate::git::Repo;
 use crate::ids::CardId;
+use crate::lang::msg;
 use crate::process::Confinement;
 use crate::workspace::Workspace;
 use crate::{files, templates};
@@ -45,7 +46,7 @@ pub fn create(folder: Option<&Path>) -> Result<Workspace> {
                 || folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) =>
         {
             return Err(refuse(
-                format!("{} is not an empty folder", folder.display()),
+                msg!("{} is not an empty folder", folder.display()),
                 "name a new one, or none",
             ));
         }

@@ -17,6 +17,7 @@ use crate::engine::agents::{Agents, Called, Request, Requester, Subject};
 use crate::error::refuse;
 use crate::forge::Base;
 use crate::ids::{CardId, CardKind, Role};
+use crate::lang::{Message, msg};
 use crate::ledger::event::{Answer, Ask, Event};
 use crate::ledger::{About, Ledger};
 
@@ -62,7 +63,7 @@ impl Plan {
 
 /// What the owner may want to see while they wait.
 pub enum News<'a> {
-    Warning(&'a str),
+    Warning(&'a Message),
     Asking(&'a Agent),
     Activity(&'a str),
     Answered(&'a Event),
@@ -139,14 +140,17 @@ pub fn ask(
                 continue;
             }
             Answer::Failed { failure, .. } => {
-                bail!("{reason}. No card was added. Its log is {log}", reason = failure.reason)
+                bail!(msg!(
+                    "{reason}. No card was added. Its log is {log}",
+                    reason = failure.reason
+                ))
             }
-            Answer::Malformed { problem, .. } => format!("gave no usable plan, twice: {problem}"),
-            Answer::Unavailable { why: fault, .. } => format!("failed: {fault}"),
-            Answer::OverBudget => "reached the budget (`limits.budget_usd`)".to_owned(),
-            _ => "was stopped".to_owned(),
+            Answer::Malformed { problem, .. } => msg!("gave no usable plan, twice: {problem}"),
+            Answer::Unavailable { why: fault, .. } => msg!("failed: {fault}"),
+            Answer::OverBudget => msg!("reached the budget (`limits.budget_usd`)"),
+            _ => msg!("was stopped"),
         };
-        bail!("the designer ({}) {why}. No card was added. Its log is {}", agent.name, log);
+        bail!(msg!("the designer ({}) {why}. No card was added. Its log is {}", agent.name, log));
     }
 }
 
@@ -201,12 +205,12 @@ fn check(workspace: &Workspace, plan: &Value) -> Result<Plan, Problem> {
     let requirement = plan["requirement"].as_str().filter(|text| !text.trim().is_empty());
     let (requirement, notes) = (requirement.map(str::to_owned), design::read_notes(plan)?);
     let backlog = backlog::preview(root, &cards, &HashSet::new()).and_then(|_| Backlog::load(root));
-    let backlog = backlog.map_err(|error| format!("{error:#}"))?;
+    let backlog = backlog.map_err(|error| crate::error::with_causes(&error))?;
     let named = cards.iter().flat_map(|card| &card.depends_on);
     let ids = named.filter(|name| cards.iter().all(|card| card.key != **name));
     let mut rows = ids.flat_map(|name| CardId::from_typed(name)).filter_map(|id| backlog.row(&id));
     match rows.find(|row| row.status == Status::Cut || row.id.kind() == CardKind::Idea) {
-        Some(row) => Err(format!("a card depends on {}, which is never built", row.id)),
+        Some(row) => Err(msg!("a card depends on {}, which is never built", row.id)),
         None => Ok(Plan { requirement, notes, cards, epic: None }),
     }
 }
@@ -216,12 +220,12 @@ pub fn load_plan(workspace: &Workspace, path: &Path) -> Result<Plan> {
     let (shown, fix) = (path.display(), "correct the plan, or have a new one made");
     let file = files::load_text(path, 8 * files::MIB)?;
     let file = file.ok_or_else(|| {
-        refuse(format!("there is no plan at {shown}"), "name the file that `roll design` kept")
+        refuse(msg!("there is no plan at {shown}"), "name the file that `roll design` kept")
     })?;
     let plan: Value = serde_json::from_str(&file.text)
-        .map_err(|error| refuse(format!("{shown}:{}: {error}", error.line()), fix))?;
+        .map_err(|error| refuse(msg!("{shown}:{}: {error}", error.line()), fix))?;
     if plan.get("schema").is_some_and(|schema| schema != SCHEMA) {
-        bail!(refuse(format!("{shown} is not a plan of the schema {SCHEMA}"), fix));
+        bail!(refuse(msg!("{shown} is not a plan of the schema {SCHEMA}"), fix));
     }
-    check(workspace, &plan).map_err(|problem| refuse(format!("{shown}: {problem}"), fix))
+    check(workspace, &plan).map_err(|problem| refuse(msg!("{shown}: {problem}"), fix))
 }

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::error::Refusal;
+use crate::lang::Message;
 use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -21,8 +22,8 @@ pub struct Finding {
     /// The agent, card, client or program that it is about, when the check has several.
     pub subject: Option<String>,
     pub state: State,
-    pub detail: String,
-    pub fix: Option<String>,
+    pub detail: Message,
+    pub fix: Option<Message>,
     #[serde(flatten)]
     pub place: Option<Place>,
 }
@@ -40,30 +41,30 @@ pub struct Place {
 pub struct Check(pub &'static str);
 
 impl Check {
-    pub fn ok(self, detail: impl AsRef<str>) -> Finding {
-        self.finds(State::Ok, detail.as_ref())
+    pub fn ok(self, detail: impl Into<Message>) -> Finding {
+        self.finds(State::Ok, detail.into())
     }
 
-    pub fn unknown(self, detail: impl AsRef<str>) -> Finding {
-        self.finds(State::Unknown, detail.as_ref())
+    pub fn unknown(self, detail: impl Into<Message>) -> Finding {
+        self.finds(State::Unknown, detail.into())
     }
 
-    pub fn warning(self, detail: impl AsRef<str>) -> Finding {
-        self.finds(State::Warning, detail.as_ref())
+    pub fn warning(self, detail: impl Into<Message>) -> Finding {
+        self.finds(State::Warning, detail.into())
     }
 
-    pub fn fault(self, detail: impl AsRef<str>, fix: impl AsRef<str>) -> Finding {
-        self.finds(State::Fault, detail.as_ref()).fix(fix)
+    pub fn fault(self, detail: impl Into<Message>, fix: impl Into<Message>) -> Finding {
+        self.finds(State::Fault, detail.into()).fix(fix)
     }
 
     /// An error as a fault. Its fix is the error's own hint, or else `fix`.
-    pub fn failed(self, error: &anyhow::Error, fix: impl AsRef<str>) -> Finding {
-        let hint = error.downcast_ref::<Refusal>().map(|refusal| refusal.hint.as_str());
-        self.fault(format!("{error:#}"), hint.unwrap_or(fix.as_ref()))
+    pub fn failed(self, error: &anyhow::Error, fix: impl Into<Message>) -> Finding {
+        let hint = error.downcast_ref::<Refusal>().map(|refusal| refusal.hint.clone());
+        self.fault(crate::error::with_causes(error), hint.unwrap_or(fix.into()))
     }
 
-    fn finds(self, state: State, detail: &str) -> Finding {
-        let detail = text::one_line(detail);
+    fn finds(self, state: State, detail: Message) -> Finding {
+        let detail = detail.edit(text::one_line);
         Finding { check: self.0, subject: None, state, detail, fix: None, place: None }
     }
 }
@@ -78,8 +79,8 @@ impl Finding {
         Self { place, ..self.about(format!("{file}:{line}")) }
     }
 
-    pub fn fix(self, fix: impl AsRef<str>) -> Self {
-        Self { fix: Some(text::one_line(fix.as_ref())), ..self }
+    pub fn fix(self, fix: impl Into<Message>) -> Self {
+        Self { fix: Some(fix.into().edit(text::one_line)), ..self }
     }
 }
 

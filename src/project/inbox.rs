@@ -6,6 +6,7 @@ use crate::backlog::{self, NewCard, NewCriterion};
 use crate::board::{self, Stores};
 use crate::error::refuse;
 use crate::ids::{CardId, CardKind};
+use crate::lang::msg;
 use crate::ledger::event::Event;
 use crate::ledger::{About, Ledger};
 use crate::report::warnings::{Source, Warning};
@@ -19,7 +20,7 @@ pub fn find<'a>(open: &'a [Warning], typed: &str) -> Result<Vec<&'a Warning>> {
     };
     let found: Vec<&Warning> = open.iter().filter(is_meant).collect();
     if found.is_empty() {
-        let message = format!("the inbox has no warning `{}`", text::short(typed));
+        let message = msg!("the inbox has no warning `{}`", text::short(typed));
         return Err(refuse(message, "`roll inbox` lists what is in it"));
     }
     Ok(found)

@@ -12,6 +12,7 @@ use crate::config::agents::Roster;
 use crate::config::policy::{self, Policy};
 use crate::error::{Refusal, describe};
 use crate::ids::{CardId, CardKind, Role};
+use crate::lang::{Message, msg};
 use crate::ledger::Tally;
 use crate::report::cycles;
 use crate::report::needs::{self, Kind, Need, Subject};
@@ -25,52 +26,35 @@ const FIRST_COMMIT: &str = "git add -A && git commit -m Start";
 pub struct Advice {
     pub state: &'static str,
     pub command: String,
-    pub why: String,
+    pub why: Message,
     pub card: Option<CardId>,
-    /// The end of `why`, when that is the owner's own reason.
-    #[serde(skip)]
-    pub owners_words: Option<String>,
 }
 
 impl Advice {
-    fn new(state: &'static str, command: impl Into<String>, why: impl AsRef<str>) -> Self {
-        Self {
-            state,
-            command: command.into(),
-            why: text::one_line(why.as_ref()),
-            card: None,
-            owners_words: None,
-        }
+    fn new(state: &'static str, command: impl Into<String>, why: impl Into<Message>) -> Self {
+        Self { state, command: command.into(), why: why.into().edit(text::one_line), card: None }
     }
 
     fn of(need: &Need) -> Self {
         let (name, why) = (need.subject.name().unwrap_or_default(), &need.why);
         let (state, why) = match (need.kind, &need.subject) {
-            (Kind::Paused, _) => ("paused", format!("the loop is paused: {}", need.why)),
-            (Kind::Question, _) => ("blocked", format!("{name} is blocked: {why}")),
+            (Kind::Paused, _) => ("paused", msg!("the loop is paused: {}", need.why)),
+            (Kind::Question, _) => ("blocked", msg!("{name} is blocked: {why}")),
             (Kind::Approval, Subject::Card(id)) => {
-                ("needs_approval", format!("{id} {}", "has passed, and waits for your approval"))
+                ("needs_approval", msg!("{id} has passed, and waits for your approval"))
             }
-            (Kind::Approval, _) => ("needs_approval", format!("{name}: {why}")),
-            (_, Subject::Delegation(..)) => ("delegation", format!("{name}: {why}")),
-            _ => ("mission", format!("{name}: {why}")),
+            (Kind::Approval, _) => ("needs_approval", msg!("{name}: {why}")),
+            (_, Subject::Delegation(..)) => ("delegation", msg!("{name}: {why}")),
+            _ => ("mission", msg!("{name}: {why}")),
         };
-        Self {
-            card: need.subject.card().cloned(),
-            owners_words: need.quote.as_deref().map(text::one_line),
-            ..Self::new(state, &need.command, why)
-        }
+        Self { card: need.subject.card().cloned(), ..Self::new(state, &need.command, why) }
     }
 
     /// `command` and `why` are about the card, whose ID ends the one and starts the other.
-    fn about(card: &Card, state: &'static str, command: &str, why: &str) -> Self {
+    fn about(card: &Card, state: &'static str, command: &str, why: impl Into<Message>) -> Self {
         let id = &card.row.id;
-        let advice = Self::new(state, format!("{command} {id}"), format!("{id} {why}"));
-        Self {
-            card: Some(id.clone()),
-            owners_words: card.owners_words().map(text::one_line),
-            ..advice
-        }
+        let advice = Self::new(state, format!("{command} {id}"), msg!("{id} {}", why.into()));
+        Self { card: Some(id.clone()), ..advice }
     }
 }
 
@@ -165,11 +149,11 @@ fn find_work(workspace: &Workspace, board: &Board) -> Result<Option<Advice>> {
     let (card, state, why) = match (board.ready().next(), board.cards().iter().find(is_waiting)) {
         (Some(card), _) => {
             let (ready, row) = (text::count(board.ready().count(), "card"), card.row);
-            (card, "ready", format!("{ready} can start, and {} is first: {}", row.id, row.title))
+            (card, "ready", msg!("{ready} can start, and {} is first: {}", row.id, row.title))
         }
         (None, Some(card)) => {
-            let why = card.why.as_deref().unwrap_or_default();
-            (card, "waiting", format!("a run takes {} up where it was left: {why}", card.row.id))
+            let why = card.why.clone().unwrap_or_default();
+            (card, "waiting", msg!("a run takes {} up where it was left: {why}", card.row.id))
         }
         (None, None) => return Ok(None),
     };
@@ -201,7 +185,7 @@ fn find_holdup(stores: &Stores, board: &Board) -> Advice {
     ];
     for (state, command, is) in commands {
         if let Some(card) = board.cards().iter().find(|card| card.state == state) {
-            let why = card.why.as_ref().map_or(is.to_owned(), |why| format!("{is}: {why}"));
+            let why = Message::join([is.into()].into_iter().chain(card.why.clone()), ": ");
             return Advice::about(card, state.name(), command, &why);
         }
     }

@@ -22,6 +22,7 @@ use crate::error::{describe, refuse};
 use crate::files::{self, MIB};
 use crate::forge::Base;
 use crate::ids::Role;
+use crate::lang::{Message, msg};
 use crate::ledger::About;
 use crate::ledger::event::{Answer, Ask, Event};
 use crate::model::{Cause, Failure, Money};
@@ -76,7 +77,7 @@ pub struct Rig {
     pub adapter: String,
     pub model: Option<String>,
     pub state: State,
-    pub why: String,
+    pub why: Message,
     /// Whether the CLI has credentials, if it can say.
     logged_in: Option<bool>,
     /// When its model was asked, and what that cost.
@@ -162,10 +163,10 @@ fn load_kept(path: &Path) -> Result<Vec<Rig>> {
     let Some(file) = files::load_text(path, MIB)? else { return Ok(Vec::new()) };
     let why = match serde_json::from_str::<Kept>(&file.text) {
         Ok(kept) if kept.schema == SCHEMA => return Ok(kept.rigs),
-        Ok(kept) => format!("its schema is `{}`", text::one_line(&kept.schema)),
-        Err(error) => error.to_string(),
+        Ok(kept) => msg!("its schema is `{}`", text::one_line(&kept.schema)),
+        Err(error) => msg!("{error}"),
     };
-    let message = format!("{}: this Roll cannot read it: {why}", path.display());
+    let message = msg!("{}: this Roll cannot read it: {why}", path.display());
     Err(refuse(message, "delete it, or replace it with `roll delta rigs --refresh`"))
 }
 
@@ -202,9 +203,11 @@ fn configured(roster: &Roster) -> Vec<(Rig, Option<Agent>)> {
         let (state, why, agent) = match found {
             _ if is_listed => continue,
             Err(_) if !is_written => continue,
-            Err(missing) => (State::NotInstalled, format!("{missing}; {}", missing.hint), None),
+            Err(missing) => {
+                (State::NotInstalled, Message::join([missing.why, missing.hint], "; "), None)
+            }
             Ok(agent) => {
-                (State::Unknown, "its program is there, and has no probe".to_owned(), Some(agent))
+                (State::Unknown, msg!("its program is there, and has no probe"), Some(agent))
             }
         };
         let (name, adapter) = (declared.name, declared.adapter.to_owned());
@@ -289,7 +292,7 @@ impl Rig {
 
     fn note_login(&mut self, agent: &Agent, login: Login) {
         (self.logged_in, self.state, self.why) = match login {
-            Login::Absent => (Some(false), State::LoggedOut, agent.login_hint().to_owned()),
+            Login::Absent => (Some(false), State::LoggedOut, agent.login_hint().into()),
             Login::Present => {
                 (Some(true), State::Unknown, "it has credentials, which have not been tried".into())
             }
@@ -324,17 +327,18 @@ impl Rig {
 
     fn note_answer(&mut self, agent: &Agent, CallResult { call, reply, ending, .. }: &CallResult) {
         (self.state, self.why) = match (&reply.fault, ending) {
-            (Some(fault @ Fault::Login(_)), _) => {
-                (State::LoggedOut, format!("{fault}; {}", agent.login_hint()))
-            }
-            (Some(fault @ Fault::UsageLimit { .. }), _) => (State::Limited, fault.to_string()),
+            (Some(fault @ Fault::Login(_)), _) => (
+                State::LoggedOut,
+                Message::join([Message::of(fault), agent.login_hint().into()], "; "),
+            ),
+            (Some(fault @ Fault::UsageLimit { .. }), _) => (State::Limited, Message::of(fault)),
             (None, Ending::Exited(_)) | (Some(Fault::Budget(_)), _) if reply.worked => {
-                (State::Ready, "its model answered".to_owned())
+                (State::Ready, msg!("its model answered"))
             }
-            (Some(fault), _) => (State::Failing, fault.to_string()),
+            (Some(fault), _) => (State::Failing, Message::of(fault)),
             (None, _) => {
                 let took = text::duration(Duration::from_millis(call.millis));
-                (State::Failing, format!("it gave no answer in {took}"))
+                (State::Failing, msg!("it gave no answer in {took}"))
             }
         };
         (self.asked, self.cost) = (Some(call.started), call.cost.clone());

@@ -18,6 +18,7 @@ pub use self::clients::{Client, find_clients};
 use crate::builtin;
 use crate::error::refuse;
 use crate::files::{self, MIB, Text};
+use crate::lang::msg;
 use crate::workspace::digest;
 
 const SCHEMA: &str = "roll.setup.v1";
@@ -95,11 +96,11 @@ impl Record {
             return Ok(Self { schema: SCHEMA.to_owned(), path, ..Self::default() });
         };
         let record: Self = serde_json::from_str(&file.text).map_err(|error| {
-            let message = format!("{}:{}: {error}", path.display(), error.line());
+            let message = msg!("{}:{}: {error}", path.display(), error.line());
             refuse(message, "remove the file, and run `roll setup` again")
         })?;
         if record.schema != SCHEMA {
-            return Err(refuse(format!("{} is from a newer Roll", path.display()), "upgrade Roll"));
+            return Err(refuse(msg!("{} is from a newer Roll", path.display()), "upgrade Roll"));
         }
         Ok(Self { path, ..record })
     }
@@ -227,8 +228,8 @@ fn find_block(path: &Path, text: &str, marks: [&str; 2]) -> Result<Option<Range<
         [] => Ok(None),
         [(0, begin, _), (1, end, _)] => Ok(Some(begin.start..end.end)),
         [.., (_, _, line)] => Err(refuse(
-            format!("{}:{line}: Roll's marks do not make one block", path.display()),
-            format!("leave one `{}` and one `{}` after it, or neither", marks[0], marks[1]),
+            msg!("{}:{line}: Roll's marks do not make one block", path.display()),
+            msg!("leave one `{}` and one `{}` after it, or neither", marks[0], marks[1]),
         )),
     }
 }

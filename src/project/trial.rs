@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 
 use crate::forge::Base;
+use crate::lang::{Message, msg};
 use crate::process::{self, Ending, Flow, Stop, Stream};
 use crate::slot::{Grants, Job, Logs, Purpose, Slots};
 use crate::workspace::Workspace;
@@ -18,7 +19,7 @@ pub fn run(
     slots: &Slots,
     arguments: &[String],
     show: &mut dyn FnMut(Printed),
-) -> Result<Option<String>> {
+) -> Result<Option<Message>> {
     let (repo, policy) = (&workspace.repo, &workspace.policy);
     let command = policy.require_test()?;
     Base::find(workspace)?.tip(repo)?;
@@ -28,7 +29,7 @@ pub fn run(
         let logs = Logs { prefix: format!("logs/trial/{}-", slot.name()), stop: &stop };
         if let Some(run) = slot.set_up_on((&tree, &head), &logs, "setup.log")? {
             slot.account_of(&run)?.lines().for_each(|line| show(Printed::Err(line)));
-            return Ok(Some("`setup` fails".to_owned()));
+            return Ok(Some(msg!("`setup` fails")));
         }
         let script =
             if arguments.is_empty() { command.to_owned() } else { format!("{command} \"$@\"") };
@@ -57,13 +58,13 @@ pub fn run(
             Ending::Exited(0) => None,
             Ending::Exited(status) => {
                 let denial = slot.denial_of(command, &process::load_both_streams(&log)?)?;
-                let denial = denial.map_or(String::new(), |denial| format!("; {denial}"));
-                Some(format!("the tests exited with status {status}{denial}"))
+                let denial = denial.map_or(Message::default(), |denial| msg!("; {denial}"));
+                Some(msg!("the tests exited with status {status}{denial}"))
             }
             Ending::TimedOut | Ending::Silent => {
-                Some("the tests were ended at their time limit".to_owned())
+                Some(msg!("the tests were ended at their time limit"))
             }
-            Ending::Stopped | Ending::Dismissed => Some("the tests were stopped".to_owned()),
+            Ending::Stopped | Ending::Dismissed => Some(msg!("the tests were stopped")),
         })
     })
 }

@@ -12,6 +12,7 @@ use url::Url;
 
 use crate::error::refuse;
 use crate::files::{self, MIB};
+use crate::lang::msg;
 use crate::text;
 
 const CRATES_IO: [&str; 2] =
@@ -77,7 +78,7 @@ fn find_in_listing(root: &Path, program: &Path) -> Result<Option<Installed>> {
     let path = root.join(".crates2.json");
     let Some(file) = files::load_text(&path, 16 * MIB)? else { return Ok(None) };
     let listing: Listing = serde_json::from_str(&file.text).map_err(|error| {
-        let message = format!("{}:{}: {error}", path.display(), error.line());
+        let message = msg!("{}:{}: {error}", path.display(), error.line());
         refuse(message, "run the `cargo install` command that first installed Roll")
     })?;
     // A record of another version is of a binary that this one was copied over.

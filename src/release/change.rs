@@ -10,6 +10,7 @@ use crate::error::refuse;
 use crate::files::Text;
 use crate::git::{Entry, NewFiles, Repo};
 use crate::ids::Oid;
+use crate::lang::{Message, msg};
 use crate::model::CommandRun;
 use crate::slot::{Logs, Purpose, Slot, Slots};
 use crate::text;
@@ -19,10 +20,10 @@ const CHANGELOG: &str = "CHANGELOG.md";
 impl Plan {
     /// One for each manifest that keeps its version, because that is not the project's, and for each
     /// other file that goes on stating the old one.
-    pub fn warnings(&self, repo: &Repo) -> Result<Vec<String>> {
+    pub fn warnings(&self, repo: &Repo) -> Result<Vec<Message>> {
         let apart = self.manifests.apart.iter().map(|file| text::one_line(file));
         let mut warnings: Vec<_> = apart
-            .map(|file| format!("{file} has a version of its own, which a release leaves as it is"))
+            .map(|file| msg!("{file} has a version of its own, which a release leaves as it is"))
             .collect();
         let last = self.last.as_ref().map(|last| &last.version);
         let Some(old) = self.manifests.declared().or(last).filter(|_| !self.has_landed) else {
@@ -45,9 +46,7 @@ impl Plan {
         stale.dedup_by(|next, first| next.0 == first.0);
         warnings.extend(stale.iter().take(10).map(|(file, line, _)| {
             let file = text::one_line(file);
-            format!(
-                "{file}:{line}: this states the version {old}, and a release does not change it"
-            )
+            msg!("{file}:{line}: this states the version {old}, and a release does not change it")
         }));
         Ok(warnings)
     }
@@ -62,7 +61,7 @@ impl Plan {
         let path = path.display().to_string();
         if !entry.is_file() {
             return Err(refuse(
-                format!("{path} is a link, so the notes have no place"),
+                msg!("{path} is a link, so the notes have no place"),
                 "commit the file itself there",
             ));
         }
@@ -118,7 +117,7 @@ impl Releaser {
     /// Returns the tree that passed. If it fails, the base is tried too, to tell which is at fault.
     fn test(&self, name: &Name, tree: Oid, base: &Oid, watcher: &Watcher) -> Result<Oid> {
         let command = self.workspace.policy.require_test()?;
-        (watcher.say)(&format!("Testing {name}."));
+        (watcher.say)(&msg!("Testing {name}."));
         let slots = Slots::open_masking(&self.workspace, self.forge.secret())?;
         let logs = |prefix: &str| Logs { prefix: prefix.to_owned(), stop: watcher.stop };
         let test_base = || {
@@ -128,7 +127,7 @@ impl Releaser {
                 .map(|tested| tested.red)
         };
         let red_base = |account: &str| {
-            anyhow!("the base is red as it stands, so nothing was released:\n{account}")
+            anyhow!(msg!("the base is red as it stands, so nothing was released:\n{account}"))
         };
         if tree == self.repo().tree_of(base)? {
             return test_base()?.map_or(Ok(tree), |red| Err(red_base(&red.account)));
@@ -143,10 +142,12 @@ impl Releaser {
             Ok(passed) => return Ok(passed),
             Err(account) => account,
         };
-        (watcher.say)("It fails, so the base is tested without the new version.");
+        (watcher.say)(&msg!("It fails, so the base is tested without the new version."));
         match test_base()? {
             None => {
-                bail!("the project fails with its new version, so nothing was released:\n{account}")
+                bail!(msg!(
+                    "the project fails with its new version, so nothing was released:\n{account}"
+                ))
             }
             Some(_) => Err(red_base(&account)),
         }

@@ -10,6 +10,7 @@ use crate::evidence::audit::{self, CardFault};
 use crate::evidence::cards::Subject;
 use crate::evidence::verify::{self, RerunResult, Target};
 use crate::ids::CardId;
+use crate::lang::msg;
 use crate::project::finding::{Check, Finding};
 use crate::workspace::Workspace;
 
@@ -35,8 +36,8 @@ pub fn drift(workspace: &Workspace) -> Result<Vec<Finding>> {
     let faults = board.cards().iter().filter(|card| card.state == State::Drift).map(|card| {
         let id = &card.row.id;
         let fix =
-            format!("run `roll backlog reopen {id}`, or `roll backlog accept {id}` if it is done");
-        check.fault(card.why.as_deref().unwrap_or("?"), fix).about(id.as_str())
+            msg!("run `roll backlog reopen {id}`, or `roll backlog accept {id}` if it is done");
+        check.fault(card.why.clone().unwrap_or("?".into()), fix).about(id.as_str())
     });
     Ok(or_else(faults.collect(), check.ok("git backs every Done card")))
 }
@@ -73,12 +74,12 @@ pub fn checks(
     let (mut faults, mut unverified) = (Vec::new(), Vec::new());
     for verified in &verification.cards {
         let card = &verified.card;
-        let fix = format!(
+        let fix = msg!(
             "see `roll attest verify {card} --at {commit}`; if later work replaced the card's, add `--superseded {card}`"
         );
         let with = |result| verified.criteria.iter().filter(move |it| it.rerun.result == result);
         let failures = with(RerunResult::Failed)
-            .map(|it| format!("{}: {}", it.id, it.rerun.reason.as_deref().unwrap_or("?")));
+            .map(|it| msg!("{}: {}", it.id, it.rerun.reason.clone().unwrap_or("?".into())));
         for why in verified.error.clone().into_iter().chain(failures) {
             faults.push(check.fault(why, &fix).about(card.as_str()));
         }
@@ -89,7 +90,7 @@ pub fn checks(
     }
     let sound = match verification.passed {
         0 => check.unknown("no card in it has a check to run"),
-        passed => check.ok(format!("every check of its cards passes ({passed} in all)")),
+        passed => check.ok(msg!("every check of its cards passes ({passed} in all)")),
     };
     let mut findings = or_else(faults, sound);
     findings.extend(unverified);

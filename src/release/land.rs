@@ -5,10 +5,11 @@ use anyhow::{Result, bail};
 use super::{Name, Plan, Releaser, Watcher, read_trailer};
 use crate::forge::ci::{Head, readiness};
 use crate::forge::follow::{Merging, Progress, Proposal, PullFollower};
-use crate::forge::host::{HostResult, Message};
+use crate::forge::host::{CommitMessage, HostResult};
 use crate::forge::{HostClient, Patience};
 use crate::git::{Advance, Push, Pushed, names};
 use crate::ids::Oid;
+use crate::lang::{Message, msg};
 use crate::process::Stop;
 use crate::text;
 
@@ -16,7 +17,7 @@ pub enum Landing {
     /// The base is no longer what the plan saw, by this release or by other work. Plan again.
     Moved,
     /// It goes on in a later run, once this is dealt with.
-    Waiting(String),
+    Waiting(Message),
 }
 
 impl Releaser {
@@ -34,12 +35,12 @@ impl Releaser {
         self.push_branch(&commit)?;
         let trailer = super::trailer(name, &self.repo().tree_of(&commit)?);
         let (title, notes) = (format!("Release {name}"), plan.notes());
-        let words = Message { title: title.clone(), body: format!("{notes}\n{trailer}") };
+        let words = CommitMessage { title: title.clone(), body: format!("{notes}\n{trailer}") };
         let pull = self.ask(hosted, watcher.stop, || {
             hosted.host.propose(names::RELEASE_BRANCH, &self.forge.base.branch, &words)
         })?;
         let (number, url) = (pull.number, text::one_line(&pull.url));
-        (watcher.say)(&format!("Pull request #{number}: {url}"));
+        (watcher.say)(&msg!("Pull request #{number}: {url}"));
 
         let body = self.repo().find_sign_off()?.unwrap_or_default() + &trailer;
         let head = Head {
@@ -52,9 +53,15 @@ impl Releaser {
         let proposal = Proposal { number, head, answered: Vec::new(), needs_newest_base: true };
         let follower = PullFollower::new(&self.forge, proposal, self.patience(watcher.stop))?;
         Ok(
-            match self.follow(follower, number, &plan.commit, &Message { title, body }, watcher)? {
+            match self.follow(
+                follower,
+                number,
+                &plan.commit,
+                &CommitMessage { title, body },
+                watcher,
+            )? {
                 Landing::Waiting(why) => {
-                    Landing::Waiting(format!("{} ({url})", text::one_line(&why)))
+                    Landing::Waiting(msg!("{} ({})", why.edit(text::one_line), url))
                 }
                 Landing::Moved => Landing::Moved,
             },
@@ -67,14 +74,14 @@ impl Releaser {
         mut follower: PullFollower,
         number: u64,
         base: &Oid,
-        message: &Message,
+        message: &CommitMessage,
         watcher: &Watcher,
     ) -> Result<Landing> {
-        let mut said = String::new();
-        let mut on_wait = |awaited: &str| {
-            let awaited = text::one_line(awaited);
+        let mut said = Message::default();
+        let mut on_wait = |awaited: &Message| {
+            let awaited = awaited.edit(text::one_line);
             if awaited != said {
-                (watcher.say)(&format!("Waiting, because {awaited}."));
+                (watcher.say)(&msg!("Waiting, because {awaited}."));
                 said = awaited;
             }
         };
@@ -83,9 +90,9 @@ impl Releaser {
             match follower.follow(&mut on_wait)? {
                 Progress::Closed => {
                     self.clear_pending(None)?;
-                    bail!(
+                    bail!(msg!(
                         "pull request #{number} was closed without a merge, so nothing was released"
-                    );
+                    ));
                 }
                 Progress::BaseMoved => return Ok(Landing::Moved),
                 Progress::Merged(_) | Progress::Replaced(_) if has_moved()? => {
@@ -102,16 +109,16 @@ impl Releaser {
                     Merging::Done(_) => follower.wait_for("git does not show the merge yet"),
                     Merging::Later => {}
                     Merging::ForPerson => {
-                        break "the pull request is ready for a person to merge".to_owned();
+                        break msg!("the pull request is ready for a person to merge");
                     }
                     Merging::Stuck(why) => break why,
                 },
                 Progress::Red(jobs) => break readiness::describe_red(&jobs),
                 Progress::ChangesRequested(requests) => {
                     let author = requests.first().map_or("?", |request| &request.author);
-                    break format!("{author} requests changes");
+                    break msg!("{author} requests changes");
                 }
-                Progress::Opposed(author) => break format!("{author} requests changes"),
+                Progress::Opposed(author) => break msg!("{author} requests changes"),
                 Progress::Held(why) | Progress::Broken(why) | Progress::StillOpen(why) => {
                     break why;
                 }
@@ -130,8 +137,10 @@ impl Releaser {
             Push { name: names::head(branch), to: Some(commit.clone()), expected: Some(theirs) };
         match remote.push(&[push])? {
             Pushed::Done => Ok(()),
-            Pushed::Raced => bail!("someone else is releasing: {branch} has just moved on origin"),
-            Pushed::Declined(why) => bail!("origin declined {branch}: {why}"),
+            Pushed::Raced => {
+                bail!(msg!("someone else is releasing: {branch} has just moved on origin"))
+            }
+            Pushed::Declined(why) => bail!(msg!("origin declined {branch}: {why}")),
         }
     }
 
@@ -140,9 +149,9 @@ impl Releaser {
         let Some(head) = self.fetch_branch()? else { return Ok(None) };
         if !self.is_rolls_own(&head)? {
             let (commit, branch) = (head.short(), names::RELEASE_BRANCH);
-            bail!(
+            bail!(msg!(
                 "someone else pushed {commit} to {branch}, which Roll neither overwrites nor merges; merge it yourself, or delete the branch"
-            );
+            ));
         }
         Ok(Some(head))
     }

@@ -21,6 +21,7 @@ use crate::error::refuse;
 use crate::files::{self, MIB, Text};
 use crate::git::{Entry, Repo};
 use crate::ids::Oid;
+use crate::lang::{Message, msg};
 
 const NAMES: [&str; 8] = [
     "Cargo.toml",
@@ -106,7 +107,7 @@ impl Manifests {
         let (file, written) = (&one.file, crate::text::one_line(&one.written));
         let line = self.files[file].text[..one.places[0].1.start].split('\n').count();
         Err(refuse(
-            format!("{file}:{line}: `{written}` is not a semantic version, so the next is unknown"),
+            msg!("{file}:{line}: `{written}` is not a semantic version, so the next is unknown"),
             "name the version with `--to`, as in `--to 1.4.0`",
         ))
     }
@@ -155,25 +156,25 @@ pub fn load_text(repo: &Repo, commit: &Oid, path: &str) -> Result<Text> {
     if bytes.len() as u64 > SIZE_LIMIT {
         let limit = SIZE_LIMIT / MIB;
         return Err(refuse(
-            format!("{path} is larger than the limit of {limit} MiB"),
+            msg!("{path} is larger than the limit of {limit} MiB"),
             "move part of it to another file",
         ));
     }
     files::decode(&bytes).map_err(|line| {
-        refuse(format!("{path}:{line}: this is not UTF-8 text"), "save the file as UTF-8")
+        refuse(msg!("{path}:{line}: this is not UTF-8 text"), "save the file as UTF-8")
     })
 }
 
-fn unreadable(path: &str, line: usize, why: &str) -> anyhow::Error {
-    let why = crate::text::one_line(why);
-    refuse(format!("{path}:{line}: {why}"), "correct that file on the base branch")
+fn unreadable(path: &str, line: usize, why: impl Into<Message>) -> anyhow::Error {
+    let why = why.into().edit(crate::text::one_line);
+    refuse(msg!("{path}:{line}: {why}"), "correct that file on the base branch")
 }
 
 fn parse_toml<'a>(files: &'a Files, path: &str) -> Result<Option<Document<&'a str>>> {
     let Some(Text { text, .. }) = files.get(path) else { return Ok(None) };
     Document::parse(text.as_str()).map(Some).map_err(|error| {
         let before = text.floor_char_boundary(error.span().map_or(0, |span| span.start));
-        unreadable(path, text[..before].split('\n').count(), error.message())
+        unreadable(path, text[..before].split('\n').count(), Message::verbatim(error.message()))
     })
 }
 

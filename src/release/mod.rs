@@ -29,6 +29,7 @@ use crate::files;
 use crate::forge::Forge;
 use crate::git::{Repo, names};
 use crate::ids::Oid;
+use crate::lang::{Message, msg};
 use crate::process::{self, Stop};
 use crate::workspace::{Workspace, is_granted};
 
@@ -41,7 +42,7 @@ pub struct Releaser {
 /// Hears what a release is doing or waiting for.
 pub struct Watcher<'a> {
     pub stop: &'a Stop,
-    pub say: &'a dyn Fn(&str),
+    pub say: &'a dyn Fn(&Message),
 }
 
 /// A release that has passed its tests and is not finished.
@@ -67,8 +68,7 @@ impl Releaser {
     pub fn open_alone(workspace: Arc<Workspace>) -> Result<Self> {
         files::create_folder(&workspace.state_dir())?;
         let path = workspace.state_dir().join("release.lock");
-        let lock =
-            File::create(&path).with_context(|| format!("cannot lock {}", path.display()))?;
+        let lock = File::create(&path).with_context(|| msg!("cannot lock {}", path.display()))?;
         if !is_granted(fs2::FileExt::try_lock_exclusive(&lock))? {
             return Err(refuse(
                 "a release is already running in this repository",
@@ -87,7 +87,7 @@ impl Releaser {
         Ok(releaser)
     }
 
-    pub fn warn_of_unpushed(&self) -> Result<Option<String>> {
+    pub fn warn_of_unpushed(&self) -> Result<Option<Message>> {
         self.forge.warn_of_unpushed()
     }
 

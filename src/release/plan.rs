@@ -15,6 +15,7 @@ use crate::error::refuse;
 use crate::forge::host::PullState;
 use crate::git::names;
 use crate::ids::{CardId, CardKind, Oid};
+use crate::lang::msg;
 use crate::process::{Secrets, Stop};
 use crate::slot::Slots;
 use crate::text;
@@ -146,7 +147,7 @@ impl Releaser {
         if let Some((name, tag)) = plan.name.as_ref().and_then(|name| tags.find(name)) {
             let commit = tag.commit.short();
             return Err(refuse(
-                format!("the tag {name} is taken by {commit}, which is not on the base"),
+                msg!("the tag {name} is taken by {commit}, which is not on the base"),
                 "choose another version with `--to`, or delete that tag",
             ));
         }
@@ -174,7 +175,7 @@ impl Releaser {
                     && version <= last =>
             {
                 return Err(refuse(
-                    format!("{version} is not higher than the last release, {last}"),
+                    msg!("{version} is not higher than the last release, {last}"),
                     "give `--to` a higher version",
                 ));
             }

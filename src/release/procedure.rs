@@ -11,6 +11,7 @@ use super::{Name, Plan, Releaser, Shipped, Watcher, Wish, gate};
 use crate::error::{Refusal, refuse};
 use crate::evidence::cards::{Cards, Subject};
 use crate::ids::{CardId, Oid};
+use crate::lang::{Message, msg};
 use crate::process::{Stop, Stopped};
 use crate::project::finding::{Check, Finding, has_fault};
 use crate::text;
@@ -28,9 +29,9 @@ pub struct Request {
 
 /// The person who asked for the release.
 pub trait Owner {
-    fn warn(&self, warning: &str);
+    fn warn(&self, warning: &Message);
     /// Hears what the release is doing or waiting for.
-    fn tell(&self, news: &str);
+    fn tell(&self, news: &Message);
     /// `files` are those that the release changes.
     fn see_plan(&self, plan: &Plan, name: &Name, files: &[String]) -> Result<()>;
     fn see_gate(&self, findings: &[Finding]) -> Result<()>;
@@ -53,7 +54,7 @@ pub struct Report {
     schema: &'static str,
     pub outcome: Outcome,
     /// Why it waits, or why it failed.
-    pub reason: Option<String>,
+    pub reason: Option<Message>,
     pub previous: Option<String>,
     version: Option<String>,
     pub tag: Option<String>,
@@ -99,7 +100,7 @@ pub fn release(workspace: Arc<Workspace>, request: &Request, owner: &dyn Owner) 
     Ok(Report {
         schema: "roll.release.v1",
         outcome,
-        reason: failure.as_ref().map(|error| format!("{error:#}")).or(procedure.waits_for),
+        reason: failure.as_ref().map(crate::error::with_causes).or(procedure.waits_for),
         previous: plan.and_then(|plan| plan.last.as_ref()).map(Name::to_string),
         version: name.map(|name| name.version.to_string()),
         tag: name.map(Name::to_string),
@@ -121,7 +122,7 @@ struct Procedure<'a> {
     stop: Option<Stop>,
     files: Vec<String>,
     gate: Vec<Finding>,
-    waits_for: Option<String>,
+    waits_for: Option<Message>,
 }
 
 impl Procedure<'_> {
@@ -146,7 +147,7 @@ impl Procedure<'_> {
         let is_own_landing = plan.has_landed && self.agreed.as_ref() == Some(name);
         if plan.has_landed && !is_own_landing && !wish.is_met_by(name, plan.last.as_ref()) {
             return Err(refuse(
-                format!("{name} has landed and has no tag yet"),
+                msg!("{name} has landed and has no tag yet"),
                 "finish it first, with `roll release` and no `--to` or `--bump`",
             ));
         }
@@ -178,7 +179,7 @@ impl Procedure<'_> {
         Ok(match self.releaser.land(plan, name, &watcher)? {
             Landing::Moved => None,
             Landing::Waiting(why) => {
-                self.waits_for = Some(text::one_line(&why));
+                self.waits_for = Some(why.edit(text::one_line));
                 Some(Outcome::Waiting)
             }
         })
@@ -206,7 +207,7 @@ impl Procedure<'_> {
         let needs_no_answer = self.request.dry_run || self.agreed.as_ref() == Some(name);
         if !needs_no_answer && !self.owner.agrees_to(name)? {
             return Err(refuse(
-                format!("{name} was not released"),
+                msg!("{name} was not released"),
                 "add `--yes` to release it without asking, or `--dry-run` to try its gate",
             ));
         }

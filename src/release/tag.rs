@@ -4,6 +4,7 @@ use anyhow::{Context, Result, bail};
 
 use super::{Name, Plan, Releaser, read_trailer};
 use crate::git::{Push, Pushed, names};
+use crate::lang::msg;
 
 impl Releaser {
     /// Whether the landed commit holds the very files that passed the tests. It may not after a
@@ -27,18 +28,18 @@ impl Releaser {
         if repo.find_ref(&reference)?.is_none() {
             let message = format!("Release {name}\n\n{}", plan.plain_notes());
             repo.annotate(&name.to_string(), &plan.commit, &message)
-                .with_context(|| format!("cannot make the tag {name}"))?;
+                .with_context(|| msg!("cannot make the tag {name}"))?;
         }
         if let Some(remote) = &self.forge.remote {
             let to = Some(repo.find_ref(&reference)?.context("the new tag has gone")?);
             match remote.push(&[Push { name: reference, to, expected: Some(None) }])? {
                 Pushed::Done => {}
-                Pushed::Raced => bail!(
+                Pushed::Raced => bail!(msg!(
                     "someone else has just pushed the tag {name}; check it with `roll release verify {name}`"
-                ),
-                Pushed::Declined(why) => bail!(
+                )),
+                Pushed::Declined(why) => bail!(msg!(
                     "origin declined the tag {name}; allow it, and run `roll release` again: {why}"
-                ),
+                )),
             }
         }
         self.clear_pending(None)

@@ -6,6 +6,7 @@ use super::manifest::Manifests;
 use super::{Name, Plan, Releaser, notes};
 use crate::board::Stores;
 use crate::git::Tag;
+use crate::lang::msg;
 use crate::project::finding::{Check, Finding};
 
 impl Releaser {
@@ -26,19 +27,19 @@ impl Releaser {
         let found = tags.all().find(|(name, _)| name == typed);
         let Some((name, tag)) = found.or_else(|| tags.find(&meant)) else {
             let fix = "`git tag` lists the releases, and `roll release` makes or finishes one";
-            return Ok((vec![check.fault(format!("there is no tag for {typed}"), fix)], None));
+            return Ok((vec![check.fault(msg!("there is no tag for {typed}"), fix)], None));
         };
         let (commit, branch) = (tag.commit.short(), &self.forge.base.branch);
         if !on_base.contains(&tag.commit) {
-            let fault = format!("{name} is {commit}, which is not on {branch}");
+            let fault = msg!("{name} is {commit}, which is not on {branch}");
             return Ok((
                 vec![check.fault(fault, "merge that commit, or make a new release")],
                 None,
             ));
         }
         let mut findings = vec![match tag.object == tag.commit {
-            true => check.warning(format!("{name} is {commit}, on {branch}, and is not annotated")),
-            false => check.ok(format!("{name} is {commit}, on {branch}")),
+            true => check.warning(msg!("{name} is {commit}, on {branch}, and is not annotated")),
+            false => check.ok(msg!("{name} is {commit}, on {branch}")),
         }];
         if self.forge.remote.is_some() {
             let [ours, theirs] =
@@ -49,7 +50,7 @@ impl Releaser {
         {
             findings.push(match latest.version > name.version {
                 true => Check("latest").fault(
-                    format!("{latest} is newer"),
+                    msg!("{latest} is newer"),
                     "add `--no-latest` to verify an older release",
                 ),
                 false => Check("latest").ok("no release is newer"),
@@ -72,18 +73,18 @@ impl Releaser {
         let differing = plan.manifests.differing(version);
         findings.extend(differing.iter().map(|(file, written)| {
             check.fault(
-                format!("{file} says {written} at the tag {name}"),
+                msg!("{file} says {written} at the tag {name}"),
                 "make a new release with `roll release`",
             )
         }));
         if differing.is_empty() && plan.manifests.declared().is_some() {
-            findings.push(check.ok(format!("the project's files say {version}")));
+            findings.push(check.ok(msg!("the project's files say {version}")));
         }
         findings.extend(plan.warnings(repo)?.iter().map(|warning| check.warning(warning)));
         let (file, changelog) = plan.load_changelog(repo)?;
         findings.push(match notes::has_section(&changelog.text, version) {
-            true => Check("notes").ok(format!("{file} has a section for {version}")),
-            false => Check("notes").warning(format!("{file} has no section for {version}")),
+            true => Check("notes").ok(msg!("{file} has a section for {version}")),
+            false => Check("notes").warning(msg!("{file} has no section for {version}")),
         });
         Ok((findings, Some(plan)))
     }
@@ -92,12 +93,13 @@ impl Releaser {
 fn compare(name: &Name, ours: Option<&Tag>, theirs: Option<&Tag>) -> Finding {
     let check = Check("origin");
     match (ours, theirs) {
-        (_, None) => check
-            .fault(format!("origin has no tag {name}"), format!("run `git push origin {name}`")),
+        (_, None) => {
+            check.fault(msg!("origin has no tag {name}"), msg!("run `git push origin {name}`"))
+        }
         (Some(ours), Some(theirs)) if ours.commit != theirs.commit => check.fault(
-            format!("your tag {name} and origin's are on different commits"),
-            format!("to take origin's, run `git fetch --force origin tag {name}`"),
+            msg!("your tag {name} and origin's are on different commits"),
+            msg!("to take origin's, run `git fetch --force origin tag {name}`"),
         ),
-        (_, Some(_)) => check.ok(format!("origin has {name}")),
+        (_, Some(_)) => check.ok(msg!("origin has {name}")),
     }
 }

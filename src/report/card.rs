@@ -14,7 +14,7 @@ use super::{Clock, Line, Tone};
 use crate::backlog;
 use crate::board::{Board, Card, State, Stores};
 use crate::ids::{CardId, Oid};
-use crate::lang::{self, t};
+use crate::lang::{self, Message, t};
 use crate::ledger::Spend;
 use crate::text;
 use crate::workspace::Workspace;
@@ -54,7 +54,7 @@ impl Titled {
 #[derive(Serialize)]
 struct NotReady {
     id: CardId,
-    why: String,
+    why: Message,
 }
 
 #[derive(Serialize)]
@@ -92,7 +92,7 @@ pub fn next(workspace: &Workspace, stores: &Stores, board: &Board) -> Result<Ans
     let needs = needs::find(workspace, stores, board, &open)?;
     let ready: Vec<&Card> = board.ready().collect();
     let todo = board.cards().iter().filter(|card| card.state == State::Todo);
-    let held: Vec<(&Card, String)> =
+    let held: Vec<(&Card, Message)> =
         todo.filter_map(|card| Some((card, board.obstacle(card)?))).collect();
 
     let mut lines = Vec::new();
@@ -189,18 +189,16 @@ pub(super) fn standing(stores: &Stores, board: &Board, card: &Card) -> Vec<Line>
 
 fn explain(stores: &Stores, board: &Board, card: &Card) -> String {
     let (id, base) = (&card.row.id, &stores.base.branch);
-    let shown = |why: String| lang::say(&why).into_owned();
     match (card.state, &card.why) {
         (State::Todo, why) => {
-            board.obstacle(card).or(why.clone()).map(shown).unwrap_or_else(|| {
+            board.obstacle(card).or(why.clone()).map(lang::say).unwrap_or_else(|| {
                 match board.ready().take_while(|other| other.row.id != *id).count() {
                     0 => t!("it is ready, and is the next to be picked"),
                     ahead => t!("it is ready, behind {}", text::count(ahead, "card")),
                 }
             })
         }
-        (_, Some(why)) if card.owners_words().is_some() => why.clone(),
-        (_, Some(why)) => shown(why.clone()),
+        (_, Some(why)) => lang::say(why),
         (State::Done, None) => match (&card.delivery, stores.history.mention(id)) {
             (Some(delivery), _) => t!("{base} has its merge, {}", delivery.commit.short()),
             (None, Some(commit)) => {

@@ -14,7 +14,7 @@ use crate::evidence::store;
 use crate::files::LossyPath;
 use crate::git::names;
 use crate::ids::{CardId, Oid};
-use crate::lang::{self, t};
+use crate::lang::{self, Message, t};
 use crate::ledger::Spend;
 use crate::model::{Brief, Gate, Proof, Review};
 use crate::text;
@@ -30,7 +30,7 @@ pub struct CardDetails {
     state: State,
     depends_on: Vec<CardId>,
     /// Why it is in that state, or why a Todo card cannot start.
-    why: Option<String>,
+    why: Option<Message>,
     question: Option<String>,
     epic: String,
     split_from: Option<CardId>,
@@ -250,7 +250,7 @@ impl CardDetails {
             lines.extend(review.findings.iter().map(finding));
         }
         if self.cycles > 0 {
-            let cycles = plain(said(&text::count(self.cycles, "cycle")));
+            let cycles = plain(said(text::count(self.cycles, "cycle")));
             lines.push(Line::labelled("Cost").parts([cost_part(&self.spend), cycles]));
         }
         lines.extend(pull.iter().map(|url| Line::labelled("Pull").plain(url).whole()));

@@ -12,7 +12,7 @@ use crate::forge::host::HostError;
 use crate::forge::{Base, Forge, HostClient};
 use crate::git::names;
 use crate::ids::{CardId, Oid};
-use crate::lang::{self, t};
+use crate::lang::{self, Message, msg, t};
 use crate::workspace::Workspace;
 
 #[derive(Serialize)]
@@ -70,7 +70,7 @@ impl CiReport {
             Ci::Running(names) | Ci::Missing(names) => (CiState::Running, names),
             Ci::NeedsPerson(names) => {
                 let why = readiness::needs_person(&names);
-                (CiState::NeedsPerson, vec![lang::say(&why).into_owned()])
+                (CiState::NeedsPerson, vec![lang::say(&why)])
             }
             Ci::Absent => (CiState::Absent, Vec::new()),
         };
@@ -104,10 +104,10 @@ impl CiReport {
 
 fn find_pull(hosted: &HostClient, base: &Base, typed: &str) -> Result<(String, Oid)> {
     let card = CardId::from_typed(typed)
-        .map_err(|error| refuse(error.to_string(), "`roll backlog` lists the cards"))?;
+        .map_err(|error| refuse(Message::of(&error), "`roll backlog` lists the cards"))?;
     let pull = hosted.host.find_pull(&names::branch(&card), &base.branch)?;
     let pull = pull.ok_or_else(|| {
-        refuse(format!("{card} has no pull request"), format!("see `roll supervisor why {card}`"))
+        refuse(msg!("{card} has no pull request"), msg!("see `roll supervisor why {card}`"))
     })?;
     Ok((format!("#{}", pull.number), pull.head))
 }

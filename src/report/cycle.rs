@@ -10,7 +10,7 @@ use crate::error::refuse;
 use crate::evidence::manifest::Moment;
 use crate::evidence::page;
 use crate::ids::{CardId, CycleId};
-use crate::lang::{self, t};
+use crate::lang::{self, msg, t};
 use crate::ledger::event::{Answer, BuildOutcome, End, Event, GateResult};
 use crate::ledger::{Entry, Ledger};
 use crate::model::{Brief, Call, Independence, Money, Verdict};
@@ -34,10 +34,9 @@ impl Detail {
         };
         let past =
             past.ok_or_else(|| match typed.map(|typed| text::clip(&text::one_line(typed), 60)) {
-                Some(typed) => refuse(
-                    format!("there is no cycle of `{typed}`"),
-                    "`roll loop cycles` lists them",
-                ),
+                Some(typed) => {
+                    refuse(msg!("there is no cycle of `{typed}`"), "`roll loop cycles` lists them")
+                }
                 None => refuse("no cycle has run yet", "start one with `roll loop go`"),
             })?;
         // Whether it is the card's last merge depends on the card's other cycles.

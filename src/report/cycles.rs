@@ -12,7 +12,7 @@ use super::{Clock, Line, Tone};
 use crate::board::{self, Merges, Stores};
 use crate::git::history::History;
 use crate::ids::CardId;
-use crate::lang::{self, t};
+use crate::lang::{self, Message, msg, t};
 use crate::ledger::{Outcome, Past};
 use crate::model::Cause;
 use crate::text;
@@ -65,10 +65,10 @@ fn confirm(past: Vec<Past>, history: &History, merges: &Merges, loop_is_alive: b
             is_reverted = is_last && has_revert;
             is_delivered = is_last && is_shown && !is_reverted;
             past.reason = match (is_shown, past.reason.take()) {
-                (false, Some(status)) => Some(t!("{status}, and git shows no merge")),
-                (false, None) => Some(t!("the base no longer has its merge")),
-                _ if has_revert => Some(t!("its merge was reverted")),
-                _ if !is_last => Some(t!("a later cycle delivered the card again")),
+                (false, Some(status)) => Some(msg!("{status}, and git shows no merge")),
+                (false, None) => Some(msg!("the base no longer has its merge")),
+                _ if has_revert => Some(msg!("its merge was reverted")),
+                _ if !is_last => Some(msg!("a later cycle delivered the card again")),
                 _ => None,
             };
             if past.is_imported && !is_shown {
@@ -107,7 +107,7 @@ impl Cycle {
     }
 
     pub fn why(&self) -> String {
-        let reason = said(self.reason.as_deref().unwrap_or(""));
+        let reason = said(self.reason.clone().unwrap_or_default());
         self.cause.map_or_else(|| reason.clone(), |cause| lang::colon(&said(cause.name()), &reason))
     }
 
@@ -137,7 +137,7 @@ impl Serialize for Cycle {
             card: &'a Option<CardId>,
             outcome: Outcome,
             cause: Option<Cause>,
-            reason: &'a Option<String>,
+            reason: &'a Option<Message>,
             cost_usd: Option<f64>,
             unpriced_calls: u32,
             started: Timestamp,
@@ -194,7 +194,7 @@ impl Counts {
             failed => (Tone::Warn, t!("{failed} failed ({})", lang::list(&causes))),
         };
         [
-            plain(said(&text::count(self.cycles, "cycle"))),
+            plain(said(text::count(self.cycles, "cycle"))),
             plain(t!("{} merged", self.merged)),
             failed,
         ]

@@ -117,7 +117,7 @@ impl Live {
             let line = Line::labelled("Waiting")
                 .plain(" ")
                 .and(Tone::Strong, cycle.card.as_ref()?.as_str());
-            Some(line.plain(" ").plain(said(cycle.reason.as_deref()?)))
+            Some(line.plain(" ").plain(said(cycle.reason.as_ref()?)))
         }));
         lines
     }
@@ -185,10 +185,8 @@ fn is_of(cycle: &Past, job: &Job) -> bool {
     cycle.card.as_ref().is_some_and(|card| card.as_str() == job.card)
 }
 
-/// While an agent works, the words are its own.
 pub fn activity(job: &Job) -> String {
-    let is_rolls = job.agent.is_none() || job.activity == live::PREPARING;
-    if is_rolls { said(&job.activity) } else { text::one_line(&job.activity) }
+    said(&job.activity)
 }
 
 pub fn event_line(entry: &Entry, clock: &Clock) -> Option<Line> {

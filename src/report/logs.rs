@@ -72,7 +72,7 @@ pub fn load(workspace: &Workspace, detail: &Detail, every: bool) -> Result<Vec<L
                 }
             }
             Event::SentBack(feedback) if !is_overtaken() => {
-                let title = t!("Sent back: {}", text::one_line(&feedback.summary));
+                let title = t!("Sent back: {}", feedback.summary.edit(text::one_line));
                 logs.push(Log {
                     kind: Kind::Failing,
                     title,

@@ -18,7 +18,7 @@ use super::screen::{cost, plain, said, spend_fields};
 use super::{Clock, Line, Tone};
 use crate::board::Stores;
 use crate::files::LossyPath;
-use crate::lang::{self, t};
+use crate::lang::{self, Message, t};
 use crate::ledger::{Outcome, Spend};
 use crate::workspace::Workspace;
 use crate::{backlog, files, text};
@@ -39,7 +39,7 @@ pub struct Morning {
     spend: Spend,
     needs: Vec<Need>,
     #[serde(skip)]
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
 }
 
 /// A card, as its last cycle in the period left it.
@@ -219,7 +219,7 @@ impl Item {
             if last.criteria > 0 {
                 facts.push(t!("{} of {} criteria proven", last.proven, last.criteria));
             }
-            facts.extend((all.len() > 1).then(|| said(&text::count(all.len(), "cycle"))));
+            facts.extend((all.len() > 1).then(|| said(text::count(all.len(), "cycle"))));
             facts.extend(last.is_imported.then(|| t!("imported")));
             json!({
                 "tone": class(last.tone()),

@@ -15,10 +15,9 @@ use super::{Line, Tone, said};
 use crate::backlog::Status;
 use crate::board::{Board, Card, State, Stores};
 use crate::ids::{CardId, RunId};
-use crate::lang::{self, t};
+use crate::lang::{Message, msg, t};
 use crate::ledger::Outcome;
 use crate::ledger::event::{Awaited, Warner, reason_for};
-use crate::text;
 use crate::workspace::Workspace;
 
 /// What the owner is needed for. The most pressing sorts first.
@@ -54,14 +53,14 @@ pub struct Need {
     pub kind: Kind,
     #[serde(flatten)]
     pub subject: Subject,
-    pub why: String,
+    pub why: Message,
     pub command: String,
     /// The command that takes a warning off the list.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dismiss: Option<String>,
-    /// The end of `why`, when that is the owner's or an agent's words, which are never translated.
+    /// The builder's own words, which end `why`.
     #[serde(skip)]
-    pub quote: Option<String>,
+    pub question: Option<String>,
 }
 
 /// `cycles` must hold the open ones.
@@ -98,8 +97,8 @@ fn of_project(workspace: &Workspace, stores: &Stores) -> Result<Vec<Need>> {
     if let Some((first, more)) = stores.backlog.problems().split_first() {
         let (line, what) = (first.line, &first.what);
         let why = match more.len() {
-            0 => format!("line {line}: {what}"),
-            more => format!("line {line}: {what} (and {more} more)"),
+            0 => msg!("line {line}: {what}"),
+            more => msg!("line {line}: {what} (and {more} more)"),
         };
         needs.push(Need::new(Kind::Backlog, Subject::Project, why, "roll backlog lint"));
     }
@@ -112,12 +111,11 @@ fn of_warning(Warning { name, source, by, text }: Warning) -> Need {
         Source::Epic(epic) => Subject::Epic(epic),
     };
     let why = match by {
-        Warner::Reviewer => format!("the reviewer warns: {text}"),
-        Warner::Builder => format!("the builder warns: {text}"),
+        Warner::Reviewer => msg!("the reviewer warns: {text}"),
+        Warner::Builder => msg!("the builder warns: {text}"),
         Warner::Roll => text.clone(),
     };
     Need {
-        quote: Some(text).filter(|_| by != Warner::Roll),
         dismiss: Some(format!("roll inbox dismiss {name}")),
         ..Need::new(Kind::Warning, subject, why, format!("roll inbox card {name}"))
     }
@@ -128,7 +126,7 @@ pub fn of_card(card: &Card, open: &[&Cycle], loop_is_alive: bool) -> Option<Need
     if let Some(question) = card.question() {
         let (why, command) = (reason_for(question), format!("roll answer {id} \"…\""));
         let need = Need::new(Kind::Question, Subject::Card(id.clone()), why, command);
-        return Some(Need { quote: Some(question.to_owned()), ..need });
+        return Some(Need { question: Some(question.to_owned()), ..need });
     }
     let last = card.tally.and_then(|tally| tally.last.as_ref());
     let go = |kind| (!loop_is_alive).then(|| (kind, "roll loop go".to_owned()));
@@ -165,22 +163,10 @@ pub fn of_card(card: &Card, open: &[&Cycle], loop_is_alive: bool) -> Option<Need
         (State::Todo, _) if last.is_some_and(|last| last.ended.is_none()) => go(Kind::Interrupted)?,
         _ => return None,
     };
-    let why = card.why.as_deref().unwrap_or(card.state.name());
-    let why = why.strip_suffix(&format!("; run `{command}`")).unwrap_or(why).to_owned();
-    let quote = card.owners_words().map(str::to_owned);
-    Some(Need { quote, ..Need::new(kind, Subject::Card(id.clone()), why, command) })
-}
-
-/// `why` for a person: Roll's words in their language, and the `quote` that ends it as it is.
-pub fn show_why(why: &str, quote: Option<&str>) -> String {
-    let Some((ours, theirs)) = quote.and_then(|quote| Some((why.strip_suffix(quote)?, quote)))
-    else {
-        return said(why);
-    };
-    match ours.strip_suffix(": ") {
-        Some(ours) => lang::colon(&said(ours), &text::one_line(theirs)),
-        None => text::one_line(why),
-    }
+    let why = card.why.clone().unwrap_or(card.state.name().into());
+    let bare = why.split_at_joint("; ").filter(|(_, last)| *last == msg!("run `{command}`"));
+    let why = bare.map_or(why, |(why, _)| why);
+    Some(Need::new(kind, Subject::Card(id.clone()), why, command))
 }
 
 impl Subject {
@@ -221,14 +207,21 @@ impl Need {
     fn new(
         kind: Kind,
         subject: Subject,
-        why: impl Into<String>,
+        why: impl Into<Message>,
         command: impl Into<String>,
     ) -> Self {
-        Self { kind, subject, why: why.into(), command: command.into(), dismiss: None, quote: None }
+        Self {
+            kind,
+            subject,
+            why: why.into(),
+            command: command.into(),
+            dismiss: None,
+            question: None,
+        }
     }
 
     pub fn shown_why(&self) -> String {
-        show_why(&self.why, self.quote.as_deref())
+        said(&self.why)
     }
 
     pub fn label(&self) -> (Tone, &'static str) {
@@ -284,6 +277,6 @@ impl Need {
     }
 
     pub fn question(&self) -> Option<&str> {
-        self.quote.as_deref().filter(|_| self.kind == Kind::Question)
+        self.question.as_deref()
     }
 }

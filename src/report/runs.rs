@@ -59,7 +59,7 @@ impl LoopRun {
             None if self.is_running => (Tone::Good, t!("running")),
             None => (Tone::Warn, t!("it was killed")),
             Some((_, Summary { cut_short: Some(why), has_fault: true, .. })) => {
-                (Tone::Bad, lang::say(why).into_owned())
+                (Tone::Bad, lang::say(why))
             }
             Some((_, Summary { cut_short: Some(why), .. })) => plain(lang::say(why)),
             Some(_) => quiet(t!("no more cards could move")),

@@ -149,8 +149,7 @@ pub fn table<const N: usize>(headings: [&str; N], mut rows: Vec<[(Tone, String);
 /// Aligns rows below their headings. A heading that starts with `>` is for figures, which are set
 /// to the right. The last column takes the room that is left.
 pub fn align<const N: usize>(headings: [&str; N], rows: Vec<[(Tone, String); N]>) -> Vec<Line> {
-    let head = headings
-        .map(|heading| (Tone::Quiet, lang::say(heading.trim_start_matches('>')).into_owned()));
+    let head = headings.map(|heading| (Tone::Quiet, lang::say(heading.trim_start_matches('>'))));
     let rows: Vec<_> = [head].into_iter().chain(rows).collect();
     let mut widths = [0; N];
     for row in &rows {
@@ -186,8 +185,8 @@ pub fn quiet(text: impl ToString) -> (Tone, String) {
 }
 
 /// Roll's own words, on one line and in the owner's language.
-pub fn said(english: &str) -> String {
-    lang::say(&text::one_line(english)).into_owned()
+pub fn said(words: impl std::fmt::Display) -> String {
+    text::one_line(&lang::say(words))
 }
 
 /// `$1.25`, `?` when no call's cost is known, and `$1.25+` when only some are.

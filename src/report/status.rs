@@ -13,7 +13,7 @@ use super::screen::{cost, cost_part, percent, plain, quiet, ratio, spend_fields}
 use super::{Clock, Line, Tone};
 use crate::board::{Card, State, Stores};
 use crate::engine::live::{self, Job};
-use crate::lang::{self, t};
+use crate::lang::{self, Message, t};
 use crate::ledger::{Pause, Spend};
 use crate::model::Money;
 use crate::workspace::Workspace;
@@ -62,7 +62,7 @@ pub struct Status {
     /// How many Done cards were merged with evidence.
     attested: usize,
     pub needs: Vec<Need>,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
 }
 
 #[derive(Serialize)]
@@ -206,7 +206,7 @@ impl Status {
             Line::labelled("3 days").parts(self.recent.parts()),
             self.spend_line(),
             Line::labelled("Unreleased")
-                .plain(lang::say(&text::count(self.unreleased, "card")))
+                .plain(lang::say(text::count(self.unreleased, "card")))
                 .plain(unreleased),
             Line::labelled("Evidence").parts([plain(evidence)].into_iter().chain(proven)),
         ]);

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use crate::board::{Board, Stores};
 use crate::ids::CardId;
+use crate::lang::Message;
 use crate::ledger::event::{Event, Warner};
 use crate::{text, workspace};
 
@@ -26,7 +27,7 @@ pub struct Warning {
     #[serde(flatten)]
     pub source: Source,
     pub by: Warner,
-    pub text: String,
+    pub text: Message,
 }
 
 impl Source {
@@ -39,7 +40,7 @@ impl Source {
 }
 
 impl Warning {
-    pub fn new(source: Source, by: Warner, text: String) -> Self {
+    pub fn new(source: Source, by: Warner, text: Message) -> Self {
         let words = text::one_line(&text).to_lowercase();
         let digest = workspace::digest(format!("{}\n{words}", source.name()).as_bytes());
         Self { name: format!("w{}", &digest[..7]), source, by, text }
@@ -61,7 +62,7 @@ pub fn load(stores: &Stores, board: &Board) -> Result<Vec<Warning>> {
             }
             (_, Event::EpicReviewed { epic, findings, .. }) => {
                 let warn = |text| Warning::new(Source::Epic(epic.clone()), Warner::Reviewer, text);
-                warnings.extend(findings.into_iter().map(warn));
+                warnings.extend(findings.into_iter().map(Message::verbatim).map(warn));
             }
             _ => {}
         }

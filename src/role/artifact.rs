@@ -6,11 +6,12 @@
 use super::contract::Artifact;
 use super::document;
 pub use super::document::slug;
+use crate::lang::{Message, msg};
 
 #[derive(Debug, Default, PartialEq, serde::Serialize)]
 pub struct Checked {
-    pub errors: Vec<String>,
-    pub warnings: Vec<String>,
+    pub errors: Vec<Message>,
+    pub warnings: Vec<Message>,
 }
 
 pub fn check(artifact: &Artifact, text: &str) -> Checked {
@@ -21,17 +22,17 @@ pub fn check(artifact: &Artifact, text: &str) -> Checked {
         let found = document.walk().into_iter().filter(|section| section.name == wanted);
         let fullest = found.map(|section| (section.has_content(), section.count_items())).max();
         checked.errors.extend(match fullest {
-            None => Some(format!("the section `{name}` is missing")),
-            Some((false, _)) => Some(format!("the section `{name}` is empty")),
+            None => Some(msg!("the section `{name}` is missing")),
+            Some((false, _)) => Some(msg!("the section `{name}` is empty")),
             Some((true, items)) if items < least => {
-                Some(format!("the section `{name}` lists {items}, and needs at least {least}"))
+                Some(msg!("the section `{name}` lists {items}, and needs at least {least}"))
             }
             Some(_) => None,
         });
     }
     let content = text.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#'));
     if content.count() < 5 {
-        checked.warnings.push("it has fewer than 5 lines of content".to_owned());
+        checked.warnings.push(msg!("it has fewer than 5 lines of content"));
     }
     checked
 }

@@ -9,6 +9,7 @@ use super::library::{Definition, Library, Origin};
 use crate::agent::Mask;
 use crate::error::describe;
 use crate::ids::Role;
+use crate::lang::{Message, msg};
 use crate::lens::{self, Audience, Registry, Subject, Words};
 use crate::model::Brief;
 use crate::workspace::Workspace;
@@ -83,7 +84,7 @@ fn paths_in(text: &str) -> impl Iterator<Item = String> {
 }
 
 /// Refuses a broken role of the loop before an agent is paid. Returns warnings for the owner.
-pub fn check_loop(workspace: &Workspace) -> Result<Vec<String>> {
+pub fn check_loop(workspace: &Workspace) -> Result<Vec<Message>> {
     let mut warnings = Vec::new();
     for step in [Role::Design, Role::Execute, Role::Evaluate] {
         let role = load_role(workspace, step)?;
@@ -92,10 +93,10 @@ pub fn check_loop(workspace: &Workspace) -> Result<Vec<String>> {
         }
         warnings.extend(role.over_budget());
         if role.origin == Origin::Brain {
-            warnings.push(format!("the {} is your brain's: {}", role.name, role.folder.display()));
+            warnings.push(msg!("the {} is your brain's: {}", role.name, role.folder.display()));
         }
     }
     let registry = Registry::load(&workspace.root().join(lens::FOLDER))?;
-    warnings.extend(registry.problems().map(|error| format!("lens left out: {}", describe(error))));
+    warnings.extend(registry.problems().map(|error| msg!("lens left out: {}", describe(error))));
     Ok(warnings)
 }

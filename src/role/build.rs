@@ -14,6 +14,7 @@ use serde_json::json;
 use super::library::{self, Definition};
 use crate::builtin;
 use crate::error::refuse;
+use crate::lang::msg;
 use crate::text::sha256;
 use crate::{files, text};
 
@@ -72,7 +73,7 @@ impl Build {
             fs::rename(scratch.path().join("current"), home.join("current"))?;
             prune(&builds)
         };
-        write().with_context(|| format!("cannot build in {}", home.display()))?;
+        write().with_context(|| msg!("cannot build in {}", home.display()))?;
         Ok(Self { folder, prompt, skills, settings, mcp, state: state.to_owned() })
     }
 
@@ -124,7 +125,7 @@ fn place_skill(role: &Definition, name: &str, state: &Path) -> Result<PathBuf> {
 fn find_skill(role: &Definition, name: &str) -> Result<Skill> {
     let wrong = |what: &str, hint| {
         let file = role.folder.join("role.json");
-        refuse(format!("{}: the skill `{}` {what}", file.display(), text::one_line(name)), hint)
+        refuse(msg!("{}: the skill `{}` {what}", file.display(), text::one_line(name)), hint)
     };
     if matches!(name, "" | "." | "..") || name.contains(['/', '\\']) {
         return Err(wrong("is not a name", "put its folder's parent in `skill_paths`"));

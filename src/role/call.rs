@@ -13,6 +13,7 @@ use crate::config::agents::{ACP, COMMAND, Roster};
 use crate::config::prices::Prices;
 use crate::error::refuse;
 use crate::ids::{CardId, Role};
+use crate::lang::msg;
 use crate::ledger::event::Ask;
 use crate::model::{Billing, Call, Money, StepCall};
 use crate::process::{self, Ending, Flow, Secrets, Stop, Stream};
@@ -166,12 +167,12 @@ impl Caller<'_> {
             }
             let tokens = reader.tokens().map(|used| used.input + used.cache_write + used.output);
             if let Some(limit) = limits.agent_tokens.filter(|limit| tokens > Some(*limit)) {
-                passed = Some(Fault::Other(format!("it passed the limit of {limit} tokens")));
+                passed = Some(Fault::Other(msg!("it passed the limit of {limit} tokens")));
             } else if let Some(cap) = cap
                 && (cap.counts_notional || reader.billing() != Billing::Subscription)
                 && cost.or_else(|| reader.estimate_usd(self.prices)) > Some(cap.usd)
             {
-                passed = Some(Fault::Budget(format!(
+                passed = Some(Fault::Budget(msg!(
                     "it passed the {} that was left",
                     text::dollars(Some(cap.usd))
                 )));

@@ -19,6 +19,7 @@ use crate::agent::{Agent, Machine};
 use crate::config::agents::{Binding, Choice, Roster, Rule};
 use crate::error::refuse;
 use crate::ids::Role;
+use crate::lang::{Message, msg};
 use crate::model::Independence;
 use crate::text;
 
@@ -44,9 +45,9 @@ pub struct Standing {
     pub last_used: HashMap<(Role, String), Timestamp>,
     pub recent_faults: HashMap<String, u32>,
     /// Why an agent cannot work now, as in "logged out".
-    pub unavailable: HashMap<String, String>,
+    pub unavailable: HashMap<String, Message>,
     /// Why an agent should take no new card: what is left of its plan is the owner's.
-    pub reserved: HashMap<String, String>,
+    pub reserved: HashMap<String, Message>,
     pub previous_builder: Option<String>,
 }
 
@@ -78,7 +79,7 @@ pub struct Candidate {
     /// 1 for the one that is cast. `None` for one that is skipped.
     pub rank: Option<usize>,
     pub skipped: Option<Skip>,
-    pub why: String,
+    pub why: Message,
 }
 
 /// The kind of reason for which a candidate cannot hold the role.
@@ -98,12 +99,12 @@ pub enum Skip {
 /// Why a candidate is out, and what would bring it in.
 struct Skipped {
     kind: Skip,
-    why: String,
-    hint: String,
+    why: Message,
+    hint: Message,
 }
 
 impl Skipped {
-    fn new(kind: Skip, why: impl Into<String>, hint: impl Into<String>) -> Self {
+    fn new(kind: Skip, why: impl Into<Message>, hint: impl Into<Message>) -> Self {
         Self { kind, why: why.into(), hint: hint.into() }
     }
 }
@@ -112,7 +113,7 @@ impl Skipped {
 struct Field {
     fixed: bool,
     place: Option<String>,
-    ranked: Vec<(Agent, String)>,
+    ranked: Vec<(Agent, Message)>,
     skipped: Vec<(Choice, Skipped)>,
 }
 
@@ -141,7 +142,7 @@ pub fn candidates_for(roster: &Roster, wanted: &Wanted, card: &Placement) -> Vec
 pub fn cast_named(roster: &Roster, name: &str, model: Option<&str>) -> Result<Agent> {
     let choice = Choice { agent: name.to_owned(), model: model.map(str::to_owned) };
     find(roster, &choice, &Machine::current()).map_err(|skipped| {
-        refuse(format!("cannot use `{}`: {}", text::one_line(name), skipped.why), skipped.hint)
+        refuse(msg!("cannot use `{}`: {}", text::one_line(name), skipped.why), skipped.hint)
     })
 }
 
@@ -156,11 +157,11 @@ pub fn independence(builder: &Agent, reviewer: &Agent) -> Independence {
 fn find(roster: &Roster, choice: &Choice, host: &Machine) -> Result<Agent, Skipped> {
     let Some(declared) = roster.agent(&choice.agent) else {
         let nearest = text::nearest(&choice.agent, roster.names()).unwrap_or_default();
-        let hint = format!("the nearest is `{nearest}`; declare any other in .roll/agents.yaml");
+        let hint = msg!("the nearest is `{nearest}`; declare any other in .roll/agents.yaml");
         return Err(Skipped::new(Skip::Unknown, "there is no such agent", hint));
     };
     if declared.disabled {
-        let hint = format!("remove `disabled` from `agents.{}` in agents.yaml", declared.name);
+        let hint = msg!("remove `disabled` from `agents.{}` in agents.yaml", declared.name);
         return Err(Skipped::new(Skip::Disabled, "it is disabled", hint));
     }
     Agent::find(roster, &declared, choice.model.as_deref(), host)
@@ -172,7 +173,7 @@ impl Field {
         let mut field = Self { fixed: true, place: None, ranked: Vec::new(), skipped: Vec::new() };
         if let Some(builder) = wanted.reviewed().filter(|_| wanted.review == ReviewMode::SelfReview)
         {
-            field.ranked.push((builder.clone(), "`--review self` asks for the builder".to_owned()));
+            field.ranked.push((builder.clone(), msg!("`--review self` asks for the builder")));
             return field;
         }
         field.place = binding.place;
@@ -180,7 +181,7 @@ impl Field {
             Rule::Fixed(choice) => {
                 match find(roster, &choice, host).and_then(|agent| rank::independent(agent, wanted))
                 {
-                    Ok(agent) => field.ranked.push((agent, "the binding is fixed".to_owned())),
+                    Ok(agent) => field.ranked.push((agent, msg!("the binding is fixed"))),
                     Err(skipped) => field.skipped.push((choice, skipped)),
                 }
             }
@@ -236,31 +237,31 @@ impl Field {
         let place = self.place.as_ref().map_or(String::new(), |place| format!("{place}: "));
         if let (true, [(choice, skipped)]) = (self.fixed, &self.skipped[..]) {
             let (name, why) = (&choice.agent, &skipped.why);
-            return refuse(format!("{place}the {holder} is `{name}`, but {why}"), &skipped.hint);
+            return refuse(msg!("{place}the {holder} is `{name}`, but {why}"), &skipped.hint);
         }
         let (absent, present): (Vec<_>, Vec<_>) =
             self.skipped.iter().partition(|(_, skipped)| skipped.kind == Skip::NotInstalled);
-        let mut reasons: Vec<String> = (present.iter())
-            .map(|(choice, skipped)| format!("{}: {}", choice.agent, skipped.why))
+        let mut reasons: Vec<Message> = (present.iter())
+            .map(|(choice, skipped)| msg!("{}: {}", choice.agent, skipped.why))
             .collect();
         match &absent[..] {
             [] => {}
-            [(choice, skipped)] => reasons.push(format!("{}: {}", choice.agent, skipped.why)),
+            [(choice, skipped)] => reasons.push(msg!("{}: {}", choice.agent, skipped.why)),
             _ => {
                 let names: Vec<_> =
                     absent.iter().map(|(choice, _)| choice.agent.as_str()).collect();
-                reasons.push(format!("not installed: {}", names.join(", ")));
+                reasons.push(msg!("not installed: {}", names.join(", ")));
             }
         }
         let nearest_to_working = (present.iter().find(|(_, why)| why.kind == Skip::Unavailable))
             .or(present.first())
             .or(absent.first());
         let mut hint =
-            nearest_to_working.map_or(String::new(), |(_, skipped)| skipped.hint.clone());
+            nearest_to_working.map_or(Message::default(), |(_, skipped)| skipped.hint.clone());
         if present.is_empty() {
-            hint.push_str(", or name another program in .roll/agents.yaml");
+            hint = msg!("{hint}, or name another program in .roll/agents.yaml");
         }
-        refuse(format!("{place}no agent can be the {holder} ({})", reasons.join("; ")), hint)
+        refuse(msg!("{place}no agent can be the {holder} ({})", Message::join(reasons, "; ")), hint)
     }
 }
 

@@ -12,6 +12,7 @@ use crate::agent::{Mask, Shell};
 use crate::git::Change;
 use crate::glob::{Globs, Reach};
 use crate::ids::Role;
+use crate::lang::{Message, msg};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -74,14 +75,14 @@ pub struct Artifact {
 }
 
 impl Artifact {
-    pub fn describe(&self) -> String {
+    pub fn describe(&self) -> Message {
         let section = |name: &String| match self.minimums.get(name) {
-            Some(least) => format!("{name} (at least {least})"),
-            None => name.clone(),
+            Some(least) => msg!("{name} (at least {least})"),
+            None => Message::verbatim(name),
         };
-        match self.sections.iter().map(section).collect::<Vec<_>>().join(", ") {
-            none if none.is_empty() => self.kind.clone(),
-            sections => format!("{}, with a heading for each of: {sections}", self.kind),
+        match Message::join(self.sections.iter().map(section), ", ") {
+            none if none.is_empty() => Message::verbatim(&self.kind),
+            sections => msg!("{}, with a heading for each of: {sections}", self.kind),
         }
     }
 }
@@ -173,11 +174,11 @@ impl Contract {
     }
 
     /// Refuses what its types cannot.
-    pub fn check(&self) -> Result<(), String> {
-        self.scope().map_err(|error| format!("`write_scope`: {error}"))?;
+    pub fn check(&self) -> Result<(), Message> {
+        self.scope().map_err(|error| msg!("`write_scope`: {error}"))?;
         let Some(Artifact { sections, minimums, .. }) = &self.artifact else { return Ok(()) };
         let stray = minimums.keys().find(|name| !sections.contains(name));
-        stray.map_or(Ok(()), |name| Err(format!("`minimums` names `{name}`, which is no section")))
+        stray.map_or(Ok(()), |name| Err(msg!("`minimums` names `{name}`, which is no section")))
     }
 
     fn scope(&self) -> Result<Option<Scope>, globset::Error> {
@@ -186,11 +187,11 @@ impl Contract {
 
     /// The changes that it does not allow, each with the reason. A shell can write what a CLI's
     /// flags forbid, so this is what counts.
-    pub fn violations(&self, changes: &[Change]) -> Result<Vec<String>> {
+    pub fn violations(&self, changes: &[Change]) -> Result<Vec<Message>> {
         let scope = self.scope()?;
         let judge = |change: &Change| {
             let why = self.judge(scope.as_ref(), &change.path, change.old.is_none())?;
-            Some(format!("{} {why}", change.path.display()))
+            Some(msg!("{} {}", change.path.display(), Message::from(why)))
         };
         Ok(changes.iter().filter_map(judge).collect())
     }
@@ -222,7 +223,7 @@ impl Contract {
         list("For", &self.use_when.0);
         list("Not for", &self.avoid_when.0);
         list("Work from", &self.inputs.0);
-        list("Produce", self.artifact.as_ref().map(Artifact::describe).as_slice());
+        list("Produce", self.artifact.as_ref().map(|it| it.describe().to_string()).as_slice());
         list("Done when", &self.quality_bar.0);
         list("Stop and report when", &self.escalate_when.0);
         let kinds = self.evidence.iter().flatten().map(|kind| serde_json::json!(kind));

@@ -13,6 +13,7 @@ use super::{Prompt, Topic, assemble, load_role};
 use crate::backlog::{self, Backlog, Check, NewCard, NewCriterion, Status};
 use crate::config::policy::Require;
 use crate::ids::{CardKind, Oid, Role};
+use crate::lang::msg;
 use crate::model::Brief;
 use crate::process::Tool;
 use crate::text::{self, fenced};
@@ -124,14 +125,14 @@ impl Name {
 pub fn read_plan(hand_back: &Value) -> Result<Vec<NewCard>, Problem> {
     let cards = read(hand_back)?.cards.unwrap_or_default();
     if cards.is_empty() {
-        return Err("the plan has no `cards`".to_owned());
+        return Err(msg!("the plan has no `cards`"));
     }
     if cards.len() > MOST_CARDS {
-        return Err(format!("the plan has {} cards, and the limit is {MOST_CARDS}", cards.len()));
+        return Err(msg!("the plan has {} cards, and the limit is {MOST_CARDS}", cards.len()));
     }
     let cards = cards.into_iter().map(read_card).collect::<Result<Vec<_>, _>>()?;
     match cards.iter().find(|card| card.criteria.is_empty()) {
-        Some(card) => Err(format!("`{}` has no criteria", text::clip(&card.title, 60))),
+        Some(card) => Err(msg!("`{}` has no criteria", text::clip(&card.title, 60))),
         None => Ok(in_working_order(cards)),
     }
 }
@@ -151,12 +152,10 @@ pub fn check_syntax(cards: &[NewCard]) -> Result<(), Problem> {
     for card in cards {
         for Check { command, .. } in card.criteria.iter().flat_map(|criterion| &criterion.check) {
             let parsed = Tool::new("/bin/sh").args(["-n", "-c", "--", command]).output();
-            let parsed = parsed.map_err(|error| format!("{error:#}"))?;
+            let parsed = parsed.map_err(|error| crate::error::with_causes(&error))?;
             if !parsed.succeeded() {
                 let (title, why) = (text::clip(&card.title, 60), text::one_line(&parsed.stderr));
-                return Err(format!(
-                    "a check of `{title}` is no command that `sh` can read: {why}"
-                ));
+                return Err(msg!("a check of `{title}` is no command that `sh` can read: {why}"));
             }
         }
     }
@@ -179,7 +178,7 @@ pub fn read_approach(hand_back: &Value) -> Result<String, Problem> {
         }
     }
     match design.trim() {
-        "" => Err("the design has neither an `approach` nor `cards`".to_owned()),
+        "" => Err(msg!("the design has neither an `approach` nor `cards`")),
         design => Ok(text::head_and_tail(design, 32 * 1024)),
     }
 }
@@ -207,12 +206,12 @@ fn read_card(said: SaidCard) -> Result<NewCard, Problem> {
         });
         if verify.is_some() && holds.is_some() {
             let title = text::clip(&title, 60);
-            return Err(format!("a criterion of `{title}` has both `verify` and `holds`"));
+            return Err(msg!("a criterion of `{title}` has both `verify` and `holds`"));
         }
         let (holds, command) = (holds.is_some(), verify.or(holds));
         // The owner confirms what a terminal shows, so that has to be all of it.
         if command.as_ref().is_some_and(|it| it.len() > 4096 || text::plain(it) != *it) {
-            return Err(format!(
+            return Err(msg!(
                 "a check of `{}` is not a short, plain command",
                 text::clip(&title, 60)
             ));

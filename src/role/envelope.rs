@@ -15,6 +15,7 @@ use crate::agent::{Agent, Guard};
 use crate::error::refuse;
 use crate::git::Change;
 use crate::ids::Role;
+use crate::lang::{Message, msg};
 use crate::model::Brief;
 use crate::text;
 use crate::workspace::Workspace;
@@ -57,7 +58,7 @@ impl Envelope {
         scope: Option<&[String]>,
         gate: Option<&str>,
         test: Option<&str>,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, Message> {
         scope.map(check_scope).transpose()?;
         let tools = [Tool::Read, Tool::Write, Tool::Edit];
         Ok(Self {
@@ -79,9 +80,7 @@ impl Envelope {
         let builder = load_role(workspace, Role::Execute)?;
         let scope = Some(brief.write_scope.as_slice()).filter(|scope| !scope.is_empty());
         Self::new(&builder.name, &builder.contract, scope, None, workspace.policy.test.as_deref())
-            .map_err(|why| {
-                refuse(why, format!("correct `write_scope` in the spec of {}", brief.id))
-            })
+            .map_err(|why| refuse(why, msg!("correct `write_scope` in the spec of {}", brief.id)))
     }
 
     pub fn with_artifact(self, path: &Path) -> Self {
@@ -113,10 +112,10 @@ impl Envelope {
     }
 
     /// The changes that it does not allow, each with the reason.
-    pub fn violations(&self, changes: &[Change]) -> Vec<String> {
+    pub fn violations(&self, changes: &[Change]) -> Vec<Message> {
         let under = |scope: &Option<Vec<String>>| {
             let found = self.terms(scope.clone()).violations(changes);
-            found.unwrap_or_else(|error| vec![format!("the write scope cannot be read: {error}")])
+            found.unwrap_or_else(|error| vec![msg!("the write scope cannot be read: {error}")])
         };
         let mut all = [under(&self.scope), under(&self.role_scope)].concat();
         all.sort();
@@ -135,12 +134,12 @@ impl Envelope {
     }
 }
 
-pub fn check_scope(scope: &[String]) -> Result<(), String> {
+pub fn check_scope(scope: &[String]) -> Result<(), Message> {
     match scope.iter().filter(|entry| !entry.starts_with('!')).count() {
-        0 => return Err("the write scope is empty".to_owned()),
+        0 => return Err(msg!("the write scope is empty")),
         1..=MOST_ENTRIES => {}
         count => {
-            return Err(format!(
+            return Err(msg!(
                 "the write scope has {count} entries, and the limit is {MOST_ENTRIES}"
             ));
         }
@@ -150,12 +149,10 @@ pub fn check_scope(scope: &[String]) -> Result<(), String> {
         let path = Path::new(entry.trim().trim_start_matches('!'));
         let parts = || path.components().filter(|part| *part != Component::CurDir);
         if entry.chars().count() > LONGEST_ENTRY {
-            return Err(format!(
-                "`{shown}` is longer than the limit of {LONGEST_ENTRY} characters"
-            ));
+            return Err(msg!("`{shown}` is longer than the limit of {LONGEST_ENTRY} characters"));
         } else if parts().next().is_none() || !parts().all(|it| matches!(it, Component::Normal(_)))
         {
-            return Err(format!("`{shown}` is not a path inside the project"));
+            return Err(msg!("`{shown}` is not a path inside the project"));
         }
     }
     Contract { write_scope: Some(scope.to_vec()), ..Contract::default() }.check()
@@ -165,7 +162,7 @@ pub fn check_scope(scope: &[String]) -> Result<(), String> {
 mod tests {
     use super::*;
 
-    fn scoped(contract: &Contract, scope: &[&str]) -> Result<Envelope, String> {
+    fn scoped(contract: &Contract, scope: &[&str]) -> Result<Envelope, Message> {
         let scope: Vec<_> = scope.iter().map(|&entry| entry.to_owned()).collect();
         Envelope::new("code", contract, Some(&scope), None, None)
     }

@@ -12,6 +12,7 @@ use super::launch::Session;
 use super::library::parse_json;
 use crate::error::refuse;
 use crate::files::{self, MIB};
+use crate::lang::{Message, msg};
 use crate::text;
 
 pub struct Case {
@@ -36,26 +37,26 @@ struct WrittenCase {
 
 pub fn load_suite(path: &Path) -> Result<Vec<Case>> {
     let file = files::load_text(path, 4 * MIB)?.ok_or_else(|| {
-        refuse(format!("there is no suite at {}", path.display()), "name one with `--suite`")
+        refuse(msg!("there is no suite at {}", path.display()), "name one with `--suite`")
     })?;
     let mut cases: Vec<Case> = Vec::new();
     for (above, line) in file.text.lines().map(str::trim).enumerate() {
         if line.is_empty() || line.starts_with('#') {
             continue;
         }
-        let wrong = |what: String, hint| {
-            refuse(format!("{}:{}: {}", path.display(), above + 1, text::one_line(&what)), hint)
+        let wrong = |what: Message, hint| {
+            refuse(msg!("{}:{}: {}", path.display(), above + 1, what.edit(text::one_line)), hint)
         };
         let WrittenCase { id, q, expect, expect_all, reject, .. } = parse_json(line, path, above)?;
         if id.is_empty() || q.trim().is_empty() || expect.is_empty() {
-            return Err(wrong("`id`, `q` or `expect` is empty".to_owned(), "fill in all three"));
+            return Err(wrong(msg!("`id`, `q` or `expect` is empty"), "fill in all three"));
         } else if cases.iter().any(|case| case.id == id) {
-            return Err(wrong(format!("duplicate id `{id}`"), "give each case its own"));
+            return Err(wrong(msg!("duplicate id `{id}`"), "give each case its own"));
         }
         let compile = |patterns: Vec<String>| -> Result<Vec<Regex>> {
             let one = |pattern: &String| RegexBuilder::new(pattern).case_insensitive(true).build();
             let all = patterns.iter().map(one).collect::<Result<_, _>>();
-            all.map_err(|error| wrong(error.to_string(), "write it in RE2 syntax"))
+            all.map_err(|error| wrong(msg!("{error}"), "write it in RE2 syntax"))
         };
         let (expect, reject) = (compile(expect)?, compile(reject.unwrap_or_default())?);
         cases.push(Case { id, question: q, expect, expect_all: expect_all == Some(true), reject });
@@ -65,13 +66,13 @@ pub fn load_suite(path: &Path) -> Result<Vec<Case>> {
 
 impl Case {
     /// Why the answer fails, if it does.
-    fn fault(&self, answer: &str) -> Option<String> {
+    fn fault(&self, answer: &str) -> Option<Message> {
         let missing = self.expect.iter().filter(|pattern| !pattern.is_match(answer));
         let missing: Vec<_> = missing.map(Regex::as_str).collect();
         let is_met = missing.is_empty() || (!self.expect_all && missing.len() < self.expect.len());
         match self.reject.iter().find(|pattern| pattern.is_match(answer)) {
-            Some(pattern) => Some(format!("it says /{pattern}/")),
-            None => (!is_met).then(|| format!("it lacks /{}/", missing.join("/, /"))),
+            Some(pattern) => Some(msg!("it says /{pattern}/")),
+            None => (!is_met).then(|| msg!("it lacks /{}/", missing.join("/, /"))),
         }
     }
 }
@@ -82,7 +83,7 @@ pub struct Score {
     pub passes: u32,
     pub runs: u32,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub fails: Vec<String>,
+    pub fails: Vec<Message>,
     /// The start of the first answer that failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answer: Option<String>,
@@ -109,7 +110,9 @@ impl Trial<'_> {
             while let Some((at, case)) = next() {
                 let (fault, answer) = match self.ask(case) {
                     Ok(answer) => (case.fault(&answer), Some(answer)),
-                    Err(error) => (Some(text::one_line(&format!("{error:#}"))), None),
+                    Err(error) => {
+                        (Some(crate::error::with_causes(&error).edit(text::one_line)), None)
+                    }
                 };
                 let score = &mut scores.lock()[at];
                 score.passes += u32::from(fault.is_none());
@@ -130,7 +133,7 @@ impl Trial<'_> {
         let output = tool.dir(self.folder).timeout(self.timeout).keep(MIB as usize).output()?;
         if !output.succeeded() {
             let said = text::one_line(&format!("{} {}", output.stderr, output.text()));
-            bail!("the tool failed: {}", text::clip(&said, 200));
+            bail!(msg!("the tool failed: {}", text::clip(&said, 200)));
         }
         Ok(output.text().trim().to_owned())
     }

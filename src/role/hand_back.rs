@@ -6,6 +6,7 @@
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use crate::lang::{Message, msg};
 use crate::ledger::event::{BuildOutcome, HandBack, ProposedCheck};
 use crate::model::Verdict;
 use crate::text;
@@ -13,14 +14,14 @@ use crate::text;
 const LONGEST: usize = 256 * 1024;
 
 /// What is wrong, in words that both the agent and the owner are shown.
-pub type Problem = String;
+pub type Problem = Message;
 
 pub fn parse<T: DeserializeOwned>(message: &str) -> Result<T, Problem> {
     serde_json::from_str(split(message)?.1).map_err(problem)
 }
 
 pub(super) fn problem(error: serde_json::Error) -> Problem {
-    text::clip(&text::one_line(&error.to_string()), 200)
+    Message::verbatim(text::clip(&text::one_line(&error.to_string()), 200))
 }
 
 /// What a message says before its object, and the object.
@@ -39,7 +40,7 @@ pub fn split(message: &str) -> Result<(&str, &str), Problem> {
     let object =
         readings.find_map(Result::ok).ok_or("the message does not end with a JSON object")?;
     if readings.any(|outer| outer.is_err_and(|error| error.is_eof())) {
-        return Err("the last JSON object is not closed".to_owned());
+        return Err(msg!("the last JSON object is not closed"));
     }
     let before = whole[..whole.len() - object.len()].trim_end();
     let unfenced = before.trim_end_matches("json").trim_end_matches(['`', '~']);
@@ -76,7 +77,7 @@ pub fn of_builder(message: &str) -> Result<HandBack, Problem> {
             unverified: filled(offer.unverified),
         };
         if offer.run.as_ref().is_some_and(|run| run.len() > 16 * 1024 || run.contains('\0')) {
-            return Err(format!("the check for {} is not a short shell command", offer.ac));
+            return Err(msg!("the check for {} is not a short shell command", offer.ac));
         }
         match checks.iter_mut().find(|earlier| earlier.ac == offer.ac) {
             // Two checks for one criterion must both hold.
@@ -124,7 +125,7 @@ pub fn of_reviewer(message: &str) -> Result<Judgement, Problem> {
     }
     let said: Said = parse(message)?;
     if !(0.0..=10.0).contains(&said.score) {
-        return Err(format!("the score {} is not from 0 to 10", said.score));
+        return Err(msg!("the score {} is not from 0 to 10", said.score));
     }
     let findings = said.findings.unwrap_or_default().into_iter();
     let findings =

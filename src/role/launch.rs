@@ -10,6 +10,7 @@ use super::build::Build;
 use super::contract::ShellUse;
 use super::library::Definition;
 use crate::agent::{Mask, Shell};
+use crate::lang::{Message, msg};
 use crate::process::Tool;
 
 #[derive(Default)]
@@ -34,7 +35,7 @@ pub struct Session {
     pub argv: Vec<OsString>,
     pub env: Vec<(&'static str, OsString)>,
     /// What is not in force, and why.
-    pub gaps: Vec<String>,
+    pub gaps: Vec<Message>,
     cli: Cli,
 }
 
@@ -63,13 +64,11 @@ impl Session {
             session.lacks(!build.skills.is_empty(), "skills as such: the prompt names their files");
         }
         if role.contract.shell() == ShellUse::Test && options.test.is_none() {
-            session
-                .gaps
-                .push("there is no `test` command here, so the role has no shell".to_owned());
+            session.gaps.push(msg!("there is no `test` command here, so the role has no shell"));
         }
         if role.contract.write_scope.is_some() {
             let gap = "`write_scope` is only an instruction in a session; the loop checks it";
-            session.gaps.push(gap.to_owned());
+            session.gaps.push(gap.into());
         }
         Ok(session)
     }
@@ -103,7 +102,7 @@ impl Session {
     }
 
     fn lacks(&mut self, is_asked: bool, setting: &str) {
-        let gap = || format!("{} cannot honour {setting}", self.argv[0].display());
+        let gap = || msg!("{} cannot honour {setting}", self.argv[0].display());
         self.gaps.extend(is_asked.then(gap));
     }
 

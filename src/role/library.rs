@@ -16,6 +16,7 @@ use crate::builtin;
 use crate::config::FrontMatter;
 use crate::error::refuse;
 use crate::files::{self, MIB};
+use crate::lang::{Message, msg};
 use crate::text;
 
 const USUAL_BUDGET: usize = 9000;
@@ -89,11 +90,11 @@ impl Definition {
     }
 
     /// A complaint, if its prompt is too long.
-    pub fn over_budget(&self) -> Option<String> {
+    pub fn over_budget(&self) -> Option<Message> {
         let (bytes, budget) = (self.system_prompt().len(), self.budget);
         (budget > 0 && bytes > budget).then(|| {
             let file = self.folder.join("prompt.md");
-            format!("{}: the prompt is {bytes} bytes, over the budget of {budget}", file.display())
+            msg!("{}: the prompt is {bytes} bytes, over the budget of {budget}", file.display())
         })
     }
 
@@ -135,7 +136,7 @@ impl Library {
             return Ok(Self { project, brain, is_named: false });
         };
         if !named.is_dir() {
-            let message = format!("the brain {} is not a folder", named.display());
+            let message = msg!("the brain {} is not a folder", named.display());
             return Err(refuse(message, "correct `--brain` or ROLE_BRAIN"));
         }
         Ok(Self { project, brain: Some(named.canonicalize()?), is_named: true })
@@ -163,7 +164,7 @@ impl Library {
     pub fn load(&self, name: &str) -> Result<Definition> {
         let wanted = slug(name);
         if name.starts_with('.') || name.contains(['/', '\\']) {
-            let message = format!("`{}` cannot name a role", text::one_line(name));
+            let message = msg!("`{}` cannot name a role", text::one_line(name));
             return Err(refuse(message, "leave out the path and any leading dot"));
         }
         for (origin, top) in self.layers() {
@@ -174,12 +175,12 @@ impl Library {
             }
         }
         if let Some((name, text)) = builtin::roles().find(|(name, _)| *name == wanted) {
-            return self.parse_builtin(name, text).with_context(|| format!("the built-in {name}"));
+            return self.parse_builtin(name, text).with_context(|| msg!("the built-in {name}"));
         }
         let names = self.names(true)?;
         let nearest = text::nearest(&wanted, names.iter().map(String::as_str)).unwrap_or_default();
-        let hint = format!("the nearest is `{nearest}`; `roll role ls --all` lists them");
-        Err(refuse(format!("there is no role `{}`", text::one_line(name)), hint))
+        let hint = msg!("the nearest is `{nearest}`; `roll role ls --all` lists them");
+        Err(refuse(msg!("there is no role `{}`", text::one_line(name)), hint))
     }
 
     /// The folders that come before what is built in, in order.
@@ -199,17 +200,17 @@ impl Library {
         let contract_file = folder.join("contract.json");
         let contract: Contract = load_json(&contract_file)?.unwrap_or_default();
         contract.check().map_err(|problem| {
-            refuse(format!("{}: {problem}", contract_file.display()), "correct that value")
+            refuse(msg!("{}: {problem}", contract_file.display()), "correct that value")
         })?;
         let mut parts = Vec::new();
         for file in shared.start.into_iter().flatten().chain([format!("roles/{name}/prompt.md")]) {
             let path = top.join(&file);
             let content = files::load_text(&path, MIB)?.ok_or_else(|| {
-                let hint = format!(
+                let hint = msg!(
                     "a role needs its prompt.md, and each `start` of {}",
                     shared_file.display()
                 );
-                refuse(format!("{} is missing", path.display()), hint)
+                refuse(msg!("{} is missing", path.display()), hint)
             })?;
             parts.push((file, content.text));
         }
@@ -271,7 +272,7 @@ pub fn xdg(variable: &str, usual: &str) -> Option<PathBuf> {
 
 /// The folders that hold any of a role's files.
 fn folders_in(roles: &Path) -> Result<Vec<String>> {
-    let unreadable = || format!("cannot read {}", roles.display());
+    let unreadable = || msg!("cannot read {}", roles.display());
     let mut names = Vec::new();
     for entry in
         files::if_present(fs::read_dir(roles)).with_context(unreadable)?.into_iter().flatten()
@@ -301,6 +302,6 @@ pub(super) fn parse_json<T: DeserializeOwned>(json: &str, path: &Path, above: us
             true => "correct that key, or remove it",
             false => "write plain JSON, with no comments or trailing commas",
         };
-        refuse(format!("{}:{}: {what}", path.display(), above + error.line().max(1)), hint)
+        refuse(msg!("{}:{}: {what}", path.display(), above + error.line().max(1)), hint)
     })
 }

@@ -15,6 +15,7 @@ use crate::evidence::inspect::{self, TestFiles};
 use crate::evidence::tester::list_names;
 use crate::files::{self, MIB};
 use crate::ids::{Oid, Role};
+use crate::lang::Message;
 use crate::ledger::event::{Feedback, ProposedCheck};
 use crate::lens;
 use crate::model::{Author, Brief, CommandRun, Gate, Mutant, Review};
@@ -82,7 +83,7 @@ pub fn linked_instructions(root: &Path) -> Vec<std::path::PathBuf> {
 /// An agent's last message had no usable hand-back.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reminder {
-    pub problem: String,
+    pub problem: Message,
     pub said: String,
 }
 

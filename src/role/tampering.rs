@@ -14,11 +14,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::agent::Agent;
 use crate::agent::steering::{self, Steering};
+use crate::lang::{Message, msg};
 use crate::process::Secrets;
 use crate::workspace::{Workspace, is_granted};
 use crate::{files, slot, text};
 
 const ALARM: &str = "alarm";
+/// The key and the arguments of its message.
+const WORDING: &str = "alarm.wording";
 
 #[derive(Serialize, Deserialize)]
 struct Record {
@@ -47,7 +50,7 @@ pub fn watch(workspace: &Workspace, agent: &Agent) -> Result<Option<Watched>> {
 }
 
 /// Why no agent may start, if something was planted and the owner has yet to look at it.
-pub fn find(workspace: &Workspace, secrets: &Secrets) -> Result<Option<String>> {
+pub fn find(workspace: &Workspace, secrets: &Secrets) -> Result<Option<Message>> {
     let folder = slot::private_dir(workspace);
     let Some(entries) = files::if_present(fs::read_dir(&folder))? else { return Ok(None) };
     let _turn = files::lock(&folder.join("lock"))?;
@@ -63,13 +66,16 @@ pub fn find(workspace: &Workspace, secrets: &Secrets) -> Result<Option<String>> 
             && !folder.join(ALARM).exists()
             && let Some(alarm) = compare(&record, &folder, secrets)?
         {
+            files::replace(&folder.join(WORDING), alarm.to_stored()?.as_bytes())?;
             files::replace(&folder.join(ALARM), alarm.as_bytes())?;
         }
         if is_over {
             files::remove(&path)?;
         }
     }
-    Ok(files::if_present(fs::read_to_string(folder.join(ALARM)))?)
+    let load = |file| files::if_present(fs::read_to_string(folder.join(file)));
+    let Some(alarm) = load(ALARM)? else { return Ok(None) };
+    Ok(Some(Message::from_stored(&alarm, load(WORDING)?.as_deref())?))
 }
 
 /// Takes the files as they are now for the owner's own. Returns whether there was an alarm.
@@ -80,7 +86,7 @@ pub fn accept(workspace: &Workspace) -> Result<bool> {
 }
 
 /// Says what has changed, and keeps the earlier copies in a new folder below `folder`.
-fn compare(record: &Record, folder: &Path, secrets: &Secrets) -> Result<Option<String>> {
+fn compare(record: &Record, folder: &Path, secrets: &Secrets) -> Result<Option<Message>> {
     let now = steering::load(&record.places);
     let lines = |files: &Steering, path: &Path| {
         files.get(path).map(|text| steering::lines_that_steer(path, text)).unwrap_or_default()
@@ -109,7 +115,7 @@ fn compare(record: &Record, folder: &Path, secrets: &Secrets) -> Result<Option<S
     }
     let account = secrets.mask(&account);
     files::replace(&kept.join("changes.txt"), account.as_bytes())?;
-    Ok(Some(format!(
+    Ok(Some(msg!(
         "{} changed while {} ran, and steers every later call (`{}`); all changes and the earlier copies are in {}; undo what is not yours before `roll loop resume`",
         text::one_line(&first.to_string_lossy()),
         record.agent,

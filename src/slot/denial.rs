@@ -7,6 +7,7 @@ use anyhow::Result;
 use regex::Regex;
 
 use super::Slot;
+use crate::lang::{Message, msg};
 use crate::model::CommandRun;
 use crate::{files, process, text};
 
@@ -38,13 +39,13 @@ const MOST_PATHS: usize = 2000;
 
 impl Slot {
     /// What to do about a path or a variable that was kept from a red run, if it shows one.
-    pub fn denial_in(&self, run: &CommandRun) -> Result<Option<String>> {
+    pub fn denial_in(&self, run: &CommandRun) -> Result<Option<Message>> {
         let log = process::load_excerpt(&self.shared.workspace.log_path(&run.log), 256 * 1024)?;
         self.denial_of(&run.command, &String::from_utf8_lossy(&log))
     }
 
     /// The same for a command that was not an agent or `setup`, from what it printed.
-    pub fn denial_of(&self, command: &str, log: &str) -> Result<Option<String>> {
+    pub fn denial_of(&self, command: &str, log: &str) -> Result<Option<Message>> {
         let said = format!("{command}\n{log}");
         if let Some(denial) = self.denial_in_text(&said) {
             return Ok(Some(denial));
@@ -63,7 +64,7 @@ impl Slot {
         names.sort();
         names.dedup();
         Ok((!names.is_empty()).then(|| {
-            format!(
+            msg!(
                 "Roll withheld {} as secret; if the tests need it, add it to `sandbox.env` in .roll/policy.yaml",
                 text::clip(&names.join(", "), 200)
             )
@@ -71,7 +72,7 @@ impl Slot {
     }
 
     /// What to do about a read or a write that confinement refused, if `log` shows one.
-    pub fn denial_in_text(&self, log: &str) -> Option<String> {
+    pub fn denial_in_text(&self, log: &str) -> Option<Message> {
         if !self.is_confined() {
             return None;
         }
@@ -83,12 +84,12 @@ impl Slot {
         if let Some(path) =
             existing.find_map(|path| files::resolve(&path).filter(|it| bounds.hides(it)))
         {
-            return Some(format!(
+            return Some(msg!(
                 "{} is closed to agents and tests; if they need to read it, add it to `sandbox.read` in .roll/policy.yaml",
                 path.display()
             ));
         }
-        Some(format!(
+        Some(msg!(
             "a write to {} was refused; if it is needed, add its folder to `sandbox.write` in .roll/policy.yaml",
             refused?.display()
         ))

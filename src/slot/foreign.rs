@@ -13,17 +13,18 @@ use anyhow::{Context, Result};
 use super::{Slot, Slots};
 use crate::files;
 use crate::git::Worktree;
+use crate::lang::{Message, msg};
 
 /// Where they are left, in the project's folder.
 const FOLDER: &str = "foreign";
 
 impl Slots {
     /// What to tell the owner, if any such folders are waiting to be removed.
-    pub fn warn_of_foreign_files(&self) -> Option<String> {
+    pub fn warn_of_foreign_files(&self) -> Option<Message> {
         let folder = self.folder().join(FOLDER);
         let quoted = crate::text::shell_word(&folder.to_string_lossy());
         folder.exists().then(|| {
-            format!("a child left another user's files in a slot, as containers do; free their space with `sudo rm -r {quoted}`")
+            msg!("a child left another user's files in a slot, as containers do; free their space with `sudo rm -r {quoted}`")
         })
     }
 }
@@ -58,7 +59,7 @@ pub(super) fn evict(slot: &Path, project: &Path) -> Result<bool> {
         fs::rename(slot, &away)?;
         bring_back(&away, slot, &foreign).map(|()| true)
     };
-    evict().with_context(|| format!("cannot move another user's files out of {}", slot.display()))
+    evict().with_context(|| msg!("cannot move another user's files out of {}", slot.display()))
 }
 
 fn find_foreign(folder: &Path) -> io::Result<Vec<PathBuf>> {

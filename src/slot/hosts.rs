@@ -10,6 +10,7 @@ use super::{Notes, Slot, Slots};
 use crate::error::refuse;
 use crate::git::Worktree;
 use crate::ids::{CardId, Oid};
+use crate::lang::msg;
 use crate::workspace::Workspace;
 
 const PREFIX: &str = "host-";
@@ -38,10 +39,7 @@ impl Slots {
     ) -> Result<T> {
         let name = format!("{PREFIX}{card}");
         let lock = self.lock(&name)?.ok_or_else(|| {
-            refuse(
-                format!("another command is at work in the slot of {card}"),
-                "wait for it to end",
-            )
+            refuse(msg!("another command is at work in the slot of {card}"), "wait for it to end")
         })?;
         let mut slot = self.open_locked(&name, lock, base)?;
         slot.notes.checkout = Some(slot.shared.workspace.root().to_owned());

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::hooks::is_executable;
 use super::{Logs, Shell, Slot, Slots};
+use crate::lang::{Message, msg};
 use crate::{files, process, text};
 
 /// In the order in which `git commit` runs them.
@@ -27,7 +28,7 @@ impl Slot {
         name: &str,
         message: &str,
         logs: &Logs,
-    ) -> Result<Result<String, String>> {
+    ) -> Result<Result<String, Message>> {
         let Some(hook) = self.hook_command(name)? else { return Ok(Ok(message.to_owned())) };
         let path = self.git_dir().join(FILE);
         let file = text::shell_quoted(&path.to_string_lossy());
@@ -43,9 +44,10 @@ impl Slot {
         if !run.passed() {
             let said = process::load_excerpt(&self.shared.workspace.log_path(&run.log), 4096)?;
             let said = text::clip(&text::one_line(&String::from_utf8_lossy(&said)), 600);
-            let said = if said.is_empty() { "it gave no reason".to_owned() } else { said };
+            let said =
+                if said.is_empty() { msg!("it gave no reason") } else { Message::verbatim(said) };
             return Ok(Err(match self.denial_in(&run)? {
-                Some(denial) => format!("{said} ({denial})"),
+                Some(denial) => msg!("{said} ({denial})"),
                 None => said,
             }));
         }
@@ -55,6 +57,6 @@ impl Slot {
             false => None,
         };
         let left = left.map(|file| self.secrets().mask(&text::plain(&file.text)));
-        Ok(left.filter(|it| !it.trim().is_empty()).ok_or_else(|| "it left no message".to_owned()))
+        Ok(left.filter(|it| !it.trim().is_empty()).ok_or_else(|| msg!("it left no message")))
     }
 }

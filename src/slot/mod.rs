@@ -41,6 +41,7 @@ use serde::{Deserialize, Serialize};
 use self::shared::Shared;
 use crate::git::{LeftOut, NewFiles, Snapshot, Worktree};
 use crate::ids::{CardId, Oid};
+use crate::lang::{Message, msg};
 use crate::model::{CommandRun, LogName};
 use crate::process::{self, Child, Ending, Flow, Port, Stop, Stopped, Stream};
 use crate::{files, text};
@@ -382,9 +383,9 @@ impl Slot {
 }
 
 /// As in "exited with status 1".
-pub fn how_it_ended(run: &CommandRun) -> String {
+pub fn how_it_ended(run: &CommandRun) -> Message {
     match run.exit {
-        Some(status) => format!("exited with status {status}"),
-        None => format!("was stopped at its time limit, after {}", text::duration(run.duration())),
+        Some(status) => msg!("exited with status {status}"),
+        None => msg!("was stopped at its time limit, after {}", text::duration(run.duration())),
     }
 }

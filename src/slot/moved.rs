@@ -11,6 +11,7 @@ use super::pool::load_notes;
 use super::{Notes, Slots};
 use crate::files;
 use crate::git::Worktree;
+use crate::lang::msg;
 use crate::workspace::is_granted;
 
 impl Slots {
@@ -44,9 +45,8 @@ impl Slots {
                 let checkout = checkout.map(|_| self.shared.workspace.root().to_owned());
                 let notes = Notes { unsaved, step_call, checkout, products, ..Notes::default() };
                 files::overwrite(&new.with_extension("json"), &serde_json::to_vec(&notes)?)?;
-                Worktree::relocate(repo, &old, &new).with_context(|| {
-                    format!("cannot move {} to {}", old.display(), new.display())
-                })?;
+                Worktree::relocate(repo, &old, &new)
+                    .with_context(|| msg!("cannot move {} to {}", old.display(), new.display()))?;
                 self.erase_at(&old)?;
             }
             fs::remove_file(old.with_extension("lock"))?;

@@ -13,6 +13,7 @@ use super::{Notes, Slot, foreign};
 use crate::error::refuse;
 use crate::git::{NewFiles, Worktree, names};
 use crate::ids::{CardId, Oid};
+use crate::lang::msg;
 use crate::process::{Confinement, Port, Secrets};
 use crate::workspace::{Workspace, is_granted};
 use crate::{files, threads};
@@ -75,10 +76,7 @@ impl Slots {
         {
             if !path.exists() {
                 files::create_folder(path).map_err(|error| {
-                    refuse(
-                        format!("{}: {error:#}", folder.place),
-                        "name a folder that you may write",
-                    )
+                    refuse(msg!("{}: {error:#}", folder.place), "name a folder that you may write")
                 })?;
             }
         }
@@ -290,7 +288,7 @@ impl Slots {
         Ok(Slot {
             shared: Arc::clone(&self.shared),
             name: name.to_owned(),
-            purpose: Purpose::of(name).with_context(|| format!("`{name}` is not a slot"))?,
+            purpose: Purpose::of(name).with_context(|| msg!("`{name}` is not a slot"))?,
             worktree,
             notes: self.load_notes(name)?,
             port: Port::reserve()?,
@@ -307,8 +305,7 @@ impl Slots {
     pub(super) fn lock(&self, name: &str) -> Result<Option<File>> {
         let path = self.dir_of(name).with_extension("lock");
         files::create_folder(&self.shared.folder.join("slots"))?;
-        let file =
-            File::create(&path).with_context(|| format!("cannot create {}", path.display()))?;
+        let file = File::create(&path).with_context(|| msg!("cannot create {}", path.display()))?;
         Ok(is_granted(fs2::FileExt::try_lock_exclusive(&file))?.then_some(file))
     }
 
@@ -382,6 +379,6 @@ fn keep_whole(shared: &Shared, dir: &Path) -> Result<PathBuf> {
     files::create_folder(&kept)?;
     let place = tempfile::Builder::new().prefix("slot-").tempdir_in(kept)?.keep();
     fs::rename(dir, &place)
-        .with_context(|| format!("cannot move {} to {}", dir.display(), place.display()))?;
+        .with_context(|| msg!("cannot move {} to {}", dir.display(), place.display()))?;
     Ok(place)
 }

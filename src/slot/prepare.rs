@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use super::shared::Shared;
 use crate::files;
 use crate::ids::Oid;
+use crate::lang::msg;
 use crate::workspace::Workspace;
 
 pub(super) fn copy_files(shared: &Shared, slot: &Path, revision: &Oid) -> Result<()> {
@@ -30,7 +31,7 @@ pub(super) fn copy_in(workspace: &Workspace, slot: &Path, path: &Path) -> Result
     let (from, to) = (workspace.root().join(path), slot.join(path));
     files::remove(&to)?;
     files::create_folder(to.parent().unwrap_or(&to))?;
-    copy(&from, &to).with_context(|| format!("cannot copy {} into the slot", from.display()))
+    copy(&from, &to).with_context(|| msg!("cannot copy {} into the slot", from.display()))
 }
 
 pub(super) fn copy(from: &Path, to: &Path) -> std::io::Result<()> {

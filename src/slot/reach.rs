@@ -10,6 +10,7 @@ use super::places::{place_of, private_dir};
 use crate::config::policy::Placed;
 use crate::error::refuse;
 use crate::git::Repo;
+use crate::lang::msg;
 use crate::process::{self, Bounds, Stores, filter};
 use crate::text;
 use crate::workspace::Workspace;
@@ -106,16 +107,13 @@ pub fn check_readable(workspace: &Workspace, entry: &Placed<PathBuf>) -> Result<
     let (path, place) = (place_of(workspace, &entry.value), &entry.place);
     if let Err(error) = path.metadata() {
         return Err(refuse(
-            format!(
-                "{place}: `sandbox.read` holds {}, which cannot be read: {error}",
-                path.display()
-            ),
+            msg!("{place}: `sandbox.read` holds {}, which cannot be read: {error}", path.display()),
             "correct the path, or take it off the list",
         ));
     }
     if path == workspace.root() {
         return Err(refuse(
-            format!(
+            msg!(
                 "{place}: `sandbox.read` holds the whole checkout, so a test could pass on your files instead of the card's"
             ),
             "name the file or the folder in it that is needed",

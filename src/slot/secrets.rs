@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::files::MIB;
+use crate::lang::msg;
 use crate::process::{Audience, Gatherer, Secrets};
 use crate::workspace::Workspace;
 
@@ -56,7 +57,7 @@ pub(super) fn load(
             {
                 continue;
             }
-            content => content.with_context(|| format!("cannot read {}", path.display()))?,
+            content => content.with_context(|| msg!("cannot read {}", path.display()))?,
         };
         gatherer.file(&path.file_name().unwrap_or_default().to_string_lossy(), &content, audience);
     }

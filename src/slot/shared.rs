@@ -11,6 +11,7 @@ use super::redirects::Redirects;
 use crate::config::policy::Placed;
 use crate::error::refuse;
 use crate::files::MIB;
+use crate::lang::msg;
 use crate::process::{Confinement, Keepers, Secrets};
 use crate::workspace::Workspace;
 
@@ -37,7 +38,7 @@ impl Shared {
         let policy = &workspace.policy;
         let home = resolve(&workspace.home);
         if home.starts_with(workspace.root()) {
-            let message = format!("Roll's home, {}, is inside the checkout", home.display());
+            let message = msg!("Roll's home, {}, is inside the checkout", home.display());
             return Err(refuse(message, "set ROLL_HOME to a folder outside it"));
         }
         let confinement = Confinement::available().filter(|_| !policy.sandbox.off);
@@ -82,7 +83,7 @@ pub fn check_writable(workspace: &Workspace, folder: &Placed<PathBuf>) -> Result
     if let Some((_, what)) =
         guarded.iter().find(|(guarded, _)| guarded.starts_with(&path) || path.starts_with(guarded))
     {
-        let message = format!(
+        let message = msg!(
             "{}: `sandbox.write` holds {}, which would open {what} to agents",
             folder.place,
             path.display()
@@ -99,7 +100,7 @@ fn list_copies(workspace: &Workspace) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
     for Placed { value: path, place } in &workspace.policy.copy {
         let unreadable = |error: std::io::Error| {
             refuse(
-                format!("{place}: `copy` holds {}, which cannot be read: {error}", path.display()),
+                msg!("{place}: `copy` holds {}, which cannot be read: {error}", path.display()),
                 "make that file, or take it off the list",
             )
         };
@@ -123,7 +124,7 @@ fn list_copies(workspace: &Workspace) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
             }
             if files.len() > MOST_COPIES || bytes > MOST_COPIED {
                 return Err(refuse(
-                    format!(
+                    msg!(
                         "{place}: with {}, `copy` holds more than {MOST_COPIES} files or {} MiB",
                         path.display(),
                         MOST_COPIED / MIB

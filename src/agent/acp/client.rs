@@ -27,6 +27,7 @@ use serde_json::json;
 
 use super::transcript::Transcript;
 use super::{Orders, Report};
+use crate::lang::{Message, msg};
 use crate::process::peer::{self, Peer};
 use crate::text;
 
@@ -47,7 +48,7 @@ const READ_ONLY_MODES: [&str; 4] = ["read-only", "read_only", "readonly", "ask"]
 /// The agent cannot do what it is set up for, so asking again would not help.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-struct Unfit(String);
+struct Unfit(Message);
 
 /// Runs `roll __acp ORDERS PROGRAM [ARG…]`.
 pub fn main(args: &[OsString]) -> ExitCode {
@@ -57,11 +58,11 @@ pub fn main(args: &[OsString]) -> ExitCode {
 }
 
 fn run(args: &[OsString]) -> Result<()> {
-    let [orders, program, args @ ..] = args else { bail!("{ARGUMENT} is Roll's own") };
+    let [orders, program, args @ ..] = args else { bail!(msg!("{ARGUMENT} is Roll's own")) };
     let orders: Orders = serde_json::from_slice(orders.as_encoded_bytes())?;
     let prompt = io::read_to_string(io::stdin())?;
     let Peer { input, output, ended } =
-        Peer::start(program, args).map_err(|error| Unfit(format!("{error:#}")))?;
+        Peer::start(program, args).map_err(|error| Unfit(crate::error::with_causes(&error)))?;
     let messages = output.try_filter(|line| future::ready(is_message(line)));
 
     let transcript = Mutex::new(Transcript::new(&orders.permissions));
@@ -143,7 +144,7 @@ impl Conversation<'_> {
                 Ok(answer.agent_capabilities)
             }
             Ok(Err(error)) if error.is::<Declined>() => Err(error),
-            _ => bail!(Unfit("it does not speak version 1 of ACP".to_owned())),
+            _ => bail!(Unfit(msg!("it does not speak version 1 of ACP"))),
         }
     }
 
@@ -190,7 +191,7 @@ impl Conversation<'_> {
         };
         match chosen {
             Ok(()) => Ok(Some(model)),
-            Err(error) => bail!(Unfit(format!("it does not take the model `{model}`: {error:#}"))),
+            Err(error) => bail!(Unfit(msg!("it does not take the model `{model}`: {error:#}"))),
         }
     }
 
@@ -205,7 +206,7 @@ impl Conversation<'_> {
         let method = request.method().to_owned();
         match self.agent.send_request(request).block_task().await {
             Err(error) if is_incoming_transport_closed(&error) => {
-                bail!("the agent ended before it answered `{method}`")
+                bail!(msg!("the agent ended before it answered `{method}`"))
             }
             answer => Ok(answer?),
         }

@@ -22,6 +22,7 @@ use super::adapter::{Adapter, Resumes};
 use super::seen::{Seen, activity, string};
 use super::{Agent, Fault, Launch, Request, Signal};
 use crate::config::agents::ACP;
+use crate::lang::msg;
 use crate::model::Money;
 use crate::{process, text};
 
@@ -141,7 +142,7 @@ fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
             seen.closed = true;
             if stop_reason != StopReason::EndTurn {
                 let why = string(&event["stop_reason"]);
-                seen.failure = Some(Fault::Other(format!("it stopped before the end ({why})")));
+                seen.failure = Some(Fault::Other(msg!("it stopped before the end ({why})")));
             }
         }
         Report::Error { code, message } => {
@@ -149,7 +150,7 @@ fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
             seen.failure = Some(match Fault::classify(status, &message) {
                 // Some agents give this code for any error, so their words go first.
                 Fault::Other(message) if code == ErrorCode::AUTH_REQUIRED.value() => {
-                    Fault::Login(message)
+                    Fault::Login(message.to_string())
                 }
                 fault => fault,
             });

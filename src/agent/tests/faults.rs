@@ -169,7 +169,7 @@ fn claude_at_its_cap_is_a_spent_budget_with_its_cost() {
     let reply = Machine::new().read("claude", &[end], "", Some(1));
     assert_eq!(
         (reply.fault, reply.cost.unwrap().amount),
-        (Some(Fault::Budget("Reached $1".to_owned())), 1.5)
+        (Some(Fault::Budget("Reached $1".into())), 1.5)
     );
 }
 
@@ -212,7 +212,7 @@ fn a_success_in_which_every_command_was_refused_is_a_broken_set_up() {
         json!({"type": "thread.started", "thread_id": "t"}),
         json!({"type": "item.completed", "item": {"type": "agent_message", "text": "Done"}}),
     ];
-    let refused = Fault::Setup("codex refused every command: bwrap: no uid map".to_owned());
+    let refused = Fault::Setup("codex refused every command: bwrap: no uid map".into());
     assert_eq!(machine.read("codex", &events, "", Some(0)).fault, Some(refused));
     events.insert(1, json!({"type": "item.started", "item": {"type": "command_execution"}}));
     assert_eq!(machine.read("codex", &events, "", Some(0)).fault, None);

@@ -15,6 +15,7 @@ use crate::backlog::brief::names_in;
 use crate::backlog::criteria::opens_criteria;
 use crate::backlog::markdown::{self, Kind, Lines};
 use crate::config::yaml::Document;
+use crate::lang::msg;
 use crate::text::{head_and_tail, pattern};
 
 const STATUSES: &str = "development_status";
@@ -49,10 +50,9 @@ pub fn read(file: &Path, text: &str) -> Result<Option<List>> {
             planned.extend(stories_in(&load(&path)?));
         }
         if planned.is_empty() {
-            list.warnings.push(
+            list.warnings.push(msg!(
                 "found no epics beside it, so a story without a file of its own has only a title"
-                    .to_owned(),
-            );
+            ));
         }
         add_sprint(&mut list, file, text, &planned)?;
         return Ok(Some(list));
@@ -64,7 +64,7 @@ pub fn read(file: &Path, text: &str) -> Result<Option<List>> {
     let mut sprint = List::default();
     match find_nearby(folder, |name| name == "sprint-status.yaml")?.first() {
         Some(path) => add_sprint(&mut sprint, path, &load(path)?, &planned)?,
-        None => list.warnings.push("found no sprint-status.yaml beside it, so a story is open unless its own text says otherwise".to_owned()),
+        None => list.warnings.push(msg!("found no sprint-status.yaml beside it, so a story is open unless its own text says otherwise")),
     }
     let mut tracked: HashMap<_, _> =
         sprint.tasks.into_iter().map(|it| (it.key.clone(), it)).collect();

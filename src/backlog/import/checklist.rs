@@ -9,6 +9,7 @@ use regex::Regex;
 use super::{List, Skipped, State, Task, paragraphs};
 use crate::backlog::Problem;
 use crate::backlog::markdown::{self, Kind, Lines, SourceLine, labelled};
+use crate::lang::msg;
 use crate::text::head_and_tail;
 use crate::text::pattern;
 
@@ -56,8 +57,8 @@ impl Entry<'_> {
         whole.open_steps.extend(Some(self.task()).filter(|step| step.state == State::Live));
     }
 
-    fn skipped(&self, why: &str) -> Skipped {
-        Skipped::new(&format!("line {}: {}", self.line, self.text), why)
+    fn skipped(&self, why: &'static str) -> Skipped {
+        Skipped::new(msg!("line {}: {}", self.line, self.text), why)
     }
 }
 

@@ -7,6 +7,7 @@ use crate::backlog::front::Front;
 use crate::backlog::idea::kind_of_label;
 use crate::backlog::{Problem, Status, load_brief_with_faults, table};
 use crate::error::describe;
+use crate::lang::msg;
 
 pub fn task_files() -> List {
     List { format: "Backlog.md", has_lasting_ids: true, ..List::default() }
@@ -77,16 +78,15 @@ pub fn roll_backlog(file: &Path, text: &str) -> Option<List> {
                     brief.criteria.into_iter().map(|criterion| criterion.text).collect();
                 task.description = brief.spec;
             }
-            Err(error) => list
-                .skipped
-                .push(Skipped::new(&format!("the spec of {}", row.id), describe(&error))),
+            Err(error) => {
+                list.skipped.push(Skipped::new(msg!("the spec of {}", row.id), describe(&error)))
+            }
         }
         list.tasks.push(task);
     }
     let unread = backlog.problems().iter();
-    list.skipped.extend(
-        unread.map(|problem| Skipped::new(&format!("line {}", problem.line), &problem.what)),
-    );
+    list.skipped
+        .extend(unread.map(|problem| Skipped::new(msg!("line {}", problem.line), &problem.what)));
     list.is_ordered = list.tasks.iter().all(|task| task.depends_on.is_empty());
     Some(list)
 }

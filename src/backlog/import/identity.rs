@@ -13,12 +13,13 @@ use anyhow::{Context, Result};
 use super::List;
 use crate::backlog::Backlog;
 use crate::ids::CardId;
+use crate::lang::msg;
 use crate::text;
 
 /// Where a file is, in words that stay the same when the project is moved.
 pub fn place(root: &Path, file: &Path) -> Result<String> {
     let real = |path: &Path| {
-        fs::canonicalize(path).with_context(|| format!("cannot resolve {}", path.display()))
+        fs::canonicalize(path).with_context(|| msg!("cannot resolve {}", path.display()))
     };
     let file = real(file)?;
     Ok(file.strip_prefix(real(root)?).unwrap_or(&file).to_string_lossy().into_owned())

@@ -26,6 +26,7 @@ use super::{Backlog, NewCard, NewCriterion, Problem, SIZE_LIMIT, Status, quote};
 use crate::error::refuse;
 use crate::files;
 use crate::ids::{CardId, CardKind};
+use crate::lang::{Message, msg};
 use crate::text::{clip, one_line};
 
 #[derive(Clone, Debug, Default)]
@@ -43,7 +44,7 @@ pub struct Intake {
     pub added: Vec<Added>,
     pub skipped: Vec<Skipped>,
     /// Dependencies that were left out, and other things for the owner to know.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
     /// The statuses in the file that were taken as open, and how many new cards had each.
     pub open_statuses: BTreeMap<String, usize>,
 }
@@ -59,19 +60,19 @@ pub struct Added {
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
 pub struct Skipped {
     /// One line of plain text.
-    pub what: String,
-    pub why: String,
+    pub what: Message,
+    pub why: Message,
     /// The card that it is already.
     pub card: Option<CardId>,
 }
 
 impl Skipped {
-    fn new(what: &str, why: impl Into<String>) -> Self {
-        Self { what: one_line(what), why: why.into(), card: None }
+    fn new(what: impl std::fmt::Display, why: impl Into<Message>) -> Self {
+        Self { what: msg!("{what}").edit(one_line), why: why.into(), card: None }
     }
 
     pub(super) fn known(what: &str, id: &CardId) -> Self {
-        Self { card: Some(id.clone()), ..Self::new(what, format!("it is {id} already")) }
+        Self { card: Some(id.clone()), ..Self::new(what, msg!("it is {id} already")) }
     }
 }
 
@@ -81,7 +82,7 @@ impl Intake {
         cards: &[NewCard],
         ids: Vec<CardId>,
         skipped: Vec<Skipped>,
-        warnings: Vec<String>,
+        warnings: Vec<Message>,
     ) -> Self {
         let by_key: HashMap<_, _> = cards.iter().map(|card| &card.key).zip(&ids).collect();
         let id_of = |name: &String| {
@@ -109,7 +110,7 @@ struct List {
     is_ordered: bool,
     tasks: Vec<Task>,
     skipped: Vec<Skipped>,
-    warnings: Vec<String>,
+    warnings: Vec<Message>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -183,7 +184,7 @@ pub fn import(
 fn load(path: &Path) -> Result<String> {
     match files::load_text(path, SIZE_LIMIT)? {
         Some(found) => Ok(found.text.replace("\r\n", "\n").replace('\r', "\n")),
-        None => Err(refuse(format!("there is no file {}", path.display()), "check the path")),
+        None => Err(refuse(msg!("there is no file {}", path.display()), "check the path")),
     }
 }
 
@@ -208,7 +209,7 @@ fn load_list(file: &Path) -> Result<List> {
     match list {
         Some(list) if !list.tasks.is_empty() => Ok(list),
         Some(List { skipped, .. }) if !skipped.is_empty() => bail!(refuse(
-            format!(
+            msg!(
                 "found no tasks in {}: {} is skipped because {}",
                 file.display(),
                 quote(&skipped[0].what),
@@ -217,7 +218,7 @@ fn load_list(file: &Path) -> Result<List> {
             "export the list again, with a title for each task",
         )),
         _ => bail!(refuse(
-            format!("found no tasks in {}", file.display()),
+            msg!("found no tasks in {}", file.display()),
             "import a checklist, a task tool's file, or a CSV with rows below a Title or Summary column; for prose, run `roll design --from-file`",
         )),
     }
@@ -244,7 +245,7 @@ fn recognise(file: &Path, text: &str) -> Result<Option<List>, Problem> {
 struct Chosen {
     cards: Vec<NewCard>,
     skipped: Vec<Skipped>,
-    warnings: Vec<String>,
+    warnings: Vec<Message>,
     open_statuses: BTreeMap<String, usize>,
 }
 
@@ -283,7 +284,7 @@ fn choose(
         for (key, why) in &order.left_out[at] {
             match known.earlier(key) {
                 Some(id) if *why == order::NOT_IN_FILE => depends_on.push(id.to_string()),
-                _ => chosen.warnings.push(format!(
+                _ => chosen.warnings.push(msg!(
                     "{} does not wait for {}, {why}",
                     quote(&label),
                     quote(key)

@@ -7,6 +7,7 @@ use crate::backlog::idea::kind_of_label;
 use crate::backlog::words::Term;
 use crate::backlog::{Problem, quote};
 use crate::config::yaml;
+use crate::lang::msg;
 
 pub fn read(text: &str) -> Result<Option<List>, Problem> {
     let start = text.trim_start();
@@ -52,8 +53,7 @@ pub fn read(text: &str) -> Result<Option<List>, Problem> {
 }
 
 fn malformed(language: &str, line: usize, error: &dyn std::error::Error) -> Problem {
-    let what =
-        format!("this is not valid {language}: {}", crate::text::one_line(&error.to_string()));
+    let what = msg!("this is not valid {language}: {}", crate::text::one_line(&error.to_string()));
     Problem::new(line, what, "correct it, or export the file again")
 }
 
@@ -147,14 +147,13 @@ fn task_master(tags: &[(&str, &Value)]) -> List {
                 let Task { title, description, state, status, .. } =
                     task(subtask, &["description", "details"]);
                 if let State::Dropped(why) = state {
-                    list.skipped.push(Skipped::new(&format!("subtask {title}"), why));
+                    list.skipped.push(Skipped::new(format!("subtask {title}"), why));
                     continue;
                 }
                 if card.state == State::Finished && state == State::Live && !status.is_empty() {
                     let (whole, step) = (quote(&card.title), quote(&title));
-                    list.warnings.push(format!(
-                        "{whole} is finished, so its open subtask {step} gets no card"
-                    ));
+                    list.warnings
+                        .push(msg!("{whole} is finished, so its open subtask {step} gets no card"));
                 }
                 card.description =
                     paragraphs([card.description, format!("### {title}"), description]);

@@ -9,6 +9,7 @@ use crate::backlog::Problem;
 use crate::backlog::idea::kind_of_label;
 use crate::backlog::markdown;
 use crate::backlog::words::{Term, fold};
+use crate::lang::msg;
 
 /// How many rows of titles and notes may stand above the header.
 const PREAMBLE_ROWS: usize = 20;
@@ -143,12 +144,12 @@ pub fn read(text: &str) -> Result<Option<List>, Problem> {
             let fix = "put quotes around any cell that has the separator in it";
             return Err(Problem::new(line, "this row has more cells than the header", fix));
         } else if record.iter().map(column_name).eq(header.names.iter().cloned()) {
-            list.skipped.push(Skipped::new(&format!("line {line}"), "it repeats the header"));
+            list.skipped.push(Skipped::new(msg!("line {line}"), "it repeats the header"));
         } else if task.title.is_empty() {
-            list.skipped.push(Skipped::new(&format!("line {line}"), "it has no title"));
+            list.skipped.push(Skipped::new(msg!("line {line}"), "it has no title"));
         } else if !task.key.is_empty() && !seen.insert((task.key.clone(), task.title.clone())) {
             list.skipped.push(Skipped::new(
-                &format!("line {line}: {}", task.title),
+                msg!("line {line}: {}", task.title),
                 "it repeats an earlier row",
             ));
         } else {
@@ -194,7 +195,7 @@ fn records(text: &str, header: &Header) -> Result<Vec<(usize, StringRecord)>, Pr
         let read = reader.read_record(&mut record);
         let raw = text.get(start.byte() as usize..reader.position().byte() as usize).unwrap_or("");
         let line = start.line() as usize + raw.len() - raw.trim_start_matches('\n').len();
-        if !read.map_err(|error| Problem::new(line, error.to_string(), "export the file again"))? {
+        if !read.map_err(|error| Problem::new(line, msg!("{error}"), "export the file again"))? {
             break;
         }
         if raw.trim().contains('\n') && raw.matches('"').count() % 2 == 1 {

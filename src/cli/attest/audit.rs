@@ -6,8 +6,9 @@ use console::style;
 use crate::cli::output::{Format, View};
 use crate::cli::{Exit, print};
 use crate::evidence::audit::{Audit, CardFault, audit};
+use crate::lang::{self, Message, msg};
+use crate::text;
 use crate::workspace::Workspace;
-use crate::{lang, text};
 
 /// Check that every Done card has the evidence that its merge names
 #[derive(clap::Args)]
@@ -30,7 +31,8 @@ impl View for Audit {
         }
         let apart = [(self.claimed, "on an agent's own claim"), (self.legacy, "legacy")];
         let apart = apart.iter().filter(|(number, _)| *number > 0);
-        let apart: String = apart.map(|(number, what)| format!(", {number} {what}")).collect();
+        let apart = apart.map(|(number, what)| msg!(", {number} {}", Message::from(*what)));
+        let apart = Message::join(apart, "");
         let sound = text::count(self.witnessed, "card");
         let found = text::count(self.findings.len(), "finding");
         Ok(out!("{sound} with sound evidence{apart}; {found}.")?)

@@ -13,8 +13,8 @@ use super::{Exit, open_workspace, print};
 use crate::error::refuse;
 use crate::evidence::attest::{self, Attestation, Index};
 use crate::evidence::cards::Cards;
-use crate::evidence::view::say_note;
-use crate::lang::{self, t};
+
+use crate::lang::{self, msg, t};
 use crate::model::Proof;
 use crate::process::Tool;
 use crate::text::{self, short};
@@ -91,7 +91,7 @@ impl View for Attestation {
             };
             out!("  {:4} {word}  {}", short(&criterion.id), short(&criterion.text))?;
             if let Some(note) = criterion.note.as_ref().filter(|_| !criterion.proof.is_green()) {
-                let note = text::clip(&text::one_line(&say_note(criterion.proof, note)), 160);
+                let note = text::clip(&text::one_line(&lang::say(note)), 160);
                 out!("{}", style(format!("{:19}{note}", "")).dim())?;
             }
         }
@@ -121,8 +121,8 @@ pub fn open(page: &Path) -> Result<()> {
     let opener = chosen.split(':').chain([desktops, "wslview"]).flat_map(which::which).next();
     let opener = opener.ok_or_else(|| {
         refuse(
-            format!("nothing can open the page: `{desktops}` is not on PATH"),
-            format!("set BROWSER to a program, or open {} yourself", page.display()),
+            msg!("nothing can open the page: `{desktops}` is not on PATH"),
+            msg!("set BROWSER to a program, or open {} yourself", page.display()),
         )
     })?;
     Tool::new(opener).arg(page).launch()

@@ -11,7 +11,7 @@ use crate::cli::{Exit, print};
 use crate::error::refuse;
 use crate::evidence::verify::{Rerun, RerunResult, Target, Verification, VerifiedCard, verify};
 use crate::ids::Oid;
-use crate::lang::{self, t};
+use crate::lang::{self, Message, msg, t};
 use crate::process;
 use crate::text::{self, short};
 use crate::workspace::Workspace;
@@ -49,7 +49,7 @@ pub fn run(workspace: Workspace, args: Args) -> Result<Exit> {
 fn resolve(workspace: &Workspace, revision: &str) -> Result<Oid> {
     workspace.repo.find_commit(revision)?.ok_or_else(|| {
         refuse(
-            format!("there is no commit `{}`", short(revision)),
+            msg!("there is no commit `{}`", short(revision)),
             "give `--at` a branch, a tag or a commit, as in `--at origin/main`",
         )
     })
@@ -61,7 +61,8 @@ impl View for Verification {
         let Self { passed, failed, .. } = self;
         let others = [(self.unverified, "UNVERIFIED"), (self.without_evidence, "without evidence")];
         let others = others.iter().filter(|(number, _)| *number > 0);
-        let others: String = others.map(|(number, what)| format!(", {number} {what}")).collect();
+        let others = others.map(|(number, what)| msg!(", {number} {}", Message::from(*what)));
+        let others = Message::join(others, "");
         let cards = text::count(self.cards.len(), "card");
         Ok(out!("{}: {passed} passed, {failed} failed{others}", cards)?)
     }
@@ -107,5 +108,5 @@ fn draw_failure(rerun: &Rerun) -> Result<()> {
         }
         place = t!("; its log is {}", print::path(path));
     }
-    Ok(out!("       {}{place}", lang::say(rerun.reason.as_deref().unwrap_or("?")))?)
+    Ok(out!("       {}{place}", lang::say(rerun.reason.clone().unwrap_or("?".into())))?)
 }

@@ -16,7 +16,7 @@ use crate::error::refuse;
 use crate::forge::HostClient;
 use crate::forge::host::HostError;
 use crate::ids::CardId;
-use crate::lang::{self, t};
+use crate::lang::{self, Message, msg, t};
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -85,12 +85,12 @@ pub fn sync(workspace: &Workspace, args: Sync) -> Result<Exit> {
                 "check the repository's name, and that the token may read its issues"
             ))
         }
-        Err(error) => bail!("cannot list the issues, so nothing was added: {error}"),
+        Err(error) => bail!(msg!("cannot list the issues, so nothing was added: {error}")),
     };
     let options = SyncOptions { labels: args.label, dry_run: args.common.dry_run };
     let used = board::load_used_ids(workspace)?;
     let intake = backlog::sync(workspace.root(), &issues, &options, &used)?;
-    args.common.show(intake, lang::say(&text::count(issues.len(), "issue")).into_owned())
+    args.common.show(intake, lang::say(text::count(issues.len(), "issue")))
 }
 
 /// The same project, with `repo` as its repository on the code host.
@@ -100,7 +100,7 @@ fn pointed_at(workspace: &Workspace, repo: &str) -> Result<Workspace> {
             && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
     };
     if !repo.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name)) {
-        let message = format!("`{}` is not the name of a repository", text::one_line(repo));
+        let message = msg!("`{}` is not the name of a repository", text::one_line(repo));
         bail!(refuse(message, "write it as in `--repo acme/shop`"));
     }
     let mut other = Workspace::open(workspace.root(), workspace.home.clone())?;
@@ -116,7 +116,7 @@ struct Imported {
     dry_run: bool,
     added: Vec<AddedCard>,
     skipped: Vec<Skipped>,
-    warnings: Vec<String>,
+    warnings: Vec<Message>,
     open_statuses: BTreeMap<String, usize>,
     /// Where the cards came from, for a person.
     #[serde(skip)]
@@ -205,7 +205,11 @@ impl Imported {
             writeln!(out)?;
         }
         for task in &self.skipped {
-            let line = t!("skipped {}: {}", text::clip(&task.what, 70), text::one_line(&task.why));
+            let line = t!(
+                "skipped {}: {}",
+                text::clip(&lang::say(&task.what), 70),
+                print::said(&task.why)
+            );
             writeln!(out, "{}", style(line).dim())?;
         }
         Ok(out.flush()?)

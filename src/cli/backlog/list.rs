@@ -11,7 +11,7 @@ use crate::board::{Board, Card, State, Stores};
 use crate::cli::output::{Format, View};
 use crate::cli::{Exit, print};
 use crate::ids::CardId;
-use crate::lang::{self, t};
+use crate::lang::{self, Message, msg, t};
 use crate::workspace::Workspace;
 use crate::{report, text};
 
@@ -32,22 +32,15 @@ struct Listed<'a> {
     state: State,
     depends_on: &'a [CardId],
     /// Why it is in that state, or why a Todo card cannot start.
-    why: Option<String>,
-    #[serde(skip)]
-    is_owners: bool,
+    why: Option<Message>,
 }
 
 impl<'a> Listed<'a> {
     fn new(board: &Board, card: &Card<'a>) -> Self {
         let obstacle = (card.state == State::Todo).then(|| board.obstacle(card)).flatten();
         let (row, why) = (card.row, obstacle.or_else(|| card.why.clone()));
-        let (state, is_owners) = (card.state, card.owners_words().is_some());
-        Self { id: &row.id, title: &row.title, state, depends_on: &row.depends_on, why, is_owners }
-    }
 
-    /// Only Roll's own words are translated.
-    fn said(&self) -> Option<String> {
-        self.why.as_deref().map(if self.is_owners { text::one_line } else { report::said })
+        Self { id: &row.id, title: &row.title, state: card.state, depends_on: &row.depends_on, why }
     }
 }
 
@@ -62,9 +55,9 @@ struct CardList<'a> {
 pub fn list(workspace: &Workspace, args: &Args) -> Result<Exit> {
     let stores = Stores::load(workspace)?;
     let (board, problems) = (stores.board(), stores.backlog.problems());
-    problems.iter().take(10).for_each(|problem| print::warn(problem.to_string()));
+    problems.iter().take(10).for_each(|problem| print::warn(Message::of(problem)));
     if problems.len() > 10 {
-        print::warn(format!("and {} more, which `roll backlog lint` lists", problems.len() - 10));
+        print::warn(msg!("and {} more, which `roll backlog lint` lists", problems.len() - 10));
     }
     let is_over = |card: &Card| card.state.is_finished() || card.state == State::Cut;
     let shows_all = args.all || args.format.is_json();
@@ -87,7 +80,7 @@ impl View for CardList<'_> {
                 counts.push(format!("{count} {}", lang::say(state.name())));
             }
         }
-        let total = lang::colon(&lang::say(&text::count(all, "card")), &lang::list(&counts));
+        let total = lang::colon(&lang::say(text::count(all, "card")), &lang::list(&counts));
         let gap = if self.cards.is_empty() { "" } else { "\n" };
         if self.cards.len() < all {
             tell!("{gap}{}", t!("{total}. `--all` lists the finished ones too."));
@@ -112,7 +105,7 @@ fn draw_cards(cards: &[Listed]) -> Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
     for card in cards {
         write!(out, "{:ids$}  {}  ", card.id, coloured(card.state, states))?;
-        match (room, card.said()) {
+        match (room, card.why.as_ref().map(report::said)) {
             (None, None) => writeln!(out, "{}", card.title)?,
             (None, Some(why)) => writeln!(out, "{} ({why})", card.title)?,
             (Some(room), why) => {

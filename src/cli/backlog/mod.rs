@@ -13,7 +13,7 @@ use serde::Serialize;
 use super::output::{Format, View};
 use super::{Exit, open_workspace, print};
 use crate::backlog::{self, Backlog, Move, Problem};
-use crate::lang::t;
+use crate::lang::{Message, t};
 use crate::text;
 
 /// List, hold, check and import cards
@@ -114,7 +114,7 @@ pub(super) struct Problems<'a> {
     pub root: &'a Path,
     /// What was looked at, as in `3 cards`.
     #[serde(skip)]
-    pub checked: String,
+    pub checked: Message,
 }
 
 impl View for Problems<'_> {

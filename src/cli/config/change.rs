@@ -14,7 +14,7 @@ use crate::config::policy::{self, Setting};
 use crate::config::{LANG, edit, machine_file};
 use crate::error::{Refusal, describe, refuse};
 use crate::files::LossyPath;
-use crate::lang::Lang;
+use crate::lang::{Lang, msg};
 use crate::workspace::find_home;
 use crate::{slot, text};
 
@@ -29,7 +29,7 @@ pub fn set(named: &Named, words: &[String], format: Format) -> Result<Exit> {
         (Named::Policy(key), _) => key.value(words)?,
         (Named::Lang, _) => {
             let tag = text::one_line(&words.join(" "));
-            let wrong = || refuse(format!("`lang` cannot be `{tag}`"), "use `en` or `zh`");
+            let wrong = || refuse(msg!("`lang` cannot be `{tag}`"), "use `en` or `zh`");
             Lang::from_tag(&tag).ok_or_else(wrong)?.code().into()
         }
     };

@@ -10,6 +10,7 @@ use crate::cli::{Exit, print};
 use crate::config::prices::{Price, Prices};
 use crate::error::refuse;
 use crate::files::LossyPath;
+use crate::lang::msg;
 use crate::{text, workspace};
 
 pub fn load_prices(home: &Path) -> Result<Prices> {
@@ -41,8 +42,8 @@ pub fn run(model: Option<String>, format: Format) -> Result<Exit> {
             let price = prices.of(model).ok_or_else(|| {
                 let nearest = text::nearest(model, prices.all().map(|(name, _)| name));
                 refuse(
-                    format!("`{}` has no price", text::one_line(model)),
-                    format!(
+                    msg!("`{}` has no price", text::one_line(model)),
+                    msg!(
                         "the nearest is `{}`; add any other to {}",
                         nearest.unwrap_or_default(),
                         own.display()

@@ -223,7 +223,7 @@ pub fn notice_once(workspace: &Workspace) {
         files::replace(&path, mark.as_bytes())
     };
     if let Err(error) = notice() {
-        print::warn(format!("{error:#}"));
+        print::warn(crate::error::with_causes(&error));
     }
 }
 

@@ -62,7 +62,7 @@ impl View for Tuning {
             Some(Suggestion { agent, model, why, .. }) => {
                 let builder = with_model(agent, model.as_deref());
                 let model = model.as_ref().map(|model| format!(" --model {}", shell_word(model)));
-                out!("Build with {builder}: {}.", text::one_line(why))?;
+                out!("Build with {builder}: {}.", why.edit(text::one_line))?;
                 out!(
                     "They had different cards, so this is a hint. Nothing was changed. To take it:"
                 )?;

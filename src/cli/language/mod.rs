@@ -13,7 +13,7 @@ use super::raw_args::RawArgs;
 use crate::config::yaml::Document;
 use crate::config::{LANG, machine_file};
 use crate::error::describe;
-use crate::lang::{self, Lang};
+use crate::lang::{self, Lang, msg};
 use crate::workspace;
 
 pub use usage::{answer, translate};
@@ -31,7 +31,7 @@ pub fn choose(typed: &RawArgs) {
     let mut named = |source: &str, tag: String| {
         let lang = Lang::from_tag(&tag);
         if lang.is_none() {
-            warnings.push(format!(
+            warnings.push(msg!(
                 "{source} names the language `{tag}`, and Roll speaks only `en` and `zh`"
             ));
         }

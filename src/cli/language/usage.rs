@@ -164,6 +164,6 @@ fn why_invalid(error: &clap::Error) -> String {
         Some((_, range)) => t!("it must be in the range {range}"),
         None if why.is::<ParseIntError>() => t!("it must be a whole number"),
         None if why.is::<ParseFloatError>() => t!("it must be a number"),
-        None => print::said(&why.to_string()),
+        None => print::said(why),
     }
 }

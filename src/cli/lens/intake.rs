@@ -10,6 +10,7 @@ use crate::cli::output::{Format, View};
 use crate::cli::{Exit, print};
 use crate::error::describe;
 use crate::files::MIB;
+use crate::lang::msg;
 use crate::lens;
 use crate::lens::intake::{Chosen, take_in};
 
@@ -75,7 +76,7 @@ fn read_prompt() -> Result<(String, Option<String>)> {
 pub fn read_input() -> Result<String> {
     let mut bytes = Vec::new();
     if io::stdin().take(LONGEST_PROMPT + 1).read_to_end(&mut bytes)? as u64 > LONGEST_PROMPT {
-        bail!("the prompt is larger than the limit of {} MiB", LONGEST_PROMPT / MIB);
+        bail!(msg!("the prompt is larger than the limit of {} MiB", LONGEST_PROMPT / MIB));
     }
     Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{FEFF}').to_owned())
 }

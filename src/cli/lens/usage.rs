@@ -11,7 +11,7 @@ use crate::cli::output::{Format, View};
 use crate::cli::{Exit, print};
 use crate::config::parse_duration;
 use crate::error::describe;
-use crate::lang;
+use crate::lang::{self, Message};
 use crate::lens::coverage::{self, FEWEST_EVENTS, Prompts, USUAL_SPAN};
 use crate::lens::events::Log;
 use crate::lens::suggest::{self, Cluster, Proposal, Usage};
@@ -59,7 +59,7 @@ struct Window {
     format: Format,
 }
 
-fn parse_span(text: &str) -> Result<Duration, String> {
+fn parse_span(text: &str) -> Result<Duration, Message> {
     parse_duration(&format!("{text}{}", if text.parse::<f64>().is_ok() { "s" } else { "" }))
 }
 
@@ -111,7 +111,7 @@ impl View for Suggestions {
             out!("  {}: {fires}, {sessions}, {:.0} words a prompt", lens, one.mean_words)?;
         }
         if !self.prompts.has_keywords {
-            out!("\n{}", print::said(&self.prompts.how_to_opt_in()))?;
+            out!("\n{}", print::said(self.prompts.how_to_opt_in()))?;
         }
         for cluster in &self.clusters {
             out!("\n{} that no lens matched are alike:", count(cluster.prompts, "prompt"))?;
@@ -139,7 +139,7 @@ struct FireRate {
     nudge: bool,
     /// Empty when there is nothing to say.
     #[serde(skip)]
-    advice: Vec<String>,
+    advice: Vec<Message>,
 }
 
 pub fn coverage(args: Coverage) -> Result<Exit> {

@@ -84,7 +84,7 @@ pub fn pardon(workspace: &Workspace, dry_run: bool) -> Result<Exit> {
         cycles::pardon(workspace, &stores.ledger, &ids)?;
     }
     for card in &spent {
-        out!("{}  {}", card.row.id, print::said(&card.quoted_why().unwrap_or_default()))?;
+        out!("{}  {}", card.row.id, print::said(card.quoted_why().unwrap_or_default()))?;
     }
     let cards = text::count(spent.len(), "card");
     if dry_run { out!("Would pardon {cards}.") } else { out!("Pardoned {cards}.") }?;

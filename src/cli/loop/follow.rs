@@ -13,7 +13,7 @@ use jiff::tz::TimeZone;
 use crate::cli::{Exit, print};
 use crate::engine::live::{self, Job};
 use crate::ids::CardId;
-use crate::lang::{self, t};
+use crate::lang::{self, Message, t};
 use crate::ledger::event::{End, Event, GateResult, Summary};
 use crate::ledger::{Entry, Ledger, Seq, Spend};
 use crate::report::live::activity;
@@ -225,7 +225,7 @@ impl<'a> Follower<'a> {
             (card.clone(), if is_undone { t!("undone: {title}") } else { title })
         };
         list(style("✓").green(), &summary.merged.iter().map(titled).collect::<Vec<_>>());
-        let explained = |(card, why): &(CardId, String)| (card.clone(), print::said(why));
+        let explained = |(card, why): &(CardId, Message)| (card.clone(), print::said(why));
         list(style("✗").red(), &summary.unmerged.iter().map(explained).collect::<Vec<_>>());
         list(style("·").dim(), &summary.held.iter().map(explained).collect::<Vec<_>>());
 
@@ -251,8 +251,8 @@ impl<'a> Follower<'a> {
     }
 }
 
-pub fn bounds_line(bounds: &[String]) -> String {
-    let bounds: Vec<_> = bounds.iter().map(|bound| print::said(bound)).collect();
+pub fn bounds_line(bounds: &[Message]) -> String {
+    let bounds: Vec<_> = bounds.iter().map(print::said).collect();
     t!("Limits: {}.", bounds.join(" · "))
 }
 

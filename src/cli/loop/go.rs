@@ -13,6 +13,7 @@ use crate::config::parse_duration;
 use crate::config::policy::MOST_JOBS;
 use crate::engine::{self, Engine, Options};
 use crate::files::{self, MIB};
+use crate::lang::{Message, msg};
 use crate::ledger::event::Event;
 use crate::process::{self, Stop};
 use crate::role::cast::ReviewMode;
@@ -68,11 +69,11 @@ pub struct Args {
     worker: bool,
 }
 
-pub fn parse_dollars(text: &str) -> Result<f64, String> {
+pub fn parse_dollars(text: &str) -> Result<f64, Message> {
     let amount = text.trim().trim_start_matches('$').parse::<f64>().ok();
     amount
         .filter(|amount| amount.is_finite() && *amount >= 0.0)
-        .ok_or_else(|| "write an amount of US dollars, such as 20 or 2.50".to_owned())
+        .ok_or_else(|| msg!("write an amount of US dollars, such as 20 or 2.50"))
 }
 
 pub fn run(args: Args) -> Result<Exit> {
@@ -125,7 +126,7 @@ pub fn in_background(workspace: &Workspace, detach: bool) -> Result<Exit> {
         .append(true)
         .create(true)
         .open(&path)
-        .with_context(|| format!("cannot open {}", path.display()))?;
+        .with_context(|| msg!("cannot open {}", path.display()))?;
     let mut said = File::open(&path)?;
     said.seek(SeekFrom::End(0))?;
     let mut pass_on = || -> Result<()> {
@@ -189,9 +190,9 @@ pub fn in_background(workspace: &Workspace, detach: bool) -> Result<Exit> {
     match summary {
         _ if status.code() == Some(Exit::Refused as i32) => Ok(Exit::Refused),
         Some(summary) => follower.conclude(&summary),
-        None => anyhow::bail!(
+        None => anyhow::bail!(msg!(
             "the loop ended early ({status}); `roll loop go` carries on from where it was"
-        ),
+        )),
     }
 }
 

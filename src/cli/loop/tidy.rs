@@ -7,6 +7,7 @@ use anyhow::Result;
 use crate::cli::{Exit, print};
 use crate::engine;
 use crate::error::refuse;
+use crate::lang::{Message, msg};
 use crate::ledger::Ledger;
 use crate::text;
 use crate::workspace::Workspace;
@@ -14,8 +15,8 @@ use crate::workspace::Workspace;
 pub fn gc(workspace: Workspace) -> Result<Exit> {
     let freed = engine::collect_garbage(&Arc::new(workspace))?;
     let logs = match freed.cycles {
-        0 => String::new(),
-        cycles => format!(" and the logs of {}", text::count(cycles, "old cycle")),
+        0 => Message::default(),
+        cycles => msg!(" and the logs of {}", text::count(cycles, "old cycle")),
     };
     out!("Removed {}{logs}.", text::count(freed.slots, "slot"))?;
     if freed.runs > 0 {

@@ -16,7 +16,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::cli::{Exit, output, values};
 use crate::engine::live;
-use crate::lang::t;
+use crate::lang::{Message, msg, t};
 use crate::ledger::{Entry, Ledger, Seq};
 use crate::report::live::{Live, activity, event_line};
 use crate::report::{Clock, Line, Tone};
@@ -48,10 +48,10 @@ pub struct Args {
     pub interval: Option<Duration>,
 }
 
-pub fn parse_interval(text: &str) -> Result<Duration, String> {
+pub fn parse_interval(text: &str) -> Result<Duration, Message> {
     let seconds = text.trim().trim_end_matches('s').parse::<f64>().ok();
     (seconds.filter(|seconds| (0.05..=3600.0).contains(seconds)).map(Duration::from_secs_f64))
-        .ok_or_else(|| "write a number of seconds from 0.05 to 3600".to_owned())
+        .ok_or_else(|| msg!("write a number of seconds from 0.05 to 3600"))
 }
 
 pub fn run(workspace: &Workspace, args: &Args) -> Result<Exit> {

@@ -7,6 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::cli::open_workspace;
 use crate::error::refuse;
+use crate::lang::msg;
 use crate::mission::{Run, RunStep, Runs, Word, parse_word, words};
 
 #[derive(clap::Args)]
@@ -31,11 +32,11 @@ impl Target {
         match &self.step {
             Some(step) => run.find_step(step),
             None if run.is_on_hold() && run.active().next().is_none() => {
-                let hint = format!("run `roll mission resume {id}`");
-                Err(refuse(format!("the run {id} is paused"), hint))
+                let hint = msg!("run `roll mission resume {id}`");
+                Err(refuse(msg!("the run {id} is paused"), hint))
             }
             None => run.active().next().ok_or_else(|| {
-                let message = format!("no step of the run {id} is active");
+                let message = msg!("no step of the run {id} is active");
                 refuse(message, "`roll mission next` begins one, or says what stands in the way")
             }),
         }

@@ -10,6 +10,7 @@ use super::args::open_runs;
 use crate::cli::Exit;
 use crate::cli::output::{self, Format, View};
 use crate::ids::RunId;
+use crate::lang::Message;
 use crate::mission::run::view::{self, StageProgress};
 use crate::mission::runs::findings::load_findings;
 use crate::mission::{Run, RunState, Runs};
@@ -60,11 +61,11 @@ fn show_stages(runs: &Runs, run: &Run, format: Format) -> Result<Exit> {
 impl View for Stages<'_> {
     fn draw(&self) -> Result<()> {
         let id = self.id;
-        out!("The run {id} is {}.", lang::say(self.state.into()))?;
+        out!("The run {id} is {}.", lang::say(self.state))?;
         let row = |it: &StageProgress| {
             let open = it.open_findings.map_or("?".to_owned(), |open| open.to_string());
             let steps = format!("{}/{}", it.completed, it.steps);
-            [it.stage.to_owned(), lang::say(it.state).into_owned(), steps, open]
+            [it.stage.to_owned(), lang::say(it.state), steps, open]
         };
         output::table(["STAGE", "STATE", "STEPS", "OPEN FINDINGS"], self.stages.iter().map(row))
     }
@@ -73,14 +74,14 @@ impl View for Stages<'_> {
 #[derive(Serialize)]
 struct Verification {
     ok: bool,
-    faults: Vec<String>,
+    faults: Vec<Message>,
     /// What is said when there is no fault.
     #[serde(skip)]
     all_well: &'static str,
 }
 
 impl Verification {
-    fn new(faults: Vec<String>, all_well: &'static str) -> Self {
+    fn new(faults: Vec<Message>, all_well: &'static str) -> Self {
         Self { ok: faults.is_empty(), faults, all_well }
     }
 }

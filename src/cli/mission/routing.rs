@@ -14,6 +14,7 @@ use crate::cli::output::{Format, View};
 use crate::cli::role::find_project;
 use crate::cli::{Exit, print};
 use crate::error::describe;
+use crate::lang::msg;
 use crate::mission::NewRun;
 use crate::mission::route::packet::{Packet, Review};
 use crate::mission::route::session::RoutingSession;
@@ -186,7 +187,7 @@ impl View for Routed {
             }
         }
         for path in &self.missing_inputs {
-            print::warn(format!("The input {path} is missing."));
+            print::warn(msg!("The input {path} is missing."));
         }
         Ok(())
     }

@@ -9,6 +9,7 @@ use crate::cli::output::{self, Format, View};
 use crate::cli::{Exit, print};
 use crate::error::describe;
 use crate::files::{self, MIB};
+use crate::lang::msg;
 use crate::role::artifact::{self, Checked};
 use crate::role::contract::Artifact;
 use crate::role::library::Library;
@@ -43,7 +44,7 @@ enum Command {
 pub fn run(library: &Library, Args { command, format }: Args) -> Result<Exit> {
     let load = |name: &str| -> Result<Artifact> {
         let role = library.load(name)?;
-        role.contract.artifact.with_context(|| format!("{} promises no `artifact`", role.name))
+        role.contract.artifact.with_context(|| msg!("{} promises no `artifact`", role.name))
     };
     match command {
         None => format.show(&list(library)?),
@@ -51,7 +52,7 @@ pub fn run(library: &Library, Args { command, format }: Args) -> Result<Exit> {
         Some(Command::Validate { role, file }) => {
             let (promised, shown) = (load(&role)?, print::path(&file));
             let document = files::load_text(&file, 8 * MIB)?;
-            let document = document.with_context(|| format!("{shown}: no such file"))?;
+            let document = document.with_context(|| msg!("{shown}: no such file"))?;
             let checked = artifact::check(&promised, &document.text);
             format.show(&Validated { checked, file: shown, kind: promised.kind })
         }
@@ -60,7 +61,7 @@ pub fn run(library: &Library, Args { command, format }: Args) -> Result<Exit> {
 
 impl View for Artifact {
     fn draw(&self) -> Result<()> {
-        Ok(out!("{}", text::one_line(&self.describe()))?)
+        Ok(out!("{}", print::said(self.describe()))?)
     }
 }
 
@@ -78,7 +79,7 @@ impl View for Validated {
     fn draw(&self) -> Result<()> {
         let (checked, shown) = (&self.checked, &self.file);
         checked.errors.iter().for_each(|error| tell!("{shown}: {}", print::said(error)));
-        checked.warnings.iter().for_each(|doubt| print::warn(format!("{shown}: {doubt}")));
+        checked.warnings.iter().for_each(|doubt| print::warn(msg!("{shown}: {doubt}")));
         if checked.errors.is_empty() {
             out!("OK: {shown} is a valid {}", text::one_line(&self.kind))?;
         }

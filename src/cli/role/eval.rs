@@ -11,6 +11,7 @@ use crate::cli::output::{self, View};
 use crate::cli::{Exit, print};
 use crate::config::parse_duration;
 use crate::files::{self, LossyPath};
+use crate::lang::msg;
 use crate::role::eval::{self, Score, Trial};
 use crate::role::library::Library;
 use crate::text;
@@ -53,11 +54,11 @@ pub fn run(library: &Library, args: Args) -> Result<Exit> {
     let mut cases = eval::load_suite(&suite)?;
     let only: Vec<_> = args.only.iter().map(|id| id.trim()).filter(|id| !id.is_empty()).collect();
     for id in only.iter().filter(|id| cases.iter().all(|case| case.id != **id)) {
-        print::warn(format!("{} has no case `{id}`", suite.display()));
+        print::warn(msg!("{} has no case `{id}`", suite.display()));
     }
     cases.retain(|case| only.is_empty() || only.contains(&case.id.as_str()));
     if cases.is_empty() {
-        bail!("no case of {} is selected", suite.display());
+        bail!(msg!("no case of {} is selected", suite.display()));
     }
     let session = super::prepare(&role, args.tool.as_deref(), false)?;
     let folder = brain.and_then(Path::parent).unwrap_or(Path::new("."));
@@ -107,7 +108,7 @@ impl View for Report {
     fn draw(&self) -> Result<()> {
         let runs = self.runs;
         let rows = self.results.iter().map(|score| {
-            let why = score.fails.first().map_or("", String::as_str);
+            let why = score.fails.first().cloned().unwrap_or_default();
             [score.id.to_string(), format!("{}/{runs}", score.passes), print::said(why)]
         });
         output::table(["CASE", "PASSED", "FIRST FAILURE"], rows)?;

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use crate::cli::output::{self, Format, View};
 use crate::cli::{Exit, print};
+use crate::lang::msg;
 use crate::report::ci::CiReport;
 use crate::text;
 use crate::workspace::Workspace;
@@ -31,7 +32,7 @@ pub fn run(workspace: &Workspace, args: &Args, format: Format) -> Result<Exit> {
     let exit = format.show(&report)?;
     if args.wait && report.is_pending() {
         let waited = text::count(args.timeout as usize, "second");
-        print::warn(format!("gave up after {}; a larger `--timeout` waits longer", waited));
+        print::warn(msg!("gave up after {}; a larger `--timeout` waits longer", waited));
     }
     Ok(exit)
 }

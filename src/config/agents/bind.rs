@@ -9,6 +9,7 @@ use super::{Choice, read};
 use crate::config::edit::scalar;
 use crate::error::refuse;
 use crate::ids::Role;
+use crate::lang::msg;
 use crate::{files, text};
 
 /// Which of the two files.
@@ -45,13 +46,13 @@ pub fn fix(root: &Path, home: &Path, scope: Scope, role: Role, choice: &Choice) 
         let nearest = text::nearest(&choice.agent, roster.names()).unwrap_or_default();
         let path = draft.path.display();
         return Err(refuse(
-            format!("there is no agent `{}`", text::one_line(&choice.agent)),
-            format!("the nearest is `{nearest}`; declare any other under `agents:` in {path}"),
+            msg!("there is no agent `{}`", text::one_line(&choice.agent)),
+            msg!("the nearest is `{nearest}`; declare any other under `agents:` in {path}"),
         ));
     };
     if agent.disabled {
-        let hint = format!("remove `disabled` from `agents.{}` in agents.yaml", agent.name);
-        return Err(refuse(format!("`{}` is disabled", agent.name), hint));
+        let hint = msg!("remove `disabled` from `agents.{}` in agents.yaml", agent.name);
+        return Err(refuse(msg!("`{}` is disabled", agent.name), hint));
     }
 
     let model = choice.model.as_ref().map(|model| format!(", model: {}", scalar(model, true)));

@@ -9,6 +9,7 @@ use crate::config::edit;
 use crate::config::yaml::Document;
 use crate::error::refuse;
 use crate::files::{self, MIB, Text};
+use crate::lang::{Message, msg};
 
 #[derive(Clone)]
 pub(super) struct Draft {
@@ -17,7 +18,7 @@ pub(super) struct Draft {
     before: Option<Text>,
     text: String,
     /// A sentence for each edit, for the owner.
-    pub changes: Vec<String>,
+    pub changes: Vec<Message>,
 }
 
 impl Draft {
@@ -42,7 +43,7 @@ impl Draft {
         if files::load_text(&self.path, MIB)? == self.before {
             return Ok(());
         }
-        let message = format!("{} changed while Roll was editing it", self.path.display());
+        let message = msg!("{} changed while Roll was editing it", self.path.display());
         Err(refuse(message, "run the command again"))
     }
 

@@ -12,14 +12,15 @@ use super::draft::Draft;
 use super::read;
 use crate::config::edit::quoted;
 use crate::config::yaml::{Document, Node};
+use crate::lang::{Message, msg};
 use crate::text;
 
 /// What a migration would do. Making one changes nothing.
 pub struct Plan {
     /// A sentence for each change. Empty when there is nothing to do.
-    pub changes: Vec<String>,
+    pub changes: Vec<Message>,
     /// Older settings that are not carried over, and why.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
     drafts: [Draft; 2],
 }
 
@@ -31,8 +32,7 @@ pub fn plan(root: &Path, home: &Path) -> Result<Plan> {
         let agent = built_in(name);
         if agent.is_none() {
             let (place, name) = (node.place(), text::one_line(name));
-            warnings
-                .push(format!("{place}: `{name}` is left out, since Roll has no adapter for it"));
+            warnings.push(msg!("{place}: `{name}` is left out, since Roll has no adapter for it"));
         }
         agent
     };
@@ -132,7 +132,7 @@ impl Draft {
         if !self.has(keys) {
             self.set(keys, value)?;
             let (path, name) = (self.path.display(), keys.join("."));
-            self.changes.push(format!("{path}: set `{name}` to {value}, from {}", source.place()));
+            self.changes.push(msg!("{path}: set `{name}` to {value}, from {}", source.place()));
         }
         Ok(())
     }

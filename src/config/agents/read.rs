@@ -11,6 +11,7 @@ use super::{
 };
 use crate::config::yaml::{Document, Node};
 use crate::ids::Role;
+use crate::lang::msg;
 use crate::text;
 
 pub(super) const SCHEMA: &str = "roll-agents/v1";
@@ -63,8 +64,8 @@ pub(super) fn check_header(file: &Node) -> Result<()> {
         let name = schema.text()?;
         let is_older = matches!(name.trim_start_matches('v'), "1" | "2" | "3" | "4");
         if name != SCHEMA && !is_older {
-            let hint = format!("write `schema: {SCHEMA}`, or update Roll");
-            return Err(schema.wrong(format!("is `{name}`, which this Roll cannot read"), hint));
+            let hint = msg!("write `schema: {SCHEMA}`, or update Roll");
+            return Err(schema.wrong(msg!("is `{name}`, which this Roll cannot read"), hint));
         }
     }
     for key in ["scope", "inherits"] {
@@ -171,7 +172,7 @@ fn settle_adapter(agents: &mut [Declared], entry: &Node) -> Result<()> {
             || agent.preset.is_some()
             || !agent.command.is_empty();
         if !has_program && !agent.disabled {
-            let hint = format!(
+            let hint = msg!(
                 "add `command: [./my-agent]`, or set `adapter:` to one of: {}",
                 known_names().collect::<Vec<_>>().join(", ")
             );
@@ -317,8 +318,8 @@ fn fixed(roster: &Roster, name: &Node, model: Option<String>) -> Result<Written>
     let agent = name.name()?;
     if roster.agent(&agent).is_none() {
         let nearest = text::nearest(&agent, roster.names()).unwrap_or_default();
-        let hint = format!("the nearest is `{nearest}`; declare any other under `agents:`");
-        return Err(name.wrong(format!("is `{agent}`, and there is no such agent"), hint));
+        let hint = msg!("the nearest is `{nearest}`; declare any other under `agents:`");
+        return Err(name.wrong(msg!("is `{agent}`, and there is no such agent"), hint));
     }
     Ok(Written::Rule(Rule::Fixed(Choice { agent, model })))
 }
@@ -354,7 +355,7 @@ fn is_known(roster: &Roster, node: &Node, name: &str) -> bool {
     let known = roster.agent(name).is_some();
     if !known {
         let nearest = text::nearest(name, roster.names()).unwrap_or_default();
-        node.warn(format!("unknown agent `{name}` is skipped; the nearest is `{nearest}`"));
+        node.warn(msg!("unknown agent `{name}` is skipped; the nearest is `{nearest}`"));
     }
     known
 }

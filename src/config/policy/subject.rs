@@ -7,6 +7,7 @@ use regex::{Captures, Regex};
 
 use crate::config::yaml::Node;
 use crate::ids::{CardId, CardKind};
+use crate::lang::msg;
 use crate::text;
 
 const USUAL: &str = "{id}: {title}";
@@ -28,7 +29,7 @@ impl Default for Subject {
 impl Subject {
     pub(super) fn read(node: &Node) -> Result<Self> {
         if node.is_map() {
-            let hint = format!("put it in quotes, as in \"{USUAL}\"");
+            let hint = msg!("put it in quotes, as in \"{USUAL}\"");
             return Err(node.wrong("is read as a table, because it starts with a brace", hint));
         }
         let pattern = text::one_line(&node.text()?);
@@ -37,14 +38,14 @@ impl Subject {
         if let Some(unknown) = blanks.iter().find(|name| !BLANKS.contains(&name.as_str())) {
             let name = format!("{{{unknown}}}");
             let known = BLANKS.map(|name| format!("{{{name}}}")).join(", ");
-            return Err(node.wrong(
-                format!("cannot hold `{name}`"),
-                format!("use only these blanks: {known}"),
-            ));
+            return Err(
+                node.wrong(msg!("cannot hold `{name}`"), msg!("use only these blanks: {known}"))
+            );
         }
         if !pattern.contains("{id}") {
-            let hint = format!("add {}, since the history has to name the card", "{id}");
-            return Err(node.wrong(format!("cannot be `{pattern}`"), hint));
+            let blank = "{id}";
+            let hint = msg!("add {}, since the history has to name the card", blank);
+            return Err(node.wrong(msg!("cannot be `{pattern}`"), hint));
         }
         Ok(Self(pattern))
     }

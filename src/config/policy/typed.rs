@@ -7,6 +7,7 @@ use super::Policy;
 use super::settings::{SETTINGS, Setting};
 use crate::config::yaml::Document;
 use crate::error::refuse;
+use crate::lang::msg;
 use crate::text;
 
 pub struct Key {
@@ -29,8 +30,8 @@ impl Key {
         };
         let nearest = names.min_by_key(distance).unwrap_or_default();
         Err(refuse(
-            format!("there is no setting `{typed}`"),
-            format!("the nearest is `{nearest}`; `roll config --list` shows them all"),
+            msg!("there is no setting `{typed}`"),
+            msg!("the nearest is `{nearest}`; `roll config --list` shows them all"),
         ))
     }
 
@@ -42,12 +43,12 @@ impl Key {
             [list] if is_list => split_list(list).into(),
             [word] => word.as_str().into(),
             _ if is_list => words.into(),
-            _ => return Err(refuse(format!("`{key}` takes one value"), "put it in quotes")),
+            _ => return Err(refuse(msg!("`{key}` takes one value"), "put it in quotes")),
         })?;
         match value {
             Value::Null => Err(refuse(
-                format!("`{key}` cannot be empty"),
-                format!("`roll config unset {key}` removes it"),
+                msg!("`{key}` cannot be empty"),
+                msg!("`roll config unset {key}` removes it"),
             )),
             value => Ok(value),
         }

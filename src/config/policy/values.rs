@@ -9,6 +9,7 @@ use super::Placed;
 use crate::config::parse_duration;
 use crate::config::yaml::Node;
 use crate::glob::{Globs, Reach};
+use crate::lang::msg;
 
 /// A blank command is no command: as a test it would pass everything.
 pub fn command(node: &Node) -> Result<Option<String>> {
@@ -18,7 +19,7 @@ pub fn command(node: &Node) -> Result<Option<String>> {
 pub fn branch(node: &Node) -> Result<String> {
     let name = node.name()?;
     if name.contains([' ', '~', '^', ':', '?', '*', '[', '\\']) || name.contains("..") {
-        return Err(node.wrong(format!("cannot be `{name}`"), "write the name of a branch"));
+        return Err(node.wrong(msg!("cannot be `{name}`"), "write the name of a branch"));
     }
     Ok(name)
 }
@@ -27,10 +28,7 @@ pub fn whole(node: &Node, least: u32, most: u32) -> Result<u32> {
     let text = node.text()?;
     let number = text.trim().parse().ok().filter(|number| (least..=most).contains(number));
     number.ok_or_else(|| {
-        node.wrong(
-            format!("cannot be `{text}`"),
-            format!("write a whole number from {least} to {most}"),
-        )
+        node.wrong(msg!("cannot be `{text}`"), msg!("write a whole number from {least} to {most}"))
     })
 }
 
@@ -45,7 +43,7 @@ pub fn share(node: &Node) -> Result<f64> {
     };
     if !(0.0..1.0).contains(&share) {
         let hint = "write a percentage below 100, such as 20%";
-        return Err(node.wrong(format!("cannot be `{text}`"), hint));
+        return Err(node.wrong(msg!("cannot be `{text}`"), hint));
     }
     Ok(share)
 }
@@ -58,7 +56,7 @@ pub fn percent(share: &f64) -> String {
 pub fn span(node: &Node) -> Result<Duration> {
     let text = node.text()?;
     parse_duration(&text).map_err(|_| {
-        node.wrong(format!("cannot be `{text}`"), "write a length of time, such as 30s, 45m or 6h")
+        node.wrong(msg!("cannot be `{text}`"), "write a length of time, such as 30s, 45m or 6h")
     })
 }
 
@@ -79,10 +77,8 @@ pub fn inside_project(node: &Node) -> Result<PathBuf> {
     let is_plain =
         path.components().all(|part| matches!(part, Component::Normal(name) if name != ".git"));
     if !is_plain || path.as_os_str().is_empty() {
-        return Err(node.wrong(
-            format!("cannot hold `{name}`"),
-            "write a path inside the project, such as .env",
-        ));
+        return Err(node
+            .wrong(msg!("cannot hold `{name}`"), "write a path inside the project, such as .env"));
     }
     Ok(path)
 }
@@ -92,8 +88,10 @@ pub fn globs(node: &Node) -> Result<Vec<String>> {
         let glob = item.text()?.trim().to_owned();
         match Globs::new(&[&glob], Reach::Broad) {
             Ok(_) => Ok(glob),
-            Err(error) => Err(item
-                .wrong(format!("holds a broken pattern: {error}"), "write a glob, such as src/**")),
+            Err(error) => {
+                Err(item
+                    .wrong(msg!("holds a broken pattern: {error}"), "write a glob, such as src/**"))
+            }
         }
     };
     node.items().iter().map(glob).collect()
@@ -106,7 +104,7 @@ pub fn repository(node: &Node) -> Result<String> {
     };
     match name.split_once('/') {
         Some((owner, repo)) if is_part(owner) && is_part(repo) => Ok(name),
-        _ => Err(node.wrong(format!("cannot be `{name}`"), "write it as owner/name")),
+        _ => Err(node.wrong(msg!("cannot be `{name}`"), "write it as owner/name")),
     }
 }
 
@@ -115,9 +113,7 @@ pub fn url(node: &Node) -> Result<String> {
         url if url.starts_with("https://") || url.starts_with("http://") => {
             Ok(url.trim_end_matches('/').to_owned())
         }
-        url => {
-            Err(node.wrong(format!("cannot be `{url}`"), "write a URL that starts with https://"))
-        }
+        url => Err(node.wrong(msg!("cannot be `{url}`"), "write a URL that starts with https://")),
     }
 }
 

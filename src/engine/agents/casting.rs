@@ -11,6 +11,7 @@ use crate::config::agents::Roster;
 use crate::config::policy::Limits;
 use crate::error::refuse;
 use crate::ids::Role;
+use crate::lang::{Message, msg};
 use crate::ledger::Ledger;
 use crate::ledger::event::{Answer, Event};
 use crate::model::Call;
@@ -112,9 +113,9 @@ pub(in crate::engine) struct Part<'a> {
 
 pub(in crate::engine) enum Cast {
     /// With those that were passed over, each with the reason.
-    Ready(Box<Agent>, Vec<String>),
+    Ready(Box<Agent>, Vec<Message>),
     /// Whoever could do it is at a usage limit.
-    Limited { why: String, until: Timestamp },
+    Limited { why: Message, until: Timestamp },
 }
 
 impl Availability {
@@ -153,11 +154,11 @@ impl Availability {
 
         let mut passed_over = Vec::new();
         if let Some(failed) = placement.failed_builder().filter(|it| climbs && *it != agent.name) {
-            passed_over.push(format!("the work of {failed} came back"));
+            passed_over.push(msg!("the work of {failed} came back"));
         }
         for other in casting.candidates.iter().filter(|one| one.name != agent.name) {
             if other.skipped == Some(Skip::Unavailable) {
-                passed_over.push(format!("{} is unavailable ({})", other.name, other.why));
+                passed_over.push(msg!("{} is unavailable ({})", other.name, other.why));
             } else if other.rank.is_some() && kept.is_none() {
                 passed_over.extend(standing.reserved.get(&other.name).cloned());
             }
@@ -187,7 +188,7 @@ impl Availability {
         roster: &Roster,
         placement: &Placement,
         review: ReviewMode,
-    ) -> Option<String> {
+    ) -> Option<Message> {
         self.refresh(roster);
         let standing = &self.standing;
         if standing.reserved.is_empty() {
@@ -205,9 +206,9 @@ impl Availability {
     }
 
     /// When an agent's usage limit ends, and what to say of it.
-    fn find_limit(&self, agent: &str) -> Option<(Timestamp, String)> {
+    fn find_limit(&self, agent: &str) -> Option<(Timestamp, Message)> {
         let (until, why) = self.resets.get(agent).zip(self.standing.unavailable.get(agent))?;
-        Some((*until, format!("{agent} is unavailable: {why}")))
+        Some((*until, msg!("{agent} is unavailable: {why}")))
     }
 
     /// Nobody stands in for the builder that a card names, and waiting would not log it in.
@@ -215,7 +216,7 @@ impl Availability {
         let agent = &builder.name;
         match self.standing.unavailable.get(agent) {
             Some(why) if !self.resets.contains_key(agent) => {
-                Err(refuse(format!("{agent} is unavailable: {why}"), builder.login_hint()))
+                Err(refuse(msg!("{agent} is unavailable: {why}"), builder.login_hint()))
             }
             _ => Ok(()),
         }

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use crate::agent::{Fault, Reply};
 use crate::config::agents::COMMAND;
 use crate::ids::Role;
+use crate::lang::{Message, msg};
 use crate::ledger::event::{Answer, Ask};
 use crate::model::{Cause, Failure};
 use crate::process::Ending;
@@ -32,9 +33,9 @@ pub(super) struct Facts<'a> {
 pub(super) fn classify(facts: &Facts, read: impl FnOnce() -> Result<Answer, Problem>) -> Answer {
     let Facts { ask, reply, ending, may_recast, recent_faults, now, .. } = *facts;
     let holder = ask.step_call.as_ref().map_or(ask.role.holder(), |step_call| &step_call.role);
-    let who = format!("the {holder} ({})", ask.agent);
+    let who = msg!("the {holder} ({})", ask.agent);
     let builds = ask.role == Role::Execute || ask.step_call.is_some();
-    let failed = |cause, reason: String, if_worked| Answer::Failed {
+    let failed = |cause, reason: Message, if_worked| Answer::Failed {
         failure: Failure { cause, reason },
         if_worked,
     };
@@ -53,65 +54,63 @@ pub(super) fn classify(facts: &Facts, read: impl FnOnce() -> Result<Answer, Prob
             let until = resets
                 .filter(|resets| *resets > now)
                 .unwrap_or(now + Duration::from_secs(60 << doublings));
-            Answer::Unavailable { why: fault.to_string(), until: Some(until) }
+            Answer::Unavailable { why: Message::of(fault), until: Some(until) }
         }
         // The session may be gone, damaged or too long. Any other cause will show again in a new one.
         (Ending::Exited(_), Some(fault @ (Fault::Setup(_) | Fault::Other(_)))) if has_resumed => {
-            Answer::NotResumed { why: fault.to_string() }
+            Answer::NotResumed { why: Message::of(fault) }
         }
         (Ending::TimedOut | Ending::Silent, None) if has_resumed && !reply.worked => {
-            Answer::NotResumed { why: format!("{who} got no answer from its model in {after}") }
+            Answer::NotResumed { why: msg!("{who} got no answer from its model in {after}") }
         }
         (_, Some(fault @ (Fault::Login(_) | Fault::Setup(_)))) if may_recast => {
-            Answer::Unavailable { why: fault.to_string(), until: None }
+            Answer::Unavailable { why: Message::of(fault), until: None }
         }
         (_, Some(fault @ Fault::Login(_))) => {
-            failed(Cause::Env, format!("{who} is {fault}; {}", facts.login_hint), false)
+            failed(Cause::Env, msg!("{who} is {fault}; {}", facts.login_hint), false)
         }
         (_, Some(fault @ (Fault::Setup(_) | Fault::Network(_)))) => {
-            failed(Cause::Env, format!("{who} failed: {fault}"), false)
+            failed(Cause::Env, msg!("{who} failed: {fault}"), false)
         }
         (Ending::TimedOut | Ending::Silent, _) if !reply.worked => {
-            failed(Cause::Env, format!("{who} got no answer from its model in {after}"), false)
+            failed(Cause::Env, msg!("{who} got no answer from its model in {after}"), false)
         }
         (Ending::TimedOut, _) if ask.step_call.is_some() => failed(
             Cause::Card,
-            format!("{who} ran out of time after {after} (the mission's `limits.timeout`)"),
+            msg!("{who} ran out of time after {after} (the mission's `limits.timeout`)"),
             true,
         ),
         (Ending::TimedOut, _) => failed(
             blame,
-            format!("{who} ran out of time after {after} (`limits.agent_timeout`)"),
+            msg!("{who} ran out of time after {after} (`limits.agent_timeout`)"),
             true,
         ),
         (Ending::Silent, _) => failed(
             Cause::Unknown,
-            format!("{who} went silent, and was ended after {after} (`limits.agent_silence`)"),
+            msg!("{who} went silent, and was ended after {after} (`limits.agent_silence`)"),
             true,
         ),
-        (Ending::Dismissed, Some(fault)) => {
-            failed(blame, format!("{who} was ended: {fault}"), true)
-        }
+        (Ending::Dismissed, Some(fault)) => failed(blame, msg!("{who} was ended: {fault}"), true),
         // A step's agent may have used up its turns, which another call would do again.
         (_, Some(fault)) if ask.step_call.is_some() => {
-            failed(blame, format!("{who} failed: {fault}"), true)
+            failed(blame, msg!("{who} failed: {fault}"), true)
         }
-        (_, Some(fault)) => failed(Cause::Unknown, format!("{who} failed: {fault}"), true),
-        (Ending::Dismissed, None) => failed(Cause::Unknown, format!("{who} was ended"), true),
+        (_, Some(fault)) => failed(Cause::Unknown, msg!("{who} failed: {fault}"), true),
+        (Ending::Dismissed, None) => failed(Cause::Unknown, msg!("{who} was ended"), true),
         (Ending::Exited(_), None)
             if let Some(why) = reply.blind.as_ref().filter(|_| ask.role == Role::Evaluate) =>
         {
             // It may only have tried what a reviewer may not do, so it is asked once more.
             match recent_faults {
                 0 => Answer::Malformed {
-                    problem: format!(
+                    problem: msg!(
                         "every command that you tried was refused, so read the files with the tools that you have ({why})"
                     ),
                     said: String::new(),
                 },
                 _ => failed(
                     Cause::Env,
-                    format!("{who} had every command refused, so it gave no verdict: {why}"),
+                    msg!("{who} had every command refused, so it gave no verdict: {why}"),
                     false,
                 ),
             }
@@ -179,8 +178,8 @@ mod tests {
         let ended = facts(&ask, &reply, Ending::Exited(0));
         assert_eq!(classify(&ended, || Ok(DONE)), DONE);
         assert_eq!(
-            classify(&ended, || Err("no object".to_owned())),
-            Answer::Malformed { problem: "no object".to_owned(), said: reply.text.clone() }
+            classify(&ended, || Err("no object".into())),
+            Answer::Malformed { problem: "no object".into(), said: reply.text.clone() }
         );
         for ending in [Ending::Stopped, Ending::TimedOut, Ending::Silent, Ending::Dismissed] {
             assert_ne!(classify(&facts(&ask, &reply, ending), || Ok(DONE)), DONE);

@@ -8,6 +8,7 @@ use crate::engine::breaker;
 use crate::engine::runtime::Runtime;
 use crate::git::{Change, names};
 use crate::ids::Oid;
+use crate::lang::msg;
 use crate::{files, text};
 
 /// The checkout at one moment.
@@ -75,7 +76,7 @@ pub(super) fn check_for_leak(
     )?;
     breaker::pause(
         runtime,
-        format!(
+        msg!(
             "{} changed in your checkout while an agent ran; a copy is on the branch rescue/{name}",
             text::clip(&paths.join(", "), 200)
         ),

@@ -30,6 +30,7 @@ use crate::agent::{Agent, Fault};
 use crate::config::agents::{Roster, Rule};
 use crate::config::prices::Prices;
 use crate::ids::{CardId, CycleId, Role};
+use crate::lang::{Message, msg};
 use crate::ledger::About;
 use crate::ledger::event::{Answer, Ask};
 use crate::model::{Brief, Cause, Failure};
@@ -54,7 +55,7 @@ pub struct Request<'a> {
     /// With its tools already limited to what the role may use.
     pub agent: &'a Agent,
     /// The agents that were passed over for it, each with the reason.
-    pub skipped: &'a [String],
+    pub skipped: &'a [Message],
     pub prompt: &'a str,
     pub lenses: &'a [String],
     /// The call's own limits, which apply beside the budget's and the policy's.
@@ -147,7 +148,7 @@ impl Agents {
     }
 
     /// Says which budget is spent, if one is.
-    pub fn why_budget_is_spent(&self) -> Result<Option<String>> {
+    pub fn why_budget_is_spent(&self) -> Result<Option<Message>> {
         self.budget.why_spent(&self.runtime.ledger)
     }
 
@@ -158,13 +159,13 @@ impl Agents {
     }
 
     /// Says why `limits.reserve` keeps a card from starting, if it does.
-    pub(super) fn why_reserved(&self, card: &Brief) -> Option<String> {
+    pub(super) fn why_reserved(&self, card: &Brief) -> Option<Message> {
         let placement = Placement::new(card.agent.as_deref());
         self.availability.lock().why_reserved(&self.roster, &placement, self.runtime.options.review)
     }
 
     /// What the budgets allow now, in words.
-    pub(super) fn describe_budget(&self) -> Result<Vec<String>> {
+    pub(super) fn describe_budget(&self) -> Result<Vec<Message>> {
         self.budget.describe(&self.runtime.ledger)
     }
 
@@ -175,7 +176,7 @@ impl Agents {
         part: Part,
         waiting_since: &mut Option<Instant>,
         stop: &Stop,
-        show: &dyn Fn(&str),
+        show: &dyn Fn(&Message),
     ) -> Result<Cast> {
         let runtime = &self.runtime;
         loop {
@@ -294,11 +295,11 @@ impl Agents {
         if let Answer::Failed { failure, .. } = &mut answer
             && let Some(denial) = slot.as_deref().and_then(|it| it.denial_in_text(&failure.reason))
         {
-            failure.reason += &format!(" ({denial})");
+            failure.reason = msg!("{} ({denial})", failure.reason);
         }
         self.availability.lock().learn(&result.call, &answer);
         if terms.is_capped_by_step && answer == Answer::OverBudget {
-            let reason = "it reached the mission's limit for one step (`limits.usd`)".to_owned();
+            let reason = msg!("it reached the mission's limit for one step (`limits.usd`)");
             let failure = Failure { cause: Cause::Card, reason };
             answer = Answer::Failed { failure, if_worked: false };
         }

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 
 use crate::config::agents::Roster;
+use crate::lang::{Message, msg};
 use crate::model::{Call, PlanWindow};
 
 #[derive(Default)]
@@ -36,7 +37,7 @@ impl Reserve {
 
     /// The agents that are in the reserve, each with the reason. Agents that start the same program
     /// have one login, and so one plan.
-    pub fn list(&self, roster: &Roster, now: Timestamp) -> HashMap<String, String> {
+    pub fn list(&self, roster: &Roster, now: Timestamp) -> HashMap<String, Message> {
         let program_of = |name: &str| roster.agent(name).map(|it| (it.adapter, it.command));
         let mut reserved = HashMap::new();
         for (reporter, windows) in &self.reports {
@@ -61,14 +62,14 @@ impl Reserve {
     }
 }
 
-fn explain(agent: &str, window: &PlanWindow) -> String {
+fn explain(agent: &str, window: &PlanWindow) -> Message {
     let state = match window.used {
-        Some(used) => format!("{agent} has used {:.0}% of its plan", used * 100.0),
-        None => format!("{agent} has nearly used up its plan"),
+        Some(used) => msg!("{agent} has used {:.0}% of its plan", used * 100.0),
+        None => msg!("{agent} has nearly used up its plan"),
     };
     match window.resets {
-        Some(resets) => format!("{state}, and `limits.reserve` keeps the rest until {resets:.0}"),
-        None => format!("{state}, and `limits.reserve` keeps the rest"),
+        Some(resets) => msg!("{state}, and `limits.reserve` keeps the rest until {resets:.0}"),
+        None => msg!("{state}, and `limits.reserve` keeps the rest"),
     }
 }
 

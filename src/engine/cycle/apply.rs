@@ -3,6 +3,7 @@
 use super::{Cycle, brief_quote, feedback};
 use crate::backlog::exchange::{self, Remark};
 use crate::ids::Role;
+use crate::lang::{Message, msg};
 use crate::ledger::event::{
     Answer, Awaited, BuildOutcome, End, Event, Feedback, Finished, GateResult, Heard, Order,
     ProposedCheck, Work, reason_for,
@@ -177,11 +178,9 @@ impl Cycle {
                 self.forget_review_unless_accepted();
                 match hand_back.outcome {
                     BuildOutcome::Done => self.add_to_account(&hand_back.summary),
-                    BuildOutcome::TooBig if self.brief.undoes.is_some() => self.fail(
-                        Cause::Card,
-                        "the builder finds the undo too big".to_owned(),
-                        false,
-                    ),
+                    BuildOutcome::TooBig if self.brief.undoes.is_some() => {
+                        self.fail(Cause::Card, msg!("the builder finds the undo too big"), false)
+                    }
                     BuildOutcome::TooBig => self.too_big = true,
                     // A card that is Done cannot be blocked.
                     BuildOutcome::Blocked if self.brief.undoes.is_some() => {
@@ -195,20 +194,19 @@ impl Cycle {
             Answer::Reviewed(review) => {
                 (self.reminder, self.landing) = (None, None);
                 self.review = Some(review.clone());
-                let first = review
-                    .findings
-                    .first()
-                    .map_or("it gave no finding".to_owned(), |text| brief_quote(text));
+                let first = review.findings.first().map_or(msg!("it gave no finding"), |text| {
+                    Message::verbatim(brief_quote(text))
+                });
                 let all =
                     review.findings.iter().map(|text| format!("- {text}\n")).collect::<String>();
                 match review.verdict {
                     Verdict::Accept => {}
                     Verdict::Revise => self.send_back(Feedback::new(
-                        format!("the reviewer asks for changes: {first}"),
+                        msg!("the reviewer asks for changes: {first}"),
                         all,
                     )),
                     Verdict::Reject => {
-                        self.fail(Cause::Card, format!("the reviewer rejected it: {first}"), false)
+                        self.fail(Cause::Card, msg!("the reviewer rejected it: {first}"), false)
                     }
                 }
             }
@@ -216,7 +214,7 @@ impl Cycle {
                 let this = Reminder { problem: problem.clone(), said: said.clone() };
                 let Some(first) = self.reminder.replace(this) else { return };
                 if self.too_big {
-                    let reason = format!(
+                    let reason = msg!(
                         "it is too big, and the designer gave no usable plan, twice: {problem}"
                     );
                     return self.fail(Cause::Card, reason, true);
@@ -224,13 +222,13 @@ impl Cycle {
                 // A reviewer that says nothing useful has said nothing about the card.
                 let cause = if role == Role::Execute { Cause::Card } else { Cause::Unknown };
                 let words = match [first.said.as_str(), said].map(last_words) {
-                    [first, last] if first.is_empty() && last.is_empty() => "nothing".to_owned(),
-                    [first, last] if first == last || first.is_empty() => last,
-                    [first, last] => format!("{first} Then: {last}"),
+                    [first, last] if first.is_empty() && last.is_empty() => "nothing".into(),
+                    [first, last] if first == last || first.is_empty() => Message::verbatim(last),
+                    [first, last] => msg!("{first} Then: {last}"),
                 };
                 self.fail(
                     cause,
-                    format!("the {} gave no hand-back, twice. It said: {words}", role.holder()),
+                    msg!("the {} gave no hand-back, twice. It said: {words}", role.holder()),
                     false,
                 );
             }
@@ -283,7 +281,11 @@ impl Cycle {
         let check = |checked: &Checked| ProposedCheck {
             ac: checked.id.clone(),
             run: checked.after.as_ref().map(|run| run.command.clone()),
-            unverified: checked.note.clone().filter(|_| checked.after.is_none()),
+            unverified: checked
+                .note
+                .as_deref()
+                .map(str::to_owned)
+                .filter(|_| checked.after.is_none()),
         };
         self.proposed_checks = builders.map(check).collect();
         self.account = summary.iter().flat_map(|all| all.split("\n\n")).map(String::from).collect();
@@ -337,7 +339,7 @@ impl Cycle {
         self.earlier_reviews.extend(review);
     }
 
-    fn fail(&mut self, cause: Cause, reason: String, block: bool) {
+    fn fail(&mut self, cause: Cause, reason: Message, block: bool) {
         self.failing = Some((Failure { cause, reason }, block));
     }
 }

@@ -1,6 +1,7 @@
 //! What a builder is told when its work comes back through no fault of its own.
 
 use crate::backlog::exchange::{Remark, RemarkKind};
+use crate::lang::msg;
 use crate::ledger::event::Feedback;
 use crate::text;
 
@@ -16,7 +17,7 @@ pub(super) fn conflict(files: &[String], landed: &[String]) -> Feedback {
         detail += &format!("\n\nThis is what landed in them meanwhile:\n\n{}", landed.join("\n"));
     }
     let files = text::clip(&files.join(", "), 200);
-    Feedback::new(format!("it conflicts with the base in {files}"), detail)
+    Feedback::new(msg!("it conflicts with the base in {files}"), detail)
 }
 
 pub(super) fn edited() -> Feedback {

@@ -10,6 +10,7 @@ pub(super) mod tests;
 
 use crate::config::policy::Require;
 use crate::ids::{Oid, Role};
+use crate::lang::{Message, msg};
 use crate::ledger::event::{
     Answer, Ask, End, Event, Feedback, LandingCommit, ProposedCheck, Published, Work,
 };
@@ -180,7 +181,7 @@ impl Cycle {
         if let Some(step) = self.loose_end() {
             return step;
         }
-        let card_fails = |reason: String| Step::Fail {
+        let card_fails = |reason: Message| Step::Fail {
             failure: Failure { cause: Cause::Card, reason },
             block: false,
         };
@@ -196,14 +197,13 @@ impl Cycle {
                 Step::Design
             }
             _ if self.owes_build || self.red_base => Step::Build,
-            (_, None) if self.last_work.is_some() => card_fails(
+            (_, None) if self.last_work.is_some() => card_fails(msg!(
                 "nothing is left of the change: it was undone, or the base already has it"
-                    .to_owned(),
-            ),
+            )),
             (_, None) => card_fails(match self.summary.as_deref() {
-                None | Some("") => "the builder changed nothing".to_owned(),
+                None | Some("") => msg!("the builder changed nothing"),
                 Some(summary) => {
-                    format!("the builder changed nothing, and said: {}", brief_quote(summary))
+                    msg!("the builder changed nothing, and said: {}", brief_quote(summary))
                 }
             }),
             (_, Some(work)) if !self.gate_holds(rules) => Step::Gate(work.clone()),

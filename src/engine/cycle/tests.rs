@@ -9,6 +9,7 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, from_value, json};
 
 use super::*;
+use crate::lang::Message;
 use crate::ledger::event::{Awaited, GateResult};
 use crate::model::Verdict;
 
@@ -50,7 +51,7 @@ pub(in crate::engine) fn started(base: Oid) -> Event {
 }
 
 fn failure(cause: Cause) -> Failure {
-    Failure { cause, reason: "it broke".to_owned() }
+    Failure { cause, reason: "it broke".into() }
 }
 
 impl Model {
@@ -131,8 +132,8 @@ impl Model {
         };
         let answer = match (self.throw(16), role) {
             (15, _) => Answer::Failed { failure: failure(Cause::Unknown), if_worked: true },
-            (14 | 13, _) => Answer::Malformed { problem: String::new(), said: String::new() },
-            (12, _) => Answer::Unavailable { why: String::new(), until: None },
+            (14 | 13, _) => Answer::Malformed { problem: "".into(), said: String::new() },
+            (12, _) => Answer::Unavailable { why: "".into(), until: None },
             (11, _) => Answer::Interrupted,
             (10, Role::Execute) => built("blocked"),
             (_, Role::Execute) => built("done"),
@@ -185,7 +186,9 @@ impl Model {
                 let gate = json!({"tree": work.tree, "test": test, "criteria": [], "weakened": [], "captures": []});
                 Event::Gated { gate: make(gate), result }
             }
-            Step::AskOwner(reason) => Event::Waiting { reason, on: Awaited::Answer },
+            Step::AskOwner(reason) => {
+                Event::Waiting { reason: Message::verbatim(reason), on: Awaited::Answer }
+            }
             Step::Land(work) => self.land(work),
             Step::Confirm(commit) => Event::Ended(End::Merged { commit }),
             Step::Fail { failure, .. } => Event::Ended(End::Failed(failure)),

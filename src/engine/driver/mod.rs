@@ -17,6 +17,7 @@ use crate::backlog::Row;
 use crate::backlog::exchange::{self, Remark};
 use crate::error::{Refusal, describe};
 use crate::ids::CycleId;
+use crate::lang::{Message, msg};
 use crate::ledger::event::{Awaited, End, Event, Work};
 use crate::ledger::{About, CycleRow, Entry, Ledger, Outcome, Spend};
 use crate::model::{Brief, Cause};
@@ -38,7 +39,7 @@ impl Picked {
     }
 
     /// Why its last attempt failed, if that was the card's own fault.
-    fn own_failure(&self) -> Option<String> {
+    fn own_failure(&self) -> Option<Message> {
         let last = self.last.as_ref().filter(|cycle| cycle.outcome == Outcome::Failed)?;
         last.reason.clone().filter(|_| last.cause == Some(Cause::Card))
     }
@@ -75,8 +76,8 @@ pub(super) fn drive(engine: &Engine, picked: &Picked, job: HeldJob, stop: &Stop)
         false => Ok(()),
     };
     if let Some(error) = tried.as_ref().err().filter(|error| error.is::<Refusal>()) {
-        let reason = runtime.mask(&describe(error));
-        runtime.note(About::Card(card), format!("cannot start: {reason}"))?;
+        let reason = runtime.mask_message(&describe(error));
+        runtime.note(About::Card(card), msg!("cannot start: {reason}"))?;
         return Ok(Report::Dropped(reason));
     }
     // A card that is to be undone is delivered already, which is no reason to leave it.
@@ -86,7 +87,7 @@ pub(super) fn drive(engine: &Engine, picked: &Picked, job: HeldJob, stop: &Stop)
         Ok(Claimed::NotTaken { again }) => return Ok(Report::NotTaken { again }),
         Err(error) if is_fatal(&error) => return Err(error),
         Err(error) if error.is::<Stopped>() => return Ok(Report::NotTaken { again: false }),
-        Err(error) => return Ok(Report::FalseStart(runtime.mask(&describe(&error)))),
+        Err(error) => return Ok(Report::FalseStart(runtime.mask_message(&describe(&error)))),
     };
 
     let picking = runtime.lock_picking()?;

@@ -21,6 +21,7 @@ use crate::engine::permits::HeldJob;
 use crate::engine::{briefing, red_run};
 use crate::git::NewFiles;
 use crate::ids::{Oid, Role};
+use crate::lang::{Message, msg};
 use crate::ledger::event::{Answer, Ask, Awaited, Event, Feedback, Work};
 use crate::model::{Cause, Failure, Independence, Review};
 use crate::role::cast::Placement;
@@ -34,7 +35,7 @@ use crate::slot::{Purpose, Slot};
 pub struct Roles<'e> {
     agents: &'e Agents,
     /// Why the card's last attempt failed.
-    last_failure: Option<String>,
+    last_failure: Option<Message>,
     /// Whether the last call stopped at a share of the budget, with more of it left.
     outgrew_share: bool,
     /// Since when the card has been waiting for a usage limit to end.
@@ -45,11 +46,11 @@ pub struct Roles<'e> {
 struct Chosen {
     role: Role,
     agent: Box<Agent>,
-    skipped: Vec<String>,
+    skipped: Vec<Message>,
 }
 
 impl<'e> Roles<'e> {
-    pub fn new(agents: &'e Agents, last_failure: Option<String>) -> Self {
+    pub fn new(agents: &'e Agents, last_failure: Option<Message>) -> Self {
         Self { agents, last_failure, outgrew_share: false, waiting_since: None }
     }
 
@@ -149,7 +150,7 @@ impl<'e> Roles<'e> {
             if slot.holds_work_of(&open.card) { save(open, slot) } else { Ok(()) }
         })?;
         if matches!(open.cycle.loose_end(), Some(Step::Save(_))) {
-            let reason = format!("the slot {name} was removed before its files could be saved");
+            let reason = msg!("the slot {name} was removed before its files could be saved");
             let failure = Failure { cause: Cause::Env, reason };
             open.record(Event::Failing { failure, block: false })?;
         }
@@ -238,7 +239,7 @@ impl<'e> Roles<'e> {
             Called::BudgetSpent | Called::Answered(Answer::OverBudget) => {
                 let why = self.agents.why_budget_is_spent()?;
                 return open
-                    .wait(why.unwrap_or_else(|| "the budget is spent".to_owned()), Awaited::Limit);
+                    .wait(why.unwrap_or_else(|| msg!("the budget is spent")), Awaited::Limit);
             }
             Called::OutgrewShare | Called::Answered(Answer::Unavailable { .. }) => {}
             Called::Answered(_) => self.waiting_since = None,
@@ -326,7 +327,7 @@ fn check_design(open: &OpenCycle, hand_back: &Value) -> Result<(), Problem> {
     design::check_syntax(&parts)?;
     let options = SplitOptions { dry_run: true, lettered: false };
     let split = backlog::split(root, &open.card, &parts, options, &HashSet::new());
-    split.map(drop).map_err(|error| format!("{error:#}"))
+    split.map(drop).map_err(|error| crate::error::with_causes(&error))
 }
 
 /// The red test of a cycle that went on from a red base, which this card may be the one to fix.

@@ -13,6 +13,7 @@ use crate::engine::open_cycle::{OpenCycle, Report};
 use crate::engine::permits::HeldJob;
 use crate::error::{Refusal, describe};
 use crate::ids::CardId;
+use crate::lang::{Message, msg};
 use crate::ledger::event::{End, Event};
 use crate::model::{Cause, Failure};
 use crate::role::design::{self, Task};
@@ -25,7 +26,7 @@ pub(super) fn split(
 ) -> Result<()> {
     match try_split(open, base, roles, job) {
         // Another attempt would pay a builder to say the same.
-        Err(error) if error.is::<Refusal>() => block_as_too_big(open, &describe(&error)),
+        Err(error) if error.is::<Refusal>() => block_as_too_big(open, describe(&error)),
         result => result,
     }
 }
@@ -39,7 +40,7 @@ fn try_split(
     let runtime = open.runtime;
     let root = runtime.workspace.root();
     if let Some(whole) = &Backlog::load(root)?.require(&open.card)?.split_from {
-        return block_as_too_big(open, &format!("a part of {whole} is not split again"));
+        return block_as_too_big(open, msg!("a part of {whole} is not split again"));
     }
     if runtime.options.no_split {
         return block_as_too_big(open, "this run splits no card");
@@ -56,7 +57,7 @@ fn try_split(
 
     open.shelve_work()?;
     let parts: Vec<_> = parts.iter().map(CardId::as_str).collect();
-    let reason = format!("split into {}", parts.join(", "));
+    let reason = msg!("split into {}", parts.join(", "));
     open.leave(Event::Ended(End::Dropped { reason }), Report::Split)
 }
 
@@ -64,7 +65,8 @@ fn builders_words(open: &OpenCycle) -> String {
     open.cycle.summary.clone().unwrap_or_default()
 }
 
-fn block_as_too_big(open: &mut OpenCycle, why: &str) -> Result<()> {
-    let reason = format!("it is too big, and {why}. The builder says: {}", builders_words(open));
+fn block_as_too_big(open: &mut OpenCycle, why: impl Into<Message>) -> Result<()> {
+    let why = why.into();
+    let reason = msg!("it is too big, and {why}. The builder says: {}", builders_words(open));
     open.record(Event::Failing { failure: Failure { cause: Cause::Card, reason }, block: true })
 }

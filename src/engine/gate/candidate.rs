@@ -8,6 +8,7 @@ use crate::engine::open_cycle::OpenCycle;
 use crate::engine::red_run;
 use crate::git::Snapshot;
 use crate::ids::Oid;
+use crate::lang::{Message, msg};
 use crate::ledger::event::{Feedback, GateResult, Work};
 use crate::model::CommandRun;
 use crate::slot::{Slot, how_it_ended};
@@ -29,23 +30,20 @@ pub(super) struct Candidate<'a> {
 }
 
 impl Candidate<'_> {
-    pub fn show(&self, activity: &str) {
+    pub fn show(&self, activity: impl Into<Message>) {
         self.open.show(Doing::Gate, None, activity);
     }
 
     /// The result for a failed run that is not the card's fault.
-    pub fn broken(&self, slot: &Slot, what: &str, run: &CommandRun) -> Result<GateResult> {
+    pub fn broken(&self, slot: &Slot, what: &'static str, run: &CommandRun) -> Result<GateResult> {
         red_run::broken(self.workspace, slot, what, run).map(GateResult::Broken)
     }
 }
 
 /// The result for a failed run that goes back to the builder.
-pub(super) fn red(slot: &Slot, what: &str, run: &CommandRun) -> Result<GateResult> {
-    let mut summary = if run.exit.is_none() {
-        format!("{what} (it {})", how_it_ended(run))
-    } else {
-        what.to_owned()
-    };
-    summary.extend(slot.denial_in(run)?.map(|denial| format!("; {denial}")));
+pub(super) fn red(slot: &Slot, what: impl Into<Message>, run: &CommandRun) -> Result<GateResult> {
+    let what = what.into();
+    let summary = if run.exit.is_none() { msg!("{what} (it {})", how_it_ended(run)) } else { what };
+    let summary = Message::join([summary].into_iter().chain(slot.denial_in(run)?), "; ");
     Ok(GateResult::Red(Feedback::new(summary, slot.account_of(run)?)))
 }

@@ -9,6 +9,7 @@ use crate::evidence::edits::Edits;
 use crate::evidence::tester::{Seen, Tester};
 use crate::evidence::{inspect, old_tests, proof};
 use crate::ids::CardKind;
+use crate::lang::{Message, msg};
 use crate::ledger::event::{Feedback, GateResult};
 use crate::model::{Author, Checked, Gate, Proof, Weakening};
 use crate::slot::{Logs, Slot};
@@ -105,7 +106,7 @@ fn run_old_tests(
             old.unwrap_or_default()
         );
         return Ok(Some(GateResult::Red(Feedback::new(
-            format!("the card switches tests off: {how}"),
+            msg!("the card switches tests off: {how}"),
             detail,
         ))));
     }
@@ -122,7 +123,7 @@ fn run_old_tests(
     let rewritten =
         old_tests::find_rewritten(tester, edits, test, owners)?.and_then(owners_criterion);
     gate.held.extend(rewritten.map(|id| {
-        format!("your check of {id} passes only with the card's own versions of the tests")
+        msg!("your check of {id} passes only with the card's own versions of the tests")
     }));
     Ok(None)
 }
@@ -142,10 +143,7 @@ fn list_weakenings(candidate: &Candidate, edits: &Edits) -> Result<Vec<Weakening
         .iter()
         .filter(|file| hooks.is_some_and(|hooks| file.change.path.starts_with(hooks)));
     found.extend(
-        hooks.map(|file| Weakening {
-            path: file.path.clone(),
-            what: "changes a git hook".to_owned(),
-        }),
+        hooks.map(|file| Weakening { path: file.path.clone(), what: msg!("changes a git hook") }),
     );
     Ok(found)
 }
@@ -167,26 +165,26 @@ fn find_shortfall(candidate: &Candidate, slot: &Slot, gate: &Gate) -> Result<Opt
     }
     Ok((!summaries.is_empty()).then(|| {
         Feedback::new(
-            text::clip(&summaries.join("; "), 300),
+            Message::join(summaries, "; ").edit(|text| text::clip(text, 300)),
             text::head_and_tail(&details.join("\n\n"), 48 * 1024),
         )
     }))
 }
 
-fn shortfall(checked: &Checked, require: Require) -> String {
+fn shortfall(checked: &Checked, require: Require) -> Message {
     let id = &checked.id;
     match (checked.proof, &checked.note) {
-        (Proof::Failed, Some(note)) => format!("{id}'s check fails: {note}"),
-        (Proof::Failed, None) => format!("{id}'s check fails"),
+        (Proof::Failed, Some(note)) => msg!("{id}'s check fails: {note}"),
+        (Proof::Failed, None) => msg!("{id}'s check fails"),
         (Proof::Claimed, _) if require == Require::Passes => {
-            format!("{id} has no check, and no reason why it cannot have one")
+            msg!("{id} has no check, and no reason why it cannot have one")
         }
         (Proof::Claimed | Proof::Unverified, _) => {
-            format!("{id} has no check, and this project requires proof")
+            msg!("{id} has no check, and this project requires proof")
         }
-        (_, Some(note)) => format!("{id} is not proven: {note}"),
+        (_, Some(note)) => msg!("{id} is not proven: {note}"),
         (_, None) => {
-            format!("{id}'s check passes without the change too, and this project requires proof")
+            msg!("{id}'s check passes without the change too, and this project requires proof")
         }
     }
 }

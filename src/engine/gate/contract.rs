@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::candidate::{Candidate, Stage};
+use crate::lang::{Message, msg};
 use crate::ledger::event::{Feedback, GateResult};
 use crate::model::Gate;
 use crate::role::envelope::Envelope;
@@ -15,8 +16,11 @@ pub(super) fn scope(candidate: &mut Candidate, _: &mut Slot, _: &Logs, gate: &mu
     let envelope = Envelope::of_card(workspace, &candidate.open.cycle.brief)?;
     let all = envelope.violations(&workspace.repo.changes(candidate.base, &gate.tree)?);
     let Some(first) = all.first() else { return Ok(None) };
-    let summary = format!("the builder broke its contract: {}", text::one_line(first));
-    let detail = format!("Put each of these back as it is on the base:\n{}", all.join("\n"));
+    let summary = msg!("the builder broke its contract: {}", first.edit(text::one_line));
+    let detail = format!(
+        "Put each of these back as it is on the base:\n{}",
+        Message::join(all.clone(), "\n")
+    );
     Ok(Some(GateResult::Red(Feedback::new(summary, text::head_and_tail(&detail, 16 * 1024)))))
 }
 
@@ -35,7 +39,7 @@ pub(super) fn conflict_markers(
     };
     for path in &candidate.open.cycle.conflicts {
         if count(&gate.tree, path)? > count(candidate.base, path)? {
-            let summary = format!("{path} still has conflict markers");
+            let summary = msg!("{path} still has conflict markers");
             let detail =
                 "Resolve the conflict, keeping what both sides meant, and remove the markers.";
             return Ok(Some(GateResult::Red(Feedback::new(summary, detail))));

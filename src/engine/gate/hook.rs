@@ -82,7 +82,7 @@ fn blame(
     candidate: &Candidate,
     slot: &mut Slot,
     refusal: GateResult,
-    what: &str,
+    what: &'static str,
     hook: impl FnOnce(&mut Slot) -> Result<Option<CommandRun>>,
 ) -> Result<GateResult> {
     slot.check_out(candidate.base, candidate.base)?;

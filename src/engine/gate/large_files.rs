@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::candidate::{Candidate, Stage};
 use crate::config::policy::Limits;
 use crate::files::MIB;
+use crate::lang::msg;
 use crate::ledger::event::{Feedback, GateResult};
 use crate::model::Gate;
 use crate::slot::{Logs, Slot};
@@ -33,7 +34,7 @@ pub(super) fn check(candidate: &mut Candidate, _: &mut Slot, _: &Logs, gate: &mu
     let too_large = find_too_large(files, &workspace.policy.limits);
     Ok(too_large.first().map(|first| {
         GateResult::Red(Feedback::new(
-            format!("it would commit {first}"),
+            msg!("it would commit {first}"),
             format!(
                 "These look like strays. Delete each, or add it to .gitignore:\n- {}\n\n\
                      If the card really needs one, hand back `blocked` and ask the owner to raise \

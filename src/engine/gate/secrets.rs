@@ -10,6 +10,7 @@ use crate::engine::open_cycle::OpenCycle;
 use crate::engine::runtime::Runtime;
 use crate::git::Change;
 use crate::ids::Oid;
+use crate::lang::{Message, msg};
 use crate::ledger::event::{Feedback, GateResult, Work};
 use crate::model::Gate;
 use crate::slot::{Logs, Slot};
@@ -32,7 +33,7 @@ pub(super) fn check(candidate: &mut Candidate, _: &mut Slot, _: &Logs, gate: &mu
     Ok(leaks.first().map(|first| {
             let places: String = leaks.iter().take(100).map(|leak| format!("- {}\n", leak.place)).collect();
             GateResult::Red(Feedback::new(
-                format!("it would commit one of the owner's secrets, at {}", first.place),
+                msg!("it would commit one of the owner's secrets, at {}", first.place),
                 format!("Take each of these real values out, and use a placeholder or read it at run time:\n{places}"),
             ))
         }))
@@ -42,14 +43,13 @@ pub(super) fn check(candidate: &mut Candidate, _: &mut Slot, _: &Logs, gate: &mu
 pub(in crate::engine) fn why_held_for_secret(
     open: &OpenCycle,
     work: &Work,
-) -> Result<Option<String>> {
+) -> Result<Option<Message>> {
     let places: Vec<String> = find_leaks(open.runtime, &open.cycle.base, &work.tree)?
         .into_iter()
         .map(|leak| leak.place)
         .collect();
-    Ok((!places.is_empty()).then(|| {
-        format!("it adds what looks like a secret: {}", text::clip(&places.join(", "), 300))
-    }))
+    Ok((!places.is_empty())
+        .then(|| msg!("it adds what looks like a secret: {}", text::clip(&places.join(", "), 300))))
 }
 
 /// What the base holds already, such as a test's fixture, is not this card's leak.

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::candidate::{Candidate, red};
 use crate::evidence::edits::{Edits, Kind};
 use crate::evidence::tester::{Seen, Tester, list_names};
+use crate::lang::{Message, msg};
 use crate::ledger::event::GateResult;
 use crate::model::Gate;
 use crate::shell::file_name;
@@ -50,10 +51,10 @@ pub(super) fn run(
     }
     let failed: Vec<&String> = seen.failures().map(|test| &test.name).collect();
     let what = match seen.hidden_failure() {
-        _ if seen.is_setup => "`setup` fails".to_owned(),
-        _ if !failed.is_empty() => format!("the tests fail: {}", list_names(failed)),
+        _ if seen.is_setup => msg!("`setup` fails"),
+        _ if !failed.is_empty() => msg!("the tests fail: {}", list_names(failed)),
         Some(why) => why,
-        None => "the tests fail".to_owned(),
+        None => msg!("the tests fail"),
     };
     Ok(Err(red(tester.slot, &what, &seen.run)?))
 }
@@ -66,7 +67,7 @@ fn test_commit(
     gate: &mut Gate,
 ) -> Result<Tested> {
     let (command, commit) = (candidate.test, &candidate.work.commit);
-    candidate.show(command);
+    candidate.show(Message::verbatim(command));
     let first = tester.run_on((commit, commit), command, "test.log")?;
     (gate.test, gate.warm) = (Some(first.run.clone()), tester.slot.is_warm());
     if first.is_setup || first.run.exit.is_none_or(|status| status == 0) {
@@ -82,7 +83,7 @@ fn test_commit(
     if own.is_empty() {
         return Ok(Ok(again));
     }
-    let what = format!("a test that the card added or changed is flaky: {}", list_names(&own));
+    let what = msg!("a test that the card added or changed is flaky: {}", list_names(&own));
     Ok(Err(red(tester.slot, &what, &first.run)?))
 }
 

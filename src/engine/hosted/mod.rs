@@ -22,6 +22,7 @@ use crate::config::policy::Require;
 use crate::config::prices::Prices;
 use crate::error::refuse;
 use crate::evidence::capture;
+use crate::lang::{Message, msg};
 
 use crate::forge::Forge;
 use crate::git::Repo;
@@ -48,7 +49,7 @@ pub enum Phase {
     HandedOver,
     Merged,
     /// It ended without a merge, for this reason.
-    Ended(String),
+    Ended(Message),
 }
 
 /// Where a hosted cycle stands, by the ledger alone.
@@ -160,7 +161,7 @@ impl Engine {
                 continues: None,
                 branch: self.runtime.workspace.repo.find_branch()?,
             };
-            let reason = format!("your own agent has it; see `roll delta status --story {card}`");
+            let reason = msg!("your own agent has it; see `roll delta status --story {card}`");
             let waiting = Event::Waiting { reason, on: Awaited::Host };
             self.runtime.ledger.append_all(About::Cycle(&card, &id), [started, waiting])?;
             Ok((card.clone(), id.clone()))
@@ -175,26 +176,26 @@ impl Engine {
         let board = Board::new(&backlog, &self.base.history(), &facts);
         let card = board.find(typed)?;
         let id = &card.row.id;
-        let cannot = |why: String, hint: String| refuse(format!("{id} cannot start: {why}"), hint);
+        let cannot = |why: Message, hint: Message| refuse(msg!("{id} cannot start: {why}"), hint);
         match card.tally.and_then(Tally::open_cycle) {
             Some(open) if open.is_hosted() => return Ok(Err((id.clone(), open.id.clone()))),
             Some(_) => {
-                let hint = format!(
+                let hint = msg!(
                     "finish it with `roll loop go --cards {id}`, or drop it with `roll loop cancel {id}`"
                 );
-                return Err(cannot("the loop has a cycle open for it".to_owned(), hint));
+                return Err(cannot(msg!("the loop has a cycle open for it"), hint));
             }
             None => {}
         }
         let brief = backlog::load_brief(workspace.root(), card.row)?;
         Envelope::of_card(workspace, &brief)?;
-        let state = (card.state != State::Todo)
-            .then(|| format!("it is {state}", state = card.state.name()));
+        let state =
+            (card.state != State::Todo).then(|| msg!("it is {state}", state = card.state.name()));
         match state
             .or_else(|| board.obstacle(card))
             .or_else(|| capture::obstacle(workspace, &brief))
         {
-            Some(why) => Err(cannot(why, format!("see `roll backlog show {id}`"))),
+            Some(why) => Err(cannot(why, msg!("see `roll backlog show {id}`"))),
             None => Ok(Ok((brief, card.attempts + 1))),
         }
     }

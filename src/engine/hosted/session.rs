@@ -15,6 +15,7 @@ use crate::error::refuse;
 use crate::files;
 use crate::git::NewFiles;
 use crate::ids::{CardId, CycleId, Oid, Role};
+use crate::lang::{Message, msg};
 use crate::ledger::event::{Answer, Awaited, Event, GateResult, HandBack};
 use crate::model::{Billing, Call, Gate};
 use crate::slot::{Logs, Slot};
@@ -58,7 +59,7 @@ pub(super) fn prepare_slot(
     slot.check_out(start, base)?;
     let logs = Logs { prefix: format!("logs/{id}/00-"), stop: &runtime.stop };
     if let Some(run) = slot.set_up(&logs, "setup.log")?.filter(|_| start == base) {
-        let message = format!("`setup` fails:\n{account}", account = slot.account_of(&run)?);
+        let message = msg!("`setup` fails:\n{account}", account = slot.account_of(&run)?);
         return Err(refuse(message, "correct `setup` in .roll/policy.yaml"));
     }
     slot.begin_work(card, base)
@@ -75,7 +76,7 @@ impl ManualSession<'_> {
     }
 
     /// Makes the slot's files the cycle's work, on its ref and its branch. Returns what it left out.
-    pub fn save(&mut self) -> Result<Vec<String>> {
+    pub fn save(&mut self) -> Result<Vec<Message>> {
         let snapshot = self.slot.snapshot(&self.open.cycle.base, NewFiles::All)?;
         let set_aside = snapshot.set_aside.clone();
         self.open.save(snapshot).map(|()| set_aside)
@@ -166,13 +167,13 @@ impl ManualSession<'_> {
     }
 
     /// Says what the cycle waits for. Unless that is its host, the slot is given up.
-    pub fn wait(&mut self, reason: String, on: Awaited) -> Result<()> {
+    pub fn wait(&mut self, reason: Message, on: Awaited) -> Result<()> {
         self.open.wait(reason, on)?;
         if on == Awaited::Host { Ok(()) } else { self.slot.end_work() }
     }
 
     /// Ends the cycle with its work kept, and without using up an attempt.
-    pub fn give_up(&mut self, reason: &str) -> Result<()> {
+    pub fn give_up(&mut self, reason: impl Into<Message>) -> Result<()> {
         self.save()?;
         let Runtime { workspace, ledger, .. } = self.open.runtime;
         cycles::drop_cycle(workspace, ledger, &self.open.id, reason)?;

@@ -9,6 +9,7 @@ use crate::config::agents::Roster;
 use crate::engine::gate;
 use crate::engine::open_cycle::OpenCycle;
 use crate::engine::runtime::Runtime;
+use crate::lang::{Message, msg};
 
 use crate::ids::Oid;
 use crate::ledger::event::Work;
@@ -16,7 +17,11 @@ use crate::model::Proof;
 use crate::text;
 
 /// Why the owner has to approve `work`, unless they need not or already have.
-pub(super) fn why_needed(open: &OpenCycle, roster: &Roster, work: &Work) -> Result<Option<String>> {
+pub(super) fn why_needed(
+    open: &OpenCycle,
+    roster: &Roster,
+    work: &Work,
+) -> Result<Option<Message>> {
     let cycle = &open.cycle;
     if cycle.approved {
         return Ok(None);
@@ -27,17 +32,17 @@ pub(super) fn why_needed(open: &OpenCycle, roster: &Roster, work: &Work) -> Resu
     let protected = find_protected(open.runtime, roster, &cycle.base, &work.tree)?;
     if !protected.is_empty() {
         let paths = protected.join(", ");
-        return Ok(Some(format!("it changes protected paths: {}", text::clip(&paths, 300))));
+        return Ok(Some(msg!("it changes protected paths: {}", text::clip(&paths, 300))));
     }
     if let Some(why) = cycle.gate.iter().flat_map(|gate| &gate.held).next() {
         return Ok(Some(why.clone()));
     }
     if cycle.brief.manual_merge {
-        return Ok(Some("it is tagged manual-merge".to_owned()));
+        return Ok(Some(msg!("it is tagged manual-merge")));
     }
     let mut criteria = cycle.gate.iter().flat_map(|gate| &gate.criteria);
     let unagreed = criteria.find(|it| it.proof == Proof::Unverified && cycle.review.is_none());
-    Ok(unagreed.map(|it| format!("{} is unverified, and no reviewer has agreed to that", it.id)))
+    Ok(unagreed.map(|it| msg!("{} is unverified, and no reviewer has agreed to that", it.id)))
 }
 
 /// The changed paths that `protect` names, or that would run by themselves on this machine.

@@ -14,9 +14,10 @@ use crate::engine::runtime::Runtime;
 use crate::engine::{red_run, undo};
 use crate::error::refuse;
 use crate::evidence::store;
-use crate::forge::host::Message;
+use crate::forge::host::CommitMessage;
 use crate::git::{Declined, message, names};
 use crate::ids::Oid;
+use crate::lang::{Message, msg};
 use crate::ledger::event::{Event, Feedback, LandingCommit, Work};
 use crate::model::Brief;
 use crate::process::Stop;
@@ -87,8 +88,8 @@ return Err(refuse(failure.reason, "put that right, and run the command again"));
                     Ok(left) => message::ending_with(&left, &trailers),
                     Err(said) => {
                         return Err(refuse(
-                            format!("the {hook} hook refuses the message `{subject}`: {said}"),
-                            format!(
+                            msg!("the {hook} hook refuses the message `{subject}`: {said}"),
+                            msg!(
                                 "change the card's title, or set `commit.subject` in {} to what the hook wants",
                                 policy::FILE
                             ),
@@ -126,10 +127,10 @@ pub(super) fn find_or_make(
 }
 
 /// What a landing commit says, which its pull request and its merge say too.
-pub(super) fn load_message(open: &OpenCycle, commit: &Oid) -> Result<Message> {
+pub(super) fn load_message(open: &OpenCycle, commit: &Oid) -> Result<CommitMessage> {
     let message = open.repo().load_message(commit)?;
     let (title, body) = message.split_once('\n').unwrap_or((&message, ""));
-    Ok(Message { title: title.to_owned(), body: format!("{}\n", body.trim()) })
+    Ok(CommitMessage { title: title.to_owned(), body: format!("{}\n", body.trim()) })
 }
 
 /// Sends the work back if origin refused it for one of its files. Any other error stands.
@@ -140,14 +141,14 @@ pub(super) fn answer_refusal(open: &mut OpenCycle, error: anyhow::Error) -> Resu
     let changes = open.runtime.workspace.repo.changes(&open.cycle.base, &work.tree)?;
     let files = changes.iter().filter(|change| change.new.is_some());
     let blamed = match files.map(|change| &change.path).find(|path| declined.names(path)) {
-        Some(path) => text::one_line(&path.to_string_lossy()),
+        Some(path) => Message::verbatim(text::one_line(&path.to_string_lossy())),
         // The evidence goes first, and holds the same lines.
-        None if declined.names(Path::new(store::DIFF)) => "the card's diff".to_owned(),
+        None if declined.names(Path::new(store::DIFF)) => msg!("the card's diff"),
         None => return Err(error),
     };
     let detail = format!(
         "The remote would not take the push. Change the work so that it does. It said:\n{}",
         open.runtime.mask(&declined.why)
     );
-    open.record(Event::SentBack(Feedback::new(format!("origin refuses {blamed}"), detail)))
+    open.record(Event::SentBack(Feedback::new(msg!("origin refuses {blamed}"), detail)))
 }

@@ -17,6 +17,7 @@ use crate::error::describe;
 use crate::evidence::view::MergeState;
 use crate::git::names;
 use crate::ids::Oid;
+use crate::lang::{Message, msg};
 use crate::ledger::About;
 use crate::ledger::event::{Awaited, End, Event, Warner};
 use crate::model::Verdict;
@@ -68,12 +69,12 @@ pub(super) fn conclude(
 ) -> Result<()> {
     let reason = match sighting {
         Ok(Sighting::OnTheBase) => return end_as_merged(open, base, commit),
-        Ok(Sighting::NotYet) => format!(
+        Ok(Sighting::NotYet) => msg!(
             "the forge says that it merged as {}, and the base does not show that yet",
             commit.short()
         ),
         Err(error) if is_fatal(&error) || error.is::<Stopped>() => return open.absorb(Err(error)),
-        Err(error) => format!("it has merged, and Roll cannot finish: {}", describe(&error)),
+        Err(error) => msg!("it has merged, and Roll cannot finish: {}", describe(&error)),
     };
     open.wait(reason, Awaited::Forge)
 }
@@ -94,7 +95,7 @@ fn end_as_merged(open: &mut OpenCycle, base: &BaseBranch, commit: &Oid) -> Resul
     if open.cycle.published.is_some() && !open.cycle.is_published() {
         open.shelve_work()?;
         let kept = names::attempt(&open.card, &open.id);
-        open.note(format!(
+        open.note(msg!(
             "its pull request was merged before its latest work, which is kept as {kept}"
         ))?;
     } else {
@@ -122,11 +123,11 @@ fn end_as_merged(open: &mut OpenCycle, base: &BaseBranch, commit: &Oid) -> Resul
 fn fill_inbox(open: &OpenCycle) -> Result<()> {
     // The inbox lists the newest first, and each list here has the most serious first.
     for warning in open.cycle.warnings.iter().rev() {
-        open.warn(Warner::Builder, warning)?;
+        open.warn(Warner::Builder, &Message::verbatim(warning))?;
     }
     let accepted = open.cycle.review.iter().filter(|review| review.verdict == Verdict::Accept);
     for finding in accepted.flat_map(|review| review.findings.iter().rev()) {
-        open.warn(Warner::Reviewer, finding)?;
+        open.warn(Warner::Reviewer, &Message::verbatim(finding))?;
     }
     Ok(())
 }
@@ -144,7 +145,7 @@ fn follow_up_unread(open: &OpenCycle) -> Result<()> {
     let unread = remarks::find_unread(workspace, row, built_with);
     for remark in unread.map(|(_, unread)| unread).unwrap_or_default() {
         let card = remarks::follow_up(workspace, row, &remark.origin, &remark.text)?;
-        open.note(format!("it merged without your last words, so {card} follows it up"))?;
+        open.note(msg!("it merged without your last words, so {card} follows it up"))?;
     }
     Ok(())
 }
@@ -168,12 +169,12 @@ fn test_what_landed(open: &mut OpenCycle, gates: &Gates, commit: &Oid) -> Result
     let test = BaseTest::new(&runtime.workspace, &runtime.slots, commit, &logs);
     let tested = test.run(gates.test_command())?;
     let what =
-        format!("{} merged as {}, which is not the tree that passed", open.card, commit.short());
+        msg!("{} merged as {}, which is not the tree that passed", open.card, commit.short());
     let Some(red) = tested.red else {
-        return open.record(Event::Noted { text: format!("{what}; the tests pass on it too") });
+        return open.record(Event::Noted { text: msg!("{what}; the tests pass on it too") });
     };
     let (command, ending) = (&red.run.command, how_it_ended(&red.run));
     let reason =
-        format!("{what}, and there `{}` {}; its log is {}", command, ending, red.log.display());
+        msg!("{what}, and there `{}` {}; its log is {}", command, ending, red.log.display());
     breaker::pause(runtime, reason)
 }

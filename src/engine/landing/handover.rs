@@ -19,6 +19,7 @@ use crate::forge::claim::Handover;
 use crate::git::history::evidence_trailers;
 use crate::git::names;
 use crate::ids::Oid;
+use crate::lang::{Message, msg};
 use crate::ledger::event::{Event, Finished, LandingCommit, Published};
 use crate::{files, text};
 
@@ -27,7 +28,7 @@ pub(super) fn offer(
     cycle: &Cycle,
     lease: &Lease,
     landing: &LandingCommit,
-    awaits_approval: Option<String>,
+    awaits_approval: Option<Message>,
 ) {
     lease.hand_over(Some(Handover {
         commit: landing.commit.clone(),
@@ -44,11 +45,11 @@ pub(super) fn park(
     forge: &Forge,
     lease: &Lease,
     landing: &LandingCommit,
-    reason: &str,
+    reason: &Message,
 ) -> Result<()> {
     forge.park(&open.card, &landing.commit)?;
     let name = names::waiting(&open.card);
-    let reason = format!("{reason} (`git fetch origin {name} && git show FETCH_HEAD` shows it)");
+    let reason = msg!("{reason} (`git fetch origin {name} && git show FETCH_HEAD` shows it)");
     offer(&open.cycle, lease, landing, Some(reason));
     Ok(())
 }

@@ -11,6 +11,7 @@ use crate::forge::claim::{self, Claim, Handover, Seen};
 use crate::forge::host::PullState;
 use crate::git::{Pushed, Remote, names};
 use crate::ids::{CardId, Oid};
+use crate::lang::msg;
 use crate::ledger::{About, Spend};
 use crate::process::Stop;
 
@@ -78,7 +79,7 @@ impl<'e> Lease<'e> {
             }
             Pushed::Declined(why) => {
                 let text =
-                    format!("origin takes no claims, so another clone could build this too: {why}");
+                    msg!("origin takes no claims, so another clone could build this too: {why}");
                 runtime.note(About::Card(card), text)?;
                 None
             }

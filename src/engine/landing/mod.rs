@@ -41,6 +41,7 @@ use crate::forge::follow::{Progress, PullFollower};
 use crate::forge::host::HostError;
 use crate::git::Advance;
 use crate::ids::Oid;
+use crate::lang::{Message, msg};
 use crate::ledger::event::{Awaited, Event, GateResult, LandingCommit, Work};
 use crate::process::Stopped;
 use crate::text::fenced;
@@ -164,7 +165,7 @@ impl<'e> Lander<'e> {
     pub fn land(&mut self, open: &mut OpenCycle<'e>, work: &Work, job: &mut HeldJob) -> Result<()> {
         match self.take_steps(open, work, job) {
             Err(error) if matches!(error.downcast_ref(), Some(HostError::Limited { .. })) => {
-                open.wait(format!("{error:#}"), Awaited::Forge)
+                open.wait(crate::error::with_causes(&error), Awaited::Forge)
             }
             result => result,
         }
@@ -210,9 +211,7 @@ impl<'e> Lander<'e> {
                     self.races += 1;
                     open.rebase(tip)?;
                 }
-                LandStep::GiveWay => {
-                    open.wait("the base keeps moving".to_owned(), Awaited::Forge)?
-                }
+                LandStep::GiveWay => open.wait(msg!("the base keeps moving"), Awaited::Forge)?,
                 LandStep::Advance => self.advance(open, work)?,
                 LandStep::Publish => self.publish(open, work)?,
                 LandStep::FollowPull => {
@@ -241,12 +240,13 @@ impl<'e> Lander<'e> {
         Ok(())
     }
 
-    fn await_approval(&self, open: &mut OpenCycle, work: &Work, why: &str) -> Result<()> {
+    fn await_approval(&self, open: &mut OpenCycle, work: &Work, why: &Message) -> Result<()> {
         if let Some(change) = settle::find_change(open, self.base)? {
             return change.apply(open);
         }
         let landing = self.commit(open, work)?;
-        let reason = format!("{why}; run `roll loop approve {}`", open.card);
+        let command = format!("roll loop approve {}", open.card);
+        let reason = Message::join([why.into(), msg!("run `{command}`")], "; ");
         if let Some(lease) = self.lease
             && gate::why_held_for_secret(open, work)?.is_none()
         {
@@ -325,9 +325,7 @@ impl<'e> Lander<'e> {
                 Ok(())
             }
             Ok(Advance::Obstructed(why)) => open.wait(
-                format!(
-                    "it is ready, but {why}; it lands on the next run after that is dealt with"
-                ),
+                msg!("it is ready, but {why}; it lands on the next run after that is dealt with"),
                 Awaited::Checkout,
             ),
         }

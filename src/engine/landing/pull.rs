@@ -10,10 +10,13 @@ use crate::engine::permits::HeldJob;
 use crate::evidence::view;
 use crate::forge::ci::{Head, readiness};
 use crate::forge::follow::{Merging, Progress, Proposal, PullFollower};
-use crate::forge::host::{ChangeRequest, Check, Command, Host, HostResult, Message, PullState};
+use crate::forge::host::{
+    ChangeRequest, Check, Command, CommitMessage, Host, HostResult, PullState,
+};
 use crate::forge::{Forge, HostClient};
 use crate::git::{Declined, Push, Pushed, names};
 use crate::ids::Oid;
+use crate::lang::{Message, msg};
 use crate::ledger::event::{Awaited, Event, Feedback, LandingCommit, Published};
 use crate::model::{Cause, Failure};
 use crate::process::Stopped;
@@ -55,7 +58,7 @@ impl<'e> PullRequest<'e> {
         row: &Row,
         job: &mut HeldJob,
     ) -> Result<Option<Progress>> {
-        let mut on_wait = |awaited: &str| {
+        let mut on_wait = |awaited: &Message| {
             job.free();
             open.show(Doing::Ci, None, awaited);
         };
@@ -77,18 +80,18 @@ impl<'e> PullRequest<'e> {
             Progress::ChangesRequested(new) => Event::SentBack(objections(open, number, &new)),
             Progress::Red(checks) => Event::SentBack(red_ci(open, &checks)),
             Progress::Broken(why) => {
-                let failure = Failure { cause: Cause::Env, reason: open.runtime.mask(&why) };
+                let failure =
+                    Failure { cause: Cause::Env, reason: open.runtime.mask_message(&why) };
                 Event::Failing { failure, block: false }
             }
             Progress::Replaced(theirs) => return wait_on_foreign_push(open, &theirs),
-            Progress::Held(why) => return self.leave(open, format!("is held, because {why}")),
+            Progress::Held(why) => return self.leave(open, msg!("is held, because {why}")),
             Progress::Opposed(author) => {
-                let why =
-                    format!("has answered {author}'s review, and waits for them to look again");
+                let why = msg!("has answered {author}'s review, and waits for them to look again");
                 return self.leave(open, why);
             }
             Progress::StillOpen(awaited) => {
-                return self.leave(open, format!("is still open, and {awaited}"));
+                return self.leave(open, msg!("is still open, and {awaited}"));
             }
         };
         open.record(event)
@@ -106,15 +109,15 @@ impl<'e> PullRequest<'e> {
                 open.note("the forge's merge queue has it, and tests it with those ahead of it")
             }
             Merging::Later => Ok(()),
-            Merging::ForPerson => self.leave(open, "is ready for a person to merge".to_owned()),
-            Merging::Stuck(why) => self.leave(open, format!("cannot be merged yet ({why})")),
+            Merging::ForPerson => self.leave(open, msg!("is ready for a person to merge")),
+            Merging::Stuck(why) => self.leave(open, msg!("cannot be merged yet ({why})")),
         }
     }
 
     /// Leaves the card for a person or a later run. `why` follows "pull request #N".
-    fn leave(&self, open: &mut OpenCycle, why: String) -> Result<()> {
+    fn leave(&self, open: &mut OpenCycle, why: Message) -> Result<()> {
         let Published { number, url, .. } = &self.published;
-        open.wait(format!("pull request #{number} {why}: {url}"), Awaited::Forge)
+        open.wait(msg!("pull request #{number} {why}: {url}"), Awaited::Forge)
     }
 }
 
@@ -180,7 +183,7 @@ pub(super) fn publish(open: &mut OpenCycle, forge: &Forge, landing: &LandingComm
         body.trim_end(),
         commit::trailers(&open.cycle.brief, &landing.evidence)
     );
-    let message = Message { body, ..commit::load_message(open, &landing.commit)? };
+    let message = CommitMessage { body, ..commit::load_message(open, &landing.commit)? };
     let pull = ask_host(open, forge, |host| host.propose(&branch, &forge.base.branch, &message))?;
     if let Some(request) = open.cycle.requests.last() {
         let summary = text::fenced(open.cycle.summary.as_deref().unwrap_or_default());
@@ -240,7 +243,7 @@ fn is_rolls_own(open: &OpenCycle, forge: &Forge, head: &Oid) -> Result<bool> {
 
 fn wait_on_foreign_push(open: &mut OpenCycle, head: &Oid) -> Result<()> {
     let branch = names::branch(&open.card);
-    let reason = format!(
+    let reason = msg!(
         "someone else pushed {} to {branch}, which Roll neither overwrites nor merges; merge it yourself, or delete the branch",
         head.short()
     );
@@ -258,7 +261,7 @@ fn ask_host<T>(
 }
 
 fn closed(number: u64) -> Event {
-    let reason = format!("pull request #{number} was closed without a merge");
+    let reason = msg!("pull request #{number} was closed without a merge");
     Event::Failing { failure: Failure { cause: Cause::Card, reason }, block: true }
 }
 
@@ -267,7 +270,7 @@ fn objections(open: &OpenCycle, number: u64, new: &[ChangeRequest]) -> Feedback 
     let words =
         |request: &ChangeRequest| format!("{} wrote:\n{}\n\n", request.author, request.text);
     let said: String = new.iter().map(words).collect();
-    let summary = format!("{first} requests changes on pull request #{number}");
+    let summary = msg!("{first} requests changes on pull request #{number}");
     let requests = new.iter().map(|request| request.id).collect();
     Feedback { requests, ..Feedback::new(summary, masked(open, &said)) }
 }

@@ -13,6 +13,7 @@ use crate::engine::remarks;
 use crate::git::history::Delivery;
 use crate::git::names;
 use crate::ids::Oid;
+use crate::lang::{Message, msg};
 use crate::ledger::Entry;
 use crate::ledger::event::{Awaited, End, Event};
 use crate::model::Brief;
@@ -20,9 +21,9 @@ use crate::model::Brief;
 /// What has become of a card since its cycle read it.
 pub(super) enum Change {
     Merged(Oid),
-    Withdrawn(String),
+    Withdrawn(Message),
     /// Git has taken the card out of the checkout for now, for this reason.
-    OutOfSight(String),
+    OutOfSight(Message),
     Edited {
         brief: Box<Brief>,
         reworded: bool,
@@ -67,14 +68,12 @@ pub(super) fn find_remarks(open: &OpenCycle, row: &Row) -> Option<Change> {
 /// For a cycle that reverts `commit`. `delivery` is the card's last merge.
 fn compare_undo(open: &OpenCycle, commit: &Oid, delivery: Option<Delivery>) -> Option<Change> {
     let Some(delivery) = delivery.filter(|delivery| delivery.commit == *commit) else {
-        return Some(Change::Withdrawn(
-            "the merge that it undoes is no longer the card's".to_owned(),
-        ));
+        return Some(Change::Withdrawn(msg!("the merge that it undoes is no longer the card's")));
     };
     let revert = delivery.revert?;
     Some(match open.cycle.commits.contains(&revert) || open.cycle.published.is_some() {
         true => Change::Merged(revert),
-        false => Change::Withdrawn(format!("{} has reverted it meanwhile", revert.short())),
+        false => Change::Withdrawn(msg!("{} has reverted it meanwhile", revert.short())),
     })
 }
 
@@ -82,7 +81,7 @@ fn compare_with_backlog(open: &OpenCycle, base: &BaseBranch) -> Result<Option<Ch
     let root = open.runtime.workspace.root();
     let (backlog, merges) = (Backlog::load(root)?, Merges::load(open.repo())?);
     let Some(row) = backlog.row(&open.card) else {
-        return Ok(Some(Change::Withdrawn("its row is gone from the backlog".to_owned())));
+        return Ok(Some(Change::Withdrawn(msg!("its row is gone from the backlog"))));
     };
     let delivery = board::delivery(row, &base.history(), &merges);
     if let Some(commit) = &open.cycle.brief.undoes {
@@ -96,17 +95,17 @@ fn compare_with_backlog(open: &OpenCycle, base: &BaseBranch) -> Result<Option<Ch
         let is_ours = open.entries().iter().any(was_ours) || open.cycle.published.is_some();
         return Ok(Some(match is_ours {
             true => Change::Merged(commit),
-            false => Change::Withdrawn(format!("{} has delivered it meanwhile", commit.short())),
+            false => Change::Withdrawn(msg!("{} has delivered it meanwhile", commit.short())),
         }));
     }
     if !matches!(row.status, Status::Todo { .. }) {
-        return Ok(Some(Change::Withdrawn("its row no longer says Todo".to_owned())));
+        return Ok(Some(Change::Withdrawn(msg!("its row no longer says Todo"))));
     }
     Ok(find_edit(&open.cycle.brief, backlog::load_brief(root, row)?))
 }
 
 /// Why the checkout does not show the card as the owner last left it, if git is the cause.
-fn find_card_out_of_sight(open: &OpenCycle, base: &BaseBranch) -> Result<Option<String>> {
+fn find_card_out_of_sight(open: &OpenCycle, base: &BaseBranch) -> Result<Option<Message>> {
     let (repo, Some(first)) = (open.repo(), open.entries().first()) else {
         return Ok(None);
     };
@@ -115,12 +114,12 @@ fn find_card_out_of_sight(open: &OpenCycle, base: &BaseBranch) -> Result<Option<
         _ => &base.forge.base.branch,
     };
     Ok(if repo.differs_from_head(&names::head(read_on), ".roll")? {
-        Some(format!(
+        Some(msg!(
             "your checkout has left {read_on}, and the card reads otherwise here; it goes on \
                  when you switch back"
         ))
     } else if repo.has_stashed(open.card.as_str(), ".roll", first.at)? {
-        Some("`git stash` has taken a part of the card; pop or drop the stash".to_owned())
+        Some(msg!("`git stash` has taken a part of the card; pop or drop the stash"))
     } else {
         None
     })

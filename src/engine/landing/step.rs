@@ -2,6 +2,7 @@
 
 use crate::engine::cycle::Cycle;
 use crate::ids::Oid;
+use crate::lang::Message;
 
 /// A base that moves this often while a card is gated is left for a quieter time.
 const MOST_RACES: u32 = 100;
@@ -10,7 +11,7 @@ const MOST_RACES: u32 = 100;
 #[derive(Clone, Debug, Default)]
 pub(super) struct Facts {
     /// Why the owner has to approve the work, if they have to.
-    pub needs_approval: Option<String>,
+    pub needs_approval: Option<Message>,
     /// Whether the forge lands by pull request.
     pub by_pull_request: bool,
     pub pull: PullNews,
@@ -36,7 +37,7 @@ pub(super) enum PullNews {
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum LandStep {
     /// Leave the card until the owner approves it, for this reason.
-    AwaitApproval(String),
+    AwaitApproval(Message),
     /// Wait to be first in the merge queue, and meanwhile gate on those ahead.
     Queue,
     /// Fetch the base, and see that the card is still wanted and still this clone's.
@@ -108,10 +109,10 @@ mod tests {
     #[test]
     fn nothing_leaves_the_machine_before_an_approval_that_is_needed() {
         for by_pull_request in [false, true] {
-            let needs_approval = Some("why".to_owned());
+            let needs_approval = Some("why".into());
             let ready = Facts { is_first: true, tip: Some(oid(0)), ..Facts::default() };
             let facts = Facts { needs_approval, by_pull_request, ..ready };
-            assert_eq!(next_step(&cycle(), &facts), LandStep::AwaitApproval("why".to_owned()));
+            assert_eq!(next_step(&cycle(), &facts), LandStep::AwaitApproval("why".into()));
         }
     }
 

@@ -7,7 +7,7 @@ use std::thread::Scope;
 use anyhow::{Result, anyhow};
 
 use super::pick::{self, Candidate, LastCycle};
-use super::{Message, Scheduler, tell};
+use super::{Scheduler, Signal, tell};
 use crate::backlog::{self, Backlog, Status};
 use crate::board::{Board, Card, Facts, State};
 use crate::engine::driver::{self, Picked};
@@ -16,6 +16,7 @@ use crate::engine::{breaker, undo};
 use crate::error::describe;
 use crate::evidence::capture;
 use crate::ids::{CardId, CardKind};
+use crate::lang::{Message, msg};
 use crate::ledger::event::Awaited;
 use crate::ledger::{About, Outcome, Tally};
 use crate::role::envelope::Envelope;
@@ -68,7 +69,7 @@ impl<'e> Scheduler<'e> {
                 }
                 // The other cards have other builders.
                 self.memory.set_down.insert(picked.brief.id);
-                runtime.note(About::Card(candidate.card), format!("cannot start: {reason}"))?;
+                runtime.note(About::Card(candidate.card), msg!("cannot start: {reason}"))?;
                 continue;
             }
             self.cycles += u32::from(is_new_work);
@@ -86,13 +87,13 @@ impl<'e> Scheduler<'e> {
     {
         let (engine, id, stop) = (self.engine, picked.brief.id.clone(), self.runtime.stop.inner());
         let (sender, on_freed) = (self.sender.clone(), self.sender.clone());
-        let job = HeldJob::new(job, move || tell(&on_freed, Message::JobFreed));
+        let job = HeldJob::new(job, move || tell(&on_freed, Signal::JobFreed));
         self.in_hand.insert(id.clone(), stop.clone());
         threads.spawn(move || {
             let report =
                 catch_unwind(AssertUnwindSafe(|| driver::drive(engine, &picked, job, &stop)))
-                    .unwrap_or_else(|_| Err(anyhow!("Roll failed while it worked on {id}")));
-            tell(&sender, Message::CardFinished(id, report));
+                    .unwrap_or_else(|_| Err(anyhow!(msg!("Roll failed while it worked on {id}"))));
+            tell(&sender, Signal::CardFinished(id, report));
         });
     }
 
@@ -137,7 +138,7 @@ impl<'e> Scheduler<'e> {
         };
         self.memory.set_down.insert(id.clone());
         if let Some(reason) = obstacle {
-            runtime.note(About::Card(id), format!("cannot start: {reason}"))?;
+            runtime.note(About::Card(id), msg!("cannot start: {reason}"))?;
             self.did_not_merge(id, reason);
         }
         Ok(None)
@@ -162,7 +163,7 @@ impl<'e> Scheduler<'e> {
                 && card.attempts >= runtime.workspace.policy.limits.attempts
         };
         for card in idle().filter(|card| card.is_spent || is_unrecorded(card)) {
-            breaker::block(runtime, &card.row.id, card.why.as_deref().unwrap_or_default(), true)?;
+            breaker::block(runtime, &card.row.id, &card.why.clone().unwrap_or_default(), true)?;
             breaker::check_losing_streak(runtime)?;
         }
         Ok(())
@@ -174,7 +175,7 @@ impl<'e> Scheduler<'e> {
         if let Some(pause) = self.runtime.ledger.pause()? {
             self.summary.cut_short = Some(match pause.by_owner {
                 true => pause.reason,
-                false => format!("it is paused: {}", pause.reason),
+                false => msg!("it is paused: {}", pause.reason),
             });
             self.summary.has_fault = !pause.by_owner;
         }
@@ -185,8 +186,8 @@ impl<'e> Scheduler<'e> {
             let (id, was_named) =
                 (&card.row.id, pick::is_named(scope, &card.row.id, card.row.split_from.as_ref()));
             let why = || {
-                card.quoted_why().map_or(format!("it is {}", card.state.name()), |why| {
-                    format!("{}: {why}", card.state.name())
+                card.quoted_why().map_or(msg!("it is {}", card.state.name()), |why| {
+                    msg!("{}: {why}", Message::from(card.state.name()))
                 })
             };
             let reason = match card.state {

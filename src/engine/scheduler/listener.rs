@@ -13,6 +13,7 @@ use crate::error::describe;
 use crate::forge::HostClient;
 use crate::forge::host::PullState;
 use crate::ids::CardId;
+use crate::lang::{Message, msg};
 use crate::ledger::event::{Awaited, Event};
 use crate::ledger::{About, CycleRow};
 
@@ -30,7 +31,7 @@ pub(super) struct Listener {
     /// Each waiting pull request's state and objections, as last seen.
     seen: HashMap<CardId, (PullState, Vec<u64>)>,
     /// Why the last round failed. The same fault is noted once.
-    fault: Option<String>,
+    fault: Option<Message>,
 }
 
 impl Listener {
@@ -51,7 +52,7 @@ impl Listener {
             result => result.err().map(|error| describe(&error)),
         };
         if let Some(fault) = fault.as_ref().filter(|fault| self.fault.as_ref() != Some(fault)) {
-            runtime.note(About::Loop, format!("could not read the pull requests: {fault}"))?;
+            runtime.note(About::Loop, msg!("could not read the pull requests: {fault}"))?;
         }
         (self.last_round, self.rounds, self.fault) = (Some(Instant::now()), self.rounds + 1, fault);
         Ok(news)

@@ -24,6 +24,7 @@ use super::open_cycle::Report;
 use super::runtime::Runtime;
 use super::{Engine, breaker, cycles, epic_review};
 use crate::ids::CardId;
+use crate::lang::{Message, msg};
 use crate::ledger::event::{Awaited, Summary};
 use crate::ledger::{About, Seq};
 use crate::model::Cause;
@@ -33,7 +34,7 @@ use crate::process::{Stop, Stopped};
 const TICK: Duration = Duration::from_millis(100);
 const RESURVEY: Duration = Duration::from_secs(2);
 
-enum Message {
+enum Signal {
     /// A card has given up its job to wait.
     JobFreed,
     CardFinished(CardId, Result<Report>),
@@ -46,7 +47,7 @@ struct Scheduler<'e> {
     steps: Option<&'e dyn Steps>,
     /// The only cards that it takes. Empty means all, unless it runs steps.
     scope: Vec<CardId>,
-    sender: Sender<Message>,
+    sender: Sender<Signal>,
     clock: Instant,
     /// The last request from another command that has been acted on.
     seen: Seq,
@@ -106,7 +107,7 @@ fn schedule(engine: &Engine, steps: Option<&dyn Steps>) -> Result<Summary> {
 }
 
 impl<'e> Scheduler<'e> {
-    fn work<'s>(&mut self, threads: &'s Scope<'s, '_>, messages: &Receiver<Message>) -> Result<()>
+    fn work<'s>(&mut self, threads: &'s Scope<'s, '_>, messages: &Receiver<Signal>) -> Result<()>
     where
         'e: 's,
     {
@@ -135,9 +136,9 @@ impl<'e> Scheduler<'e> {
             if let Ok(message) = messages.recv_timeout(TICK) {
                 surveyed = None;
                 match message {
-                    Message::JobFreed => {}
-                    Message::CardFinished(card, report) => self.finish(&card, report?)?,
-                    Message::StepFinished(step, result) => self.finish_step(&step, result),
+                    Signal::JobFreed => {}
+                    Signal::CardFinished(card, report) => self.finish(&card, report?)?,
+                    Signal::StepFinished(step, result) => self.finish_step(&step, result),
                 }
             }
             if published.elapsed() > TICK {
@@ -204,13 +205,11 @@ impl<'e> Scheduler<'e> {
                 self.cycles = self.cycles.saturating_sub(1);
                 (None, again)
             }
-            Report::Split => {
-                (Some("it was split, and not all of its parts merged".to_owned()), false)
-            }
+            Report::Split => (Some(msg!("it was split, and not all of its parts merged")), false),
             Report::FalseStart(reason) => {
                 *self.memory.env_failures.entry(card.clone()).or_default() += 1;
                 if self.false_starts >= runtime.workspace.policy.limits.pause_after as usize {
-                    breaker::pause(runtime, format!("no card can start: {reason}"))?;
+                    breaker::pause(runtime, msg!("no card can start: {reason}"))?;
                 }
                 (Some(reason), true)
             }
@@ -227,13 +226,13 @@ impl<'e> Scheduler<'e> {
                 // The owner may have approved it before this report arrived.
                 let approved = on == Awaited::Approval && self.is_approved(card)?;
                 // Only its row holds a card with a question back, however that gets unblocked.
-                (Some(format!("waiting: {reason}")), approved || on == Awaited::Answer)
+                (Some(msg!("waiting: {reason}")), approved || on == Awaited::Answer)
             }
             Report::Interrupted if self.cancelled.contains(card) => {
                 self.cancel(card)?;
-                (Some("cancelled; its work is kept".to_owned()), false)
+                (Some(msg!("cancelled; its work is kept")), false)
             }
-            Report::Interrupted => (Some("interrupted; its work is kept".to_owned()), false),
+            Report::Interrupted => (Some(msg!("interrupted; its work is kept")), false),
             // Someone else's merge leaves nothing undone.
             Report::Dropped(_) if self.engine.base.find_delivery(card)?.is_some() => (None, false),
             Report::Dropped(reason) => (Some(reason), false),
@@ -245,7 +244,7 @@ impl<'e> Scheduler<'e> {
         Ok(())
     }
 
-    fn did_not_merge(&mut self, card: &CardId, reason: String) {
+    fn did_not_merge(&mut self, card: &CardId, reason: Message) {
         self.summary.unmerged.retain(|(other, _)| other != card);
         self.summary.unmerged.push((card.clone(), reason));
     }
@@ -257,22 +256,22 @@ impl<'e> Scheduler<'e> {
     }
 
     /// Why nothing more may start, not even a card that was waiting.
-    fn halt(&mut self) -> Result<Option<String>> {
+    fn halt(&mut self) -> Result<Option<Message>> {
         if self.runtime.stop.is_raised() {
-            self.summary.cut_short = Some("it was stopped".to_owned());
+            self.summary.cut_short = Some(msg!("it was stopped"));
         }
         let pause = self.runtime.ledger.pause()?;
         Ok(pause.map(|pause| pause.reason).or(self.summary.cut_short.clone()))
     }
 
     /// Why no new cycle or step may start.
-    fn limit(&self) -> Result<Option<String>> {
+    fn limit(&self) -> Result<Option<Message>> {
         let reached = pick::find_limit(&self.runtime.options, self.cycles, self.clock.elapsed());
         Ok(self.engine.agents.why_budget_is_spent()?.or(reached))
     }
 }
 
-fn tell(scheduler: &Sender<Message>, message: Message) {
+fn tell(scheduler: &Sender<Signal>, message: Signal) {
     // With nobody listening, the scheduler has already failed and says why.
     drop(scheduler.send(message));
 }

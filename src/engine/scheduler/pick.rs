@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use crate::engine::runtime::Options;
 use crate::ids::CardId;
+use crate::lang::{Message, msg};
 use crate::text;
 
 /// A card that could move, as the board shows it.
@@ -66,12 +67,12 @@ pub(super) fn pick<'a>(
 }
 
 /// Which of the run's options allows no new work, after so many cycles and so much time.
-pub(super) fn find_limit(options: &Options, cycles: u32, elapsed: Duration) -> Option<String> {
+pub(super) fn find_limit(options: &Options, cycles: u32, elapsed: Duration) -> Option<Message> {
     if let Some(most) = options.max_cycles.filter(|most| cycles >= *most) {
-        return Some(format!("it has run {}", text::count(most as usize, "cycle")));
+        return Some(msg!("it has run {}", text::count(most as usize, "cycle")));
     }
     let span = options.duration.filter(|span| elapsed >= *span)?;
-    Some(format!("its {} are up", text::duration(span)))
+    Some(msg!("its {} are up", text::duration(span)))
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ use serde_json::json;
 use crate::engine::runtime::Options;
 use crate::engine::{Engine, base_test, breaker, garbage, landing, notify, recovery};
 use crate::error::describe;
+use crate::lang::{Message, msg};
 use crate::ledger::event::{Event, Summary};
 use crate::ledger::{About, Seq};
 use crate::process::Awake;
@@ -59,15 +60,15 @@ fn close(engine: &Engine, summary: &mut Summary) -> Result<()> {
     runtime.or_note(About::Loop, "remove old logs", swept)
 }
 
-fn describe_bounds(engine: &Engine) -> Result<Vec<String>> {
+fn describe_bounds(engine: &Engine) -> Result<Vec<Message>> {
     let mut bounds = engine.agents.describe_budget()?;
     if bounds.is_empty() {
-        bounds.push("no budget (`limits.budget_usd`)".to_owned());
+        bounds.push(msg!("no budget (`limits.budget_usd`)"));
     }
     let Options { max_cycles, duration, .. } = engine.runtime.options;
     bounds.extend(max_cycles.map(|most| text::count(most as usize, "cycle")));
-    bounds.extend(duration.map(text::duration));
+    bounds.extend(duration.map(text::duration).map(Message::verbatim));
     let attempts = engine.runtime.workspace.policy.limits.attempts as usize;
-    bounds.push(format!("{} for each card", text::count(attempts, "attempt")));
+    bounds.push(msg!("{} for each card", text::count(attempts, "attempt")));
     Ok(bounds)
 }

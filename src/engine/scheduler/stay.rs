@@ -10,6 +10,7 @@ use anyhow::Result;
 
 use super::{Scheduler, pick, session};
 use crate::backlog;
+use crate::lang::msg;
 use crate::ledger::event::Awaited;
 use crate::ledger::{About, Tally};
 use crate::workspace::Workspace;
@@ -114,7 +115,7 @@ impl Scheduler<'_> {
     }
 
     fn is_over(&mut self) -> bool {
-        let stopped = self.runtime.stop.is_raised().then(|| "it was stopped".to_owned());
+        let stopped = self.runtime.stop.is_raised().then(|| msg!("it was stopped"));
         let limit = pick::find_limit(&self.runtime.options, self.cycles, self.clock.elapsed());
         let Some(reason) = stopped.or(limit) else { return false };
         self.summary.cut_short = Some(reason);

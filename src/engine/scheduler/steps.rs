@@ -5,9 +5,10 @@ use std::thread::Scope;
 
 use anyhow::{Result, anyhow};
 
-use super::{Message, Scheduler, tell};
+use super::{Scheduler, Signal, tell};
 use crate::error::describe;
 use crate::ids::{CardId, RunId, StepId};
+use crate::lang::msg;
 use crate::ledger::event::Summary;
 use crate::process::Stopped;
 
@@ -51,9 +52,9 @@ impl<'e> Scheduler<'e> {
             let sender = self.sender.clone();
             threads.spawn(move || {
                 let result = catch_unwind(AssertUnwindSafe(|| steps.take_up(&step)))
-                    .unwrap_or_else(|_| Err(anyhow!("Roll failed in the step {}", step.1)));
+                    .unwrap_or_else(|_| Err(anyhow!(msg!("Roll failed in the step {}", step.1))));
                 drop(job);
-                tell(&sender, Message::StepFinished(step, result));
+                tell(&sender, Signal::StepFinished(step, result));
             });
         }
         Ok(())
@@ -64,8 +65,8 @@ impl<'e> Scheduler<'e> {
         self.runtime.live.hide(step.1.as_str());
         if let Err(error) = result {
             let reason = match error.is::<Stopped>() {
-                true => "it was stopped".to_owned(),
-                false => self.runtime.mask(&describe(&error)),
+                true => msg!("it was stopped"),
+                false => self.runtime.mask_message(&describe(&error)),
             };
             self.summary.cut_short.get_or_insert(reason);
         }

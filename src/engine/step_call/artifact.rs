@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use serde_json::{Value, json};
 
 use crate::files::{self, MIB};
+use crate::lang::msg;
 use crate::role::hand_back::{self, Problem};
 use crate::slot::Slot;
 use crate::text;
@@ -66,7 +67,7 @@ fn read(message: &str, places: &Places, mask: &dyn Fn(&str) -> String) -> Result
         Value::String(said) if said.trim().contains('\n') => json!({ "content": said }),
         Value::String(said) if said.contains('.') => json!({ "path": said }),
         Value::Null | Value::String(_) => json!({}),
-        _ => return Err("`artifact` is not an object with a `type`".to_owned()),
+        _ => return Err(msg!("`artifact` is not an object with a `type`")),
     };
     let named = artifact["path"].as_str().filter(|path| !path.trim().is_empty());
     let has_usual = || places.top.join(USUAL_PATH).symlink_metadata().is_ok();
@@ -80,7 +81,7 @@ fn read(message: &str, places: &Places, mask: &dyn Fn(&str) -> String) -> Result
         _ => (before.to_owned(), None),
     };
     if content.len() as u64 > LARGEST {
-        return Err(format!("the artifact is larger than {} MiB", LARGEST / MIB));
+        return Err(msg!("the artifact is larger than {} MiB", LARGEST / MIB));
     }
     if !content.trim().is_empty() {
         artifact["content"] = mask(&content).into();
@@ -96,19 +97,19 @@ fn load(top: &Path, path: &Path, named: &str) -> Result<(String, Option<PathBuf>
     let mut file = PathBuf::new();
     for part in below.components().filter(|part| *part != Component::CurDir) {
         let Component::Normal(name) = part else {
-            return Err(format!("the artifact `{shown}` is outside the current directory"));
+            return Err(msg!("the artifact `{shown}` is outside the current directory"));
         };
         file.push(name);
         match fs::symlink_metadata(top.join(&file)) {
             Ok(found) if found.is_file() || found.is_dir() => {}
-            Ok(_) => return Err(format!("the artifact `{shown}` is a link, or lies behind one")),
-            Err(_) => return Err(format!("the artifact `{shown}` does not exist")),
+            Ok(_) => return Err(msg!("the artifact `{shown}` is a link, or lies behind one")),
+            Err(_) => return Err(msg!("the artifact `{shown}` does not exist")),
         }
     }
     match files::load_text(&top.join(&file), LARGEST) {
         Ok(Some(loaded)) => Ok((loaded.text, Some(file))),
-        Ok(None) => Err(format!("the artifact `{shown}` does not exist")),
-        Err(error) => Err(format!("the artifact `{shown}` cannot be read: {error}")),
+        Ok(None) => Err(msg!("the artifact `{shown}` does not exist")),
+        Err(error) => Err(msg!("the artifact `{shown}` cannot be read: {error}")),
     }
 }
 

@@ -11,6 +11,7 @@ use anyhow::Result;
 use super::{Part, Shot, Side, witness};
 use crate::config::policy;
 use crate::evidence::store::{LARGEST_IMAGE, PNG_SIGNATURE};
+use crate::lang::{Message, msg};
 use crate::process::{self, Bounds, Child, Secrets};
 use crate::slot::{self, how_it_ended};
 use crate::workspace::Workspace;
@@ -48,15 +49,15 @@ const FLAGS: [&str; 13] = [
 const LONGEST_RUN: Duration = Duration::from_mins(2);
 
 /// The browser, or what to do about there being none.
-pub fn find(workspace: &Workspace) -> Result<PathBuf, String> {
+pub fn find(workspace: &Workspace) -> Result<PathBuf, Message> {
     let named = workspace.policy.evidence.browser.as_deref();
     locate(named, workspace.root()).ok_or_else(|| match named {
         Some(name) => {
             let (name, file) = (text::one_line(name), policy::FILE);
-            format!("its browser, `{name}`, is not there; correct `evidence.browser` in {file}")
+            msg!("its browser, `{name}`, is not there; correct `evidence.browser` in {file}")
         }
         None => {
-            format!(
+            msg!(
                 "it needs a screenshot, and there is no browser on PATH; install Chromium, or \
                  set `evidence.browser` in {}",
                 policy::FILE
@@ -124,7 +125,7 @@ impl<'a> Browser<'a> {
             file.take(LARGEST_IMAGE + 1).read_to_end(&mut bytes)?;
         }
         if !bytes.starts_with(PNG_SIGNATURE) || bytes.len() as u64 > LARGEST_IMAGE {
-            let how = format!("{}, and left no picture that can be kept", how_it_ended(&run));
+            let how = msg!("{}, and left no picture that can be kept", how_it_ended(&run));
             return Ok(Shot::missed(Part::Browser, how, run));
         }
         let name = side.name(&format!("page-{number}"), "png");

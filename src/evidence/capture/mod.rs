@@ -16,6 +16,7 @@ use anyhow::Result;
 
 use crate::config::policy;
 use crate::ids::Oid;
+use crate::lang::{Message, msg};
 use crate::ledger::event::Feedback;
 use crate::model::{Brief, Capture, CaptureKind, CommandRun, Display, LogName};
 use crate::process::{self, Child, Stop};
@@ -32,17 +33,17 @@ pub enum Shortfall {
 }
 
 /// Why this card could not be captured here, whatever its builder did.
-pub fn obstacle(workspace: &Workspace, brief: &Brief) -> Option<String> {
+pub fn obstacle(workspace: &Workspace, brief: &Brief) -> Option<Message> {
     let display = &brief.display;
     let lack = if display.urls.is_empty() {
         let lack = "it is a visual card with nothing to capture; give its spec a \
                     `deliverable_url` or a `deliverable_cmd`";
-        (display.visual && display.commands.is_empty()).then(|| lack.to_owned())
+        (display.visual && display.commands.is_empty()).then(|| lack.into())
     } else {
         Pages::plan(workspace, display).err()
     };
     let lack = lack.filter(|_| display.exemption.is_none())?;
-    Some(format!("{lack}, or say in `screenshot_exempt` why it needs no capture"))
+    Some(msg!("{lack}, or say in `screenshot_exempt` why it needs no capture"))
 }
 
 /// The captures, and what is wrong if one that the card owes is missing.
@@ -57,7 +58,7 @@ pub fn take(
     // The card may have been edited, or the browser removed, since the cycle began.
     if let Some(obstacle) = obstacle(workspace, brief) {
         anyhow::bail!(crate::error::refuse(
-            format!("{} cannot be captured: {obstacle}", brief.id),
+            msg!("{} cannot be captured: {obstacle}", brief.id),
             "put that right, and run `roll loop go` again"
         ));
     }
@@ -98,10 +99,11 @@ pub fn take(
         if let Some(miss) = after.miss.as_ref().filter(|_| is_owed && shortfall.is_none()) {
             shortfall = Some(blame(slot, &target, miss, before.miss.as_ref())?);
         }
-        let notes = [("Before", &before), ("After", &after)]
-            .into_iter()
-            .filter_map(|(side, shot)| Some(format!("{side}: {}.", shot.miss.as_ref()?.words())));
-        let note = Some(notes.collect::<Vec<_>>().join(" ")).filter(|note| !note.is_empty());
+        let notes =
+            [("Before", &before), ("After", &after)].into_iter().filter_map(|(side, shot)| {
+                Some(msg!("{}: {}.", Message::from(side), shot.miss.as_ref()?.words()))
+            });
+        let note = Some(Message::join(notes, " ")).filter(|note| !note.is_empty());
         captures.push(Capture { kind, target, before: before.file, after: after.file, note });
     }
     Ok((captures, shortfall))
@@ -115,7 +117,7 @@ fn blame(slot: &Slot, target: &str, after: &Miss, before: Option<&Miss>) -> Resu
         (Part::Browser, Some(_)) => "the browser takes no screenshot",
         _ => {
             let target = clip(&one_line(target), 80);
-            let summary = format!("`{target}` cannot be captured: {}", after.words());
+            let summary = msg!("`{target}` cannot be captured: {}", after.words());
             return Ok(Shortfall::Card(Feedback::new(summary, slot.account_of(&after.run)?)));
         }
     };
@@ -131,10 +133,10 @@ struct Pages<'a> {
 }
 
 impl<'a> Pages<'a> {
-    fn plan(workspace: &'a Workspace, display: &Display) -> Result<Self, String> {
+    fn plan(workspace: &'a Workspace, display: &Display) -> Result<Self, Message> {
         let paths = display.urls.iter().map(|url| {
             server::path_of(url).ok_or_else(|| {
-                format!(
+                msg!(
                     "its `deliverable_url`, `{}`, is not a page that the project serves over \
                      HTTP; make it a path such as /about",
                     clip(&one_line(url), 80)
@@ -143,7 +145,7 @@ impl<'a> Pages<'a> {
         });
         let paths = paths.collect::<Result<_, _>>()?;
         let serve = workspace.policy.serve.as_deref().ok_or_else(|| {
-            format!(
+            msg!(
                 "it has a `deliverable_url`, and nothing serves it; set `serve` in {} to a \
                  command that listens on $PORT",
                 policy::FILE
@@ -161,7 +163,7 @@ struct Shot {
 }
 
 impl Shot {
-    fn missed(part: Part, how: String, run: CommandRun) -> Self {
+    fn missed(part: Part, how: Message, run: CommandRun) -> Self {
         Self { file: None, miss: Some(Miss { part, how, run }) }
     }
 }
@@ -170,7 +172,7 @@ impl Shot {
 struct Miss {
     part: Part,
     /// As in "answered 404".
-    how: String,
+    how: Message,
     /// The run whose log says most about it.
     run: CommandRun,
 }
@@ -185,7 +187,7 @@ enum Part {
 }
 
 impl Miss {
-    fn words(&self) -> String {
+    fn words(&self) -> Message {
         let part = match self.part {
             Part::Setup => "`setup`",
             Part::Server => "`serve`",
@@ -193,7 +195,7 @@ impl Miss {
             Part::Browser => "the browser",
             Part::Command => "the command",
         };
-        format!("{part} {}", self.how)
+        msg!("{part} {}", self.how)
     }
 }
 

@@ -9,6 +9,7 @@ use url::{Position, Url};
 
 use super::browser::Browser;
 use super::{Pages, Part, Shot, Side, witness};
+use crate::lang::{Message, msg};
 use crate::model::CommandRun;
 use crate::process::{self, Stop};
 use crate::slot::{Job, Slot, how_it_ended};
@@ -49,8 +50,8 @@ pub fn photograph(side: &Side, slot: &mut Slot, pages: &Pages) -> Result<Vec<Sho
                     Some(..400) => browser
                         .shoot(side, &format!("http://{address}{path}"), index + 1)
                         .map(View::Seen),
-                    Some(status) => Ok(View::Refused(format!("answered {status}"))),
-                    None => Ok(View::Refused("got no HTTP answer".to_owned())),
+                    Some(status) => Ok(View::Refused(msg!("answered {status}"))),
+                    None => Ok(View::Refused(msg!("got no HTTP answer"))),
                 };
                 let all = |at| pages.paths.iter().enumerate().map(|page| view(at, page)).collect();
                 address.map(all).transpose()
@@ -64,8 +65,8 @@ pub fn photograph(side: &Side, slot: &mut Slot, pages: &Pages) -> Result<Vec<Sho
     side.logs.stop.check()?;
     let Some(views) = views else {
         let how = match run.exit {
-            Some(_) => format!("{} before it listened on PORT", how_it_ended(&run)),
-            None => format!("did not listen on PORT within {}", text::duration(patience)),
+            Some(_) => msg!("{} before it listened on PORT", how_it_ended(&run)),
+            None => msg!("did not listen on PORT within {}", text::duration(patience)),
         };
         return Ok(vec![Shot::missed(Part::Server, how, run); pages.paths.len()]);
     };
@@ -80,7 +81,7 @@ pub fn photograph(side: &Side, slot: &mut Slot, pages: &Pages) -> Result<Vec<Sho
 
 enum View {
     Seen(Shot),
-    Refused(String),
+    Refused(Message),
 }
 
 /// Where the server listens. A server on `localhost` may have chosen either kind of address.

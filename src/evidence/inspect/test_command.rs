@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::Invocation;
 use super::diff::{Change, DiffLine, FileDiff};
+use crate::lang::{Message, msg};
 use crate::shell::{file_name, is_one_of};
 
 const SETTINGS_FLAGS: &str = "-c -f --config --config-file --configuration --file --settings";
@@ -113,7 +114,7 @@ impl<'a> TestCommand<'a> {
     }
 
     /// What `file` does to the command, if anything.
-    pub fn altered_by(&self, file: &FileDiff) -> Option<String> {
+    pub fn altered_by(&self, file: &FileDiff) -> Option<Message> {
         let is_among =
             |paths: &[String]| paths.iter().any(|p| *p == file.path || p == file.old_path());
         let part = if is_among(self.scripts) {
@@ -128,7 +129,7 @@ impl<'a> TestCommand<'a> {
             Change::Deleted => "deletes",
             Change::Renamed | Change::Modified => "changes",
         };
-        Some(format!("{verb} the test command's {part}"))
+        Some(msg!("{verb} the test command's {part}"))
     }
 
     fn is_configured_by(&self, file: &FileDiff) -> bool {

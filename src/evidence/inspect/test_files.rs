@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use crate::error::refuse;
 use crate::glob::{Globs, Reach};
+use crate::lang::msg;
 use crate::shell::is_one_of;
 
 /// Everything below a folder of one of these names, in any case.
@@ -38,7 +39,7 @@ impl TestFiles {
         let own = globs.map(|globs| Globs::new(globs, Reach::AnyDepth)).transpose();
         let own = own.map_err(|error| {
             let glob = error.glob().unwrap_or_default().trim_start_matches("**/");
-            let message = format!("`{glob}` is not a glob for test files: {}", error.kind());
+            let message = msg!("`{glob}` is not a glob for test files: {}", error.kind());
             refuse(message, "in .roll/policy.yaml, write it like `tests/**` or `*_test.go`")
         })?;
         Ok(Self { own })

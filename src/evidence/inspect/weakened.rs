@@ -10,6 +10,7 @@ use regex::bytes::{Regex, RegexBuilder};
 
 use super::diff::{self, Change, FileDiff};
 use super::{Invocation, TestCommand, TestFiles};
+use crate::lang::{Message, msg};
 use crate::model::Weakening;
 use crate::text::count;
 
@@ -84,9 +85,9 @@ pub fn weakenings(diff: &str, tests: &TestFiles, test_command: &Invocation) -> V
         let mut signs = Vec::from_iter(command.altered_by(file));
         let was_test = tests.contains(file.old_path());
         if was_test && file.change == Change::Deleted {
-            signs.push("deletes this test file".to_owned());
+            signs.push(msg!("deletes this test file"));
         } else if was_test && file.change == Change::Renamed && !tests.contains(&file.path) {
-            signs.push(format!("moves {} out of the tests", file.old_path()));
+            signs.push(msg!("moves {} out of the tests", file.old_path()));
         } else if holds_tests(&file) {
             let lost: Vec<_> = file.removed().filter(|l| is_code(l) && !arrived.take(l)).collect();
             let new: Vec<_> = file.added().filter(|l| is_code(l) && !departed.take(l)).collect();
@@ -97,12 +98,12 @@ pub fn weakenings(diff: &str, tests: &TestFiles, test_command: &Invocation) -> V
     found
 }
 
-fn signs_in_lines(file: &FileDiff, is_test: bool, lost: &[&str], new: &[&str]) -> Vec<String> {
+fn signs_in_lines(file: &FileDiff, is_test: bool, lost: &[&str], new: &[&str]) -> Vec<Message> {
     let assertion = match file.path.rsplit_once('.') {
         Some((_, "rs")) if !is_test => &RUST_ASSERTION,
         Some((_, "sh" | "bash" | "bats")) => &SHELL_ASSERTION,
         Some((_, "snap" | "ambr" | "golden")) if !lost.is_empty() => {
-            return vec!["changes an expected snapshot".to_owned()];
+            return vec![msg!("changes an expected snapshot")];
         }
         Some((_, "snap" | "ambr" | "golden" | "md" | "txt" | "json" | "html")) => {
             return Vec::new();
@@ -118,19 +119,15 @@ fn signs_in_lines(file: &FileDiff, is_test: bool, lost: &[&str], new: &[&str]) -
     // In Rust, `it.skip(1)` is an iterator's.
     let skips = lost_and_new(if file.path.ends_with(".rs") { &RUST_SKIP } else { &SKIP });
     let onlys = lost_and_new(&ONLY);
-    type Wording = fn(usize) -> String;
+    type Wording = fn(usize) -> Message;
     let signs: [(usize, Wording); 5] = [
-        (tests.0.saturating_sub(tests.1), |number| format!("removes {}", count(number, "test"))),
+        (tests.0.saturating_sub(tests.1), |number| msg!("removes {}", count(number, "test"))),
         (assertions.0.saturating_sub(assertions.1), |number| {
-            format!("removes {}", count(number, "assertion"))
+            msg!("removes {}", count(number, "assertion"))
         }),
-        (assertions.0.min(assertions.1), |number| {
-            format!("rewrites {}", count(number, "assertion"))
-        }),
-        (skips.1.saturating_sub(skips.0), |number| format!("adds {}", count(number, "skip mark"))),
-        (onlys.1.saturating_sub(onlys.0), |number| {
-            format!("adds {}", count(number, "`only` mark"))
-        }),
+        (assertions.0.min(assertions.1), |number| msg!("rewrites {}", count(number, "assertion"))),
+        (skips.1.saturating_sub(skips.0), |number| msg!("adds {}", count(number, "skip mark"))),
+        (onlys.1.saturating_sub(onlys.0), |number| msg!("adds {}", count(number, "`only` mark"))),
     ];
     let seen = signs.into_iter().filter(|&(number, _)| number > 0);
     seen.map(|(number, sign)| sign(number)).collect()
@@ -185,7 +182,7 @@ mod tests {
     fn signs(diff: &str, command: &str) -> String {
         let found =
             weakenings(diff, &TestFiles::new(None).unwrap(), &Invocation::of_words(command));
-        found.into_iter().map(|sign| sign.what).collect::<Vec<_>>().join(", ")
+        found.into_iter().map(|sign| sign.what.to_string()).collect::<Vec<_>>().join(", ")
     }
 
     #[test]

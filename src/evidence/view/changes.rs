@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::highlight::{Highlighter, grammar_for, visible};
 use crate::evidence::inspect::diff::{self, Change, DiffLine, FileDiff};
-use crate::lang::t;
+use crate::lang::{self, t};
 use crate::text::count;
 
 const MOST_FILES: usize = 300;
@@ -50,7 +50,7 @@ impl Changes {
         let parsed = diff::parse(diff);
         let (deadline, mut room) = (Instant::now() + HIGHLIGHTING_TIME, MOST_HTML);
         Self {
-            extent: count(parsed.len(), "file"),
+            extent: lang::say(count(parsed.len(), "file")),
             added: parsed.iter().flat_map(FileDiff::added).count(),
             removed: parsed.iter().flat_map(FileDiff::removed).count(),
             cut: parsed.iter().any(|file| file.cut),
@@ -79,13 +79,11 @@ impl File {
         }
         *room = room.saturating_sub(rows_html.len());
         let note = match file.lines.len() - shown {
-            _ if file.cut => {
-                Some("The diff was too long to keep whole, and is cut here.".to_owned())
-            }
-            _ if file.binary => Some("A binary file. Its content is not shown.".to_owned()),
-            0 if shown == 0 => Some("No line changed.".to_owned()),
+            _ if file.cut => Some(t!("The diff was too long to keep whole, and is cut here.")),
+            _ if file.binary => Some(t!("A binary file. Its content is not shown.")),
+            0 if shown == 0 => Some(t!("No line changed.")),
             0 => None,
-            more => Some(format!("{} not shown.", count(more, "more line"))),
+            more => Some(t!("{} not shown.", count(more, "more line"))),
         };
         Self {
             path_html: visible(&file.path),

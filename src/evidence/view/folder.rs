@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use super::{Context, verdict};
 use crate::evidence::manifest::{Evidence, Manifest};
 use crate::files;
+use crate::lang::msg;
 use crate::model::{CommandRun, LogName, Proof};
 
 pub const MAP: &str = "ac-map.json";
@@ -88,7 +89,7 @@ pub fn is_witnessed(map: &[u8]) -> bool {
 }
 
 pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
-    files::if_present(fs::read(path)).with_context(|| format!("cannot read {}", path.display()))
+    files::if_present(fs::read(path)).with_context(|| msg!("cannot read {}", path.display()))
 }
 
 /// Drawing again leaves alone the files that would not change.
@@ -107,7 +108,7 @@ fn pretty(value: &Value) -> String {
 fn set_aside(path: &Path, name: fn(u32) -> String) -> Result<()> {
     let mut names = (1..).map(|number| path.with_file_name(name(number)));
     let free = names.find(|name| !name.exists() && !name.is_symlink()).context("no free name")?;
-    fs::rename(path, &free).with_context(|| format!("cannot move {} aside", path.display()))
+    fs::rename(path, &free).with_context(|| msg!("cannot move {} aside", path.display()))
 }
 
 fn point_latest(card_folder: &Path, cycle: &str) -> Result<()> {
@@ -124,7 +125,7 @@ fn point_latest(card_folder: &Path, cycle: &str) -> Result<()> {
         }
         Ok(())
     };
-    link().with_context(|| format!("cannot link {}", latest.display()))
+    link().with_context(|| msg!("cannot link {}", latest.display()))
 }
 
 fn ac_map(manifest: &Manifest, kept: &Kept) -> Value {

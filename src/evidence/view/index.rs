@@ -106,7 +106,7 @@ pub fn draw_index(templates: &Templates, path: &Path, entries: &[IndexEntry]) ->
     let totals = grouped(entries, |entry| &entry.label).into_iter();
     let totals = totals.map(|(label, cards)| json!({ "label": label, "number": cards.len() }));
     let data = json!({
-        "extent": count(entries.len(), "card"),
+        "extent": lang::say(count(entries.len(), "card")),
         "totals": totals.collect::<Vec<_>>(),
         "epics": epics.collect::<Vec<_>>(),
     });

@@ -26,13 +26,13 @@ use anyhow::Result;
 
 use super::manifest::{Evidence, Moment};
 use crate::ids::Oid;
-use crate::lang;
+use crate::lang::{self, Message};
 use crate::templates::Templates;
 
 pub use index::{IndexEntry, draw_index};
 pub use old::{OldEvidence, draw_old, load_old};
 pub use pull_request::{inert, pull_request_body};
-pub use verdict::{checked, headline, proofs, say_note};
+pub use verdict::{checked, headline, proofs};
 
 /// Where a cycle's work stands now, by git and the ledger.
 #[derive(Clone, Debug, PartialEq)]
@@ -45,7 +45,7 @@ pub enum MergeState {
         revert: Oid,
     },
     /// Holds the reason.
-    Waiting(String),
+    Waiting(Message),
     NotMerged,
 }
 
@@ -60,7 +60,7 @@ pub struct Context {
     /// What happened after the evidence was stored.
     pub later: Vec<Moment>,
     /// What an audit would say against the evidence.
-    pub faults: Vec<String>,
+    pub faults: Vec<Message>,
 }
 
 /// Writes the cycle's folder below `card_folder`, with `ac-map.json` and the `latest` link beside

@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use super::page::{prose, web_address};
 use super::{folder, outputs, terminal};
 use crate::error::refuse;
+use crate::lang::msg;
 use crate::model::Brief;
 use crate::templates::Templates;
 use crate::{files, text};
@@ -152,7 +153,7 @@ fn content(file: &Path, room: &mut usize) -> Result<Value> {
     let mut bytes = Vec::new();
     File::open(file)
         .and_then(|file| file.take(LARGEST_FILE.min(*room as u64) + 1).read_to_end(&mut bytes))
-        .with_context(|| format!("cannot read {}", file.display()))?;
+        .with_context(|| msg!("cannot read {}", file.display()))?;
     if bytes.len() > (*room).min(LARGEST_FILE as usize) {
         return Ok(json!({ "note": "This file is too large to show here." }));
     }
@@ -173,7 +174,7 @@ fn load_map(card_folder: &Path) -> Result<Option<Vec<OldClaim>>> {
         let Some(map) = files::load_text(&path, LARGEST_MAP)? else { continue };
         if !folder::is_witnessed(map.text.as_bytes()) {
             return serde_json::from_str(&map.text).map(Some).map_err(|error| {
-                let message = format!("{}:{}: {error}", path.display(), error.line().max(1));
+                let message = msg!("{}:{}: {error}", path.display(), error.line().max(1));
                 refuse(message, "make it a JSON array of {ac, status, evidence}, or remove it")
             });
         }
@@ -183,7 +184,7 @@ fn load_map(card_folder: &Path) -> Result<Option<Vec<OldClaim>>> {
 
 /// The old tool's run folders: the one that `latest` names, then the newest first.
 fn old_runs(card_folder: &Path, page_name: &str) -> Result<Vec<PathBuf>> {
-    let unreadable = || format!("cannot read {}", card_folder.display());
+    let unreadable = || msg!("cannot read {}", card_folder.display());
     let entries = files::if_present(fs::read_dir(card_folder)).with_context(unreadable)?;
     let mut runs = Vec::new();
     for entry in entries.into_iter().flatten() {

@@ -8,6 +8,7 @@ use super::verdict::Tone;
 use super::{figures, terminal};
 use crate::evidence::manifest::Evidence;
 use crate::evidence::store::PNG_SIGNATURE;
+use crate::lang::{self, t};
 use crate::model::{Capture, CaptureKind, CommandRun, LogName};
 use crate::text;
 
@@ -59,7 +60,7 @@ impl<'a> Outputs<'a> {
         json!({
             "target": capture.target,
             "is_page": capture.kind == CaptureKind::Page,
-            "note": capture.note,
+            "note": capture.note.as_ref().map(lang::say),
             "sides": sides,
         })
     }
@@ -73,7 +74,7 @@ impl<'a> Outputs<'a> {
         let html = terminal::to_html(&text::head_and_tail(&whole, limit));
         self.room_for_logs = self.room_for_logs.saturating_sub(html.len());
         if whole.len() > limit {
-            json!({ "text_html": html, "note": format!("Shortened. See {} beside this page.", self.path(name)) })
+            json!({ "text_html": html, "note": t!("Shortened. See {} beside this page.", self.path(name)) })
         } else if html.trim().is_empty() {
             json!({ "note": "No output." })
         } else {
@@ -83,16 +84,16 @@ impl<'a> Outputs<'a> {
 
     fn image(&mut self, name: &LogName) -> Value {
         let note = match self.evidence.files.get(name) {
-            None => "The screenshot is missing from the evidence.".to_owned(),
+            None => t!("The screenshot is missing from the evidence."),
             Some(bytes) if bytes.len() > self.room_for_images => {
-                format!("Too large for this page. See {} beside this page.", self.path(name))
+                t!("Too large for this page. See {} beside this page.", self.path(name))
             }
             Some(bytes) => match png(bytes) {
                 Some(png) => {
                     self.room_for_images -= bytes.len();
                     return json!({ "png": png });
                 }
-                None => "The screenshot is not a PNG file.".to_owned(),
+                None => t!("The screenshot is not a PNG file."),
             },
         };
         json!({ "note": note })
@@ -106,9 +107,9 @@ impl<'a> Outputs<'a> {
 pub fn outcome(run: &CommandRun) -> String {
     match run.exit {
         Some(0) => "Passed".to_owned(),
-        Some(status @ (126 | 127)) => format!("Could not run, exit {status}"),
-        Some(status) => format!("Failed, exit {status}"),
-        None => "Timed out".to_owned(),
+        Some(status @ (126 | 127)) => t!("Could not run, exit {status}"),
+        Some(status) => t!("Failed, exit {status}"),
+        None => t!("Timed out"),
     }
 }
 

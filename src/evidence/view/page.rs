@@ -39,6 +39,8 @@ pub fn data(evidence: &Evidence, context: &Context, kept: &Kept) -> Value {
         text: t!("This record fails its audit: {fault}."),
         anchor: "record",
     });
+    let weakened = gate.iter().flat_map(|gate| &gate.weakened).take(LONGEST_LIST);
+    let weakened = weakened.map(|sign| json!({ "path": sign.path, "what": lang::say(&sign.what) }));
     json!({
         "card": {
             "id": card.id,
@@ -56,7 +58,7 @@ pub fn data(evidence: &Evidence, context: &Context, kept: &Kept) -> Value {
         "tests": tests,
         "changed_behaviour": (gate.iter().flat_map(|gate| &gate.old_tests))
             .flat_map(|old| &old.changed).take(LONGEST_LIST).collect::<Vec<_>>(),
-        "weakened": gate.iter().flat_map(|g| &g.weakened).take(LONGEST_LIST).collect::<Vec<_>>(),
+        "weakened": weakened.collect::<Vec<_>>(),
         "captures": captures,
         "exemption": card.display.exemption,
         "summary_html": manifest.summary.as_deref().map(prose),
@@ -172,12 +174,12 @@ fn facts(manifest: &Manifest, changes: &Changes) -> Value {
         fact("Review", "review", review, &review_detail),
         fact("Change", "change", &changes.extent, &lines),
         fact("Time", "timeline", &time, &tries),
-        fact("Cost", "agents", &figures::total_cost(&manifest.calls), &calls),
+        fact("Cost", "agents", &figures::total_cost(&manifest.calls), &lang::say(calls)),
     ])
 }
 
 fn revisions(manifest: &Manifest) -> Option<String> {
-    (manifest.revisions > 0).then(|| count(manifest.revisions as usize, "revision"))
+    (manifest.revisions > 0).then(|| lang::say(count(manifest.revisions as usize, "revision")))
 }
 
 fn criterion(manifest: &Manifest, criterion: &Criterion, proof: Proof, out: &mut Outputs) -> Value {
@@ -237,7 +239,7 @@ fn criterion(manifest: &Manifest, criterion: &Criterion, proof: Proof, out: &mut
         "text_html": prose(&criterion.text),
         "badge": Badge::of_proof(proof),
         "meaning": meaning,
-        "note_html": checked.and_then(|checked| checked.note.as_deref()).map(|note| prose(&verdict::say_note(proof, note))),
+        "note_html": checked.and_then(|checked| checked.note.as_ref()).map(|note| prose(&lang::say(note))),
         "command": after.map(|run| &run.command).or(criterion.verify.as_ref()),
         "author": author,
         "shared_with": manifest.gate.as_ref().map(|gate| gate.list_sharing(&criterion.id).join(", ")),

@@ -7,6 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::{Context, MergeState};
 use crate::evidence::manifest::{Evidence, Manifest, Moment, SCHEMA};
 use crate::ids::{Oid, Role};
+use crate::lang::{Message, msg};
 use crate::model::*;
 
 const DIFF: &str = r#"diff --git a/src/basket.py b/src/basket.py
@@ -102,7 +103,7 @@ pub fn merged() -> Context {
     Context {
         pull: Some((42, "https://forge.example/shop/pull/42".to_owned())),
         commit_url: Some("https://forge.example/shop/commit/9f3a61c".to_owned()),
-        later: vec![Moment { at: at(395), text: "Merged into `main`".to_owned() }],
+        later: vec![Moment { at: at(395), text: "Merged into `main`".into() }],
         ..context(MergeState::Merged { commit: oid("9f3a61c") })
     }
 }
@@ -167,7 +168,7 @@ pub fn clean() -> Evidence {
             call(Role::Execute, "claude", Some("large-1"), Some(Money::usd(0.62))),
             call(Role::Evaluate, "codex", Some("medium-2"), Some(Money::usd(0.11))),
         ],
-        timeline: moments.map(|(s, text)| Moment { at: at(s), text: text.to_owned() }).to_vec(),
+        timeline: moments.map(|(s, text)| Moment { at: at(s), text: text.into() }).to_vec(),
         confinement: Some("Landlock".to_owned()),
         notice: None,
     };
@@ -207,10 +208,11 @@ pub fn doubtful() -> Evidence {
     gate.criteria[1].before = gate.criteria[1].after.clone();
     gate.criteria.push(Checked {
         proof: Proof::Unverified,
-        note: Some("It needs the payment provider's live account.".to_owned()),
+        note: Some("It needs the payment provider's live account.".into()),
         ..Checked::claimed("AC3")
     });
-    let (path, what) = ("tests/test_basket.py".to_owned(), "removes 2 assertions".to_owned());
+    let (path, what) =
+        ("tests/test_basket.py".to_owned(), msg!("removes {}", crate::text::count(2, "assertion")));
     gate.weakened.push(Weakening { path, what });
     gate.captures.push(Capture {
         kind: CaptureKind::Terminal,
@@ -246,7 +248,7 @@ pub fn failed() -> Evidence {
     gate(&mut evidence).criteria.clear();
     let manifest = &mut evidence.manifest;
     let reason = "`pytest -q` still failed after 2 revisions".to_owned();
-    manifest.failure = Some(Failure { cause: Cause::Card, reason });
+    manifest.failure = Some(Failure { cause: Cause::Card, reason: Message::verbatim(reason) });
     (manifest.review, manifest.revisions) = (None, 2);
     manifest.calls.truncate(1);
     manifest.timeline.truncate(2);

@@ -8,6 +8,7 @@ use tempfile::{TempDir, tempdir};
 
 use super::samples::*;
 use super::*;
+use crate::lang::{Message, msg};
 use crate::model::{Capture, CaptureKind, LogName, Proof};
 
 fn templates() -> &'static Templates {
@@ -43,10 +44,11 @@ fn saying(text: &str) -> Evidence {
     let gate = gate(&mut evidence);
     let commands = [gate.test.as_mut(), gate.criteria[0].after.as_mut()];
     commands.into_iter().flatten().for_each(|run| run.command = text.to_owned());
-    gate.criteria[2].note = Some(text.to_owned());
+    gate.criteria[2].note = Some(Message::verbatim(text));
     gate.weakened[0].path = text.to_owned();
     gate.captures[0].target = text.to_owned();
     let manifest = &mut evidence.manifest;
+    manifest.timeline[0].text = Message::verbatim(text);
     let (card, review) = (&mut manifest.card, manifest.review.as_mut().unwrap());
     let fields = [
         &mut card.title,
@@ -57,7 +59,6 @@ fn saying(text: &str) -> Evidence {
         &mut review.agent,
         &mut review.findings[0],
         &mut manifest.calls[0].agent,
-        &mut manifest.timeline[0].text,
         manifest.summary.as_mut().unwrap(),
         manifest.notice.as_mut().unwrap(),
     ];
@@ -145,7 +146,7 @@ fn a_failed_cycle_gets_a_page_even_when_there_was_no_work() {
 #[test]
 fn other_peoples_text_stays_text_on_the_page() {
     let text = "\"><blink id=x>`<blink>`\u{202E}\x1b]8;;x\x07";
-    let mut context = context(MergeState::Waiting(format!("{text}\n{text}")));
+    let mut context = context(MergeState::Waiting(msg!("{text}\n{text}")));
     context.pull = Some((1, "javascript://%0aalert(1)".to_owned()));
     context.commit_url = Some("https://forge.example/\"><blink>".to_owned());
     let page = page(&saying(text), &context);

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::MergeState;
 use crate::evidence::manifest::Manifest;
 use crate::evidence::tester::list_names;
-use crate::lang::{self, t};
+use crate::lang::{self, Message, t};
 use crate::model::{Cause, Checked, Criterion, Failure, Independence, Proof, Review, Verdict};
 use crate::text::{clip, count, one_line};
 
@@ -87,19 +87,10 @@ pub fn headline(manifest: &Manifest, standing: &MergeState) -> String {
     }
 }
 
-/// A criterion's note for a person. The reason for `unverified` is the builder's own words.
-pub fn say_note(proof: Proof, note: &str) -> String {
-    if proof == Proof::Unverified { note.to_owned() } else { lang::say(note).into_owned() }
-}
-
 /// Why the work is not on the base, when that is known.
 pub(super) fn reason(manifest: &Manifest, standing: &MergeState) -> Option<String> {
-    let first_line = |text: &str| {
-        text.lines()
-            .map(one_line)
-            .find(|line| !line.is_empty())
-            .map(|line| lang::say(&line).into_owned())
-    };
+    let first_line =
+        |reason: &Message| lang::say(reason).lines().map(one_line).find(|line| !line.is_empty());
     let reason = match standing {
         MergeState::Merged { .. } => None,
         MergeState::Reverted { commit, revert } => {
@@ -165,9 +156,8 @@ pub(super) struct Concern {
 /// Whatever makes the verdict worth less than it sounds, the gravest first.
 pub(super) fn concerns(manifest: &Manifest) -> Vec<Concern> {
     let mut found = Vec::new();
-    let mut note = |tone, anchor, text: &str| {
-        found.push(Concern { tone, anchor, text: lang::say(text).into() })
-    };
+    let mut note =
+        |tone, anchor, text: &str| found.push(Concern { tone, anchor, text: lang::say(text) });
     let by_proof = [
         (Proof::Failed, Tone::Bad, "the check fails with the change"),
         (Proof::Claimed, Tone::Bad, "no check, and no reason for having none"),
@@ -201,7 +191,7 @@ pub(super) fn concerns(manifest: &Manifest) -> Vec<Concern> {
                 note(
                     tone,
                     "criteria",
-                    &lang::colon(&ids.join(", "), &lang::say(&format!("{meaning}."))),
+                    &lang::colon(&ids.join(", "), &(lang::say(meaning) + &t!("."))),
                 );
             }
         }

@@ -17,6 +17,7 @@ use super::connect::Patience;
 use super::host::{Check, Host, HostResult, Outcome, PullState, Source, Workflow};
 use crate::git::Repo;
 use crate::ids::Oid;
+use crate::lang::msg;
 use crate::text;
 
 /// A file or folder at the top of a project that another CI service reads.
@@ -234,7 +235,7 @@ impl Follower<'_> {
         };
         let refusals: Option<Vec<String>> = red.iter().take(MOST_LOGS).map(refusal).collect();
         Ok(match refusals.as_deref() {
-            Some([why, ..]) => Readiness::Broken(format!("CI cannot run: {why}")),
+            Some([why, ..]) => Readiness::Broken(msg!("CI cannot run: {why}")),
             _ => Readiness::Red(red),
         })
     }

@@ -5,6 +5,7 @@
 use super::verdict::{self, Ci};
 use crate::forge::host::{ChangeRequest, Check, Merge, Outcome};
 use crate::ids::Oid;
+use crate::lang::{Message, msg};
 use crate::text;
 
 /// How often a merge may be put off before a person is asked to look.
@@ -34,13 +35,13 @@ pub enum Readiness {
     /// The checks that the change itself has turned red.
     Red(Vec<Check>),
     /// Why CI is red through no fault of the change.
-    Broken(String),
+    Broken(Message),
     /// Why only a person can let CI go on.
-    Held(String),
+    Held(Message),
     /// What is awaited.
-    Running(String),
+    Running(Message),
     /// What is awaited. Not every host reports a conflict, and then this is the only sign of one.
-    Silent(String),
+    Silent(Message),
     /// Green, but not yet for long enough. This ends within a few looks.
     Settling,
     /// Who requests changes.
@@ -56,13 +57,13 @@ impl Readiness {
         match &facts.ci {
             Ci::Failed(red) => Self::blame(red, &facts),
             Ci::NeedsPerson(names) => Self::Held(needs_person(names)),
-            Ci::Running(names) => Self::Running(format!("CI has not finished ({})", list(names))),
-            Ci::Missing(names) => silent(format!(
+            Ci::Running(names) => Self::Running(msg!("CI has not finished ({})", list(names))),
+            Ci::Missing(names) => silent(msg!(
                 "an expected check has not started ({}; one that never will belongs in `ignore_checks`)",
                 list(names)
             )),
             Ci::Absent if facts.ci_required => {
-                silent("no CI has reported (a repository without CI needs `ci: none`)".to_owned())
+                silent(msg!("no CI has reported (a repository without CI needs `ci: none`)"))
             }
             Ci::Passed if facts.green_looks < GREEN_LOOKS => Self::Settling,
             Ci::Absent | Ci::Passed => Self::Ready,
@@ -90,11 +91,11 @@ impl Readiness {
         if has_own_fault || own.len() == red.len() {
             Self::Red(own.into_iter().cloned().collect())
         } else if !undecided.is_empty() {
-            Self::Running(format!("the base's CI has not finished ({})", list_checks(undecided)))
+            Self::Running(msg!("the base's CI has not finished ({})", list_checks(undecided)))
         } else if facts.is_running {
-            Self::Running("CI has not finished, and is red where the base is".to_owned())
+            Self::Running(msg!("CI has not finished, and is red where the base is"))
         } else {
-            Self::Broken(format!(
+            Self::Broken(msg!(
                 "CI is red on the base too: {}; mend that there, or name it in `ignore_checks`",
                 list_checks(bases)
             ))
@@ -102,12 +103,12 @@ impl Readiness {
     }
 }
 
-pub fn describe_red(checks: &[Check]) -> String {
-    format!("CI is red: {}", list_checks(checks))
+pub fn describe_red(checks: &[Check]) -> Message {
+    msg!("CI is red: {}", list_checks(checks))
 }
 
-pub fn needs_person(names: &[String]) -> String {
-    format!("a person has to approve {}", list(names))
+pub fn needs_person(names: &[String]) -> Message {
+    msg!("a person has to approve {}", list(names))
 }
 
 fn list_checks<'a>(checks: impl IntoIterator<Item = &'a Check>) -> String {
@@ -123,9 +124,9 @@ fn list(names: &[String]) -> String {
 pub enum Asked {
     Merged(Oid),
     /// What is awaited.
-    Again(String),
+    Again(Message),
     /// Why a person has to look.
-    Stuck(String),
+    Stuck(Message),
 }
 
 /// How often one pull request's merge has been put off.
@@ -136,10 +137,10 @@ impl Delays {
     pub fn after(&mut self, answer: Merge) -> Asked {
         match answer {
             Merge::Done(commit) => Asked::Merged(commit),
-            Merge::Queued => Asked::Again(QUEUED.to_owned()),
+            Merge::Queued => Asked::Again(QUEUED.into()),
             Merge::NotNow(why) if self.0 < MOST_DELAYS => {
                 self.0 += 1;
-                Asked::Again(format!("the forge put off the merge ({why})"))
+                Asked::Again(msg!("the forge put off the merge ({why})"))
             }
             Merge::NotNow(why) | Merge::NeedsPerson(why) => Asked::Stuck(why),
         }
@@ -221,7 +222,7 @@ mod tests {
     #[test]
     fn a_merge_that_is_always_put_off_goes_to_a_person() {
         let mut delays = Delays::default();
-        let answers = (0..100).map(|_| delays.after(Merge::NotNow("busy".to_owned())));
+        let answers = (0..100).map(|_| delays.after(Merge::NotNow("busy".into())));
         assert_eq!(answers.take_while(|it| matches!(it, Asked::Again(_))).count(), 20);
     }
 }

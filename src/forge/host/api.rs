@@ -23,6 +23,7 @@ use super::origin::is_repo_name;
 use super::wire::{CONNECT_TIMEOUT, Request, Wire};
 use super::{Endpoint, HostError, HostResult};
 use crate::error::refuse;
+use crate::lang::{Message, msg};
 use crate::text;
 
 /// Pauses before a failed read is tried again. They cover a hiccup; an outage is the caller's.
@@ -82,18 +83,15 @@ impl Reply {
         text::clip(&text::one_line(&said), 500)
     }
 
-    pub fn describe(&self) -> String {
-        let said = format!("{} answered {}: {}", self.request, self.status.as_u16(), self.reason());
-        said.trim_end_matches([':', ' ']).to_owned()
+    pub fn describe(&self) -> Message {
+        let said = msg!("{} answered {}: {}", self.request, self.status.as_u16(), self.reason());
+        said.edit(|it| it.trim_end_matches([':', ' ']).to_owned())
     }
 
     /// A captive portal or a proxy's error page looks like this, so it may pass.
     fn malformed(&self, error: &dyn std::fmt::Display) -> HostError {
         let error = text::clip(&text::one_line(&error.to_string()), 200);
-        HostError::Unavailable(format!(
-            "{} gave a reply that Roll cannot read: {error}",
-            self.request
-        ))
+        HostError::Unavailable(msg!("{} gave a reply that Roll cannot read: {error}", self.request))
     }
 }
 
@@ -112,7 +110,7 @@ impl Api {
         endpoint.token = endpoint.token.trim().to_owned();
         endpoint.api_url = checked_url(&dialect, &endpoint)?;
         let wire = Wire::new(&endpoint.api_url, &endpoint.token)
-            .with_context(|| format!("could not set up a connection to {}", dialect.name))?;
+            .with_context(|| msg!("could not set up a connection to {}", dialect.name))?;
         let (limit, cache, last_write) = Default::default();
         Ok(Self { dialect, endpoint, wire, limit, cache, last_write })
     }
@@ -214,7 +212,7 @@ impl Api {
             }
         }
         let name = self.dialect.name;
-        Err(HostError::Refused(format!("{name}: {list} has more than {MOST_PAGES} pages")))
+        Err(HostError::Refused(msg!("{name}: {list} has more than {MOST_PAGES} pages")))
     }
 
     /// The end of a log, however long it is.
@@ -257,7 +255,8 @@ impl Api {
         }
         let shown = sent.url.split('?').next().unwrap_or(sent.url);
         let request = format!("{}: {} {shown}", self.dialect.name, sent.method);
-        let failed = |why| HostError::Unavailable(self.mask(&format!("{request} failed: {why}")));
+        let failed =
+            |why| HostError::Unavailable(msg!("{request} failed: {why}").edit(|it| self.mask(it)));
         let (head, body) = self.wire.send(sent).map_err(failed)?;
 
         let status = head.status;
@@ -274,10 +273,7 @@ impl Api {
             Err(HostError::Unavailable(reply.describe()))
         } else if status == StatusCode::UNAUTHORIZED {
             let hint = self.dialect.login_hint;
-            Err(HostError::Refused(format!(
-                "{}; the token was refused, so {hint}",
-                reply.describe()
-            )))
+            Err(HostError::Refused(msg!("{}; the token was refused, so {hint}", reply.describe())))
         } else {
             Ok(reply)
         }
@@ -299,15 +295,12 @@ pub fn escape(text: &str) -> String {
 fn checked_url(dialect: &Dialect, endpoint: &Endpoint) -> anyhow::Result<String> {
     let (name, key) = (dialect.name, dialect.name.to_lowercase());
     if endpoint.token.is_empty() || !endpoint.token.bytes().all(|byte| byte.is_ascii_graphic()) {
-        let message = format!("the {name} token is empty, or has characters that no token has");
+        let message = msg!("the {name} token is empty, or has characters that no token has");
         return Err(refuse(message, dialect.login_hint));
     }
     if !is_repo_name(&endpoint.repo) {
-        let message = format!("`{}` is not a repository's name", text::one_line(&endpoint.repo));
-        return Err(refuse(
-            message,
-            format!("set `{key}.repo` in .roll/policy.yaml to owner/name"),
-        ));
+        let message = msg!("`{}` is not a repository's name", text::one_line(&endpoint.repo));
+        return Err(refuse(message, msg!("set `{key}.repo` in .roll/policy.yaml to owner/name")));
     }
     let is_plain = |url: &Url| {
         matches!(url.scheme(), "http" | "https")
@@ -317,8 +310,8 @@ fn checked_url(dialect: &Dialect, endpoint: &Endpoint) -> anyhow::Result<String>
     match Url::parse(&endpoint.api_url) {
         Ok(url) if is_plain(&url) => Ok(url.as_str().trim_end_matches('/').to_owned()),
         _ => Err(refuse(
-            format!("the address of {name}'s API is not a plain http or https address"),
-            format!("correct it under `{key}` in .roll/policy.yaml, with no password or query"),
+            msg!("the address of {name}'s API is not a plain http or https address"),
+            msg!("correct it under `{key}` in .roll/policy.yaml, with no password or query"),
         )),
     }
 }

@@ -9,10 +9,11 @@ use super::checks::{self, Check, Source, Status};
 use super::reviews::{self, InlineComment, Writers};
 use super::shared::{self, PullData};
 use super::{ChangeRequest, Endpoint, Host, HostError, HostResult, Issue, Merge, MergeMethod};
-use super::{Command, Login, Message, Origin, Provider, Pull, commands, find_token, words};
+use super::{Command, CommitMessage, Login, Origin, Provider, Pull, commands, find_token, words};
 use crate::config::policy::Hosting;
 use crate::error::refuse;
 use crate::ids::Oid;
+use crate::lang::{Message, msg};
 
 pub(super) const PROVIDER: Provider = Provider {
     section: "gitea",
@@ -99,7 +100,7 @@ impl Host for Gitea {
     }
 
     /// Only an administrator may list its rules.
-    fn find_rule_against(&self, _: &str) -> HostResult<Option<String>> {
+    fn find_rule_against(&self, _: &str) -> HostResult<Option<Message>> {
         Ok(None)
     }
 
@@ -115,7 +116,7 @@ impl Host for Gitea {
         found.map(|pull| pull.to_pull()).transpose()
     }
 
-    fn propose(&self, branch: &str, base: &str, message: &Message) -> HostResult<Pull> {
+    fn propose(&self, branch: &str, base: &str, message: &CommitMessage) -> HostResult<Pull> {
         let find_open = || self.fetch_newest("open", branch, base);
         // A branch is unknown to the API for a moment after its push.
         shared::propose(&self.api, (branch, base), message, find_open, |reply| {
@@ -192,24 +193,22 @@ impl Host for Gitea {
         number: u64,
         head: &Oid,
         method: MergeMethod,
-        message: &Message,
+        message: &CommitMessage,
     ) -> HostResult<Merge> {
         if let Some(settled) = PullData::fetch(&self.api, number)?.settles_merge(head)? {
             return Ok(settled);
         }
-        let Message { title, body } = words::fit(message);
+        let CommitMessage { title, body } = words::fit(message);
         let request = json!({
             "Do": method.key(), "head_commit_id": head,
             "MergeTitleField": title, "MergeMessageField": body,
         });
         let written = self.api.write(Method::POST, &format!("/pulls/{number}/merge"), &request);
         let answer = written.and_then(|reply| match reply.status {
-            StatusCode::CONFLICT => Ok(Merge::NotNow(reply.reason())),
+            StatusCode::CONFLICT => Ok(Merge::NotNow(Message::verbatim(reply.reason()))),
             StatusCode::METHOD_NOT_ALLOWED => Ok(held_back(reply.reason())),
             // A success has no body, so the commit comes from looking again.
-            status if status.is_success() => {
-                Ok(Merge::NotNow("the merge does not show yet".to_owned()))
-            }
+            status if status.is_success() => Ok(Merge::NotNow(msg!("the merge does not show yet"))),
             _ => Err(HostError::Refused(reply.describe())),
         });
         shared::confirm_merge(&self.api, number, answer)
@@ -235,5 +234,6 @@ fn as_job(check: Check) -> Check {
 fn held_back(reason: String) -> Merge {
     let words = reason.to_lowercase();
     let will_pass = ["try again", "status check", "behind"].iter().any(|it| words.contains(it));
+    let reason = Message::verbatim(reason);
     if will_pass { Merge::NotNow(reason) } else { Merge::NeedsPerson(reason) }
 }

@@ -27,6 +27,7 @@ use crate::backlog::Issue;
 use crate::config::policy::{self, ForgeKind, Hosting, Policy};
 use crate::error::refuse;
 use crate::ids::Oid;
+use crate::lang::{Message, msg};
 
 pub const GITHUB_WORKFLOWS: &str = ".github/workflows";
 
@@ -69,8 +70,8 @@ impl Provider {
     pub fn cannot_tell(&self, key: &str) -> anyhow::Error {
         let section = self.section;
         refuse(
-            format!("cannot tell `{section}.{key}` from the origin remote"),
-            format!("set it in {}", policy::FILE),
+            msg!("cannot tell `{section}.{key}` from the origin remote"),
+            msg!("set it in {}", policy::FILE),
         )
     }
 }
@@ -84,14 +85,14 @@ fn find_token(variables: &[&str]) -> Option<String> {
 #[derive(Debug, thiserror::Error)]
 pub enum HostError {
     /// A rate limit. Until `wait` is over, calls return this again and send nothing.
-    #[error("the forge asks for a pause of {} s", wait.as_secs())]
+    #[error("{}", msg!("the forge asks for a pause of {} s", wait.as_secs()))]
     Limited { wait: Duration },
     /// No answer, or a server error. A write may still have taken effect.
     #[error("{0}")]
-    Unavailable(String),
+    Unavailable(Message),
     /// A refusal that asking again will not change. The text says what to put right.
     #[error("{0}")]
-    Refused(String),
+    Refused(Message),
 }
 
 pub type HostResult<T> = Result<T, HostError>;
@@ -117,7 +118,7 @@ pub enum PullState {
 
 /// A pull request's or a merge commit's words.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Message {
+pub struct CommitMessage {
     pub title: String,
     pub body: String,
 }
@@ -166,9 +167,9 @@ pub enum Merge {
     /// The host's own merge queue has it.
     Queued,
     /// The head or the base moved, or the host is still working something out.
-    NotNow(String),
+    NotNow(Message),
     /// Required approvals or another rule: only a person can move it on.
-    NeedsPerson(String),
+    NeedsPerson(Message),
 }
 
 pub trait Host: Send + Sync {
@@ -176,13 +177,13 @@ pub trait Host: Send + Sync {
     fn check_access(&self, method: Option<MergeMethod>) -> HostResult<()>;
 
     /// Why the host's rules would not let this token create `branch`, as far as it may read them.
-    fn find_rule_against(&self, branch: &str) -> HostResult<Option<String>>;
+    fn find_rule_against(&self, branch: &str) -> HostResult<Option<Message>>;
 
     /// The open pull request from `branch` to `base`, or else the newest one.
     fn find_pull(&self, branch: &str, base: &str) -> HostResult<Option<Pull>>;
 
     /// Opens a pull request, or gives the open one from `branch` these words.
-    fn propose(&self, branch: &str, base: &str, message: &Message) -> HostResult<Pull>;
+    fn propose(&self, branch: &str, base: &str, message: &CommitMessage) -> HostResult<Pull>;
 
     fn fetch_pull(&self, number: u64) -> HostResult<Pull>;
 
@@ -221,7 +222,7 @@ pub trait Host: Send + Sync {
         number: u64,
         head: &Oid,
         method: MergeMethod,
-        message: &Message,
+        message: &CommitMessage,
     ) -> HostResult<Merge>;
 
     /// Every issue, open or closed, oldest first, without pull requests.

@@ -6,9 +6,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::api::{Api, Reply};
-use super::{HostError, HostResult, Issue, Merge, MergeMethod, Message};
+use super::{CommitMessage, HostError, HostResult, Issue, Merge, MergeMethod};
 use super::{Pull, PullState, words};
 use crate::ids::Oid;
+use crate::lang::{Message, msg};
 use crate::text;
 
 #[derive(Deserialize)]
@@ -39,7 +40,7 @@ pub fn fetch_repository(api: &Api) -> HostResult<Repository> {
     let reply = api.get("")?;
     if reply.is_hidden() {
         let (said, repo) = (reply.describe(), api.repo());
-        return Err(HostError::Refused(format!(
+        return Err(HostError::Refused(msg!(
             "{said}; check that the repository is named {repo} and that the token may see it"
         )));
     }
@@ -57,9 +58,9 @@ pub fn check_access(api: &Api, method: Option<MergeMethod>) -> HostResult<()> {
     // An app's token is shown with no permissions at all, not even the one that it has just used.
     let is_read_only = |may: &Permissions| may.push == Some(false) && may.pull != Some(false);
     let fault = if repository.archived {
-        "is archived; unarchive it".to_owned()
+        msg!("is archived; unarchive it")
     } else if repository.permissions.as_ref().is_some_and(is_read_only) {
-        "is read-only for this token; use one with write access".to_owned()
+        msg!("is read-only for this token; use one with write access")
     } else if let Some(method) = method.filter(|&method| !is_allowed(method)) {
         let all = [MergeMethod::Squash, MergeMethod::Merge, MergeMethod::Rebase];
         let allowed = all.into_iter().filter(|&other| is_allowed(other)).map(MergeMethod::key);
@@ -67,12 +68,12 @@ pub fn check_access(api: &Api, method: Option<MergeMethod>) -> HostResult<()> {
     } else {
         return Ok(());
     };
-    Err(HostError::Refused(format!("{} {fault}", api.repo())))
+    Err(HostError::Refused(msg!("{} {fault}", api.repo())))
 }
 
-pub fn not_allowed<'a>(method: MergeMethod, allowed: impl Iterator<Item = &'a str>) -> String {
+pub fn not_allowed<'a>(method: MergeMethod, allowed: impl Iterator<Item = &'a str>) -> Message {
     let choices = allowed.chain(["manual"]).collect::<Vec<_>>().join(" or ");
-    format!("does not allow `merge: {}`; set it to {choices} in .roll/policy.yaml", method.key())
+    msg!("does not allow `merge: {}`; set it to {choices} in .roll/policy.yaml", method.key())
 }
 
 #[derive(Deserialize)]
@@ -128,10 +129,7 @@ impl PullData {
     pub fn to_pull(&self) -> HostResult<Pull> {
         let commit = |sha: Option<&str>, what: &str| match sha.map(str::parse::<Oid>) {
             Some(Ok(commit)) => Ok(commit),
-            _ => Err(HostError::Unavailable(format!(
-                "pull request #{} shows no {what}",
-                self.number
-            ))),
+            _ => Err(HostError::Unavailable(msg!("pull request #{} shows no {what}", self.number))),
         };
         let state = if self.merged == Some(true) || self.merged_at.is_some() {
             PullState::Merged(commit(self.merge_commit_sha.as_deref(), "merge commit yet")?)
@@ -156,15 +154,15 @@ impl PullData {
         let pull = self.to_pull()?;
         Ok(match pull.state {
             PullState::Merged(commit) => Some(Merge::Done(commit)),
-            PullState::Closed => Some(Merge::NotNow("the pull request is closed".to_owned())),
+            PullState::Closed => Some(Merge::NotNow(msg!("the pull request is closed"))),
             PullState::Open if pull.head != *head => {
-                Some(Merge::NotNow(format!("the pull request's head is {}", pull.head.short())))
+                Some(Merge::NotNow(msg!("the pull request's head is {}", pull.head.short())))
             }
             PullState::Open if pull.conflicts => {
-                Some(Merge::NotNow("the pull request conflicts with its base".to_owned()))
+                Some(Merge::NotNow(msg!("the pull request conflicts with its base")))
             }
             PullState::Open if self.draft == Some(true) => {
-                Some(Merge::NeedsPerson("the pull request is a draft".to_owned()))
+                Some(Merge::NeedsPerson(msg!("the pull request is a draft")))
             }
             PullState::Open => None,
         })
@@ -188,11 +186,11 @@ pub fn find_last_merged(api: &Api, path: &str, base: &str) -> HostResult<Option<
 pub fn propose(
     api: &Api,
     (branch, base): (&str, &str),
-    message: &Message,
+    message: &CommitMessage,
     find_open: impl Fn() -> HostResult<Option<PullData>>,
     is_too_early: impl Fn(&Reply) -> bool,
 ) -> HostResult<Pull> {
-    let Message { title, body } = words::fit(message);
+    let CommitMessage { title, body } = words::fit(message);
     if let Some(open) = find_open()? {
         if (open.title.as_ref(), open.body.as_ref()) != (Some(&title), Some(&body)) {
             let words = json!({"title": title, "body": body});

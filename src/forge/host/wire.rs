@@ -13,6 +13,7 @@ use serde_json::Value;
 use tokio::runtime::Runtime;
 use url::Url;
 
+use crate::lang::{Message, msg};
 use crate::text;
 
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
@@ -82,13 +83,13 @@ impl Wire {
     }
 
     /// The error says why there is no answer.
-    pub fn send(&self, request: &Request) -> Result<(Parts, Vec<u8>), String> {
+    pub fn send(&self, request: &Request) -> Result<(Parts, Vec<u8>), Message> {
         let answer = async { tokio::time::timeout(self.timeout, self.follow(request)).await };
         let answer = self.runtime.block_on(answer);
-        answer.unwrap_or_else(|_| Err(format!("no answer within {}", text::duration(self.timeout))))
+        answer.unwrap_or_else(|_| Err(msg!("no answer within {}", text::duration(self.timeout))))
     }
 
-    async fn follow(&self, request: &Request<'_>) -> Result<(Parts, Vec<u8>), String> {
+    async fn follow(&self, request: &Request<'_>) -> Result<(Parts, Vec<u8>), Message> {
         let mut url = Url::parse(request.url).map_err(|error| cause(&error))?;
         for _ in 0..=MOST_REDIRECTS {
             let (head, body) = self.exchange(request, &url).await?;
@@ -97,10 +98,14 @@ impl Wire {
                 None => return Ok((head, body)),
             }
         }
-        Err("too many redirects".to_owned())
+        Err(msg!("too many redirects"))
     }
 
-    async fn exchange(&self, request: &Request<'_>, url: &Url) -> Result<(Parts, Vec<u8>), String> {
+    async fn exchange(
+        &self,
+        request: &Request<'_>,
+        url: &Url,
+    ) -> Result<(Parts, Vec<u8>), Message> {
         let mut head = http::Request::builder().method(&request.method).uri(url.as_str());
         if let Some(etag) = request.etag {
             head = head.header(IF_NONE_MATCH, etag);
@@ -116,7 +121,7 @@ impl Wire {
             if request.keeps_tail && kept.len() > 2 * TAIL_BYTES {
                 kept.drain(..kept.len() - TAIL_BYTES);
             } else if kept.len() > MOST_BYTES {
-                return Err(format!("the reply is larger than {} MiB", MOST_BYTES >> 20));
+                return Err(msg!("the reply is larger than {} MiB", MOST_BYTES >> 20));
             }
         }
         Ok((head, kept))
@@ -140,10 +145,10 @@ fn redirect(method: &Method, from: &Url, reply: &Parts) -> Option<Url> {
 }
 
 /// The innermost error. The outer ones say one word, a backtrace, or a signed address.
-fn cause(error: &(dyn std::error::Error + 'static)) -> String {
+fn cause(error: &(dyn std::error::Error + 'static)) -> Message {
     let chain = std::iter::successors(Some(error), |error| error.source());
     let innermost = chain.last().unwrap_or(error).to_string();
-    text::one_line(innermost.lines().next().unwrap_or("unknown error"))
+    Message::verbatim(text::one_line(innermost.lines().next().unwrap_or("unknown error")))
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! Fits Roll's words into a host's limits, and cuts a host's logs down to what explains a failure.
 
-use super::Message;
+use super::CommitMessage;
 use crate::text;
 
 /// GitHub's limits are 256 and 65,536 characters, and Gitea's for a title is 255. Counting bytes
@@ -10,13 +10,13 @@ pub const BODY_BYTES: usize = 65_000;
 const LOG_BYTES: usize = 16 * 1024;
 
 /// `message` within every host's limits.
-pub fn fit(message: &Message) -> Message {
+pub fn fit(message: &CommitMessage) -> CommitMessage {
     let mut title = text::one_line(&message.title);
     if title.len() > TITLE_BYTES {
         title.truncate(title.floor_char_boundary(TITLE_BYTES - '…'.len_utf8()));
         title.push('…');
     }
-    Message { title, body: fit_body(&message.body, BODY_BYTES) }
+    CommitMessage { title, body: fit_body(&message.body, BODY_BYTES) }
 }
 
 /// Cuts the middle out of a long body. Its last lines stay, because trailers and `Closes` are there.
@@ -88,7 +88,7 @@ mod tests {
     #[test]
     fn a_cut_inside_a_code_block_leaves_the_trailers_outside_it() {
         let body = format!("Intro\n````text\n{}````{TRAILERS}", "a line\n".repeat(20_000));
-        let fitted = fit(&Message { title: "修".repeat(300), body });
+        let fitted = fit(&CommitMessage { title: "修".repeat(300), body });
         assert!(fitted.title.len() <= TITLE_BYTES && fitted.title.ends_with("修…"));
         assert!(fitted.body.starts_with("Intro") && fitted.body.ends_with(TRAILERS));
         assert_eq!(open_fence(&fitted.body), None);

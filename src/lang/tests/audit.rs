@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
 use std::path::Path;
 
-use super::scan::{self, Found};
+use super::scan::{self, Found, Misplaced};
 use crate::lang::catalogue;
 use crate::lang::pattern::Pattern;
 
@@ -40,7 +40,7 @@ impl Audit {
                 if !used.contains(&english) && !noun.is_some_and(|noun| used.contains(noun)) {
                     fault("nothing uses this entry");
                 }
-                if !entry.translation.is_empty() && holes(&english) != holes(entry.translation) {
+                if holes(&english) != holes(entry.translation) {
                     fault("the translation has other holes");
                 }
                 if let Some(first) = entries.insert(english.clone(), place.clone()) {
@@ -49,12 +49,20 @@ impl Audit {
             }
         }
         let mut listed = HashSet::new();
-        for found in found.into_iter().filter(|it| it.is_shown && it.file.starts_with(below)) {
+        for found in found.into_iter().filter(|it| it.file.starts_with(below)) {
             let Found { file, line, english, .. } = &found;
-            if found.is_bare {
-                audit.faults.push(format!("{file}:{line}: text outside the `t` helper: {english}"));
-            } else if !entries.contains_key(&key(english)) && listed.insert(key(english)) {
-                audit.missing.push(Found { english: key(english), ..found });
+            let mut fault = |what| audit.faults.push(format!("{file}:{line}: {what}: {english}"));
+            let has_entry = entries.contains_key(&key(english));
+            match found.misplaced {
+                Some(Misplaced::Bare) => fault("text outside the `t` helper"),
+                Some(Misplaced::Inlined) => fault("name this argument first"),
+                Some(Misplaced::Flat) if has_entry && english.contains(char::is_alphabetic) => {
+                    fault("only `msg!` and `t!` translate")
+                }
+                _ if found.is_shown && !has_entry && listed.insert(key(english)) => {
+                    audit.missing.push(Found { english: key(english), ..found });
+                }
+                _ => {}
             }
         }
         audit

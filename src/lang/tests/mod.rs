@@ -22,15 +22,16 @@ fn the_audit_names_each_kind_of_fault_and_passes_over_what_nobody_sees() {
         struct Args {}
         fn run() {
             out!("Blocked {card}: {reason}");
-            refuse(format!("there is no {}", count(2, "card")), "try again");
+            refuse(msg!("there is no {}", count(2, "card")), "try again");
             query("SELECT a FROM b", text.contains("rate limit"));
+            let flat = (format!("try again"), msg!("{}", "again"));
         }
         #[cfg(test)]
         mod tests { const SAID: &str = "only in a test"; }"#;
     let mut found = scan::scan_file("a.rs", code);
     found.extend(scan::scan_file("b.html.hbs", "<p>{{t \"try again\"}}</p>\n<p>Bare words</p>"));
     let entries =
-        "Blocked {card}: {reason}\n= {card}\ntry again\n= 重试\ngone\n= 无\ntry again\n=\n";
+        "Blocked {card}: {reason}\n= {card}\ntry again\n= 重试\ngone\n= 无\ntry again\n= 再试\n";
 
     let audit = Audit::new(found, &[("zh.txt".to_owned(), entries.to_owned())], "");
 
@@ -38,6 +39,8 @@ fn the_audit_names_each_kind_of_fault_and_passes_over_what_nobody_sees() {
     zh.txt:1: the translation has other holes: Blocked {card}: {reason}
     zh.txt:5: nothing uses this entry: gone
     zh.txt:7: zh.txt:3 has this entry too: try again
+    a.rs:9: only `msg!` and `t!` translate: try again
+    a.rs:9: name this argument first: again
     b.html.hbs:2: text outside the `t` helper: Bare words
 
     # a.rs:2

@@ -8,22 +8,15 @@ use std::path::{Path, PathBuf};
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use regex::Regex;
 
-use crate::lang::pattern::Pattern;
+use crate::lang::pattern::{Pattern, Piece};
 
-/// Their text is for agents, other programs or the developer.
-const ENGLISH: &[&str] = &[
-    "src/crash.rs",
-    "src/evidence/inspect/fit.rs",
-    "src/evidence/inspect/inline_tests.rs",
-    "src/evidence/inspect/invocation.rs",
-    "src/evidence/inspect/language.rs",
-    "src/evidence/inspect/mutants.rs",
+/// Their words are other programs', or are only examples.
+const ENGLISH: [&str; 5] = [
+    "src/agent/opencode.rs",
+    "src/backlog/check.rs",
     "src/evidence/runners/",
-    "src/evidence/view/highlight.rs",
     "src/evidence/view/samples.rs",
     "src/lang/",
-    "src/shell.rs",
-    "src/slot/installers.rs",
 ];
 
 /// The keys of data files whose words are for the owner. The rest of a mission is its prompts.
@@ -34,14 +27,12 @@ const SHOWN_DATA: [(&str, &str); 4] = [
     ("skills/packs", "description:"),
 ];
 
-/// Every word that these are given is shown.
-const SHOWING: &str = "t out tell say table labelled";
+/// A literal that these are given is a key.
+const SHOWING: &str = "msg t out tell say said table refuse context bail anyhow ensure \
+    error warn wrong fault fix warning unknown note or_note command arg";
 
-/// What these are given is looked for, run or asserted, and never shown.
-const NOT_SHOWING: &str = "contains starts_with ends_with strip_prefix strip_suffix split \
-    split_once rsplit_once trim_start_matches trim_end_matches find rfind replace matches \
-    eq_ignore_ascii_case Regex RegexSet expect panic unreachable assert assert_eq debug_assert \
-    env var var_os include_str include_dir header around arg args";
+/// Their first argument is a format string, and the rest fill it.
+const FORMATTING: &str = "msg t out tell";
 
 /// Functions whose one-word results are shown.
 const LABELLING: &str = "name label holder";
@@ -50,10 +41,20 @@ pub struct Found {
     pub file: String,
     pub line: usize,
     pub english: String,
-    /// False for a lone word, which may be a label or a key: only its translator can tell.
+    /// False where only its use can tell, as for a lone word or an entry in a table.
     pub is_shown: bool,
+    /// Why it can never be translated where it stands.
+    pub misplaced: Option<Misplaced>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Misplaced {
     /// It is in a page's template, outside the `t` helper.
-    pub is_bare: bool,
+    Bare,
+    /// It is the format string of a `format!`, which keeps no key.
+    Flat,
+    /// It is a literal argument, which the compiler writes into the format string.
+    Inlined,
 }
 
 pub fn files_below(path: &Path) -> Vec<PathBuf> {
@@ -107,7 +108,7 @@ struct Place<'a> {
     is_clap: bool,
     /// In an enum whose variants strum names.
     is_named: bool,
-    /// In a module that lays out screens, where a word in capitals heads a column.
+    /// In a module that lays out screens, where a word after a tone is a label.
     is_screen: bool,
 }
 
@@ -119,7 +120,7 @@ struct Scan<'a> {
 impl Scan<'_> {
     fn add(&mut self, line: usize, english: &str, is_shown: bool) {
         let (file, english) = (self.file.to_owned(), english.trim().to_owned());
-        self.found.push(Found { file, line, english, is_shown, is_bare: false });
+        self.found.push(Found { file, line, english, is_shown, misplaced: None });
     }
 
     fn code(&mut self, stream: TokenStream, place: Place) {
@@ -158,6 +159,16 @@ impl Scan<'_> {
                 _ => {
                     if let Some(english) = string(token) {
                         self.add(line, &english, is_shown(&english, before, after, place));
+                        let found = self.found.last_mut().unwrap();
+                        found.misplaced = match (before, after) {
+                            ([], _) if place.callee == "format" => Some(Misplaced::Flat),
+                            ([.., "," | "="], [] | [",", ..])
+                                if is_one_of(place.callee, FORMATTING) =>
+                            {
+                                Some(Misplaced::Inlined)
+                            }
+                            _ => None,
+                        };
                     }
                 }
             }
@@ -182,7 +193,10 @@ impl Scan<'_> {
             && let Some(noun) = group.stream().into_iter().filter_map(|it| string(&it)).last()
         {
             self.add(group.span().start().line, &format!("{{}} {noun}(s)"), true);
-        } else if !is_one_of(callee, NOT_SHOWING) || callee == "arg" && before.len() == 1 {
+        } else {
+            // As an attribute these are clap's, and as a method a command line's.
+            let is_method = is_one_of(callee, "arg command") && before.len() > 1;
+            let callee = if is_method { "" } else { callee };
             self.code(group.stream(), Place { callee, ..place });
         }
     }
@@ -221,7 +235,8 @@ impl Scan<'_> {
         for (line, english) in (1..).zip(text.lines()).chain(labels) {
             if !words(english).is_empty() {
                 let (file, english) = (self.file.to_owned(), english.trim().to_owned());
-                self.found.push(Found { file, line, english, is_shown: true, is_bare: true });
+                let misplaced = Some(Misplaced::Bare);
+                self.found.push(Found { file, line, english, is_shown: true, misplaced });
             }
         }
     }
@@ -246,7 +261,8 @@ fn is_one_of(name: &str, names: &str) -> bool {
 
 /// The words of a format string, without its holes, code, flags and paths.
 fn words(english: &str) -> Vec<String> {
-    let text = Pattern::parse(english).fill(|_| "\0".to_owned());
+    let piece = |piece| if let Piece::Words(words) = piece { words } else { "\0".to_owned() };
+    let text: String = Pattern::parse(english).0.into_iter().map(piece).collect();
     let prose = text.split('`').step_by(2).flat_map(str::split_whitespace);
     let bare = prose.map(|word| word.trim_matches(|c| "\0()[].,:;!?\"'…>".contains(c)));
     let is_word = |word: &&str| {
@@ -257,29 +273,21 @@ fn words(english: &str) -> Vec<String> {
 }
 
 fn is_shown(english: &str, before: &[&str], after: &[&str], place: Place) -> bool {
-    let words = words(english);
-    let Some(first) = words.first() else { return false };
     let is_compared = matches!(before, [.., "=" | "!", "="] | [.., "()" | "", "|"])
         || matches!(after, ["=", ">" | "=", ..] | ["|" | "if", ..]);
-    let is_for_a_program = english.contains(['\t', '\r'])
-        || english.starts_with(['<', '^'])
-        || english.starts_with("(?")
-        || is_one_of(first, "SELECT INSERT UPDATE DELETE PRAGMA CREATE BEGIN WHERE AND")
-        || english.trim_start().starts_with("roll ") && !english.contains([',', ':', ';']);
-    if is_compared || is_for_a_program {
+    let is_command =
+        english.trim_start().starts_with("roll ") && !english.contains([',', ':', ';']);
+    let is_default = before.ends_with(&["default_value", "="]);
+    if words(english).is_empty() || is_compared || is_command || is_default {
         return false;
     }
-    let is_capitalised = english.starts_with(|c: char| c.is_ascii_uppercase())
-        && english.bytes().skip(1).all(|byte| byte.is_ascii_lowercase() || byte == b'.');
-    let is_label = is_one_of(place.function, LABELLING) && before.ends_with(&["=", ">"]);
-    let is_shown_at_once = is_one_of(place.callee, SHOWING) && before.is_empty();
-    let is_heading = place.is_screen && first.bytes().all(|byte| byte.is_ascii_uppercase())
-        || place.callee == "table";
+    let is_key = is_one_of(place.callee, SHOWING)
+        && (english.contains(' ') || before.is_empty() && is_one_of(place.callee, FORMATTING))
+        || place.is_screen && place.callee == "labelled";
+    let is_label = is_one_of(place.function, LABELLING)
+        && before.ends_with(&["=", ">"])
+        && !after.starts_with(&["."]);
+    let is_heading = place.callee == "table";
     let has_tone = place.is_screen && matches!(before, [.., "Tone", ":", ":", _, ","]);
-    english.contains(' ')
-        || is_capitalised
-        || is_label
-        || is_shown_at_once
-        || is_heading
-        || has_tone
+    is_key || is_label || is_heading || has_tone
 }

@@ -1,20 +1,22 @@
+use anyhow::anyhow;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use serde::{Deserialize, Serialize};
 
+use crate::error::{describe, refuse};
 use crate::lang::catalogue::{self, Catalogue};
-use crate::lang::{self, Lang, t};
+use crate::lang::{self, Lang, Message, msg, t};
+use crate::text;
 
 const SAMPLE: &str = "\
 Blocked {card}: {reason}
 = {*reason}，所以阻塞了 {card}
 picked: {}
-= 已选中：{\"}
+= 已选中：{}
 {title} in {epic}
 = {epic} 中的 {title}
 Done
 = 已完成
-is blocked
-= 已阻塞
 the tests fail
 = 测试失败
 cannot read {}
@@ -23,10 +25,6 @@ the file is too large
 = 文件太大
 run `roll init`
 = 运行 `roll init`
-{} of {}
-= {}/{}
-in {}
-= 用时 {}
 {} card(s)
 = {} 张卡片
 Removed {}{logs}.
@@ -37,14 +35,8 @@ and their logs
 = 还剩 {n} 步{-s}
 ";
 
-fn say(english: &str) -> String {
-    Catalogue::new([SAMPLE]).say(english).unwrap_or(english.to_owned())
-}
-
-macro_rules! fill {
-    ($english:literal $($arguments:tt)*) => {
-        Catalogue::new([SAMPLE]).format($english, format_args!($english $($arguments)*))
-    };
+fn say(message: impl std::fmt::Display) -> String {
+    Catalogue::new([SAMPLE]).translate(Message::of(&message).wording())
 }
 
 #[test]
@@ -57,24 +49,16 @@ fn tags_are_read_as_systems_write_them() {
 }
 
 #[test]
-fn holes_may_move_and_only_marked_ones_are_translated() {
-    let (card, reason) = ("Done", "the tests fail");
-    assert_eq!(fill!("\nBlocked {card}: {reason}"), "\n测试失败，所以阻塞了 Done");
-    assert_eq!(say("Blocked Done: Done"), "已完成，所以阻塞了 Done");
-    assert_eq!(say("2 steps left"), "还剩 2 步");
+fn holes_may_move_and_a_plain_value_is_a_key_only_where_it_is_marked() {
+    let (card, reason, n, s) = ("Done", "the tests fail", 2, "s");
+    assert_eq!(say(msg!("\nBlocked {card}: {reason}")), "\n测试失败，所以阻塞了 Done");
+    assert_eq!(say(msg!("{n} step{s} left")), "还剩 2 步");
 }
 
 #[test]
 fn a_value_that_repeats_the_sentences_words_stays_whole() {
     let (title, epic) = (String::from("Log in at once"), "sign in");
-    assert_eq!(fill!("{title} in {epic}"), "sign in 中的 Log in at once");
-}
-
-#[test]
-fn a_title_stays_a_title() {
-    for title in ["Done", "the tests fail", "2 cards", "Fix: the file is too large"] {
-        assert_eq!(say(&format!("picked: {title}")), format!("已选中：{title}"));
-    }
+    assert_eq!(say(msg!("{title} in {epic}")), "sign in 中的 Log in at once");
 }
 
 /// Every sentence of Roll's own is tried as somebody's words, since those are the hardest to tell.
@@ -83,61 +67,80 @@ fn quoted_words_are_never_translated_whatever_they_say() {
     let files =
         super::scan::files_below(concat!(env!("CARGO_MANIFEST_DIR"), "/locales/zh").as_ref());
     let files: Vec<_> = files.iter().map(|path| std::fs::read_to_string(path).unwrap()).collect();
-    let sentences: Vec<_> = files.iter().flat_map(|file| catalogue::read(file)).collect();
-    let leads = [
-        "picked: ",
-        "blocked: the builder asks: ",
-        "failed (card): the builder changed nothing, and said: ",
-        "3 attempts failed: the reviewer rejected it: ",
-        "sent back: the reviewer asks for changes: ",
-        "codex asks for changes: ",
-        "it is too big, and it is a part already. The builder says: ",
-        "blocked: its row says: ",
-        "By hand, block: ",
-        "The coder escalated to the planner (unclear): ",
-    ];
     lang::speaking(Lang::Zh, || {
-        for (sentence, lead) in sentences.iter().zip(leads.iter().cycle()) {
+        for sentence in files.iter().flat_map(|file| catalogue::read(file)) {
             let words = sentence.english.replace(['{', '}'], "");
-            let shown = lang::say(&format!("{lead}{words}")).into_owned();
-            let ours =
-                shown.strip_suffix(&words).unwrap_or_else(|| panic!("{lead}{words}: {shown}"));
-            assert!(!ours.is_ascii(), "{lead} is not translated");
-            assert_eq!(lang::say(&shown), shown, "a second translation changes nothing");
-            let reason = format!("the builder asks: {words}");
-            assert!(t!("waiting: {reason}").ends_with(&words), "{words}");
+            let reason = Message::verbatim(&words);
+            assert_eq!(lang::say(&reason), words);
+            for ours in [msg!("blocked: {reason}"), msg!("the builder asks: {}", words)] {
+                let shown = t!("waiting: {reason}", reason = ours);
+                let lead = shown.strip_suffix(&words).unwrap_or_else(|| panic!("{ours}: {shown}"));
+                assert!(!lead.contains(|c: char| c.is_ascii_alphabetic()), "{shown}");
+            }
         }
     });
 }
 
 #[test]
 fn an_error_is_translated_with_its_place_causes_and_hint() {
-    assert_eq!(
-        say("a/b.md:3: cannot read a b.md: the file is too large; run `roll init`"),
-        "a/b.md:3: 无法读取 a b.md：文件太大；运行 `roll init`"
-    );
-    assert_eq!(say("the tests fail: got 1, wanted 2"), "测试失败：got 1, wanted 2");
-}
-
-#[test]
-fn an_entry_with_few_words_swallows_no_one_elses_sentence() {
-    for theirs in ["the agent ran out of steam", "in progress", "lots of luck", "a new card"] {
-        assert_eq!(say(theirs), theirs);
-    }
-    assert_eq!([say("1 of 3"), say("in 3m 05s")], ["1/3", "用时 3m 05s"]);
+    let (path, line) = ("a b.md", 3);
+    let error = refuse("the file is too large", "run `roll init`");
+    let error = describe(&error.context(msg!("{path}:{line}: {}", msg!("cannot read {}", path))));
+    assert_eq!(error, "a b.md:3: cannot read a b.md: the file is too large; run `roll init`");
+    assert_eq!(say(error), "a b.md:3: 无法读取 a b.md：文件太大；运行 `roll init`");
+    let error = anyhow!("got 1, wanted 2").context("the tests fail");
+    assert_eq!(say(describe(&error)), "测试失败：got 1, wanted 2");
 }
 
 #[test]
 fn counts_colours_and_optional_clauses_are_seen_through() {
-    assert_eq!(
-        [say("1 card"), say("\x1b[1m2 cards\x1b[0m")],
-        ["1 张卡片", "\x1b[1m2 张卡片\x1b[0m"]
-    );
-    assert_eq!(say("Removed 2 cards and their logs."), "已删除 2 张卡片及其日志。");
-    assert_eq!(say("The tests fail."), "测试失败。");
-    assert_eq!(say("cannot read a (2.0s, 1 card)"), "无法读取 a（2.0s，1 张卡片）");
-    assert_eq!(say("US-1 is blocked: the tests fail"), "US-1 已阻塞：测试失败");
-    assert_eq!(say("a.yaml:1: `jobs` is blocked"), "a.yaml:1: `jobs` 已阻塞");
+    let bold = console::style(text::count(2, "card")).bold().force_styling(true);
+    assert_eq!([say(text::count(1, "card")), say(bold)], ["1 张卡片", "\x1b[1m2 张卡片\x1b[0m"]);
+    let logs = msg!(" and their logs");
+    assert_eq!(say(msg!("Removed {}{logs}.", text::count(2, "card"))), "已删除 2 张卡片及其日志。");
+}
+
+#[derive(Serialize, Deserialize)]
+struct Event {
+    reason: Message,
+    words: Message,
+}
+
+#[test]
+fn a_stored_message_is_plain_english_beside_its_wording() {
+    let (card, reason) = ("US-1", Message::from("the tests fail"));
+    let event =
+        Event { reason: msg!("Blocked {card}: {reason}"), words: Message::verbatim("Done") };
+    let stored = lang::to_stored(&event).unwrap();
+    assert_eq!(stored["reason"], "Blocked US-1: the tests fail");
+    assert!(serde_json::to_value(&event).unwrap().get("wording").is_none());
+
+    let read: Event = lang::from_stored(&stored.to_string()).unwrap();
+    assert_eq!([say(read.reason), say(read.words)], ["测试失败，所以阻塞了 US-1", "Done"]);
+    let older: Event = lang::from_stored(r#"{"reason": "the tests fail", "words": ""}"#).unwrap();
+    assert_eq!(say(older.reason), "the tests fail");
+}
+
+#[test]
+fn a_message_can_be_read_back_however_deeply_it_is_nested() {
+    let mut reason = Message::from("the tests fail");
+    for _ in 0..100 {
+        reason = msg!("picked: {}", reason);
+        let stored = lang::to_stored(&Event { reason: reason.clone(), words: "".into() }).unwrap();
+        serde_json::from_str::<serde_json::Value>(&stored.to_string()).unwrap();
+        assert_eq!(lang::from_stored::<Event>(&stored.to_string()).unwrap().reason, reason);
+    }
+}
+
+#[test]
+fn what_an_edit_takes_out_is_gone_from_the_arguments_too() {
+    let (path, stored) = ("a hunter2", |message: &Message| message.to_stored().unwrap());
+    let message = msg!("cannot read {}", path);
+    let masked = message.edit(|text| text.replace("hunter2", "***"));
+    assert_eq!(say(&masked), "无法读取 a ***");
+    let across = message.edit(|text| text.replace("read a hunter2", "***"));
+    let cut = message.edit(|text| text::clip(text, 15));
+    assert!([masked, across, cut].iter().all(|edited| !stored(edited).contains("hunter2")));
 }
 
 #[test]
@@ -163,9 +166,10 @@ proptest! {
         title in "(Done|: |, | in | of |\\. |\\(|\\)|\\{\\}|修复|é|the tests fail|\x1b\\[1m|\n){0,40}",
     ) {
         let epic = "e";
-        prop_assert_eq!(fill!("picked: {}", title), format!("已选中：{title}"));
-        let moved = fill!("{title} in {epic}");
-        prop_assert!(moved.ends_with(&title));
-        prop_assert!(say(&title).matches("修复").count() == title.matches("修复").count());
+        prop_assert_eq!(say(msg!("picked: {}", title)), format!("已选中：{title}"));
+        let moved = say(msg!("{title} in {epic}"));
+prop_assert!(moved.ends_with(&title));
+        let stored = Message::from_stored(&title, Some(&Message::verbatim(&title).to_stored()?))?;
+        prop_assert_eq!(say(stored), title);
     }
 }

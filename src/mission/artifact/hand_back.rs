@@ -10,6 +10,7 @@ use super::verdict;
 use super::verdict::Verdict;
 use crate::error::refuse;
 use crate::files::{self, MIB};
+use crate::lang::{Message, msg};
 use crate::mission::Confidence;
 use crate::mission::{Step, parse_word};
 use crate::role::artifact::slug;
@@ -92,8 +93,9 @@ impl HandBack {
         if said.contains_key("verdict") {
             said.entry("outcome").or_insert("done".into());
         }
-        serde_json::from_value(said.into())
-            .map_err(|error| text::clip(&text::one_line(&error.to_string()), 300))
+        serde_json::from_value(said.into()).map_err(|error| {
+            Message::verbatim(text::clip(&text::one_line(&error.to_string()), 300))
+        })
     }
 
     /// Reads a file that the owner has named.
@@ -101,12 +103,12 @@ impl HandBack {
         let shown = path.display();
         let hint = "write one JSON object, such as {\"outcome\": \"done\", \"summary\": \"…\"}";
         let file = files::load_text(path, MIB)?;
-        let file = file.ok_or_else(|| refuse(format!("there is no file {shown}"), hint))?;
+        let file = file.ok_or_else(|| refuse(msg!("there is no file {shown}"), hint))?;
         Self::parse(&file.text).map_err(|problem| {
             let is_json = file.text.trim_start().starts_with('{');
             match serde_json::from_str::<Value>(&file.text) {
-                Err(error) if is_json => refuse(format!("{shown}:{}: {error}", error.line()), hint),
-                _ => refuse(format!("{shown}:1: {problem}"), hint),
+                Err(error) if is_json => refuse(msg!("{shown}:{}: {error}", error.line()), hint),
+                _ => refuse(msg!("{shown}:1: {problem}"), hint),
             }
         })
     }
@@ -146,14 +148,18 @@ impl HandBack {
     }
 
     /// Its reason, or failing that its summary, with its findings.
-    pub fn why(&self) -> String {
+    pub fn why(&self) -> Message {
         let findings = self.findings.iter().filter_map(|finding| {
             finding.as_str().or(finding["text"].as_str()).or(finding["title"].as_str())
         });
         let reason = self.reason.as_deref().unwrap_or(&self.summary).trim();
         let parts: Vec<_> =
             [reason].into_iter().chain(findings).filter(|it| !it.is_empty()).collect();
-        if parts.is_empty() { "no reason was given".to_owned() } else { parts.join("\n- ") }
+        if parts.is_empty() {
+            msg!("no reason was given")
+        } else {
+            Message::verbatim(parts.join("\n- "))
+        }
     }
 
     /// What makes it invalid for `step`, whose artifact has these `names`, and what is only worth
@@ -163,35 +169,35 @@ impl HandBack {
         step: &Step,
         contract: &Contract,
         names: &[String],
-    ) -> (Vec<String>, Vec<String>) {
+    ) -> (Vec<Message>, Vec<Message>) {
         let (mut errors, mut warnings) = (Vec::new(), Vec::new());
-        let mut demand = |holds: bool, error: String| errors.extend((!holds).then_some(error));
+        let mut demand = |holds: bool, error: Message| errors.extend((!holds).then_some(error));
         let is_done = self.outcome == Outcome::Done;
-        demand(!self.summary.trim().is_empty(), "the hand-back has no `summary`".to_owned());
+        demand(!self.summary.trim().is_empty(), msg!("the hand-back has no `summary`"));
         demand(
             self.is_clear() || self.reason.as_ref().is_some_and(|reason| !reason.trim().is_empty()),
-            "the hand-back needs a `reason`, unless it is done and accepted".to_owned(),
+            msg!("the hand-back needs a `reason`, unless it is done and accepted"),
         );
         demand(
             !(step.reviews && is_done) || self.verdict.is_some(),
-            "the hand-back of a review needs a `verdict`".to_owned(),
+            msg!("the hand-back of a review needs a `verdict`"),
         );
         if let Some(kind) = self.artifact.as_ref().and_then(|named| named.kind.as_ref()) {
             let wanted = &step.produces;
-            let error = format!("the hand-back names a `{kind}`, and the step produces `{wanted}`");
+            let error = msg!("the hand-back names a `{kind}`, and the step produces `{wanted}`");
             demand(names.iter().any(|name| slug(name) == slug(kind)), error);
         }
         if let Some(gate) = &self.gate {
-            let error = format!("the hand-back claims the gate `{gate}`, which is not this step's");
+            let error = msg!("the hand-back claims the gate `{gate}`, which is not this step's");
             demand(step.passes.as_ref() == Some(gate), error);
         }
         if let Some((said, own)) = self.scope.as_ref().zip(contract.write_scope.as_ref()) {
             let error =
-                format!("the hand-back's `scope` must be exactly {}", Value::from(own.clone()));
+                msg!("the hand-back's `scope` must be exactly {}", Value::from(own.clone()));
             demand(said == own, error);
         }
         for (number, item) in (1..).zip(&self.evidence) {
-            let error = format!("evidence item {number} needs a `reference` and a `claim`");
+            let error = msg!("evidence item {number} needs a `reference` and a `claim`");
             demand(!item.reference.trim().is_empty() && !item.claim.trim().is_empty(), error);
         }
         let shortfall = self.shortfall(contract);
@@ -202,29 +208,29 @@ impl HandBack {
         }
         let is_accept = self.verdict == Some(Verdict::Accept);
         if is_accept && self.confidence == Some(Confidence::Low) {
-            warnings.push("it accepts with low confidence".to_owned());
+            warnings.push(msg!("it accepts with low confidence"));
         }
         if is_accept && self.evidence.iter().any(|item| item.status == Support::Missing) {
-            warnings.push("it accepts while some evidence is missing".to_owned());
+            warnings.push(msg!("it accepts while some evidence is missing"));
         }
         let is_against = self.is_blocked() || self.verdict == Some(Verdict::Reject);
         if is_against && self.gaps.is_empty() && self.next_artifact.is_none() {
-            warnings.push("it names neither `gaps` nor a `next_artifact`".to_owned());
+            warnings.push(msg!("it names neither `gaps` nor a `next_artifact`"));
         }
         (errors, warnings)
     }
 
-    fn shortfall(&self, contract: &Contract) -> Vec<String> {
+    fn shortfall(&self, contract: &Contract) -> Vec<Message> {
         let is_cited = |kind: &Evidence| {
             self.evidence.iter().any(|item| item.kind == *kind && item.status != Support::Missing)
         };
         let absent = required_evidence(contract).into_iter().filter(|kind| !is_cited(kind));
         let absent = absent.map(|kind| {
             let kind = json!(kind);
-            format!("the hand-back cites no `{}` evidence", kind.as_str().unwrap_or_default())
+            msg!("the hand-back cites no `{}` evidence", kind.as_str().unwrap_or_default())
         });
         let against = self.evidence.iter().filter(|item| item.status == Support::Contradicts);
-        let against = against.map(|item| format!("the evidence contradicts: {}", item.claim));
+        let against = against.map(|item| msg!("the evidence contradicts: {}", item.claim));
         absent.chain(against).collect()
     }
 }

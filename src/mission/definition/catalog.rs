@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 
 use crate::config::yaml::Document;
 use crate::error::refuse;
+use crate::lang::msg;
 use crate::mission::Mission;
 use crate::role::artifact::slug;
 use crate::role::library::Library;
@@ -44,7 +45,7 @@ impl Catalog {
                 Document::parse(Path::new(&format!("skills/missions/{key}.yaml")), text)?
             }
             Place::File(path) => Document::load(&path)?.ok_or_else(|| {
-                refuse(format!("{} leads nowhere", path.display()), "correct or remove the link")
+                refuse(msg!("{} leads nowhere", path.display()), "correct or remove the link")
             })?,
         };
         Mission::read(&key, &document.root(), &self.roles)
@@ -67,8 +68,8 @@ impl Catalog {
         places.remove_entry(&key).ok_or_else(|| {
             let nearest =
                 text::nearest(&key, places.keys().map(String::as_str)).unwrap_or_default();
-            let hint = format!("the nearest is `{nearest}`; `roll mission list` lists them");
-            refuse(format!("there is no mission `{key}`"), hint)
+            let hint = msg!("the nearest is `{nearest}`; `roll mission list` lists them");
+            refuse(msg!("there is no mission `{key}`"), hint)
         })
     }
 
@@ -88,7 +89,7 @@ impl Catalog {
 
 /// The YAML files of a folder that may not exist, in the order of their lower-case stems.
 pub fn list_yaml(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
-    let unreadable = || format!("cannot read {}", folder.display());
+    let unreadable = || msg!("cannot read {}", folder.display());
     let mut found = Vec::new();
     let entries = files::if_present(fs::read_dir(folder)).with_context(unreadable)?;
     for entry in entries.into_iter().flatten() {

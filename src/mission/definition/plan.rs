@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::{id_word, numbered};
 use crate::error::refuse;
+use crate::lang::msg;
 use crate::mission::{Item, Mission, Step};
 
 pub const MOST_STEPS: usize = 500;
@@ -21,7 +22,7 @@ pub fn lay_out(mission: &Mission, input: &Value) -> Result<Vec<Step>> {
         fan_out(&mut steps, step, items)?;
     }
     if steps.is_empty() {
-        let message = format!("no step of `{}` applies here", mission.key);
+        let message = msg!("no step of `{}` applies here", mission.key);
         return Err(refuse(message, "see its steps with `roll mission show`"));
     }
     Ok(steps)
@@ -31,7 +32,7 @@ pub fn lay_out(mission: &Mission, input: &Value) -> Result<Vec<Step>> {
 pub fn fan_out(steps: &mut Vec<Step>, step: &Step, items: Vec<Item>) -> Result<()> {
     let Some(at) = steps.iter().position(|each| each.id == step.id) else { return Ok(()) };
     if steps.len() + items.len() > MOST_STEPS + 1 {
-        let message = format!("`{}` would make a run of more than {MOST_STEPS} steps", step.id);
+        let message = msg!("`{}` would make a run of more than {MOST_STEPS} steps", step.id);
         return Err(refuse(message, "merge some of its items"));
     }
     let original = steps.remove(at);

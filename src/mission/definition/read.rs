@@ -9,6 +9,7 @@ use crate::config::parse_duration;
 use crate::config::yaml::Node;
 use crate::error::Refusal;
 use crate::ids::StepId;
+use crate::lang::{Message, msg};
 use crate::mission::{Gate, Word, words};
 use crate::role::artifact::slug;
 use crate::role::contract::Contract;
@@ -24,9 +25,9 @@ const STEP_KEYS: &str = "id role produces sections task needs for_each in_order 
 impl Mission {
     pub fn read(key: &str, top: &Node, roles: &Library) -> Result<Self> {
         only_keys(top, KEYS)?;
-        let schema = required(top, "schema", &format!("start it with `schema: {SCHEMA}`"))?;
+        let schema = required(top, "schema", msg!("start it with `schema: {SCHEMA}`"))?;
         if !schema.text()?.trim().eq_ignore_ascii_case(SCHEMA) {
-            let hint = format!("this Roll reads `{SCHEMA}`; correct it, or upgrade Roll");
+            let hint = msg!("this Roll reads `{SCHEMA}`; correct it, or upgrade Roll");
             return Err(schema.wrong("names a format that is not known", hint));
         }
         let steps = read_steps(&required(top, "steps", "list at least one step")?, roles)?;
@@ -67,13 +68,13 @@ fn read_limits(node: &Node) -> Result<Limits> {
 fn read_steps(list: &Node, roles: &Library) -> Result<Vec<Step>> {
     let nodes = list.items();
     if nodes.len() > MOST_STEPS {
-        return Err(list.wrong(format!("has more than {MOST_STEPS} steps"), "split the mission"));
+        return Err(list.wrong(msg!("has more than {MOST_STEPS} steps"), "split the mission"));
     }
     let mut steps: Vec<Step> = Vec::new();
     for node in &nodes {
         let step = read_step(node, steps.last(), roles)?;
         if steps.iter().any(|earlier| earlier.id == step.id) {
-            let what = format!("has two steps called `{}`", step.id);
+            let what = msg!("has two steps called `{}`", step.id);
             return Err(node.wrong(what, "give each its own `id`"));
         }
         steps.push(step);
@@ -87,7 +88,7 @@ fn read_steps(list: &Node, roles: &Library) -> Result<Vec<Step>> {
         let is_met = |need: &StepId| sorted.iter().any(|step| step.id == *need);
         let Some(at) = waiting.iter().position(|(_, step)| step.needs.iter().all(is_met)) else {
             let names: Vec<_> = waiting.iter().map(|(_, step)| step.id.as_str()).collect();
-            let what = format!("has a cycle of needs among: {}", names.join(", "));
+            let what = msg!("has a cycle of needs among: {}", names.join(", "));
             return Err(stuck.wrong(what, "remove one of the `needs`; use `loop` to go back"));
         };
         let (node, step) = waiting.remove(at);
@@ -143,7 +144,7 @@ fn read_step(node: &Node, above: Option<&Step>, roles: &Library) -> Result<Step>
 
 fn read_role(node: &Node, roles: &Library) -> Result<Definition> {
     roles.load(&node.name()?).map_err(|error| match error.downcast::<Refusal>() {
-        Ok(Refusal { message, hint }) => node.wrong(format!("cannot be used: {message}"), hint),
+        Ok(Refusal { message, hint }) => node.wrong(msg!("cannot be used: {message}"), hint),
         Err(error) => error,
     })
 }
@@ -151,7 +152,7 @@ fn read_role(node: &Node, roles: &Library) -> Result<Definition> {
 fn read_scope(node: &Node) -> Result<Vec<String>> {
     let globs = node.texts()?;
     let contract = Contract { write_scope: Some(globs.clone()), ..Contract::default() };
-    contract.check().map_err(|why| node.wrong(format!("is wrong: {why}"), "correct the glob"))?;
+    contract.check().map_err(|why| node.wrong(msg!("is wrong: {why}"), "correct the glob"))?;
     Ok(globs)
 }
 
@@ -186,8 +187,8 @@ fn check_names(node: &Node, step: &Step, steps: &[Step]) -> Result<()> {
         return Ok(());
     };
     let nearest = text::nearest(unknown.as_str(), steps.iter().map(|step| step.id.as_str()));
-    let hint = format!("the nearest is `{}`", nearest.unwrap_or_default());
-    Err(node.wrong(format!("names `{unknown}` in `{}`, and no step is called that", step.id), hint))
+    let hint = msg!("the nearest is `{}`", nearest.unwrap_or_default());
+    Err(node.wrong(msg!("names `{unknown}` in `{}`, and no step is called that", step.id), hint))
 }
 
 fn check_directions(node: &Node, step: &Step, sorted: &[Step]) -> Result<()> {
@@ -203,12 +204,12 @@ fn check_directions(node: &Node, step: &Step, sorted: &[Step]) -> Result<()> {
     let (mut back, ahead) = references(step);
     let own = &step.id;
     if let Some(other) = back.find(|other| !leads_to(other, own)) {
-        let what = format!("has `{own}` refer back to `{other}`, which does not lead to it");
+        let what = msg!("has `{own}` refer back to `{other}`, which does not lead to it");
         return Err(node.wrong(what, "name a step that it needs, directly or through others"));
     }
     match ahead.filter(|other| *other == own || !leads_to(own, other)) {
         Some(other) => Err(node.wrong(
-            format!("has `{own}` skip ahead to `{other}`, which does not follow it"),
+            msg!("has `{own}` skip ahead to `{other}`, which does not follow it"),
             "write `partial`, `next` or a step that needs it",
         )),
         None => Ok(()),
@@ -237,13 +238,13 @@ fn only_keys(node: &Node, known: &str) -> Result<()> {
     let known = || known.split_whitespace();
     entries.iter().find(|entry| known().all(|key| key != entry.key())).map_or(Ok(()), |entry| {
         let nearest = text::nearest(entry.key(), known()).unwrap_or_default();
-        Err(entry.wrong("is not a known key", format!("the nearest is `{nearest}`")))
+        Err(entry.wrong("is not a known key", msg!("the nearest is `{nearest}`")))
     })
 }
 
-fn required<'a>(node: &Node<'a>, key: &str, hint: &str) -> Result<Node<'a>> {
+fn required<'a>(node: &Node<'a>, key: &str, hint: impl Into<Message>) -> Result<Node<'a>> {
     let found = node.get(key).filter(|value| !value.items().is_empty());
-    found.ok_or_else(|| node.wrong(format!("has no `{key}`"), hint))
+    found.ok_or_else(|| node.wrong(msg!("has no `{key}`"), hint))
 }
 
 fn list<T>(node: &Node, key: &str, read: fn(&Node) -> Result<T>) -> Result<Vec<T>> {

@@ -11,6 +11,7 @@ use super::{Go, Place, Waiting, delivers, prompt};
 use crate::backlog::{self, Backlog, NewCard, NewCriterion};
 use crate::board::{self, State, Stores};
 use crate::ids::{CardId, CardKind};
+use crate::lang::{Message, msg};
 use crate::ledger::event::{Answer, Awaited, Event, Summary};
 use crate::mission::artifact::finding::{self, Finding};
 use crate::mission::run::recovery;
@@ -121,8 +122,8 @@ fn words(value: Option<&Value>) -> Option<String> {
 
 enum Fate {
     Merged,
-    Open(String),
-    Lost(String),
+    Open(Message),
+    Lost(Message),
 }
 
 impl Carded {
@@ -154,7 +155,7 @@ impl Go<'_> {
             backlog::add_once(workspace.root(), &[draft], &board::load_used_ids(workspace)?)?;
         let card = added.into_iter().next().context("the backlog took no card")?;
         self.runs.ask(&run.id, Request::Card { step: step.id.clone(), card: card.clone() })?;
-        self.tell(&place, &format!("its change is the card {card}"))?;
+        self.tell(&place, &msg!("its change is the card {card}"))?;
         Carded::new(place, step, card, call, given)
     }
 
@@ -247,19 +248,19 @@ impl Go<'_> {
         let stores = Stores::load(&self.runs.workspace)?;
         let board = stores.board();
         let Some(card) = board.card(id) else {
-            return Ok(Fate::Lost(format!("its card {id} is gone from the backlog")));
+            return Ok(Fate::Lost(msg!("its card {id} is gone from the backlog")));
         };
-        let (state, why) = (card.state.name(), card.why.as_deref());
-        Ok(match (card.state, why) {
+        let (state, why) = (card.state.name(), card.why.clone());
+        Ok(match (card.state, why.clone()) {
             (State::Done, _) => Fate::Merged,
             (State::Todo | State::Active | State::Waiting | State::Deferred, _) => {
-                Fate::Open(why.unwrap_or("it has not merged yet").to_owned())
+                Fate::Open(why.unwrap_or("it has not merged yet".into()))
             }
             (State::Blocked | State::Cut | State::Legacy | State::Drift, Some(why)) => {
-                Fate::Lost(format!("its card {id} is {state}: {why}"))
+                Fate::Lost(msg!("its card {id} is {state}: {why}"))
             }
             (State::Blocked | State::Cut | State::Legacy | State::Drift, None) => {
-                Fate::Lost(format!("its card {id} is {state}, and git shows no merge of it"))
+                Fate::Lost(msg!("its card {id} is {state}, and git shows no merge of it"))
             }
         })
     }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::engine::step_call::USUAL_PATH;
 use crate::ids::{Oid, Role};
+use crate::lang::Message;
 use crate::mission::{Delivered, Guidance, Run, RunStep, Runs};
 use crate::role::contract::{Contract, Tool};
 use crate::role::envelope::Envelope;
@@ -32,7 +33,7 @@ fn contract(runs: &Runs, step: &RunStep) -> Result<Contract> {
 }
 
 /// The inner error says why the step cannot be dispatched.
-pub fn envelope(runs: &Runs, run: &Run, step: &RunStep) -> Result<Result<Envelope, String>> {
+pub fn envelope(runs: &Runs, run: &Run, step: &RunStep) -> Result<Result<Envelope, Message>> {
     let (scope, gate) = (step.scope.as_deref().filter(|_| step.delivers), step.passes.as_deref());
     Ok(Envelope::new(&step.role, &contract(runs, step)?, scope, gate, run.test.as_deref()))
 }

@@ -12,6 +12,7 @@ use super::card::{self, Carded, Cards};
 use super::{Go, Place, load_answers, prompt};
 use crate::engine::step_call::StepRequest;
 use crate::ids::Role;
+use crate::lang::{Message, msg};
 use crate::ledger::Spend;
 use crate::ledger::event::Answer;
 use crate::mission::{By, Completion, Delivered, Request, Run, RunStep, StepState, Submission};
@@ -43,7 +44,7 @@ struct Visit<'a> {
 
 enum Next<'a> {
     Ask(Option<Reminder>),
-    Fail(String),
+    Fail(Message),
     HandIn(&'a Call, Box<Submission>),
 }
 
@@ -86,7 +87,7 @@ impl Go<'_> {
                     if let Some(step_call) = call.step_call.as_ref().filter(|it| it.work.is_some())
                     {
                         let kept = step_call.place();
-                        let told = format!("its changes are not delivered, and are kept as {kept}");
+                        let told = msg!("its changes are not delivered, and are kept as {kept}");
                         self.tell(place, &told)?;
                         // The reason is what the step that takes the work over is told.
                         if let Some(said) = &mut given.hand_back {
@@ -128,9 +129,9 @@ impl Go<'_> {
         let Some((call, answer)) = own.last().copied() else { return Ok(Next::Ask(None)) };
         let step_call = call.step_call.as_ref().context("this call was for no step")?;
         let kept = step_call.work.as_ref().map(|_| step_call.place());
-        let fail = |why: String| {
+        let fail = |why: Message| {
             Next::Fail(match &kept {
-                Some(kept) => format!("{why}; its work is kept as {kept}"),
+                Some(kept) => msg!("{why}; its work is kept as {kept}"),
                 None => why,
             })
         };
@@ -143,48 +144,53 @@ impl Go<'_> {
             matches!(answer, Answer::Other { .. } | Answer::Malformed { .. })
         };
         let is_reminded = own.iter().filter(is_said).count() > 1;
-        let reminder = match answer {
-            Answer::Other { hand_back } => {
-                let mut violations = envelope.violations(&changes);
-                if violations.is_empty() && !step.delivers {
-                    let changed = changes.iter().map(|change| change.path.display());
-                    violations.extend(changed.map(|path| {
-                        format!("{path} is changed, and this step delivers no change")
-                    }));
-                }
-                if !violations.is_empty() && is_reminded {
-                    return Ok(fail(denial(&violations)));
-                }
-                let problem = match submission(hand_back) {
-                    _ if !violations.is_empty() => {
-                        format!(
-                            "{}; leave those files as they were before this step",
-                            denial(&violations)
-                        )
+        let reminder =
+            match answer {
+                Answer::Other { hand_back } => {
+                    let mut violations = envelope.violations(&changes);
+                    if violations.is_empty() && !step.delivers {
+                        let changed = changes.iter().map(|change| change.path.display());
+                        violations.extend(changed.map(|path| {
+                            msg!("{path} is changed, and this step delivers no change")
+                        }));
                     }
-                    Ok(given) => match self.runs.objections(run, step, &given)?.join("; ") {
-                        none if none.is_empty() => return Ok(Next::HandIn(call, Box::new(given))),
-                        problems => problems,
-                    },
-                    Err(problem) => problem,
-                };
-                Some(Reminder { problem, said: recount(hand_back) })
-            }
-            Answer::Malformed { problem, said } => {
-                Some(Reminder { problem: problem.clone(), said: said.clone() })
-            }
-            Answer::Failed { failure, .. } if failure.cause == Cause::Card => {
-                return Ok(fail(failure.reason.clone()));
-            }
-            _ => None,
-        };
+                    if !violations.is_empty() && is_reminded {
+                        return Ok(fail(denial(&violations)));
+                    }
+                    let problem = match submission(hand_back) {
+                        _ if !violations.is_empty() => {
+                            msg!(
+                                "{}; leave those files as they were before this step",
+                                denial(&violations)
+                            )
+                        }
+                        Ok(given) => {
+                            match Message::join(self.runs.objections(run, step, &given)?, "; ") {
+                                none if none.is_empty() => {
+                                    return Ok(Next::HandIn(call, Box::new(given)));
+                                }
+                                problems => problems,
+                            }
+                        }
+                        Err(problem) => problem,
+                    };
+                    Some(Reminder { problem, said: recount(hand_back) })
+                }
+                Answer::Malformed { problem, said } => {
+                    Some(Reminder { problem: problem.clone(), said: said.clone() })
+                }
+                Answer::Failed { failure, .. } if failure.cause == Cause::Card => {
+                    return Ok(fail(failure.reason.clone()));
+                }
+                _ => None,
+            };
         let spent = Spend::of(own.iter().map(|(call, _)| call)).known_usd;
         Ok(match reminder {
             Some(Reminder { problem, .. }) if is_reminded => {
-                fail(format!("its hand-back was refused twice: {problem}"))
+                fail(msg!("its hand-back was refused twice: {problem}"))
             }
             _ if run.mission.limits.usd - spent < 1e-9 => {
-                fail("it reached the mission's limit for one step (`limits.usd`)".to_owned())
+                fail(msg!("it reached the mission's limit for one step (`limits.usd`)"))
             }
             reminder => Next::Ask(reminder),
         })
@@ -258,18 +264,20 @@ impl Go<'_> {
                 {
                     let (to, trigger) = (&it.to, &it.trigger);
                     let reason = it.reason.as_deref().unwrap_or(&it.action);
-                    self.tell(place, &format!("escalates to the {to} ({trigger}): {reason}"))?;
+                    self.tell(place, &msg!("escalates to the {to} ({trigger}): {reason}"))?;
                 }
                 self.tell_state(place, &run)?;
                 Ok(Progress::Moved)
             }
-            Ok(Completion::Refused(problems)) => self.fail(place, attempt, problems.join("; ")),
+            Ok(Completion::Refused(problems)) => {
+                self.fail(place, attempt, Message::join(problems, "; "))
+            }
             Err(error) => self.unless_moved(place, attempt, error),
         }
     }
 
-    pub(super) fn fail(&self, place: &Place, attempt: u32, reason: String) -> Result<Progress> {
-        let (step, reason) = (place.1.clone(), self.engine.mask(&reason));
+    pub(super) fn fail(&self, place: &Place, attempt: u32, reason: Message) -> Result<Progress> {
+        let (step, reason) = (place.1.clone(), reason.edit(|text| self.engine.mask(text)));
         match self.runs.ask(&place.0, Request::Fail { step, partial: false, reason }) {
             Ok(run) => self.tell_state(place, &run).map(|()| Progress::Moved),
             Err(error) => self.unless_moved(place, attempt, error),
@@ -290,20 +298,20 @@ impl Go<'_> {
         let (state, delivery) =
             (step.state, step.output.as_ref().and_then(|it| it.delivery.as_ref()));
         let text = match (state, &step.reason) {
-            (StepState::Pending, _) => "the work goes back for another round".to_owned(),
-            (_, Some(reason)) => format!("the step ends as {state}: {reason}"),
-            _ if delivery == Some(&Delivered::Nothing) => "completed, with no change".to_owned(),
-            _ if step.awaits_approval() => "completed, and waits for your approval".to_owned(),
-            _ => state.to_string(),
+            (StepState::Pending, _) => msg!("the work goes back for another round"),
+            (_, Some(reason)) => msg!("the step ends as {state}: {reason}"),
+            _ if delivery == Some(&Delivered::Nothing) => msg!("completed, with no change"),
+            _ if step.awaits_approval() => msg!("completed, and waits for your approval"),
+            _ => Message::of(&state),
         };
         self.tell(place, &text)
     }
 }
 
-fn denial(violations: &[String]) -> String {
-    let named = violations[..violations.len().min(MOST_NAMED)].join("; ");
+fn denial(violations: &[Message]) -> Message {
+    let named = Message::join(violations.iter().take(MOST_NAMED).cloned(), "; ");
     match violations.len().saturating_sub(MOST_NAMED) {
-        0 => format!("ORCH_WRITE_DENIED: {named}"),
-        more => format!("ORCH_WRITE_DENIED: {named}; and {more} more"),
+        0 => msg!("ORCH_WRITE_DENIED: {named}"),
+        more => msg!("ORCH_WRITE_DENIED: {named}; and {more} more"),
     }
 }

@@ -20,6 +20,7 @@ use crate::engine::hosted::{HostedCycle, Phase};
 use crate::error::refuse;
 use crate::git::names;
 use crate::ids::Role;
+use crate::lang::msg;
 use crate::ledger::About;
 use crate::ledger::event::Event;
 use crate::mission::{Run, Runs};
@@ -169,7 +170,7 @@ impl Delegation {
         };
         let record = load_records(runs)?.into_iter().rfind(is_named).ok_or_else(|| {
             let message =
-                format!("there is no delegation of `{typed}`", typed = text::one_line(typed));
+                msg!("there is no delegation of `{typed}`", typed = text::one_line(typed));
             refuse(message, "`roll delta status` lists them, and `roll delta prepare ID` makes one")
         })?;
         Self::of(runs, record)

@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::guard::{self, Actor, Guard, ToolCall};
 use super::hook::{self, Assignment, Hook, Session};
 use crate::error::{Refusal, describe};
+use crate::lang::Message;
 use crate::lens::{coverage, intake};
 use crate::role::envelope::{self, Envelope};
 use crate::role::library::Library;
@@ -22,7 +23,7 @@ const REMINDER: &str = "This session has substantial work and no route card. \
                         Run `roll mission start \"<task>\"` before you go on.";
 
 /// `None` when there is nothing to say. `warn` is told of faults that leave the reply standing.
-pub fn answer(hook: Hook, input: &Value, warn: fn(String)) -> Result<Option<Value>> {
+pub fn answer(hook: Hook, input: &Value, warn: fn(Message)) -> Result<Option<Value>> {
     let folder = input["cwd"].as_str().map(PathBuf::from).filter(|folder| folder.is_absolute());
     let folder = folder.map_or_else(env::current_dir, Ok)?;
     let act = ToolCall::read(input["tool_name"].as_str(), &input["tool_input"], &folder);
@@ -84,7 +85,7 @@ struct HookCall<'a> {
     workspace: &'a Arc<Workspace>,
     input: &'a Value,
     folder: &'a Path,
-    warn: fn(String),
+    warn: fn(Message),
 }
 
 impl HookCall<'_> {
@@ -120,7 +121,8 @@ impl HookCall<'_> {
                 .into_iter()
                 .map(|assignment| assignment.briefing),
         );
-        advice.extend(self.or_warn(coverage::daily_nudge()).into_iter().flatten());
+        advice
+            .extend(self.or_warn(coverage::daily_nudge()).iter().flatten().map(Message::to_string));
         Ok(advice)
     }
 

@@ -5,6 +5,7 @@ mod tasks;
 use anyhow::Result;
 
 use crate::error::refuse;
+use crate::lang::{Message, msg};
 use crate::mission::artifact::verdict::Verdict;
 use crate::mission::run::moves::LoopAction;
 use crate::mission::runs::context::HandIn;
@@ -23,7 +24,7 @@ pub fn envelope_of(runs: &Runs, run: &Run, step: &RunStep) -> Result<Envelope> {
 pub fn check_envelope(&StepContext { runs, run, step }: &StepContext) -> Result<GateOutcome> {
     Ok(match build_envelope(runs, run, step, step.scope.as_deref())? {
         Ok(envelope) => GateOutcome::Open(Some(serde_json::to_value(envelope)?)),
-        Err(why) => GateOutcome::Halt(format!("its envelope is not valid: {why}")),
+        Err(why) => GateOutcome::Halt(msg!("its envelope is not valid: {why}")),
     })
 }
 
@@ -32,7 +33,7 @@ fn build_envelope(
     run: &Run,
     step: &RunStep,
     scope: Option<&[String]>,
-) -> Result<Result<Envelope, String>> {
+) -> Result<Result<Envelope, Message>> {
     let (gate, test) = (step.passes.as_deref(), run.test.as_deref());
     Ok(Envelope::new(&step.role, &runs.contract(step)?, scope, gate, test))
 }
@@ -50,21 +51,21 @@ pub fn judge_review(&StepContext { run, step, .. }: &StepContext, handed: &HandI
         _ if step.is_last_review() => "cap",
         _ => return LoopAction::Again { to: Vec::new(), reason: handed.hand_back.why() },
     };
-    LoopAction::Leave(closed.to_owned())
+    LoopAction::Leave(closed.into())
 }
 
 /// What would keep a plan from being built.
-pub fn check_plan(text: &str) -> Vec<String> {
+pub fn check_plan(text: &str) -> Vec<Message> {
     let all = tasks::read(text);
     if all.is_empty() {
-        return vec!["the plan has no task; write each as `- [ ] Title` under `Tasks`".to_owned()];
+        return vec![msg!("the plan has no task; write each as `- [ ] Title` under `Tasks`")];
     }
     let fault = |(number, task): (usize, &tasks::Task)| match check_scope(&task.files) {
         Ok(()) => None,
         Err(_) if task.files.is_empty() => {
-            Some(format!("task {number} has no line `Files:` with its paths"))
+            Some(msg!("task {number} has no line `Files:` with its paths"))
         }
-        Err(why) => Some(format!("task {number}: {why}")),
+        Err(why) => Some(msg!("task {number}: {why}")),
     };
     (1..).zip(&all).filter_map(fault).collect()
 }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::error::refuse;
 use crate::files::{self, MIB};
+use crate::lang::{Message, msg};
 use crate::role::contract::{Lines, Scope};
 use crate::text;
 use crate::workspace::Workspace;
@@ -26,7 +27,7 @@ impl ManifestFile {
     }
 
     /// `shape` is the hint for JSON that is not a `T`.
-    pub fn parse<T: DeserializeOwned>(&self, shape: &str) -> Result<T> {
+    pub fn parse<T: DeserializeOwned>(&self, shape: &'static str) -> Result<T> {
         if !self.text.trim_start().starts_with('{') {
             return Err(self.wrong_at(None, "this is not a JSON object", shape));
         }
@@ -34,29 +35,45 @@ impl ManifestFile {
             let said = text::one_line(&error.to_string());
             let what = said.rsplit_once(" at line ").map_or(said.as_str(), |(what, _)| what);
             let plain = "write plain JSON, with no comments or trailing commas";
-            let message = format!("{}:{}: {what}", self.path.display(), error.line().max(1));
+            let message = msg!("{}:{}: {what}", self.path.display(), error.line().max(1));
             refuse(message, if error.is_data() { shape } else { plain })
         })
     }
 
     /// A fault at the last place where `word` stands in quotes.
-    pub fn wrong(&self, word: &str, what: impl AsRef<str>, hint: &str) -> anyhow::Error {
-        self.wrong_at(self.text.rfind(&format!("\"{word}\"")), what.as_ref(), hint)
+    pub fn wrong(
+        &self,
+        word: &str,
+        what: impl Into<Message>,
+        hint: impl Into<Message>,
+    ) -> anyhow::Error {
+        self.wrong_at(self.text.rfind(&format!("\"{word}\"")), what, hint)
     }
 
     /// A fault at the last place where `key` has this value.
-    pub fn wrong_value(&self, key: &str, value: &str, what: String, hint: &str) -> anyhow::Error {
+    pub fn wrong_value(
+        &self,
+        key: &str,
+        value: &str,
+        what: Message,
+        hint: impl Into<Message>,
+    ) -> anyhow::Error {
         let has_key = |&at: &usize| {
             let before = self.text[..at].trim_end().trim_end_matches(':').trim_end();
             before.ends_with(&format!("\"{key}\""))
         };
         let at = self.text.rmatch_indices(&format!("\"{value}\"")).map(|(at, _)| at).find(has_key);
-        self.wrong_at(at, &what, hint)
+        self.wrong_at(at, what, hint)
     }
 
-    fn wrong_at(&self, at: Option<usize>, what: &str, hint: &str) -> anyhow::Error {
+    fn wrong_at(
+        &self,
+        at: Option<usize>,
+        what: impl Into<Message>,
+        hint: impl Into<Message>,
+    ) -> anyhow::Error {
         let line = self.text[..at.unwrap_or(0)].matches('\n').count() + 1;
-        refuse(format!("{}:{line}: {}", self.path.display(), text::one_line(what)), hint)
+        refuse(msg!("{}:{line}: {}", self.path.display(), what.into().edit(text::one_line)), hint)
     }
 }
 
@@ -64,7 +81,7 @@ impl ManifestFile {
 pub fn create(path: &Path, manifest: &impl Serialize) -> Result<()> {
     let shown = path.display();
     if files::if_present(path.symlink_metadata())?.is_some() {
-        return Err(refuse(format!("{shown} is already there"), "edit it, or remove it first"));
+        return Err(refuse(msg!("{shown} is already there"), "edit it, or remove it first"));
     }
     let write = || -> Result<()> {
         let mut draft = tempfile::Builder::new()
@@ -74,7 +91,7 @@ pub fn create(path: &Path, manifest: &impl Serialize) -> Result<()> {
         draft.persist_noclobber(path)?;
         Ok(())
     };
-    write().with_context(|| format!("cannot write {shown}"))
+    write().with_context(|| msg!("cannot write {shown}"))
 }
 
 /// Reads a list of texts, for which one text or null may stand.
@@ -94,7 +111,7 @@ pub fn globs<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error
         glob.is_empty() || glob.starts_with(['/', '!']) || glob.split('/').any(|part| part == "..")
     };
     if let Some(glob) = globs.iter().find(leaves) {
-        return Err(D::Error::custom(format!("`{glob}` is not a path inside the project")));
+        return Err(D::Error::custom(msg!("`{glob}` is not a path inside the project")));
     }
     Scope::new(&globs).map_err(D::Error::custom)?;
     Ok(globs)

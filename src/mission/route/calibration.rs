@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ladder::Bonus;
 use crate::ids::RunId;
+use crate::lang::{Message, msg};
 use crate::mission::artifact::verdict::Verdict;
 use crate::mission::{Confidence, InterventionKind, Run, RunState, Runs};
 use crate::model::RouteCard;
@@ -156,7 +157,7 @@ pub fn bonus(samples: &[Sample]) -> Bonus {
     records(samples).into_iter().map(|record| (record.pack, record.bonus)).collect()
 }
 
-pub fn advice(samples: &[Sample]) -> Vec<String> {
+pub fn advice(samples: &[Sample]) -> Vec<Message> {
     let percent_overridden = |confidence| {
         let alike =
             samples.iter().filter(|sample| Confidence::of(sample.route.confidence) == confidence);
@@ -166,22 +167,21 @@ pub fn advice(samples: &[Sample]) -> Vec<String> {
     };
     let mut advice = Vec::new();
     if let Some(percent) = percent_overridden(Confidence::High).filter(|&percent| percent > 30.0) {
-        advice.push(format!(
+        advice.push(msg!(
             "You overrode {percent}% of the high-confidence suggestions. Raise the cut-off for high: lower those packs' `weight`."
         ));
     }
     let kept = percent_overridden(Confidence::Medium).map(|percent| 100.0 - percent);
     if let Some(percent) = kept.filter(|&percent| percent > 70.0) {
-        advice.push(format!(
+        advice.push(msg!(
             "You kept {percent}% of the medium-confidence suggestions. Lower the cut-off for high: raise those packs' `weight`."
         ));
     }
     for (pack, runs) in by_pack(samples) {
         let escalations: usize = runs.iter().map(|run| run.escalations).sum();
         if runs.len() >= FEWEST_FOR_ADVICE && escalations > runs.len() {
-            advice.push(format!(
-                "The {pack} pack averages over one escalation a run. Check its roles."
-            ));
+            advice
+                .push(msg!("The {pack} pack averages over one escalation a run. Check its roles."));
         }
     }
     advice

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 
 use super::free::{CRITIC, ORCHESTRATOR};
+use crate::lang::{Message, msg};
 
 const TESTER: &str = "test-engineer";
 
@@ -52,14 +53,14 @@ pub struct Conflict {
     pub pass: Pass,
     pub severity: Severity,
     pub roles: Vec<String>,
-    pub problem: String,
-    pub repair: String,
+    pub problem: Message,
+    pub repair: Message,
     /// The role that decides on the repair.
     pub owner: &'static str,
 }
 
 impl Conflict {
-    fn warning(pass: Pass, roles: &[&str], problem: String, repair: String) -> Self {
+    fn warning(pass: Pass, roles: &[&str], problem: Message, repair: Message) -> Self {
         let roles = roles.iter().map(|&role| role.to_owned()).collect();
         Self { pass, severity: Severity::Warning, roles, problem, repair, owner: ORCHESTRATOR }
     }
@@ -97,8 +98,8 @@ fn hard(chain: &Chain) -> Vec<Conflict> {
     if others.is_empty() || has_builder(chain) {
         return Vec::new();
     }
-    let problem = "No role in the chain builds anything.".to_owned();
-    let repair = "Add an engineering, design, product or treatment role.".to_owned();
+    let problem = msg!("No role in the chain builds anything.");
+    let repair = msg!("Add an engineering, design, product or treatment role.");
     vec![Conflict::warning(Pass::Hard, &others, problem, repair).error()]
 }
 
@@ -108,12 +109,12 @@ fn sequence(chain: &Chain) -> Vec<Conflict> {
         let needed = |part| of(part, &rule.needs).into_iter().find(|&name| name != role);
         let (problem, repair) = match (needed(&chain[..at]), needed(&chain[at..])) {
             (None, Some(later)) => (
-                format!("{role} comes before all of the work that it needs."),
-                format!("Move it after {later}."),
+                msg!("{role} comes before all of the work that it needs."),
+                msg!("Move it after {later}."),
             ),
             _ if rule.late && chain.len() > 3 && (1..chain.len() / 2).contains(&at) => (
-                format!("{role} checks finished work, and comes early in the chain."),
-                "Move it to the second half.".to_owned(),
+                msg!("{role} checks finished work, and comes early in the chain."),
+                msg!("Move it to the second half."),
             ),
             _ => return None,
         };
@@ -130,14 +131,14 @@ fn redundancy(chain: &Chain) -> Vec<Conflict> {
     let crowded = crowded.filter_map(|family| {
         let roles = of(chain, &[family]);
         let count = roles.len();
-        let problem = format!("The chain has {count} {family} roles.");
-        let repair = "Keep three at most, or split the task.".to_owned();
+        let problem = msg!("The chain has {count} {family} roles.");
+        let repair = msg!("Keep three at most, or split the task.");
         (count > 3).then(|| Conflict::warning(Pass::Redundancy, &roles, problem, repair))
     });
     let pairs = RULES.overlaps.iter().filter(|pair| pair.iter().all(|role| has(chain, role)));
     let pairs = pairs.map(|[one, other]| {
-        let problem = format!("{one} and {other} cover much the same ground.");
-        let repair = "Keep one, or give each its own scope.".to_owned();
+        let problem = msg!("{one} and {other} cover much the same ground.");
+        let repair = msg!("Keep one, or give each its own scope.");
         Conflict::warning(Pass::Redundancy, &[one, other], problem, repair)
     });
     crowded.chain(pairs).collect()
@@ -145,8 +146,8 @@ fn redundancy(chain: &Chain) -> Vec<Conflict> {
 
 fn coverage(chain: &Chain) -> Vec<Conflict> {
     let (engineers, builders) = (of(chain, &["engineering"]), of(chain, &RULES.builders));
-    let lacks = |role: &str, roles: &[&str], problem: &str| {
-        let repair = format!("Add {role}.");
+    let lacks = |role: &str, roles: &[&str], problem: &'static str| {
+        let repair = msg!("Add {role}.");
         (!has(chain, role))
             .then(|| Conflict::warning(Pass::Coverage, roles, problem.into(), repair))
     };

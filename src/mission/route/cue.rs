@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::words::{self, Spellings, Word};
+use crate::lang::{Message, msg};
 
 const DEEPEST: usize = 8;
 
@@ -74,13 +75,13 @@ impl Lexicon {
     }
 
     /// The error completes the sentence "This cue …".
-    pub fn parse(&self, text: &str) -> Result<Cue, String> {
+    pub fn parse(&self, text: &str) -> Result<Cue, Message> {
         let spaced = text.replace('(', " ( ").replace(')', " ) ").replace('|', " | ");
         let mut signs = spaced.split_whitespace().peekable();
         let choices = self.choices(&mut signs, 0)?;
         match signs.next() {
             None => Ok(Cue(vec![choices])),
-            Some(_) => Err("has a `)` with no `(`".to_owned()),
+            Some(_) => Err(msg!("has a `)` with no `(`")),
         }
     }
 
@@ -88,7 +89,7 @@ impl Lexicon {
         &self,
         signs: &mut Peekable<impl Iterator<Item = &'a str>>,
         depth: usize,
-    ) -> Result<Piece, String> {
+    ) -> Result<Piece, Message> {
         let mut choices = Vec::new();
         loop {
             let mut pieces = Vec::new();
@@ -96,7 +97,7 @@ impl Lexicon {
                 pieces.push(self.piece(sign, signs, depth)?);
             }
             if pieces.is_empty() {
-                return Err("has an empty choice".to_owned());
+                return Err(msg!("has an empty choice"));
             }
             choices.push(Cue(pieces));
             if signs.next_if_eq(&"|").is_none() {
@@ -110,9 +111,9 @@ impl Lexicon {
         sign: &str,
         signs: &mut Peekable<impl Iterator<Item = &'a str>>,
         depth: usize,
-    ) -> Result<Piece, String> {
+    ) -> Result<Piece, Message> {
         if depth > DEEPEST {
-            return Err("is nested too deeply".to_owned());
+            return Err(msg!("is nested too deeply"));
         }
         let piece = match sign {
             "(" => {
@@ -143,15 +144,15 @@ impl Lexicon {
         })
     }
 
-    fn word(&self, sign: &str) -> Result<Piece, String> {
+    fn word(&self, sign: &str) -> Result<Piece, Message> {
         if let Some(name) = sign.strip_prefix('@') {
             let list = self.lists.get(name).cloned().map(Piece::Any);
-            return list.ok_or_else(|| format!("uses `{sign}`, which is not under `words`"));
+            return list.ok_or_else(|| msg!("uses `{sign}`, which is not under `words`"));
         }
         let bare = sign.trim_matches(['=', '*']).to_lowercase();
         let Cue(mut words) = self.phrase(sign);
         Ok(match sign {
-            _ if words.is_empty() => return Err(format!("has `{sign}`, which is no word")),
+            _ if words.is_empty() => return Err(msg!("has `{sign}`, which is no word")),
             _ if sign.starts_with('=') => Piece::Exactly(bare),
             _ if sign.starts_with('*') => Piece::Suffix(bare),
             _ if sign.ends_with('*') => Piece::Prefix(bare),

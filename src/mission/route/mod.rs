@@ -31,6 +31,7 @@ use serde::Serialize;
 use self::packet::{Packet, PacketType};
 use super::{Catalog, Mission, Part};
 use crate::error::{describe, refuse};
+use crate::lang::{Message, msg};
 use crate::mission::NewRun;
 use crate::model::RouteCard;
 use crate::role::library::Definition;
@@ -39,7 +40,7 @@ use crate::role::library::Definition;
 pub struct Decision {
     #[serde(flatten)]
     pub choice: Choice,
-    pub reason: String,
+    pub reason: Message,
     #[serde(rename = "type")]
     pub task_type: PacketType,
     pub chain: Vec<String>,
@@ -53,7 +54,7 @@ pub struct Decision {
     /// How the roles scored, when the chain is a free one.
     pub free: Option<Free>,
     pub conflicts: Vec<Conflict>,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
     /// The ladder's confidence in `suggested_pack`.
     #[serde(skip)]
     suggested_confidence: f64,
@@ -89,7 +90,7 @@ pub enum Preference<'a> {
 pub struct Router {
     pub packs: Packs,
     /// Files that could not be read, and are left out.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
     pub bonus: Bonus,
     catalog: Catalog,
     mission_cues: Vec<MissionCues>,
@@ -114,7 +115,7 @@ impl Router {
     }
 
     pub fn roles_of(&self, pack: &Pack) -> Result<Vec<Definition>> {
-        self.load_roles(&pack.roles).with_context(|| format!("in the pack {}", pack.key))
+        self.load_roles(&pack.roles).with_context(|| msg!("in the pack {}", pack.key))
     }
 
     pub fn decide(&self, packet: &Packet, preference: Preference) -> Result<Decision> {
@@ -186,13 +187,11 @@ impl Router {
         let builder = self.load_roles(&stand_by)?.into_iter().find(|role| role.contract.delivers());
         let Some(builder) = builder else {
             let warning = "No role in this chain may change a file, so the run only reports.";
-            decision.warnings.push(warning.to_owned());
+            decision.warnings.push(warning.into());
             return Ok(decision);
         };
         let name = &builder.name;
-        decision
-            .warnings
-            .push(format!("No role in the chain may change a file, so {name} joins it."));
+        decision.warnings.push(msg!("No role in the chain may change a file, so {name} joins it."));
         let before_review = roles.iter().position(|role| role.name == free::CRITIC);
         roles.insert(before_review.unwrap_or(roles.len()), builder);
         set_chain(&mut decision, roles.iter().collect());
@@ -250,29 +249,29 @@ impl Router {
                 if decision.choice.level == Level::Pack && decision.choice.confidence < 0.6 {
                     let doubt =
                         "Few words point to this pack, so check that its roles suit the task.";
-                    decision.warnings.push(doubt.to_owned());
+                    decision.warnings.push(doubt.into());
                 }
                 return Ok(());
             }
             Preference::Free => {
                 decision.composite = split::decompose(&self.packs, task);
-                (Choice::free(), "The roles are matched one by one.".to_owned())
+                (Choice::free(), msg!("The roles are matched one by one."))
             }
             Preference::Mission(key) => {
                 let Mission { key, pack, .. } = self.catalog.load(key)?;
-                (named(Level::Mission, Some(key), pack), "You asked for this mission.".to_owned())
+                (named(Level::Mission, Some(key), pack), msg!("You asked for this mission."))
             }
             Preference::Pack(key) => {
                 let Pack { key: asked, mission, .. } = self.packs.get(key)?;
                 match ladder::better_pack(&self.packs, asked, task) {
                     None => (
                         named(Level::Pack, mission.clone(), Some(asked.clone())),
-                        "You asked for this pack.".to_owned(),
+                        msg!("You asked for this pack."),
                     ),
                     Some(fit) => {
                         let (better, words) = (&fit.pack.key, quoted(&fit.hits));
                         decision.redirected = true;
-                        let reason = format!(
+                        let reason = msg!(
                             "The task says {words}, which is work for the {better} pack and not for {asked}, so the roles are matched one by one."
                         );
                         (Choice::free(), reason)
@@ -293,16 +292,14 @@ impl Router {
         }
         let assigned = packet.assigned_role.as_ref();
         if let Some(name) = assigned.filter(|&name| roles.iter().all(|role| role.name != *name)) {
-            decision
-                .warnings
-                .push(format!("The packet is assigned to `{name}`, which is no role."));
+            decision.warnings.push(msg!("The packet is assigned to `{name}`, which is no role."));
         }
         let free = free::route(&self.packs, &roles, packet);
         let find = |name: &String| roles.iter().find(|role| role.name == *name);
         set_chain(decision, free.chain.iter().filter_map(find).collect());
         let count = free.chain.len();
         if count > free::LONGEST_CHAIN {
-            decision.warnings.push(format!("The chain has {count} roles. Split the task."));
+            decision.warnings.push(msg!("The chain has {count} roles. Split the task."));
         }
         decision.free = Some(free);
         Ok(())
@@ -328,16 +325,16 @@ pub fn quoted(hits: &[score::Hit]) -> String {
     quotes.join(", ")
 }
 
-fn reason(choice: &Choice) -> String {
+fn reason(choice: &Choice) -> Message {
     let words = quoted(&choice.cues);
     match choice.level {
-        Level::Free => "No mission or pack fits this task.".to_owned(),
+        Level::Free => msg!("No mission or pack fits this task."),
         _ if choice.guess => {
-            format!("Nothing in the task is decisive, so this is a guess from {words}.")
+            msg!("Nothing in the task is decisive, so this is a guess from {words}.")
         }
-        Level::Mission => format!("The task says {words}."),
+        Level::Mission => msg!("The task says {words}."),
         Level::Pack => {
-            format!("The task says {words}, which calls for a team and not for a whole mission.")
+            msg!("The task says {words}, which calls for a team and not for a whole mission.")
         }
     }
 }

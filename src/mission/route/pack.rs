@@ -12,6 +12,7 @@ use super::cue::{Cue, Lexicon};
 use super::words;
 use crate::config::yaml::{Document, Node};
 use crate::error::refuse;
+use crate::lang::{Message, msg};
 use crate::mission::definition::catalog::list_yaml;
 use crate::mission::{Catalog, Mission};
 use crate::{builtin, text};
@@ -104,7 +105,7 @@ pub struct Packs {
     pub(super) chores: Cues,
     /// The roles that each type of packet leans toward.
     pub(super) bias: BTreeMap<String, Vec<String>>,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
 }
 
 impl Packs {
@@ -149,8 +150,8 @@ impl Packs {
             let keys = self.all.iter().map(|pack| pack.key.as_str());
             let (key, nearest) =
                 (text::one_line(key), text::nearest(key, keys).unwrap_or_default());
-            let hint = format!("the nearest is `{nearest}`; `roll mission packs list` lists them");
-            refuse(format!("there is no pack `{key}`"), hint)
+            let hint = msg!("the nearest is `{nearest}`; `roll mission packs list` lists them");
+            refuse(msg!("there is no pack `{key}`"), hint)
         })
     }
 

@@ -12,6 +12,7 @@ use serde::Serialize;
 pub use self::review::{Checks, PacketVerdict, Recorded, Review, load_recorded};
 use crate::error::refuse;
 use crate::files::{self, MIB};
+use crate::lang::msg;
 use crate::mission::parse_word;
 use crate::model::Brief;
 use crate::role::document::{self, Section, slug};
@@ -82,7 +83,7 @@ impl Packet {
     pub fn load(path: &Path) -> Result<Self> {
         let Some(file) = files::load_text(path, MIB)? else {
             let hint = "`roll mission packet new feature` writes one";
-            return Err(refuse(format!("{}: no such file", path.display()), hint));
+            return Err(refuse(msg!("{}: no such file", path.display()), hint));
         };
         Self::parse(path, &file.text)
     }
@@ -99,7 +100,7 @@ impl Packet {
                 "packet-type" => {
                     let kind = parse_word(body).map_err(|_| {
                         let (path, kind) = (path.display(), text::clip(&text::one_line(body), 40));
-                        let message = format!("{path}:{line}: `{kind}` is not a packet type");
+                        let message = msg!("{path}:{line}: `{kind}` is not a packet type");
                         refuse(message, "write feature, integration or identity")
                     });
                     packet.declared_type = Some(kind?);
@@ -118,7 +119,7 @@ impl Packet {
         }
         packet.task = packet.task.trim().to_owned();
         if packet.task.is_empty() {
-            let message = format!("{}:1: the packet does not say what is wanted", path.display());
+            let message = msg!("{}:1: the packet does not say what is wanted", path.display());
             return Err(refuse(message, "fill in Title and Requested Outcome"));
         }
         Ok(packet)
@@ -189,7 +190,7 @@ pub fn create(
         match File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes())) {
             Ok(()) => return Ok((id, path)),
             Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
-            Err(error) => return Err(error).context(format!("cannot write {}", path.display())),
+            Err(error) => return Err(error).context(msg!("cannot write {}", path.display())),
         }
         id = format!("{date}-{name}-{number}");
     }

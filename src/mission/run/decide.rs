@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 
-use super::moves::{LoopAction, expect, intervened, moved, quoted, released, revive, send_back};
+use super::moves::{LoopAction, expect, intervened, moved, released, revive, send_back};
 use super::replan::Replan;
 use super::{By, Event, InterventionKind, Output, Run, RunState, RunStep, StepState, recovery};
 use crate::error::refuse;
 use crate::ids::{CardId, Oid, StepId};
+use crate::lang::{Message, msg};
 use crate::mission::artifact::finding::Severity;
 
 #[derive(Clone, Debug)]
@@ -26,13 +27,13 @@ pub enum Request {
     GiveUp {
         step: StepId,
         partial: bool,
-        reason: String,
+        reason: Message,
     },
     /// Roll ends the active step short of complete.
     Fail {
         step: StepId,
         partial: bool,
-        reason: String,
+        reason: Message,
     },
     /// An active step that nobody is working on any more is pending again.
     Release(StepId),
@@ -44,7 +45,7 @@ pub enum Request {
     AcceptRisk {
         key: String,
         severity: Option<Severity>,
-        reason: String,
+        reason: Message,
     },
     Approve {
         step: StepId,
@@ -55,16 +56,16 @@ pub enum Request {
     Retry(StepId),
     Block {
         step: StepId,
-        reason: String,
+        reason: Message,
     },
     Reopen {
         step: StepId,
-        reason: String,
+        reason: Message,
     },
     Reroute {
         step: StepId,
         role: String,
-        reason: String,
+        reason: Message,
     },
     Escalate {
         from: String,
@@ -87,7 +88,7 @@ pub fn decide(run: &Run, request: Request) -> Result<Vec<Event>> {
         }
         Request::GiveUp { step, partial, reason } => {
             expect(run, &step, &[Active])?;
-            vec![quoted(&step, if partial { Partial } else { Failed }, reason)]
+            vec![moved(&step, if partial { Partial } else { Failed }, reason)]
         }
         Request::Fail { step, partial, reason } => {
             expect(run, &step, &[Active])?;
@@ -126,7 +127,7 @@ pub fn decide(run: &Run, request: Request) -> Result<Vec<Event>> {
         Request::Block { step, reason } => {
             expect(run, &step, &[Pending, Active])?;
             vec![
-                quoted(&step, Blocked, reason.clone()),
+                moved(&step, Blocked, reason.clone()),
                 intervened(InterventionKind::Block, Some(&step), Some(reason)),
             ]
         }
@@ -139,10 +140,10 @@ pub fn decide(run: &Run, request: Request) -> Result<Vec<Event>> {
         Request::Reroute { step, role, reason } => {
             let old = expect(run, &step, &[Pending, Active, Partial, Failed, Blocked])?;
             if old.part.is_some() {
-                let hint = format!("reroute a step of its own run, {}", run.child(old)?);
-                return Err(refuse(format!("`{step}` is a run of its own"), hint));
+                let hint = msg!("reroute a step of its own run, {}", run.child(old)?);
+                return Err(refuse(msg!("`{step}` is a run of its own"), hint));
             }
-            let reason = format!("{} -> {role}: {reason}", old.role);
+            let reason = msg!("{} -> {role}: {reason}", old.role);
             let mut steps = run.plan();
             steps[run.number(&step)].role = role;
             vec![
@@ -162,19 +163,16 @@ pub fn decide(run: &Run, request: Request) -> Result<Vec<Event>> {
 
 pub fn may_begin(run: &Run, step: &RunStep, by: By) -> Result<()> {
     let (id, own) = (&run.id, &step.id);
-    let explain = format!("see `roll mission explain {id}`");
+    let explain = msg!("see `roll mission explain {id}`");
     if run.state() == RunState::Paused && run.is_paused {
-        return Err(refuse(
-            format!("the run {id} is paused"),
-            format!("run `roll mission resume {id}`"),
-        ));
+        return Err(refuse(msg!("the run {id} is paused"), msg!("run `roll mission resume {id}`")));
     }
     expect(run, own, &[StepState::Pending])?;
     if step.is_stand_in() || !run.is_ready(step) {
-        return Err(refuse(format!("`{own}` waits on the steps before it"), explain));
+        return Err(refuse(msg!("`{own}` waits on the steps before it"), explain));
     }
     match run.active().next().filter(|_| by == By::Hand) {
-        Some(other) => Err(refuse(format!("`{}` is still active", other.id), explain)),
+        Some(other) => Err(refuse(msg!("`{}` is still active", other.id), explain)),
         None => Ok(()),
     }
 }
@@ -183,24 +181,24 @@ pub fn may_begin(run: &Run, step: &RunStep, by: By) -> Result<()> {
 fn unheld<'a>(run: &Run, step: &'a RunStep) -> Result<&'a RunStep> {
     let Some(holder) = &step.held_by else { return Ok(step) };
     Err(refuse(
-        format!("`{}` is blocked only because it waits on `{holder}`", step.id),
-        format!("run `roll mission retry {}`", run.number(holder)),
+        msg!("`{}` is blocked only because it waits on `{holder}`", step.id),
+        msg!("run `roll mission retry {}`", run.number(holder)),
     ))
 }
 
 pub fn nothing_to_approve(run: &Run) -> anyhow::Error {
     let id = &run.id;
     refuse(
-        format!("nothing in the run {id} waits for approval"),
-        format!("see `roll mission explain {id}`"),
+        msg!("nothing in the run {id} waits for approval"),
+        msg!("see `roll mission explain {id}`"),
     )
 }
 
 pub fn is_over(run: &Run) -> anyhow::Error {
     let (id, state) = (&run.id, run.state());
     refuse(
-        format!("the run {id} has ended as {state}"),
-        format!("see `roll mission report {id}`; `retry` or `reopen` a step to go on"),
+        msg!("the run {id} has ended as {state}"),
+        msg!("see `roll mission report {id}`; `retry` or `reopen` a step to go on"),
     )
 }
 
@@ -211,7 +209,7 @@ fn check_cap(run: &Run, step: &RunStep) -> Result<()> {
         return Ok(());
     };
     Err(refuse(
-        format!("ORCH_REVIEW_CAP: `{review}` has had its last round", review = review.id),
+        msg!("ORCH_REVIEW_CAP: `{review}` has had its last round", review = review.id),
         "edit the document yourself if it needs that, and then run `roll mission approve`",
     ))
 }

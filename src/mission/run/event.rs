@@ -7,6 +7,7 @@ use serde_json::Value;
 use strum::{Display, IntoStaticStr, VariantArray};
 
 use crate::ids::{CardId, Oid, RunId, StepId};
+use crate::lang::Message;
 use crate::mission::artifact::finding::Severity;
 use crate::mission::{HandBack, Mission, Step};
 
@@ -42,10 +43,7 @@ pub enum Event {
     Moved {
         step: StepId,
         to: StepState,
-        reason: Option<String>,
-        /// The reason is the owner's or an agent's own words, which are never translated.
-        #[serde(default)]
-        quoted: bool,
+        reason: Option<Message>,
     },
     /// The step is pending again, with its artifact put aside. `afresh` restarts its rounds.
     Reset {
@@ -135,9 +133,9 @@ pub struct Output {
     /// The project's own file that it was copied from, when the step's scope covers that.
     pub document: Option<String>,
     pub hand_back: HandBack,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
     /// The errors that `--force` overruled.
-    pub forced: Vec<String>,
+    pub forced: Vec<Message>,
     pub delivery: Option<Delivered>,
     /// The number of the event that handed it in, which orders the outputs of different steps.
     #[serde(skip)]
@@ -176,7 +174,7 @@ pub struct Escalation {
     pub trigger: String,
     pub remedy: Remedy,
     pub action: String,
-    pub reason: Option<String>,
+    pub reason: Option<Message>,
     /// The artifact that would settle it.
     pub artifact: Option<String>,
     /// The steps that it reopened. With none, it is only recorded.
@@ -199,7 +197,7 @@ pub enum Remedy {
 pub struct Intervention {
     pub kind: InterventionKind,
     pub step: Option<StepId>,
-    pub reason: Option<String>,
+    pub reason: Option<Message>,
 }
 
 /// What the owner did to a run.

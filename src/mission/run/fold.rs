@@ -5,6 +5,7 @@ use jiff::Timestamp;
 
 use super::{Event, Note, Run, RunStep, Start, StepState};
 use crate::ids::{RunId, StepId};
+use crate::lang::{Message, msg};
 use crate::mission::Step;
 
 impl Run {
@@ -46,7 +47,7 @@ impl Run {
 
     fn apply(&mut self, at: Timestamp, event: Event) -> Result<()> {
         match event {
-            Event::Started(_) => anyhow::bail!("the run {} starts twice", self.id),
+            Event::Started(_) => anyhow::bail!(msg!("the run {} starts twice", self.id)),
             Event::Replanned { steps } => {
                 let mut old = std::mem::take(&mut self.steps);
                 for step in steps {
@@ -74,10 +75,9 @@ impl Run {
                     output.delivery = Some(delivery);
                 }
             }
-            Event::Moved { step, to, reason, quoted } => {
+            Event::Moved { step, to, reason } => {
                 let step = self.step_mut(&step)?;
                 step.move_to(to, reason);
-                step.is_reason_quoted = quoted;
             }
             Event::RiskAccepted { key, severity } => self.accepted_risks.push((key, severity)),
             Event::Reset { step, feedback, afresh } => {
@@ -121,7 +121,7 @@ impl Run {
             let holder = stuck.map(|need| need.held_by.clone().unwrap_or(need.id.clone()));
             let step = &mut self.steps[at];
             step.state = if holder.is_some() { StepState::Blocked } else { StepState::Pending };
-            step.reason = holder.as_ref().map(|holder| format!("it waits on `{holder}`"));
+            step.reason = holder.as_ref().map(|holder| msg!("it waits on `{holder}`"));
             step.held_by = holder;
         }
     }
@@ -138,7 +138,6 @@ impl RunStep {
             step,
             state: StepState::Pending,
             reason: None,
-            is_reason_quoted: false,
             planned_role: None,
             held_by: None,
             by: None,
@@ -161,8 +160,7 @@ impl RunStep {
         Self { step, ..self }
     }
 
-    fn move_to(&mut self, state: StepState, reason: Option<String>) {
+    fn move_to(&mut self, state: StepState, reason: Option<Message>) {
         (self.state, self.reason, self.held_by) = (state, reason, None);
-        self.is_reason_quoted = false;
     }
 }

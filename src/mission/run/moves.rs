@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::{Event, Intervention, InterventionKind, Run, RunStep, StepState};
 use crate::error::refuse;
 use crate::ids::StepId;
+use crate::lang::{Message, msg};
 use crate::mission::Step;
 use crate::mission::definition::plan;
 
@@ -12,11 +13,11 @@ use crate::mission::definition::plan;
 #[derive(Clone, Debug)]
 pub enum LoopAction {
     /// It is over, for this reason.
-    Leave(String),
+    Leave(Message),
     /// Another round, from the steps `to`, or from those in the file.
-    Again { to: Vec<StepId>, reason: String },
+    Again { to: Vec<StepId>, reason: Message },
     /// The run ends as partial.
-    Stop(String),
+    Stop(Message),
 }
 
 /// Makes `steps` pending, and with them all that was built on them.
@@ -64,25 +65,19 @@ pub fn revive(run: &Run, mut events: Vec<Event>, logged: Event) -> Vec<Event> {
     events
 }
 
-/// Moves a step, for a reason that Roll gives.
-pub fn moved(step: &StepId, to: StepState, reason: String) -> Event {
-    Event::Moved { step: step.clone(), to, reason: Some(reason), quoted: false }
-}
-
-/// Moves a step, for a reason in the owner's or an agent's own words.
-pub fn quoted(step: &StepId, to: StepState, reason: String) -> Event {
-    Event::Moved { step: step.clone(), to, reason: Some(reason), quoted: true }
+pub fn moved(step: &StepId, to: StepState, reason: Message) -> Event {
+    Event::Moved { step: step.clone(), to, reason: Some(reason) }
 }
 
 pub fn completed(step: &StepId) -> Event {
-    Event::Moved { step: step.clone(), to: StepState::Completed, reason: None, quoted: false }
+    Event::Moved { step: step.clone(), to: StepState::Completed, reason: None }
 }
 
 pub fn released(step: &StepId) -> Event {
-    Event::Moved { step: step.clone(), to: StepState::Pending, reason: None, quoted: false }
+    Event::Moved { step: step.clone(), to: StepState::Pending, reason: None }
 }
 
-pub fn intervened(kind: InterventionKind, step: Option<&StepId>, reason: Option<String>) -> Event {
+pub fn intervened(kind: InterventionKind, step: Option<&StepId>, reason: Option<Message>) -> Event {
     Event::Intervened(Intervention { kind, step: step.cloned(), reason })
 }
 
@@ -95,7 +90,7 @@ pub fn expect<'a>(run: &'a Run, id: &StepId, states: &[StepState]) -> Result<&'a
     let (number, state) = (run.number(id), step.state);
     let states = states.iter().map(StepState::to_string).collect::<Vec<_>>().join(", ");
     Err(refuse(
-        format!("step {number} ({id}) is {state}, and this needs one that is: {states}"),
-        format!("see `roll mission explain {}`", run.id),
+        msg!("step {number} ({id}) is {state}, and this needs one that is: {states}"),
+        msg!("see `roll mission explain {}`", run.id),
     ))
 }

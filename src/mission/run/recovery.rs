@@ -7,8 +7,9 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use super::moves::{LoopAction, completed, intervened, moved, quoted, send_back};
+use super::moves::{LoopAction, completed, intervened, moved, send_back};
 use super::{Escalation, Event, Remedy};
+use crate::lang::{Message, msg};
 use crate::mission::artifact::hand_back::Outcome;
 use crate::mission::definition::words::Until;
 use crate::mission::definition::{AtCap, Branch, Loop};
@@ -41,20 +42,23 @@ static RULES: LazyLock<Rules> = LazyLock::new(|| {
 
 pub fn hand_in(run: &Run, step: &RunStep, output: Output, turn: Option<LoopAction>) -> Vec<Event> {
     let (id, said) = (&step.id, output.hand_back.clone());
-    let forced = (!output.forced.is_empty()).then(|| output.forced.join("; "));
+    let forced = (!output.forced.is_empty()).then(|| Message::join(output.forced.clone(), "; "));
     let mut events = vec![Event::HandedIn { step: id.clone(), output: Box::new(output) }];
     events.extend(forced.map(|errors| intervened(InterventionKind::Force, Some(id), Some(errors))));
     let branch = said.trigger.as_ref().and_then(|trigger| find_branch(run, step, trigger));
     let advisory = step.repeat.as_ref().filter(|repeat| repeat.until == Until::Reviewed);
     events.extend(match (said.outcome, step.repeat.as_ref().zip(turn)) {
-        (_, None) if let Some(repeat) = advisory => {
-            follow_loop(run, step, repeat, LoopAction::Leave(format!("skipped:{}", said.why())))
-        }
+        (_, None) if let Some(repeat) = advisory => follow_loop(
+            run,
+            step,
+            repeat,
+            LoopAction::Leave(Message::verbatim(format!("skipped:{}", said.why()))),
+        ),
         _ if branch.is_some() || said.is_blocked() || sends_back(run, step, &said) => {
             recover(run, step, &said)
         }
-        (Outcome::Partial, _) => vec![quoted(id, StepState::Partial, said.why())],
-        (Outcome::Failed, _) => vec![quoted(id, StepState::Failed, said.why())],
+        (Outcome::Partial, _) => vec![moved(id, StepState::Partial, said.why())],
+        (Outcome::Failed, _) => vec![moved(id, StepState::Failed, said.why())],
         (_, Some((repeat, turn))) => follow_loop(run, step, repeat, turn),
         _ if said.is_clear() => vec![completed(&step.id)],
         _ => recover(run, step, &said),
@@ -85,7 +89,7 @@ fn follow_loop(run: &Run, step: &RunStep, repeat: &Loop, turn: LoopAction) -> Ve
             send_back(run, &back, Some(&reason), false)
         }
         LoopAction::Again { reason, .. } => {
-            let why = format!("round {} of `{}` was the last: {reason}", repeat.max, step.id);
+            let why = msg!("round {} of `{}` was the last: {reason}", repeat.max, step.id);
             let mut events = vec![closed("cap")];
             match &repeat.then {
                 AtCap::Partial => events.push(moved(&step.id, StepState::Partial, why)),
@@ -97,7 +101,7 @@ fn follow_loop(run: &Run, step: &RunStep, repeat: &Loop, turn: LoopAction) -> Ve
                     between.retain(|each| {
                         each.name != *ahead && above.iter().any(|it| it.id == each.id)
                     });
-                    let skip = format!("`{}` reached its cap", step.id);
+                    let skip = msg!("`{}` reached its cap", step.id);
                     events.extend(
                         between.iter().map(|it| moved(&it.id, StepState::Skipped, skip.clone())),
                     );
@@ -174,12 +178,12 @@ fn recover(run: &Run, step: &RunStep, said: &HandBack) -> Vec<Event> {
         vec![match said.outcome {
             // The step is done. Its trigger is a message for a later step, or for the owner.
             _ if said.is_clear() => completed(&step.id),
-            Outcome::Partial => quoted(&step.id, StepState::Partial, said.why()),
-            Outcome::Failed => quoted(&step.id, StepState::Failed, said.why()),
-            Outcome::Done | Outcome::Blocked => quoted(&step.id, StepState::Blocked, said.why()),
+            Outcome::Partial => moved(&step.id, StepState::Partial, said.why()),
+            Outcome::Failed => moved(&step.id, StepState::Failed, said.why()),
+            Outcome::Done | Outcome::Blocked => moved(&step.id, StepState::Blocked, said.why()),
         }]
     } else if is_spent {
-        let why = format!("the work has gone back {loops} times: {}", said.why());
+        let why = msg!("the work has gone back {loops} times: {}", said.why());
         vec![moved(&step.id, StepState::Partial, why)]
     } else {
         let action = branch.map_or(String::new(), |branch| format!("\n{}", branch.action));

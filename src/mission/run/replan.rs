@@ -8,6 +8,7 @@ use super::Event;
 use super::moves::{expect, intervened, released, revive, send_back};
 use crate::error::refuse;
 use crate::ids::StepId;
+use crate::lang::msg;
 use crate::mission::definition::free_id;
 use crate::mission::definition::plan::MOST_STEPS;
 use crate::mission::{InterventionKind, Run, RunStep, Step, StepState};
@@ -46,7 +47,7 @@ impl Replan {
     pub(super) fn decide(self, run: &Run) -> Result<Vec<Event>> {
         let cause = self.cause;
         let lacks = |flag: &str| {
-            refuse(format!("`{cause}` needs `{flag}`"), "see `roll mission replan --help`")
+            refuse(msg!("`{cause}` needs `{flag}`"), "see `roll mission replan --help`")
         };
         let about = self.step.as_ref().map(|id| run.step(id)).transpose()?;
         let named = self.after.as_ref().map(|id| run.step(id)).transpose()?;
@@ -56,7 +57,7 @@ impl Replan {
             Cause::ReviewFinding | Cause::NewRequirement | Cause::DependencyDiscovered
         );
         if self.add.is_some() && !inserts {
-            return Err(refuse(format!("`{cause}` adds no step"), "use `new-requirement`"));
+            return Err(refuse(msg!("`{cause}` adds no step"), "use `new-requirement`"));
         }
         let consumers = |step: &RunStep| run.steps.iter().filter(|it| it.waits_on(step)).collect();
         let reopened: Vec<&RunStep> = match cause {
@@ -105,7 +106,7 @@ impl Replan {
             events.extend(active.map(|each| released(&each.id)));
             events.push(Event::Replanned { steps });
         }
-        let reason = format!("{cause}: {}", self.text);
+        let reason = msg!("{cause}: {}", self.text);
         Ok(revive(
             run,
             events,
@@ -118,7 +119,7 @@ impl Replan {
 fn take_out(steps: &mut Vec<Step>, step: &Step, after: Option<&RunStep>) -> Result<Step> {
     if step.for_each.is_some() || after.is_some_and(|after| after.id == step.id) {
         let hint = "move a single step, to a place after another";
-        return Err(refuse(format!("`{}` cannot be moved there", step.id), hint));
+        return Err(refuse(msg!("`{}` cannot be moved there", step.id), hint));
     }
     steps.retain(|each| each.id != step.id);
     for other in steps.iter_mut().filter(|other| other.waits_on(step)) {
@@ -131,7 +132,7 @@ fn take_out(steps: &mut Vec<Step>, step: &Step, after: Option<&RunStep>) -> Resu
 /// `step` takes over the dependants of `after`, or with none goes first.
 fn put_in(steps: &mut Vec<Step>, mut step: Step, after: Option<&Step>) -> Result<()> {
     if steps.len() >= MOST_STEPS {
-        return Err(refuse(format!("a run has at most {MOST_STEPS} steps"), "start another"));
+        return Err(refuse(msg!("a run has at most {MOST_STEPS} steps"), "start another"));
     }
     for other in steps.iter_mut() {
         if after.map_or(other.needs.is_empty(), |after| other.waits_on(after)) {

@@ -13,6 +13,7 @@ use super::replan::{Cause, Replan};
 use super::{Event, Start, recovery};
 use crate::config::yaml::Document;
 use crate::error::describe;
+use crate::lang::Message;
 use crate::mission::definition::plan;
 use crate::mission::*;
 use crate::role::library::Library;
@@ -310,6 +311,9 @@ fn an_accept_needs_each_kind_of_evidence_and_nothing_against_it() {
             .unwrap()
             .check(&step, &role.contract, &["verdict".into()])
             .0
+            .iter()
+            .map(Message::as_str)
+            .collect::<Vec<_>>()
             .join("; ")
     };
     let good = ["supports", "partial"];
@@ -362,7 +366,7 @@ fn hand_backs() -> [Value; 8] {
 
 fn play(story: &mut Story, (kind, a, b): (u8, usize, usize)) -> anyhow::Result<()> {
     let pick = |at: usize| story.run.steps[at % story.run.steps.len()].step.clone();
-    let (step, other, reason) = (pick(a).id, pick(b), String::from("Because"));
+    let (step, other, reason) = (pick(a).id, pick(b), Message::verbatim("Because"));
     let ready = story.run.ready().nth(a % 2).map_or(step.clone(), |step| step.id.clone());
     let active = story.run.active().next().map_or(step.clone(), |step| step.id.clone());
     let awaiting = story.run.awaiting().map_or(step.clone(), |step| step.id.clone());
@@ -370,7 +374,7 @@ fn play(story: &mut Story, (kind, a, b): (u8, usize, usize)) -> anyhow::Result<(
         0..10 => Request::Begin { step: ready, by: By::Agent, tree: None },
         10..17 => return story.hand_in(active.as_str(), &hand_backs()[0]),
         17..20 => return story.hand_in(active.as_str(), &hand_backs()[b % 8]),
-        20..23 => Request::Approve { step: awaiting, sha256: reason },
+        20..23 => Request::Approve { step: awaiting, sha256: reason.to_string() },
         23 => Request::Release(step),
         24 => Request::Pause,
         25..28 => Request::Resume,
@@ -382,13 +386,15 @@ fn play(story: &mut Story, (kind, a, b): (u8, usize, usize)) -> anyhow::Result<(
             from: "qa".into(),
             to: other.role,
             trigger: "t".into(),
-            action: reason,
+            action: reason.to_string(),
         },
         _ => {
             let cause = words::<Cause>()[b % 6].1;
             let add = Step { needs: Vec::new(), repeat: None, ..other.clone() };
             let (add, after) = ((a % 2 == 0).then_some(add), (a % 3 > 0).then_some(other.id));
-            Request::Replan(Replan { cause, text: reason, step: Some(step), add, after }.into())
+            Request::Replan(
+                Replan { cause, text: reason.to_string(), step: Some(step), add, after }.into(),
+            )
         }
     })
 }

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::{By, Delivered, Escalation, Intervention, Output, Run, RunState, RunStep, StepState};
 use crate::ids::{CardId, RunId, StepId};
+use crate::lang::Message;
 use crate::mission::artifact::verdict::Verdict;
 
 #[derive(Serialize)]
@@ -63,8 +64,8 @@ struct StepView<'a> {
     artifact: Option<&'a str>,
     summary: Option<&'a str>,
     verdict: Option<Verdict>,
-    warnings: &'a [String],
-    forced: &'a [String],
+    warnings: &'a [Message],
+    forced: &'a [Message],
     approval: Option<&'a str>,
     /// Why its loop ended.
     r#loop: Option<&'a Value>,

@@ -16,6 +16,7 @@ use crate::error::refuse;
 use crate::files;
 use crate::git::Change;
 use crate::ids::{CardId, RunId, StepId};
+use crate::lang::{Message, msg};
 use crate::mission::artifact::verdict::{self, Reading, Verdict};
 use crate::mission::run::Event;
 use crate::mission::run::decide::{self, Request};
@@ -47,9 +48,9 @@ pub struct Submission {
 
 pub enum Completion {
     /// What is wrong. Nothing has advanced.
-    Refused(Vec<String>),
+    Refused(Vec<Message>),
     /// The step is complete, stuck or sent back, as its hand-back decided.
-    Taken { run: Box<Run>, warnings: Vec<String> },
+    Taken { run: Box<Run>, warnings: Vec<Message> },
 }
 
 impl Runs {
@@ -57,8 +58,8 @@ impl Runs {
         let run = &self.settle(id)?;
         let step = expect(run, step, &[StepState::Active])?;
         if step.part.is_some() {
-            let hint = format!("complete the steps of its run, {}", run.child(step)?);
-            return Err(refuse(format!("`{}` is a run of its own", step.id), hint));
+            let hint = msg!("complete the steps of its run, {}", run.child(step)?);
+            return Err(refuse(msg!("`{}` is a run of its own", step.id), hint));
         }
         let (contract, context) = (self.contract(step)?, StepContext { runs: self, run, step });
         let text = given.artifact.as_deref().unwrap_or_default();
@@ -96,13 +97,17 @@ impl Runs {
         };
         self.change(id, |now| {
             if expect(now, &step.id, &[StepState::Active])?.attempt != step.attempt {
-                let message = format!("`{}` began again while it was being checked", step.id);
+                let message = msg!("`{}` began again while it was being checked", step.id);
                 return Err(refuse(
                     message,
                     "look at `roll mission explain`, and hand it in again",
                 ));
             }
-            let kept = if given.artifact.is_some() { text.to_owned() } else { hand_back.why() };
+            let kept = if given.artifact.is_some() {
+                text.to_owned()
+            } else {
+                hand_back.why().to_string()
+            };
             output.path = self.store(now, step, &kept)?;
             let (step, output) = (step.id.clone(), Box::new(output));
             events.extend(match halt {
@@ -118,7 +123,12 @@ impl Runs {
     }
 
     /// Why [`Self::complete`] would refuse an agent's hand-in, short of its delivery.
-    pub fn objections(&self, run: &Run, step: &RunStep, given: &Submission) -> Result<Vec<String>> {
+    pub fn objections(
+        &self,
+        run: &Run,
+        step: &RunStep,
+        given: &Submission,
+    ) -> Result<Vec<Message>> {
         let Some(hand_back) = &given.hand_back else { return Ok(Vec::new()) };
         let handed = HandIn { text: given.artifact.as_deref().unwrap_or_default(), hand_back };
         let context = StepContext { runs: self, run, step };
@@ -137,16 +147,16 @@ impl Runs {
     ) -> Result<Completion> {
         let id = &run.id;
         if run.is_on_hold() {
-            let hint = format!("run `roll mission resume {id}`");
-            return Err(refuse(format!("the run {id} is paused"), hint));
+            let hint = msg!("run `roll mission resume {id}`");
+            return Err(refuse(msg!("the run {id} is paused"), hint));
         }
         if given.card.is_some() && !run.step(step)?.delivers {
             let (number, id) = (run.number(step), step);
-            let message = format!("step {number} ({id}) delivers no card");
+            let message = msg!("step {number} ({id}) delivers no card");
             return Err(refuse(message, "leave `--card` out"));
         }
         let content = files::load_text(file, LARGEST_ARTIFACT)?.ok_or_else(|| {
-            refuse(format!("there is no file {}", file.display()), "name the step's artifact")
+            refuse(msg!("there is no file {}", file.display()), "name the step's artifact")
         })?;
         let (repo, root) = (&self.workspace.repo, self.workspace.root().canonicalize()?);
         let inside = |path: &Path| {
@@ -176,7 +186,7 @@ impl Runs {
         contract: &Contract,
         given: &Submission,
         handed: &HandIn,
-    ) -> Result<(Vec<String>, Vec<String>)> {
+    ) -> Result<(Vec<Message>, Vec<Message>)> {
         let (step, said) = (context.step, handed.hand_back);
         let (mut errors, mut warnings) = match given.hand_back {
             Some(_) => said.check(step, contract, &self.artifact_names(step)?),
@@ -184,7 +194,7 @@ impl Runs {
         };
         let is_done = said.is_finished();
         if is_done && handed.text.trim().is_empty() {
-            errors.push(format!("the {} is missing or empty", step.produces));
+            errors.push(msg!("the {} is missing or empty", step.produces));
         } else if is_done {
             if let Some(artifact) = &contract.artifact {
                 let checked = artifact::check(artifact, handed.text);
@@ -198,7 +208,7 @@ impl Runs {
             if let [need] = needs[..]
                 && !words.contains(&slug(&need.produces))
             {
-                warnings.push(format!("it does not mention the {} that it follows", need.produces));
+                warnings.push(msg!("it does not mention the {} that it follows", need.produces));
             }
             if step.reviews {
                 check_verdict(given, handed, &mut errors, &mut warnings);
@@ -221,7 +231,7 @@ impl Runs {
         run: &Run,
         step: &RunStep,
         given: &Submission,
-    ) -> Result<Result<Delivered, String>> {
+    ) -> Result<Result<Delivered, Message>> {
         let Some(id) = given.card.as_ref().or(step.card.as_ref().filter(|_| !given.no_change))
         else {
             // A person's new Markdown notes are not a change to the product.
@@ -232,7 +242,7 @@ impl Runs {
                     && matches!(kind, Some("md" | "markdown"))
             };
             return Ok(match given.changes.iter().find(|change| !is_note(change)) {
-                Some(change) if !given.no_change => Err(format!(
+                Some(change) if !given.no_change => Err(msg!(
                     "{} has changed, and a change counts only once its card is merged: name the card with `--card`, or pass `--no-change` if this step delivers none",
                     change.path.display()
                 )),
@@ -245,14 +255,14 @@ impl Runs {
         let merge = card.delivery.as_ref().map(|it| &it.commit).or(stores.history.mention(id));
         let Some(commit) = merge.filter(|_| card.state == State::Done) else {
             let state = card.state.name();
-            return Ok(Err(format!(
+            return Ok(Err(msg!(
                 "{id} is {state}, and git shows no merge of it: `roll loop go --cards {id}` delivers it"
             )));
         };
         let delivered = Delivered::Merged { card: id.clone(), commit: commit.clone() };
         let is_old = run.base.as_ref().map(|base| self.workspace.repo.is_ancestor(commit, base));
         Ok(if is_old.transpose()? == Some(true) {
-            Err(format!("{id} was merged before this run started, so it is not this step's work"))
+            Err(msg!("{id} was merged before this run started, so it is not this step's work"))
         } else {
             Ok(delivered)
         })
@@ -264,48 +274,44 @@ impl Runs {
 fn check_verdict(
     given: &Submission,
     handed: &HandIn,
-    errors: &mut Vec<String>,
-    warnings: &mut Vec<String>,
+    errors: &mut Vec<Message>,
+    warnings: &mut Vec<Message>,
 ) {
     match (verdict::stated_in(handed.text), handed.hand_back.verdict) {
         (Reading::Stated(stated), Some(Verdict::Accept)) if stated != Verdict::Accept => {
-            errors.push(format!(
+            errors.push(msg!(
                 "the artifact's verdict reads as `{stated}`, and it is handed in as `accept`"
             ));
         }
         (Reading::Stated(Verdict::Accept), Some(given)) if given != Verdict::Accept => {
-            warnings.push(format!(
+            warnings.push(msg!(
                 "the artifact's verdict reads as `accept`, and `{given}` is what counts"
             ));
         }
         // The owner's `--verdict` settles what the words leave open.
         (Reading::Qualified, None | Some(Verdict::Accept)) if given.verdict.is_none() => {
             errors.push(
-                "its verdict says more than yes; write only `accept`, `revise`, `reject` or `blocked` there"
-                    .to_owned(),
+                msg!("its verdict says more than yes; write only `accept`, `revise`, `reject` or `blocked` there"),
             );
         }
         (_, None) if given.hand_back.is_none() => {
-            warnings.push("it states no verdict, so none is recorded".to_owned());
+            warnings.push(msg!("it states no verdict, so none is recorded"));
         }
         _ => {}
     }
 }
 
 /// The warning for a delivery that adds nothing to the run.
-fn why_nothing_is_new(run: &Run, step: &RunStep, delivery: &Delivered) -> Option<String> {
+fn why_nothing_is_new(run: &Run, step: &RunStep, delivery: &Delivered) -> Option<Message> {
     let is_same = |output: &Output| output.delivery.as_ref() == Some(delivery);
     match delivery {
-        Delivered::Nothing => Some("it delivered no change to the repository".to_owned()),
+        Delivered::Nothing => Some(msg!("it delivered no change to the repository")),
         Delivered::Merged { card, .. } if step.earlier.iter().any(is_same) => {
-            Some(format!("{card} is the card of an earlier round, so nothing new was delivered"))
+            Some(msg!("{card} is the card of an earlier round, so nothing new was delivered"))
         }
         Delivered::Merged { card, .. } => {
             let other = run.steps.iter().find(|other| other.outputs().any(is_same))?;
-            Some(format!(
-                "{card} is already the card of `{}`, so nothing new was delivered",
-                other.id
-            ))
+            Some(msg!("{card} is already the card of `{}`, so nothing new was delivered", other.id))
         }
         Delivered::Undone { .. } => None,
     }

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::Runs;
+use crate::lang::Message;
 use crate::mission::{HandBack, Run, RunStep};
 
 /// A step, in its run.
@@ -22,5 +23,5 @@ pub enum GateOutcome {
     /// What it found is kept as a note on the step, under the gate's name.
     Open(Option<Value>),
     /// The step fails, for this reason.
-    Halt(String),
+    Halt(Message),
 }

@@ -9,6 +9,7 @@ use crate::config::agents::Roster;
 use crate::engine;
 use crate::error::{Refusal, describe};
 use crate::ids::{RunId, StepId};
+use crate::lang::Message;
 use crate::mission::go::prompt;
 use crate::mission::{Run, RunStep, StepState};
 use crate::role::cast::{self, ReviewMode, Standing, Wanted};
@@ -35,7 +36,7 @@ pub struct Dispatch {
     /// With the artifacts that there are so far.
     pub prompt: Option<String>,
     /// Why it could not be dispatched now.
-    pub problems: Vec<String>,
+    pub problems: Vec<Message>,
 }
 
 impl Runs {
@@ -106,7 +107,7 @@ fn plan(
     })
 }
 
-fn unless_refused<T>(result: Result<T>, problems: &mut Vec<String>) -> Result<Option<T>> {
+fn unless_refused<T>(result: Result<T>, problems: &mut Vec<Message>) -> Result<Option<T>> {
     match result {
         Err(error) if error.is::<Refusal>() => {
             problems.push(describe(&error));

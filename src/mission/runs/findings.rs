@@ -7,6 +7,7 @@ use super::tally::{self, Report, Tracked};
 use crate::backlog::{self, Backlog, NewCard, NewCriterion};
 use crate::error::refuse;
 use crate::ids::{CardId, CardKind};
+use crate::lang::{Message, msg};
 use crate::mission::artifact::finding::{self, Finding, Status};
 use crate::mission::artifact::verdict::Verdict;
 use crate::mission::definition::words::Input;
@@ -80,7 +81,7 @@ fn read_output(runs: &Runs, output: &Output) -> Result<Vec<Finding>> {
 impl Runs {
     /// Records that the owner lets an open finding stand. `typed` is its id, its key, or words that
     /// only its title has. Returns the finding as it was.
-    pub fn accept_risk(&self, run: &Run, typed: &str, reason: String) -> Result<Tracked> {
+    pub fn accept_risk(&self, run: &Run, typed: &str, reason: Message) -> Result<Tracked> {
         let mut open = load_findings(self, run)?;
         open.retain(|it| it.finding.is_open());
         let wanted = typed.trim().to_lowercase();
@@ -95,12 +96,12 @@ impl Runs {
         let (count, typed) = (open.len(), text::one_line(typed));
         let Ok([found]) = <[Tracked; 1]>::try_from(open) else {
             return Err(refuse(
-                format!("`{typed}` names {count} open findings, and must name one"),
+                msg!("`{typed}` names {count} open findings, and must name one"),
                 "give its id, more of its title, or its `key` from `roll mission cards --json`",
             ));
         };
         let (key, severity) = (found.key.clone(), found.finding.severity);
-        let reason = format!("{}: {reason}", found.finding.title);
+        let reason = msg!("{}: {reason}", found.finding.title);
         self.ask(&found.run, Request::AcceptRisk { key, severity, reason })?;
         Ok(found)
     }

@@ -8,6 +8,7 @@ use crate::engine::base_test::BaseTest;
 use crate::files;
 use crate::forge::Base;
 use crate::ids::{Oid, RunId, StepId};
+use crate::lang::{Message, msg};
 use crate::mission::run::Event;
 use crate::mission::run::decide::{self, Request};
 use crate::mission::run::moves::moved;
@@ -42,9 +43,7 @@ impl Runs {
         let workspace = &self.workspace;
         let Some(command) = workspace.policy.test.as_ref() else {
             let file = policy::FILE;
-            return Ok(GateOutcome::Halt(format!(
-                "there is no check to run: set `test` in {file}"
-            )));
+            return Ok(GateOutcome::Halt(msg!("there is no check to run: set `test` in {file}")));
         };
         let (tip, stop) = (Base::find(workspace)?.tip(&workspace.repo)?, Stop::on_signals()?);
         let prefix = format!("logs/missions/{}/{}-{}-", run.id, step.id, run.events);
@@ -53,13 +52,13 @@ impl Runs {
         let seen = BaseTest::new(workspace, &slots, &tip, &logs).after(first).run(command)?.seen;
         let (ran, log) = (&seen.run, workspace.log_path(&seen.run.log));
         if let Some(why) = seen.hidden_failure() {
-            return Ok(GateOutcome::Halt(format!("{why} on the base")));
+            return Ok(GateOutcome::Halt(msg!("{why} on the base")));
         }
         if ran.passed() {
             return Ok(GateOutcome::Open(Some(serde_json::json!({"commit": tip, "run": ran}))));
         }
         let (command, ending) = (text::one_line(&ran.command), how_it_ended(ran));
-        Ok(GateOutcome::Halt(format!(
+        Ok(GateOutcome::Halt(msg!(
             "`{command}` {ending} on the base; its log is {}",
             log.display()
         )))
@@ -113,7 +112,7 @@ fn fingerprint(text: &str) -> String {
 }
 
 /// The notes of the gates that opened, and the reason if one did not.
-pub fn pass(gates: &[Gate], context: &StepContext) -> Result<(Vec<Event>, Option<String>)> {
+pub fn pass(gates: &[Gate], context: &StepContext) -> Result<(Vec<Event>, Option<Message>)> {
     let mut notes = Vec::new();
     for gate in gates {
         match gate.pass(context)? {

@@ -131,6 +131,6 @@ fn upstream(step: &RunStep, path: &str) -> Upstream {
 /// An escalation that was addressed to this step before its turn came.
 fn passed_on(run: &Run, step: &RunStep) -> Option<String> {
     let (_, last) = run.escalations.iter().rfind(|(_, it)| step.answers_to(&it.to))?;
-    let reason = last.reason.as_ref().unwrap_or(&last.trigger);
+    let reason = last.reason.as_deref().unwrap_or(&last.trigger);
     last.reopened.is_empty().then(|| format!("From {}: {reason}\n{}", last.from, last.action))
 }

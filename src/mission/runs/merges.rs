@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::Runs;
 use crate::board::{self, Merges};
 use crate::ids::CardId;
+use crate::lang::msg;
 use crate::mission::run::Event;
 use crate::mission::run::moves::{completed, moved, released};
 use crate::mission::{Delivered, Run, RunStep, StepState};
@@ -52,7 +53,7 @@ fn delivery(step: &RunStep) -> Option<&Delivered> {
 }
 
 fn news(step: &RunStep, stands: impl Fn(&CardId) -> bool) -> Vec<Event> {
-    let why = |card: &CardId| format!("the merge of {card} was reverted, or is gone from the base");
+    let why = |card: &CardId| msg!("the merge of {card} was reverted, or is gone from the base");
     let id = &step.id;
     let (delivery, moves) = match delivery(step).cloned() {
         Some(Delivered::Merged { card, commit }) if !stands(&card) => {

@@ -7,6 +7,7 @@ use strum::VariantArray;
 use super::{NewRun, Runs};
 use crate::error::Refusal;
 use crate::ids::RunId;
+use crate::lang::{Message, msg};
 use crate::mission::Request;
 use crate::mission::definition::plan;
 use crate::mission::run::moves::{moved, released, send_back};
@@ -83,7 +84,7 @@ impl Runs {
             _ => Vec::new(),
         };
         let reason = to.is_stuck().then(|| news_of_child(&child.id, child.state()));
-        events.push(Event::Moved { step: step.id.clone(), to, reason, quoted: false });
+        events.push(Event::Moved { step: step.id.clone(), to, reason });
         Ok(events)
     }
 
@@ -139,8 +140,8 @@ impl Runs {
     }
 }
 
-fn news_of_child(child: &RunId, state: RunState) -> String {
-    format!("its run, {child}, is {state}")
+fn news_of_child(child: &RunId, state: RunState) -> Message {
+    msg!("its run, {child}, is {state}")
 }
 
 /// Whether Roll gave this reason. The owner's own may well name the run too.

@@ -6,6 +6,7 @@ use crate::config::agents::Roster;
 use crate::config::policy::Profile;
 use crate::config::prices::Prices;
 use crate::engine::check_casting;
+use crate::lang::msg;
 use crate::process::Confinement;
 use crate::project::finding::{Check, Finding};
 use crate::project::rigs::{self, Rig, State};
@@ -51,22 +52,23 @@ impl Doctor {
 
 fn judge_version(rig: &Rig) -> Option<Finding> {
     let (check, Outdated { is_too_old, why, hint }) = (Check("agent"), rig.outdated.as_ref()?);
-    let finding = if *is_too_old { check.fault(why, hint) } else { check.warning(why).fix(hint) };
+    let finding = if *is_too_old { check.fault(why, *hint) } else { check.warning(why).fix(*hint) };
     Some(finding.about(&rig.agent))
 }
 
 fn judge(rig: &Rig) -> Finding {
     let (check, why) = (Check("agent"), &rig.why);
     let finding = match (rig.state, rig.asked.map(|asked| format!("{asked:.0}"))) {
-        (State::Ready, Some(asked)) => check.ok(format!("its model answered at {asked}")),
+        (State::Ready, Some(asked)) => check.ok(msg!("its model answered at {asked}")),
         (State::Ready | State::Unknown, _) => check.unknown(why),
         // An old answer may no longer hold.
         (_, Some(asked)) => {
-            check.warning(format!("when its model was asked at {asked}: {why}")).fix(ASK)
+            check.warning(msg!("when its model was asked at {asked}: {why}")).fix(ASK)
         }
         (State::LoggedOut, None) => check.fault("it is logged out", why),
         (State::NotInstalled, None) => {
-            let (why, fix) = why.split_once("; ").unwrap_or((why, "see `roll agent`"));
+            let (why, fix) =
+                why.split_at_joint("; ").unwrap_or((why.clone(), "see `roll agent`".into()));
             check.fault(why, fix)
         }
         (State::Limited | State::Failing, None) => check.fault(why, "see `roll agent`"),

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::Doctor;
 use crate::files;
+use crate::lang::msg;
 use crate::process::{self, Bounds, Child, Confinement, Secrets, Stop};
 use crate::project::finding::{Check, Finding};
 
@@ -28,9 +29,9 @@ impl Doctor {
         match (try_bounds(), gap) {
             (Err(error), _) => check.failed(&error, GO_WITHOUT),
             (Ok(()), Some(gap)) => {
-                check.warning(format!("{name} is in force, but {gap}")).fix("upgrade the kernel")
+                check.warning(msg!("{name} is in force, but {gap}")).fix("upgrade the kernel")
             }
-            (Ok(()), None) => check.ok(format!(
+            (Ok(()), None) => check.ok(msg!(
                 "{name} allowed a read and a write inside its bounds, and refused both outside"
             )),
         }
@@ -69,8 +70,7 @@ fn try_bounds() -> Result<()> {
     child.run()?;
     ensure!(
         !denied.try_exists()?,
-        "a confined program wrote {}, which is outside its bounds",
-        denied.display()
+        msg!("a confined program wrote {}, which is outside its bounds", denied.display())
     );
     let seen = files::if_present(std::fs::read_to_string(inside.path().join("seen")))?;
     let seen = seen.context("a confined program could not write its own folder")?;

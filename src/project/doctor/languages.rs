@@ -15,7 +15,7 @@ use regex::Regex;
 use super::{Doctor, attempt};
 use crate::error::describe;
 use crate::files::{self, MIB};
-use crate::lang::Lang;
+use crate::lang::{Lang, msg};
 use crate::project::finding::{Check, Finding};
 use crate::text;
 
@@ -57,7 +57,7 @@ impl Doctor {
             }),
             Err(error) => {
                 let why = describe(error);
-                vec![check.unknown(format!("no project was checked: {why}"))]
+                vec![check.unknown(msg!("no project was checked: {why}"))]
             }
         }
     }
@@ -85,7 +85,7 @@ fn audit(check: Check, root: &Path) -> Result<Vec<Finding>> {
     }
     if findings.is_empty() {
         let pages = text::count(pages.len(), "page");
-        findings.push(check.ok(format!("no languages are mixed in {pages}")));
+        findings.push(check.ok(msg!("no languages are mixed in {pages}")));
     }
     Ok(findings)
 }
@@ -97,7 +97,7 @@ fn list_pages(root: &Path) -> Result<Vec<PathBuf>> {
     folders.retain(|folder| !folder.is_symlink());
     folders.push(root.to_owned());
     while let Some(folder) = folders.pop() {
-        let unreadable = || format!("cannot read {}", folder.display());
+        let unreadable = || msg!("cannot read {}", folder.display());
         let entries = files::if_present(fs::read_dir(&folder)).with_context(unreadable)?;
         for entry in entries.into_iter().flatten() {
             let entry = entry.with_context(unreadable)?;

@@ -21,6 +21,7 @@ use anyhow::{Context, Result};
 use super::finding::{Check, Finding};
 use crate::config::policy::{self, Policy};
 use crate::error::describe;
+use crate::lang::msg;
 use crate::workspace::{Workspace, find_home};
 
 /// Where the checks run.
@@ -52,7 +53,7 @@ impl Doctor {
             Ok(workspace) => self.project(workspace),
             Err(error) => {
                 let why = describe(error);
-                vec![Check("project").unknown(format!("no project was checked: {why}"))]
+                vec![Check("project").unknown(msg!("no project was checked: {why}"))]
             }
         };
         [self.tools(), vec![self.confinement()], self.agents(), project, self.skills()].concat()
@@ -71,7 +72,7 @@ impl Doctor {
         let file = policy::FILE;
         match self.policy_error {
             Some(_) => {
-                vec![check.unknown(format!("it cannot be checked until {file} can be read"))]
+                vec![check.unknown(msg!("it cannot be checked until {file} can be read"))]
             }
             None => run(check),
         }
@@ -79,6 +80,10 @@ impl Doctor {
 }
 
 /// The findings, or else the error as one. `fix` is for an error that has no hint of its own.
-fn attempt(check: Check, fix: &str, run: impl FnOnce() -> Result<Vec<Finding>>) -> Vec<Finding> {
+fn attempt(
+    check: Check,
+    fix: &'static str,
+    run: impl FnOnce() -> Result<Vec<Finding>>,
+) -> Vec<Finding> {
     run().unwrap_or_else(|error| vec![check.failed(&error, fix)])
 }

@@ -13,6 +13,7 @@ use crate::engine::{check_filters, check_room};
 use crate::error::refuse;
 use crate::evidence::inspect::TestFiles;
 use crate::forge::{Base, Examined, Forge};
+use crate::lang::msg;
 use crate::ledger;
 use crate::project::finding::{Check, Finding};
 use crate::slot::Slots;
@@ -51,8 +52,8 @@ fn settings(check: Check, workspace: &Arc<Workspace>) -> Result<Vec<Finding>> {
     let (policy, file) = (&workspace.policy, policy::FILE);
     TestFiles::new(policy.evidence.test_files.as_deref())?;
     Ok(match workspace.root().join(file).try_exists()? {
-        false => vec![check.warning(format!("there is no {file}")).fix("run `roll init`")],
-        true if policy.warnings.is_empty() => vec![check.ok(format!("{file} is sound"))],
+        false => vec![check.warning(msg!("there is no {file}")).fix("run `roll init`")],
+        true if policy.warnings.is_empty() => vec![check.ok(msg!("{file} is sound"))],
         true => policy.warnings.iter().map(|warning| check.warning(warning)).collect(),
     })
 }
@@ -61,7 +62,7 @@ fn backlog(check: Check, workspace: &Arc<Workspace>) -> Result<Vec<Finding>> {
     let backlog = Backlog::load(workspace.root())?;
     let mut problems = backlog.problems().iter().map(|problem| {
         check
-            .warning(format!("{}:{}: {}", problem.path.display(), problem.line, problem.what))
+            .warning(msg!("{}:{}: {}", problem.path.display(), problem.line, problem.what))
             .fix(&problem.fix)
     });
     let mut found: Vec<_> = problems.by_ref().take(MOST_PROBLEMS).collect();
@@ -79,7 +80,7 @@ fn repository(check: Check, workspace: &Arc<Workspace>) -> Result<Vec<Finding>> 
     let (tip, branch) = (base.tip(repo)?, &base.branch);
     let mut found = attempt(check, PUT_RIGHT, || {
         repo.check_committing(&tip)
-            .map(|_| vec![check.ok(format!("git can commit on {branch} in your name"))])
+            .map(|_| vec![check.ok(msg!("git can commit on {branch} in your name"))])
     });
     found.extend(check_filters(repo, &tip).err().map(|error| check.failed(&error, PUT_RIGHT)));
     Ok(found)
@@ -88,14 +89,14 @@ fn repository(check: Check, workspace: &Arc<Workspace>) -> Result<Vec<Finding>> 
 fn forge(check: Check, workspace: &Arc<Workspace>) -> Result<Vec<Finding>> {
     let Examined { kind, base: Base { branch, .. }, doubt } = Forge::examine(workspace)?;
     Ok(vec![match (kind, doubt) {
-        (_, Some(doubt)) => check.unknown(format!("the token could not be tried: {doubt}")),
-        (ForgeKind::Local, None) => check.ok(format!("local: cards land on {branch} here")),
-        (ForgeKind::Git, None) => check.ok(format!("git: origin answers, and has {branch}")),
+        (_, Some(doubt)) => check.unknown(msg!("the token could not be tried: {doubt}")),
+        (ForgeKind::Local, None) => check.ok(msg!("local: cards land on {branch} here")),
+        (ForgeKind::Git, None) => check.ok(msg!("git: origin answers, and has {branch}")),
         (ForgeKind::Github, None) => {
-            check.ok(format!("github: the token may push, and origin has {branch}"))
+            check.ok(msg!("github: the token may push, and origin has {branch}"))
         }
         (ForgeKind::Gitea, None) => {
-            check.ok(format!("gitea: the token may push, and origin has {branch}"))
+            check.ok(msg!("gitea: the token may push, and origin has {branch}"))
         }
     }])
 }
@@ -105,7 +106,7 @@ fn slots(check: Check, workspace: &Arc<Workspace>) -> Result<Vec<Finding>> {
     let folder = slots.folder();
     let nearest = folder.ancestors().find(|up| up.exists()).unwrap_or(folder);
     if !nearest.is_dir() || access(nearest, Access::WRITE_OK).is_err() {
-        let message = format!("{} is not a folder that you may write", nearest.display());
+        let message = msg!("{} is not a folder that you may write", nearest.display());
         return Err(refuse(message, "make it one, or set ROLL_HOME to another"));
     }
     if let Err(full) = [nearest, workspace.repo.common_dir()].into_iter().try_for_each(check_room) {
@@ -114,10 +115,10 @@ fn slots(check: Check, workspace: &Arc<Workspace>) -> Result<Vec<Finding>> {
         ]);
     }
     let (all, folder) = (slots.list()?, folder.display());
-    let mut found = vec![check.ok(format!("{} so far, in {folder}", all.len()))];
+    let mut found = vec![check.ok(msg!("{} so far, in {folder}", all.len()))];
     if !workspace.loop_is_alive()? {
         found.extend(all.iter().filter_map(|(slot, card)| {
-            let warning = check.warning(format!("{slot} holds unsaved work on {}", card.as_ref()?));
+            let warning = check.warning(msg!("{slot} holds unsaved work on {}", card.as_ref()?));
             Some(warning.fix("run `roll loop go`, which takes it up"))
         }));
     }
@@ -135,7 +136,7 @@ fn ledger(check: Check, workspace: &Arc<Workspace>) -> Result<Vec<Finding>> {
     let mut found = vec![check.ok("every event can be read")];
     found.extend(ledger.pause()?.map(|pause| {
         let reason = pause.reason;
-        Check("loop").warning(format!("it is paused: {reason}")).fix("run `roll loop resume`")
+        Check("loop").warning(msg!("it is paused: {reason}")).fix("run `roll loop resume`")
     }));
     Ok(found)
 }

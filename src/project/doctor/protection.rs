@@ -15,6 +15,7 @@ use serde::Deserialize;
 use crate::error::refuse;
 use crate::files::{self, MIB};
 use crate::git::Repo;
+use crate::lang::msg;
 
 const NOTE: &str = ".roll/loop/main-checkout-protection.json";
 const SENTINELS: [&str; 2] =
@@ -51,7 +52,7 @@ impl Residue {
         let path = repo.root().join(NOTE);
         let parse = |file: files::Text| {
             serde_json::from_str::<Note>(&file.text).map_err(|error| {
-                let message = format!("{}:{}: {error}", path.display(), error.line());
+                let message = msg!("{}:{}: {error}", path.display(), error.line());
                 refuse(
                     message,
                     "give write permission back with `chmod -R u+w .`, and remove that file",
@@ -87,7 +88,7 @@ impl Residue {
                 files::if_present(lock.metadata())?.is_some_and(|it| it.is_file() && it.len() < 64);
             if is_small && !residue.locks.contains(&lock) && is_inside(repo, &lock)? {
                 let content =
-                    fs::read(&lock).with_context(|| format!("cannot read {}", lock.display()))?;
+                    fs::read(&lock).with_context(|| msg!("cannot read {}", lock.display()))?;
                 residue.locks.extend(
                     SENTINELS.iter().any(|words| words.as_bytes() == content).then_some(lock),
                 );
@@ -104,7 +105,7 @@ impl Residue {
     pub fn repair(&self) -> Result<()> {
         for (path, mode) in &self.modes {
             fs::set_permissions(path, Permissions::from_mode(*mode))
-                .with_context(|| format!("cannot make {} writable", path.display()))?;
+                .with_context(|| msg!("cannot make {} writable", path.display()))?;
         }
         self.locks.iter().chain(&self.note).try_for_each(|path| files::remove(path))
     }

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::{Doctor, attempt};
+use crate::lang::{Message, msg};
 use crate::project::finding::{Check, Finding};
 use crate::project::setup::{Client, Outcome, Record, find_clients};
 use crate::role::build::Build;
@@ -39,7 +40,7 @@ impl Doctor {
         let library = Library::find(self.workspace().map(|workspace| workspace.root()), None)?;
         let (names, scratch, mut found) = (library.names(true)?, tempfile::tempdir()?, Vec::new());
         for name in &names {
-            let examine = || -> Result<Option<String>> {
+            let examine = || -> Result<Option<Message>> {
                 let role = library.load(name)?;
                 Build::make(&role, scratch.path()).map(|_| role.over_budget())
             };
@@ -49,7 +50,7 @@ impl Doctor {
             });
         }
         if found.is_empty() {
-            found.push(check.ok(format!("all {} load, with their skills", names.len())));
+            found.push(check.ok(msg!("all {} load, with their skills", names.len())));
         }
         // The loop's own check adds the lenses. What it says of a role has been said above.
         let of_loop = self.workspace().map(|workspace| check_loop(workspace)).transpose();
@@ -70,8 +71,7 @@ fn synced(check: Check, record: &Record, client: &Client) -> Vec<Finding> {
     for wanted in client.wanted(!only_skills) {
         match record.preview(client, &wanted) {
             Ok(Outcome::Kept) => {
-                let warning =
-                    check.warning(format!("{} is your own version", wanted.path.display()));
+                let warning = check.warning(msg!("{} is your own version", wanted.path.display()));
                 found.push(warning.fix("keep it, or replace it with `roll setup --force`"));
             }
             Ok(outcome) => outcomes.push(outcome),

@@ -10,6 +10,7 @@ use crate::config::policy;
 use crate::engine::RedRun;
 use crate::engine::base_test::BaseTest;
 use crate::forge::Base;
+use crate::lang::{Message, msg};
 use crate::process::{Stop, Stopped, Tool};
 use crate::project::finding::{Check, Finding};
 use crate::slot::{Logs, Slots, how_it_ended};
@@ -20,7 +21,7 @@ const CHECK: Check = Check("test");
 
 impl Doctor {
     /// `say` hears that the tests start. It fails only when a signal stops them.
-    pub fn test_command(&self, is_quick: bool, say: &dyn Fn(&str)) -> Result<Vec<Finding>> {
+    pub fn test_command(&self, is_quick: bool, say: &dyn Fn(&Message)) -> Result<Vec<Finding>> {
         let Some(workspace) = self.workspace() else { return Ok(Vec::new()) };
         if self.policy_error.is_some() {
             return Ok(self.by_policy(CHECK, |_| Vec::new()));
@@ -32,7 +33,7 @@ impl Doctor {
     }
 }
 
-fn examine(workspace: &Arc<Workspace>, is_quick: bool, say: &dyn Fn(&str)) -> Result<Finding> {
+fn examine(workspace: &Arc<Workspace>, is_quick: bool, say: &dyn Fn(&Message)) -> Result<Finding> {
     let command = workspace.policy.require_test()?;
     if is_quick {
         return look(workspace, command, "it is set, and `--quick` does not run it");
@@ -46,12 +47,12 @@ fn examine(workspace: &Arc<Workspace>, is_quick: bool, say: &dyn Fn(&str)) -> Re
     let (Ok((tip, branch)), Ok(slots)) = (base, Slots::open(workspace)) else {
         return look(workspace, command, "it is set, and cannot run without the base and a slot");
     };
-    say(&format!("Running the tests on {branch}; `--quick` skips them."));
+    say(&msg!("Running the tests on {branch}; `--quick` skips them."));
     let stop = Stop::on_signals()?;
     let logs = Logs { prefix: "logs/doctor/".to_owned(), stop: &stop };
     let tested = BaseTest::new(workspace, &slots, &tip, &logs).run(command)?;
     Ok(match tested.red {
-        None => CHECK.ok(format!("it passes on {branch}, in a gate slot")),
+        None => CHECK.ok(msg!("it passes on {branch}, in a gate slot")),
         Some(red) => fault(if tested.seen.is_setup { "setup" } else { "test" }, &branch, red),
     })
 }
@@ -59,23 +60,23 @@ fn examine(workspace: &Arc<Workspace>, is_quick: bool, say: &dyn Fn(&str)) -> Re
 fn fault(key: &str, branch: &str, red: RedRun) -> Finding {
     let (ended, path) = (how_it_ended(&red.run), red.log.display());
     let detail = match &red.last_line {
-        Some(last) => format!("on {branch}, `{key}` {ended}: {}", text::clip(last, 200)),
-        None => format!("on {branch}, `{key}` {ended} and printed nothing"),
+        Some(last) => msg!("on {branch}, `{key}` {ended}: {}", text::clip(last, 200)),
+        None => msg!("on {branch}, `{key}` {ended} and printed nothing"),
     };
     let fix = match &red.denial {
-        Some(denial) => format!("read the log {path}; {denial}"),
-        None => format!("read the log {path}, then commit a fix to the base or correct `{key}`"),
+        Some(denial) => msg!("read the log {path}; {denial}"),
+        None => msg!("read the log {path}, then commit a fix to the base or correct `{key}`"),
     };
     CHECK.fault(detail, fix)
 }
 
 /// What can be told without running it: a fault, or else `unknown`.
-fn look(workspace: &Workspace, command: &str, unknown: &str) -> Result<Finding> {
+fn look(workspace: &Workspace, command: &str, unknown: impl Into<Message>) -> Result<Finding> {
     let shell = || Tool::new("/bin/sh").dir(workspace.root());
-    let fix = format!("install what it needs, or correct `test` in {}", policy::FILE);
+    let fix = msg!("install what it needs, or correct `test` in {}", policy::FILE);
     let parsed = shell().args(["-n", "-c", command]).output()?;
     if !parsed.succeeded() {
-        let detail = format!("the shell cannot read the test command: {}", parsed.stderr);
+        let detail = msg!("the shell cannot read the test command: {}", parsed.stderr);
         return Ok(CHECK.fault(detail, fix));
     }
     // Only a plain first word is surely a program's name, and a path may exist only in a slot.
@@ -83,7 +84,7 @@ fn look(workspace: &Workspace, command: &str, unknown: &str) -> Result<Finding> 
     if let Some(program) = command.split_whitespace().next().filter(is_plain)
         && !shell().args(["-c", r#"command -v "$0""#, program]).output()?.succeeded()
     {
-        let detail = format!("the test command runs `{program}`, which is not there");
+        let detail = msg!("the test command runs `{program}`, which is not there");
         return Ok(CHECK.fault(detail, fix));
     }
     Ok(CHECK.unknown(unknown))

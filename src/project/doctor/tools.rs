@@ -3,16 +3,17 @@
 use super::Doctor;
 use crate::evidence::capture::find_browser;
 use crate::git::Repo;
+use crate::lang::{Message, msg};
 use crate::project::finding::{Check, Finding};
 
 impl Doctor {
     pub fn tools(&self) -> Vec<Finding> {
         let git = match Repo::check_version() {
-            Ok(version) => Check("git").ok(version),
+            Ok(version) => Check("git").ok(Message::verbatim(version)),
             Err(error) => Check("git").failed(&error, "install git and put it on PATH"),
         };
         let shell = match which::which("/bin/sh") {
-            Ok(path) => Check("shell").ok(path.to_string_lossy()),
+            Ok(path) => Check("shell").ok(Message::verbatim(path.to_string_lossy())),
             Err(_) => Check("shell")
                 .fault("there is no /bin/sh to run tests with", "install a POSIX shell there"),
         };
@@ -25,9 +26,9 @@ impl Doctor {
         let root = workspace.map_or(self.home.as_path(), |workspace| workspace.root());
         let fix = "install Chromium, or give its path as `evidence.browser` in .roll/policy.yaml";
         match (find_browser(named, root), named) {
-            (Some(path), _) => check.ok(path.to_string_lossy()),
+            (Some(path), _) => check.ok(Message::verbatim(path.to_string_lossy())),
             (None, Some(name)) => {
-                check.fault(format!("`evidence.browser` is `{name}`, which is not there"), fix)
+                check.fault(msg!("`evidence.browser` is `{name}`, which is not there"), fix)
             }
             (None, None) => check
                 .warning("there is none on PATH, so a card that needs a screenshot cannot start")

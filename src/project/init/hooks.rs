@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 
 use crate::error::refuse;
 use crate::files::{self, MIB, Text};
+use crate::lang::msg;
 use crate::mission::host::hook::Hook;
 
 pub const FILE: &str = ".claude/settings.json";
@@ -29,7 +30,7 @@ impl Settings {
         let saved = files::load_text(path, 4 * MIB)?.unwrap_or_default();
         let json = if saved.text.trim().is_empty() { "{}" } else { &saved.text };
         let keys = serde_json::from_str(json).map_err(|error| {
-            let message = format!("{}:{}: {error}", path.display(), error.line());
+            let message = msg!("{}:{}: {error}", path.display(), error.line());
             refuse(message, "make it one JSON object, without comments or trailing commas")
         })?;
         Ok(Self { path: path.to_owned(), saved, keys })
@@ -64,7 +65,7 @@ impl Settings {
             let all = self.keys.entry("hooks").or_insert(json!({})).as_object_mut();
             let groups = all.and_then(|all| all.entry(event).or_insert(json!([])).as_array_mut());
             let misshapen = || {
-                let message = format!("{}: `hooks.{event}` is not a list", self.path.display());
+                let message = msg!("{}: `hooks.{event}` is not a list", self.path.display());
                 refuse(message, "make `hooks` an object with a list for each event")
             };
             groups.ok_or_else(misshapen)?.push(group_of(hook));

@@ -14,6 +14,7 @@ use super::hooks::{self, Settings};
 use super::record::Record;
 use super::{Change, Edit, Survey, builtin};
 use crate::files::{self, MIB};
+use crate::lang::msg;
 use crate::role::context;
 use crate::role::contract::{ShellUse, Tool};
 use crate::role::library::{Definition, Library};
@@ -51,7 +52,7 @@ pub fn survey(root: &Path, for_claude: bool, force: bool) -> Result<Survey> {
     let (inside, outside) = survey.changes.into_iter().partition(|it| stays_inside(root, &it.path));
     survey.changes = inside;
     survey.notes.extend(outside.iter().map(|Change { path, .. }| {
-        format!("{path} links to a file outside the project, so it is left alone")
+        msg!("{path} links to a file outside the project, so it is left alone")
     }));
     Ok(survey)
 }
@@ -107,7 +108,7 @@ impl Survey {
             let text = subagent(&library.load(name)?);
             match old {
                 Some(old) if old.text != text && !is_rolls(&old.text) => {
-                    self.notes.push(format!("{path} is your own, so it is left alone"));
+                    self.notes.push(msg!("{path} is your own, so it is left alone"));
                 }
                 _ => self.renew(&path, text, force)?,
             }

@@ -33,6 +33,7 @@ use crate::forge::ci::{self, Proposal, Starts, WorkflowFile};
 use crate::forge::host::{GITHUB_WORKFLOWS, Origin};
 use crate::git::Repo;
 use crate::ids::Role;
+use crate::lang::{Message, msg};
 use crate::role::cast::{self, ReviewMode, Standing, Wanted};
 use crate::templates::{self, Templates};
 use crate::workspace::{Workspace, explain_inner_project, list_inner_projects};
@@ -64,7 +65,7 @@ pub struct Survey {
     pub reviewer: Option<String>,
     pub changes: Vec<Change>,
     /// What the owner should know before a loop runs.
-    pub notes: Vec<String>,
+    pub notes: Vec<Message>,
 }
 
 #[derive(Serialize)]
@@ -121,13 +122,13 @@ pub fn survey(folder: &Path, home: &Path, wishes: &Wishes) -> Result<Survey> {
         survey.plan_workflow(&policy, settings)?;
     }
     if survey.toolchain.test.is_none() {
-        survey.notes.push("found no test command, and Roll merges nothing untested; name one with `--test COMMAND`, or start a project here with `--template`".to_owned());
+        survey.notes.push(msg!("found no test command, and Roll merges nothing untested; name one with `--test COMMAND`, or start a project here with `--template`"));
     }
     Ok(survey)
 }
 
 fn is_empty(root: &Path) -> Result<bool> {
-    for entry in fs::read_dir(root).with_context(|| format!("cannot list {}", root.display()))? {
+    for entry in fs::read_dir(root).with_context(|| msg!("cannot list {}", root.display()))? {
         if !matches!(entry?.file_name().to_str(), Some(".git" | ".DS_Store")) {
             return Ok(false);
         }
@@ -147,8 +148,8 @@ fn choose_toolchain(
             bail!(refuse("the test command is empty", "write it as in `--test 'make check'`"))
         }
         (Some(wished), Some(test)) if wished != test => bail!(refuse(
-            format!("the policy has a test command already: {}", text::one_line(test)),
-            format!("change it in {}", policy::FILE),
+            msg!("the policy has a test command already: {}", text::one_line(test)),
+            msg!("change it in {}", policy::FILE),
         )),
         _ => {}
     }
@@ -232,10 +233,10 @@ impl Survey {
             no_ci: on_github && !self.has(policy::FILE) && !self.has_ci()?,
         };
         if settings.keep_local {
-            self.notes.push("the remote is not GitHub, so cards merge here and nothing is pushed; set `forge` to `git` or `gitea` to change that".to_owned());
+            self.notes.push(msg!("the remote is not GitHub, so cards merge here and nothing is pushed; set `forge` to `git` or `gitea` to change that"));
         }
         if settings.no_ci {
-            self.notes.push("found no CI, so a pull request merges on Roll's own gate; remove `ci: none` from the policy when there is one".to_owned());
+            self.notes.push(msg!("found no CI, so a pull request merges on Roll's own gate; remove `ci: none` from the policy when there is one"));
         }
         Ok(settings)
     }
@@ -288,7 +289,7 @@ impl Survey {
         };
         let subject = convention::find_subject(&workspace.repo)?;
         self.notes.extend(subject.map(|subject| {
-            format!("this project writes Conventional Commits, so a card lands as `{subject}`")
+            msg!("this project writes Conventional Commits, so a card lands as `{subject}`")
         }));
         Ok(subject)
     }
@@ -328,7 +329,7 @@ impl Survey {
         match Document::parse(&path, &format!("{}\n{lines}", old.text)) {
             Ok(_) => self.append(policy::FILE, &old.text, &lines),
             Err(_) => self.notes.extend(lines.lines().map(|line| {
-                format!(
+                msg!(
                     "cannot add to {} without rewriting it; set `{line}` there yourself",
                     policy::FILE
                 )
@@ -346,7 +347,7 @@ impl Survey {
         };
         if !path.canonicalize()?.starts_with(self.root.canonicalize()?) {
             self.notes
-                .push(format!("{name} links to a file outside the project, so it is left alone"));
+                .push(msg!("{name} links to a file outside the project, so it is left alone"));
         } else if !old.text.contains(PROJECT_MARKS[0]) {
             self.append(name, &old.text, block);
         }
@@ -370,18 +371,18 @@ impl Survey {
     fn plan_workflow(&mut self, policy: &Policy, forge: ForgeSettings) -> Result<()> {
         if forge.keep_local || policy.forge.is_some_and(|kind| kind != ForgeKind::Github) {
             bail!(refuse(
-                format!(
+                msg!(
                     "the workflow lands cards by pull request on GitHub, and the forge here is `{}`",
                     self.forge
                 ),
-                format!("set `forge: github` in {}", policy::FILE),
+                msg!("set `forge: github` in {}", policy::FILE),
             ));
         }
         let workflow = builtin("github-workflow.yml")?;
         if files::load_text(&self.root.join(WORKFLOW), MIB)?.is_some_and(|old| old.text != workflow)
         {
             self.notes
-                .push(format!("{WORKFLOW} is there and is left alone; remove it to get a new one"));
+                .push(msg!("{WORKFLOW} is there and is left alone; remove it to get a new one"));
         }
         self.create(WORKFLOW, workflow.to_owned());
         Ok(())
@@ -415,6 +416,5 @@ impl Survey {
 
 fn builtin(name: &str) -> Result<&'static str> {
     let file = templates::builtin_folder("init").and_then(|it| it.get_file(format!("init/{name}")));
-    file.and_then(|file| file.contents_utf8())
-        .with_context(|| format!("{name} is not in this build"))
+    file.and_then(|file| file.contents_utf8()).with_context(|| msg!("{name} is not in this build"))
 }

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{Change, Edit};
 use crate::error::refuse;
 use crate::files::{self, MIB};
+use crate::lang::msg;
 use crate::workspace::digest;
 
 pub const FILE: &str = ".roll/onboard-changeset.yaml";
@@ -40,7 +41,7 @@ impl Record {
         let Some(file) = files::load_text(&path, MIB)? else { return Ok(Self::default()) };
         let record: Option<Self> = crate::config::yaml::from_str(&file.text).map_err(|error| {
             let line = error.location().map_or(1, |place| place.line());
-            refuse(format!("{}:{line}: {error}", path.display()), "correct the file, or remove it")
+            refuse(msg!("{}:{line}: {error}", path.display()), "correct the file, or remove it")
         })?;
         Ok(record.unwrap_or_default())
     }

@@ -14,6 +14,7 @@ use serde_json::Value;
 
 use crate::error::refuse;
 use crate::files::{self, MIB};
+use crate::lang::msg;
 use crate::text::pattern;
 
 pub const SIZE_LIMIT: u64 = 16 * MIB;
@@ -96,7 +97,7 @@ impl Folder {
             let entries = match fs::read_dir(path.join(&folder)) {
                 // One that a container left, say, is no part of the project.
                 Err(_) if next > 1 => continue,
-                entries => entries.with_context(|| format!("cannot list {}", path.display()))?,
+                entries => entries.with_context(|| msg!("cannot list {}", path.display()))?,
             };
             for entry in entries {
                 let entry = entry?;
@@ -242,7 +243,7 @@ fn load_text(path: &Path) -> Result<String> {
 fn load_value(path: &Path, key: &str) -> Result<Option<String>> {
     let text = load_text(path)?;
     let unreadable = |line: usize, why: &str| {
-        let message = format!("{}:{line}: {}", path.display(), crate::text::one_line(why));
+        let message = msg!("{}:{line}: {}", path.display(), crate::text::one_line(why));
         refuse(message, "correct it, or name the tests with `--test COMMAND`")
     };
     if path.extension().is_some_and(|extension| extension == "toml") {

@@ -13,6 +13,7 @@ use super::{MARKS, Place, Record, Written, find_block, fingerprint};
 use crate::backlog;
 use crate::error::describe;
 use crate::files::{self, MIB, Text};
+use crate::lang::{Message, msg};
 use crate::project::init::{PROJECT_MARKS, hooks, missions, record};
 use crate::workspace::digest;
 
@@ -22,7 +23,7 @@ pub enum Undo {
     Remove,
     /// Leave the owner's part.
     Rewrite(Text),
-    Keep(String),
+    Keep(Message),
 }
 
 #[derive(Default)]
@@ -86,7 +87,7 @@ impl Plan {
 /// Removes each of these folders that is empty, the deepest first.
 fn remove_empty(folders: &BTreeSet<PathBuf>) -> Result<()> {
     for folder in folders.iter().rev().filter(|folder| folder.is_dir() && !folder.is_symlink()) {
-        let unreadable = || format!("cannot remove {}", folder.display());
+        let unreadable = || msg!("cannot remove {}", folder.display());
         if fs::read_dir(folder).with_context(unreadable)?.next().is_none() {
             fs::remove_dir(folder).with_context(unreadable)?;
         }
@@ -94,8 +95,8 @@ fn remove_empty(folders: &BTreeSet<PathBuf>) -> Result<()> {
     Ok(())
 }
 
-fn keep(why: &str) -> Option<Undo> {
-    Some(Undo::Keep(why.to_owned()))
+fn keep(why: impl Into<Message>) -> Option<Undo> {
+    Some(Undo::Keep(why.into()))
 }
 
 fn undo_sync(path: &Path, written: &Written) -> Result<Option<Undo>> {

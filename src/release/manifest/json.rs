@@ -8,6 +8,7 @@ use regex::Regex;
 use serde::de::IgnoredAny;
 
 use super::{Declaration, Files, unreadable};
+use crate::lang::msg;
 use crate::text::pattern;
 
 const FILE: &str = "package.json";
@@ -29,7 +30,7 @@ fn locate(files: &Files, path: &str, keys: &[&str]) -> Result<Option<Range<usize
         LazyLock::new(|| pattern(r#""((?:[^"\\]|\\.)*)"([ \t\r\n]*:)?|[\[\]{}]"#));
     let Some(text) = files.get(path).map(|file| &file.text) else { return Ok(None) };
     serde_json::from_str::<IgnoredAny>(text)
-        .map_err(|error| unreadable(path, error.line(), &error.to_string()))?;
+        .map_err(|error| unreadable(path, error.line(), msg!("{error}")))?;
     // The key that each open object is at. An array has none.
     let mut open: Vec<Option<&str>> = Vec::new();
     for token in TOKEN.captures_iter(text) {

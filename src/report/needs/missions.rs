@@ -5,6 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{Kind, Need, Subject};
 use crate::error::describe;
+use crate::lang::{Message, msg};
 use crate::ledger::Ledger;
 use crate::mission::host::delta::Delegation;
 use crate::mission::route::packet::{self, Recorded};
@@ -51,7 +52,7 @@ fn gather(workspace: &Workspace, verdicts: &[Recorded], loop_is_alive: bool) -> 
     for Recorded { packet, verdict, at } in verdicts {
         let is_taken_up = newest.is_some_and(|run| run.started >= *at);
         if verdict.is_against() && is_recent(*at) && !is_taken_up {
-            let why = format!("its verdict is `{verdict}`", verdict = verdict.name());
+            let why = msg!("its verdict is `{verdict}`", verdict = verdict.name());
             let command = format!("roll mission run --packet {}", text::shell_word(packet));
             needs.push(Need::new(Kind::Blocked, Subject::Packet(packet.clone()), why, command));
         }
@@ -62,34 +63,30 @@ fn gather(workspace: &Workspace, verdicts: &[Recorded], loop_is_alive: bool) -> 
 /// A part of a composite task is a run of its own, and speaks for itself.
 fn of_run(run: &Run, loop_is_alive: bool) -> Option<Need> {
     let id = &run.id;
-    let need = |kind, why: String, command: &str| {
+    let need = |kind, why: Message, command: &str| {
         Need::new(kind, Subject::Run(id.clone()), why, format!("roll mission {command} {id}"))
     };
     if let Some(RunStep { step, .. }) = run.awaiting() {
-        let why = format!("the step `{step}` waits for your approval", step = step.id);
+        let why = msg!("the step `{step}` waits for your approval", step = step.id);
         return Some(need(Kind::Approval, why, "approve"));
     }
     if let Some(stuck) = run.steps.iter().find(|step| step.is_stuck_itself() && !step.has_child()) {
         let (step, state, reason) =
-            (&stuck.id, stuck.state, stuck.reason.as_deref().unwrap_or("?"));
-        let why = format!("the step `{step}` is {state}") + ": " + reason;
+            (&stuck.id, stuck.state, stuck.reason.clone().unwrap_or("?".into()));
+        let why = Message::join([msg!("the step `{step}` is {state}"), reason], ": ");
         let command = format!("roll mission retry {} --run {id}", run.number(step));
-        let quote = stuck.reason.clone().filter(|_| stuck.is_reason_quoted);
-        return Some(Need {
-            quote,
-            ..Need::new(Kind::Blocked, Subject::Run(id.clone()), why, command)
-        });
+        return Some(Need::new(Kind::Blocked, Subject::Run(id.clone()), why, command));
     }
     let open = run.active().filter(|step| step.part.is_none()).chain(run.ready()).next()?;
     let step = &open.id;
     if run.is_paused {
-        Some(need(Kind::Interrupted, format!("the run is paused before `{step}`"), "resume"))
+        Some(need(Kind::Interrupted, msg!("the run is paused before `{step}`"), "resume"))
     } else if open.by == Some(By::Hand) && !open.is_waiting() {
-        Some(need(Kind::Waiting, format!("the step `{step}` is with you"), "next"))
+        Some(need(Kind::Waiting, msg!("the step `{step}` is with you"), "next"))
     } else if loop_is_alive {
         None
     } else {
-        Some(need(Kind::Waiting, format!("nobody is working on the step `{step}`"), "go"))
+        Some(need(Kind::Waiting, msg!("nobody is working on the step `{step}`"), "go"))
     }
 }
 
@@ -99,15 +96,13 @@ fn of_delegation(delegation: &Delegation) -> Option<Need> {
     let record = &delegation.record;
     let (kind, why) = match delegation.stage() {
         _ if record.disposition == Some(Disposition::Hold) => {
-            (Kind::Interrupted, "you hold its delegation".to_owned())
+            (Kind::Interrupted, msg!("you hold its delegation"))
         }
         Some(stage) => {
             let stage = stage.name();
-            (Kind::Waiting, format!("it is delegated to your own agent, and its {stage} is next"))
+            (Kind::Waiting, msg!("it is delegated to your own agent, and its {stage} is next"))
         }
-        None => {
-            (Kind::Approval, "it has passed, and waits for you to hand it to the loop".to_owned())
-        }
+        None => (Kind::Approval, msg!("it has passed, and waits for you to hand it to the loop")),
     };
     Some(Need::new(
         kind,

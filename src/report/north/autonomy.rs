@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::show::hours;
 use super::{Measured, Window};
+use crate::lang::msg;
 use crate::ledger::Entry;
 use crate::ledger::event::Event;
 use crate::text;
@@ -70,13 +71,13 @@ pub(super) fn measure(window: &Window) -> Measured {
             "currentStretchHours": stretch,
         }),
         guards: vec![
-            format!(
+            msg!(
                 "{} with {EFFECTIVE} cycles or more, {thin} {}",
                 text::count(effective, "day"),
                 if window.has_open_cards { "with fewer" } else { "exempt" }
             ),
             text::count(stops, "break"),
-            format!("unbroken for {} now, {} at best", hours(stretch), hours(best)),
+            msg!("unbroken for {} now, {} at best", hours(stretch), hours(best)),
         ],
     }
 }

@@ -9,6 +9,7 @@ use super::{
     autonomy,
 };
 use crate::ids::CardKind;
+use crate::lang::{Message, msg};
 use crate::ledger::event::Event;
 use crate::ledger::{Entry, Outcome, Spend};
 use crate::model::Cause;
@@ -142,15 +143,15 @@ impl Window {
             (min, (ages[(ages.len() - 1) / 2] + ages[ages.len() / 2]) as f64 / 2.0, max)
         });
         let mut guards = vec![
-            format!("{delivered} of {}", text::count(cycles, "cycle")),
-            format!("{} out of attempts", percent(blocks(true))),
-            format!("{} blocked", percent(blocks(false))),
-            format!("{reopened} reopened"),
-            format!("{reverted} reverted"),
+            msg!("{delivered} of {}", text::count(cycles, "cycle")),
+            msg!("{} out of attempts", percent(blocks(true))),
+            msg!("{} blocked", percent(blocks(false))),
+            msg!("{reopened} reopened"),
+            msg!("{reverted} reverted"),
         ];
         guards.extend(listed(&mix));
         guards.extend(
-            age.map(|(min, median, max)| format!("cards {min} to {max} days old, median {median}")),
+            age.map(|(min, median, max)| msg!("cards {min} to {max} days old, median {median}")),
         );
         Measured {
             current: ratio(delivered, cycles).ok_or("no_history"),
@@ -188,10 +189,10 @@ impl Window {
         let mut repeated: Vec<_> = causes.into_iter().filter(|(_, times)| *times > 1).collect();
         repeated.sort_by_key(|(_, times)| std::cmp::Reverse(*times));
         repeated.truncate(10);
-        let mut guards = vec![format!("{fixes} FIX made for {stories} US delivered")];
+        let mut guards = vec![msg!("{fixes} FIX made for {stories} US delivered")];
         guards.extend(listed(&areas));
         guards.extend(repeated.iter().take(2).map(|(cause, times)| {
-            format!("{times} times: {}", text::clip(&text::one_line(cause), 60))
+            msg!("{times} times: {}", text::clip(&text::one_line(cause), 60))
         }));
         let repeated =
             repeated.iter().map(|(cause, times)| json!({ "reason": cause, "count": times }));
@@ -238,8 +239,8 @@ impl Window {
                 "unclassified": unknown,
             }),
             guards: vec![
-                format!("{} of the set-up or of Roll", text::count(outside, "failure")),
-                format!("{unknown} of unknown cause"),
+                msg!("{} of the set-up or of Roll", text::count(outside, "failure")),
+                msg!("{unknown} of unknown cause"),
             ],
         }
     }
@@ -261,8 +262,8 @@ impl Window {
                 .collect(),
             context: json!({ "spendUsd": spend.usd(), "merged": merges, "unpricedCalls": spend.unpriced_calls }),
             guards: vec![
-                format!("{} in all, failures too", cost(&spend)),
-                format!("{} of unknown cost", unpriced(&spend)),
+                msg!("{} in all, failures too", cost(&spend)),
+                msg!("{} of unknown cost", unpriced(&spend)),
             ],
         }
     }
@@ -287,8 +288,8 @@ impl Window {
             }),
             context: json!({ "proven": proven, "holds": holds, "present": present, "criteria": criteria }),
             guards: vec![
-                format!("{proven} of {criteria} were seen to fail on wrong code"),
-                format!("{holds} holding, {present} only present"),
+                msg!("{proven} of {criteria} were seen to fail on wrong code"),
+                msg!("{holds} holding, {present} only present"),
             ],
         }
     }
@@ -313,7 +314,7 @@ fn area_of(epic: &str) -> &'static str {
 }
 
 /// `2 FIX, 5 US`.
-fn listed(counts: &BTreeMap<&str, usize>) -> Option<String> {
-    let each: Vec<_> = counts.iter().map(|(name, count)| format!("{count} {name}")).collect();
-    (!each.is_empty()).then(|| each.join(", "))
+fn listed(counts: &BTreeMap<&str, usize>) -> Option<Message> {
+    let each: Vec<_> = counts.iter().map(|(name, count)| msg!("{count} {name}")).collect();
+    (!each.is_empty()).then(|| Message::join(each, ", "))
 }

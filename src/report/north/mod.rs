@@ -22,6 +22,7 @@ use super::cycles::{self, Cycle};
 use crate::backlog::{self, Row};
 use crate::board::{Board, State, Stores};
 use crate::ids::{CardId, CardKind};
+use crate::lang::{Message, msg};
 use crate::ledger::{Entry, Spend};
 use crate::workspace::Workspace;
 use crate::{error, threads};
@@ -45,7 +46,7 @@ pub struct Window {
     ages: Vec<i64>,
     reopened: HashSet<CardId>,
     has_open_cards: bool,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
 }
 
 /// The `roll.north.v1` format.
@@ -97,7 +98,7 @@ pub struct Metric {
     context: Value,
     /// The same, for people.
     #[serde(skip)]
-    pub guards: Vec<String>,
+    pub guards: Vec<Message>,
 }
 
 #[derive(Serialize)]
@@ -237,10 +238,10 @@ fn load_created(
     workspace: &Workspace,
     row: &Row,
     unless_before: Timestamp,
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Message>,
 ) -> Option<Date> {
     backlog::load_created(workspace.root(), row, unless_before).unwrap_or_else(|error| {
-        warnings.push(format!("{} has no date: {}", row.id, error::describe(&error)));
+        warnings.push(msg!("{} has no date: {}", row.id, error::describe(&error)));
         None
     })
 }
@@ -252,7 +253,7 @@ struct Measured {
     /// Empty when no day has a value.
     daily: Vec<Option<f64>>,
     context: Value,
-    guards: Vec<String>,
+    guards: Vec<Message>,
 }
 
 impl Measured {

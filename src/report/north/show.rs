@@ -68,7 +68,7 @@ impl Metric {
 
     /// Its guards in one line.
     pub fn guarded(&self) -> String {
-        self.guards.iter().map(|guard| said(guard)).collect::<Vec<_>>().join(&t!("; "))
+        self.guards.iter().map(said).collect::<Vec<_>>().join(&t!("; "))
     }
 
     /// Each day's value from 0 to 1.

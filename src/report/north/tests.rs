@@ -59,7 +59,7 @@ impl Window {
     fn unmerged(&mut self, card: &str, ended: &str, outcome: Outcome, cause: Option<Cause>) {
         let cycle = self.merged(card, ended);
         (cycle.past.outcome, cycle.past.cause, cycle.is_delivered) = (outcome, cause, false);
-        cycle.past.reason = Some("the tests fail".to_owned());
+        cycle.past.reason = Some("the tests fail".into());
     }
 
     fn busy(&mut self, day: &str, cycles: usize) {
@@ -82,11 +82,11 @@ impl Window {
 }
 
 fn paused(by_owner: bool) -> Event {
-    Event::Paused { reason: String::new(), by_owner }
+    Event::Paused { reason: "".into(), by_owner }
 }
 
 fn blocked() -> Event {
-    Event::Blocked { reason: String::new(), out_of_attempts: true }
+    Event::Blocked { reason: "".into(), out_of_attempts: true }
 }
 
 #[test]

@@ -7,6 +7,7 @@ use super::{ReviewMode, Skip, Skipped, Wanted, independence};
 use crate::agent::Agent;
 use crate::config::agents::{Roster, Rule, Select, Strategy};
 use crate::ids::Role;
+use crate::lang::{Message, msg};
 use crate::model::Independence;
 use crate::text;
 
@@ -23,27 +24,21 @@ pub(super) fn admit(
         own.is_empty() || own.contains(need) || model.is_some_and(|m| m.capabilities.contains(need))
     };
     if let Some(need) = select.require.iter().find(|need| !has(need)) {
-        let hint = format!("add `{need}` to `agents.{name}.capabilities` in agents.yaml");
-        return Err(Skipped::new(
-            Skip::Incapable,
-            format!("it lacks the capability `{need}`"),
-            hint,
-        ));
+        let hint = msg!("add `{need}` to `agents.{name}.capabilities` in agents.yaml");
+        return Err(Skipped::new(Skip::Incapable, msg!("it lacks the capability `{need}`"), hint));
     }
     let holds = |role: &&Role| holder(roster, **role, wanted).as_ref() == Some(name);
     if let Some(role) = select.avoid.iter().find(holds) {
-        let why = format!("it is the {}, whom the binding avoids", role.holder());
-        let hint = format!("add an agent to the binding, or take `{}` out of `avoid`", role.key());
+        let why = msg!("it is the {}, whom the binding avoids", role.holder());
+        let hint = msg!("add an agent to the binding, or take `{}` out of `avoid`", role.key());
         return Err(Skipped::new(Skip::Avoided, why, hint));
     }
     let agent = independent(agent, wanted)?;
     match wanted.standing.unavailable.get(&agent.name) {
         Some(why) => {
-            let hint = format!(
-                "wait for its limit to end or, if it is logged out, {}",
-                agent.login_hint()
-            );
-            Err(Skipped::new(Skip::Unavailable, text::one_line(why), hint))
+            let hint =
+                msg!("wait for its limit to end or, if it is logged out, {}", agent.login_hint());
+            Err(Skipped::new(Skip::Unavailable, why.edit(text::one_line), hint))
         }
         None => Ok(agent),
     }
@@ -69,8 +64,8 @@ pub(super) fn independent(agent: Agent, wanted: &Wanted) -> Result<Agent, Skippe
         (_, Some(_), Some(_)) => ("it has the builder's vendor", "add another vendor's agent"),
         _ => ("its vendor or the builder's is not known", "set `vendor:` for both in agents.yaml"),
     };
-    let why = format!("{why}, and `--review hetero` needs another vendor");
-    Err(Skipped::new(Skip::NotIndependent, why, format!("{hint}, or use `--review auto`")))
+    let why = msg!("{why}, and `--review hetero` needs another vendor");
+    Err(Skipped::new(Skip::NotIndependent, why, msg!("{hint}, or use `--review auto`")))
 }
 
 /// Compared field by field, lowest first. Ties keep the binding's order.
@@ -89,13 +84,13 @@ pub(super) fn order(
     agents: Vec<Agent>,
     strategy: Strategy,
     wanted: &Wanted,
-) -> Vec<(Agent, String)> {
+) -> Vec<(Agent, Message)> {
     let mut keyed: Vec<_> = agents.into_iter().map(|a| (weigh(&a, strategy, wanted), a)).collect();
     keyed.sort_by(|((one, _), _), ((other, _), _)| one.cmp(other));
-    keyed.into_iter().map(|((_, reasons), agent)| (agent, reasons.join("; "))).collect()
+    keyed.into_iter().map(|((_, reasons), agent)| (agent, Message::join(reasons, "; "))).collect()
 }
 
-fn weigh(agent: &Agent, strategy: Strategy, wanted: &Wanted) -> (Key, Vec<String>) {
+fn weigh(agent: &Agent, strategy: Strategy, wanted: &Wanted) -> (Key, Vec<Message>) {
     let (mut key, mut reasons) = (Key::default(), Vec::new());
     let (name, standing) = (&agent.name, wanted.standing);
     if let Some(why) = standing.reserved.get(name) {
@@ -111,7 +106,7 @@ fn weigh(agent: &Agent, strategy: Strategy, wanted: &Wanted) -> (Key, Vec<String
             Independence::SameAgent => (2, "the builder itself"),
         };
         key.closeness_to_builder = closeness;
-        reasons.push(reason.to_owned());
+        reasons.push(reason.into());
     }
     let takes_turns = !matches!(strategy, Strategy::FirstAvailable | Strategy::Ladder);
     if takes_turns
@@ -119,24 +114,24 @@ fn weigh(agent: &Agent, strategy: Strategy, wanted: &Wanted) -> (Key, Vec<String
         && standing.previous_builder.as_ref() == Some(name)
     {
         key.built_last = true;
-        reasons.push("the previous builder, so others go first".to_owned());
+        reasons.push(msg!("the previous builder, so others go first"));
     }
     if strategy == Strategy::HealthAware {
         key.faults = standing.recent_faults.get(name).copied().unwrap_or(0);
         reasons.push(text::count(key.faults as usize, "recent fault"));
     }
     reasons.push(match strategy {
-        Strategy::FirstAvailable => "in the order listed".to_owned(),
-        Strategy::Ladder => "by its place on the ladder".to_owned(),
+        Strategy::FirstAvailable => msg!("in the order listed"),
+        Strategy::Ladder => msg!("by its place on the ladder"),
         Strategy::SeededRandom => {
             key.draw = Sha256::digest(format!("{}\n{name}", wanted.seed)).into();
-            format!("drew {:02x}{:02x} for this card", key.draw[0], key.draw[1])
+            msg!("drew {:02x}{:02x} for this card", key.draw[0], key.draw[1])
         }
         Strategy::LeastRecent | Strategy::HealthAware => {
             key.last_used = standing.last_used.get(&(wanted.role, name.clone())).copied();
             match key.last_used {
-                Some(at) => format!("last held the role at {at:.0}"),
-                None => "has not held the role".to_owned(),
+                Some(at) => msg!("last held the role at {at:.0}"),
+                None => msg!("has not held the role"),
             }
         }
     });

@@ -50,7 +50,7 @@ impl World {
 fn refusal<T: std::fmt::Debug>(result: Result<T>) -> String {
     let error = result.unwrap_err();
     assert!(error.is::<crate::error::Refusal>());
-    describe(&error)
+    describe(&error).to_string()
 }
 
 fn select(strategy: &str) -> World {
@@ -80,7 +80,7 @@ fn with_no_agent_installed_the_refusal_says_how_to_get_one() {
 #[test]
 fn a_select_binding_passes_over_the_absent_and_the_unavailable_and_says_why() {
     let mut world = select("first-available");
-    world.standing.unavailable.insert("pi".to_owned(), "logged out".to_owned());
+    world.standing.unavailable.insert("pi".to_owned(), "logged out".into());
     let casting = world.cast(Role::Execute, "US-1", None).unwrap();
     let listed: Vec<_> =
         casting.candidates.iter().map(|c| (c.name.as_str(), c.rank, c.why.as_str())).collect();
@@ -96,7 +96,7 @@ fn a_select_binding_passes_over_the_absent_and_the_unavailable_and_says_why() {
     world
         .standing
         .unavailable
-        .extend(["kimi", "codex"].map(|name| (name.to_owned(), "at its limit".to_owned())));
+        .extend(["kimi", "codex"].map(|name| (name.to_owned(), "at its limit".into())));
     let said = refusal(world.builder());
     assert!(said.contains("agents.yaml:2: no agent can be the builder (pi: logged out"), "{said}");
 }
@@ -105,7 +105,7 @@ fn a_select_binding_passes_over_the_absent_and_the_unavailable_and_says_why() {
 fn a_fixed_binding_is_never_replaced() {
     let yaml = "roles:\n  execute: {kind: fixed, agent: kimi, model: k}\n";
     let mut world = World::new(&["claude", "kimi"], yaml);
-    world.standing.unavailable.insert("kimi".to_owned(), "logged out".to_owned());
+    world.standing.unavailable.insert("kimi".to_owned(), "logged out".into());
     world.standing.previous_builder = Some("kimi".to_owned());
     let casting = world.cast(Role::Execute, "US-1", None).unwrap();
     assert_eq!(

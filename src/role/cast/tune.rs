@@ -13,6 +13,7 @@ use super::placement::{Placement, ladder};
 use super::{ReviewMode, Standing, Wanted, candidates, cast_named};
 use crate::config::agents::{Choice, Roster};
 use crate::ids::{CardId, Role};
+use crate::lang::{Message, msg};
 use crate::ledger::event::{Answer, Event};
 use crate::ledger::{Ledger, Outcome};
 use crate::model::{Cause, Money};
@@ -54,7 +55,7 @@ pub struct Suggestion {
     pub role: Role,
     pub agent: String,
     pub model: Option<String>,
-    pub why: String,
+    pub why: Message,
 }
 
 /// Compares the builders that can work here with those that `roster` casts today.
@@ -172,8 +173,9 @@ pub fn suggest(records: &[Record], cast_now: &[Choice]) -> Option<Suggestion> {
     };
     let suggestions = judged().filter_map(|one| {
         let rivals = judged().filter(is_cast).filter(|other| *other != one);
-        let leads: Vec<String> = rivals.map(|other| one.lead_over(other)).collect::<Option<_>>()?;
-        (!leads.is_empty()).then(|| (one, leads.join("; ")))
+        let leads: Vec<Message> =
+            rivals.map(|other| one.lead_over(other)).collect::<Option<_>>()?;
+        (!leads.is_empty()).then(|| (one, Message::join(leads, "; ")))
     });
     let (best, why) =
         suggestions.max_by(|(one, _), (other, _)| one.rate().total_cmp(&other.rate()))?;
@@ -190,7 +192,7 @@ impl Record {
         f64::from(self.merged) / f64::from(self.cycles)
     }
 
-    fn lead_over(&self, other: &Self) -> Option<String> {
+    fn lead_over(&self, other: &Self) -> Option<Message> {
         let [merged, cycles, their_merged, their_cycles] =
             [self.merged, self.cycles, other.merged, other.cycles].map(f64::from);
         let pooled = (merged + their_merged) / (cycles + their_cycles);
@@ -201,17 +203,14 @@ impl Record {
             None => other.agent.clone(),
         };
         if lead > CLEAR_LEAD * noise {
-            return Some(format!(
+            return Some(msg!(
                 "it merged {merged} of {cycles}, and {rival} {their_merged} of {their_cycles}"
             ));
         }
         let (cost, theirs) = self.cost_per_merged.as_ref().zip(other.cost_per_merged.as_ref())?;
         let share = cost.amount / theirs.amount;
         (lead >= 0.0 && cost.currency == theirs.currency && share <= CLEAR_SAVING).then(|| {
-            format!(
-                "it delivers at least as often as {rival}, for {:.0}% of the cost",
-                share * 100.0
-            )
+            msg!("it delivers at least as often as {rival}, for {:.0}% of the cost", share * 100.0)
         })
     }
 }

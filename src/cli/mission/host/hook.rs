@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::cli::lens::intake;
 use crate::cli::{Exit, output, print};
 use crate::error::describe;
+use crate::lang::msg;
 use crate::mission::host::hook::Hook;
 use crate::mission::host::reply;
 
@@ -20,7 +21,7 @@ pub fn run(event: &str) -> Exit {
 
 fn answer(event: &str) -> Result<Option<Value>> {
     let known = Hook::ALL.map(|hook| hook.names().1).join(", ");
-    let hook = Hook::named(event).with_context(|| format!("`{event}` is none of: {known}"))?;
+    let hook = Hook::named(event).with_context(|| msg!("`{event}` is none of: {known}"))?;
     if io::stdin().is_terminal() {
         bail!("a hook reads Claude Code's JSON on standard input");
     }

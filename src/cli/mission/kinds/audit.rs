@@ -6,6 +6,7 @@ use super::{Verification, missing, show_stages};
 use crate::cli::mission::runs::start;
 use crate::cli::output::{self, Format, View};
 use crate::cli::{Exit, print};
+use crate::lang::msg;
 use crate::mission::definition::words::Input;
 use crate::mission::kinds::audit::{self, manifest::Manifest};
 use crate::mission::{NewRun, Runs};
@@ -33,7 +34,7 @@ pub fn run(runs: &Runs, command: Option<Command>, format: Format) -> Result<Exit
         Some(Command::Manifest { generate: true }) => {
             let (manifest, unread) = audit::write_manifest(workspace)?;
             for language in unread {
-                print::warn(format!("imports in {language} are not followed: add its boundaries"));
+                print::warn(msg!("imports in {language} are not followed: add its boundaries"));
             }
             tell!(
                 "Wrote {}. Edit it as you see fit, then run `roll mission audit`.",

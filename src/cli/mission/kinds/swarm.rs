@@ -109,7 +109,7 @@ impl View for Findings {
                 Status::Fixed => t!("fixed"),
                 Status::AcceptedRisk => t!("accepted risk"),
             };
-            let severity = lang::say(finding.severity_name()).into_owned();
+            let severity = lang::say(finding.severity_name());
             let domain = domain.clone().unwrap_or_else(|| "-".to_owned());
             let place = finding.place().unwrap_or_else(|| "?".to_owned());
             [severity, status, domain, place, text::clip(&finding.title, 80)]

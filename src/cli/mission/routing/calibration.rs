@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::cli::Exit;
 use crate::cli::output::{self, Format, View};
-use crate::lang::{self, t};
+use crate::lang::{self, Message, t};
 use crate::mission::Runs;
 use crate::mission::route::calibration::{self, Record, SWITCH, Sample};
 use crate::workspace::Workspace;
@@ -14,7 +14,7 @@ use crate::workspace::Workspace;
 struct Calibration {
     enabled: bool,
     packs: Vec<Record>,
-    advice: Vec<String>,
+    advice: Vec<Message>,
     runs: Vec<Sample>,
 }
 

@@ -9,7 +9,7 @@ use crate::cli::role::find_project;
 use crate::cli::{Exit, print};
 use crate::error::describe;
 use crate::ids::StepId;
-use crate::lang::{self, t};
+use crate::lang::{self, Message, t};
 use crate::mission::definition::Branch;
 use crate::mission::definition::words::{Condition, Gate, Source, Until};
 use crate::mission::route::Packs;
@@ -195,7 +195,7 @@ struct Validation {
 struct Validity {
     key: String,
     valid: bool,
-    problem: Option<String>,
+    problem: Option<Message>,
 }
 
 pub fn validate(key: Option<&str>, format: Format) -> Result<Exit> {
@@ -214,7 +214,7 @@ pub fn validate(key: Option<&str>, format: Format) -> Result<Exit> {
 impl View for Validation {
     fn draw(&self) -> Result<()> {
         let row = |Validity { key, problem, .. }: &Validity| {
-            [key.clone(), problem.as_ref().map_or(t!("valid"), |it| lang::say(it).into_owned())]
+            [key.clone(), problem.as_ref().map_or(t!("valid"), lang::say)]
         };
         output::table(["MISSION", "STATUS"], self.missions.iter().map(row))
     }

@@ -10,7 +10,7 @@ use crate::cli::output::Format;
 use crate::cli::{Exit, print};
 use crate::error::refuse;
 use crate::ids::CardId;
-use crate::lang::{self, t};
+use crate::lang::{self, msg, t};
 use crate::mission::artifact::verdict::Verdict;
 use crate::mission::{Completion, HandBack, Run, RunStep, Runs, StepState, Submission, parse_word};
 use crate::text;
@@ -57,9 +57,9 @@ pub fn run(runs: &Runs, args: Args, format: Format) -> Result<Exit> {
     let (run, warnings) = match runs.complete_by_hand(&before, id, &args.artifact, given, own)? {
         Completion::Taken { run, warnings } => (run, warnings),
         Completion::Refused(problems) => {
-            let problems: Vec<_> = problems.iter().map(|problem| lang::say(problem)).collect();
+            let problems: Vec<_> = problems.iter().map(lang::say).collect();
             let (file, problems) = (print::path(&args.artifact), problems.join("\n  - "));
-            let message = format!("{file} does not complete step {number} ({id}):\n  - {problems}");
+            let message = msg!("{file} does not complete step {number} ({id}):\n  - {problems}");
             return Err(refuse(message, "put that right and run it again; nothing has advanced"));
         }
     };

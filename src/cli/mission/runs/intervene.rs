@@ -6,6 +6,7 @@ use super::position::Position;
 use crate::cli::mission::args::{Target, sentence};
 use crate::cli::output::Format;
 use crate::cli::{Exit, print};
+use crate::lang::{Message, msg};
 use crate::mission::{Request, Run, Runs};
 use crate::role::artifact::slug;
 
@@ -89,9 +90,7 @@ pub fn run(runs: &Runs, command: Command, format: Format) -> Result<Exit> {
     for (_, it) in &run.escalations[before.escalations.len()..] {
         let to = &it.to;
         if it.reopened.is_empty() {
-            print::warn(format!(
-                "`{to}` has no completed step in this run, so this is only recorded"
-            ));
+            print::warn(msg!("`{to}` has no completed step in this run, so this is only recorded"));
         }
     }
     // The owner asked for it, so a run that this ends is no fault of the command's.
@@ -104,23 +103,23 @@ fn request(runs: &Runs, run: &Run, command: Command) -> Result<Request> {
         Command::Fail { how, reason, target } => Request::GiveUp {
             step: target.find(run)?.id.clone(),
             partial: how == "partial",
-            reason: sentence(&reason)?,
+            reason: Message::verbatim(sentence(&reason)?),
         },
         Command::Retry(step) => Request::Retry(find(step)?),
         Command::Block { step, reason } => {
-            Request::Block { step: find(step)?, reason: sentence(&reason)? }
+            Request::Block { step: find(step)?, reason: Message::verbatim(sentence(&reason)?) }
         }
         Command::Reopen { step, reason } => {
-            Request::Reopen { step: find(step)?, reason: sentence(&reason)? }
+            Request::Reopen { step: find(step)?, reason: Message::verbatim(sentence(&reason)?) }
         }
         Command::Reroute { step, role, reason } => Request::Reroute {
             step: find(step)?,
             role: runs.catalog.roles.load(&role)?.name,
-            reason: sentence(&reason)?,
+            reason: Message::verbatim(sentence(&reason)?),
         },
         Command::Escalate { from, to, trigger, action, run: _ } => {
             if !run.steps.iter().any(|step| step.answers_to(&from)) {
-                print::warn(format!("`{from}` has no step in this run"));
+                print::warn(msg!("`{from}` has no step in this run"));
             }
             let name = |typed: String| match run.named(&typed).count() {
                 0 => slug(&typed),

@@ -124,7 +124,7 @@ fn show(runs: &Runs, run: &Run) -> Result<()> {
 }
 
 pub fn state(state: StepState) -> String {
-    lang::say(&state.to_string()).into_owned()
+    lang::say(state.to_string())
 }
 
 pub fn paths<'a>(runs: &Runs, paths: impl IntoIterator<Item = &'a str>) -> Vec<String> {

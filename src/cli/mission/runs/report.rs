@@ -155,7 +155,7 @@ impl View for Explained<'_> {
         escalations(run)?;
         let interventions = run.interventions.iter().map(|(at, it)| {
             let step = it.step.as_ref().map_or(String::new(), |step| format!(" {step}"));
-            let reason = it.reason.as_ref().map_or(String::new(), |reason| format!(": {reason}"));
+            let reason = it.reason.as_ref().map_or(String::new(), |reason| t!(": {reason}"));
             format!("{}  {}{step}{reason}", Clock::system().moment(*at), it.kind)
         });
         list(t!("Interventions"), &interventions.collect::<Vec<_>>())?;
@@ -201,7 +201,7 @@ fn heading(run: &Run) -> Result<()> {
 
 fn escalations(run: &Run) -> Result<()> {
     let lines = run.escalations.iter().map(|(at, it)| {
-        let (at, why) = (Clock::system().moment(*at), it.reason.as_ref().unwrap_or(&it.action));
+        let (at, why) = (Clock::system().moment(*at), it.reason.as_deref().unwrap_or(&it.action));
         format!("{at}  {} -> {} ({}): {}", it.from, it.to, it.trigger, text::one_line(why))
     });
     list(t!("Escalations"), &lines.collect::<Vec<_>>())

@@ -45,7 +45,7 @@ fn row(run: &Summary) -> [String; 5] {
     [
         run.id.to_string(),
         run.mission.to_owned(),
-        lang::say(run.state.into()).into_owned(),
+        lang::say(run.state),
         format!("{}/{}", run.completed, run.total),
         text::clip(&text::one_line(run.task), 50),
     ]

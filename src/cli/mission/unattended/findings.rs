@@ -7,7 +7,7 @@ use crate::cli::mission::args::sentence;
 use crate::cli::output::{self, Format, View};
 use crate::cli::{Exit, print};
 use crate::ids::{CardId, RunId};
-use crate::lang::say;
+use crate::lang::{Message, msg, say};
 use crate::mission::artifact::finding::{Severity, Status};
 use crate::mission::runs::findings::load_findings;
 use crate::mission::runs::tally::Tracked;
@@ -74,7 +74,7 @@ pub fn cards(runs: &Runs, args: &CardsArgs, format: Format) -> Result<Exit> {
     let mut is_wanted = args.yes;
     if was_asked {
         view.draw_table()?;
-        is_wanted = print::confirm(&format!("Add {} to the backlog?", text::count(new, "card")))?;
+        is_wanted = print::confirm(msg!("Add {} to the backlog?", text::count(new, "card")))?;
     }
     if is_wanted && new > 0 {
         for (listed, card) in view.findings.iter_mut().zip(runs.add_cards(&due)?) {
@@ -92,7 +92,7 @@ impl Cards<'_> {
             let finding = &tracked.finding;
             let card = card.as_ref().map_or("-".to_owned(), CardId::to_string);
             let place = text::clip(&finding.place().unwrap_or_default(), 32);
-            [say(finding.severity_name()).into_owned(), card, place, text::clip(&finding.title, 80)]
+            [say(finding.severity_name()), card, place, text::clip(&finding.title, 80)]
         };
         output::table(["SEVERITY", "CARD", "WHERE", "FINDING"], self.findings.iter().map(row))
     }
@@ -123,7 +123,8 @@ struct AcceptedRisk(Tracked);
 
 pub fn accept_risk(runs: &Runs, args: &AcceptRiskArgs, format: Format) -> Result<Exit> {
     let run = runs.find_whole(args.run.as_deref())?;
-    let mut accepted = runs.accept_risk(&run, &args.finding, sentence(&args.reason)?)?;
+    let mut accepted =
+        runs.accept_risk(&run, &args.finding, Message::verbatim(sentence(&args.reason)?))?;
     accepted.finding.status = Status::AcceptedRisk;
     format.show(&AcceptedRisk(accepted))
 }

@@ -16,7 +16,7 @@ use crate::config::policy::MOST_JOBS;
 use crate::engine::{Engine, Options};
 use crate::error::refuse;
 use crate::files::LossyPath;
-use crate::lang::{say, t};
+use crate::lang::{Message, say, t};
 use crate::mission::go::{self, Ending, Waiting};
 use crate::mission::run::view;
 use crate::mission::runs::findings::load_findings;
@@ -114,7 +114,7 @@ struct Went<'a> {
     spend_usd: Option<f64>,
     unpriced_calls: u32,
     #[serde(rename = "stopped")]
-    halt: Option<String>,
+    halt: Option<Message>,
     waiting: Vec<Waiting>,
     page: LossyPath,
     /// The run, and then its parts.
@@ -159,7 +159,8 @@ fn summarise(went: &Went) -> Result<()> {
     };
     out!("\n{headline}: {done} of {all} steps, cost {cost}.", headline = style(headline).bold())?;
 
-    let shown = |words: &str| text::clip(&print::near(&text::one_line(&say(words))), 600);
+    let shown =
+        |words: &dyn std::fmt::Display| text::clip(&print::near(&text::one_line(&say(words))), 600);
     let mut retry = None;
     for each in family {
         let stuck = each.steps.iter().filter(|it| it.is_stuck_itself());

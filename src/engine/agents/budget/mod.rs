@@ -12,6 +12,7 @@ use parking_lot::{Condvar, Mutex};
 use self::reservations::{Grant, Need, Reservations, Ticket, is_spent};
 use crate::config::policy::{DailyBudget, Limits};
 use crate::ids::Role;
+use crate::lang::{Message, msg};
 use crate::ledger::event::{Answer, Event};
 use crate::ledger::{Ledger, Seq};
 use crate::model::{Billing, Call};
@@ -100,20 +101,32 @@ impl Budget {
     }
 
     /// What the owner should know of how this call is counted. Each remark is made once.
-    pub fn remark_on(&self, call: &Call) -> Option<String> {
+    pub fn remark_on(&self, call: &Call) -> Option<Message> {
         let (agent, has_budget) = (&call.agent, self.run.is_some() || self.daily.usd().is_some());
         let remark = match (call.billing, call.usd().or(call.estimate_usd)) {
-            (Billing::Overage, _) => format!("{agent} is past its plan's allowance, so its calls are now billed"),
-            (billing, Some(_)) if !has_budget || call.usd().is_some() || billing == Billing::Subscription && !self.is_owners() => return None,
-            (_, Some(_)) => format!("{agent}'s model has no price in dollars, so the budget counts a high estimate; `roll config prices` says how to add one"),
-            (_, None) if self.is_owners() => format!(
+            (Billing::Overage, _) => {
+                msg!("{agent} is past its plan's allowance, so its calls are now billed")
+            }
+            (billing, Some(_))
+                if !has_budget
+                    || call.usd().is_some()
+                    || billing == Billing::Subscription && !self.is_owners() =>
+            {
+                return None;
+            }
+            (_, Some(_)) => msg!(
+                "{agent}'s model has no price in dollars, so the budget counts a high estimate; `roll config prices` says how to add one"
+            ),
+            (_, None) if self.is_owners() => msg!(
                 "an agent's cost is unknown, so the budget counts {} for each such call (`limits.unpriced_usd`)",
                 text::dollars(Some(self.unpriced_usd))
             ),
-            (_, None) if has_budget => "an agent's cost is unknown, so the default budget cannot see it; `--budget`, `--max-cycles` and `--for` still bound a run".to_owned(),
+            (_, None) if has_budget => msg!(
+                "an agent's cost is unknown, so the default budget cannot see it; `--budget`, `--max-cycles` and `--for` still bound a run"
+            ),
             (_, None) => return None,
         };
-        self.accounts.lock().remarks.insert(remark.clone()).then_some(remark)
+        self.accounts.lock().remarks.insert(remark.to_string()).then_some(remark)
     }
 
     /// Whether the owner set it. Then notional dollars count, and so do calls of unknown cost.
@@ -122,13 +135,13 @@ impl Budget {
     }
 
     /// Says which budget is spent, if one is.
-    pub fn why_spent(&self, ledger: &Ledger) -> Result<Option<String>> {
+    pub fn why_spent(&self, ledger: &Ledger) -> Result<Option<Message>> {
         let [run, daily] = self.left(&mut self.accounts.lock(), ledger)?;
         Ok(if run.is_some_and(is_spent) {
-            Some("this run's budget is spent".to_owned())
+            Some(msg!("this run's budget is spent"))
         } else {
             daily.filter(|left| is_spent(*left)).map(|_| {
-                format!(
+                msg!(
                     "the budget of {} for any 24 hours is spent (`limits.budget_usd`)",
                     text::dollars(self.daily.usd())
                 )
@@ -137,12 +150,12 @@ impl Budget {
     }
 
     /// What the budgets allow now, in words. There are none when there is no budget.
-    pub fn describe(&self, ledger: &Ledger) -> Result<Vec<String>> {
+    pub fn describe(&self, ledger: &Ledger) -> Result<Vec<Message>> {
         let [run, daily] = self.left(&mut self.accounts.lock(), ledger)?;
-        let run = run.map(|left| format!("{} for this run", text::dollars(Some(left))));
+        let run = run.map(|left| msg!("{} for this run", text::dollars(Some(left))));
         let daily = daily.map(|left| {
             let [left, all] = [Some(left.max(0.0)), self.daily.usd()].map(text::dollars);
-            format!("{left} left of {all} in any 24 hours (`limits.budget_usd`)")
+            msg!("{left} left of {all} in any 24 hours (`limits.budget_usd`)")
         });
         Ok(run.into_iter().chain(daily).collect())
     }

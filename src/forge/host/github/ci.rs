@@ -6,6 +6,7 @@ use crate::forge::host::api::Api;
 use crate::forge::host::checks::{self, Check, Outcome, Source, Status, Workflow, lines};
 use crate::forge::host::{HostError, HostResult};
 use crate::ids::Oid;
+use crate::lang::msg;
 
 #[derive(Deserialize)]
 struct WorkflowRun {
@@ -66,7 +67,7 @@ pub fn fetch(api: &Api, commit: &Oid) -> HostResult<Vec<Check>> {
     let mut check_runs: Option<Vec<CheckRun>> =
         api.list_if_visible(&format!("/commits/{commit}/check-runs"), Some("check_runs"))?;
     let unreadable = |what: &str| {
-        HostError::Refused(format!(
+        HostError::Refused(msg!(
             "the token may not read the {what} of {}; give it read access to Actions and to commit statuses",
             api.repo()
         ))

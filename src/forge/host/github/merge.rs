@@ -10,8 +10,9 @@ use super::rules::Rules;
 use crate::forge::host::api::{Api, Reply, escape};
 use crate::forge::host::reviews;
 use crate::forge::host::shared::{self, PullData};
-use crate::forge::host::{HostError, HostResult, Merge, MergeMethod, Message, words};
+use crate::forge::host::{CommitMessage, HostError, HostResult, Merge, MergeMethod, words};
 use crate::ids::Oid;
+use crate::lang::{Message, msg};
 use crate::text;
 
 /// GitHub takes a request for the queue in the background. These are the pauses between looks.
@@ -22,7 +23,7 @@ pub fn merge(
     number: u64,
     head: &Oid,
     method: MergeMethod,
-    message: &Message,
+    message: &CommitMessage,
 ) -> HostResult<Merge> {
     let pull = PullData::fetch(api, number)?;
     if let Some(settled) = pull.settles_merge(head)? {
@@ -34,14 +35,14 @@ pub fn merge(
         let given = reviews::fetch_verdicts(api, number)?.approvals;
         if given < required {
             let required = text::count(required, "approval");
-            return Ok(Merge::NeedsPerson(format!("it needs {required}, and has {given}")));
+            return Ok(Merge::NeedsPerson(msg!("it needs {required}, and has {given}")));
         }
     }
     let answer = if rules.has_queue() {
         enqueue(api, &pull, head)
     } else if !rules.methods().contains(&method.key()) {
         let fault = shared::not_allowed(method, rules.methods().into_iter());
-        return Err(HostError::Refused(format!("a ruleset of {} {fault}", api.repo())));
+        return Err(HostError::Refused(msg!("a ruleset of {} {fault}", api.repo())));
     } else {
         merge_directly(api, &pull, head, method, message)
     };
@@ -53,19 +54,19 @@ fn merge_directly(
     pull: &PullData,
     head: &Oid,
     method: MergeMethod,
-    message: &Message,
+    message: &CommitMessage,
 ) -> HostResult<Merge> {
     #[derive(Deserialize)]
     struct Merged {
         sha: Oid,
     }
-    let Message { title, body } = words::fit(message);
+    let CommitMessage { title, body } = words::fit(message);
     let request = json!({
         "sha": head, "merge_method": method.key(), "commit_title": title, "commit_message": body,
     });
     let reply = api.write(Method::PUT, &format!("/pulls/{}/merge", pull.number), &request)?;
     match reply.status {
-        StatusCode::CONFLICT => Ok(Merge::NotNow(reply.reason())),
+        StatusCode::CONFLICT => Ok(Merge::NotNow(Message::verbatim(reply.reason()))),
         // A queue that was set up in the branch's protection shows in no rule.
         StatusCode::METHOD_NOT_ALLOWED if reply.reason().contains("merge queue") => {
             enqueue(api, pull, head)
@@ -89,6 +90,7 @@ fn held_back(reason: String) -> Merge {
     let words = reason.to_lowercase();
     let will_pass =
         PASSING.iter().any(|phrase| words.contains(phrase)) && !words.contains("approv");
+    let reason = Message::verbatim(reason);
     if will_pass { Merge::NotNow(reason) } else { Merge::NeedsPerson(reason) }
 }
 
@@ -113,7 +115,7 @@ fn enqueue(api: &Api, pull: &PullData, head: &Oid) -> HostResult<Merge> {
     }
     Ok(match queue_progress(&reply)? {
         Progress::Settled(merge) => merge,
-        Progress::Pending(_) => Merge::NotNow("the merge queue has not answered yet".to_owned()),
+        Progress::Pending(_) => Merge::NotNow(msg!("the merge queue has not answered yet")),
     })
 }
 
@@ -127,7 +129,7 @@ pub fn fetch_place_in_queue(api: &Api, number: u64) -> HostResult<Option<Merge>>
             Some("added_to_merge_queue") => return Ok(Some(Merge::Queued)),
             Some("removed_from_merge_queue") => {
                 let why = "it was removed from the merge queue; its page says why";
-                return Ok(Some(Merge::NeedsPerson(why.to_owned())));
+                return Ok(Some(Merge::NeedsPerson(why.into())));
             }
             Some("committed" | "head_ref_force_pushed") => break,
             _ => {}

@@ -13,10 +13,11 @@ use super::origin::github_token_sources;
 use super::reviews::{self, InlineComment, Writers};
 use super::shared::{self, PullData};
 use super::{ChangeRequest, Check, Endpoint, Host, HostResult, Issue, Merge, MergeMethod};
-use super::{Command, Login, Message, Origin, Provider, Pull, commands, find_token, words};
+use super::{Command, CommitMessage, Login, Origin, Provider, Pull, commands, find_token, words};
 use crate::config::policy::Hosting;
 use crate::error::refuse;
 use crate::ids::Oid;
+use crate::lang::Message;
 use crate::process::Tool;
 
 pub(super) const PROVIDER: Provider = Provider {
@@ -85,7 +86,7 @@ impl Host for GitHub {
         shared::check_access(&self.api, method)
     }
 
-    fn find_rule_against(&self, branch: &str) -> HostResult<Option<String>> {
+    fn find_rule_against(&self, branch: &str) -> HostResult<Option<Message>> {
         rules::find_against_creating(&self.api, branch)
     }
 
@@ -93,7 +94,7 @@ impl Host for GitHub {
         self.fetch_newest(branch, base)?.map(|pull| pull.to_pull()).transpose()
     }
 
-    fn propose(&self, branch: &str, base: &str, message: &Message) -> HostResult<Pull> {
+    fn propose(&self, branch: &str, base: &str, message: &CommitMessage) -> HostResult<Pull> {
         let find_open = || Ok(self.fetch_newest(branch, base)?.filter(PullData::is_open));
         shared::propose(&self.api, (branch, base), message, find_open, |_| false)
     }
@@ -156,7 +157,7 @@ impl Host for GitHub {
         number: u64,
         head: &Oid,
         method: MergeMethod,
-        message: &Message,
+        message: &CommitMessage,
     ) -> HostResult<Merge> {
         merge::merge(&self.api, number, head, method, message)
     }

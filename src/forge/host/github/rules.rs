@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::forge::host::HostResult;
 use crate::forge::host::api::{Api, escape};
+use crate::lang::Message;
 
 pub struct Rules {
     branch: String,
@@ -73,7 +74,7 @@ impl Rules {
 }
 
 /// What a ruleset has against a new branch of this name, unless this token may bypass that ruleset.
-pub fn find_against_creating(api: &Api, branch: &str) -> HostResult<Option<String>> {
+pub fn find_against_creating(api: &Api, branch: &str) -> HostResult<Option<Message>> {
     let path = format!("/rules/branches/{}", escape_branch(branch));
     let rules: Option<Vec<Value>> = api.list_if_visible(&path, None)?;
     for rule in rules.iter().flatten() {
@@ -90,7 +91,7 @@ pub fn find_against_creating(api: &Api, branch: &str) -> HostResult<Option<Strin
         };
         let bypass = ruleset.as_ref().and_then(|it| it["current_user_can_bypass"].as_str());
         if !matches!(bypass, Some("always" | "exempt")) {
-            return Ok(Some(why.to_owned()));
+            return Ok(Some(why.into()));
         }
     }
     Ok(None)

@@ -11,10 +11,10 @@ mod repo;
 mod on_gitea;
 mod on_github;
 
-use super::Message;
+use super::CommitMessage;
 
 const BRANCH: &str = "roll/US-001";
 
-fn message(title: &str) -> Message {
-    Message { title: title.to_owned(), body: "Why\n\nRoll-Card: US-001".to_owned() }
+fn message(title: &str) -> CommitMessage {
+    CommitMessage { title: title.to_owned(), body: "Why\n\nRoll-Card: US-001".to_owned() }
 }

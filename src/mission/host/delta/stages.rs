@@ -11,6 +11,7 @@ use crate::engine::hosted::{HOST, ManualSession, Phase};
 use crate::error::refuse;
 use crate::files::{self, MIB};
 use crate::ids::{Oid, RunId};
+use crate::lang::{Message, msg};
 use crate::ledger::event::{Answer, Awaited, BuildOutcome, GateResult, HandBack};
 use crate::mission::Runs;
 use crate::model::{DelegationRecord, Disposition, Gate, Independence, Review};
@@ -33,7 +34,7 @@ struct Receipt {
 pub struct Checked {
     pub gate: Option<(Gate, GateResult)>,
     /// Files that were left out of the work, each with the reason.
-    pub set_aside: Vec<String>,
+    pub set_aside: Vec<Message>,
     pub receipt: Option<PathBuf>,
 }
 
@@ -94,22 +95,21 @@ impl Delegation {
             let (id, story) = (&this.record.id, &this.record.story);
             match disposition {
                 Disposition::Continue if this.hosted.phase != Phase::Ready => {
-                    let message = format!("{story} has not passed the gate and the review");
+                    let message = msg!("{story} has not passed the gate and the review");
                     return Err(refuse(message, this.next_hint()));
                 }
                 Disposition::Continue => {
                     this.require_unchanged(session)?;
-                    let reason =
-                        format!("it is handed off; `roll loop go --cards {story}` lands it");
+                    let reason = msg!("it is handed off; `roll loop go --cards {story}` lands it");
                     session.wait(reason, Awaited::Loop)?;
                 }
                 Disposition::Hold => {
                     session.save()?;
-                    let reason = format!("you hold it; see `roll delta status --story {story}`");
+                    let reason = msg!("you hold it; see `roll delta status --story {story}`");
                     session.wait(reason, Awaited::Host)?;
                 }
                 Disposition::Redelegate => {
-                    session.give_up(&format!("the owner gave up the delegation {id}"))?
+                    session.give_up(msg!("the owner gave up the delegation {id}"))?
                 }
             }
             save(runs, DelegationRecord { disposition: Some(disposition), ..this.record.clone() })
@@ -138,12 +138,12 @@ impl Delegation {
         if self.is_with_host() {
             return Ok(());
         }
-        Err(refuse(format!("the delegation {id} is over", id = self.record.id), self.next_hint()))
+        Err(refuse(msg!("the delegation {id} is over", id = self.record.id), self.next_hint()))
     }
 
-    fn next_hint(&self) -> String {
+    fn next_hint(&self) -> Message {
         let status = || format!("roll delta status --delegation {}", self.record.id);
-        format!("run `{command}`", command = self.next().unwrap_or_else(status))
+        msg!("run `{command}`", command = self.next().unwrap_or_else(status))
     }
 
     /// The builder may go on after its gate, which then runs again.
@@ -153,14 +153,14 @@ impl Delegation {
             (Stage::Peer, next) => next.is_none_or(|next| next == Stage::Evaluator),
             (stage, next) => next == Some(stage),
         };
-        let message = format!("it is not the turn of the {stage}", stage = stage.name());
+        let message = msg!("it is not the turn of the {stage}", stage = stage.name());
         if is_due { Ok(()) } else { Err(refuse(message, self.next_hint())) }
     }
 
     fn require_change(&self, runs: &Runs, session: &mut ManualSession) -> Result<()> {
         if session.look()? == runs.workspace.repo.tree_of(&session.cycle().base)? {
             let slot = self.slot(&runs.workspace);
-            let message = format!("nothing has changed in {slot}", slot = slot.display());
+            let message = msg!("nothing has changed in {slot}", slot = slot.display());
             return Err(refuse(message, "make the change there, not in your checkout"));
         }
         Ok(())
@@ -170,10 +170,8 @@ impl Delegation {
         if Some(session.look()?).as_ref() == session.cycle().work.as_ref().map(|work| &work.tree) {
             return Ok(());
         }
-        let hint = format!(
-            "undo that, or run `{command}`",
-            command = self.validate_command(Stage::Builder)
-        );
+        let hint =
+            msg!("undo that, or run `{command}`", command = self.validate_command(Stage::Builder));
         Err(refuse("the slot's files have changed since the gate passed", hint))
     }
 
@@ -184,20 +182,20 @@ impl Delegation {
             Some(Ok(receipt))
                 if receipt.schema != RECEIPT || receipt.delegation != self.record.id =>
             {
-                format!("{path} is the receipt of another delegation")
+                msg!("{path} is the receipt of another delegation")
             }
             Some(Ok(receipt)) if receipt.tree != tree => {
-                format!("the files have changed since {path} was made")
+                msg!("the files have changed since {path} was made")
             }
             Some(Ok(receipt)) if !receipt.passed => {
-                format!("{path} records a preflight that failed")
+                msg!("{path} records a preflight that failed")
             }
             Some(Ok(_)) => return Ok(()),
-            Some(Err(_)) | None => format!("{path} is not a preflight receipt"),
+            Some(Err(_)) | None => msg!("{path} is not a preflight receipt"),
         };
         Err(refuse(
             message,
-            format!("run `roll delta preflight --delegation {id}`", id = self.record.id),
+            msg!("run `roll delta preflight --delegation {id}`", id = self.record.id),
         ))
     }
 
@@ -213,19 +211,18 @@ impl Delegation {
         let Some(file) = files::load_text(&path, MIB)? else { return Ok(None) };
         let said = session.mask(&file.text);
         let read = parse(&said).map_err(|problem| {
-            let hint = format!(
+            let hint = msg!(
                 "correct it; `roll delta status --delegation {id}` shows its form",
                 id = self.record.id
             );
-            refuse(format!("{}: {problem}", path.display()), hint)
+            refuse(msg!("{}: {problem}", path.display()), hint)
         })?;
         Ok(Some((said, read)))
     }
 
     fn missing(&self, runs: &Runs, stage: Stage) -> anyhow::Error {
-        let hint =
-            format!("write its JSON to {path}", path = self.hand_back(runs, stage).display());
-        refuse(format!("there is no hand-back from the {stage}", stage = stage.name()), hint)
+        let hint = msg!("write its JSON to {path}", path = self.hand_back(runs, stage).display());
+        refuse(msg!("there is no hand-back from the {stage}", stage = stage.name()), hint)
     }
 
     fn read_builder(

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use crate::lang::msg;
 use crate::mission::kinds::manifest::{ManifestFile, globs, prose, texts};
 
 pub const FILE: &str = "audit-manifest.json";
@@ -91,9 +92,9 @@ impl Manifest {
         let mut ids = Vec::new();
         for Component { id, owned_paths, .. } in &manifest.components {
             let what = match id.as_str() {
-                "" => "a component has an empty `id`".to_owned(),
-                _ if ids.contains(&id) => format!("two components are called `{id}`"),
-                _ if owned_paths.is_empty() => format!("`{id}` has no `owned_paths`"),
+                "" => msg!("a component has an empty `id`"),
+                _ if ids.contains(&id) => msg!("two components are called `{id}`"),
+                _ if owned_paths.is_empty() => msg!("`{id}` has no `owned_paths`"),
                 _ => {
                     ids.push(id);
                     continue;
@@ -105,13 +106,9 @@ impl Manifest {
         for boundary in &manifest.boundaries {
             for (key, side) in [("from", &boundary.from), ("to", &boundary.to)] {
                 if side.is_empty() {
-                    return Err(saved.wrong(
-                        "boundaries",
-                        format!("a boundary has no `{key}`"),
-                        hint,
-                    ));
+                    return Err(saved.wrong("boundaries", msg!("a boundary has no `{key}`"), hint));
                 } else if !ids.contains(&side) {
-                    let what = format!("a boundary names `{side}`, which is no component");
+                    let what = msg!("a boundary names `{side}`, which is no component");
                     return Err(saved.wrong_value(key, side, what, hint));
                 }
             }

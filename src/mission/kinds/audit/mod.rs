@@ -18,6 +18,7 @@ use self::sources::{Sources, language, list_tracked};
 use super::manifest::{ManifestFile, create, project_name};
 use crate::error::refuse;
 use crate::evidence::inspect::TestFiles;
+use crate::lang::{Message, msg};
 use crate::mission::artifact::finding;
 use crate::mission::definition::words::Input;
 use crate::mission::runs::context::HandIn;
@@ -39,7 +40,7 @@ pub fn load(path: &Path) -> Result<Option<Manifest>> {
 
 pub fn load_input(workspace: &Workspace, named: Option<&Path>) -> Result<Value> {
     let path = named.map_or_else(|| path(workspace), Path::to_owned);
-    let missing = || refuse(format!("there is no manifest at {}", path.display()), HOW_TO_GENERATE);
+    let missing = || refuse(msg!("there is no manifest at {}", path.display()), HOW_TO_GENERATE);
     Ok(json!(load(&path)?.ok_or_else(missing)?))
 }
 
@@ -48,7 +49,7 @@ pub fn write_manifest(workspace: &Workspace) -> Result<(Manifest, BTreeSet<&'sta
     let sources = Sources::load(&workspace.repo)?;
     let manifest = generate::generate(&project_name(workspace), &sources, &tests(workspace)?);
     if manifest.components.is_empty() {
-        let hint = format!("commit the code first, or write {FILE} yourself");
+        let hint = msg!("commit the code first, or write {FILE} yourself");
         return Err(refuse("git tracks no code here that Roll knows", hint));
     }
     create(&path(workspace), &manifest)?;
@@ -61,7 +62,7 @@ fn tests(workspace: &Workspace) -> Result<TestFiles> {
 }
 
 /// Counts each parcel's lines as they are now, and returns what is wrong with the parcels.
-pub fn measure(workspace: &Workspace, manifest: &mut Manifest) -> Result<Vec<String>> {
+pub fn measure(workspace: &Workspace, manifest: &mut Manifest) -> Result<Vec<Message>> {
     let ((_, files), tests) = (list_tracked(&workspace.repo)?, tests(workspace)?);
     let sources = Sources::load(&workspace.repo)?;
     let mut problems = Vec::new();
@@ -69,7 +70,7 @@ pub fn measure(workspace: &Workspace, manifest: &mut Manifest) -> Result<Vec<Str
         for glob in owned_paths.iter() {
             let one = Scope::new(std::slice::from_ref(glob))?;
             if !files.iter().any(|file| one.holds(file)) {
-                problems.push(format!("`{id}` owns {glob}, which matches no committed file"));
+                problems.push(msg!("`{id}` owns {glob}, which matches no committed file"));
             }
         }
         let (owned, forbidden) = (Scope::new(owned_paths)?, Scope::new(forbidden_paths)?);
@@ -79,7 +80,7 @@ pub fn measure(workspace: &Workspace, manifest: &mut Manifest) -> Result<Vec<Str
         let size = *lines.insert(sizes.iter().sum());
         // One file cannot be sliced any further.
         if size > MOST_LINES && sizes.len() > 1 {
-            problems.push(format!("`{id}` has {size} lines: slice it to {MOST_LINES} or fewer"));
+            problems.push(msg!("`{id}` has {size} lines: slice it to {MOST_LINES} or fewer"));
         }
     }
     Ok(problems)
@@ -136,7 +137,7 @@ pub fn show_sides(StepContext { run, step, .. }: &StepContext, guidance: &mut Gu
 }
 
 /// An agent's findings must be ones that can be ranked and found. A person may write less.
-pub fn check_findings(context: &StepContext, handed: &HandIn) -> Vec<String> {
+pub fn check_findings(context: &StepContext, handed: &HandIn) -> Vec<Message> {
     let found = finding::in_artifact(handed.text);
     let lacking = |it: &finding::Finding| {
         let part = match (it.severity, &it.file) {
@@ -144,15 +145,15 @@ pub fn check_findings(context: &StepContext, handed: &HandIn) -> Vec<String> {
             (_, None) => "file",
             _ => return None,
         };
-        Some(format!("the finding \"{}\" has no `{part}`", crate::text::clip(&it.title, 40)))
+        Some(msg!("the finding \"{}\" has no `{part}`", crate::text::clip(&it.title, 40)))
     };
     found.iter().filter(|_| context.step.by == Some(By::Agent)).filter_map(lacking).collect()
 }
 
 /// The steps of the latest audit that have no report, and the components that it did not cover.
-pub fn find_missing_reports(runs: &Runs, manifest: &Manifest) -> Result<Vec<String>> {
+pub fn find_missing_reports(runs: &Runs, manifest: &Manifest) -> Result<Vec<Message>> {
     let Some(run) = runs.latest_with(Input::AuditManifest)? else {
-        return Ok(vec!["no audit has run here".to_owned()]);
+        return Ok(vec![msg!("no audit has run here")]);
     };
     let is_there = |path: &String| runs.workspace.root().join(path).is_file();
     let lacking = run.steps.iter().filter(|step| {
@@ -162,6 +163,6 @@ pub fn find_missing_reports(runs: &Runs, manifest: &Manifest) -> Result<Vec<Stri
     let audited: Vec<_> =
         run.steps.iter().filter_map(|step| Some(&step.item.as_ref()?.id)).collect();
     let new = manifest.components.iter().filter(|it| !audited.contains(&&it.id));
-    let new = new.map(|it| format!("`{}` was not in the last audit", it.id));
-    Ok(lacking.map(|step| format!("`{}` has no report", step.id)).chain(new).collect())
+    let new = new.map(|it| msg!("`{}` was not in the last audit", it.id));
+    Ok(lacking.map(|step| msg!("`{}` has no report", step.id)).chain(new).collect())
 }

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::request::{GRADES, Request};
 use super::voice::{CONTRARIAN, VOICES, Voice, says};
+use crate::lang::{Message, msg};
 use crate::mission::artifact::entries::{Entry, section};
 use crate::mission::artifact::verdict::{self, Reading, Verdict};
 
@@ -80,10 +81,10 @@ pub struct Judgement {
     pub reasons: String,
 }
 
-type Problem = String;
+type Problem = Message;
 
 fn pick(line: &Entry, words: &[&'static str]) -> Result<&'static str, Problem> {
-    let problem = || format!("{} needs one of the tags {}", line.quote(), words.join(", "));
+    let problem = || msg!("{} needs one of the tags {}", line.quote(), words.join(", "));
     line.tag(words.iter().copied()).ok_or_else(problem)
 }
 
@@ -108,13 +109,13 @@ impl Graph {
         let voice = Voice::of(role);
         let banned = voice.into_iter().flat_map(|voice| voice.banned(&self.request.topic));
         let mut problems: Vec<Problem> = (banned.filter(|phrase| says(artifact, phrase)))
-            .map(|phrase| format!("it says \"{phrase}\", which {role} may not say"))
+            .map(|phrase| msg!("it says \"{phrase}\", which {role} may not say"))
             .collect();
         let mut each =
             |graph: &mut Self, name, take: &dyn Fn(&mut Self, &Entry) -> Result<(), _>| {
                 let lines = section(artifact, name);
                 let wrong = lines.iter().filter_map(|line| take(graph, line).err());
-                problems.extend(wrong.map(|problem: Problem| format!("in `{name}`, {problem}")));
+                problems.extend(wrong.map(|problem: Problem| msg!("in `{name}`, {problem}")));
                 lines.len()
             };
         let mut whole = Vec::new();
@@ -128,30 +129,30 @@ impl Graph {
             ("rebuttal-set", _) => {
                 each(self, "rebuttals", &Self::rebut);
                 let open = self.challenges.iter().filter(|it| it.answer.is_none());
-                whole.extend(open.map(|it| format!("the challenge {} has no answer", it.id)));
+                whole.extend(open.map(|it| msg!("the challenge {} has no answer", it.id)));
             }
             ("synthesis-report", _) => {
                 let found = each(self, "advancing-directions", &|it, line| it.direct(line, false));
                 let breadth = self.request.breadth;
                 if found != breadth {
-                    whole.push(format!("{found} directions advance, and exactly {breadth} must"));
+                    whole.push(msg!("{found} directions advance, and exactly {breadth} must"));
                 }
                 if self.request.novelty_bias == "high"
                     && each(self, "incubating-directions", &|it, line| it.direct(line, true)) != 1
                 {
-                    whole.push("`incubating-directions` must list one direction".to_owned());
+                    whole.push(msg!("`incubating-directions` must list one direction"));
                 }
             }
             ("expanded-concept", _) => {
                 each(self, "product-shape", &Self::expand);
                 let bare = self.directions.iter().filter(|it| it.concept.is_none());
-                whole.extend(bare.map(|it| format!("the direction {} has no shape", it.id)));
+                whole.extend(bare.map(|it| msg!("the direction {} has no shape", it.id)));
             }
             ("judge-report", _) => {
                 each(self, "per-direction", &Self::rate);
                 whole.extend(self.judge(artifact).err());
                 let bare = self.directions.iter().filter(|it| it.readiness.is_none());
-                whole.extend(bare.map(|it| format!("the direction {} is not judged", it.id)));
+                whole.extend(bare.map(|it| msg!("the direction {} is not judged", it.id)));
             }
             (_, Some(voice)) => {
                 for (name, usual) in &voice.sections {
@@ -161,7 +162,7 @@ impl Graph {
                     };
                     let found = each(self, name, &claim);
                     if name == "statements" && !(3..=12).contains(&found) {
-                        whole.push(format!("there are {found} statements, and 3 to 12 may be"));
+                        whole.push(msg!("there are {found} statements, and 3 to 12 may be"));
                     }
                 }
             }
@@ -182,16 +183,16 @@ impl Graph {
         let known = VOICES.iter().flat_map(|other| &other.kinds).map(String::as_str);
         if let Some(kind) = line.tag(known.filter(|kind| !kinds.clone().any(|own| own == *kind))) {
             let own = voice.kinds.join(", ");
-            return Err(format!("{quote} is a claim of {kind}, and {role} may claim only {own}"));
+            return Err(msg!("{quote} is a claim of {kind}, and {role} may claim only {own}"));
         }
         if line.text.is_empty() {
-            return Err("an item has no text".to_owned());
+            return Err(msg!("an item has no text"));
         }
         if usual == "category_frame" && line.text.matches(". ").count() > 0 {
-            return Err(format!("{quote} is more than one sentence"));
+            return Err(msg!("{quote} is more than one sentence"));
         }
         if usual == "friction" && !says(&line.tags.join(" "), "severity") {
-            return Err(format!("{quote} needs a tag such as `severity high`"));
+            return Err(msg!("{quote} needs a tag such as `severity high`"));
         }
         // An analyst may leave a claim ungraded, unless only grounded ones are allowed.
         let mode = self.request.evidence_mode;
@@ -199,7 +200,7 @@ impl Graph {
         let grade = if must_grade { Some(pick(line, &GRADES)?) } else { line.tag(GRADES) };
         let allowed = grade.map(|grade| mode.allows(grade));
         let confidence = match allowed {
-            Some([]) => return Err(format!("{quote} is not grounded, and the evidence is strict")),
+            Some([]) => return Err(msg!("{quote} is not grounded, and the evidence is strict")),
             Some(allowed) => Some(pick(line, allowed)?),
             None => line.tag(LEVELS),
         };
@@ -222,7 +223,7 @@ impl Graph {
         let mut atoms: Vec<&Atom> = Vec::new();
         let is_own_id = |id: &String| id.starts_with(['C', 'D']) && !id.contains('-');
         for id in ids(line).filter(|id| !is_own_id(id)) {
-            let unknown = || format!("{} cites {id}, which is no atom", line.quote());
+            let unknown = || msg!("{} cites {id}, which is no atom", line.quote());
             let atom = self.atom(&id).ok_or_else(unknown)?;
             atoms.retain(|earlier| earlier.id != id);
             atoms.push(atom);
@@ -232,11 +233,11 @@ impl Graph {
 
     fn challenge(&mut self, line: &Entry) -> Result<(), Problem> {
         let [atom] = self.cited(line)?[..] else {
-            return Err(format!("{} must be tagged with the id of one atom", line.quote()));
+            return Err(msg!("{} must be tagged with the id of one atom", line.quote()));
         };
         let challenger = line.tag(VOICES.iter().map(|it| it.role.as_str())).unwrap_or(CONTRARIAN);
         if !atom.allowed_challengers.contains(&challenger) {
-            return Err(format!("{challenger} may not challenge {}", atom.id));
+            return Err(msg!("{challenger} may not challenge {}", atom.id));
         }
         let challenge = Challenge {
             id: format!("C{}", self.challenges.len() + 1),
@@ -254,9 +255,9 @@ impl Graph {
     fn rebut(&mut self, line: &Entry) -> Result<(), Problem> {
         let answer = pick(line, &ANSWERS)?;
         let challenge = self.challenges.iter_mut().find(|it| ids(line).any(|id| id == it.id));
-        let challenge = challenge.ok_or_else(|| format!("{} names no challenge", line.quote()))?;
+        let challenge = challenge.ok_or_else(|| msg!("{} names no challenge", line.quote()))?;
         if challenge.answer.is_some() || line.text.is_empty() {
-            return Err(format!("{} needs one answer, with a note", challenge.id));
+            return Err(msg!("{} needs one answer, with a note", challenge.id));
         }
         (challenge.answer, challenge.note) = (Some(answer), Some(line.text.clone()));
         Ok(())
@@ -265,10 +266,10 @@ impl Graph {
     fn direct(&mut self, line: &Entry, incubating: bool) -> Result<(), Problem> {
         let atoms: Vec<String> = self.cited(line)?.iter().map(|atom| atom.id.clone()).collect();
         if let Some(gone) = atoms.iter().find(|atom| self.answered(atom, "retract").is_some()) {
-            return Err(format!("{} cites {gone}, which was retracted", line.quote()));
+            return Err(msg!("{} cites {gone}, which was retracted", line.quote()));
         }
         if atoms.len() < 2 {
-            return Err(format!("{} must be tagged with two or more atoms", line.quote()));
+            return Err(msg!("{} must be tagged with two or more atoms", line.quote()));
         }
         let (id, text) = (format!("D{}", self.directions.len() + 1), line.text.clone());
         self.directions.push(Direction { id, text, atoms, incubating, ..Direction::default() });
@@ -277,13 +278,13 @@ impl Graph {
 
     fn direction(&mut self, line: &Entry) -> Result<&mut Direction, Problem> {
         let named = self.directions.iter_mut().find(|it| ids(line).any(|id| id == it.id));
-        named.ok_or_else(|| format!("{} is not tagged with a direction's id", line.quote()))
+        named.ok_or_else(|| msg!("{} is not tagged with a direction's id", line.quote()))
     }
 
     fn expand(&mut self, line: &Entry) -> Result<(), Problem> {
         let direction = self.direction(line)?;
         if let Some(part) = SHAPE.iter().find(|part| !says(&line.text, part)) {
-            return Err(format!("{} does not give its {part}", direction.id));
+            return Err(msg!("{} does not give its {part}", direction.id));
         }
         direction.concept = Some(line.text.clone());
         Ok(())
@@ -298,7 +299,7 @@ impl Graph {
 
     fn judge(&mut self, artifact: &str) -> Result<(), Problem> {
         let Ok([mut line]) = <[Entry; 1]>::try_from(section(artifact, "disposition")) else {
-            return Err("`disposition` must have one item".to_owned());
+            return Err(msg!("`disposition` must have one item"));
         };
         if line.tags.is_empty() {
             line.tags.extend(line.text.split([' ', ':', '.', ',']).next().map(str::to_owned));
@@ -309,14 +310,14 @@ impl Graph {
             Reading::Silent | Reading::Stated(Verdict::Accept)
         );
         if disposition == "accept" && withholds_yes {
-            return Err("`disposition` must say `accept` alone, or ask for a revision".to_owned());
+            return Err(msg!("`disposition` must say `accept` alone, or ask for a revision"));
         }
         let targets: Vec<String> = ids(&line).collect();
         let is_known = |id: &String| self.directions.iter().any(|it| it.id == *id);
         if disposition.starts_with("revise")
             && (targets.is_empty() || !targets.iter().all(is_known))
         {
-            return Err(format!("{disposition} must be tagged with the directions to revise"));
+            return Err(msg!("{disposition} must be tagged with the directions to revise"));
         }
         let reasons: Vec<_> = section(artifact, "reasons").into_iter().map(|it| it.text).collect();
         self.judgement = Some(Judgement { disposition, targets, reasons: reasons.join(" ") });

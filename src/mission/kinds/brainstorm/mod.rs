@@ -17,6 +17,7 @@ pub use self::graph::Graph;
 use self::graph::MOST_LOOPS;
 use self::request::Request;
 use self::voice::{CONTRARIAN, Voice};
+use crate::lang::{Message, msg};
 use crate::mission::run::moves::LoopAction;
 use crate::mission::runs::context::HandIn;
 use crate::mission::{Guidance, Item, Run, RunStep, Runs, StepContext};
@@ -61,35 +62,35 @@ pub fn load_graph<'a>(
 fn with_handed(
     StepContext { runs, run, step }: &StepContext,
     handed: &HandIn,
-) -> Result<(Graph, Vec<String>)> {
+) -> Result<(Graph, Vec<Message>)> {
     let mut graph = load_graph(runs, run, run.upstream(&step.id))?;
     let problems = graph.take(&step.role, &step.produces, handed.text);
     Ok((graph, problems))
 }
 
-pub fn check(context: &StepContext, handed: &HandIn) -> Result<Vec<String>> {
+pub fn check(context: &StepContext, handed: &HandIn) -> Result<Vec<Message>> {
     let (graph, mut problems) = with_handed(context, handed)?;
     let revises = graph.judgement.is_some_and(|it| it.disposition.starts_with("revise"));
     if revises && context.step.rounds >= MOST_LOOPS {
-        problems.push(format!("after {MOST_LOOPS} revisions the disposition is accept or reject"));
+        problems.push(msg!("after {MOST_LOOPS} revisions the disposition is accept or reject"));
     }
     Ok(problems)
 }
 
 pub fn judge(context: &StepContext, handed: &HandIn) -> Result<LoopAction> {
     let Some(judgement) = with_handed(context, handed)?.0.judgement else {
-        return Ok(LoopAction::Stop("the judge gave no disposition".to_owned()));
+        return Ok(LoopAction::Stop(msg!("the judge gave no disposition")));
     };
     let redo = match judgement.disposition {
-        "accept" => return Ok(LoopAction::Leave("accepted".to_owned())),
+        "accept" => return Ok(LoopAction::Leave("accepted".into())),
         "reject" => {
-            return Ok(LoopAction::Stop(format!("the judge rejected it: {}", judgement.reasons)));
+            return Ok(LoopAction::Stop(msg!("the judge rejected it: {}", judgement.reasons)));
         }
         "revise_expand" => "expanded-concept",
         _ => "synthesis-report",
     };
     let makers = context.run.steps.iter().filter(|step| step.produces == redo);
-    let reason = format!("Revise {}: {}", judgement.targets.join(", "), judgement.reasons);
+    let reason = msg!("Revise {}: {}", judgement.targets.join(", "), judgement.reasons);
     Ok(LoopAction::Again { to: makers.map(|step| step.id.clone()).collect(), reason })
 }
 

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::config::yaml::{Document, Node};
 use crate::error::refuse;
+use crate::lang::msg;
 
 /// How well a claim is founded.
 pub const GRADES: [&str; 3] = ["grounded", "mixed", "speculative"];
@@ -82,25 +83,23 @@ impl Request {
         let hint = "write a file with at least `topic:` and `objective:`";
         let document = Document::load(path)?;
         let document =
-            document.ok_or_else(|| refuse(format!("{} is not there", path.display()), hint))?;
+            document.ok_or_else(|| refuse(msg!("{} is not there", path.display()), hint))?;
         let top = document.root();
         let known = serde_json::to_value(Self::default())?;
         let known = known.as_object().into_iter().flat_map(|keys| keys.keys().map(String::as_str));
         if let Some(stray) = top.entries()?.iter().find(|it| !known.clone().any(|k| k == it.key()))
         {
             let nearest = crate::text::nearest(stray.key(), known.clone()).unwrap_or("topic");
-            return Err(
-                stray.wrong("is no part of a request", format!("did you mean `{nearest}`?"))
-            );
+            return Err(stray.wrong("is no part of a request", msg!("did you mean `{nearest}`?")));
         }
         let required = |key: &str| {
             let text = top.read(key, Node::text)?.filter(|text| !text.trim().is_empty());
-            text.ok_or_else(|| top.wrong(format!("has no `{key}`"), hint))
+            text.ok_or_else(|| top.wrong(msg!("has no `{key}`"), hint))
         };
         let up_to = |key: &str, most: usize| {
             top.read(key, |node| {
                 let number = node.text()?.trim().parse().ok().filter(|n| (1..=most).contains(n));
-                number.ok_or_else(|| node.wrong("is out of range", format!("write 1 to {most}")))
+                number.ok_or_else(|| node.wrong("is out of range", msg!("write 1 to {most}")))
             })
         };
         let word = |node: &Node, words: &[&'static str]| {

@@ -1,6 +1,7 @@
 use super::graph::Graph;
 use super::render;
 use super::request::{EvidenceMode, Request};
+use crate::lang::Message;
 
 const MECHANICS: (&str, &str) = ("mechanics-analyst", "mechanics-map");
 const CHALLENGES: (&str, &str) = ("contrarian-analyst", "challenge-set");
@@ -45,7 +46,7 @@ fn an_artifact_that_breaks_a_rule_is_told_which() {
         (SYNTHESIS, "## Advancing directions\n- [ME-2, ME-3] A\n- [ME-2, ME-3] B", "exactly 1"),
         (judge, "## Disposition\n- [revise_expand] More", "the directions to revise"),
     ] {
-        let problems = disputed().take(role, produces, artifact).join("\n");
+        let problems = Message::join(disputed().take(role, produces, artifact), "\n");
         assert!(problems.contains(problem), "{artifact}: {problems}");
     }
 }

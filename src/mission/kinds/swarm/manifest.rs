@@ -9,6 +9,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::lang::{Message, msg};
 use crate::mission::kinds::audit::sources::{Sources, ancestors, is_one_of};
 use crate::mission::kinds::manifest::{ManifestFile, globs, prose};
 use crate::role::contract::Scope;
@@ -60,15 +61,15 @@ pub struct Domain {
 pub struct Stage(pub String);
 
 impl TryFrom<Value> for Stage {
-    type Error = String;
+    type Error = Message;
 
-    fn try_from(written: Value) -> Result<Self, String> {
+    fn try_from(written: Value) -> Result<Self, Message> {
         let names = [&written, &written["id"], &written["stage"], &written["name"]];
         let name = names.into_iter().find_map(Value::as_str).ok_or("a stage has no `id`")?;
         let name = name.trim().to_lowercase().replace(['_', ' '], "-");
         match STAGES.contains(&name.as_str()) {
             true => Ok(Self(name)),
-            false => Err(format!("`{name}` is none of the stages {}", STAGES.join(", "))),
+            false => Err(msg!("`{name}` is none of the stages {}", STAGES.join(", "))),
         }
     }
 }
@@ -85,7 +86,7 @@ impl Manifest {
         let manifest: Self = saved.parse(SHAPE)?;
         let (count, ownership) = (manifest.domains.len(), &manifest.exclusive_ownership);
         if !(1..=10).contains(&count) {
-            let what = format!("a swarm has 1 to 10 domains, and this has {count}");
+            let what = msg!("a swarm has 1 to 10 domains, and this has {count}");
             return Err(saved.wrong("domains", what, SHAPE));
         }
         if manifest.stages.iter().all(|stage| stage.0 == "final") {
@@ -95,7 +96,7 @@ impl Manifest {
             return Err(saved.wrong("mode", "ownership is always strict", "write \"strict\""));
         }
         if ownership.max_agents_per_wave.is_some_and(|most| most < count) {
-            let what = format!("a wave has an agent for each of the {count} domains");
+            let what = msg!("a wave has an agent for each of the {count} domains");
             let hint =
                 "raise `maxAgentsPerWave`; `jobs` in .roll/policy.yaml says how many run at once";
             return Err(saved.wrong("maxAgentsPerWave", what, hint));
@@ -103,15 +104,15 @@ impl Manifest {
         let (mut ids, mut taken) = (BTreeSet::new(), BTreeSet::<&String>::new());
         for Domain { id, patterns, .. } in &manifest.domains {
             if id.is_empty() || !ids.insert(id) {
-                let what = format!("the id `{id}` does not tell one domain from the others");
+                let what = msg!("the id `{id}` does not tell one domain from the others");
                 return Err(saved.wrong_value("id", id, what, "give each domain its own id"));
             }
             if !(1..=20).contains(&patterns.len()) {
-                let what = format!("`{id}` needs 1 to 20 `patterns`");
+                let what = msg!("`{id}` needs 1 to 20 `patterns`");
                 return Err(saved.wrong_value("id", id, what, "list the globs of its files"));
             }
             if let Some(shared) = patterns.iter().find(|pattern| taken.contains(pattern)) {
-                let what = format!("the pattern `{shared}` is in two domains");
+                let what = msg!("the pattern `{shared}` is in two domains");
                 return Err(saved.wrong(shared, what, "leave it in one"));
             }
             taken.extend(patterns);

@@ -15,6 +15,7 @@ use super::audit::sources::{Sources, list_tracked};
 use super::manifest::{ManifestFile, create, project_name};
 use crate::error::refuse;
 use crate::ids::StepId;
+use crate::lang::{Message, msg};
 use crate::mission::artifact::entries;
 use crate::mission::artifact::finding::Severity;
 use crate::mission::definition::words::Until;
@@ -50,7 +51,7 @@ pub fn load_input(workspace: &Workspace, named: Option<&Path>) -> Result<Value> 
         Some(manifest) => manifest,
         None if named.is_none() => write_manifest(workspace)?,
         None => {
-            let message = format!("there is no manifest at {}", path.display());
+            let message = msg!("there is no manifest at {}", path.display());
             return Err(refuse(message, HOW_TO_GENERATE));
         }
     };
@@ -107,12 +108,12 @@ fn still_open(
     run: &Run,
     severity: Severity,
     except: Option<&StepId>,
-) -> Result<Option<String>> {
+) -> Result<Option<Message>> {
     let mut open = load_findings(runs, run)?;
     open.retain(|it| it.finding.is_open_at(severity) && Some(&it.step) != except);
     open.retain(|it| it.domain.is_some() || it.finding.severity.is_some());
     let lines: Vec<String> = open.iter().map(Tracked::line).collect();
-    Ok((!lines.is_empty()).then(|| format!("still open: {}", lines.join("; "))))
+    Ok((!lines.is_empty()).then(|| msg!("still open: {}", lines.join("; "))))
 }
 
 /// A stage ends when nothing is open at `severity` or worse.
@@ -122,12 +123,12 @@ pub fn judge_wave(
 ) -> Result<LoopAction> {
     Ok(match still_open(runs, run, severity, None)? {
         Some(reason) => LoopAction::Again { to: Vec::new(), reason },
-        None => LoopAction::Leave("clear".to_owned()),
+        None => LoopAction::Leave("clear".into()),
     })
 }
 
 /// Why the project is not fit to ship.
-pub fn find_faults(runs: &Runs, run: &Run) -> Result<Vec<String>> {
+pub fn find_faults(runs: &Runs, run: &Run) -> Result<Vec<Message>> {
     let mut faults = Vec::from_iter(still_open(runs, run, Severity::High, None)?);
     let gate =
         run.steps.iter().rfind(|step| step.before.contains(&Gate::Build) && step.attempt > 0);
@@ -138,7 +139,7 @@ pub fn find_faults(runs: &Runs, run: &Run) -> Result<Vec<String>> {
     faults.extend(match gate {
         Some(gate) if gate.state == StepState::Failed => gate.reason.clone(),
         Some(gate) if gate.state != StepState::Pending && !has_moved_since(&gate.id) => None,
-        _ => Some("the build gate has not run since the last wave".to_owned()),
+        _ => Some(msg!("the build gate has not run since the last wave")),
     });
     Ok(faults)
 }
@@ -147,12 +148,12 @@ pub fn find_faults(runs: &Runs, run: &Run) -> Result<Vec<String>> {
 pub fn check_advice(
     StepContext { runs, run, .. }: &StepContext,
     handed: &HandIn,
-) -> Result<Vec<String>> {
+) -> Result<Vec<Message>> {
     let advice = entries::section(handed.text, "recommendation");
     let says_ship =
         advice.first().is_some_and(|it| slug(&it.text).split('-').next() == Some("ship"));
     let faults = if says_ship { find_faults(runs, run)? } else { Vec::new() };
-    Ok(faults.iter().map(|fault| format!("it recommends `ship`, against this: {fault}")).collect())
+    Ok(faults.iter().map(|fault| msg!("it recommends `ship`, against this: {fault}")).collect())
 }
 
 /// An accepted report of a swarm that ran out of waves is still a partial result. The review's

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use crate::error::refuse;
 use crate::files::{self, MIB};
+use crate::lang::msg;
 use crate::ledger::Ledger;
 use crate::ledger::event::Event;
 use crate::mission::parse_word;
@@ -74,7 +75,7 @@ impl Review {
         };
         let first_of = |name: &str| lines_of(name).into_iter().next();
         let verdict = parse_word(&first_of("verdict").unwrap_or_default()).map_err(|hint| {
-            refuse(format!("{}:1: it does not start with a verdict", path.display()), hint)
+            refuse(msg!("{}:1: it does not start with a verdict", path.display()), hint)
         })?;
         Ok(Some(Self {
             verdict,
@@ -95,7 +96,7 @@ impl Review {
         let asks_for_changes =
             matches!(self.verdict, PacketVerdict::Reject | PacketVerdict::AcceptWithNotes);
         if asks_for_changes && self.corrections.iter().all(|text| text.trim().is_empty()) {
-            let message = format!("`{verdict}` needs at least one correction");
+            let message = msg!("`{verdict}` needs at least one correction");
             return Err(refuse(message, "add `--correction \"…\"` for each"));
         }
         let path = Self::path(packet);

@@ -8,6 +8,7 @@ use super::{
 };
 use crate::error::describe;
 use crate::files::{self, MIB};
+use crate::lang::{Message, msg};
 use crate::mission::Catalog;
 use crate::project::init::hooks::{self, Settings};
 use crate::role::context;
@@ -26,22 +27,22 @@ pub struct Graded {
     pub name: String,
     pub status: Grade,
     /// What is wrong and what puts it right. Empty for a pass.
-    pub detail: String,
+    pub detail: Message,
 }
 
-type Fault = Option<(Grade, String)>;
+type Fault = Option<(Grade, Message)>;
 
 pub fn examine(workspace: &Workspace) -> Vec<Graded> {
     let (root, mut all) = (workspace.root(), Vec::new());
     let mut grade = |name: &str, fault: Result<Fault>| {
         let fault = fault.unwrap_or_else(|error| Some((Grade::Fail, describe(&error))));
-        let (status, detail) = fault.unwrap_or((Grade::Pass, String::new()));
+        let (status, detail) = fault.unwrap_or((Grade::Pass, Message::default()));
         all.push(Graded { name: name.to_owned(), status, detail });
     };
-    let warn_if = |is_so: bool, detail: &str| is_so.then(|| (Grade::Warn, detail.to_owned()));
+    let warn_if = |is_so: bool, detail: &'static str| is_so.then(|| (Grade::Warn, detail.into()));
     for name in context::NAMES {
         let fault = context::count_lines(root, name).map(|lines| match lines {
-            None => Some((Grade::Fail, "it is missing; run `roll mission init`".to_owned())),
+            None => Some((Grade::Fail, msg!("it is missing; run `roll mission init`"))),
             Some(lines) => {
                 warn_if(lines < context::FEWEST_LINES, "it says little; write at least three lines")
             }
@@ -74,8 +75,9 @@ pub fn examine(workspace: &Workspace) -> Vec<Graded> {
     let hooks = Settings::load(&root.join(hooks::FILE)).map(|settings| {
         let missing =
             settings.missing_hooks().map(|hook| hook.names().0).collect::<Vec<_>>().join(", ");
-        let lacking = format!("these are missing: {missing}; run `roll mission init claude`");
-        warn_if(!missing.is_empty(), &lacking)
+        let lacking = msg!("these are missing: {missing}; run `roll mission init claude`");
+        (!missing.is_empty())
+            .then_some((Grade::Warn, lacking))
             .or(warn_if(settings.disables_hooks(), "`disableAllHooks` is set, so no guard runs"))
             .or(warn_if(which::which("roll").is_err(), "`roll` is not on PATH, so no guard runs"))
     });

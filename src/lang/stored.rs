@@ -1,0 +1,83 @@
+//! Stores each message's key and arguments beside its English.
+//!
+//! A message serialises as a plain string, which is what programs read. A stored object gets one
+//! more field, `wording`, that has an entry for each of its messages. A string without an entry,
+//! such as all of an older Roll's, is shown as it is.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
+
+use super::message::{Message, Part};
+
+const FIELD: &str = "wording";
+
+thread_local! {
+    /// The entries of the object that is being stored or read, by their English.
+    static TABLE: RefCell<Option<HashMap<String, Vec<Part>>>> = const { RefCell::new(None) };
+}
+
+/// The JSON of `object`, with its messages' wording.
+pub fn to_stored(object: &impl Serialize) -> serde_json::Result<Value> {
+    TABLE.set(Some(HashMap::new()));
+    let json = serde_json::to_value(object);
+    let table = TABLE.take().filter(|table| !table.is_empty());
+    let mut json = json?;
+    if let (Some(fields), Some(table)) = (json.as_object_mut(), table) {
+        let mut table = serde_json::to_value(table)?;
+        // The same evidence has to give the same bytes.
+        table.sort_all_objects();
+        fields.insert(FIELD.to_owned(), table);
+    }
+    Ok(json)
+}
+
+pub fn from_stored<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
+    #[derive(Deserialize)]
+    struct Stored {
+        wording: Option<HashMap<String, Vec<Part>>>,
+    }
+    if json.contains(FIELD) {
+        TABLE.set(serde_json::from_str::<Stored>(json)?.wording);
+    }
+    let object = serde_json::from_str(json);
+    TABLE.set(None);
+    object
+}
+
+impl Message {
+    /// Its wording, for a column of its own.
+    pub fn to_stored(&self) -> serde_json::Result<String> {
+        serde_json::to_string(self.wording())
+    }
+
+    pub fn from_stored(english: &str, wording: Option<&str>) -> serde_json::Result<Self> {
+        let Some(wording) = wording else { return Ok(Self::verbatim(english)) };
+        Ok(Self::new(english.into(), serde_json::from_str(wording)?))
+    }
+}
+
+impl Serialize for Message {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        TABLE.with_borrow_mut(|table| {
+            let is_ours = self.wording().iter().any(|part| matches!(part, Part::Key(..)));
+            if let Some(table) = table.as_mut().filter(|_| is_ours) {
+                table.insert(self.to_string(), self.wording().to_vec());
+            }
+        });
+        serializer.serialize_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Message {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let english = String::deserialize(deserializer)?;
+        Ok(match TABLE.with_borrow(|table| table.as_ref()?.get(&english).cloned()) {
+            Some(wording) => Self::new(english, wording),
+            None => Self::verbatim(english),
+        })
+    }
+}
