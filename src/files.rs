@@ -1,5 +1,6 @@
 //! Reads files as people save them, and replaces them all at once or not at all.
 
+use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
@@ -63,6 +64,24 @@ impl serde::Serialize for LossyPath {
 
 /// Reads a text file of at most `limit` bytes. `None` means that there is no such file.
 pub fn load_text(path: &Path, limit: u64) -> Result<Option<Text>> {
+    with_text(path, limit, |text, encoding| Text { text: text.to_owned(), encoding })
+}
+
+/// As [`load_text`], for a caller that needs no copy of a large file.
+pub fn with_text<T>(
+    path: &Path,
+    limit: u64,
+    read: impl FnOnce(&str, Encoding) -> T,
+) -> Result<Option<T>> {
+    let Some(bytes) = load_bytes(path, limit)? else { return Ok(None) };
+    let (text, encoding) = decode_in_place(&bytes).map_err(|line| {
+        let shown = path.display();
+        refuse(msg!("{shown}:{line}: this is not UTF-8 text"), "save the file as UTF-8")
+    })?;
+    Ok(Some(read(&text, encoding)))
+}
+
+fn load_bytes(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
     let shown = path.display();
     let unreadable = |error: io::Error| {
         refuse(msg!("cannot read {shown}: {error}"), "make it a file that you may read")
@@ -77,13 +96,15 @@ pub fn load_text(path: &Path, limit: u64) -> Result<Option<Text>> {
         let message = msg!("{shown} is larger than the limit of {} MiB", limit.div_ceil(MIB));
         return Err(refuse(message, "move part of it to another file"));
     }
-    decode(&bytes).map(Some).map_err(|line| {
-        refuse(msg!("{shown}:{line}: this is not UTF-8 text"), "save the file as UTF-8")
-    })
+    Ok(Some(bytes))
 }
 
 /// On failure, returns the line that could not be decoded.
 pub fn decode(bytes: &[u8]) -> Result<Text, usize> {
+    decode_in_place(bytes).map(|(text, encoding)| Text { text: text.into_owned(), encoding })
+}
+
+fn decode_in_place(bytes: &[u8]) -> Result<(Cow<'_, str>, Encoding), usize> {
     let (text, read_as, is_damaged) = UTF_8.decode(bytes);
     let flaw =
         memchr::memchr(0, text.as_bytes()).or_else(|| is_damaged.then(|| text.find('\u{FFFD}'))?);
@@ -96,7 +117,7 @@ pub fn decode(bytes: &[u8]) -> Result<Text, usize> {
         _ if text.len() < bytes.len() => Encoding::Utf8WithBom,
         _ => Encoding::Utf8,
     };
-    Ok(Text { text: text.into_owned(), encoding })
+    Ok((text, encoding))
 }
 
 /// Replaces the file, or the file that it links to, keeping its permissions. A reader sees the

@@ -77,7 +77,7 @@ pub struct Backlog {
 
 impl Backlog {
     pub fn load(root: &Path) -> Result<Self> {
-        Ok(Self::parse(&load_text(root)?))
+        with_text(root, Self::parse)
     }
 
     pub fn parse(text: &str) -> Self {
@@ -193,8 +193,10 @@ fn hash(id: &CardId) -> u64 {
     foldhash::fast::FixedState::default().hash_one(id.as_str())
 }
 
-pub fn load_text(root: &Path) -> Result<String> {
-    Ok(load_file(root)?.ok_or_else(|| missing(root))?.text)
+/// Shows `read` the text of the backlog.
+pub fn with_text<T>(root: &Path, read: impl FnOnce(&str) -> T) -> Result<T> {
+    files::with_text(&root.join(FILE), SIZE_LIMIT, |text, _| read(text))?
+        .ok_or_else(|| missing(root))
 }
 
 fn load_file(root: &Path) -> Result<Option<Text>> {

@@ -29,10 +29,10 @@ impl Stores {
     pub fn load(workspace: &Workspace) -> Result<Self> {
         // A card's row changes after git does, so reading it before the tip shows no false drift.
         let (tell_read, is_read) = mpsc::channel();
-        let parse = move || -> Result<Backlog> {
-            let text = backlog::load_text(workspace.root())?;
-            tell_read.send(())?;
-            Ok(Backlog::parse(&text))
+        let parse = move || {
+            backlog::with_text(workspace.root(), |text| {
+                tell_read.send(()).map(|()| Backlog::parse(text))
+            })
         };
         let load_rest = move || {
             let cached = History::load_cached(&workspace.repo);
@@ -40,7 +40,7 @@ impl Stores {
             Self::load_after(workspace, Backlog::default(), cached)
         };
         let (backlog, rest) = threads::both(parse, load_rest);
-        Ok(Self { backlog: backlog?, ..rest? })
+        Ok(Self { backlog: backlog??, ..rest? })
     }
 
     /// The other two stores, for a backlog that is already read.

@@ -110,6 +110,14 @@ enum Command {
     Man(help::Man),
 }
 
+// The commands that a shell's prompt or a hook runs all day. A line that is one of these is read
+// without building the whole tree of commands.
+#[derive(Parser)]
+enum Frequent {
+    Status(status::Args),
+    Lens(lens::Args),
+}
+
 /// How a command that ran to its end came out. A [`Refusal`] is exit status 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Exit {
@@ -140,9 +148,15 @@ pub fn main() -> ExitCode {
     let is_hook = typed.is_hook();
     if typed.words.is_empty() && typed.wants_help() {
         console::set_colors_enabled(console::colors_enabled() && !typed.has("--no-color"));
-        return ExitCode::from(help::overview().unwrap_or_else(|error| report(&error)) as u8);
+        return finish(help::overview());
     }
     let args = raw_args::subcommand_first(args);
+    if let Ok(frequent) = Frequent::try_parse_from(&args) {
+        return finish(match frequent {
+            Frequent::Status(args) => status::run(args),
+            Frequent::Lens(args) => lens::run(args),
+        });
+    }
     let cli = match Cli::try_parse_from(&args) {
         Ok(cli) => cli,
         // To Claude Code, the exit status of wrong usage means "block this prompt".
@@ -152,7 +166,7 @@ pub fn main() -> ExitCode {
         }
         Err(error) if lang::current() == Lang::Zh => {
             let answered = language::answer(Cli::command(), &args, &error);
-            return ExitCode::from(answered.unwrap_or_else(|error| report(&error.into())) as u8);
+            return finish(answered.map_err(Into::into));
         }
         Err(error) => error.exit(),
     };
@@ -160,7 +174,11 @@ pub fn main() -> ExitCode {
         console::set_colors_enabled(false);
         console::set_colors_enabled_stderr(false);
     }
-    ExitCode::from(dispatch(cli.command).unwrap_or_else(|error| report(&error)) as u8)
+    finish(dispatch(cli.command))
+}
+
+fn finish(result: Result<Exit>) -> ExitCode {
+    ExitCode::from(result.unwrap_or_else(|error| report(&error)) as u8)
 }
 
 fn dispatch(command: Option<Command>) -> Result<Exit> {

@@ -2,6 +2,8 @@
 
 mod ci;
 
+use std::mem::ManuallyDrop;
+
 use anyhow::Result;
 use serde::Serialize;
 
@@ -31,7 +33,8 @@ enum Command {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let workspace = open_workspace()?;
+    // Closing the repository takes a while, and the command ends next.
+    let workspace = ManuallyDrop::new(open_workspace()?);
     match &args.command {
         None => args.format.show(&load(&workspace)?),
         Some(Command::Pulse) => args.format.show(&Pulse(load(&workspace)?)),

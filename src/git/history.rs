@@ -8,12 +8,11 @@ mod log;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hasher};
 use std::sync::OnceLock;
 
 use anyhow::Result;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 use jiff::Timestamp;
 use smallvec::SmallVec;

@@ -11,7 +11,7 @@ use super::needs::{self, Kind, Need};
 use super::north::{Metric, North, Window};
 use super::screen::{cost, cost_part, percent, plain, quiet, ratio, spend_fields};
 use super::{Clock, Line, Tone};
-use crate::board::{Card, State, Stores};
+use crate::board::{Board, Card, State, Stores};
 use crate::engine::live::{self, Job};
 use crate::lang::{self, Message, t};
 use crate::ledger::{Pause, Spend};
@@ -45,54 +45,35 @@ impl Loop {
 
 pub struct Status {
     clock: Clock,
-    counts: [usize; State::ALL.len()],
-    ready: usize,
+    totals: Totals,
     state: Loop,
     jobs: Vec<Job>,
     last_run: Option<Timestamp>,
     north: North,
     today: Period,
     recent: Period,
-    spend: Spend,
     other_spend: Vec<Money>,
     /// What subscriptions covered in the last 24 hours.
     notional_usd: f64,
-    release: Option<String>,
-    unreleased: usize,
-    /// How many Done cards were merged with evidence.
-    attested: usize,
     pub needs: Vec<Need>,
     pub warnings: Vec<Message>,
 }
 
-#[derive(Serialize)]
-struct Period {
-    #[serde(flatten)]
-    counts: Counts,
-    #[serde(flatten, serialize_with = "spend_fields")]
+/// The figures of the project's whole life.
+struct Totals {
+    counts: [usize; State::ALL.len()],
+    ready: usize,
+    release: Option<String>,
+    unreleased: usize,
+    /// How many Done cards were merged with evidence.
+    attested: usize,
     spend: Spend,
 }
 
-impl Period {
-    fn parts(&self) -> impl Iterator<Item = (Tone, String)> {
-        self.counts.parts().into_iter().chain([cost_part(&self.spend)])
-    }
-}
-
-impl Status {
-    pub fn load(workspace: &Workspace, stores: &Stores) -> Result<Self> {
+impl Totals {
+    fn load(workspace: &Workspace, stores: &Stores, board: &Board) -> Result<Self> {
         let Stores { ledger, history, facts, .. } = stores;
-        let totals = || (Clock::system(), ledger.paid(Timestamp::MIN, Timestamp::MAX));
-        let ((board, release), (clock, spend)) =
-            threads::both(|| (stores.board(), history.find_release(&workspace.repo)), totals);
-        let (board, release) = (&board, release?);
-        let window = Window::load(workspace, stores, board, &clock)?;
-        let period = |days: u16| -> Result<Period> {
-            let start = clock.days(days)?[0].start;
-            let is_inside = |cycle: &&Cycle| cycle.moment() >= start;
-            let counts = Counts::of(window.cycles.iter().filter(is_inside));
-            Ok(Period { counts, spend: ledger.paid(start, Timestamp::MAX)? })
-        };
+        let release = history.find_release(&workspace.repo)?;
         let is_unreleased = |card: &&Card| {
             let merge = card.delivery.as_ref().map(|delivery| &delivery.commit);
             let merge = merge.or_else(|| history.mention(&card.row.id));
@@ -111,27 +92,62 @@ impl Status {
         Ok(Self {
             counts: State::ALL.map(|state| board.count(state)),
             ready: board.ready().count(),
+            unreleased: done().filter(is_unreleased).count(),
+            attested: done().filter(is_attested).count(),
+            release: release.map(|release| release.tag),
+            spend: ledger.paid(Timestamp::MIN, Timestamp::MAX)?,
+        })
+    }
+}
+
+#[derive(Serialize)]
+struct Period {
+    #[serde(flatten)]
+    counts: Counts,
+    #[serde(flatten, serialize_with = "spend_fields")]
+    spend: Spend,
+}
+
+impl Period {
+    fn parts(&self) -> impl Iterator<Item = (Tone, String)> {
+        self.counts.parts().into_iter().chain([cost_part(&self.spend)])
+    }
+}
+
+impl Status {
+    pub fn load(workspace: &Workspace, stores: &Stores) -> Result<Self> {
+        let Stores { ledger, facts, .. } = stores;
+        let (board, clock) = threads::both(|| stores.board(), Clock::system);
+        let (window, totals) = threads::both(
+            || Window::load(workspace, stores, &board, &clock),
+            || Totals::load(workspace, stores, &board),
+        );
+        let (window, totals) = (window?, totals?);
+        let period = |days: u16| -> Result<Period> {
+            let start = clock.days(days)?[0].start;
+            let is_inside = |cycle: &&Cycle| cycle.moment() >= start;
+            let counts = Counts::of(window.cycles.iter().filter(is_inside));
+            Ok(Period { counts, spend: ledger.paid(start, Timestamp::MAX)? })
+        };
+        Ok(Self {
+            totals,
             state: Loop::of(ledger.pause()?.as_ref(), facts.loop_is_alive),
             jobs: live::load(workspace)?,
             last_run: ledger.latest("run_started", 1)?.pop().map(|entry| entry.at),
             north: window.north(),
             today: period(1)?,
             recent: period(RECENT_DAYS)?,
-            spend: spend?,
             notional_usd: ledger
                 .notional_usd(Timestamp::now() - jiff::SignedDuration::from_hours(24))?,
             other_spend: ledger.paid_otherwise(Timestamp::MIN)?,
-            unreleased: done().filter(is_unreleased).count(),
-            attested: done().filter(is_attested).count(),
-            release: release.map(|release| release.tag),
-            needs: needs::find(workspace, stores, board, &window.cycles)?,
+            needs: needs::find(workspace, stores, &board, &window.cycles)?,
             warnings: window.warnings,
             clock,
         })
     }
 
     pub fn count(&self, state: State) -> usize {
-        self.counts[state as usize]
+        self.totals.counts[state as usize]
     }
 
     /// A word for programs, and a line for people.
@@ -141,7 +157,7 @@ impl Status {
             1 => t!("1 thing needs you."),
             things => t!("{things} things need you."),
         };
-        let ready = t!("{} ready: ", text::count(self.ready, "card"));
+        let ready = t!("{} ready: ", text::count(self.totals.ready, "card"));
         match (self.count(State::Drift), self.state) {
             (drift @ 1.., _) => {
                 let rest = t!("Git does not back {}. {things}", text::count(drift, "card"));
@@ -154,7 +170,7 @@ impl Status {
             (_, Loop::Running) => {
                 ("ok", say(Tone::Good, t!("✓ Working. "), t!("Nothing needs you.")))
             }
-            _ if self.ready > 0 => {
+            _ if self.totals.ready > 0 => {
                 ("ok", say(Tone::Good, t!("✓ All is well. "), ready).command("roll loop go"))
             }
             _ if self.count(State::Todo) > 0 => (
@@ -183,14 +199,14 @@ impl Status {
             number(t!("attribution"), &metrics.attribution_errors),
         ];
         let done = self.count(State::Done);
-        let unreleased = match &self.release {
+        let unreleased = match &self.totals.release {
             Some(tag) => t!(" since {tag}"),
             None => t!(", and there is no version tag"),
         };
-        let evidence = match ratio(self.attested, done) {
+        let evidence = match ratio(self.totals.attested, done) {
             Some(share) => t!(
                 "{} of {} ({})",
-                self.attested,
+                self.totals.attested,
                 text::count(done, "done card"),
                 percent(Some(share))
             ),
@@ -206,7 +222,7 @@ impl Status {
             Line::labelled("3 days").parts(self.recent.parts()),
             self.spend_line(),
             Line::labelled("Unreleased")
-                .plain(lang::say(text::count(self.unreleased, "card")))
+                .plain(lang::say(text::count(self.totals.unreleased, "card")))
                 .plain(unreleased),
             Line::labelled("Evidence").parts([plain(evidence)].into_iter().chain(proven)),
         ]);
@@ -243,7 +259,12 @@ impl Status {
         let Counts { merged, failed, .. } = self.today.counts;
         let today =
             plain(t!("today {merged} merged, {failed} failed, {}", cost(&self.today.spend)));
-        Line::default().parts([self.state(), today, plain(t!("{} ready", self.ready)), needs])
+        Line::default().parts([
+            self.state(),
+            today,
+            plain(t!("{} ready", self.totals.ready)),
+            needs,
+        ])
     }
 
     fn state(&self) -> (Tone, String) {
@@ -269,7 +290,7 @@ impl Status {
     }
 
     fn spend_line(&self) -> Line {
-        let mut parts = vec![plain(t!("{} in all", text::dollars(self.spend.usd())))];
+        let mut parts = vec![plain(t!("{} in all", text::dollars(self.totals.spend.usd())))];
         if self.notional_usd > 0.0 {
             parts.push(plain(t!(
                 "{} in the last 24 hours was notional",
@@ -278,11 +299,15 @@ impl Status {
         }
         let other = self.other_spend.iter();
         parts.extend(other.map(|money| plain(Money::show(Some(money)))));
-        if let unpriced @ 1.. = self.spend.unpriced_calls as usize {
+        if let unpriced @ 1.. = self.totals.spend.unpriced_calls as usize {
             parts.push(plain(t!("{} with no cost in dollars", text::count(unpriced, "call"))));
         }
-        let each =
-            self.north.metrics.cost_per_merge.current.filter(|_| self.spend.unpriced_calls == 0);
+        let each = self
+            .north
+            .metrics
+            .cost_per_merge
+            .current
+            .filter(|_| self.totals.spend.unpriced_calls == 0);
         parts.extend(each.map(|_| plain(t!("{} a merged card", text::dollars(each)))));
         Line::labelled("Spend").parts(parts)
     }
@@ -356,8 +381,8 @@ impl Serialize for Status {
             r#loop: self.state,
             jobs: &self.jobs,
             cards: State::ALL.map(|state| (state, self.count(state))).into(),
-            ready: self.ready,
-            spend: self.spend,
+            ready: self.totals.ready,
+            spend: self.totals.spend,
             notional_24h_usd: self.notional_usd,
             other_spend: &self.other_spend,
             north: NorthFigures {
@@ -368,8 +393,11 @@ impl Serialize for Status {
             },
             today: &self.today,
             three_days: &self.recent,
-            unreleased: Unreleased { cards: self.unreleased, since: self.release.as_deref() },
-            evidence: Attested { cards: self.attested, of: self.count(State::Done) },
+            unreleased: Unreleased {
+                cards: self.totals.unreleased,
+                since: self.totals.release.as_deref(),
+            },
+            evidence: Attested { cards: self.totals.attested, of: self.count(State::Done) },
             needs: &self.needs,
         };
         fields.serialize(serializer)

@@ -11,13 +11,8 @@ use regex::Regex;
 use crate::lang::pattern::{Pattern, Piece};
 
 /// Their words are other programs', or are only examples.
-const ENGLISH: [&str; 5] = [
-    "src/agent/opencode.rs",
-    "src/backlog/check.rs",
-    "src/evidence/runners/",
-    "src/evidence/view/samples.rs",
-    "src/lang/",
-];
+const ENGLISH: [&str; 4] =
+    ["src/backlog/check.rs", "src/evidence/runners/", "src/evidence/view/samples.rs", "src/lang/"];
 
 /// The keys of data files whose words are for the owner. The rest of a mission is its prompts.
 const SHOWN_DATA: [(&str, &str); 4] = [
@@ -191,6 +186,7 @@ impl Scan<'_> {
         };
         if callee == "count"
             && let Some(noun) = group.stream().into_iter().filter_map(|it| string(&it)).last()
+            && !noun.contains('/')
         {
             self.add(group.span().start().line, &format!("{{}} {noun}(s)"), true);
         } else {
