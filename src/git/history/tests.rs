@@ -172,5 +172,5 @@ fn the_last_release_is_the_newest_tag_that_looks_like_a_version() {
     repo.set_ref("refs/tags/before-rebase", &tip).unwrap();
     let history = read(&repo, &tip);
     let release = history.find_release(&repo).unwrap().unwrap();
-    assert_eq!((release.tag.as_str(), release.later), ("v1.0.0", HashSet::from([&tip])));
+    assert_eq!((release.tag.as_str(), release.later), ("v1.0.0", HashSet::from_iter([&tip])));
 }

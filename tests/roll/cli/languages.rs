@@ -4,7 +4,7 @@ use std::fs;
 
 use regex::Regex;
 
-use crate::support::{Repo, World, build};
+use crate::support::{Repo, World, build, reject};
 
 fn has_chinese(text: &str) -> bool {
     text.contains(|c| matches!(c, '\u{4E00}'..='\u{9FFF}'))
@@ -63,6 +63,22 @@ fn the_demo_and_the_everyday_commands_show_no_english_of_rolls() {
         assert!(page.contains("<html lang=\"zh-Hans\">"), "{name}");
         assert_eq!(english_in(&words_of(&page), &theirs), [""; 0], "{name}");
     }
+}
+
+#[test]
+fn a_reason_that_an_english_run_stored_is_shown_in_chinese_without_the_agents_words() {
+    let world = World::with_card("US-001");
+    world.repo.write(".roll/policy.yaml", "test: sh test.sh\nlimits: {attempts: 1}\n");
+    // The reviewer happens to use a sentence of Roll's own.
+    world.reviewer("US-001").plays([reject("the tests fail")]);
+    world.go().exits(1).says("the reviewer rejected it: the tests fail");
+
+    world.set_env("ROLL_LANG", "zh");
+    for view in ["backlog", "status", "show US-001", "loop cycles", "loop cycle", "attest US-001"] {
+        let shown = world.roll(view.split(' ')).text();
+        assert!(shown.contains("：the tests fail") && !shown.contains("rejected it"), "{shown}");
+    }
+    assert!(!words_of(&world.page("US-001")).contains("rejected it"));
 }
 
 #[test]

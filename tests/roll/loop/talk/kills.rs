@@ -78,6 +78,38 @@ fn an_undo_reverts_once() {
     });
 }
 
+#[test]
+fn a_follow_up_is_added_once() {
+    let merged = || {
+        let world = World::with_card("US-001");
+        world.go().ok();
+        (world, ())
+    };
+    let revise = ["revise", "US-001", "Make it blue"];
+    kill_after(&["a backlog edit"], merged, &revise, |world, ()| {
+        world.roll(revise).ok();
+        assert_eq!(world.states(), ["done", "todo"]);
+    });
+}
+
+#[test]
+fn a_warning_becomes_one_card() {
+    let warned = || {
+        let world = World::with_card("US-001");
+        world.builder("US-001").plays([build("touch a").with("warnings", ["The link is dead"])]);
+        world.go().ok();
+        (world, ())
+    };
+    // The same words about the same card always have the same name.
+    let command = warned().0.json(["inbox"]).to_string();
+    let name = &command.split_once("roll inbox card ").unwrap().1[..8];
+    kill_after(&["a backlog edit"], warned, &["inbox", "card", name], |world, ()| {
+        drop(world.roll(["inbox", "card", name]));
+        assert_eq!(world.states(), ["done", "todo"]);
+        assert!(!world.roll(["inbox"]).ok().text().contains("The link is dead"));
+    });
+}
+
 fn commented(words: &str) -> (World, GitHub) {
     let (world, hub) = waiting_card();
     hub.state().comment(1, OWNER, words);
