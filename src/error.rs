@@ -37,3 +37,24 @@ pub fn is_disk_full(error: &anyhow::Error) -> bool {
     };
     error.chain().any(says_so)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::lang::{self, Lang, msg};
+
+    #[test]
+    fn an_error_is_translated_with_its_place_causes_and_hint() {
+        let say = |error| lang::speaking(Lang::Zh, || lang::say(describe(&error)));
+        let (path, line) = ("a b.md", 3);
+        let place = msg!("{path}:{line}: {}", msg!("cannot read {}", path));
+        let error = refuse("the tests fail", "run `roll init`").context(place);
+        assert_eq!(
+            describe(&error),
+            "a b.md:3: cannot read a b.md: the tests fail; run `roll init`"
+        );
+        assert_eq!(say(error), "a b.md:3: 无法读取 a b.md：测试失败；运行 `roll init`");
+        let error = anyhow::anyhow!("got 1, wanted 2").context("the tests fail");
+        assert_eq!(say(error), "测试失败：got 1, wanted 2");
+    }
+}

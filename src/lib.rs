@@ -58,9 +58,9 @@ mod text;
 
 mod ids;
 
-mod lang;
-
 mod error;
+
+mod lang;
 
 mod threads;
 

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use rustix::process::Signal;
 use tempfile::TempDir;
 
-use super::keeper::Orders;
+use super::keeper::{Orders, START};
 use super::keepers::{self, Keepers};
 use super::log::{self, Log};
 use super::pump::Pump;
@@ -192,7 +192,7 @@ impl Child<'_> {
             Some(keepers) => keepers.order(&orders)?,
             None => keepers::order(None, &orders)?,
         };
-        Ok(Pump::new(keeper, &[])?)
+        Ok(Pump::new(keeper, START)?)
     }
 }
 

@@ -51,6 +51,9 @@ pub(super) struct Orders {
     pub tmp: PathBuf,
 }
 
+/// Follows the orders when Roll is ready to watch the child.
+pub(super) const START: &[u8] = b"\n";
+
 impl Orders {
     /// A line of JSON that has the input's length, and then the input.
     pub fn encode(&self) -> Result<Vec<u8>> {
@@ -60,6 +63,7 @@ impl Orders {
 
     /// `None` for orders that are cut short, so that no agent is paid for half of a prompt.
     fn decode(sent: &[u8]) -> Result<Option<Self>> {
+        let Some(sent) = sent.strip_suffix(START) else { return Ok(None) };
         let Some(end) = sent.iter().position(|&byte| byte == b'\n') else { return Ok(None) };
         let (orders, length): (Self, usize) = serde_json::from_slice(&sent[..end])?;
         let input = sent[end + 1..].to_vec();
@@ -193,7 +197,7 @@ mod tests {
             receipt: None,
             tmp: "/tmp".into(),
         };
-        let sent = orders.encode().unwrap();
+        let sent = [&orders.encode().unwrap(), START].concat();
         assert!((0..sent.len()).all(|end| Orders::decode(&sent[..end]).unwrap().is_none()));
         let read = Orders::decode(&sent).unwrap().unwrap();
         assert_eq!((read.argv, read.input), (orders.argv, orders.input));

@@ -59,7 +59,7 @@ pub(super) fn order(spare: Option<Child>, orders: &Orders) -> Result<Child> {
     Ok(keeper)
 }
 
-/// Returns whether the keeper was there to take them. It acts on them when its input is closed.
+/// Returns whether the keeper was there to take them.
 fn send(keeper: &mut Child, orders: &[u8]) -> io::Result<bool> {
     match keeper.stdin.as_mut().map_or(Ok(()), |input| input.write_all(orders)) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),

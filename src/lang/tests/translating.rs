@@ -1,12 +1,9 @@
-use anyhow::anyhow;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{describe, refuse};
 use crate::lang::catalogue::{self, Catalogue};
 use crate::lang::{self, Lang, Message, msg, t};
-use crate::text;
 
 const SAMPLE: &str = "\
 Blocked {card}: {reason}
@@ -21,10 +18,6 @@ the tests fail
 = 测试失败
 cannot read {}
 = 无法读取 {}
-the file is too large
-= 文件太大
-run `roll init`
-= 运行 `roll init`
 {} card(s)
 = {} 张卡片
 Removed {}{logs}.
@@ -82,22 +75,14 @@ fn quoted_words_are_never_translated_whatever_they_say() {
 }
 
 #[test]
-fn an_error_is_translated_with_its_place_causes_and_hint() {
-    let (path, line) = ("a b.md", 3);
-    let error = refuse("the file is too large", "run `roll init`");
-    let error = describe(&error.context(msg!("{path}:{line}: {}", msg!("cannot read {}", path))));
-    assert_eq!(error, "a b.md:3: cannot read a b.md: the file is too large; run `roll init`");
-    assert_eq!(say(error), "a b.md:3: 无法读取 a b.md：文件太大；运行 `roll init`");
-    let error = anyhow!("got 1, wanted 2").context("the tests fail");
-    assert_eq!(say(describe(&error)), "测试失败：got 1, wanted 2");
-}
-
-#[test]
 fn counts_colours_and_optional_clauses_are_seen_through() {
-    let bold = console::style(text::count(2, "card")).bold().force_styling(true);
-    assert_eq!([say(text::count(1, "card")), say(bold)], ["1 张卡片", "\x1b[1m2 张卡片\x1b[0m"]);
+    let bold = console::style(Message::count(2, "card")).bold().force_styling(true);
+    assert_eq!([say(Message::count(1, "card")), say(bold)], ["1 张卡片", "\x1b[1m2 张卡片\x1b[0m"]);
     let logs = msg!(" and their logs");
-    assert_eq!(say(msg!("Removed {}{logs}.", text::count(2, "card"))), "已删除 2 张卡片及其日志。");
+    assert_eq!(
+        say(msg!("Removed {}{logs}.", Message::count(2, "card"))),
+        "已删除 2 张卡片及其日志。"
+    );
 }
 
 #[derive(Serialize, Deserialize)]
@@ -139,7 +124,7 @@ fn what_an_edit_takes_out_is_gone_from_the_arguments_too() {
     let masked = message.edit(|text| text.replace("hunter2", "***"));
     assert_eq!(say(&masked), "无法读取 a ***");
     let across = message.edit(|text| text.replace("read a hunter2", "***"));
-    let cut = message.edit(|text| text::clip(text, 15));
+    let cut = message.edit(|text| text.chars().take(15).collect());
     assert!([masked, across, cut].iter().all(|edited| !stored(edited).contains("hunter2")));
 }
 
