@@ -1,7 +1,7 @@
 //! The owner's patterns for paths in the project.
 //!
 //! They have one syntax: `*`, `**`, `?`, `[a-z]` and `{a,b}`, and a pattern that matches a folder
-//! matches all that is in it. Settings differ only in their [`Reach`].
+//! matches all that is in it. Settings differ only in their [`Anchoring`].
 
 use std::path::Path;
 
@@ -9,7 +9,7 @@ use globset::{Error, GlobBuilder, GlobSet};
 
 /// Which paths a pattern reaches.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Reach {
+pub enum Anchoring {
     /// From the top of the project, with `*` inside one folder. A pattern also matches the path
     /// that it spells, as `[id].tsx` does.
     Exact,
@@ -26,21 +26,21 @@ pub struct Globs {
 }
 
 impl Globs {
-    pub fn new(patterns: &[impl AsRef<str>], reach: Reach) -> Result<Self, Error> {
+    pub fn new(patterns: &[impl AsRef<str>], reach: Anchoring) -> Result<Self, Error> {
         let written: Vec<String> = patterns.iter().map(|it| it.as_ref().to_owned()).collect();
         let mut set = GlobSet::builder();
         for pattern in &written {
             let has_slash = pattern.trim_end_matches('/').contains('/');
             let bare = pattern.trim_start_matches("./").trim_matches('/');
             let readings = match reach {
-                Reach::Exact => vec![bare.to_owned(), globset::escape(bare)],
-                Reach::AnyDepth if !has_slash => vec![format!("**/{bare}")],
-                Reach::AnyDepth | Reach::Broad => vec![bare.to_owned()],
+                Anchoring::Exact => vec![bare.to_owned(), globset::escape(bare)],
+                Anchoring::AnyDepth if !has_slash => vec![format!("**/{bare}")],
+                Anchoring::AnyDepth | Anchoring::Broad => vec![bare.to_owned()],
             };
             for glob in readings.into_iter().flat_map(|glob| [glob.clone(), glob + "/**"]) {
                 let mut glob = GlobBuilder::new(&glob);
-                glob.literal_separator(reach != Reach::Broad)
-                    .case_insensitive(reach == Reach::Broad);
+                glob.literal_separator(reach != Anchoring::Broad)
+                    .case_insensitive(reach == Anchoring::Broad);
                 set.add(glob.build()?);
             }
         }
@@ -78,7 +78,7 @@ mod tests {
             ("[id].tsx", "[id].tsx", [true, false, false]),
         ] {
             let matches = |reach| Globs::new(&[pattern], reach).unwrap().is_match(path);
-            let found = [Reach::Exact, Reach::AnyDepth, Reach::Broad].map(matches);
+            let found = [Anchoring::Exact, Anchoring::AnyDepth, Anchoring::Broad].map(matches);
             assert_eq!(found, expected, "{pattern} {path}");
         }
     }

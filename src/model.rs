@@ -13,8 +13,8 @@ pub use brief::{Brief, Criterion, Display};
 pub use call::{Billing, Call, Money, PlanWindow, Session, StepCall, Tokens};
 pub use failure::{Cause, Failure};
 pub use gate::{
-    Author, Basis, Capture, CaptureKind, Checked, CommandRun, Gate, LogName, Mutant, OldTests,
-    Proof, Weakening,
+    Author, Basis, Capture, CaptureKind, CommandRun, CriterionResult, Gate, LogName, Mutant,
+    OldTests, Proof, Weakening,
 };
 pub use review::{Independence, Review, Verdict};
 pub use routing::{DelegationRecord, Disposition, RouteCard};

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::seen::Seen;
+use super::seen::StreamState;
 use super::{Agent, Launch, Machine, Request, Signal};
 use crate::files;
 
@@ -26,7 +26,7 @@ pub(super) struct Adapter {
     pub resumes: Resumes,
     /// Reads one JSON line of standard output. `None` for a program that prints plain text.
     pub event: Option<ReadEvent>,
-    pub stderr: fn(&mut Seen, &str) -> Option<Signal>,
+    pub stderr: fn(&mut StreamState, &str) -> Option<Signal>,
     pub probe: fn(&Agent) -> Option<Question>,
 }
 
@@ -39,13 +39,13 @@ pub(super) enum Resumes {
     Anywhere,
 }
 
-type ReadEvent = fn(&mut Seen, &Value) -> Option<Signal>;
+type ReadEvent = fn(&mut StreamState, &Value) -> Option<Signal>;
 
 /// A probe's arguments, and how to read its answer.
 pub(super) type Question = (Vec<String>, ReadProbe);
 
 /// Takes the exit status, then standard output and standard error.
-pub(super) type ReadProbe = fn(i32, &str, &str) -> Login;
+pub(super) type ReadProbe = fn(i32, &str, &str) -> LoginState;
 
 /// A command that tells whether a CLI has credentials. It cannot tell whether they still work.
 #[derive(Clone, Debug)]
@@ -57,7 +57,7 @@ pub struct Probe {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Login {
+pub enum LoginState {
     Present,
     Absent,
     Unknown,
@@ -65,12 +65,12 @@ pub enum Login {
 
 impl Probe {
     /// `exit` is `None` when Roll ended it.
-    pub fn read(&self, exit: Option<i32>, stdout: &str, stderr: &str) -> Login {
-        exit.map_or(Login::Unknown, |exit| (self.read)(exit, stdout, stderr))
+    pub fn read(&self, exit: Option<i32>, stdout: &str, stderr: &str) -> LoginState {
+        exit.map_or(LoginState::Unknown, |exit| (self.read)(exit, stdout, stderr))
     }
 }
 
-impl Login {
+impl LoginState {
     pub(super) fn from_flag(present: Option<bool>) -> Self {
         match present {
             Some(true) => Self::Present,

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::adapter::{Adapter, Resumes};
-use super::seen::{Seen, string, tokens};
+use super::seen::{StreamState, string, tokens};
 use super::{Agent, Fault, Launch, Request, Signal};
 
 pub(super) const ADAPTER: Adapter = Adapter {
@@ -39,7 +39,7 @@ fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
 /// The input leaves out the cached tokens, and the output includes the thinking.
 const USAGE: [&str; 4] = ["input_tokens", "cache_read_tokens", "", "output_tokens"];
 
-fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
+fn event(seen: &mut StreamState, event: &Value) -> Option<Signal> {
     let kind = string(&event["event"]);
     let body = &event[kind];
     match kind {

@@ -6,9 +6,9 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::adapter::{Adapter, Login, Resumes, json, probe};
+use super::adapter::{Adapter, LoginState, Resumes, json, probe};
 use super::fault::tidy;
-use super::seen::{Seen, find_refusal, list, string, tokens};
+use super::seen::{StreamState, find_refusal, list, string, tokens};
 use super::{Agent, Fault, Launch, Mask, Request, Shell, Signal};
 use crate::error::refuse;
 use crate::files::{self, MIB};
@@ -27,7 +27,9 @@ pub(super) const ADAPTER: Adapter = Adapter {
     event: Some(event),
     stderr: |_, _| None,
     probe: |_| {
-        probe(&["auth", "status"], |_, out, _| Login::from_flag(json(out)["loggedIn"].as_bool()))
+        probe(&["auth", "status"], |_, out, _| {
+            LoginState::from_flag(json(out)["loggedIn"].as_bool())
+        })
     },
 };
 
@@ -137,7 +139,7 @@ fn merge(old: &mut Value, new: Value) {
     }
 }
 
-fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
+fn event(seen: &mut StreamState, event: &Value) -> Option<Signal> {
     match (string(&event["type"]), string(&event["subtype"])) {
         ("system", "init") => {
             seen.name_model(&event["model"]);
@@ -176,7 +178,7 @@ fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
 }
 
 /// The event is about the window that is nearest its limit. Newer versions also list every window.
-fn note_plan(seen: &mut Seen, limit: &Value) {
+fn note_plan(seen: &mut StreamState, limit: &Value) {
     let warned = matches!(string(&limit["status"]), "allowed_warning" | "rejected");
     let name = string(&limit["rateLimitType"]);
     seen.note_window(name, limit["utilization"].as_f64(), warned, &limit["resetsAt"]);
@@ -187,7 +189,7 @@ fn note_plan(seen: &mut Seen, limit: &Value) {
     }
 }
 
-fn message(seen: &mut Seen, event: &Value) -> Option<Signal> {
+fn message(seen: &mut StreamState, event: &Value) -> Option<Signal> {
     let message = &event["message"];
     // Each block of a message is an event that repeats the counts from the message's start, so the
     // output is too low until the result corrects it.
@@ -208,7 +210,7 @@ fn message(seen: &mut Seen, event: &Value) -> Option<Signal> {
     })
 }
 
-fn end_tool(seen: &mut Seen, block: &Value) {
+fn end_tool(seen: &mut StreamState, block: &Value) {
     if block["is_error"] != true {
         return;
     }
@@ -224,7 +226,7 @@ fn end_tool(seen: &mut Seen, block: &Value) {
 }
 
 /// `usage` is this call's, without its subagents. `modelUsage` and the cost are the whole session's.
-fn count_usage(seen: &mut Seen, result: &Value) {
+fn count_usage(seen: &mut StreamState, result: &Value) {
     let models: Vec<&Value> =
         result["modelUsage"].as_object().into_iter().flat_map(|all| all.values()).collect();
     let so_far = seen.tokens.take();
@@ -251,7 +253,7 @@ fn count_usage(seen: &mut Seen, result: &Value) {
     }
 }
 
-fn result(seen: &mut Seen, event: &Value) {
+fn result(seen: &mut StreamState, event: &Value) {
     seen.closed = true;
     seen.name_session(&event["session_id"]);
     count_usage(seen, event);

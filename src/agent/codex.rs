@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::adapter::{Adapter, Login, Resumes, probe};
+use super::adapter::{Adapter, LoginState, Resumes, probe};
 use super::journal::{Journal, entries};
-use super::seen::{Seen, find_refusal, string, tokens_with_cached_input};
+use super::seen::{StreamState, find_refusal, string, tokens_with_cached_input};
 use super::{Agent, Fault, Launch, Request, Signal};
 use crate::model::Billing;
 
@@ -27,7 +27,7 @@ pub(super) const ADAPTER: Adapter = Adapter {
     },
     // It also says "Not logged in" when its key is in the environment.
     probe: |_| {
-        probe(&["login", "status"], |exit, _, _| Login::from_flag((exit == 0).then_some(true)))
+        probe(&["login", "status"], |exit, _, _| LoginState::from_flag((exit == 0).then_some(true)))
     },
 };
 
@@ -65,7 +65,7 @@ fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
     Ok(())
 }
 
-fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
+fn event(seen: &mut StreamState, event: &Value) -> Option<Signal> {
     seen.catch_up();
     let item = &event["item"];
     match (string(&event["type"]), string(&item["type"])) {
@@ -102,7 +102,7 @@ fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
 }
 
 /// A command that was never started is reported as one that failed, with no exit status.
-fn end_command(seen: &mut Seen, item: &Value) {
+fn end_command(seen: &mut StreamState, item: &Value) {
     let refusal = match (string(&item["status"]), item["exit_code"].is_null()) {
         ("failed", false) => find_refusal(string(&item["aggregated_output"])),
         ("failed", true) | ("declined", _) => {
@@ -125,7 +125,7 @@ fn find(home: &Path, session: &str) -> Option<PathBuf> {
 }
 
 /// The output names no model, and has tokens only at the end of a run that went well.
-fn entry(seen: &mut Seen, entry: &Value) {
+fn entry(seen: &mut StreamState, entry: &Value) {
     let payload = &entry["payload"];
     // Only a ChatGPT plan has these windows. Past one, it runs on bought credits.
     let mut most = None::<f64>;

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::adapter::{Adapter, Login, Resumes, probe};
-use super::seen::{Seen, list, string, tokens};
+use super::adapter::{Adapter, LoginState, Resumes, probe};
+use super::seen::{StreamState, list, string, tokens};
 use super::{Agent, Fault, Launch, Request, Signal};
 
 pub(super) const ADAPTER: Adapter = Adapter {
@@ -25,7 +25,7 @@ pub(super) const ADAPTER: Adapter = Adapter {
     probe: |_| {
         probe(&["status"], |_, out, _| {
             let out = out.to_lowercase();
-            Login::from_flag(out.contains("logged in").then(|| !out.contains("not logged in")))
+            LoginState::from_flag(out.contains("logged in").then(|| !out.contains("not logged in")))
         })
     },
 };
@@ -44,7 +44,7 @@ fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
     launch.prompt_as_argument(request)
 }
 
-fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
+fn event(seen: &mut StreamState, event: &Value) -> Option<Signal> {
     match (string(&event["type"]), string(&event["subtype"])) {
         ("system", "init") if seen.model.is_none() => seen.name_model(&event["model"]),
         ("assistant", _) => {

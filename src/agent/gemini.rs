@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::adapter::{Adapter, Resumes};
 use super::journal::{Journal, entries};
-use super::seen::{Seen, string, tokens_with_cached_input};
+use super::seen::{StreamState, string, tokens_with_cached_input};
 use super::{Agent, Fault, Launch, Mask, Request, Signal};
 use crate::files;
 
@@ -42,7 +42,7 @@ fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
     Ok(())
 }
 
-fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
+fn event(seen: &mut StreamState, event: &Value) -> Option<Signal> {
     seen.catch_up();
     match string(&event["type"]) {
         "init" => {
@@ -69,7 +69,7 @@ fn find(home: &Path, session: &str) -> Option<PathBuf> {
 }
 
 /// The output has tokens only at its end. The record repeats a message each time that it grows.
-fn entry(seen: &mut Seen, entry: &Value) {
+fn entry(seen: &mut StreamState, entry: &Value) {
     let (id, counts) = (entry["id"].as_str().map(str::to_owned), &entry["tokens"]);
     if let Some(mut used) = tokens_with_cached_input(counts, ["input", "cached", "", "output"])
         && !seen.closed
@@ -82,7 +82,7 @@ fn entry(seen: &mut Seen, entry: &Value) {
     }
 }
 
-fn result(seen: &mut Seen, event: &Value) {
+fn result(seen: &mut StreamState, event: &Value) {
     seen.closed = true;
     let stats = &event["stats"];
     seen.tokens = tokens_with_cached_input(stats, ["input_tokens", "cached", "", "output_tokens"]);
@@ -102,7 +102,7 @@ fn result(seen: &mut Seen, event: &Value) {
 }
 
 /// Retries show only here, as in "Attempt 1 failed with status 429. Retrying with backoff".
-fn stderr(seen: &mut Seen, line: &str) -> Option<Signal> {
+fn stderr(seen: &mut StreamState, line: &str) -> Option<Signal> {
     let (_, cause) = line.strip_prefix("Attempt ")?.split_once(" failed")?;
     seen.retry(Fault::passing(None, cause.trim_start_matches([':', '.', ' '])))
 }

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::adapter::{Adapter, Login, Resumes, probe};
+use super::adapter::{Adapter, LoginState, Resumes, probe};
 use super::fault::tidy;
 use super::journal::{Journal, entries};
-use super::seen::{Seen, list, string, tokens};
+use super::seen::{StreamState, list, string, tokens};
 use super::{Agent, Fault, Launch, Request, Signal};
 use crate::{files, text};
 
@@ -25,7 +25,7 @@ pub(super) const ADAPTER: Adapter = Adapter {
     stderr,
     probe: |_| {
         probe(&["provider", "list"], |exit, out, _| {
-            Login::from_flag((exit == 0).then(|| out.contains("Default model:")))
+            LoginState::from_flag((exit == 0).then(|| out.contains("Default model:")))
         })
     },
 };
@@ -55,7 +55,7 @@ fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
     launch.prompt_as_argument(request)
 }
 
-fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
+fn event(seen: &mut StreamState, event: &Value) -> Option<Signal> {
     if seen.journal.is_none() && seen.tokens.is_none() {
         let session =
             event["session_id"].as_str().map(str::to_owned).or_else(|| find_session(seen));
@@ -78,7 +78,7 @@ fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
 }
 
 /// Commands' output is copied here too, so this counts only if the run then fails.
-fn stderr(seen: &mut Seen, line: &str) -> Option<Signal> {
+fn stderr(seen: &mut StreamState, line: &str) -> Option<Signal> {
     let error = line.strip_prefix("error: failed to run prompt: ")?;
     let (code, said) = error.split_once(": ").unwrap_or(("", error));
     seen.trouble = Some(match code {
@@ -94,7 +94,7 @@ fn stderr(seen: &mut Seen, line: &str) -> Option<Signal> {
 
 /// It names its session only at the end of a run that went well. Until then, this is the one that
 /// has been written since the call began, in a folder that is named after a hash of where it began.
-fn find_session(seen: &Seen) -> Option<String> {
+fn find_session(seen: &StreamState) -> Option<String> {
     let (home, (dir, since)) = (seen.home.as_ref()?, seen.start.as_ref()?);
     let key = text::sha256(dir.canonicalize().ok()?.as_os_str().as_encoded_bytes());
     let mut projects = entries(&home.join("sessions")).into_iter();
@@ -113,7 +113,7 @@ fn find(home: &Path, session: &str) -> Option<PathBuf> {
 }
 
 /// The output has no tokens and names no model.
-fn entry(seen: &mut Seen, entry: &Value) {
+fn entry(seen: &mut StreamState, entry: &Value) {
     if entry["type"] == "usage.record" {
         let keys = ["inputOther", "inputCacheRead", "inputCacheCreation", "output"];
         seen.add_tokens(tokens(&entry["usage"], keys));

@@ -44,7 +44,7 @@ use crate::lang::{Message, msg};
 use crate::model::Session;
 use crate::{process, text};
 use adapter::{Adapter, Resumes};
-pub use adapter::{Login, Probe};
+pub use adapter::{LoginState, Probe};
 pub use fault::Fault;
 pub use machine::Machine;
 pub use mask::{Mask, Shell};
@@ -85,14 +85,14 @@ pub struct Agent {
     /// On macOS, where it keeps its login.
     keychain: Option<PathBuf>,
     mask: Mask,
-    guard: Option<Guard>,
+    guard: Option<GuardHook>,
     /// The session that its next call goes on in.
     session: Option<Session>,
 }
 
 /// How an agent's tool calls are put before Roll's hook.
 #[derive(Clone, Debug)]
-pub struct Guard {
+pub struct GuardHook {
     /// What the hook reads from the environment.
     pub variable: (String, OsString),
     /// For `--settings`.
@@ -244,7 +244,7 @@ impl Agent {
         Self { mask: mask.clone(), ..self.clone() }
     }
 
-    pub fn guarded(self, guard: Guard) -> Self {
+    pub fn guarded(self, guard: GuardHook) -> Self {
         Self { guard: Some(guard), ..self }
     }
 

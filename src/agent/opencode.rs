@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::adapter::{Adapter, Resumes};
-use super::seen::{Seen, string};
+use super::seen::{StreamState, string};
 use super::{Agent, Fault, Launch, Machine, Mask, Request, Signal};
 use crate::model::Tokens;
 
@@ -55,7 +55,7 @@ fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
     Ok(())
 }
 
-fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
+fn event(seen: &mut StreamState, event: &Value) -> Option<Signal> {
     let part = &event["part"];
     seen.name_session(&event["sessionID"]);
     match string(&event["type"]) {

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::adapter::{Adapter, Login, Question, Resumes, json, probe};
-use super::seen::{Seen, list, string, tokens};
+use super::adapter::{Adapter, LoginState, Question, Resumes, json, probe};
+use super::seen::{StreamState, list, string, tokens};
 use super::{Agent, Fault, Launch, Mask, Request, Signal};
 
 pub(super) const ADAPTER: Adapter = Adapter {
@@ -36,11 +36,11 @@ fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
 fn check_provider(agent: &Agent) -> Option<Question> {
     let (provider, _) = agent.model.as_ref()?.split_once('/')?;
     probe(&["auth", "check", "--provider", provider, "--json"], |_, out, _| {
-        Login::from_flag(json(out)["status"].as_str().map(|status| status == "ready"))
+        LoginState::from_flag(json(out)["status"].as_str().map(|status| status == "ready"))
     })
 }
 
-fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
+fn event(seen: &mut StreamState, event: &Value) -> Option<Signal> {
     let message = &event["message"];
     match string(&event["type"]) {
         "session" => seen.name_session(&event["id"]),
@@ -59,7 +59,7 @@ fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
     None
 }
 
-fn answer(seen: &mut Seen, message: &Value) -> Option<Signal> {
+fn answer(seen: &mut StreamState, message: &Value) -> Option<Signal> {
     seen.name_model(&message["model"]);
     seen.add_tokens(tokens(&message["usage"], ["input", "cacheRead", "cacheWrite", "output"]));
     seen.add_dollars(&message["usage"]["cost"]["total"]);

@@ -2,7 +2,7 @@
 
 use super::adapter::Adapter;
 use super::fault::tidy;
-use super::seen::{LONGEST_TEXT, Seen, activity, keep_end, push_keeping_end};
+use super::seen::{LONGEST_TEXT, StreamState, activity, keep_end, push_keeping_end};
 use super::{Agent, Fault};
 use crate::config::agents::ACP;
 use crate::config::prices::{Price, Prices};
@@ -43,7 +43,7 @@ pub struct Reply {
 
 pub struct Reader {
     adapter: &'static Adapter,
-    seen: Seen,
+    seen: StreamState,
     /// The end of what was printed outside events.
     remarks: String,
 }
@@ -69,7 +69,7 @@ impl Reader {
         model: Option<String>,
         home: Option<std::path::PathBuf>,
     ) -> Self {
-        let mut seen = Seen::default();
+        let mut seen = StreamState::default();
         (seen.model, seen.home) = (model, home);
         seen.worked = adapter.event.is_none();
         Self { adapter, seen, remarks: String::new() }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::adapter::{Adapter, Login, Resumes, json, probe};
-use super::seen::{Seen, string, tokens_with_cached_input};
+use super::adapter::{Adapter, LoginState, Resumes, json, probe};
+use super::seen::{StreamState, string, tokens_with_cached_input};
 use super::{Agent, Fault, Launch, Machine, Request, Signal};
 use crate::model::Money;
 use crate::text;
@@ -25,7 +25,9 @@ pub(super) const ADAPTER: Adapter = Adapter {
     probe: |_| {
         probe(&["doctor", "--json"], |_, out, _| {
             let has_key = |provider: &Value| provider["key_present"] == true;
-            Login::from_flag(json(out)["providers"].as_array().map(|all| all.iter().any(has_key)))
+            LoginState::from_flag(
+                json(out)["providers"].as_array().map(|all| all.iter().any(has_key)),
+            )
         })
     },
 };
@@ -63,7 +65,7 @@ fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
     Ok(())
 }
 
-fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
+fn event(seen: &mut StreamState, event: &Value) -> Option<Signal> {
     let tool = &event["tool"];
     match string(&event["kind"]) {
         "tool_dispatch" if tool["partial"] != true => {
@@ -81,7 +83,7 @@ fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
     None
 }
 
-fn spend(seen: &mut Seen, usage: &Value) {
+fn spend(seen: &mut StreamState, usage: &Value) {
     let is_first = seen.tokens.is_none();
     let keys = ["promptTokens", "cacheHitTokens", "", "completionTokens"];
     seen.add_tokens(tokens_with_cached_input(usage, keys));
@@ -96,7 +98,7 @@ fn spend(seen: &mut Seen, usage: &Value) {
     };
 }
 
-fn result(seen: &mut Seen, event: &Value) {
+fn result(seen: &mut StreamState, event: &Value) {
     seen.closed = true;
     // Its `cache_creation_input_tokens` are the input that missed the cache, not a further kind.
     let keys = ["input_tokens", "cache_read_input_tokens", "", "output_tokens"];

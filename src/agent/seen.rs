@@ -21,7 +21,7 @@ const MOST_LOGIN_RETRIES: u32 = 2;
 const MOST_RETRIES: u32 = 15;
 
 #[derive(Default)]
-pub(super) struct Seen {
+pub(super) struct StreamState {
     pub text: String,
     pub model: Option<String>,
     pub tokens: Option<Tokens>,
@@ -61,11 +61,11 @@ pub(super) struct Seen {
     pub home: Option<PathBuf>,
     /// Where and when the CLI was started, if that was by this process.
     pub start: Option<(PathBuf, SystemTime)>,
-    pub journal: Option<Journal<Seen>>,
+    pub journal: Option<Journal<StreamState>>,
     retries: u32,
 }
 
-impl Seen {
+impl StreamState {
     /// Reads what the CLI's own record has gained. One that cannot be read is not tried again.
     pub fn catch_up(&mut self) {
         let Some(mut journal) = self.journal.take() else { return };

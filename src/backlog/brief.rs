@@ -33,7 +33,7 @@ pub fn load_brief(root: &Path, row: &Row) -> Result<Brief> {
 
 /// As much of the brief as can be read, and what would keep the card from starting.
 pub fn load_brief_with_faults(root: &Path, row: &Row) -> Result<(Brief, Vec<Problem>)> {
-    let source = Source::load(root, row)?;
+    let source = SpecFile::load(root, row)?;
     let located = |problem: Problem| problem.in_file(&source.path).refusal();
     let spec = source.parse(&row.id).map_err(located)?;
     let display = spec.display().map_err(located)?;
@@ -74,7 +74,7 @@ pub fn load_brief_with_faults(root: &Path, row: &Row) -> Result<(Brief, Vec<Prob
 
 /// Where the card's spec is, below the project's folder.
 pub fn find_spec(root: &Path, row: &Row) -> Result<Option<PathBuf>> {
-    Ok(Some(Source::load(root, row)?).filter(Source::exists).map(|source| source.path))
+    Ok(Some(SpecFile::load(root, row)?).filter(SpecFile::exists).map(|source| source.path))
 }
 
 /// The 13 of `FIX-GH-13`.
@@ -94,7 +94,7 @@ pub(super) fn epic_name(name: &str) -> String {
 
 /// The file that describes a card. Both `path` and `text` are empty when there is none.
 #[derive(Default)]
-pub(super) struct Source {
+pub(super) struct SpecFile {
     /// Below the project's folder.
     pub path: PathBuf,
     pub text: String,
@@ -102,7 +102,7 @@ pub(super) struct Source {
     pub epic: Option<String>,
 }
 
-impl Source {
+impl SpecFile {
     pub fn load(root: &Path, row: &Row) -> Result<Self> {
         let found = match follow_link(root, row)? {
             Some(path) => Some(path),

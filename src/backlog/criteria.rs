@@ -10,7 +10,7 @@ use regex::Regex;
 
 use super::Problem;
 use super::check::{self, Check};
-use super::markdown::{self, Kind, SourceLine};
+use super::markdown::{self, LineKind, SourceLine};
 use super::words::{Term, fold};
 use crate::model::Criterion;
 use crate::text::{one_line, pattern};
@@ -152,10 +152,10 @@ impl Reader {
     /// Returns how many of the lines `after` it took too.
     fn read(&mut self, line: &SourceLine, after: &[SourceLine]) -> usize {
         let text = line.text.trim();
-        if line.kind == Kind::Code {
+        if line.kind == LineKind::Code {
             self.read_code(line);
         }
-        if line.kind != Kind::Text || text.is_empty() || text.starts_with('>') {
+        if line.kind != LineKind::Text || text.is_empty() || text.starts_with('>') {
             return 0;
         }
         let item = markdown::item(text);
@@ -313,9 +313,9 @@ fn underline(line: &SourceLine) -> Option<usize> {
 
 /// A check's command, from its own line or those below it, and how many of those it took.
 fn command(line: &SourceLine, value: &str, after: &[SourceLine]) -> (String, usize) {
-    let is_blank = |line: &SourceLine| line.kind == Kind::Text && line.text.trim().is_empty();
+    let is_blank = |line: &SourceLine| line.kind == LineKind::Text && line.text.trim().is_empty();
     let goes_on = |below: &SourceLine, indent: usize| {
-        below.kind == Kind::Text
+        below.kind == LineKind::Text
             && !is_blank(below)
             && below.indent() >= indent
             && markdown::item(below.text).is_none()
@@ -333,9 +333,9 @@ fn command(line: &SourceLine, value: &str, after: &[SourceLine]) -> (String, usi
         return (command.trim().to_owned(), taken);
     }
     let gap = after.iter().take_while(|line| is_blank(line)).count();
-    if let [fence @ SourceLine { kind: Kind::Fence, .. }, rest @ ..] = &after[gap..] {
+    if let [fence @ SourceLine { kind: LineKind::Fence, .. }, rest @ ..] = &after[gap..] {
         let margin = &fence.text[..fence.text.len() - fence.text.trim_start().len()];
-        let code = rest.iter().take_while(|line| line.kind == Kind::Code);
+        let code = rest.iter().take_while(|line| line.kind == LineKind::Code);
         let code: Vec<_> = code.map(|l| l.text.strip_prefix(margin).unwrap_or(l.text)).collect();
         return (code.join("\n").trim().to_owned(), gap + code.len() + 1);
     }

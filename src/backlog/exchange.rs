@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use serde::Serialize;
 
-use super::brief::{SPEC_LIMIT, Source, card_folder, load_brief_with_faults};
+use super::brief::{SPEC_LIMIT, SpecFile, card_folder, load_brief_with_faults};
 use super::edit::Lock;
 use super::markdown::{self, line_ending};
 use super::{Row, criteria};
@@ -116,7 +116,7 @@ pub fn introduction(spec: &str) -> Vec<&str> {
 pub fn append(root: &Path, row: &Row, remark: &Remark) -> Result<()> {
     let _lock = Lock::take(root)?;
     let (brief, _) = load_brief_with_faults(root, row)?;
-    let source = Source::load(root, row)?;
+    let source = SpecFile::load(root, row)?;
     let path = match source.exists() {
         true => root.join(&source.path),
         false => card_folder(root, &brief.epic, &row.id).join("spec.md"),
@@ -134,7 +134,7 @@ pub fn append(root: &Path, row: &Row, remark: &Remark) -> Result<()> {
 }
 
 /// `None` unless the new text says all that the old one did, and this remark besides.
-fn with_remark(source: &Source, row: &Row, remark: &Remark) -> Option<String> {
+fn with_remark(source: &SpecFile, row: &Row, remark: &Remark) -> Option<String> {
     let old = source.parse(&row.id).ok()?;
     let (before, after) = source.text.split_at(old.end);
     let newline = line_ending(&source.text);
@@ -143,7 +143,7 @@ fn with_remark(source: &Source, row: &Row, remark: &Remark) -> Option<String> {
     let after = if after.is_empty() { newline } else { after };
     let text = format!("{before}{block}{after}");
 
-    let changed = Source { path: source.path.clone(), text, epic: None };
+    let changed = SpecFile { path: source.path.clone(), text, epic: None };
     let new = changed.parse(&row.id).ok()?;
     let asks_the_same = new.criteria == old.criteria
         && new.manual_merge == old.manual_merge
@@ -162,7 +162,7 @@ mod tests {
 
     fn add(path: &str, spec: &str, words: &str) -> Option<String> {
         let backlog = Backlog::parse("| ID | Title | Status |\n|-|-|-|\n| US-1 | A | 📋 Todo |\n");
-        let source = Source { path: path.into(), text: spec.to_owned(), epic: None };
+        let source = SpecFile { path: path.into(), text: spec.to_owned(), epic: None };
         with_remark(&source, &backlog.rows()[0], &Remark::new(RemarkKind::Question, "today", words))
     }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::brief::Source;
+use super::brief::SpecFile;
 use super::markdown::{card_id, letters};
 use super::spec::Spec;
 use super::{Backlog, Problem, Row, Status, graph, quote};
@@ -87,7 +87,7 @@ fn spec_problems(root: &Path, row: &Row) -> Result<Vec<Problem>> {
     let id = &row.id;
     let in_row =
         |what: Message, fix: Message| Ok(vec![Problem::new(row.line, what, fix).about(id)]);
-    let source = match Source::load(root, row) {
+    let source = match SpecFile::load(root, row) {
         Ok(source) => source,
         Err(error) => {
             let Refusal { message, hint } = error.downcast()?;

@@ -8,7 +8,7 @@ use crate::ids::CardId;
 use crate::lang::msg;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum LineKind {
     Text,
     /// The line that opens or closes a code block.
     Fence,
@@ -22,7 +22,7 @@ pub struct SourceLine<'a> {
     pub start: usize,
     /// Without its line ending, and without comments that run over from or to other lines.
     pub text: &'a str,
-    pub kind: Kind,
+    pub kind: LineKind,
 }
 
 impl SourceLine<'_> {
@@ -97,7 +97,7 @@ impl<'a> Lines<'a> {
         self.at = (start + length + 1).min(self.text.len());
         self.number += 1;
         let text = rest[..length].trim_end_matches('\r');
-        Some(SourceLine { number: self.number, start, text, kind: Kind::Text })
+        Some(SourceLine { number: self.number, start, text, kind: LineKind::Text })
     }
 
     fn outside_comments(&mut self, mut line: SourceLine<'a>) -> Option<SourceLine<'a>> {
@@ -137,13 +137,13 @@ impl<'a> Iterator for Lines<'a> {
                     if found.is_some_and(|(m, n, info)| m == mark && n >= length && info.is_empty())
                     {
                         self.open = None;
-                        return Some(SourceLine { kind: Kind::Fence, ..line });
+                        return Some(SourceLine { kind: LineKind::Fence, ..line });
                     }
-                    return Some(SourceLine { kind: Kind::Code, ..line });
+                    return Some(SourceLine { kind: LineKind::Code, ..line });
                 }
                 (None, Some((mark, length, _))) => {
                     self.open = Some((Open::Fence { mark, length }, line));
-                    return Some(SourceLine { kind: Kind::Fence, ..line });
+                    return Some(SourceLine { kind: LineKind::Fence, ..line });
                 }
                 _ => {
                     if let Some(line) = self.outside_comments(line) {
@@ -189,14 +189,14 @@ pub fn heading(line: &str) -> Option<(usize, &str)> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Item<'a> {
+pub struct ListItem<'a> {
     /// What is in its box, if it has one.
     pub mark: Option<char>,
     pub text: &'a str,
 }
 
 /// Reads a list item with any bullet or number.
-pub fn item(line: &str) -> Option<Item<'_>> {
+pub fn item(line: &str) -> Option<ListItem<'_>> {
     let line = line.trim();
     let after_digits = line.trim_start_matches(|c: char| c.is_ascii_digit());
     let rest = if after_digits.len() < line.len() {
@@ -211,10 +211,10 @@ pub fn item(line: &str) -> Option<Item<'_>> {
         let mut marks = inside.trim().chars();
         let (mark, more) = (marks.next().unwrap_or(' '), marks.next());
         if more.is_none() && (matches!(mark, 'x' | 'X') || !mark.is_alphanumeric()) {
-            return Some(Item { mark: Some(mark), text: after.trim_start() });
+            return Some(ListItem { mark: Some(mark), text: after.trim_start() });
         }
     }
-    (text.len() < rest.len()).then_some(Item { mark: None, text })
+    (text.len() < rest.len()).then_some(ListItem { mark: None, text })
 }
 
 /// Whether the line is a list item with a box.

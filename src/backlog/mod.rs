@@ -47,7 +47,7 @@ pub use self::edit::{accept, clear_drafts, set_status};
 pub use self::idea::{classify, promote_idea};
 pub use self::import::{ImportOptions, Intake, Skipped, import};
 pub use self::lint::{lint, validate};
-pub use self::pattern::{Move, Moved, move_cards};
+pub use self::pattern::{Move, StatusChanges, move_cards};
 pub use self::requirement::{
     choose_epic, keep_requirement, list_designed_epics, load_requirement, requirement_path,
 };

@@ -23,7 +23,7 @@ pub enum Move {
 
 /// The cards that a pattern matched, in file order.
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize)]
-pub struct Moved {
+pub struct StatusChanges {
     pub changed: Vec<CardId>,
     pub finished: Vec<CardId>,
     /// Already so, or not something that this move changes.
@@ -37,7 +37,7 @@ pub fn move_cards(
     pattern: &str,
     to: &Move,
     is_delivered: impl Fn(&CardId) -> bool,
-) -> Result<Moved> {
+) -> Result<StatusChanges> {
     let prefix = pattern.trim().trim_end_matches('*').trim_end_matches('-');
     let (mut matched, mut finished) = (Vec::new(), HashSet::new());
     let changed = set_status(root, |row| {
@@ -59,7 +59,7 @@ pub fn move_cards(
     let mut seen: HashSet<_> = changed.iter().cloned().collect();
     matched.retain(|id| seen.insert(id.clone()));
     let (finished, unchanged) = matched.into_iter().partition(|id| finished.contains(id));
-    Ok(Moved { changed, finished, unchanged })
+    Ok(StatusChanges { changed, finished, unchanged })
 }
 
 impl Move {

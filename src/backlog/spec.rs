@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::criteria::{self, check_in, looks_like_check, opens_criteria};
 use super::front::{self, Field, Front};
-use super::markdown::{self, Kind, Lines, SourceLine, letters};
+use super::markdown::{self, LineKind, Lines, SourceLine, letters};
 use super::{Problem, quote};
 use crate::config::yaml::Node;
 use crate::ids::CardId;
@@ -110,7 +110,7 @@ impl<'a> Spec<'a> {
 
     /// Looks for a setting that is not a key of the front matter.
     fn read_stray_setting(&mut self, line: &SourceLine) {
-        if line.kind != Kind::Text || self.front.all().any(|field| field.line == line.number) {
+        if line.kind != LineKind::Text || self.front.all().any(|field| field.line == line.number) {
             return;
         }
         let Some(found) = SETTING.captures(line.text) else { return };
@@ -202,7 +202,7 @@ impl Part {
         let unread = outside.filter(|&at| owners[at].is_none() || is_own(&owners[at]));
         let checks = unread
             .map(|at| &lines[at])
-            .filter(|line| line.kind == Kind::Text && looks_like_check(line.text));
+            .filter(|line| line.kind == LineKind::Text && looks_like_check(line.text));
         Self { first, end, faults: checks.map(|line| criteria::misplaced(line.number)).collect() }
     }
 }
@@ -212,7 +212,7 @@ fn owners(lines: &[SourceLine]) -> Vec<Option<CardId>> {
     let mut open: Option<(usize, CardId)> = None;
     let owner = |line: &SourceLine| {
         if let Some((level, text)) =
-            markdown::heading(line.text).filter(|_| line.kind == Kind::Text)
+            markdown::heading(line.text).filter(|_| line.kind == LineKind::Text)
         {
             let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
             let mut words = words.filter(|word| !word.is_empty());

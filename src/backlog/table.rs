@@ -9,7 +9,7 @@ use std::sync::Arc;
 use hashbrown::hash_table::Entry;
 
 use super::cell::Tags;
-use super::markdown::{self, Kind, Lines, SourceLine, letters};
+use super::markdown::{self, LineKind, Lines, SourceLine, letters};
 use super::{Backlog, Problem, Row, Status, hash, quote};
 use crate::ids::{CardId, CardKind};
 use crate::lang::{Message, msg};
@@ -95,7 +95,7 @@ pub fn parse(text: &str) -> Parsed {
     reader.parsed.backlog.rows.reserve(text.len() / 64);
     let mut lines = Lines::new(text);
     let mut cells = Vec::new();
-    for line in lines.by_ref().filter(|line| line.kind == Kind::Text) {
+    for line in lines.by_ref().filter(|line| line.kind == LineKind::Text) {
         reader.read_line(line, &mut cells);
     }
     let mut parsed = reader.parsed;

@@ -7,14 +7,14 @@ use super::output::{self, Format, View};
 use super::{Exit, open_workspace, print, values};
 use crate::agent::{Agent, Machine};
 use crate::config::agents::bind::{self, Scope};
-use crate::config::agents::{Choice, Roster, Rule, migrate};
+use crate::config::agents::{AgentChoice, CastingRule, Roster, migrate};
 use crate::engine::load_standing;
 use crate::error::describe;
 use crate::files::LossyPath;
 use crate::ids::Role;
 use crate::lang::{Message, msg, t};
 use crate::project::casting;
-use crate::role::cast::{self, Candidate, ReviewMode};
+use crate::role::cast::{self, RankedAgent, ReviewMode};
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -65,7 +65,7 @@ pub fn run(args: Args) -> Result<Exit> {
         Command::List => args.format.show(&list(&workspace)?),
         Command::Cast { role: Some(role), agent: Some(agent), model, machine } => {
             let scope = if machine { Scope::Machine } else { Scope::Project };
-            args.format.show(&bind(&workspace, scope, role, Choice { agent, model })?)
+            args.format.show(&bind(&workspace, scope, role, AgentChoice { agent, model })?)
         }
         Command::Cast { role, .. } => args.format.show(&holders(&workspace, role)?),
         Command::Migrate { dry_run } => args.format.show(&migrate(&workspace, dry_run)?),
@@ -84,7 +84,7 @@ pub(super) fn with_model(agent: &str, model: Option<&str>) -> String {
 }
 
 #[derive(Serialize)]
-struct Listed {
+struct AgentLine {
     name: String,
     adapter: &'static str,
     model: Option<String>,
@@ -97,7 +97,7 @@ struct Listed {
 
 #[derive(Serialize)]
 struct AgentList {
-    agents: Vec<Listed>,
+    agents: Vec<AgentLine>,
 }
 
 fn list(workspace: &Workspace) -> Result<AgentList> {
@@ -115,7 +115,7 @@ fn list(workspace: &Workspace) -> Result<AgentList> {
                 None => ("installed", None),
             },
         };
-        agents.push(Listed {
+        agents.push(AgentLine {
             vendor: found.iter().find_map(Agent::vendor).map(str::to_owned),
             program: found.iter().map(|agent| agent.program().display().to_string()).next(),
             model: declared.models.into_iter().next(),
@@ -156,7 +156,7 @@ struct Held {
     agent: Option<String>,
     model: Option<String>,
     why: Message,
-    candidates: Vec<Candidate>,
+    candidates: Vec<RankedAgent>,
 }
 
 #[derive(Serialize)]
@@ -176,7 +176,7 @@ fn holders(workspace: &Workspace, only: Option<Role>) -> Result<Holders> {
         let binding = roster.binding(role);
         roles.push(Held {
             role,
-            binding: if matches!(binding.rule, Rule::Fixed(_)) { "fixed" } else { "select" },
+            binding: if matches!(binding.rule, CastingRule::Fixed(_)) { "fixed" } else { "select" },
             place: binding.place,
             agent,
             model,
@@ -218,7 +218,7 @@ struct Bound {
     file: LossyPath,
 }
 
-fn bind(workspace: &Workspace, scope: Scope, role: Role, choice: Choice) -> Result<Bound> {
+fn bind(workspace: &Workspace, scope: Scope, role: Role, choice: AgentChoice) -> Result<Bound> {
     let file = bind::fix(workspace.root(), &workspace.home, scope, role, &choice)?;
     let roster = load_roster(workspace)?;
     let agent = roster.agent(&choice.agent).map_or(choice.agent, |agent| agent.name);

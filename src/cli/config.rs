@@ -84,7 +84,7 @@ enum Command {
     },
 }
 
-enum Named {
+enum SettingKey {
     Lang,
     Policy(Key),
 }
@@ -108,11 +108,11 @@ pub fn run(args: Args) -> Result<Exit> {
     }
 }
 
-fn find(typed: &str, in_project: bool, on_machine: bool) -> Result<Named> {
+fn find(typed: &str, in_project: bool, on_machine: bool) -> Result<SettingKey> {
     if typed.eq_ignore_ascii_case(LANG) {
         return match in_project {
             true => Err(refuse("`lang` is a setting of the machine", "leave out `--project`")),
-            false => Ok(Named::Lang),
+            false => Ok(SettingKey::Lang),
         };
     }
     let key = Key::find(typed, &[LANG, "list", "get", "set", "unset", "prices", "tune"])?;
@@ -120,5 +120,5 @@ fn find(typed: &str, in_project: bool, on_machine: bool) -> Result<Named> {
         let key = key.setting.key;
         return Err(refuse(msg!("`{key}` is a setting of each project"), "leave out `--global`"));
     }
-    Ok(Named::Policy(key))
+    Ok(SettingKey::Policy(key))
 }

@@ -19,7 +19,7 @@ use crate::files::{self, LossyPath, MIB};
 use crate::ids::CardId;
 use crate::lang::{self, msg, t};
 use crate::process::Stop;
-use crate::project::design::{self, News, Plan};
+use crate::project::design::{self, DesignPlan, News};
 use crate::workspace::Workspace;
 use crate::{board, text};
 
@@ -153,7 +153,7 @@ struct ProposedCriterion<'a> {
 
 impl<'a> Proposal<'a> {
     /// `ids` has the ID that each of the plan's cards has got, or would get.
-    fn new(plan: &'a Plan, ids: Vec<CardId>) -> Self {
+    fn new(plan: &'a DesignPlan, ids: Vec<CardId>) -> Self {
         let cards = &plan.cards;
         let id_of = |name: &String| match cards.iter().position(|other| other.key == *name) {
             Some(at) => ids[at].to_string(),

@@ -11,7 +11,7 @@ use crate::files::LossyPath;
 use crate::lang::{self, Lang, Message, msg};
 use crate::project::doctor::Doctor;
 use crate::project::doctor::protection::Residue;
-use crate::project::finding::{Check, Finding, State, has_fault};
+use crate::project::finding::{Health, HealthCheck, HealthFinding, has_fault};
 
 const MOST_SHOWN: usize = 20;
 
@@ -62,13 +62,13 @@ pub fn run(args: Args) -> Result<Exit> {
 struct Diagnosis {
     schema: &'static str,
     ok: bool,
-    checks: Vec<Finding>,
+    checks: Vec<HealthFinding>,
 }
 
 impl View for Diagnosis {
     fn draw(&self) -> Result<()> {
         findings::show(&self.checks)?;
-        let [faults, warnings, unknown] = [State::Fault, State::Warning, State::Unknown]
+        let [faults, warnings, unknown] = [Health::Fault, Health::Warning, Health::Unknown]
             .map(|state| self.checks.iter().filter(|finding| finding.state == state).count());
         Ok(out!("\nFaults: {faults}. Warnings: {warnings}. Unknown: {unknown}.")?)
     }
@@ -78,15 +78,15 @@ impl View for Diagnosis {
     }
 }
 
-fn check_language() -> Vec<Finding> {
-    let (check, code) = (Check("language"), lang::owner().code());
+fn check_language() -> Vec<HealthFinding> {
+    let (check, code) = (HealthCheck("language"), lang::owner().code());
     let chosen = check.ok(match language::source() {
         Some(source) => msg!("it is `{code}`, from {source}"),
         None => msg!("it is `{code}`, the default"),
     });
     let mut names = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter();
     let locale = names.find_map(language::variable).unwrap_or("C".to_owned());
-    let check = Check("locale");
+    let check = HealthCheck("locale");
     let shown = match lang::owner() {
         _ if locale.to_lowercase().replace('-', "").contains("utf8") => {
             check.ok(msg!("{locale} can show every character"))

@@ -5,12 +5,12 @@ use console::{measure_text_width, style};
 
 use super::print;
 use crate::lang::{self, t};
-use crate::project::finding::{Finding, State};
+use crate::project::finding::{Health, HealthFinding};
 
 const STATE_WIDTH: usize = 9;
 
-pub fn show(findings: &[Finding]) -> Result<()> {
-    let name = |Finding { check, subject, .. }: &Finding| match subject {
+pub fn show(findings: &[HealthFinding]) -> Result<()> {
+    let name = |HealthFinding { check, subject, .. }: &HealthFinding| match subject {
         Some(subject) => format!("{} {subject}", lang::say(check)),
         None => lang::say(check),
     };
@@ -18,10 +18,10 @@ pub fn show(findings: &[Finding]) -> Result<()> {
     let width = width.unwrap_or(0).min(24);
     for finding in findings {
         let state = match finding.state {
-            State::Ok => style(t!("ok")).green(),
-            State::Unknown => style("?".to_owned()).dim(),
-            State::Warning => style(t!("warning")).yellow(),
-            State::Fault => style(t!("fault")).red().bold(),
+            Health::Ok => style(t!("ok")).green(),
+            Health::Unknown => style("?".to_owned()).dim(),
+            Health::Warning => style(t!("warning")).yellow(),
+            Health::Fault => style(t!("fault")).red().bold(),
         };
         let (state, name) =
             (lang::pad(&state.to_string(), STATE_WIDTH), lang::pad(&name(finding), width));

@@ -26,13 +26,13 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Turn a warning into a card
-    Card(Chosen),
+    Card(WarningName),
     /// Take a warning off the list
-    Dismiss(Chosen),
+    Dismiss(WarningName),
 }
 
 #[derive(clap::Args)]
-struct Chosen {
+struct WarningName {
     /// A warning's name, or a card for all of its warnings
     #[arg(value_name = "WARNING")]
     name: String,

@@ -14,7 +14,7 @@ use crate::builtin;
 use crate::error::{describe, refuse};
 use crate::files::{self, LossyPath};
 use crate::lang::msg;
-use crate::lens::{self, Draft, Lens, Mode, PerSignal, Registry, Report};
+use crate::lens::{self, Lens, LensFaults, Mode, NewLens, PerSignal, Registry};
 use crate::text;
 
 /// Keep checklists that reach an agent only when its work calls for them
@@ -129,7 +129,7 @@ struct Lenses<Row> {
 
 /// Of a file that cannot be read, only the name and the path are known.
 #[derive(Serialize)]
-struct Listed<'a> {
+struct LensLine<'a> {
     name: String,
     /// `None` for a starter.
     path: Option<LossyPath>,
@@ -139,7 +139,7 @@ struct Listed<'a> {
     summary: Option<&'a str>,
 }
 
-impl<'a> Listed<'a> {
+impl<'a> LensLine<'a> {
     fn new(stem: String, path: Option<&Path>, lens: Option<&'a Lens>) -> Self {
         Self {
             name: lens.map_or(stem, |lens| lens.name.clone()),
@@ -157,20 +157,20 @@ fn list(folder: &Path, all: bool, format: Format) -> Result<Exit> {
     let registry = if all { registry.with_starters() } else { registry };
     let mut lenses = Vec::new();
     for entry in &registry.entries {
-        lenses.push(Listed::new(
+        lenses.push(LensLine::new(
             entry.stem(),
             Some(&entry.path),
             entry.lens.iter().flatten().next(),
         ));
     }
-    lenses.extend(registry.starters().map(|lens| Listed::new(String::new(), None, Some(lens))));
+    lenses.extend(registry.starters().map(|lens| LensLine::new(String::new(), None, Some(lens))));
     let listed = Lenses { lenses };
     let exit = format.show(&listed)?;
     registry.problems().map(describe).for_each(print::warn);
     Ok(if listed.lenses.is_empty() { none_in(folder) } else { exit })
 }
 
-impl View for Lenses<Listed<'_>> {
+impl View for Lenses<LensLine<'_>> {
     fn draw(&self) -> Result<()> {
         for lens in &self.lenses {
             let Some((status, mode)) = lens.status.zip(lens.mode) else {
@@ -191,7 +191,7 @@ impl View for Lenses<Listed<'_>> {
 struct Validated {
     path: String,
     #[serde(flatten)]
-    report: Report,
+    report: LensFaults,
 }
 
 fn validate(mut paths: Vec<PathBuf>, format: Format) -> Result<Exit> {
@@ -279,7 +279,7 @@ fn init(args: Init) -> Result<Exit> {
     };
     let extends =
         Some(args.extends).filter(|to| !["", "null", "none", &name].contains(&to.as_str()));
-    let draft = Draft { name, extends, mode: args.mode, threshold: args.threshold, signals };
+    let draft = NewLens { name, extends, mode: args.mode, threshold: args.threshold, signals };
     files::replace(
         &path,
         draft.text(&jiff::Timestamp::now().strftime("%F").to_string()).as_bytes(),

@@ -81,9 +81,9 @@ enum Command {
     Inbox(inbox::Args),
     Show(show::Args),
     /// Answer a blocked card's question, so that it goes on from its work
-    Answer(talk::Words),
+    Answer(talk::WordsArgs),
     /// Send a card back to its builder with your words, or follow up one that has merged
-    Revise(talk::Words),
+    Revise(talk::WordsArgs),
     /// Revert a card that has merged, through the gate and the forge
     Undo(talk::Removal),
     /// Give up a card that has not merged, keeping its work

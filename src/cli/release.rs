@@ -8,8 +8,10 @@ use super::output::{Format, View};
 use super::{Exit, demo, findings, open_workspace, print};
 use crate::ids::CardId;
 use crate::lang::{Message, msg};
-use crate::project::finding::Finding;
-use crate::release::procedure::{self, Outcome, Owner, Report, Request, Verified};
+use crate::project::finding::HealthFinding;
+use crate::release::procedure::{
+    self, Owner, ReleaseOutcome, ReleaseReport, ReleaseRequest, Verified,
+};
 use crate::release::{Bump, Name, Plan, Wish};
 use crate::{lang, text};
 
@@ -32,14 +34,14 @@ pub struct Args {
     #[arg(long, value_name = "VERSION", value_parser = version)]
     to: Option<Name>,
     #[command(flatten)]
-    shared: Shared,
+    shared: CommonArgs,
     /// Run the demo, as `roll demo` does
     #[arg(long, conflicts_with_all = ["dry_run", "bump", "to", "superseded", "json"])]
     showcase: bool,
 }
 
 #[derive(clap::Args)]
-struct Shared {
+struct CommonArgs {
     /// Cards whose work later work replaced; their checks run where they landed
     #[arg(long, value_name = "IDS", value_delimiter = ',', value_parser = CardId::from_typed)]
     superseded: Vec<CardId>,
@@ -58,7 +60,7 @@ enum Command {
         #[arg(long)]
         no_latest: bool,
         #[command(flatten)]
-        shared: Shared,
+        shared: CommonArgs,
     },
     /// Run the demo, as `roll demo` does
     Showcase(demo::Args),
@@ -72,15 +74,18 @@ pub fn run(args: Args) -> Result<Exit> {
     match args.command {
         Some(Command::Showcase(args)) => demo::run(args),
         None if args.showcase => demo::run(demo::Args::default()),
-        Some(Command::Verify { version, no_latest, shared: Shared { superseded, format } }) => {
+        Some(Command::Verify { version, no_latest, shared: CommonArgs { superseded, format } }) => {
             let (workspace, owner) = (Arc::new(open_workspace()?), Terminal { format, yes: false });
             format.show(&procedure::verify(workspace, &version, !no_latest, &superseded, &owner)?)
         }
         None => {
-            let Shared { superseded, format } = args.shared;
+            let CommonArgs { superseded, format } = args.shared;
             let wish = args.to.map(Wish::Exactly).or(args.bump.map(Wish::Bump));
-            let request =
-                Request { wish: wish.unwrap_or(Wish::Next), dry_run: args.dry_run, superseded };
+            let request = ReleaseRequest {
+                wish: wish.unwrap_or(Wish::Next),
+                dry_run: args.dry_run,
+                superseded,
+            };
             let owner = Terminal { format, yes: args.yes };
             let report = procedure::release(Arc::new(open_workspace()?), &request, &owner)?;
             let exit = format.show(&report)?;
@@ -124,7 +129,7 @@ impl Owner for Terminal {
         Ok(())
     }
 
-    fn see_gate(&self, gate: &[Finding]) -> Result<()> {
+    fn see_gate(&self, gate: &[HealthFinding]) -> Result<()> {
         if self.format.is_json() { Ok(()) } else { findings::show(gate) }
     }
 
@@ -133,26 +138,26 @@ impl Owner for Terminal {
     }
 }
 
-impl View for Report {
+impl View for ReleaseReport {
     fn draw(&self) -> Result<()> {
         let commit = self.commit.as_ref().map_or("?", |commit| commit.short());
         let reason = lang::say(self.reason.clone().unwrap_or_default());
         match (self.outcome, &self.tag, &self.previous) {
             // The error is printed as any other is.
-            (Outcome::Failed, ..) => {}
-            (Outcome::Planned, Some(name), _) => {
+            (ReleaseOutcome::Failed, ..) => {}
+            (ReleaseOutcome::Planned, Some(name), _) => {
                 out!("\nNothing was changed. `roll release` releases {name}.")?
             }
-            (Outcome::Refused, Some(name), _) => {
+            (ReleaseOutcome::Refused, Some(name), _) => {
                 out!("\n{name} does not pass the gate, and was not released.")?
             }
-            (Outcome::Refused, None, _) => {
+            (ReleaseOutcome::Refused, None, _) => {
                 out!("\nNothing can be released while a card is in drift.")?
             }
-            (Outcome::Waiting, Some(name), _) => {
+            (ReleaseOutcome::Waiting, Some(name), _) => {
                 out!("{name} waits, because {reason}. `roll release` goes on from here.")?
             }
-            (Outcome::Released, Some(name), _) => out!("Released {name} at {commit}.")?,
+            (ReleaseOutcome::Released, Some(name), _) => out!("Released {name} at {commit}.")?,
             (_, _, Some(last)) => {
                 out!("There is nothing to release: no card has merged since {last}.")?
             }
@@ -162,7 +167,7 @@ impl View for Report {
     }
 
     fn exit(&self) -> Exit {
-        Exit::fault_if(matches!(self.outcome, Outcome::Refused | Outcome::Waiting))
+        Exit::fault_if(matches!(self.outcome, ReleaseOutcome::Refused | ReleaseOutcome::Waiting))
     }
 }
 

@@ -16,10 +16,10 @@ use crate::error::describe;
 use crate::files::LossyPath;
 use crate::lang::{Message, msg, t};
 use crate::lens::persona_in;
-use crate::role::build::{self, Build};
+use crate::role::build::{self, RoleBundle};
 use crate::role::contract::{Contract, ShellUse};
-use crate::role::launch::{Options, Session};
-use crate::role::library::{Definition, Library, Origin};
+use crate::role::launch::{LaunchOptions, RoleSession};
+use crate::role::library::{Definition, Library, RoleSource};
 use crate::text;
 
 /// Start a coding CLI with only the prompt, skills and tools that one job needs
@@ -140,7 +140,7 @@ fn figure(number: Option<usize>) -> String {
 #[derive(Serialize)]
 struct Summary {
     name: String,
-    origin: Origin,
+    origin: RoleSource,
     family: Option<String>,
     skills: Vec<String>,
     description: String,
@@ -160,7 +160,7 @@ impl Summary {
 
 #[derive(Serialize)]
 #[serde(untagged)]
-enum Listed {
+enum RoleLine {
     Sound(Summary),
     Broken { name: String, description: String, error: Message },
 }
@@ -169,23 +169,23 @@ fn list(library: &Library, which: &Which) -> Result<Exit> {
     let mut roles = Vec::new();
     for name in which.names(library)? {
         roles.push(match library.load(&name) {
-            Ok(role) => Listed::Sound(Summary::of(&role)),
+            Ok(role) => RoleLine::Sound(Summary::of(&role)),
             Err(error) => {
                 print::warn(describe(&error));
-                Listed::Broken { name, description: t!("(broken)"), error: describe(&error) }
+                RoleLine::Broken { name, description: t!("(broken)"), error: describe(&error) }
             }
         });
     }
     which.format.show(&Roles { roles })
 }
 
-impl View for Roles<Listed> {
+impl View for Roles<RoleLine> {
     fn draw(&self) -> Result<()> {
         let rows = self.roles.iter().map(|role| match role {
-            Listed::Sound(Summary { name, skills, description, .. }) => {
+            RoleLine::Sound(Summary { name, skills, description, .. }) => {
                 [name.clone(), skills.len().to_string(), description.clone()]
             }
-            Listed::Broken { name, description, .. } => {
+            RoleLine::Broken { name, description, .. } => {
                 [name.clone(), figure(None), description.clone()]
             }
         });
@@ -227,7 +227,7 @@ struct Built {
 fn build(library: &Library, which: &Which) -> Result<Exit> {
     let (state, names, mut roles) = (build::find_state()?, which.names(library)?, Vec::new());
     for name in &names {
-        match library.load(name).and_then(|role| Ok((Build::make(&role, &state)?, role))) {
+        match library.load(name).and_then(|role| Ok((RoleBundle::make(&role, &state)?, role))) {
             Ok((build, role)) => {
                 role.over_budget().iter().for_each(print::warn);
                 let (bytes, skills) = (build.prompt.len(), build.skills.len());
@@ -252,7 +252,7 @@ impl View for Roles<Built> {
 }
 
 #[derive(Default, Serialize)]
-struct Checked {
+struct RoleCheck {
     name: String,
     bytes: Option<usize>,
     budget: Option<usize>,
@@ -265,7 +265,7 @@ struct Checked {
 fn check(library: &Library, which: &Which) -> Result<Exit> {
     let (scratch, mut roles) = (tempfile::tempdir()?, Vec::new());
     for name in which.names(library)? {
-        let mut checked = Checked { name, ..Checked::default() };
+        let mut checked = RoleCheck { name, ..RoleCheck::default() };
         let fault = checked.examine(library, scratch.path());
         let fault = fault.unwrap_or_else(|error| Some(describe(&error)));
         checked.ok = fault.is_none();
@@ -275,16 +275,16 @@ fn check(library: &Library, which: &Which) -> Result<Exit> {
     which.format.show(&Roles { roles })
 }
 
-impl Checked {
+impl RoleCheck {
     /// Fills in the figures as far as the role loads and builds, and returns its fault.
     fn examine(&mut self, library: &Library, scratch: &Path) -> Result<Option<Message>> {
         let role = library.load(&self.name)?;
         let prompt = role.system_prompt();
         (self.bytes, self.budget) = (Some(prompt.len()), Some(role.budget));
-        self.skills = Some(Build::make(&role, scratch)?.skills.len());
+        self.skills = Some(RoleBundle::make(&role, scratch)?.skills.len());
         // A persona is a fault in a built-in role, and only worth a warning in the owner's.
         let persona = persona_in(&prompt);
-        if role.origin == Origin::BuiltIn {
+        if role.origin == RoleSource::BuiltIn {
             return Ok(role.over_budget().or(persona));
         }
         persona.iter().for_each(|why| print::warn(msg!("{}: {why}", role.folder.display())));
@@ -292,7 +292,7 @@ impl Checked {
     }
 }
 
-impl View for Roles<Checked> {
+impl View for Roles<RoleCheck> {
     fn draw(&self) -> Result<()> {
         let rows = self.roles.iter().map(|role| {
             let [bytes, budget, skills] = [role.bytes, role.budget, role.skills].map(figure);
@@ -307,12 +307,15 @@ impl View for Roles<Checked> {
 }
 
 /// Builds the role, and says what the CLI will not honour.
-fn prepare(role: &Definition, tool: Option<&str>, remote_control: bool) -> Result<Session> {
+fn prepare(role: &Definition, tool: Option<&str>, remote_control: bool) -> Result<RoleSession> {
     let project = find_project()?.filter(|_| role.contract.shell() == ShellUse::Test);
     let test = project.map(|root| Policy::load(&root)).transpose()?.and_then(|policy| policy.test);
-    let build = Build::make(role, &build::find_state()?)?;
-    let session =
-        Session::new(role, &build, &Options { tool, remote_control, test: test.as_deref() })?;
+    let build = RoleBundle::make(role, &build::find_state()?)?;
+    let session = RoleSession::new(
+        role,
+        &build,
+        &LaunchOptions { tool, remote_control, test: test.as_deref() },
+    )?;
     role.over_budget().iter().chain(&session.gaps).for_each(print::warn);
     Ok(session)
 }

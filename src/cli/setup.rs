@@ -12,8 +12,8 @@ use crate::files::LossyPath;
 use crate::git::Repo;
 use crate::lang::{msg, t};
 use crate::project::init::record;
-use crate::project::setup::offboard::{Plan, Undo};
-use crate::project::setup::{Client, Outcome, Record, find_clients};
+use crate::project::setup::offboard::{OffboardPlan, OffboardStep};
+use crate::project::setup::{Client, FileOutcome, SetupRecord, find_clients};
 use crate::text;
 use crate::workspace::{Workspace, find_home};
 
@@ -71,7 +71,7 @@ pub fn run(args: Args) -> Result<Exit> {
     }
 }
 
-fn choose(args: &Syncing, record: &mut Record) -> Result<Vec<Client>> {
+fn choose(args: &Syncing, record: &mut SetupRecord) -> Result<Vec<Client>> {
     let mut clients = find_clients()?;
     let names: Vec<_> = clients.iter().map(|client| client.name).collect();
     if let Some(unknown) = args.clients.iter().find(|name| !names.contains(&name.as_str())) {
@@ -98,9 +98,9 @@ fn choose(args: &Syncing, record: &mut Record) -> Result<Vec<Client>> {
 }
 
 fn sync(args: &Syncing, with_conventions: bool) -> Result<Exit> {
-    let mut record = Record::load(&find_home()?)?;
+    let mut record = SetupRecord::load(&find_home()?)?;
     let clients = choose(args, &mut record)?;
-    let (mut plan, declined) = (Plan::default(), record.declined.clone());
+    let (mut plan, declined) = (OffboardPlan::default(), record.declined.clone());
     plan.add_clients(&mut record, |client| declined.contains(client));
     if plan.changes_anything() {
         plan.apply()?;
@@ -138,7 +138,7 @@ struct Synced {
 struct SyncedFile {
     client: &'static str,
     path: LossyPath,
-    outcome: Outcome,
+    outcome: FileOutcome,
 }
 
 impl View for Synced {
@@ -146,12 +146,12 @@ impl View for Synced {
         for SyncedFile { client, path, outcome } in &self.files {
             let path = print::path(path);
             match outcome {
-                Outcome::Added => out!("{client}: added {path}")?,
-                Outcome::Updated => out!("{client}: updated {path}")?,
-                Outcome::Kept => {
+                FileOutcome::Added => out!("{client}: added {path}")?,
+                FileOutcome::Updated => out!("{client}: updated {path}")?,
+                FileOutcome::Kept => {
                     out!("{client}: kept your version of {path}; `--force` replaces it")?
                 }
-                Outcome::Current => {}
+                FileOutcome::Current => {}
             }
         }
         if self.clients.is_empty() {
@@ -167,24 +167,26 @@ impl View for Synced {
     }
 }
 
-fn account(plan: &Plan, is_done: bool) -> Vec<String> {
-    let line = |(path, undo): &(std::path::PathBuf, Undo)| {
+fn account(plan: &OffboardPlan, is_done: bool) -> Vec<String> {
+    let line = |(path, undo): &(std::path::PathBuf, OffboardStep)| {
         let path = print::path(path);
         match (undo, is_done) {
-            (Undo::Remove, true) => t!("Removed {path}"),
-            (Undo::Remove, false) => t!("Would remove {path}"),
-            (Undo::Rewrite(_), true) => t!("Removed Roll's text from {path}"),
-            (Undo::Rewrite(_), false) => t!("Would remove Roll's text from {path}"),
-            (Undo::Keep(why), true) => t!("Kept {path}: {}", why.edit(text::one_line)),
-            (Undo::Keep(why), false) => t!("Would keep {path}: {}", why.edit(text::one_line)),
+            (OffboardStep::Remove, true) => t!("Removed {path}"),
+            (OffboardStep::Remove, false) => t!("Would remove {path}"),
+            (OffboardStep::Rewrite(_), true) => t!("Removed Roll's text from {path}"),
+            (OffboardStep::Rewrite(_), false) => t!("Would remove Roll's text from {path}"),
+            (OffboardStep::Keep(why), true) => t!("Kept {path}: {}", why.edit(text::one_line)),
+            (OffboardStep::Keep(why), false) => {
+                t!("Would keep {path}: {}", why.edit(text::one_line))
+            }
         }
     };
     plan.steps.iter().map(line).collect()
 }
 
 fn offboard(only: Option<Part>, yes: bool) -> Result<Exit> {
-    let (home, mut plan) = (find_home()?, Plan::default());
-    let mut record = Record::load(&home)?;
+    let (home, mut plan) = (find_home()?, OffboardPlan::default());
+    let mut record = SetupRecord::load(&home)?;
     if only != Some(Part::Project) {
         plan.add_clients(&mut record, |_| true);
         record.declined.clear();

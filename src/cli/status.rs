@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::output::{self, Format, View};
 use super::{Exit, load_stores, open_workspace, print};
 use crate::board::State;
-use crate::report::status::Status;
+use crate::report::status::Overview;
 use crate::workspace::Workspace;
 
 /// Show where things stand, and what needs you
@@ -42,7 +42,7 @@ pub fn run(args: Args) -> Result<Exit> {
     }
 }
 
-impl View for Status {
+impl View for Overview {
     fn draw(&self) -> Result<()> {
         output::screen(self.lines())
     }
@@ -53,7 +53,7 @@ impl View for Status {
 }
 
 #[derive(Serialize)]
-struct Pulse(Status);
+struct Pulse(Overview);
 
 impl View for Pulse {
     fn draw(&self) -> Result<()> {
@@ -61,9 +61,9 @@ impl View for Pulse {
     }
 }
 
-pub fn load(workspace: &Workspace) -> Result<Status> {
+pub fn load(workspace: &Workspace) -> Result<Overview> {
     let stores = load_stores(workspace)?;
-    let status = Status::load(workspace, stores)?;
+    let status = Overview::load(workspace, stores)?;
     status.warnings.iter().for_each(print::warn);
     Ok(status)
 }

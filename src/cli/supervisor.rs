@@ -13,10 +13,10 @@ use crate::board::Stores;
 use crate::ids::{CardId, Role};
 use crate::lang::{msg, t};
 use crate::project::casting;
-use crate::report::card::{self, Answer};
-use crate::report::live::Live;
+use crate::report::card::{self, CardAnswer};
+use crate::report::live::LiveBoard;
 use crate::report::{Clock, Line, Tone, plain, said, table};
-use crate::role::cast::{Candidate, ReviewMode};
+use crate::role::cast::{RankedAgent, ReviewMode};
 use crate::workspace::Workspace;
 
 /// Ask what the loop is doing, what it will do next, and why
@@ -76,7 +76,7 @@ pub fn run(Args { command, format }: Args) -> Result<Exit> {
             watch::run(workspace, &watch::Args { collab, interval, ..Default::default() })
         }
         Command::Live { collab, .. } => {
-            format.show(&Live::load(workspace, &workspace.open_ledger()?, collab)?)
+            format.show(&LiveBoard::load(workspace, &workspace.open_ledger()?, collab)?)
         }
         Command::Next => {
             let stores = load_stores(workspace)?;
@@ -97,13 +97,13 @@ pub fn run(Args { command, format }: Args) -> Result<Exit> {
     }
 }
 
-impl View for Live {
+impl View for LiveBoard {
     fn draw(&self) -> Result<()> {
         output::screen([self.lines(), self.recent(5)].concat())
     }
 }
 
-impl<Facts: Serialize> View for Answer<Facts> {
+impl<Facts: Serialize> View for CardAnswer<Facts> {
     fn draw(&self) -> Result<()> {
         output::screen(self.lines.clone())
     }
@@ -115,7 +115,7 @@ struct Route {
     card: Option<CardId>,
     builder: Option<String>,
     selected: Option<String>,
-    candidates: Vec<Candidate>,
+    candidates: Vec<RankedAgent>,
 }
 
 impl Route {
@@ -159,7 +159,7 @@ impl View for Route {
             None => Line::new(Tone::Bad, t!("Nobody can be the {holder}")),
         };
         let end = self.builder.as_ref().map_or(t!("."), |name| t!(", with {name} as the builder."));
-        let row = |one: &Candidate| {
+        let row = |one: &RankedAgent| {
             [
                 one.rank.map_or((Tone::Quiet, t!("skip")), plain),
                 (Tone::Strong, one.name.clone()),

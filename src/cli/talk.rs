@@ -15,7 +15,7 @@ use crate::lang::{msg, t};
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
-pub struct Words {
+pub struct WordsArgs {
     /// The card
     id: String,
     /// What you have to say, in quotes
@@ -50,7 +50,7 @@ enum Action {
 }
 
 #[derive(Serialize)]
-struct Moved {
+struct TalkResult {
     /// The card that now has work to do: a new one for a follow-up, and otherwise `card`.
     id: CardId,
     card: CardId,
@@ -59,14 +59,14 @@ struct Moved {
     running: bool,
 }
 
-impl Moved {
+impl TalkResult {
     fn new(workspace: &Workspace, card: &CardId, action: Action) -> Result<Self> {
         let running = workspace.loop_is_alive()?;
         Ok(Self { id: card.clone(), card: card.clone(), action, running })
     }
 }
 
-impl View for Moved {
+impl View for TalkResult {
     fn draw(&self) -> Result<()> {
         let Self { id, card, .. } = self;
         match self.action {
@@ -88,7 +88,7 @@ impl View for Moved {
     }
 }
 
-impl Words {
+impl WordsArgs {
     fn joined(&self) -> String {
         [std::slice::from_ref(&self.words), &self.rest].concat().join(" ")
     }
@@ -103,24 +103,24 @@ impl Removal {
     }
 }
 
-pub fn answer(args: &Words) -> Result<Exit> {
+pub fn answer(args: &WordsArgs) -> Result<Exit> {
     let workspace = open_workspace()?;
     let stores = Stores::load(&workspace)?;
     let board = stores.board();
     let card = board.find(&args.id)?;
     talk::answer(&workspace, &stores.ledger, card, &args.joined())?;
-    args.format.show(&Moved::new(&workspace, &card.row.id, Action::Answered)?)
+    args.format.show(&TalkResult::new(&workspace, &card.row.id, Action::Answered)?)
 }
 
-pub fn revise(args: &Words) -> Result<Exit> {
+pub fn revise(args: &WordsArgs) -> Result<Exit> {
     let workspace = open_workspace()?;
     let stores = Stores::load(&workspace)?;
     let board = stores.board();
     let card = board.find(&args.id)?;
     let added = talk::revise(&workspace, &stores, &board, card, &args.joined())?;
-    let revised = Moved::new(&workspace, &card.row.id, Action::Revised)?;
+    let revised = TalkResult::new(&workspace, &card.row.id, Action::Revised)?;
     args.format.show(&match added {
-        Some(id) => Moved { id, action: Action::FollowedUp, ..revised },
+        Some(id) => TalkResult { id, action: Action::FollowedUp, ..revised },
         None => revised,
     })
 }
@@ -134,7 +134,7 @@ pub fn undo(args: &Removal) -> Result<Exit> {
     warn_of_dependents(&board, id);
     args.confirm(&t!("Revert {id}, which merged as {}?", commit.short()))?;
     talk::undo(&stores.ledger, card, commit)?;
-    args.format.show(&Moved::new(&workspace, id, Action::UndoRequested)?)
+    args.format.show(&TalkResult::new(&workspace, id, Action::UndoRequested)?)
 }
 
 pub fn drop_card(args: &Removal) -> Result<Exit> {
@@ -155,7 +155,7 @@ pub fn drop_card(args: &Removal) -> Result<Exit> {
             describe(&error)
         ));
     }
-    args.format.show(&Moved::new(&workspace, id, Action::Dropped)?)
+    args.format.show(&TalkResult::new(&workspace, id, Action::Dropped)?)
 }
 
 fn warn_of_dependents(board: &Board, id: &CardId) {

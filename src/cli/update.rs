@@ -9,7 +9,7 @@ use super::{Exit, print};
 use crate::error::refuse;
 use crate::lang::msg;
 use crate::process::Tool;
-use crate::project::setup::Record;
+use crate::project::setup::SetupRecord;
 use crate::project::update::{Cargo, Installed};
 use crate::text;
 use crate::workspace::find_home;
@@ -61,7 +61,7 @@ pub fn run(args: Args) -> Result<Exit> {
 
 /// The form of `roll setup` that the owner last used, if they have used any.
 fn choose_setup() -> Result<Option<&'static [&'static str]>> {
-    Ok(match Record::load(&find_home()?) {
+    Ok(match SetupRecord::load(&find_home()?) {
         Ok(record) if !record.is_set_up() => None,
         Ok(record) if !record.has_conventions() => Some(&["setup", "skills"]),
         // A newer Roll may well read the record, and otherwise it says what is wrong.

@@ -75,7 +75,7 @@ pub struct Model {
 
 /// An agent that a binding names.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Choice {
+pub struct AgentChoice {
     pub agent: String,
     pub model: Option<String>,
 }
@@ -93,22 +93,22 @@ pub enum Strategy {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Select {
-    pub from: Vec<Choice>,
+    pub from: Vec<AgentChoice>,
     pub require: Vec<String>,
     pub avoid: Vec<Role>,
     pub strategy: Strategy,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Rule {
-    Fixed(Choice),
+pub enum CastingRule {
+    Fixed(AgentChoice),
     Select(Select),
 }
 
 /// Who may hold a role.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Binding {
-    pub rule: Rule,
+    pub rule: CastingRule,
     /// `path:line`, or `None` when no file binds the role.
     pub place: Option<String>,
 }
@@ -195,17 +195,19 @@ impl Roster {
             let stands_in = role == Role::Design && !self.declared.iter().any(is_listed);
             let need = if stands_in { Role::Execute } else { role };
             let select = Select { require: vec![need.key().to_owned()], ..Select::default() };
-            Binding { rule: Rule::Select(select), place: None }
+            Binding { rule: CastingRule::Select(select), place: None }
         });
-        if let Rule::Select(select) = &mut binding.rule
+        if let CastingRule::Select(select) = &mut binding.rule
             && select.from.is_empty()
         {
             let mut names = self.names();
             if binding.place.is_some() && !self.declared.is_empty() {
                 names.truncate(self.declared.len());
             }
-            select.from =
-                names.iter().map(|&name| Choice { agent: name.to_owned(), model: None }).collect();
+            select.from = names
+                .iter()
+                .map(|&name| AgentChoice { agent: name.to_owned(), model: None })
+                .collect();
         }
         binding
     }

@@ -12,7 +12,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde_yaml::{Mapping, Value};
 
-use self::layout::{Entry, Layout, Part, Shape};
+use self::layout::{Layout, MapEntry, NodeSpan, Shape};
 use super::yaml::Document;
 use crate::error::refuse;
 use crate::files::{self, MIB, Text};
@@ -193,7 +193,7 @@ impl<'a> Editor<'a> {
     }
 
     /// The entries that lead towards `keys`, as far as the file has them.
-    fn follow(&self, keys: &[&str]) -> Vec<&Entry> {
+    fn follow(&self, keys: &[&str]) -> Vec<&MapEntry> {
         let mut part = &self.layout.root;
         let step = |key: &&str| {
             let entry = part.entries().iter().find(|entry| entry.key == *key)?;
@@ -223,7 +223,7 @@ impl<'a> Editor<'a> {
         match (&part.shape, rest) {
             (Shape::BlockList(items), []) => ways.extend(self.relisted(items, wanted)),
             (Shape::FlowMap(entries), [key, inner @ ..]) => {
-                let end = |entry: &Entry| (entry.value.span.end, ", ");
+                let end = |entry: &MapEntry| (entry.value.span.end, ", ");
                 let (at, comma) = entries.last().map_or((part.span.start + 1, ""), end);
                 ways.push(vec![(at..at, format!("{comma}{key}: {}", nested(inner)))]);
             }
@@ -255,8 +255,8 @@ impl<'a> Editor<'a> {
         self.layout.comments.iter().find(is_example).map(|comment| self.line_end(comment.end))
     }
 
-    fn replaced(&self, entry: &Entry, value: &str) -> Vec<Splice> {
-        let Part { after, span, .. } = &entry.value;
+    fn replaced(&self, entry: &MapEntry, value: &str) -> Vec<Splice> {
+        let NodeSpan { after, span, .. } = &entry.value;
         let gap = &self.text[*after..span.start];
         let gap = if gap.is_empty() || gap.contains('\n') { " " } else { gap };
         vec![
@@ -266,7 +266,7 @@ impl<'a> Editor<'a> {
     }
 
     /// A list with an item on each line keeps the lines of the items that stay.
-    fn relisted(&self, items: &[Entry], wanted: &Value) -> Option<Vec<Splice>> {
+    fn relisted(&self, items: &[MapEntry], wanted: &Value) -> Option<Vec<Splice>> {
         let mut wanted = wanted.as_sequence()?.iter().peekable();
         let mut splices = Vec::new();
         for item in items {
@@ -304,7 +304,7 @@ impl<'a> Editor<'a> {
         ways
     }
 
-    fn without_lines(&self, entry: &Entry) -> Vec<Splice> {
+    fn without_lines(&self, entry: &MapEntry) -> Vec<Splice> {
         let end = self.line_end(entry.value.span.end);
         vec![
             self.comments_above(entry.start..end),
@@ -312,7 +312,7 @@ impl<'a> Editor<'a> {
         ]
     }
 
-    fn without_in_braces(&self, entries: &[Entry], entry: &Entry) -> Vec<Splice> {
+    fn without_in_braces(&self, entries: &[MapEntry], entry: &MapEntry) -> Vec<Splice> {
         let (start, end) = (entry.start, entry.value.span.end);
         let next = entries.iter().find(|other| other.start > start);
         let before = entries.iter().rfind(|other| other.start < start);

@@ -10,8 +10,8 @@ mod typed;
 mod values;
 
 pub use settings::{MOST_STRIKES, SETTINGS, Setting};
-pub use sources::Sources;
-pub use subject::Subject;
+pub use sources::PolicyFiles;
+pub use subject::SubjectTemplate;
 pub use typed::{Key, split_list};
 
 use std::path::{Path, PathBuf};
@@ -21,7 +21,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::error::refuse;
-use crate::glob::{Globs, Reach};
+use crate::glob::{Anchoring, Globs};
 use crate::lang::{Message, msg};
 
 pub const FILE: &str = ".roll/policy.yaml";
@@ -62,10 +62,10 @@ pub struct Policy {
     /// `None` is the default list, which takes a while to compile.
     protect: Option<Globs>,
     pub limits: Limits,
-    pub commit_subject: Subject,
+    pub commit_subject: SubjectTemplate,
     pub write_status: bool,
     pub profile: Profile,
-    pub evidence: Evidence,
+    pub evidence: EvidenceSettings,
     pub sandbox: Sandbox,
     pub notify: Option<String>,
     pub github: Hosting,
@@ -142,7 +142,7 @@ impl DailyBudget {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Evidence {
+pub struct EvidenceSettings {
     pub require: Require,
     /// Globs that replace Roll's own idea of which files are tests.
     pub test_files: Option<Vec<String>>,
@@ -235,10 +235,10 @@ impl Default for Policy {
                 lease: Duration::from_mins(10),
                 keep_logs: Duration::from_hours(30 * 24),
             },
-            commit_subject: Subject::default(),
+            commit_subject: SubjectTemplate::default(),
             write_status: true,
             profile: Profile::Standard,
-            evidence: Evidence::default(),
+            evidence: EvidenceSettings::default(),
             sandbox: Sandbox::default(),
             notify: None,
             github: hosting.clone(),
@@ -253,7 +253,7 @@ impl Default for Policy {
 impl Policy {
     /// A project without the file has the defaults.
     pub fn load(root: &Path) -> Result<Self> {
-        Sources::load(root)?.read()
+        PolicyFiles::load(root)?.read()
     }
 
     pub fn require_test(&self) -> Result<&str> {
@@ -270,7 +270,7 @@ impl Policy {
     /// Whether `protect` names `path`.
     pub fn protects(&self, path: &Path) -> bool {
         static DEFAULT: LazyLock<Globs> =
-            LazyLock::new(|| Globs::new(&PROTECTED, Reach::Broad).expect("a valid glob"));
+            LazyLock::new(|| Globs::new(&PROTECTED, Anchoring::Broad).expect("a valid glob"));
         self.protect.as_ref().unwrap_or_else(|| &DEFAULT).is_match(path)
     }
 }

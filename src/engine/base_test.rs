@@ -10,12 +10,12 @@ use super::runtime::Runtime;
 use crate::config::policy;
 use crate::error::refuse;
 use crate::evidence::edits;
-use crate::evidence::runners::Fault;
-use crate::evidence::tester::{Seen, Tester};
+use crate::evidence::runners::FailureKind;
+use crate::evidence::tester::{ObservedRun, Tester};
 use crate::ids::Oid;
 use crate::lang::msg;
 use crate::ledger::About;
-use crate::ledger::event::{Event, Summary};
+use crate::ledger::event::{Event, RunSummary};
 use crate::process::Stopped;
 use crate::slot::{Logs, Purpose, Slots};
 use crate::workspace::Workspace;
@@ -31,7 +31,7 @@ pub struct BaseTest<'a> {
 
 pub struct Tested {
     /// The last command that ran: the tests, or whatever failed before them.
-    pub seen: Seen,
+    pub seen: ObservedRun,
     /// `None` if that command exited with 0.
     pub red: Option<RedRun>,
 }
@@ -89,7 +89,7 @@ impl<'a> BaseTest<'a> {
                 return Ok(());
             }
             let seen = tester.run_next(command, "test.log", None)?;
-            if seen.results.is_some() || seen.fault != Some(Fault::Missing) {
+            if seen.results.is_some() || seen.fault != Some(FailureKind::Missing) {
                 return Ok(());
             }
             let what = "the test command cannot start on the base";
@@ -102,7 +102,7 @@ impl<'a> BaseTest<'a> {
         })
     }
 
-    fn run_commands(&self, tester: &mut Tester, command: &str) -> Result<Seen> {
+    fn run_commands(&self, tester: &mut Tester, command: &str) -> Result<ObservedRun> {
         if let Some(failed) = tester.start_on((self.commit, self.commit), "test.log")? {
             return Ok(failed);
         }
@@ -128,7 +128,7 @@ pub(super) fn test_cold(
     runtime: &Runtime,
     tip: &Oid,
     command: &str,
-    summary: &mut Summary,
+    summary: &mut RunSummary,
 ) -> Result<()> {
     let ledger = &runtime.ledger;
     ledger.append(About::Loop, Event::ColdTesting)?;

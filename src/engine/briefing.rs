@@ -17,7 +17,7 @@ pub(super) fn builder(
 ) -> Result<Prompt> {
     let design = cycle.design.as_ref().map(design::read_approach).transpose();
     let design = design.map_err(anyhow::Error::msg)?;
-    let job = prompt::Build {
+    let job = prompt::BuildInput {
         brief: &cycle.brief,
         base: &cycle.base,
         design: design.as_deref(),

@@ -5,7 +5,7 @@
 
 use anyhow::Result;
 
-use super::agents::{Agents, Cast, Part, Request, Requester, Subject};
+use super::agents::{Agents, CallRequest, CallSubject, Cast, Requester, Vacancy};
 use super::base_branch::BaseBranch;
 use super::runtime::Runtime;
 use crate::backlog::{self, Backlog};
@@ -87,14 +87,14 @@ impl FinishedEpic {
             return Ok(());
         };
         let placement = &Placement::default();
-        let part = Part { role: Role::Evaluate, seed: &self.name, builder: None, placement };
+        let part = Vacancy { role: Role::Evaluate, seed: &self.name, builder: None, placement };
         let cast = agents.cast(part, &mut None, stop, &|_| {})?;
         let Cast::Ready(agent, skipped) = cast else { return Ok(()) };
         let prompt = prompt::review_epic(workspace, &self.name, &requirement, &self.merges, tip)?;
         let logs = Logs { prefix: format!("logs/epics/{}-", runtime.ledger.last_seq()?), stop };
-        let request = Request {
+        let request = CallRequest {
             role: Role::Evaluate,
-            subject: Subject::Epic(&self.name),
+            subject: CallSubject::Epic(&self.name),
             agent: &agent.masked(&prompt.mask),
             skipped: &skipped,
             prompt: &prompt.text,

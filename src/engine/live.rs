@@ -20,7 +20,7 @@ pub const PREPARING: &str = "preparing the slot";
 
 /// A card or a mission's step in hand.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Job {
+pub struct LiveJob {
     /// The card's ID, or the step's.
     pub card: String,
     pub title: String,
@@ -49,7 +49,7 @@ pub enum Doing {
     Wait,
 }
 
-impl Job {
+impl LiveJob {
     /// This row, with what its agent is doing and what its call has cost so far.
     pub(super) fn during_call(&self, activity: &str, call_usd: Option<f64>) -> Self {
         let cost_usd = call_usd.map(|usd| usd + self.cost_usd.unwrap_or(0.0)).or(self.cost_usd);
@@ -73,11 +73,11 @@ impl Doing {
 
 #[derive(Serialize, Deserialize)]
 struct Saved {
-    jobs: Vec<Job>,
+    jobs: Vec<LiveJob>,
 }
 
 /// The cards in hand. There are none when no loop is running.
-pub fn load(workspace: &Workspace) -> Result<Vec<Job>> {
+pub fn load(workspace: &Workspace) -> Result<Vec<LiveJob>> {
     let saved = files::if_present(std::fs::read_to_string(path(workspace)))?;
     match saved {
         Some(saved) if workspace.loop_is_alive()? => Ok(lang::from_stored::<Saved>(&saved)?.jobs),
@@ -96,8 +96,8 @@ pub(super) fn clear(workspace: &Workspace) -> Result<()> {
 
 pub(super) struct Live {
     path: PathBuf,
-    jobs: Mutex<Vec<Job>>,
-    published: Mutex<Vec<Job>>,
+    jobs: Mutex<Vec<LiveJob>>,
+    published: Mutex<Vec<LiveJob>>,
 }
 
 impl Live {
@@ -105,10 +105,10 @@ impl Live {
         Self { path: path(workspace), jobs: Mutex::default(), published: Mutex::default() }
     }
 
-    pub fn show(&self, job: Job) {
+    pub fn show(&self, job: LiveJob) {
         let mut jobs = self.jobs.lock();
         match jobs.iter_mut().find(|shown| shown.card == job.card) {
-            Some(shown) if shown.step == job.step => *shown = Job { since: shown.since, ..job },
+            Some(shown) if shown.step == job.step => *shown = LiveJob { since: shown.since, ..job },
             Some(shown) => *shown = job,
             None => jobs.push(job),
         }

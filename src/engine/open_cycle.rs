@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 
 use super::cycle::Cycle;
-use super::live::{Doing, Job};
+use super::live::{Doing, LiveJob};
 use super::runtime::Runtime;
 use super::{breaker, cycles, notify, work_refs};
 use crate::error::{Refusal, describe};
@@ -26,7 +26,7 @@ use crate::role::cast::ReviewMode;
 use crate::slot::Logs;
 
 /// How a driver left its card.
-pub(super) enum Report {
+pub(super) enum DriverOutcome {
     Merged,
     Failed(Failure),
     Waiting {
@@ -63,7 +63,7 @@ pub(super) struct OpenCycle<'e> {
     pub stop: &'e Stop,
     entries: Vec<Entry>,
     /// Set by a step after which this run does no more with the card.
-    report: Option<Report>,
+    report: Option<DriverOutcome>,
     /// The diff of one work commit. The gate, the reviewer and the evidence all read it.
     diff: RefCell<Option<(Oid, Rc<str>)>>,
     /// The evidence that was last stored, which the page is drawn from.
@@ -109,7 +109,7 @@ impl<'e> OpenCycle<'e> {
             return Err(error);
         }
         if error.is::<Stopped>() {
-            return self.leave(Event::Interrupted, Report::Interrupted);
+            return self.leave(Event::Interrupted, DriverOutcome::Interrupted);
         }
         let is_outside = error.is::<Outside>() || error.is::<Refusal>();
         let cause = if is_outside { Cause::Env } else { Cause::Harness };
@@ -118,12 +118,12 @@ impl<'e> OpenCycle<'e> {
     }
 
     /// Records this run's last event for the cycle.
-    pub fn leave(&mut self, event: Event, report: Report) -> Result<()> {
+    pub fn leave(&mut self, event: Event, report: DriverOutcome) -> Result<()> {
         self.report = Some(report);
         self.record(event)
     }
 
-    pub fn take_report(&mut self) -> Option<Report> {
+    pub fn take_report(&mut self) -> Option<DriverOutcome> {
         self.report.take()
     }
 
@@ -133,7 +133,7 @@ impl<'e> OpenCycle<'e> {
             // With its trailers on the card's branch, a merge by hand counts too.
             work_refs::point_work(self.repo(), &self.cycle, Some(&landing.commit))?;
         }
-        let report = Report::Waiting { reason: reason.clone(), on };
+        let report = DriverOutcome::Waiting { reason: reason.clone(), on };
         let waiting = Event::Waiting { reason: reason.clone(), on };
         let before = self.entries.iter().rfind(|entry| entry.event != Event::Resumed);
         let is_news = before.is_none_or(|entry| entry.event != waiting);
@@ -232,9 +232,14 @@ impl<'e> OpenCycle<'e> {
         self.runtime.live.show(self.as_job(step, agent, activity));
     }
 
-    pub fn as_job(&self, step: Doing, agent: Option<&str>, activity: impl Into<Message>) -> Job {
+    pub fn as_job(
+        &self,
+        step: Doing,
+        agent: Option<&str>,
+        activity: impl Into<Message>,
+    ) -> LiveJob {
         let spend = Spend::of(&self.cycle.calls);
-        Job {
+        LiveJob {
             card: self.card.to_string(),
             title: self.cycle.brief.title.clone(),
             step,

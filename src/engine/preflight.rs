@@ -22,7 +22,7 @@ use crate::lang::{Message, msg};
 use crate::ids::{Oid, Role};
 
 use crate::process::{self, Stop};
-use crate::role::cast::{self, ReviewMode, Standing, Wanted};
+use crate::role::cast::{self, CastRequest, ReviewMode, Standing};
 use crate::slot::{Logs, Purpose, Slots};
 use crate::text;
 use crate::workspace::Workspace;
@@ -120,13 +120,16 @@ impl Engine {
 pub fn check_casting(roster: &Roster, review: ReviewMode, profile: Profile) -> Result<()> {
     let standing = Standing::default();
     let wanted =
-        Wanted { role: Role::Execute, seed: "", builder: None, review, standing: &standing };
+        CastRequest { role: Role::Execute, seed: "", builder: None, review, standing: &standing };
     let builder = cast::cast(roster, &wanted)?.agent;
     if profile == Profile::Designed {
-        cast::cast(roster, &Wanted { role: Role::Design, ..wanted })?;
+        cast::cast(roster, &CastRequest { role: Role::Design, ..wanted })?;
     }
     if review != ReviewMode::Off {
-        cast::cast(roster, &Wanted { role: Role::Evaluate, builder: Some(&builder), ..wanted })?;
+        cast::cast(
+            roster,
+            &CastRequest { role: Role::Evaluate, builder: Some(&builder), ..wanted },
+        )?;
     }
     Ok(())
 }

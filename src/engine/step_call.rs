@@ -15,8 +15,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 
-use super::agents::{Agents, Cast, Part, Request, Requester, Subject};
-use super::live::{Doing, Job, PREPARING};
+use super::agents::{Agents, CallRequest, CallSubject, Cast, Requester, Vacancy};
+use super::live::{Doing, LiveJob, PREPARING};
 use super::runtime::Runtime;
 use super::{Engine, cycles, red_run, work_refs};
 use crate::agent::{Agent, Shell};
@@ -74,9 +74,13 @@ impl Engine {
             let envelope = request.envelope.clone().with_artifact(&slot.dir().join(USUAL_PATH));
             let armed = envelope.arm(&agent, slot.dir())?;
             let read_only = !mask.create && !mask.edit && mask.shell == Shell::None;
-            let call = Request {
+            let call = CallRequest {
                 role: *role,
-                subject: Subject::Step(StepTerms { step_call, read_only, turns: request.turns }),
+                subject: CallSubject::Step(StepTerms {
+                    step_call,
+                    read_only,
+                    turns: request.turns,
+                }),
                 agent: &armed,
                 skipped: &skipped,
                 prompt: &prompt.text,
@@ -102,7 +106,7 @@ impl Engine {
         let show =
             |why: &Message| self.runtime.live.show(row_of(step_call, Doing::Wait, None, why));
         let (since, stop) = (&mut Some(request.since), &self.runtime.stop);
-        let part = Part {
+        let part = Vacancy {
             role,
             seed: &seed,
             builder: author.as_ref(),
@@ -183,8 +187,8 @@ fn row_of(
     step: Doing,
     agent: Option<&str>,
     activity: impl Into<Message>,
-) -> Job {
-    Job {
+) -> LiveJob {
+    LiveJob {
         card: step_call.step.to_string(),
         title: format!("{} · {}", step_call.role, step_call.run),
         step,
@@ -201,7 +205,7 @@ struct Recorder<'a> {
     step_call: &'a StepCall,
     /// The file in the slot that holds the step's artifact, and is no part of its change.
     artifact: Option<PathBuf>,
-    row: Option<Job>,
+    row: Option<LiveJob>,
 }
 
 impl Requester for Recorder<'_> {

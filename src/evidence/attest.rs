@@ -3,8 +3,8 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::cards::{Cards, Subject};
-use super::find::{self, Fault};
+use super::cards::{AttestedCard, AttestedCards};
+use super::find::{self, EvidenceFault};
 use super::manifest::Evidence;
 use super::page;
 use super::view::{self, IndexEntry, OldEvidence};
@@ -15,7 +15,7 @@ use crate::files::LossyPath;
 use crate::ids::{CardId, CycleId, Oid};
 use crate::lang::{Message, msg, t};
 use crate::ledger::Ledger;
-use crate::model::{Basis, Brief, Checked, Criterion, Mutant, Proof};
+use crate::model::{Basis, Brief, Criterion, CriterionResult, Mutant, Proof};
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -37,7 +37,7 @@ pub struct Attestation {
     evidence: Option<Oid>,
     cycle: Option<CycleId>,
     commit: Option<Oid>,
-    pub findings: Vec<Fault>,
+    pub findings: Vec<EvidenceFault>,
     #[serde(skip)]
     entry: IndexEntry,
 }
@@ -62,7 +62,7 @@ pub struct Index {
 pub fn card(
     workspace: &Workspace,
     ledger: &Ledger,
-    subject: &Subject,
+    subject: &AttestedCard,
     warnings: &mut Vec<Message>,
 ) -> Result<Attestation> {
     let found = find::find(&workspace.repo, &subject.id, subject.delivery.as_ref())?;
@@ -89,7 +89,11 @@ pub fn card(
 }
 
 /// Draws every card's page, and the index that links to them.
-pub fn index(workspace: &Workspace, cards: &Cards, warnings: &mut Vec<Message>) -> Result<Index> {
+pub fn index(
+    workspace: &Workspace,
+    cards: &AttestedCards,
+    warnings: &mut Vec<Message>,
+) -> Result<Index> {
     let mut attestations = Vec::new();
     for subject in &cards.subjects {
         let attestation = match card(workspace, &cards.ledger, subject, warnings) {
@@ -112,7 +116,11 @@ pub fn index(workspace: &Workspace, cards: &Cards, warnings: &mut Vec<Message>) 
 }
 
 impl Attestation {
-    fn without_evidence(subject: &Subject, brief: Option<&Brief>, findings: Vec<Fault>) -> Self {
+    fn without_evidence(
+        subject: &AttestedCard,
+        brief: Option<&Brief>,
+        findings: Vec<EvidenceFault>,
+    ) -> Self {
         let state = subject.state.name();
         let verdict = match findings.first() {
             Some(fault) => t!("No evidence: {}", fault.detail),
@@ -140,7 +148,7 @@ impl Attestation {
         &mut self,
         workspace: &Workspace,
         ledger: &Ledger,
-        subject: &Subject,
+        subject: &AttestedCard,
         epic: &str,
         id: Oid,
         evidence: &Evidence,
@@ -176,7 +184,7 @@ impl Attestation {
 }
 
 impl AttestedCriterion {
-    fn new(criterion: &Criterion, proof: Proof, checked: Option<&Checked>) -> Self {
+    fn new(criterion: &Criterion, proof: Proof, checked: Option<&CriterionResult>) -> Self {
         Self {
             id: criterion.id.clone(),
             text: criterion.text.clone(),

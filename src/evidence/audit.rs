@@ -3,8 +3,8 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::cards::Subject;
-use super::find::{self, Fault, FaultKind};
+use super::cards::AttestedCard;
+use super::find::{self, EvidenceFault, FaultKind};
 use super::view;
 use crate::backlog::{self, Row, Status};
 use crate::board::State;
@@ -32,10 +32,10 @@ pub struct Audit {
 pub struct CardFault {
     pub card: CardId,
     #[serde(flatten)]
-    pub fault: Fault,
+    pub fault: EvidenceFault,
 }
 
-pub fn audit(workspace: &Workspace, subjects: &[Subject]) -> Result<Audit> {
+pub fn audit(workspace: &Workspace, subjects: &[AttestedCard]) -> Result<Audit> {
     let backlog = files::load_text(&workspace.root().join(backlog::FILE), 64 * files::MIB)?;
     let lines: Vec<&str> = backlog.iter().flat_map(|file| file.text.lines()).collect();
     let mut audit = Audit::default();
@@ -67,7 +67,12 @@ pub fn audit(workspace: &Workspace, subjects: &[Subject]) -> Result<Audit> {
 
 /// What a Done card that Roll did not merge owes. The TypeScript Roll's evidence settles it, if
 /// that is whole and that tool did not itself note a debt in the row.
-fn debts(workspace: &Workspace, subject: &Subject, row: &Row, line: &str) -> Result<Vec<Fault>> {
+fn debts(
+    workspace: &Workspace,
+    subject: &AttestedCard,
+    row: &Row,
+    line: &str,
+) -> Result<Vec<EvidenceFault>> {
     let debt = |why: Message| {
         let fix = msg!("to take it on your word, run `roll backlog accept {}`", row.id);
         FaultKind::EvidenceDebt.because(msg!("{why}; {fix}"))

@@ -19,7 +19,7 @@ use crate::text;
 use crate::workspace::Workspace;
 
 /// A card, with what git says of its merge.
-pub struct Subject {
+pub struct AttestedCard {
     pub id: CardId,
     pub row: Option<Row>,
     pub state: State,
@@ -31,7 +31,7 @@ pub struct Subject {
     pub is_split: bool,
 }
 
-impl Subject {
+impl AttestedCard {
     /// Where the work that `evidence` records stands now.
     pub fn standing(&self, evidence: &Oid) -> MergeState {
         let overruled = self.overruled.as_ref().filter(|o| o.evidence.as_ref() == Some(evidence));
@@ -53,14 +53,14 @@ impl Subject {
     }
 }
 
-pub struct Cards {
+pub struct AttestedCards {
     /// The backlog's in its order, then the others by ID.
-    pub subjects: Vec<Subject>,
+    pub subjects: Vec<AttestedCard>,
     pub ledger: Ledger,
     pub warnings: Vec<Message>,
 }
 
-impl Cards {
+impl AttestedCards {
     /// Every card. Asks origin only if the evidence of a merge is not here.
     pub fn load(workspace: &Workspace) -> Result<Self> {
         let cards = Self::read(workspace)?;
@@ -84,7 +84,7 @@ impl Cards {
     }
 
     fn place_of(&self, typed: &str) -> Result<usize> {
-        let is_meant = |s: &Subject| CardId::from_typed(typed).is_ok_and(|id| id == s.id);
+        let is_meant = |s: &AttestedCard| CardId::from_typed(typed).is_ok_and(|id| id == s.id);
         self.subjects.iter().position(is_meant).ok_or_else(|| {
             let nearest = text::nearest(typed, self.subjects.iter().map(|s| s.id.as_str()));
             let hint = match nearest {
@@ -115,7 +115,7 @@ impl Cards {
         let (mut subjects, mut seen) = (Vec::new(), BTreeSet::new());
         for card in stores.board().cards().iter().filter(|card| seen.insert(&card.row.id)) {
             let id = card.row.id.clone();
-            subjects.push(Subject {
+            subjects.push(AttestedCard {
                 row: Some(card.row.clone()),
                 state: card.state,
                 why: card.why.clone(),
@@ -129,7 +129,7 @@ impl Cards {
             stores.history.used_ids().filter(|id| !seen.contains(id)).collect();
         subjects.extend(rowless.into_iter().filter_map(|id| {
             let delivery = merge_of(id)?;
-            Some(Subject {
+            Some(AttestedCard {
                 id: id.clone(),
                 row: None,
                 state: if delivery.revert.is_some() { State::Drift } else { State::Done },

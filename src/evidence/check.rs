@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::runners::{Fault, Outcome};
-use super::tester::{Seen, Tester};
+use super::runners::{FailureKind, TestOutcome};
+use super::tester::{ObservedRun, Tester};
 use crate::config::policy::Require;
 use crate::ids::Oid;
 use crate::lang::Message;
 use crate::ledger::event::ProposedCheck;
-use crate::model::{Author, Checked, Criterion, Proof};
+use crate::model::{Author, Criterion, CriterionResult, Proof};
 
 impl Proof {
     pub fn meets(self, require: Require) -> bool {
@@ -24,7 +24,7 @@ impl Proof {
 
 /// A check's command, and how it has to be run.
 #[derive(Clone, Debug)]
-pub struct Check {
+pub struct CheckCommand {
     /// Starts the names of its logs.
     pub name: String,
     pub command: String,
@@ -32,7 +32,7 @@ pub struct Check {
     pub after: Option<String>,
 }
 
-impl Check {
+impl CheckCommand {
     /// Runs it on a tree as a fresh clone would have it. `side` ends the name of its log.
     pub fn run_on(
         &self,
@@ -40,7 +40,7 @@ impl Check {
         tree: (&Oid, &Oid),
         side: &str,
         limit: Option<Duration>,
-    ) -> Result<Seen> {
+    ) -> Result<ObservedRun> {
         let file = format!("{}-{side}.log", self.name);
         if let Some(failed) = tester.start_on(tree, &file)? {
             return Ok(failed);
@@ -54,8 +54,8 @@ impl Check {
 
 /// A check that passes on the commit.
 pub struct Passing {
-    pub check: Check,
-    pub seen: Seen,
+    pub check: CheckCommand,
+    pub seen: ObservedRun,
 }
 
 /// Runs each command once, however many criteria share it. One that passes is only `passes` so far.
@@ -67,18 +67,21 @@ pub fn on_commit(
     build: Option<&str>,
     criteria: &[Criterion],
     offers: &[ProposedCheck],
-) -> Result<(Vec<Checked>, Vec<Passing>)> {
+) -> Result<(Vec<CriterionResult>, Vec<Passing>)> {
     let (mut all, mut runs) = (Vec::new(), Vec::<Passing>::new());
     for criterion in criteria {
         let offer = offers.iter().find(|offer| offer.ac == criterion.id);
         let builders = offer.map_or(criterion.suggested.as_ref(), |offer| offer.run.as_ref());
         let owners = criterion.verify.as_ref().map(|command| (Author::Owner, command));
-        let mut checked = Checked::claimed(&criterion.id);
+        let mut checked = CriterionResult::claimed(&criterion.id);
         if let Some((author, command)) = owners.or(builders.map(|it| (Author::Builder, it))) {
             let known = runs.iter().position(|run| run.check.command == *command);
             if known.is_none() {
-                let check =
-                    Check { name: criterion.id.clone(), command: command.clone(), after: None };
+                let check = CheckCommand {
+                    name: criterion.id.clone(),
+                    command: command.clone(),
+                    after: None,
+                };
                 runs.push(run_first(tester, check, commit, build)?);
             }
             let seen = &runs[known.unwrap_or(runs.len() - 1)].seen;
@@ -98,18 +101,18 @@ pub fn on_commit(
 /// check that found a build on the commit and none on the base would look like proof.
 pub(super) fn run_first(
     tester: &mut Tester,
-    check: Check,
+    check: CheckCommand,
     commit: &Oid,
     build: Option<&str>,
 ) -> Result<Passing> {
     let alone = check.run_on(tester, (commit, commit), "after", None)?;
     let is_hopeless = alone.run.exit.is_none_or(|status| status == 0)
         || alone.is_setup
-        || alone.tests().any(|test| test.outcome == Outcome::Failed(Fault::Wrong));
+        || alone.tests().any(|test| test.outcome == TestOutcome::Failed(FailureKind::Wrong));
     let Some(build) = build.filter(|_| !is_hopeless) else {
         return Ok(Passing { check, seen: alone });
     };
-    let following = Check { after: Some(build.to_owned()), ..check.clone() };
+    let following = CheckCommand { after: Some(build.to_owned()), ..check.clone() };
     let seen = following.run_on(tester, (commit, commit), "after-tests", None)?;
     // If it now passes alone too, it passed by chance.
     if seen.passed() && !check.run_on(tester, (commit, commit), "alone", None)?.passed() {

@@ -11,14 +11,14 @@ use super::inspect::mutants::{self, Mutation};
 use super::inspect::{Invocation, TestFiles, count_skips, fit, inline_tests, is_settings, source};
 use super::runners::Test;
 use crate::files::MIB;
-use crate::git::{Change, Entry, Repo};
+use crate::git::{Change, Repo, TreeEntry};
 use crate::ids::Oid;
 use crate::workspace::Workspace;
 
 const LONGEST_DIFF: usize = 2 * MIB as usize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum FileKind {
     /// A test, or its data.
     Test,
     Code(Language),
@@ -28,7 +28,7 @@ pub enum Kind {
 
 pub struct File {
     pub path: String,
-    pub kind: Kind,
+    pub kind: FileKind,
     pub change: Change,
     /// The texts of a test or of code. One is empty where there is no such file.
     pub old: String,
@@ -47,7 +47,7 @@ pub enum Touch {
 }
 
 /// Paths to set or remove in a tree.
-pub type TreeEdits = Vec<(PathBuf, Option<Entry>)>;
+pub type TreeEdits = Vec<(PathBuf, Option<TreeEntry>)>;
 
 pub struct Edits<'a> {
     pub repo: &'a Repo,
@@ -60,13 +60,13 @@ pub struct Edits<'a> {
 
 impl File {
     fn is_rust(&self) -> bool {
-        matches!(self.kind, Kind::Code(language) if language.family == Family::Rust)
+        matches!(self.kind, FileKind::Code(language) if language.family == Family::Rust)
     }
 
     /// The tests in its old and in its new text.
     pub fn test_texts(&self) -> [String; 2] {
         [&self.old, &self.new].map(|text| match self.kind {
-            Kind::Test => text.clone(),
+            FileKind::Test => text.clone(),
             _ if self.is_rust() => inline_tests::split(text).1,
             _ => String::new(),
         })
@@ -74,7 +74,7 @@ impl File {
 
     /// Whether the card changed more of it than comments and inline tests.
     pub fn changes_behaviour(&self) -> bool {
-        let Kind::Code(language) = self.kind else { return false };
+        let FileKind::Code(language) = self.kind else { return false };
         let essence = |text: &String| match self.is_rust() {
             true => language.essence(&inline_tests::split(text).0),
             false => language.essence(text),
@@ -89,11 +89,11 @@ impl File {
         (self.is_rust() && is_edited).then(|| inline_tests::transplant(&self.old, &self.new))?
     }
 
-    pub fn as_it_is(&self) -> (PathBuf, Option<Entry>) {
+    pub fn as_it_is(&self) -> (PathBuf, Option<TreeEntry>) {
         (self.change.path.clone(), self.change.new.clone())
     }
 
-    pub fn as_it_was(&self) -> (PathBuf, Option<Entry>) {
+    pub fn as_it_was(&self) -> (PathBuf, Option<TreeEntry>) {
         (self.change.path.clone(), self.change.old.clone())
     }
 }
@@ -110,9 +110,9 @@ impl<'a> Edits<'a> {
             let path = change.path.to_string_lossy().into_owned();
             let is_test = tests.contains(&path);
             let may_be_code = Language::of(&path, b"#!").is_some();
-            let text = |revision, entry: &Option<Entry>| -> Result<String> {
+            let text = |revision, entry: &Option<TreeEntry>| -> Result<String> {
                 let is_wanted =
-                    (is_test || may_be_code) && entry.as_ref().is_some_and(Entry::is_file);
+                    (is_test || may_be_code) && entry.as_ref().is_some_and(TreeEntry::is_file);
                 Ok(is_wanted
                     .then(|| load_text(repo, revision, &path))
                     .transpose()?
@@ -122,7 +122,11 @@ impl<'a> Edits<'a> {
             let (old, new) = (text(base, &change.old)?, text(tree, &change.new)?);
             let language =
                 [&new, &old].into_iter().find_map(|text| Language::of(&path, text.as_bytes()));
-            let kind = if is_test { Kind::Test } else { language.map_or(Kind::Other, Kind::Code) };
+            let kind = if is_test {
+                FileKind::Test
+            } else {
+                language.map_or(FileKind::Other, FileKind::Code)
+            };
             files.push(File { path, kind, change, old, new });
         }
         // A Rust module that only tests can see is a test, whatever its name.
@@ -134,7 +138,7 @@ impl<'a> Edits<'a> {
         for file in files.iter_mut().filter(|file| file.is_rust()) {
             let module = file.change.path.file_stem().unwrap_or_default().display();
             if declared.contains(&format!("mod {module};")) {
-                file.kind = Kind::Test;
+                file.kind = FileKind::Test;
             }
         }
         Ok(Self { repo, base, tree, tests, files, diff: diff::parse(diff) })
@@ -146,7 +150,7 @@ impl<'a> Edits<'a> {
     }
 
     pub fn changes_code(&self) -> bool {
-        self.files.iter().any(|file| matches!(file.kind, Kind::Code(_)))
+        self.files.iter().any(|file| matches!(file.kind, FileKind::Code(_)))
     }
 
     pub fn diff_of(&self, file: &File) -> Option<&FileDiff<'a>> {
@@ -157,7 +161,7 @@ impl<'a> Edits<'a> {
     pub fn added_test_text(&self, command: &str) -> String {
         let is_named = |file: &&File| {
             let module = file.path.trim_end_matches(".py").replace('/', ".");
-            file.kind == Kind::Test
+            file.kind == FileKind::Test
                 && (command.contains(&file.path) || source::has_word(command, &module))
         };
         let names_any = self.files.iter().any(|file| is_named(&file));
@@ -209,7 +213,7 @@ impl<'a> Edits<'a> {
     }
 
     /// The edit that gives `file` this text.
-    pub fn holding(&self, file: &File, text: &str) -> Result<(PathBuf, Option<Entry>)> {
+    pub fn holding(&self, file: &File, text: &str) -> Result<(PathBuf, Option<TreeEntry>)> {
         let blob = self.repo.write_blob(text.as_bytes())?;
         let entry = file.change.new.as_ref().or(file.change.old.as_ref());
         Ok((file.change.path.clone(), entry.map(|entry| entry.holding(blob))))
@@ -224,23 +228,23 @@ impl<'a> Edits<'a> {
 }
 
 /// The change as one check sees it. The new scripts that the check runs count as its tests.
-pub struct Subject<'a> {
+pub struct CheckScope<'a> {
     pub edits: &'a Edits<'a>,
     /// The changed code that the check is meant to judge.
     code: Vec<(&'a File, Language)>,
     tests: Vec<&'a File>,
 }
 
-impl<'a> Subject<'a> {
+impl<'a> CheckScope<'a> {
     pub fn of(edits: &'a Edits<'a>, check: &Invocation) -> Self {
         let (mut code, mut tests) = (Vec::new(), Vec::new());
         for file in &edits.files {
             let is_new_script = file.change.old.is_none() && check.scripts.contains(&file.path);
             match file.kind {
                 _ if is_new_script => tests.push(file),
-                Kind::Test => tests.push(file),
-                Kind::Code(language) => code.push((file, language)),
-                Kind::Other => {}
+                FileKind::Test => tests.push(file),
+                FileKind::Code(language) => code.push((file, language)),
+                FileKind::Other => {}
             }
         }
         Self { edits, code, tests }
@@ -252,7 +256,7 @@ impl<'a> Subject<'a> {
 
     /// The documents, data and settings that the card changed.
     pub fn others(&self) -> impl Iterator<Item = &'a File> {
-        self.edits.files.iter().filter(|file| file.kind == Kind::Other)
+        self.edits.files.iter().filter(|file| file.kind == FileKind::Other)
     }
 
     /// The functions, types and exports that the base lacks.
@@ -312,7 +316,7 @@ impl<'a> Subject<'a> {
             })
             .collect();
         let edited: Vec<_> = (added.iter())
-            .map(|(file, language, added)| mutants::Edited {
+            .map(|(file, language, added)| mutants::ChangedFile {
                 path: &file.path,
                 language: *language,
                 text: &file.new,

@@ -17,14 +17,14 @@ use crate::ids::{CardId, Oid};
 use crate::lang::{Message, msg};
 use crate::text::{clip, count, one_line};
 
-pub struct Found {
+pub struct EvidenceLookup {
     /// `None` when there is nothing that could be shown as this card's evidence.
     pub stored: Option<(Oid, Evidence)>,
-    pub faults: Vec<Fault>,
+    pub faults: Vec<EvidenceFault>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Fault {
+pub struct EvidenceFault {
     pub kind: FaultKind,
     pub detail: Message,
 }
@@ -49,8 +49,8 @@ impl FaultKind {
         self.into()
     }
 
-    pub fn because(self, detail: impl Into<Message>) -> Fault {
-        Fault { kind: self, detail: detail.into() }
+    pub fn because(self, detail: impl Into<Message>) -> EvidenceFault {
+        EvidenceFault { kind: self, detail: detail.into() }
     }
 }
 
@@ -60,8 +60,8 @@ impl Serialize for FaultKind {
     }
 }
 
-impl Found {
-    fn nothing(fault: Option<Fault>) -> Self {
+impl EvidenceLookup {
+    fn nothing(fault: Option<EvidenceFault>) -> Self {
         Self { stored: None, faults: Vec::from_iter(fault) }
     }
 }
@@ -99,17 +99,17 @@ pub fn is_kept(repo: &Repo, card: &CardId, wanted: Option<&Oid>) -> Result<bool>
 }
 
 /// The evidence of `delivery`, or with none, of the card's last cycle.
-pub fn find(repo: &Repo, card: &CardId, delivery: Option<&Delivery>) -> Result<Found> {
+pub fn find(repo: &Repo, card: &CardId, delivery: Option<&Delivery>) -> Result<EvidenceLookup> {
     let named = delivery.and_then(|delivery| delivery.evidence.clone());
     let Some(id) = named.or(tips(repo, card)?.into_iter().next()) else {
-        return Ok(Found::nothing(delivery.map(|Delivery { commit, .. }| {
+        return Ok(EvidenceLookup::nothing(delivery.map(|Delivery { commit, .. }| {
             let detail = msg!("its merge {} names no evidence, and none is kept", commit.short());
             FaultKind::Missing.because(detail)
         })));
     };
     let short = id.short();
     let unusable =
-        |kind: FaultKind, detail: Message| Ok(Found::nothing(Some(kind.because(detail))));
+        |kind: FaultKind, detail: Message| Ok(EvidenceLookup::nothing(Some(kind.because(detail))));
     if !repo.has_object(&id)? {
         return unusable(FaultKind::Missing, msg!("its evidence {short} is gone from git"));
     }
@@ -134,10 +134,10 @@ pub fn find(repo: &Repo, card: &CardId, delivery: Option<&Delivery>) -> Result<F
     if let Some(delivery) = delivery {
         faults.extend(tree_mismatch(repo, &delivery.commit, &evidence)?);
     }
-    Ok(Found { stored: Some((id, evidence)), faults })
+    Ok(EvidenceLookup { stored: Some((id, evidence)), faults })
 }
 
-fn gaps(repo: &Repo, id: &Oid, evidence: &Evidence) -> Result<Vec<Fault>> {
+fn gaps(repo: &Repo, id: &Oid, evidence: &Evidence) -> Result<Vec<EvidenceFault>> {
     let (card, mut gaps) = (&evidence.manifest.card.id, Vec::new());
     if !is_kept(repo, card, Some(id))? {
         gaps.push(msg!(
@@ -157,7 +157,7 @@ fn gaps(repo: &Repo, id: &Oid, evidence: &Evidence) -> Result<Vec<Fault>> {
 }
 
 /// How the evidence fails to vouch for the commit that landed.
-fn tree_mismatch(repo: &Repo, commit: &Oid, evidence: &Evidence) -> Result<Option<Fault>> {
+fn tree_mismatch(repo: &Repo, commit: &Oid, evidence: &Evidence) -> Result<Option<EvidenceFault>> {
     let manifest = &evidence.manifest;
     let gate = manifest.gate.as_ref().filter(|gate| gate.test.as_ref().is_some_and(|t| t.passed()));
     let Some(gate) = gate.filter(|_| manifest.failure.is_none()) else {

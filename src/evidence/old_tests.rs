@@ -5,11 +5,11 @@
 use anyhow::Result;
 
 use super::check::Passing;
-use super::edits::{Edits, File, Kind, Touch, TreeEdits, load_text};
+use super::edits::{Edits, File, FileKind, Touch, TreeEdits, load_text};
 use super::inspect::source::spellings;
 use super::inspect::{Invocation, TestCommand, count_skips, count_tests, inline_tests};
-use super::runners::{Fault, Outcome, Test};
-use super::tester::{Seen, Tester, list_names};
+use super::runners::{FailureKind, Test, TestOutcome};
+use super::tester::{ObservedRun, Tester, list_names};
 use crate::ids::Oid;
 use crate::lang::{Message, msg};
 use crate::model::OldTests;
@@ -32,7 +32,12 @@ pub struct Verdict {
 }
 
 /// `suite` is the test command's run on the commit.
-pub fn run(tester: &mut Tester, edits: &Edits, suite: &Seen, command: &str) -> Result<Verdict> {
+pub fn run(
+    tester: &mut Tester,
+    edits: &Edits,
+    suite: &ObservedRun,
+    command: &str,
+) -> Result<Verdict> {
     let (old_command, new_command) =
         (edits.follow(command, edits.base)?, edits.follow(command, edits.tree)?);
     let old = Restored::of(edits, &old_command)?;
@@ -147,7 +152,7 @@ impl Restored {
             let collects = is_one_of(COLLECTORS, file_name(&file.path))
                 && !(file.old.is_empty() && file.new.is_empty());
             match file.kind {
-                Kind::Test
+                FileKind::Test
                     if file.change.old.is_some() || collects && file.path.ends_with(".py") =>
                 {
                     restored.edits.push(file.as_it_was());
@@ -155,7 +160,7 @@ impl Restored {
                         || file.change.new.is_none()
                         || invocation.scripts.contains(&file.path);
                 }
-                Kind::Code(_) if file.path.ends_with(".rs") => {
+                FileKind::Code(_) if file.path.ends_with(".rs") => {
                     let [old, _] = file.test_texts();
                     let text = inline_tests::transplant(&file.new, &file.old)
                         .filter(|_| !old.is_empty() && file.change.new.is_some());
@@ -185,8 +190,9 @@ impl Restored {
 
     /// A new test may need the card's helpers, and one that cannot load may stop the whole run.
     fn tree(&self, edits: &Edits, with_new_tests: bool) -> Result<Oid> {
-        let is_new_test =
-            |file: &&File| file.kind == Kind::Test && file.change.old.is_none() && !with_new_tests;
+        let is_new_test = |file: &&File| {
+            file.kind == FileKind::Test && file.change.old.is_none() && !with_new_tests
+        };
         let is_unlisted =
             |file: &&File| self.edits.iter().all(|(path, _)| *path != file.change.path);
         // Rust's code names its modules, so one of those cannot just be taken away.
@@ -204,7 +210,7 @@ fn is_switched_off(
     test: &Test,
     edits: &Edits,
     restored: &Restored,
-    [old, new]: [&Seen; 2],
+    [old, new]: [&ObservedRun; 2],
 ) -> bool {
     let (touch, text) = edits.find_test(test);
     match (touch, new.passes(test)) {
@@ -215,7 +221,7 @@ fn is_switched_off(
     }
     // A name that is made from data goes when the data changes, and a file that did not load has none.
     let has_fixed_name = !test.name.contains('[') && (text.is_some() || !test.name.contains(' '));
-    let is_traceable = has_fixed_name && test.outcome == Outcome::Failed(Fault::Wrong);
+    let is_traceable = has_fixed_name && test.outcome == TestOutcome::Failed(FailureKind::Wrong);
     let count = |counter: &dyn Fn(&File, &str) -> usize| {
         [0, 1].map(|side| {
             edits.files.iter().map(|file| counter(file, &file.test_texts()[side])).sum::<usize>()
@@ -229,7 +235,7 @@ fn is_switched_off(
         let has_moved = |now: &Test| {
             let same_place = now.file.is_some() && now.file == test.file && !is_traceable;
             let own = |test: &Test| spellings(&test.name).first().map(ToString::to_string);
-            now.outcome == Outcome::Passed
+            now.outcome == TestOutcome::Passed
                 && old.passes(now) != Some(true)
                 && (same_place || own(now) == own(test))
         };

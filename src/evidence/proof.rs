@@ -11,13 +11,13 @@ use anyhow::Result;
 
 use self::red::Red;
 use super::check::Passing;
-use super::edits::{Edits, Subject};
+use super::edits::{CheckScope, Edits};
 use super::inspect::{Invocation, count_tests, source};
-use super::runners::{Fault, Test};
-use super::tester::{Seen, Tester};
+use super::runners::{FailureKind, Test};
+use super::tester::{ObservedRun, Tester};
 use crate::ids::Oid;
 use crate::lang::{Message, msg};
-use crate::model::{Basis, Checked, CommandRun, Mutant, Proof};
+use crate::model::{Basis, CommandRun, CriterionResult, Mutant, Proof};
 
 const MOST_MUTANTS: usize = 8;
 /// Each mutant that hangs costs its whole time limit.
@@ -61,7 +61,7 @@ const PROBING: [&str; 10] = [
 
 /// What one check shows.
 #[derive(Clone, Debug)]
-pub struct Finding {
+pub struct ProofResult {
     proof: Proof,
     basis: Option<Basis>,
     note: Option<Message>,
@@ -70,7 +70,7 @@ pub struct Finding {
     before: Option<CommandRun>,
 }
 
-impl Finding {
+impl ProofResult {
     fn new(proof: Proof) -> Self {
         Self { proof, basis: None, note: None, noticed_by: Vec::new(), mutant: None, before: None }
     }
@@ -83,7 +83,7 @@ impl Finding {
         Self { note: Some(why.into()), ..Self::new(proof) }
     }
 
-    pub fn write_to(self, checked: &mut Checked) {
+    pub fn write_to(self, checked: &mut CriterionResult) {
         let Self { proof, basis, note, noticed_by, mutant, before } = self;
         (checked.proof, checked.basis, checked.note) = (proof, basis, note);
         (checked.noticed_by, checked.mutant, checked.before) = (noticed_by, mutant, before);
@@ -92,9 +92,9 @@ impl Finding {
 
 /// A check of documents or data says nothing about code, so on a card that changes code it needs a
 /// criterion beside it that does.
-pub fn weigh_together(all: &mut [Checked], edits: &Edits) {
-    let is_of_data = |checked: &Checked| checked.basis == Some(Basis::Data);
-    let judges_code = |checked: &Checked| checked.proof.is_green() && !is_of_data(checked);
+pub fn weigh_together(all: &mut [CriterionResult], edits: &Edits) {
+    let is_of_data = |checked: &CriterionResult| checked.basis == Some(Basis::Data);
+    let judges_code = |checked: &CriterionResult| checked.proof.is_green() && !is_of_data(checked);
     if edits.changes_code() && !all.iter().any(judges_code) {
         for checked in all.iter_mut().filter(|checked| is_of_data(checked)) {
             (checked.proof, checked.basis) = (Proof::Present, None);
@@ -113,15 +113,15 @@ pub fn prove(
     passing: &Passing,
     must_hold: bool,
     suite: Duration,
-) -> Result<Finding> {
+) -> Result<ProofResult> {
     let invocation = edits.follow(&passing.check.command, edits.tree)?;
-    let subject = Subject::of(edits, &invocation);
-    let unchanged = || Finding::new(if must_hold { Proof::Holds } else { Proof::Passes });
+    let subject = CheckScope::of(edits, &invocation);
+    let unchanged = || ProofResult::new(if must_hold { Proof::Holds } else { Proof::Passes });
     let old_code = subject.old_code()?;
     if old_code == *edits.tree {
         // Both runs would have the same files, so a difference between them would be chance.
         let note = (!must_hold).then(|| msg!("the card changed only tests"));
-        return Ok(Finding { note, ..unchanged() });
+        return Ok(ProofResult { note, ..unchanged() });
     }
     let before = passing.check.run_on(tester, (&old_code, edits.base), "before", None)?;
     let red = Red::of(&before, &passing.seen);
@@ -134,44 +134,45 @@ pub fn prove(
         Some(_) if must_hold && prover.passes_on_plain_base()? => unchanged(),
         Some(red) => prover.explain(&red)?,
     };
-    Ok(Finding { before: Some(prover.before.run), ..finding })
+    Ok(ProofResult { before: Some(prover.before.run), ..finding })
 }
 
 struct Prover<'a, 't> {
     tester: &'a mut Tester<'t>,
-    subject: Subject<'a>,
+    subject: CheckScope<'a>,
     invocation: Invocation,
     passing: &'a Passing,
     /// The base plus the card's tests, and how the check went there.
     old_code: Oid,
-    before: Seen,
+    before: ObservedRun,
     suite: Duration,
 }
 
 impl Prover<'_, '_> {
     /// Finds which part of the change makes the check pass.
-    fn explain(&mut self, red: &Red) -> Result<Finding> {
+    fn explain(&mut self, red: &Red) -> Result<ProofResult> {
         if *red == Red::Unmatched || self.invocation.is_idle() && !self.runs_changed_script() {
             let why = "with the change, it does not run the tests that fail without it";
-            return Ok(Finding::weaker(Proof::Passes, why));
+            return Ok(ProofResult::weaker(Proof::Passes, why));
         }
         let has_code = self.subject.code().next().is_some();
         let by_code = match red {
             Red::Tests(failed) if !has_code => {
                 let names = failed.iter().map(|test| test.name.clone()).collect();
-                self.confirm(Finding::proven(Basis::Test, names), &self.old_code.clone())?
+                self.confirm(ProofResult::proven(Basis::Test, names), &self.old_code.clone())?
             }
-            _ if !has_code => Finding::weaker(red.weaker_word(), red.words()),
+            _ if !has_code => ProofResult::weaker(red.weaker_word(), red.words()),
             _ => self.judge_code(red)?,
         };
         if by_code.proof == Proof::Present && self.is_of_data(red)? {
-            return self.confirm(Finding::proven(Basis::Data, Vec::new()), &self.old_code.clone());
+            return self
+                .confirm(ProofResult::proven(Basis::Data, Vec::new()), &self.old_code.clone());
         }
         Ok(by_code)
     }
 
-    fn judge_code(&mut self, red: &Red) -> Result<Finding> {
-        let present = |why: &'static str| Ok(Finding::weaker(red.weaker_word(), why));
+    fn judge_code(&mut self, red: &Red) -> Result<ProofResult> {
+        let present = |why: &'static str| Ok(ProofResult::weaker(red.weaker_word(), why));
         let text = self.invocation.text.clone()
             + &self.subject.edits.added_test_text(&self.passing.check.command);
         if self.only_reads() {
@@ -204,7 +205,7 @@ impl Prover<'_, '_> {
                 let names: Vec<_> =
                     failed.iter().filter(is_telling).map(|test| test.name.clone()).collect();
                 if !names.is_empty() {
-                    return self.confirm(Finding::proven(Basis::Test, names), &old_code);
+                    return self.confirm(ProofResult::proven(Basis::Test, names), &old_code);
                 }
             }
             Red::Silent if !asks_for_a_name(&self.own_text(&text)) => {
@@ -212,16 +213,19 @@ impl Prover<'_, '_> {
                 if self.run(&poisoned, "unloadable")?.passed() {
                     return present("it does not load the changed code");
                 }
-                return self.confirm(Finding::proven(Basis::Behaviour, Vec::new()), &old_code);
+                return self.confirm(ProofResult::proven(Basis::Behaviour, Vec::new()), &old_code);
             }
             _ => {}
         }
         self.try_mutants(red, &text)
     }
 
-    fn try_mutants(&mut self, red: &Red, tests: &str) -> Result<Finding> {
+    fn try_mutants(&mut self, red: &Red, tests: &str) -> Result<ProofResult> {
         let weaker = |why: Message| {
-            Ok(Finding::weaker(red.weaker_word(), Message::join([red.words().into(), why], "; ")))
+            Ok(ProofResult::weaker(
+                red.weaker_word(),
+                Message::join([red.words().into(), why], "; "),
+            ))
         };
         if !self.tester.slot.is_confined() {
             return weaker(msg!("mutants are not run while the sandbox is off"));
@@ -239,8 +243,8 @@ impl Prover<'_, '_> {
                     mutated: mask(&mutation.mutated),
                     run: seen.run,
                 };
-                let proven = Finding::proven(Basis::Mutant, noticed_by);
-                return self.confirm(Finding { mutant: Some(mutant), ..proven }, tree);
+                let proven = ProofResult::proven(Basis::Mutant, noticed_by);
+                return self.confirm(ProofResult { mutant: Some(mutant), ..proven }, tree);
             }
             missed += 1;
             hangs += usize::from(seen.run.exit.is_none());
@@ -259,7 +263,7 @@ impl Prover<'_, '_> {
 
     /// The tests that failed on a mutant, if that shows anything. There are no names where no known
     /// runner spoke.
-    fn who_noticed(&self, seen: &Seen) -> Option<Vec<String>> {
+    fn who_noticed(&self, seen: &ObservedRun) -> Option<Vec<String>> {
         let (edits, after) = (self.subject.edits, &self.passing.seen);
         match Red::of(seen, after)? {
             Red::Tests(mut failed) => {
@@ -292,14 +296,14 @@ impl Prover<'_, '_> {
         let with_settings = self.only_reads() || !matches!(red, Red::Blocked(_));
         let tree = self.subject.old_code_with_data(with_settings)?;
         let has_answered = !matches!(self.before.run.exit, None | Some(126 | 127));
-        if tree == self.old_code || !has_answered || *red == Red::Blocked(Fault::Timeout) {
+        if tree == self.old_code || !has_answered || *red == Red::Blocked(FailureKind::Timeout) {
             return Ok(false);
         }
         Ok(tree == *self.subject.edits.tree || self.run(&tree, "data")?.passed())
     }
 
     /// Runs the check once more on each side, so that chance makes no proof.
-    fn confirm(&mut self, finding: Finding, wrong: &Oid) -> Result<Finding> {
+    fn confirm(&mut self, finding: ProofResult, wrong: &Oid) -> Result<ProofResult> {
         let (check, edits) = (&self.passing.check, self.subject.edits);
         // Reading a file in the tree gives one answer.
         let reaches_out =
@@ -311,7 +315,9 @@ impl Prover<'_, '_> {
             && check.run_on(self.tester, (edits.tree, edits.base), "after-again", None)?.passed();
         Ok(match is_steady {
             true => finding,
-            false => Finding::weaker(Proof::Passes, "it both passed and failed on the same code"),
+            false => {
+                ProofResult::weaker(Proof::Passes, "it both passed and failed on the same code")
+            }
         })
     }
 
@@ -329,7 +335,7 @@ impl Prover<'_, '_> {
     }
 
     /// Runs the check on a tree that Roll made, where it may never end.
-    fn run(&mut self, tree: &Oid, side: &str) -> Result<Seen> {
+    fn run(&mut self, tree: &Oid, side: &str) -> Result<ObservedRun> {
         let runs =
             [&self.passing.seen.run, &self.before.run].into_iter().filter(|run| run.exit.is_some());
         // The test command's time stands for that of a build, which the check may have been spared.

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use super::manifest::{Evidence, Manifest, SCHEMA};
 use crate::error::refuse;
 use crate::files::MIB;
-use crate::git::{Entry, Repo, names};
+use crate::git::{Repo, TreeEntry, names};
 use crate::ids::Oid;
 use crate::lang::{self, msg};
 use crate::model::{CaptureKind, LogName};
@@ -72,7 +72,7 @@ pub fn save(repo: &Repo, evidence: &Evidence) -> Result<Oid> {
     for (path, content) in
         [(MANIFEST, manifest.as_slice()), (DIFF, evidence.diff.as_bytes())].into_iter().chain(logs)
     {
-        edits.push((PathBuf::from(path), Some(Entry::file(repo.write_blob(content)?))));
+        edits.push((PathBuf::from(path), Some(TreeEntry::file(repo.write_blob(content)?))));
     }
     let Manifest { card, cycle, .. } = &evidence.manifest;
     let name = names::evidence(&card.id);

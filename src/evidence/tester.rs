@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::runners::{self, Fault, Outcome, Reports, Results, Test};
+use super::runners::{self, FailureKind, Reports, Results, Test, TestOutcome};
 use crate::files::MIB;
 use crate::ids::Oid;
 use crate::lang::{Message, msg};
@@ -24,19 +24,24 @@ pub struct Tester<'a> {
 
 /// A run, with what it showed.
 #[derive(Clone, Debug)]
-pub struct Seen {
+pub struct ObservedRun {
     pub run: CommandRun,
     /// `None` when no known runner spoke.
     pub results: Option<Results>,
     /// Why a program that is no known runner was red, where that can be told.
-    pub fault: Option<Fault>,
+    pub fault: Option<FailureKind>,
     /// `setup` failed, and this is its run. The command itself was not started.
     pub is_setup: bool,
 }
 
 impl Tester<'_> {
     /// Runs `command` on the slot's tree, after whatever the last command left there.
-    pub fn run_next(&mut self, command: &str, file: &str, limit: Option<Duration>) -> Result<Seen> {
+    pub fn run_next(
+        &mut self,
+        command: &str,
+        file: &str,
+        limit: Option<Duration>,
+    ) -> Result<ObservedRun> {
         let reports = Reports::new();
         let run =
             self.slot.shell_within(limit.unwrap_or(Duration::MAX), command, self.logs, file)?;
@@ -48,21 +53,26 @@ impl Tester<'_> {
         }
         let fault = match run.exit {
             Some(0) => None,
-            Some(126 | 127) => Some(Fault::Missing),
+            Some(126 | 127) => Some(FailureKind::Missing),
             Some(_) => runners::find_fault(&log),
-            None => Some(Fault::Timeout),
+            None => Some(FailureKind::Timeout),
         };
-        Ok(Seen { run, results, fault, is_setup: false })
+        Ok(ObservedRun { run, results, fault, is_setup: false })
     }
 
     /// Puts a tree in the slot as a fresh clone would have it, with `head` as its `HEAD`. Returns
     /// what was seen if `setup` fails.
-    pub fn start_on(&mut self, tree: (&Oid, &Oid), file: &str) -> Result<Option<Seen>> {
+    pub fn start_on(&mut self, tree: (&Oid, &Oid), file: &str) -> Result<Option<ObservedRun>> {
         let failed = self.slot.set_up_on(tree, self.logs, &format!("setup-{file}"))?;
-        Ok(failed.map(|run| Seen { run, results: None, fault: Some(Fault::Build), is_setup: true }))
+        Ok(failed.map(|run| ObservedRun {
+            run,
+            results: None,
+            fault: Some(FailureKind::Build),
+            is_setup: true,
+        }))
     }
 
-    pub fn run_on(&mut self, tree: (&Oid, &Oid), command: &str, file: &str) -> Result<Seen> {
+    pub fn run_on(&mut self, tree: (&Oid, &Oid), command: &str, file: &str) -> Result<ObservedRun> {
         self.start_on(tree, file)?.map_or_else(|| self.run_next(command, file, None), Ok)
     }
 
@@ -72,7 +82,7 @@ impl Tester<'_> {
     }
 }
 
-impl Seen {
+impl ObservedRun {
     /// Whether a check that went so has passed. An exit status of 0 is not enough.
     pub fn passed(&self) -> bool {
         self.run.passed() && self.hidden_failure().is_none()
@@ -115,7 +125,7 @@ impl Seen {
     }
 
     pub fn failures(&self) -> impl Iterator<Item = &Test> {
-        self.tests().filter(|test| matches!(test.outcome, Outcome::Failed(_)))
+        self.tests().filter(|test| matches!(test.outcome, TestOutcome::Failed(_)))
     }
 
     /// Whether `test`, from another run, passed in this one. `None` when this run's output does
@@ -124,9 +134,9 @@ impl Seen {
         let results = self.results.as_ref()?;
         let mut same = self.tests().filter(|own| own.name == test.name).peekable();
         if same.peek().is_some() {
-            return Some(same.any(|own| own.outcome == Outcome::Passed));
+            return Some(same.any(|own| own.outcome == TestOutcome::Passed));
         }
-        let named = self.tests().filter(|own| own.outcome != Outcome::Skipped).count();
+        let named = self.tests().filter(|own| own.outcome != TestOutcome::Skipped).count();
         (results.is_whole && named >= results.ran).then_some(false)
     }
 }

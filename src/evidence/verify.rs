@@ -6,9 +6,9 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::cards::Subject;
-use super::check::{self, Check};
-use super::find::{self, Fault, FaultKind};
+use super::cards::AttestedCard;
+use super::check::{self, CheckCommand};
+use super::find::{self, EvidenceFault, FaultKind};
 use super::manifest::Manifest;
 use super::tester::Tester;
 use crate::error::refuse;
@@ -30,7 +30,7 @@ pub struct Target {
 
 impl Target {
     /// With no commit in `at`, the checks run on the one that landed.
-    pub fn load(workspace: &Workspace, subject: &Subject, at: Option<&Oid>) -> Result<Self> {
+    pub fn load(workspace: &Workspace, subject: &AttestedCard, at: Option<&Oid>) -> Result<Self> {
         let (card, delivery) = (subject.id.clone(), subject.delivery.as_ref());
         let found = find::find(&workspace.repo, &card, delivery)?;
         let commit =
@@ -41,7 +41,7 @@ impl Target {
                 )
             })?;
         let spoils =
-            |fault: &&Fault| matches!(fault.kind, FaultKind::Missing | FaultKind::Mismatch);
+            |fault: &&EvidenceFault| matches!(fault.kind, FaultKind::Missing | FaultKind::Mismatch);
         let manifest = match (found.faults.iter().find(spoils), found.stored) {
             (Some(fault), _) => Err(fault.detail.clone()),
             (None, Some((_, evidence))) => Ok(evidence.manifest),
@@ -170,7 +170,7 @@ impl Verifier<'_> {
                 Some(command) => {
                     // A fetched manifest's names are not trusted in a path.
                     let name = format!("{}-{}", manifest.card.id, all.len() + 1);
-                    self.run(Check { name, command: command.clone(), after: None }, commit)?
+                    self.run(CheckCommand { name, command: command.clone(), after: None }, commit)?
                 }
                 None => Rerun {
                     result: RerunResult::Unverified,
@@ -186,7 +186,7 @@ impl Verifier<'_> {
         Ok(all)
     }
 
-    fn run(&mut self, check: Check, commit: &Oid) -> Result<Rerun> {
+    fn run(&mut self, check: CheckCommand, commit: &Oid) -> Result<Rerun> {
         if self.held.replace(commit.clone()).as_ref() != Some(commit) {
             self.known.clear();
             self.tester.slot.scrub()?;

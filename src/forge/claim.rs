@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::git::{Entry, Push, Pushed, Remote, Repo, names};
+use crate::git::{Push, Pushed, Remote, Repo, TreeEntry, names};
 use crate::ids::{CardId, Oid};
 use crate::lang::{self, Message, msg};
 use crate::ledger::event::Published;
@@ -82,7 +82,7 @@ impl Claim {
 
 /// A claim as it was last seen on the remote.
 #[derive(Clone, Debug, Default)]
-pub struct Seen {
+pub struct RemoteClaim {
     pub claim: Claim,
     commit: Option<Oid>,
 }
@@ -117,11 +117,11 @@ pub fn load_all(repo: &Repo) -> Result<HashMap<CardId, Claim>> {
 }
 
 /// One card's claim as of the last fetch.
-pub fn load(repo: &Repo, card: &CardId) -> Result<Seen> {
+pub fn load(repo: &Repo, card: &CardId) -> Result<RemoteClaim> {
     let Some(commit) = repo.find_ref(&names::fetched(&names::claim(card)))? else {
-        return Ok(Seen::default());
+        return Ok(RemoteClaim::default());
     };
-    Ok(Seen { claim: load_commit(repo, &commit)?, commit: Some(commit) })
+    Ok(RemoteClaim { claim: load_commit(repo, &commit)?, commit: Some(commit) })
 }
 
 fn load_commit(repo: &Repo, commit: &Oid) -> Result<Claim> {
@@ -129,7 +129,7 @@ fn load_commit(repo: &Repo, commit: &Oid) -> Result<Claim> {
     Ok(lang::from_stored(str::from_utf8(&claim)?)?)
 }
 
-impl Seen {
+impl RemoteClaim {
     /// Replaces the claim, or with `None` removes it, unless it has changed since it was seen.
     pub fn swap(
         &mut self,
@@ -141,7 +141,8 @@ impl Seen {
         let write = |claim: &Claim| {
             let claim = Claim { schema: SCHEMA.to_owned(), ..claim.clone() };
             let blob = repo.write_blob(&serde_json::to_vec_pretty(&lang::to_stored(&claim)?)?)?;
-            let tree = repo.edit_tree(None, &[(PathBuf::from(FILE), Some(Entry::file(blob)))])?;
+            let tree =
+                repo.edit_tree(None, &[(PathBuf::from(FILE), Some(TreeEntry::file(blob)))])?;
             repo.record(&tree, &[], &format!("Claim on {card}\n"))
         };
         let (name, commit) = (names::claim(card), claim.as_ref().map(write).transpose()?);

@@ -6,10 +6,10 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 
-use super::ci::readiness::{self, Asked, Delays, Readiness};
+use super::ci::readiness::{self, Delays, MergeOutcome, Readiness};
 use super::ci::{self, Head, Service};
 use super::host::{
-    ChangeRequest, Check, CommitMessage, Host, HostResult, MergeMethod, PullState, strip_command,
+    ChangeRequest, CiCheck, CommitMessage, Host, HostResult, MergeMethod, PullState, strip_command,
 };
 use super::{Forge, HostClient, Patience};
 use crate::git::names;
@@ -41,7 +41,7 @@ pub enum Progress {
     /// The reviews that are new. There is at least one.
     ChangesRequested(Vec<ChangeRequest>),
     /// The checks that the change has turned red, each with its log.
-    Red(Vec<Check>),
+    Red(Vec<CiCheck>),
     /// Why CI is red through no fault of the change.
     Broken(Message),
     /// Why only a person can let CI go on.
@@ -74,7 +74,7 @@ pub struct PullFollower<'a> {
     client: &'a HostClient,
     patience: Patience<'a>,
     proposal: Proposal,
-    ci: ci::Follower<'a>,
+    ci: ci::CiFollower<'a>,
     delays: Delays,
     started: Instant,
     /// What has to be waited for before the next look.
@@ -160,9 +160,9 @@ impl<'a> PullFollower<'a> {
         let message = CommitMessage { title, body: message.body.clone() };
         let answer = self.ask(|host| host.merge(number, head, method, &message))?;
         Ok(match self.delays.after(answer) {
-            Asked::Merged(commit) => Merging::Done(commit),
-            Asked::Stuck(why) => Merging::Stuck(why),
-            Asked::Again(awaited) => {
+            MergeOutcome::Merged(commit) => Merging::Done(commit),
+            MergeOutcome::Stuck(why) => Merging::Stuck(why),
+            MergeOutcome::Again(awaited) => {
                 self.is_in_forge_queue = awaited == readiness::QUEUED;
                 self.wait_for(awaited);
                 Merging::Later

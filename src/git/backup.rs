@@ -15,12 +15,12 @@ use crate::files::{self, if_present};
 use crate::lang::msg;
 
 pub(super) struct Backup {
-    index: Kept,
-    files: Vec<Kept>,
+    index: SavedFile,
+    files: Vec<SavedFile>,
     _folder: TempDir,
 }
 
-struct Kept {
+struct SavedFile {
     path: PathBuf,
     /// `None` when there was no file.
     stamp: Option<Stamp>,
@@ -37,9 +37,12 @@ impl Backup {
         files::remove(&home)?;
         files::create_folder(&home)?;
         let folder = tempfile::tempdir_in(home)?;
-        let keep = |(number, path): (usize, PathBuf)| -> std::io::Result<Kept> {
-            let kept =
-                Kept { stamp: stamp(&path)?, copy: folder.path().join(number.to_string()), path };
+        let keep = |(number, path): (usize, PathBuf)| -> std::io::Result<SavedFile> {
+            let kept = SavedFile {
+                stamp: stamp(&path)?,
+                copy: folder.path().join(number.to_string()),
+                path,
+            };
             if kept.stamp.is_some() && fs::hard_link(&kept.path, &kept.copy).is_err() {
                 // The git directory is on another disk, or this one has no links.
                 copy(&kept.path, &kept.copy)?;
@@ -70,7 +73,7 @@ impl Backup {
     }
 }
 
-impl Kept {
+impl SavedFile {
     fn restore(&self) -> std::io::Result<()> {
         if self.stamp.is_none() {
             return if_present(fs::remove_file(&self.path)).map(drop);

@@ -14,7 +14,7 @@ pub(super) struct Confined {
 
 impl Repo {
     /// From now on, a filter that runs in a slot does so under these orders.
-    pub fn confine_filters(&self, orders: &filter::Orders) -> Result<()> {
+    pub fn confine_filters(&self, orders: &filter::FilterConfig) -> Result<()> {
         let settings = self.load_settings()?.filters().map(|(key, command)| {
             Ok(format!("{key}={}", filter::wrap(command, !key.ends_with(".process"))?))
         });
@@ -29,7 +29,7 @@ impl Repo {
     pub(super) fn with_filters_confined(&self, git: Tool) -> Tool {
         let Some(Confined { settings, orders }) = self.confined_filters.get() else { return git };
         git.args(settings.iter().flat_map(|setting| ["-c", setting]))
-            .env(filter::Orders::VARIABLE, orders)
+            .env(filter::FilterConfig::VARIABLE, orders)
     }
 
     /// A required filter that `commit`'s attributes name, with its program, if that is missing.

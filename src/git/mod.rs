@@ -30,7 +30,7 @@ mod watch;
 mod worktree;
 
 pub use checkout::Advance;
-pub use objects::{Change, Entry};
+pub use objects::{Change, TreeEntry};
 pub use remote::{Declined, Push, Pushed, Remote};
 pub use snapshot::{LeftOut, NewFiles, Snapshot};
 pub use tags::Tag;
@@ -74,7 +74,7 @@ pub struct Repo {
     /// The git directory that all worktrees share.
     common: PathBuf,
     library: Option<Mutex<git2::Repository>>,
-    settings: OnceLock<settings::Settings>,
+    settings: OnceLock<settings::GitConfig>,
     confined_filters: OnceLock<filters::Confined>,
 }
 

@@ -22,12 +22,12 @@ const SUBMODULE: u32 = 0o160000;
 
 /// What a tree holds at one path.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Entry {
+pub struct TreeEntry {
     mode: u32,
     pub oid: Oid,
 }
 
-impl Entry {
+impl TreeEntry {
     pub fn file(oid: Oid) -> Self {
         Self { mode: FILE, oid }
     }
@@ -51,8 +51,8 @@ impl Entry {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Change {
     pub path: PathBuf,
-    pub old: Option<Entry>,
-    pub new: Option<Entry>,
+    pub old: Option<TreeEntry>,
+    pub new: Option<TreeEntry>,
 }
 
 pub struct Merged {
@@ -95,7 +95,7 @@ impl Repo {
     }
 
     /// Every file of a commit or a tree.
-    pub fn list_files(&self, revision: &Oid) -> Result<Vec<(PathBuf, Entry)>> {
+    pub fn list_files(&self, revision: &Oid) -> Result<Vec<(PathBuf, TreeEntry)>> {
         self.list_files_where(revision, &|_| true)
     }
 
@@ -103,7 +103,7 @@ impl Repo {
         &self,
         revision: &Oid,
         is_wanted: &dyn Fn(&Path) -> bool,
-    ) -> Result<Vec<(PathBuf, Entry)>> {
+    ) -> Result<Vec<(PathBuf, TreeEntry)>> {
         let list =
             self.git().args(["ls-tree", "-r", "-z", "--full-tree", revision.as_str()]).succeed()?;
         let mut files = Vec::new();
@@ -113,8 +113,10 @@ impl Repo {
             if is_wanted(&path) {
                 let words: Vec<&str> = str::from_utf8(&row[..tab])?.split(' ').collect();
                 let [mode, _, oid] = words[..] else { bail!("an unexpected row from git ls-tree") };
-                files
-                    .push((path, Entry { mode: u32::from_str_radix(mode, 8)?, oid: oid.parse()? }));
+                files.push((
+                    path,
+                    TreeEntry { mode: u32::from_str_radix(mode, 8)?, oid: oid.parse()? },
+                ));
             }
         }
         Ok(files)
@@ -146,9 +148,9 @@ impl Repo {
         }
         let raw = ["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none"];
         let raw = self.git().args(raw).args([old.as_str(), new.as_str()]).succeed()?;
-        let side = |mode: &str, oid: &str| -> Result<Option<Entry>> {
+        let side = |mode: &str, oid: &str| -> Result<Option<TreeEntry>> {
             let mode = u32::from_str_radix(mode.trim_start_matches(':'), 8)?;
-            Ok(Some(Entry { mode, oid: oid.parse()? }).filter(|_| mode != 0))
+            Ok(Some(TreeEntry { mode, oid: oid.parse()? }).filter(|_| mode != 0))
         };
         let change = |[row, path]: &[&[u8]; 2]| {
             let words: Vec<&str> = str::from_utf8(row)?.split(' ').collect();
@@ -199,7 +201,7 @@ impl Repo {
     pub fn edit_tree(
         &self,
         start: Option<&Oid>,
-        edits: &[(PathBuf, Option<Entry>)],
+        edits: &[(PathBuf, Option<TreeEntry>)],
     ) -> Result<Oid> {
         let known = self.fast(|repo| {
             let mut update = git2::build::TreeUpdateBuilder::new();
@@ -339,7 +341,7 @@ fn compare(
         let path = folder.join(path_from(&name));
         let [old, new] = sides.map(|side| {
             let file = side.filter(|(mode, _)| *mode != FOLDER);
-            file.map(|(mode, id)| from_library(id).map(|oid| Entry { mode, oid })).transpose()
+            file.map(|(mode, id)| from_library(id).map(|oid| TreeEntry { mode, oid })).transpose()
         });
         let (old, new) = (old?, new?);
         if old != new {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::watch::{FsChange, Watch};
-use super::{Change, Entry, Succeed, Worktree, exclusion, fields, path_from};
+use super::{Change, Succeed, TreeEntry, Worktree, exclusion, fields, path_from};
 use crate::files;
 use crate::ids::Oid;
 
@@ -15,7 +15,7 @@ const FEW_EDITS: usize = 20;
 
 /// What is known of a worktree's files without looking at them.
 #[derive(Default)]
-pub(super) struct Known {
+pub(super) struct WorktreeState {
     /// The tree in its index, when this process put it there.
     pub tree: Option<Oid>,
     /// Whether the files were exactly that tree's when they were last at rest.
@@ -36,7 +36,7 @@ struct Untracked {
     strays: BTreeSet<PathBuf>,
 }
 
-impl Known {
+impl WorktreeState {
     /// With other ignore rules, other folders need watching.
     pub fn uncover(&mut self) {
         self.covered = false;
@@ -139,7 +139,7 @@ impl Worktree {
     /// Writes `changes` to files that are exactly the last tree's. Returns whether it could.
     fn switch(&self, tree: &Oid, changes: &[Change]) -> Result<bool> {
         let is_edit = |change: &Change| {
-            let is_file = |side: &Option<Entry>| side.as_ref().is_some_and(Entry::is_file);
+            let is_file = |side: &Option<TreeEntry>| side.as_ref().is_some_and(TreeEntry::is_file);
             is_file(&change.old) && is_file(&change.new) && !change.path.ends_with(".gitattributes")
         };
         let git = match (1..=FEW_EDITS).contains(&changes.len()) && changes.iter().all(is_edit) {

@@ -13,7 +13,7 @@ use crate::text;
 
 /// Read once in a process.
 #[derive(Default)]
-pub struct Settings {
+pub struct GitConfig {
     /// The repository's own, with what they include and without logins, as a file of settings.
     pub(super) for_children: String,
     /// Whether a login was left out of those.
@@ -23,18 +23,18 @@ pub struct Settings {
 }
 
 impl Repo {
-    pub fn load_settings(&self) -> Result<&Settings> {
+    pub fn load_settings(&self) -> Result<&GitConfig> {
         if let Some(settings) = self.settings.get() {
             return Ok(settings);
         }
         // Not `self.git()`, whose own settings would be among the owner's.
         let git = Tool::new("git").dir(&self.root).without_env(&LOCATION_VARIABLES);
         let listing = git.args(["config", "-z", "--list", "--show-scope"]).succeed()?.stdout;
-        Ok(self.settings.get_or_init(|| Settings::parse(&listing)))
+        Ok(self.settings.get_or_init(|| GitConfig::parse(&listing)))
     }
 }
 
-impl Settings {
+impl GitConfig {
     pub(super) fn has(&self, key: &str) -> bool {
         self.all.iter().any(|(known, _)| known.eq_ignore_ascii_case(key))
     }
@@ -118,13 +118,13 @@ mod tests {
                        local\0remote.origin.url\nhttps://me:token@host/a.git\0\
                        local\0http.https://host/.extraheader\nAuthorization: token\0\
                        local\0alias.say\n!echo \"a\\b\"\0";
-        let settings = Settings::parse(listing.as_bytes());
+        let settings = GitConfig::parse(listing.as_bytes());
         assert!(settings.has_login);
         assert_eq!(
             settings.for_children,
             "[core]\nbare = \"true\"\n[remote \"origin\"]\nurl = \"https://host/a.git\"\n\
              [alias]\nsay = \"!echo \\\"a\\\\b\\\"\"\n"
         );
-        assert!(!Settings::parse(b"local\0remote.origin.url\ngit@host:a.git\0").has_login);
+        assert!(!GitConfig::parse(b"local\0remote.origin.url\ngit@host:a.git\0").has_login);
     }
 }

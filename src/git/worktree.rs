@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::checkout::load_line;
-use super::reset::Known;
+use super::reset::WorktreeState;
 use super::{Repo, Succeed, git_in};
 use crate::files;
 use crate::ids::Oid;
@@ -34,7 +34,7 @@ pub struct Worktree {
     /// Its real git directory, inside the owner's. No child can write there.
     pub(super) git_dir: PathBuf,
     pub(super) scratch: PathBuf,
-    pub(super) known: Known,
+    pub(super) known: WorktreeState,
     /// Whether its disk keeps the executable bit.
     pub(super) has_modes: bool,
 }
@@ -55,7 +55,7 @@ impl Worktree {
             dir: dir.to_owned(),
             git_dir,
             scratch: dir.with_extension("git"),
-            known: Known::default(),
+            known: WorktreeState::default(),
             has_modes: false,
         };
         worktree.point_at(&worktree.git_dir)?;

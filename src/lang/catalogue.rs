@@ -9,7 +9,7 @@ use super::pattern::{Holds, Pattern, Piece, join};
 const JOINTS: [(&str, &str); 3] = [(": ", "："), ("; ", "；"), (", ", "，")];
 
 /// An entry as a file has it.
-pub struct Written<'a> {
+pub struct CatalogueEntry<'a> {
     #[cfg_attr(not(test), expect(dead_code, reason = "the audit of the catalogues names it"))]
     pub line: usize,
     pub english: String,
@@ -17,11 +17,11 @@ pub struct Written<'a> {
 }
 
 /// A line of English, and below it a line that starts with `=`. Any other line is a comment.
-pub fn read(file: &str) -> impl Iterator<Item = Written<'_>> {
+pub fn read(file: &str) -> impl Iterator<Item = CatalogueEntry<'_>> {
     let pairs = file.lines().zip(file.lines().skip(1)).enumerate();
     pairs.filter_map(|(at, (english, below))| {
         let translation = below.strip_prefix('=')?.trim();
-        Some(Written { line: at + 1, english: unescape(english.trim()), translation })
+        Some(CatalogueEntry { line: at + 1, english: unescape(english.trim()), translation })
     })
 }
 
@@ -34,7 +34,7 @@ pub struct Catalogue(HashMap<String, Pattern>);
 impl Catalogue {
     pub fn new<'a>(files: impl IntoIterator<Item = &'a str>) -> Self {
         let mut entries = HashMap::new();
-        for Written { english, translation, .. } in files.into_iter().flat_map(read) {
+        for CatalogueEntry { english, translation, .. } in files.into_iter().flat_map(read) {
             let translation = Pattern::parse(&unescape(translation));
             match english.strip_suffix("(s)").filter(|noun| noun.starts_with("{} ")) {
                 Some(one) => {

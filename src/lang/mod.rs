@@ -33,7 +33,7 @@ static CHINESE: LazyLock<Catalogue> = LazyLock::new(|| {
     Catalogue::new(FILES.files().filter_map(|file| file.contents_utf8()))
 });
 
-static CHOSEN: OnceLock<Chosen> = OnceLock::new();
+static CHOSEN: OnceLock<Locales> = OnceLock::new();
 
 thread_local! {
     static SPEAKING: Cell<Option<Lang>> = const { Cell::new(None) };
@@ -63,7 +63,7 @@ impl Lang {
     }
 }
 
-struct Chosen {
+struct Locales {
     owner: Lang,
     terminal: Lang,
 }
@@ -71,7 +71,7 @@ struct Chosen {
 /// Settles the language, once. A command that prints JSON speaks to a program, so only the pages
 /// that it draws are in the owner's.
 pub fn choose(owner: Lang, prints_json: bool) {
-    CHOSEN.get_or_init(|| Chosen { owner, terminal: if prints_json { Lang::En } else { owner } });
+    CHOSEN.get_or_init(|| Locales { owner, terminal: if prints_json { Lang::En } else { owner } });
 }
 
 pub fn owner() -> Lang {

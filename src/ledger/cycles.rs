@@ -7,7 +7,7 @@ use rusqlite::{Connection, Params, params};
 use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 
-use super::event::{Awaited, End, Event, GateResult, Heard, Order, QUESTION};
+use super::event::{Awaited, End, Event, GateResult, Heard, PullCommand, QUESTION};
 use super::{Entry, Ledger, Seq, Spend, damaged, message, time};
 use crate::config::policy::MOST_STRIKES;
 use crate::files;
@@ -244,10 +244,10 @@ pub(super) fn index(db: &Connection, entry: &Entry) -> rusqlite::Result<()> {
             .execute(params![entry.seq, id, card.as_str(), at, continues.as_ref().map(CycleId::as_str)]),
         Event::Gated { gate, result: GateResult::Passed } => count_proofs(gate),
         Event::TakenOver(finished) => count_proofs(&finished.gate),
-        Event::Approved { .. } | Event::Heard(Heard { order: Order::Approve, .. }) => {
+        Event::Approved { .. } | Event::Heard(Heard { order: PullCommand::Approve, .. }) => {
             release(msg!("it is approved, and the loop lands it"))
         }
-        Event::OwnerSpoke { .. } | Event::Heard(Heard { order: Order::Revise, .. }) => {
+        Event::OwnerSpoke { .. } | Event::Heard(Heard { order: PullCommand::Revise, .. }) => {
             release(msg!("it has your words, and the loop takes them to its builder"))
         }
         Event::Answered { call, .. } | Event::Adopted { call, .. } => db

@@ -146,7 +146,7 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         bounds: Vec<Message>,
     },
-    RunEnded(Summary),
+    RunEnded(RunSummary),
     Paused {
         reason: Message,
         by_owner: bool,
@@ -387,14 +387,14 @@ pub struct Heard {
     /// Names the comment or the review.
     pub key: String,
     pub author: String,
-    pub order: Order,
+    pub order: PullCommand,
     pub reply: String,
 }
 
 /// What a `/roll` command came to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Order {
+pub enum PullCommand {
     Approve,
     Revise,
     FollowUp,
@@ -418,7 +418,7 @@ pub enum Warner {
 
 /// How a run ended.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Summary {
+pub struct RunSummary {
     pub merged: Vec<CardId>,
     /// The cards that it took and did not merge, each with the reason.
     pub unmerged: Vec<(CardId, Message)>,

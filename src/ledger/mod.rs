@@ -14,7 +14,7 @@ mod runs;
 mod talk;
 
 pub use cycles::{CycleRow, Outcome, Tally};
-pub use past::Past;
+pub use past::PastCycle;
 pub use talk::Undo;
 
 use std::path::{Path, PathBuf};

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::event::{Answer, Ask, BuildOutcome, End, Event, GateResult, Heard, Order};
+use super::event::{Answer, Ask, BuildOutcome, End, Event, GateResult, Heard, PullCommand};
 use crate::lang::{Message, msg};
 use crate::model::{Call, Gate, Money, Proof, Verdict};
 use crate::text;
@@ -66,11 +66,13 @@ impl Event {
             Self::OwnerSpoke { is_answer: true } => msg!("answered by the owner"),
             Self::OwnerSpoke { is_answer: false } => msg!("sent back by the owner"),
             Self::Heard(Heard { author, pull, order, .. }) => match order {
-                Order::Approve => msg!("approved by {author} on pull request #{pull}"),
-                Order::Revise => msg!("sent back by {author} on pull request #{pull}"),
-                Order::FollowUp => msg!("followed up by {author} on pull request #{pull}"),
-                Order::Drop => msg!("dropped by {author} on pull request #{pull}"),
-                Order::Nothing => msg!("{author}'s command on pull request #{pull} did nothing"),
+                PullCommand::Approve => msg!("approved by {author} on pull request #{pull}"),
+                PullCommand::Revise => msg!("sent back by {author} on pull request #{pull}"),
+                PullCommand::FollowUp => msg!("followed up by {author} on pull request #{pull}"),
+                PullCommand::Drop => msg!("dropped by {author} on pull request #{pull}"),
+                PullCommand::Nothing => {
+                    msg!("{author}'s command on pull request #{pull} did nothing")
+                }
             },
             Self::UndoRequested { commit } => {
                 msg!("the owner asks to revert {}", commit.short())

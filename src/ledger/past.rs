@@ -13,7 +13,7 @@ use crate::model::{Cause, Money};
 
 /// A cycle of this Roll, or of the TypeScript one.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Past {
+pub struct PastCycle {
     /// An imported one may be any text.
     pub id: String,
     /// An imported cycle may name none.
@@ -37,16 +37,16 @@ pub struct Past {
 
 impl Ledger {
     /// The cycles that are open or ended at or after `since`, oldest first.
-    pub fn past(&self, since: Timestamp) -> Result<Vec<Past>> {
+    pub fn past(&self, since: Timestamp) -> Result<Vec<PastCycle>> {
         self.past_where("(ended >= ?1 OR ended IS NULL)", [since.as_millisecond()])
     }
 
-    pub fn past_of(&self, card: &CardId) -> Result<Vec<Past>> {
+    pub fn past_of(&self, card: &CardId) -> Result<Vec<PastCycle>> {
         self.past_where("card = ?1", [card.as_str()])
     }
 
     /// The cycle with this ID, or else those whose ID ends in it after a hyphen.
-    pub fn past_named(&self, id: &str) -> Result<Vec<Past>> {
+    pub fn past_named(&self, id: &str) -> Result<Vec<PastCycle>> {
         let exact = self.past_where("id = ?1", [id])?;
         if !exact.is_empty() {
             return Ok(exact);
@@ -55,12 +55,12 @@ impl Ledger {
     }
 
     /// The cycle of this Roll that was heard of last.
-    pub fn last_past(&self) -> Result<Option<Past>> {
+    pub fn last_past(&self) -> Result<Option<PastCycle>> {
         let last = "id = (SELECT id FROM cycles ORDER BY last_seq DESC LIMIT 1)";
         Ok(self.past_where(last, [])?.pop())
     }
 
-    fn past_where(&self, filter: &str, values: impl Params) -> Result<Vec<Past>> {
+    fn past_where(&self, filter: &str, values: impl Params) -> Result<Vec<PastCycle>> {
         let shared = "id, card, started, ended, outcome, cause, reason, builder";
         let query = format!(
             "SELECT {shared}, usd, calls, unpriced, awaits, criteria, proven, seq, holds, present, wording
@@ -119,9 +119,9 @@ impl Ledger {
     }
 }
 
-fn read(row: &Row) -> rusqlite::Result<Past> {
+fn read(row: &Row) -> rusqlite::Result<PastCycle> {
     let text = |column: usize| row.get_ref(column)?.as_str_or_null().map_err(damaged);
-    Ok(Past {
+    Ok(PastCycle {
         id: row.get(0)?,
         card: text(1)?.map(str::parse).transpose().map_err(damaged)?,
         started: time(row, 2)?,

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{BASE, Lens, Mode, Selection, Words};
+use super::{BASE, KeywordText, Lens, Mode, Selection};
 use crate::config::front_matter;
 use crate::config::yaml::Node;
 use crate::files::{self, MIB};
@@ -16,18 +16,18 @@ const LONGEST_BODY: usize = 8 * 1024;
 const LONGEST_CONTEXT: usize = 32 * 1024;
 
 #[derive(Clone, Copy)]
-pub enum Audience<'a> {
+pub enum PromptReader<'a> {
     /// An agent that a person has just typed these words to, and who can be asked.
-    Session(&'a Words),
+    Session(&'a KeywordText),
     /// A step that nobody watches. It gets the selected lenses' bodies, and no mode.
     Unattended,
 }
 
 impl Selection<'_> {
     /// `root` is the project, outside which nothing is read or named.
-    pub fn context(&self, root: &Path, audience: Audience) -> String {
+    pub fn context(&self, root: &Path, audience: PromptReader) -> String {
         let mut parts = Vec::new();
-        if let Audience::Session(_) = audience {
+        if let PromptReader::Session(_) = audience {
             parts.push(self.heading());
         }
         let mut section = |title: &str, lines: Vec<String>| {
@@ -43,7 +43,7 @@ impl Selection<'_> {
         let pages = self.gather(|lens| lens.entities.clone());
         section("Decisions on record", pages.iter().filter_map(|page| cite(root, page)).collect());
         match audience {
-            Audience::Session(words) => {
+            PromptReader::Session(words) => {
                 if self.mode != Mode::Augment {
                     let advice = |(sign, advice): &(String, String)| format!("{sign}: {advice}");
                     let all = self.gather(|lens| lens.improvements.iter().map(advice).collect());
@@ -51,7 +51,7 @@ impl Selection<'_> {
                 }
                 parts.extend(self.nudge(words));
             }
-            Audience::Unattended => {
+            PromptReader::Unattended => {
                 let bodies = self.selected.iter().map(|(lens, _)| notes(&lens.body));
                 parts.extend(bodies.filter(|body| !body.is_empty()));
             }
@@ -93,7 +93,7 @@ impl Selection<'_> {
         format!("Lenses: {lenses}\nMode: {}{reason}. {mode}", self.mode.name())
     }
 
-    fn nudge(&self, words: &Words) -> Option<String> {
+    fn nudge(&self, words: &KeywordText) -> Option<String> {
         let topic: Vec<_> = words.longer_than(3).take(4).collect();
         (self.selected.is_empty() && words.count() >= 8 && topic.len() == 4).then(|| {
             let name = topic[..2].join("-").replace('_', "-");

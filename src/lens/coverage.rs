@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::events::{Intake, Log};
+use super::events::{EventLog, IntakeEvent};
 use crate::config::parse_duration;
 use crate::lang::{Message, msg, t};
 use crate::text::count;
@@ -15,16 +15,16 @@ pub const FEWEST_EVENTS: usize = 10;
 
 /// The logged prompts of a span of time.
 pub struct Prompts {
-    log: Log,
+    log: EventLog,
     pub since: Timestamp,
-    pub intakes: Vec<Intake>,
+    pub intakes: Vec<IntakeEvent>,
     /// How many of them got a lens.
     pub fired: usize,
     pub has_keywords: bool,
 }
 
 impl Prompts {
-    pub fn load(log: Log, span: Duration) -> Result<Self> {
+    pub fn load(log: EventLog, span: Duration) -> Result<Self> {
         let since = Timestamp::now().checked_sub(span)?;
         let intakes = log.load_since(since)?;
         let fired = intakes.iter().filter(|one| !one.lenses_selected.is_empty()).count();
@@ -73,7 +73,7 @@ impl Prompts {
 
 /// The nudge for the start of a session, at most once a day. Empty when there is none.
 pub fn daily_nudge() -> Result<Vec<Message>> {
-    let log = Log::find(None)?;
+    let log = EventLog::find(None)?;
     if !is_due(&log)? {
         return Ok(Vec::new());
     }
@@ -82,7 +82,7 @@ pub fn daily_nudge() -> Result<Vec<Message>> {
 }
 
 /// Whether a hook may look again. A yes starts the next wait.
-pub fn is_due(log: &Log) -> Result<bool> {
+pub fn is_due(log: &EventLog) -> Result<bool> {
     let hours = std::env::var("ROLE_X_COVERAGE_COOLDOWN_HOURS");
     let hours = hours.iter().flat_map(|hours| hours.trim().parse()).next();
     log.take_turn(hours.unwrap_or(24.0))

@@ -12,14 +12,14 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Mode, PerSignal, Selection, Words};
+use super::{KeywordText, Mode, PerSignal, Selection};
 use crate::files::{self, MIB};
 use crate::lang::msg;
 use crate::text::sha256;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Intake {
+pub struct IntakeEvent {
     pub ts: Timestamp,
     pub event: String,
     pub session: Option<String>,
@@ -34,8 +34,8 @@ pub struct Intake {
     pub prompt_sanitized: Option<Value>,
 }
 
-impl Intake {
-    pub fn new(prompt: &str, words: &Words, session: String, selection: &Selection) -> Self {
+impl IntakeEvent {
+    pub fn new(prompt: &str, words: &KeywordText, session: String, selection: &Selection) -> Self {
         Self {
             ts: Timestamp::now(),
             event: "intake".to_owned(),
@@ -58,11 +58,11 @@ impl Intake {
     }
 }
 
-pub struct Log {
+pub struct EventLog {
     pub path: PathBuf,
 }
 
-impl Log {
+impl EventLog {
     pub fn find(named: Option<PathBuf>) -> Result<Self> {
         let usual = || Some(std::env::home_dir()?.join(".config/broomva/role/events.jsonl"));
         Ok(Self { path: named.or_else(usual).context("there is no home folder for the lens log")? })
@@ -74,7 +74,7 @@ impl Log {
     }
 
     /// What the owner lets the log keep of a prompt.
-    pub fn capture(&self, prompt: &str, words: &Words) -> Result<Option<Value>> {
+    pub fn capture(&self, prompt: &str, words: &KeywordText) -> Result<Option<Value>> {
         let Some(file) = files::load_text(&self.config(), MIB)? else { return Ok(None) };
         let config: Value = serde_json::from_str(&file.text)
             .with_context(|| msg!("{} is ignored", self.config().display()))?;
@@ -90,7 +90,7 @@ impl Log {
         }))
     }
 
-    pub fn append(&self, intake: &Intake) -> Result<()> {
+    pub fn append(&self, intake: &IntakeEvent) -> Result<()> {
         let append = || -> Result<()> {
             files::create_folder(self.path.parent().unwrap_or(Path::new(".")))?;
             let mut options = File::options();
@@ -108,14 +108,14 @@ impl Log {
     }
 
     /// Lines that are not intakes are skipped.
-    pub fn load_since(&self, since: Timestamp) -> Result<Vec<Intake>> {
+    pub fn load_since(&self, since: Timestamp) -> Result<Vec<IntakeEvent>> {
         let unreadable = || msg!("cannot read {}", self.path.display());
         let file = files::if_present(File::open(&self.path)).with_context(unreadable)?;
         let mut intakes = Vec::new();
         for line in file.into_iter().flat_map(|file| BufReader::new(file).split(b'\n')) {
             let line = line.with_context(unreadable)?;
             let line = line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&line);
-            let read = serde_json::from_slice::<Intake>(line).into_iter();
+            let read = serde_json::from_slice::<IntakeEvent>(line).into_iter();
             intakes.extend(read.filter(|intake| intake.event == "intake" && intake.ts >= since));
         }
         Ok(intakes)

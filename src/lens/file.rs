@@ -89,21 +89,21 @@ fn whole_number(node: &Node) -> Option<u64> {
 
 /// What is wrong with a lens. Each line starts with the file.
 #[derive(Debug, Default, serde::Serialize)]
-pub struct Report {
+pub struct LensFaults {
     pub errors: Vec<Message>,
     pub warnings: Vec<Message>,
 }
 
 /// `registry` holds the lenses beside it, and `root` is their project.
-pub fn validate(path: &Path, registry: &Registry, root: &Path) -> Report {
-    let mut report = Report::default();
+pub fn validate(path: &Path, registry: &Registry, root: &Path) -> LensFaults {
+    let mut report = LensFaults::default();
     if let Err(error) = report.examine(path, registry, root) {
         report.errors.push(describe(&error));
     }
     report
 }
 
-impl Report {
+impl LensFaults {
     fn examine(&mut self, path: &Path, registry: &Registry, root: &Path) -> Result<()> {
         let shown = path.display();
         let file = files::load_text(path, MIB)?;
@@ -236,7 +236,7 @@ fn doubt_about_parents(lens: &Lens, registry: &Registry) -> Option<Message> {
 }
 
 /// A new lens, as `roll lens init` is told it.
-pub struct Draft {
+pub struct NewLens {
     pub name: String,
     pub extends: Option<String>,
     pub mode: Mode,
@@ -244,7 +244,7 @@ pub struct Draft {
     pub signals: PerSignal<Vec<String>>,
 }
 
-impl Draft {
+impl NewLens {
     /// A valid candidate.
     pub fn text(&self, today: &str) -> String {
         // JSON is YAML, with every value quoted.

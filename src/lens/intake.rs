@@ -6,17 +6,17 @@ use std::path::Path;
 use anyhow::{Result, anyhow};
 use serde::Serialize;
 
-use super::events::{Intake, Log};
-use super::{Audience, FOLDER, Registry, Subject, Words};
+use super::events::{EventLog, IntakeEvent};
+use super::{FOLDER, KeywordText, LensQuery, PromptReader, Registry};
 use crate::error::describe;
 use crate::git::Touched;
 use crate::lang::Message;
 
 #[derive(Serialize)]
-pub struct Chosen {
+pub struct LensChoice {
     /// As it was logged.
     #[serde(flatten)]
-    pub event: Intake,
+    pub event: IntakeEvent,
     /// The text for the agent.
     #[serde(skip)]
     pub context: String,
@@ -28,8 +28,8 @@ pub fn take_in(
     prompt: &str,
     session: Option<String>,
     warn: fn(Message),
-) -> Result<Option<Chosen>> {
-    let (words, folder) = (Words::of(prompt), root.join(FOLDER));
+) -> Result<Option<LensChoice>> {
+    let (words, folder) = (KeywordText::of(prompt), root.join(FOLDER));
     // An agent of the loop has the owner's lenses in its prompt, and its slot holds the card's.
     if words.count() < 3 || !folder.is_dir() || env::var_os("ROLL_CARD").is_some() {
         return Ok(None);
@@ -41,12 +41,13 @@ pub fn take_in(
     let (registry, touched) = (registry?, touched.map_err(|_| anyhow!("cannot ask git"))?);
     registry.problems().map(describe).for_each(warn);
     let Touched { branch, files } = &touched;
-    let selection = registry.select(&Subject { words: &words, branch, files, labels: &[] });
+    let selection = registry.select(&LensQuery { words: &words, branch, files, labels: &[] });
 
     let sessions = session.into_iter().chain(env::var("CLAUDE_SESSION_ID"));
     let session = sessions.into_iter().find(|session| !session.is_empty());
-    let mut event = Intake::new(prompt, &words, session.unwrap_or("unknown".into()), &selection);
-    let logged = Log::find(None).and_then(|log| {
+    let mut event =
+        IntakeEvent::new(prompt, &words, session.unwrap_or("unknown".into()), &selection);
+    let logged = EventLog::find(None).and_then(|log| {
         match log.capture(prompt, &words) {
             Ok(kept) => event.prompt_sanitized = kept,
             Err(error) => warn(describe(&error)),
@@ -54,5 +55,5 @@ pub fn take_in(
         log.append(&event)
     });
     logged.unwrap_or_else(|error| warn(describe(&error)));
-    Ok(Some(Chosen { event, context: selection.context(root, Audience::Session(&words)) }))
+    Ok(Some(LensChoice { event, context: selection.context(root, PromptReader::Session(&words)) }))
 }

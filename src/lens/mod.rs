@@ -23,11 +23,11 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-pub use context::Audience;
-pub use file::{Draft, Report, validate};
-pub use pattern::Words;
+pub use context::PromptReader;
+pub use file::{LensFaults, NewLens, validate};
+pub use pattern::KeywordText;
 pub use persona::persona_in;
-pub use select::{Selection, Subject};
+pub use select::{LensQuery, Selection};
 
 use crate::builtin;
 use crate::files;
@@ -114,13 +114,13 @@ impl Lens {
 }
 
 /// A Markdown file in the lenses' folder.
-pub struct Entry {
+pub struct LensFile {
     pub path: PathBuf,
     /// `None` for a file without front matter, such as a brain's start file.
     pub lens: Result<Option<Lens>>,
 }
 
-impl Entry {
+impl LensFile {
     /// Its file's name without `.md`, on one line.
     pub fn stem(&self) -> String {
         crate::text::one_line(&self.path.file_stem().unwrap_or_default().to_string_lossy())
@@ -130,7 +130,7 @@ impl Entry {
 /// The lenses of one folder, in the order of their file names.
 #[derive(Default)]
 pub struct Registry {
-    pub entries: Vec<Entry>,
+    pub entries: Vec<LensFile>,
     starters: &'static [Lens],
 }
 
@@ -150,8 +150,8 @@ impl Registry {
             }
         }
         paths.sort_by(|one, other| one.as_os_str().cmp(other.as_os_str()));
-        let load = |paths: Vec<PathBuf>| -> Vec<Entry> {
-            paths.into_iter().map(|path| Entry { lens: file::load(&path), path }).collect()
+        let load = |paths: Vec<PathBuf>| -> Vec<LensFile> {
+            paths.into_iter().map(|path| LensFile { lens: file::load(&path), path }).collect()
         };
         // A hook waits on this before every prompt, and parsing is most of its time.
         let later = paths.split_off(if paths.len() < 20 { paths.len() } else { paths.len() / 2 });

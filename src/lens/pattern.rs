@@ -5,12 +5,12 @@
 use std::collections::HashSet;
 
 /// A text, ready to be asked for keywords.
-pub struct Words {
+pub struct KeywordText {
     lower: String,
     tokens: HashSet<String>,
 }
 
-impl Words {
+impl KeywordText {
     pub fn of(text: &str) -> Self {
         let lower = text.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
         Self { tokens: tokens(&lower).map(str::to_owned).collect(), lower }

@@ -2,13 +2,13 @@
 
 use std::cmp::Reverse;
 
-use super::pattern::{Words, glob};
+use super::pattern::{KeywordText, glob};
 use super::{BASE, Lens, Mode, PerSignal, Registry};
 
 /// The work that lenses are chosen for.
 #[derive(Clone, Copy)]
-pub struct Subject<'a> {
-    pub words: &'a Words,
+pub struct LensQuery<'a> {
+    pub words: &'a KeywordText,
     pub branch: &'a str,
     pub files: &'a [String],
     pub labels: &'a [String],
@@ -23,8 +23,8 @@ pub struct Selection<'a> {
 }
 
 impl Lens {
-    fn hits(&self, subject: &Subject) -> PerSignal<u64> {
-        let Subject { words, branch, files, labels } = subject;
+    fn hits(&self, subject: &LensQuery) -> PerSignal<u64> {
+        let LensQuery { words, branch, files, labels } = subject;
         let count = |listed: &[String], matches: &dyn Fn(&str) -> bool| {
             listed.iter().filter(|pattern| matches(pattern)).count() as u64
         };
@@ -46,7 +46,7 @@ impl Lens {
 }
 
 impl Registry {
-    pub fn select(&self, subject: &Subject) -> Selection<'_> {
+    pub fn select(&self, subject: &LensQuery) -> Selection<'_> {
         let scored = self.lenses().filter(|lens| lens.is_active() && lens.name != BASE);
         let mut selected: Vec<_> = scored.map(|lens| (lens, lens.hits(subject))).collect();
         selected.retain(|(lens, hits)| lens.score(hits) >= lens.threshold);

@@ -8,7 +8,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::events::Intake;
+use super::events::IntakeEvent;
 use super::{BASE, Registry, pattern};
 use crate::error::Refusal;
 use crate::git::Repo;
@@ -40,7 +40,7 @@ pub struct Cluster {
     pub prompts: usize,
 }
 
-pub struct Finding {
+pub struct ReviewFinding {
     pub card: CardId,
     pub text: String,
     /// The lenses that its reviewer had.
@@ -49,14 +49,14 @@ pub struct Finding {
 
 /// A line for a checklist.
 #[derive(Debug, PartialEq, Serialize)]
-pub struct Proposal {
+pub struct ChecklistLine {
     pub line: String,
     pub lens: String,
     pub cards: Vec<String>,
 }
 
 /// The busiest lens first.
-pub fn usage(intakes: &[Intake]) -> Vec<Usage> {
+pub fn usage(intakes: &[IntakeEvent]) -> Vec<Usage> {
     let names = commonest(intakes.iter().flat_map(|one| &one.lenses_selected).map(String::as_str));
     let of_lens = |lens: &str| {
         let fired =
@@ -73,11 +73,11 @@ pub fn usage(intakes: &[Intake]) -> Vec<Usage> {
     names.into_iter().map(of_lens).collect()
 }
 
-pub fn clusters(intakes: &[Intake], least: usize) -> Vec<Cluster> {
+pub fn clusters(intakes: &[IntakeEvent], least: usize) -> Vec<Cluster> {
     let unrouted: Vec<_> = intakes.iter().filter(|one| one.lenses_selected.is_empty()).collect();
     let (mut taken, mut clusters) = (HashSet::new(), Vec::new());
     for keyword in commonest(unrouted.iter().flat_map(|one| one.keywords())).into_iter().take(20) {
-        let fits = |one: &&&Intake| {
+        let fits = |one: &&&IntakeEvent| {
             !taken.contains(&one.prompt_digest) && one.keywords().contains(&keyword)
         };
         let members: Vec<_> = unrouted.iter().filter(fits).collect();
@@ -109,7 +109,7 @@ fn commonest<'a>(words: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
 }
 
 /// A folder outside git, or a project where no loop has run, has none.
-pub fn load_project_findings(root: &Path, since: Timestamp) -> Result<Vec<Finding>> {
+pub fn load_project_findings(root: &Path, since: Timestamp) -> Result<Vec<ReviewFinding>> {
     let folder = match Repo::discover(root) {
         Err(error) if error.is::<Refusal>() => return Ok(Vec::new()),
         repo => repo?.common_dir().join("roll"),
@@ -120,14 +120,15 @@ pub fn load_project_findings(root: &Path, since: Timestamp) -> Result<Vec<Findin
     }
 }
 
-pub fn load_findings(ledger: &Ledger, since: Timestamp) -> Result<Vec<Finding>> {
+pub fn load_findings(ledger: &Ledger, since: Timestamp) -> Result<Vec<ReviewFinding>> {
     let mut findings = Vec::new();
     for entry in ledger.latest("answered", MOST_ANSWERS)?.into_iter().rev() {
         if let (Event::Answered { call, answer: Answer::Reviewed(review) }, Some(card)) =
             (entry.event, entry.card)
             && entry.at >= since
         {
-            let finding = |text| Finding { card: card.clone(), text, lenses: call.lenses.clone() };
+            let finding =
+                |text| ReviewFinding { card: card.clone(), text, lenses: call.lenses.clone() };
             findings.extend(review.findings.into_iter().map(finding));
         }
     }
@@ -135,8 +136,12 @@ pub fn load_findings(ledger: &Ledger, since: Timestamp) -> Result<Vec<Finding>> 
 }
 
 /// A line for each finding that came up on at least `least` cards, and that no checklist has yet.
-pub fn proposals(findings: &[Finding], registry: &Registry, least: usize) -> Vec<Proposal> {
-    let mut groups: Vec<(BTreeSet<String>, Vec<&Finding>)> = Vec::new();
+pub fn proposals(
+    findings: &[ReviewFinding],
+    registry: &Registry,
+    least: usize,
+) -> Vec<ChecklistLine> {
+    let mut groups: Vec<(BTreeSet<String>, Vec<&ReviewFinding>)> = Vec::new();
     for finding in findings {
         let gist = gist(&finding.text);
         match groups.iter_mut().find(|(first, _)| alike(first, &gist)) {
@@ -147,12 +152,12 @@ pub fn proposals(findings: &[Finding], registry: &Registry, least: usize) -> Vec
     let listed = registry.own().filter(|lens| lens.is_active()).flat_map(|lens| &lens.quality_bar);
     let listed: Vec<_> = listed.map(|line| gist(line)).collect();
     groups.retain(|(first, _)| !listed.iter().any(|line| alike(first, line)));
-    let propose = |(_, members): &(_, Vec<&Finding>)| {
+    let propose = |(_, members): &(_, Vec<&ReviewFinding>)| {
         let cards: BTreeSet<_> = members.iter().map(|one| one.card.to_string()).collect();
         let shortest = members.iter().min_by_key(|one| one.text.len())?;
         let is_shared = |lens: &&String| members.iter().all(|one| one.lenses.contains(lens));
         let lens = shortest.lenses.iter().find(is_shared).map_or(BASE, String::as_str);
-        (cards.len() >= least.max(2)).then(|| Proposal {
+        (cards.len() >= least.max(2)).then(|| ChecklistLine {
             line: format!("Check for this: {}", text::clip(&text::one_line(&shortest.text), 200)),
             lens: lens.to_owned(),
             cards: cards.into_iter().collect(),

@@ -4,32 +4,38 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::pattern::glob;
-use super::suggest::{Finding, proposals};
+use super::suggest::{ReviewFinding, proposals};
 use super::*;
 
 fn registry(fronts: &[&str]) -> Registry {
     let entry = |front: &&str| {
         let text = format!("---\n{{status: active, {front}}}\n---\n");
-        Entry { path: PathBuf::new(), lens: file::parse(Path::new("lens.md"), &text) }
+        LensFile { path: PathBuf::new(), lens: file::parse(Path::new("lens.md"), &text) }
     };
     Registry { entries: fronts.iter().map(entry).collect(), starters: &[] }
 }
 
 fn select<'a>(registry: &'a Registry, prompt: &str, files: &[&str]) -> Selection<'a> {
     let files: Vec<_> = files.iter().map(|&file| file.to_owned()).collect();
-    registry.select(&Subject { words: &Words::of(prompt), branch: "", files: &files, labels: &[] })
+    registry.select(&LensQuery {
+        words: &KeywordText::of(prompt),
+        branch: "",
+        files: &files,
+        labels: &[],
+    })
 }
 
 #[test]
 fn a_keyword_is_a_whole_token_or_a_bounded_phrase() {
-    let words = Words::of("Add 2FA and a Rate\n limit to the rust-based Next.js app, 修复登录页面");
+    let words =
+        KeywordText::of("Add 2FA and a Rate\n limit to the rust-based Next.js app, 修复登录页面");
     for keyword in ["2fa", "rate limit", "next.js", "RUST-BASED", "登录"] {
         assert!(words.has(keyword), "{keyword}");
     }
     for keyword in ["rust", "ate limit", "next.j", "", "ap"] {
         assert!(!words.has(keyword), "{keyword}");
     }
-    assert_eq!(Words::of("修复api登录 - now").count(), 7);
+    assert_eq!(KeywordText::of("修复api登录 - now").count(), 7);
 }
 
 #[test]
@@ -87,7 +93,7 @@ fn only_a_finding_that_recurs_across_cards_is_proposed() {
         ("US-1", "The button label is still misspelt"),
         ("US-2", "In lib/b.rs, errors from writing are swallowed silently"),
     ]
-    .map(|(card, text)| Finding {
+    .map(|(card, text)| ReviewFinding {
         card: card.parse().unwrap(),
         text: text.into(),
         lenses: vec![],
@@ -112,7 +118,7 @@ proptest! {
     #[test]
     fn a_draft_reads_back_whatever_its_keywords_are(keyword in "[a-z\"'#:,{}\\[\\]\\\\é]{1,8}") {
         let signals = PerSignal { prompt_keywords: vec![keyword], ..PerSignal::default() };
-        let draft = Draft { name: "null".into(), extends: None, mode: Mode::Rewrite, threshold: None, signals };
+        let draft = NewLens { name: "null".into(), extends: None, mode: Mode::Rewrite, threshold: None, signals };
         let lens = file::parse(Path::new("null.md"), &draft.text("2026-01-01")).unwrap().unwrap();
         prop_assert_eq!((lens.name, lens.signals), (draft.name, draft.signals));
     }

@@ -12,8 +12,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use self::words::{Condition, Input, Rule, Source, Until, View};
-use super::Gate;
+use self::words::{ArtifactRule, Condition, Input, ItemSource, StepInput, Until};
+use super::StepGate;
 use crate::error::refuse;
 use crate::ids::StepId;
 use crate::lang::msg;
@@ -29,9 +29,9 @@ pub struct Mission {
     /// Phrases that route a task here.
     pub cues: Vec<String>,
     pub input: Option<Input>,
-    pub limits: Limits,
+    pub limits: StepLimits,
     /// Each comes after all that it needs.
-    pub steps: Vec<Step>,
+    pub steps: Vec<StepDefinition>,
     pub escalations: Vec<Branch>,
     pub stop_when: Vec<String>,
     /// What stands when a run ends early.
@@ -40,7 +40,7 @@ pub struct Mission {
 
 /// For each step.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Limits {
+pub struct StepLimits {
     pub turns: u32,
     pub usd: f64,
     pub timeout: Duration,
@@ -48,14 +48,14 @@ pub struct Limits {
     pub loops: u32,
 }
 
-impl Default for Limits {
+impl Default for StepLimits {
     fn default() -> Self {
         Self { turns: 30, usd: 5.0, timeout: Duration::from_mins(10), loops: 3 }
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Step {
+pub struct StepDefinition {
     pub id: StepId,
     /// Its id in the file, which the copies of a fanned-out step share.
     pub name: StepId,
@@ -66,13 +66,13 @@ pub struct Step {
     pub task: Option<String>,
     /// Ids or names.
     pub needs: Vec<StepId>,
-    pub for_each: Option<Source>,
+    pub for_each: Option<ItemSource>,
     /// Each copy needs the one before it.
     pub in_order: bool,
     /// What this copy is for. With `for_each` and no item, the step stands in for copies to come.
     pub item: Option<Item>,
     /// The child run that does it, in a composite task.
-    pub part: Option<Box<Part>>,
+    pub part: Option<Box<TaskPart>>,
     pub when: Option<Condition>,
     pub stage: Option<String>,
     /// This replaces the role's write scope.
@@ -82,10 +82,10 @@ pub struct Step {
     pub reviews: bool,
     /// It starts when its needs have ended, also if some ended badly.
     pub despite_gaps: bool,
-    pub shows: View,
-    pub checks: Vec<Rule>,
-    pub before: Vec<Gate>,
-    pub gates: Vec<Gate>,
+    pub shows: StepInput,
+    pub checks: Vec<ArtifactRule>,
+    pub before: Vec<StepGate>,
+    pub gates: Vec<StepGate>,
     /// The step whose artifact its approval is bound to, if not its own.
     pub approves: Option<StepId>,
     /// The name of the gate that it passes.
@@ -106,7 +106,7 @@ pub struct Item {
 
 /// A part of a composite task.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Part {
+pub struct TaskPart {
     pub key: String,
     pub task: String,
     pub mission: Mission,
@@ -139,7 +139,7 @@ pub struct Branch {
     pub action: String,
 }
 
-impl Step {
+impl StepDefinition {
     fn new(id: StepId, role: String, produces: String) -> Self {
         Self {
             name: id.clone(),
@@ -159,7 +159,7 @@ impl Step {
             delivers: false,
             reviews: false,
             despite_gaps: false,
-            shows: View::Upstream,
+            shows: StepInput::Upstream,
             checks: Vec::new(),
             before: Vec::new(),
             gates: Vec::new(),
@@ -179,7 +179,7 @@ impl Step {
     }
 
     /// A step that a child run does.
-    pub fn of_part(id: StepId, part: Part) -> Self {
+    pub fn of_part(id: StepId, part: TaskPart) -> Self {
         let step = Self::new(id, part.mission.key.clone(), "report".to_owned());
         Self { task: Some(part.task.clone()), part: Some(Box::new(part)), ..step }
     }
@@ -200,7 +200,7 @@ impl Step {
     }
 
     pub fn needs_approval(&self) -> bool {
-        self.gates.contains(&Gate::Approval)
+        self.gates.contains(&StepGate::Approval)
     }
 
     /// Of two steps that fan out over the same things, each copy needs only its counterpart.
@@ -224,16 +224,16 @@ impl Mission {
         let mut mission = Self::linear(key, "The artifacts of the finished steps stand.");
         for role in roles {
             let role = library.load(role)?;
-            mission.push(Step::of_role(free_id(&role.name, &mission.steps)?, &role));
+            mission.push(StepDefinition::of_role(free_id(&role.name, &mission.steps)?, &role));
         }
         Self { pack: pack.map(str::to_owned), ..mission }.unless_empty()
     }
 
     /// Each part is a child run, after the one before.
-    pub fn composite(parts: Vec<Part>) -> Result<Self> {
+    pub fn composite(parts: Vec<TaskPart>) -> Result<Self> {
         let mut mission = Self::linear("composite", "The parts that finished stand.");
         for part in parts {
-            mission.push(Step::of_part(free_id(&part.key, &mission.steps)?, part));
+            mission.push(StepDefinition::of_part(free_id(&part.key, &mission.steps)?, part));
         }
         mission.unless_empty()
     }
@@ -243,7 +243,7 @@ impl Mission {
         Self { key: key.to_owned(), stop_when, partial: partial.to_owned(), ..Self::default() }
     }
 
-    fn push(&mut self, mut step: Step) {
+    fn push(&mut self, mut step: StepDefinition) {
         step.needs.extend(self.steps.last().map(|last| last.id.clone()));
         self.steps.push(step);
     }
@@ -266,11 +266,11 @@ pub fn id_word(text: &str) -> String {
 }
 
 /// An id like `wanted` that none of `taken` has.
-pub fn free_id(wanted: &str, taken: &[Step]) -> Result<StepId> {
+pub fn free_id(wanted: &str, taken: &[StepDefinition]) -> Result<StepId> {
     numbered(&id_word(wanted), taken)
 }
 
-pub fn numbered(stem: &str, taken: &[Step]) -> Result<StepId> {
+pub fn numbered(stem: &str, taken: &[StepDefinition]) -> Result<StepId> {
     let (mut id, mut number) = (stem.to_owned(), 1);
     while taken.iter().any(|step| step.id.as_str() == id || step.name.as_str() == id) {
         number += 1;

@@ -12,12 +12,12 @@ use anyhow::Result;
 use parking_lot::Mutex;
 
 use self::card::Carded;
-use self::step::Progress;
-use super::{Mission, Request, Run, Runs, StepState};
+use self::step::StepProgress;
+use super::{Mission, Run, RunRequest, Runs, StepState};
 use crate::engine::{self, Engine, StepKey, Steps};
 use crate::ids::{CardId, RunId, StepId};
 use crate::lang::Message;
-use crate::ledger::event::{Answer, Event, Summary};
+use crate::ledger::event::{Answer, Event, RunSummary};
 use crate::ledger::{About, Spend};
 use crate::model::Call;
 
@@ -25,7 +25,7 @@ type Place = StepKey;
 
 /// How a `go` left its run.
 #[derive(Default)]
-pub struct Ending {
+pub struct RunEnding {
     /// Why it stopped while steps could still move. No step is charged for it.
     pub halt: Option<Message>,
     pub waiting: Vec<Waiting>,
@@ -49,10 +49,10 @@ struct Go<'a> {
     waiting: Mutex<Vec<Waiting>>,
 }
 
-pub fn go(engine: &Engine, runs: &Runs, id: &RunId) -> Result<Ending> {
+pub fn go(engine: &Engine, runs: &Runs, id: &RunId) -> Result<RunEnding> {
     for run in family(runs, id)? {
         if run.is_paused && !run.state().is_finished() {
-            runs.ask(&run.id, Request::Resume)?;
+            runs.ask(&run.id, RunRequest::Resume)?;
         }
     }
     let go = Go { engine, runs, id, carded: Mutex::default(), waiting: Mutex::default() };
@@ -63,7 +63,7 @@ pub fn go(engine: &Engine, runs: &Runs, id: &RunId) -> Result<Ending> {
         // A pause or a budget is put in words that say how to go on.
         halt = engine.why_not_go_on()?.or(halt);
     }
-    Ok(Ending { halt, waiting: go.waiting.into_inner() })
+    Ok(RunEnding { halt, waiting: go.waiting.into_inner() })
 }
 
 /// Whether any step of it may make a card, and so needs a backlog and a test command.
@@ -98,7 +98,7 @@ pub fn load_answers(runs: &Runs, id: &RunId) -> Result<Vec<(Call, Answer)>> {
 
 /// Every call that a run has paid for, with its step: the step's own, and those of its cards.
 pub fn load_calls(runs: &Runs, run: &Run) -> Result<Vec<(StepId, Call)>> {
-    let (mut calls, cards) = (Vec::new(), card::Cards::load(runs, run)?);
+    let (mut calls, cards) = (Vec::new(), card::StepCards::load(runs, run)?);
     for (call, _) in load_answers(runs, &run.id)? {
         let Some(step) = call.step_call.as_ref().map(|step_call| step_call.step.clone()) else {
             continue;
@@ -135,7 +135,7 @@ impl Steps for Go<'_> {
     }
 
     fn take_up(&self, place: &Place) -> Result<()> {
-        if let Progress::Carded(carded) = self.work_on(place)? {
+        if let StepProgress::Carded(carded) = self.work_on(place)? {
             self.hand_over(&carded)?;
             self.carded.lock().push(*carded);
         }
@@ -146,7 +146,7 @@ impl Steps for Go<'_> {
         self.carded.lock().iter().map(|each| each.card.clone()).collect()
     }
 
-    fn conclude(&self, card: &CardId, summary: &Summary) -> Result<()> {
+    fn conclude(&self, card: &CardId, summary: &RunSummary) -> Result<()> {
         let (mut carded, mut waiting) = (self.carded.lock(), self.waiting.lock());
         let Some(at) = carded.iter().position(|each| each.card == *card) else { return Ok(()) };
         waiting.retain(|other| other.card != *card);

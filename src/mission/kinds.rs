@@ -15,8 +15,10 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::artifact::finding::Severity;
-use super::artifact::verdict::Verdict;
-use super::definition::words::{Condition, Gate, Input, Rule, Source, Until, View};
+use super::artifact::verdict::ArtifactVerdict;
+use super::definition::words::{
+    ArtifactRule, Condition, Input, ItemSource, StepGate, StepInput, Until,
+};
 use super::run::moves::LoopAction;
 use super::runs::context::{GateOutcome, HandIn, StepContext};
 use super::{Guidance, Item};
@@ -40,13 +42,13 @@ impl Condition {
             Self::Depth2 => brainstorm::request(input)?.depth >= 2,
             Self::Depth3 => brainstorm::request(input)?.depth >= 3,
             Self::HealthA | Self::HealthB | Self::HealthC | Self::Feature | Self::Treatment => {
-                swarm::manifest::Manifest::of_run(input)?.has_stage(&self.to_string())
+                swarm::manifest::SwarmManifest::of_run(input)?.has_stage(&self.to_string())
             }
         })
     }
 }
 
-impl Source {
+impl ItemSource {
     pub fn items(self, input: &Value) -> Result<Vec<Item>> {
         match self {
             Self::Components => audit::components(input),
@@ -62,7 +64,7 @@ impl Source {
     }
 }
 
-impl Rule {
+impl ArtifactRule {
     /// What is wrong with it.
     pub fn check(self, context: &StepContext, handed: &HandIn) -> Result<Vec<Message>> {
         match self {
@@ -74,7 +76,7 @@ impl Rule {
     }
 }
 
-impl View {
+impl StepInput {
     pub fn narrow(self, context: &StepContext, guidance: &mut Guidance) -> Result<()> {
         match self {
             Self::Upstream => {}
@@ -90,7 +92,7 @@ impl View {
     }
 }
 
-impl Gate {
+impl StepGate {
     /// An error changes nothing.
     pub fn pass(self, context: &StepContext) -> Result<GateOutcome> {
         match self {
@@ -99,7 +101,9 @@ impl Gate {
             Self::Checks => context.runs.run_checks(context, &[]),
             Self::Build => context.runs.run_checks(
                 context,
-                &swarm::manifest::Manifest::of_run(&context.run.input)?.checks.unwrap_or_default(),
+                &swarm::manifest::SwarmManifest::of_run(&context.run.input)?
+                    .checks
+                    .unwrap_or_default(),
             ),
         }
     }
@@ -114,8 +118,8 @@ impl Until {
             Self::Reviewed => Ok(band::judge_review(context, handed)),
             Self::Judged => brainstorm::judge(context, handed),
             Self::Accepted => Ok(match handed.hand_back.verdict {
-                Some(Verdict::Accept) => LoopAction::Leave("accepted".into()),
-                Some(Verdict::Reject) => LoopAction::Stop(handed.hand_back.why()),
+                Some(ArtifactVerdict::Accept) => LoopAction::Leave("accepted".into()),
+                Some(ArtifactVerdict::Reject) => LoopAction::Stop(handed.hand_back.why()),
                 _ => LoopAction::Again { to: Vec::new(), reason: handed.hand_back.why() },
             }),
         }

@@ -11,11 +11,11 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
-use super::artifact::finding::{Severity, Status};
+use super::artifact::finding::{FindingStatus, Severity};
 use super::run::view;
 use super::runs::findings::load_findings;
 use super::runs::tally::Tracked;
-use super::{Delivered, Output, Run, RunState, RunStep, Runs, StepState, go};
+use super::{Delivered, HandedIn, Run, RunState, RunStep, Runs, StepState, go};
 use crate::ids::StepId;
 use crate::lang::{self, say, t};
 use crate::ledger::Spend;
@@ -152,9 +152,9 @@ fn finding(run: &Run, Tracked { run: from, step, finding, .. }: &Tracked) -> Val
         Some(Severity::Low | Severity::Info) => "info",
     };
     let status = match finding.status {
-        Status::Open => t!("Open"),
-        Status::Fixed => t!("Fixed"),
-        Status::AcceptedRisk => t!("Accepted risk"),
+        FindingStatus::Open => t!("Open"),
+        FindingStatus::Fixed => t!("Fixed"),
+        FindingStatus::AcceptedRisk => t!("Accepted risk"),
     };
     let details =
         [("Evidence", &finding.evidence), ("Impact", &finding.impact), ("Fix", &finding.fix)];
@@ -203,7 +203,7 @@ fn step(runs: &Runs, run: &Run, step: &RunStep, calls: &[(StepId, Call)]) -> Res
         remarks.push(t!("It is the run {child}, which has a page of its own."));
     }
     let rounds = step.outputs().count();
-    let artifact = |(round, output): (usize, &Output)| -> Result<Value> {
+    let artifact = |(round, output): (usize, &HandedIn)| -> Result<Value> {
         let note = (rounds > 1).then(|| t!("round {round} of {rounds}", round = round + 1));
         let html = markdown::to_html(&runs.read(output)?);
         Ok(json!({ "name": step.produces, "note": note.unwrap_or_default(), "html": html }))

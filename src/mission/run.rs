@@ -19,12 +19,12 @@ use serde_json::Value;
 use strum::{Display, IntoStaticStr, VariantArray};
 
 pub use self::event::{
-    By, Delivered, Escalation, Event, Intervention, InterventionKind, Output, Remedy, SCHEMA,
+    By, Delivered, Escalation, HandedIn, Intervention, InterventionKind, Remedy, RunEvent, SCHEMA,
     Start, StepState,
 };
 use super::artifact::finding::Severity;
 use super::definition::words::Until;
-use super::{Mission, Step};
+use super::{Mission, StepDefinition};
 use crate::error::refuse;
 use crate::ids::{CardId, Oid, RunId, StepId};
 use crate::lang::{Message, msg};
@@ -85,7 +85,7 @@ pub struct Run {
 /// A step, and how far it has come.
 #[derive(Clone, Debug, PartialEq)]
 pub struct RunStep {
-    pub step: Step,
+    pub step: StepDefinition,
     pub state: StepState,
     pub reason: Option<Message>,
     /// The role that the plan gave it, if the owner has since rerouted it to another.
@@ -100,8 +100,8 @@ pub struct RunStep {
     /// The files as it began.
     pub tree: Option<Oid>,
     pub card: Option<CardId>,
-    pub output: Option<Output>,
-    pub earlier: Vec<Output>,
+    pub output: Option<HandedIn>,
+    pub earlier: Vec<HandedIn>,
     /// Why it was sent back.
     pub feedback: Option<String>,
     /// The SHA-256 of the document that the owner approved.
@@ -116,9 +116,9 @@ struct Note {
 }
 
 impl Deref for RunStep {
-    type Target = Step;
+    type Target = StepDefinition;
 
-    fn deref(&self) -> &Step {
+    fn deref(&self) -> &StepDefinition {
         &self.step
     }
 }
@@ -135,7 +135,7 @@ impl RunStep {
     }
 
     /// What it handed in over all its rounds, oldest first.
-    pub fn outputs(&self) -> impl Iterator<Item = &Output> {
+    pub fn outputs(&self) -> impl Iterator<Item = &HandedIn> {
         self.earlier.iter().chain(&self.output)
     }
 
@@ -234,7 +234,7 @@ impl Run {
     }
 
     /// What the approval of `step` is about: its own output, or that of the step that it reviews.
-    pub fn to_approve<'a>(&'a self, step: &'a RunStep) -> impl Iterator<Item = &'a Output> {
+    pub fn to_approve<'a>(&'a self, step: &'a RunStep) -> impl Iterator<Item = &'a HandedIn> {
         let name = step.approves.as_ref().unwrap_or(&step.id);
         self.named(name.as_str()).filter_map(|step| step.output.as_ref())
     }
@@ -294,7 +294,7 @@ impl Run {
         self.steps.iter().filter(move |step| step.name.as_str() == name || step.id.as_str() == name)
     }
 
-    pub fn needs_of(&self, step: &Step) -> Vec<&RunStep> {
+    pub fn needs_of(&self, step: &StepDefinition) -> Vec<&RunStep> {
         self.steps.iter().filter(|other| step.waits_on(other)).collect()
     }
 
@@ -316,12 +316,12 @@ impl Run {
         notes.find(|note| note.step.as_ref() == step && note.key == key).map(|note| &note.value)
     }
 
-    pub fn plan(&self) -> Vec<Step> {
+    pub fn plan(&self) -> Vec<StepDefinition> {
         self.steps.iter().map(|step| step.step.clone()).collect()
     }
 
     /// What its steps handed in over all their rounds.
-    pub fn outputs(&self) -> impl Iterator<Item = &Output> {
+    pub fn outputs(&self) -> impl Iterator<Item = &HandedIn> {
         self.steps.iter().flat_map(RunStep::outputs)
     }
 
@@ -349,7 +349,7 @@ impl Run {
 fn reach<'a>(
     steps: impl Iterator<Item = &'a RunStep>,
     from: &StepId,
-    is_linked: fn(&Step, &Step) -> bool,
+    is_linked: fn(&StepDefinition, &StepDefinition) -> bool,
 ) -> Vec<&'a RunStep> {
     let mut found: Vec<&RunStep> = Vec::new();
     for step in steps.skip_while(|step| step.id != *from) {

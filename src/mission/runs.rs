@@ -24,10 +24,10 @@ use serde_json::Value;
 use super::definition::plan;
 use super::definition::words::Input;
 use super::route::Packs;
-use super::run::decide::{self, Request};
-use super::run::{Event, SCHEMA, Start};
-use super::{Catalog, Mission, Output, Run, Step};
-use super::{Part, free_id};
+use super::run::decide::{self, RunRequest};
+use super::run::{RunEvent, SCHEMA, Start};
+use super::{Catalog, HandedIn, Mission, Run, StepDefinition};
+use super::{TaskPart, free_id};
 use crate::error::refuse;
 use crate::files::{self, MIB};
 use crate::forge::Base;
@@ -117,7 +117,13 @@ impl Runs {
     fn create(&self, id: RunId, start: Start) -> Result<Run> {
         self.ignore_artifacts()?;
         let at = now()?;
-        self.ledger.append_to_run(&id, 0, at, &[Event::Started(Box::new(start.clone()))], true)?;
+        self.ledger.append_to_run(
+            &id,
+            0,
+            at,
+            &[RunEvent::Started(Box::new(start.clone()))],
+            true,
+        )?;
         Ok(Run::new(id, at, start))
     }
 
@@ -150,7 +156,7 @@ impl Runs {
         let mut events = events.into_iter();
         match events.next() {
             None => Ok(None),
-            Some((at, Event::Started(start))) if start.schema <= SCHEMA => {
+            Some((at, RunEvent::Started(start))) if start.schema <= SCHEMA => {
                 Run::new(id.clone(), at, *start).after(events).map(Some)
             }
             Some(_) => Err(newer(msg!("its format is not known"))),
@@ -231,13 +237,13 @@ impl Runs {
         Ok(run)
     }
 
-    pub fn ask(&self, id: &RunId, request: Request) -> Result<Run> {
+    pub fn ask(&self, id: &RunId, request: RunRequest) -> Result<Run> {
         self.change(id, |run| decide::decide(run, request))?;
         self.settle(id)
     }
 
     /// The run as `request` would leave it. Nothing is stored.
-    pub fn preview(run: &Run, request: Request) -> Result<Run> {
+    pub fn preview(run: &Run, request: RunRequest) -> Result<Run> {
         let events = decide::decide(run, request)?;
         run.clone().after(events.into_iter().map(|event| (run.updated, event)))
     }
@@ -246,7 +252,7 @@ impl Runs {
     pub(super) fn change(
         &self,
         id: &RunId,
-        decide: impl FnOnce(&Run) -> Result<Vec<Event>>,
+        decide: impl FnOnce(&Run) -> Result<Vec<RunEvent>>,
     ) -> Result<Run> {
         let _turn = self.lock()?;
         let run = self.load(id)?;
@@ -281,7 +287,7 @@ impl Runs {
         Ok(format!("{FOLDER}/{}/{name}", run.id))
     }
 
-    pub fn read(&self, output: &Output) -> Result<String> {
+    pub fn read(&self, output: &HandedIn) -> Result<String> {
         self.read_file(&output.path)
     }
 
@@ -292,27 +298,27 @@ impl Runs {
     }
 
     /// A step to insert: for the role `key` or, in a composite task, for that pack or mission.
-    pub fn new_step(&self, run: &Run, key: &str, task: &str) -> Result<Step> {
+    pub fn new_step(&self, run: &Run, key: &str, task: &str) -> Result<StepDefinition> {
         if run.steps.iter().all(|step| step.part.is_none()) {
             let role = self.catalog.roles.load(key)?;
-            return Ok(Step::of_role(free_id(&role.name, &[])?, &role));
+            return Ok(StepDefinition::of_role(free_id(&role.name, &[])?, &role));
         }
         let mission = match Packs::load(Some(self.workspace.root()))?.find(key) {
             Some(pack) => pack.load_mission(&self.catalog)?,
             None => self.catalog.load(key)?,
         };
-        let part = Part { key: key.to_owned(), task: task.to_owned(), mission };
-        Ok(Step::of_part(free_id(key, &[])?, part))
+        let part = TaskPart { key: key.to_owned(), task: task.to_owned(), mission };
+        Ok(StepDefinition::of_part(free_id(key, &[])?, part))
     }
 
     /// What the step calls its artifact, and what its role does.
-    pub fn artifact_names(&self, step: &Step) -> Result<Vec<String>> {
+    pub fn artifact_names(&self, step: &StepDefinition) -> Result<Vec<String>> {
         let usual = self.catalog.roles.load(&step.role)?.contract.artifact.map(|it| it.kind);
         Ok([step.produces.clone()].into_iter().chain(usual).collect())
     }
 
     /// The role's contract, with the step's own artifact and scope.
-    pub fn contract(&self, step: &Step) -> Result<Contract> {
+    pub fn contract(&self, step: &StepDefinition) -> Result<Contract> {
         let mut contract = match step.part {
             Some(_) => Contract::default(),
             None => self.catalog.roles.load(&step.role)?.contract,

@@ -6,12 +6,12 @@ use crate::lang::{Message, msg};
 use crate::role::artifact::slug;
 
 /// Each value of `T`, with its word.
-pub fn words<T: Word>() -> Vec<(&'static str, T)> {
+pub fn words<T: NamedVariant>() -> Vec<(&'static str, T)> {
     T::VARIANTS.iter().map(|&value| (value.into(), value)).collect()
 }
 
 /// Reads a word as a person might type it. The error lists the choices.
-pub fn parse_word<T: Word>(typed: &str) -> Result<T, Message> {
+pub fn parse_word<T: NamedVariant>(typed: &str) -> Result<T, Message> {
     let all = words::<T>();
     let found = all.iter().find(|(word, _)| slug(word) == slug(typed));
     found.map(|&(_, value)| value).ok_or_else(|| {
@@ -21,6 +21,6 @@ pub fn parse_word<T: Word>(typed: &str) -> Result<T, Message> {
 }
 
 /// Any enum that derives strum's `VariantArray` and `IntoStaticStr`.
-pub trait Word: VariantArray + Into<&'static str> + Copy + Send + Sync + 'static {}
+pub trait NamedVariant: VariantArray + Into<&'static str> + Copy + Send + Sync + 'static {}
 
-impl<T: VariantArray + Into<&'static str> + Copy + Send + Sync + 'static> Word for T {}
+impl<T: VariantArray + Into<&'static str> + Copy + Send + Sync + 'static> NamedVariant for T {}

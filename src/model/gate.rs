@@ -95,7 +95,7 @@ pub enum Author {
 
 /// What Roll found out about one criterion.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Checked {
+pub struct CriterionResult {
     /// The criterion's id.
     pub id: String,
     pub proof: Proof,
@@ -116,7 +116,7 @@ pub struct Checked {
     pub mutant: Option<Mutant>,
 }
 
-impl Checked {
+impl CriterionResult {
     /// A criterion that has no check.
     pub fn claimed(id: &str) -> Self {
         Self {
@@ -184,7 +184,7 @@ pub struct Gate {
     pub test: Option<CommandRun>,
     /// A red run of the test command on this same tree, which makes a green `test` flaky.
     pub flaky: Option<CommandRun>,
-    pub criteria: Vec<Checked>,
+    pub criteria: Vec<CriterionResult>,
     pub weakened: Vec<Weakening>,
     pub captures: Vec<Capture>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -216,7 +216,8 @@ impl Gate {
 
     /// The other criteria that have the same check as the one called `id`.
     pub fn list_sharing(&self, id: &str) -> Vec<&str> {
-        let command = |checked: &Checked| checked.after.as_ref().map(|run| run.command.clone());
+        let command =
+            |checked: &CriterionResult| checked.after.as_ref().map(|run| run.command.clone());
         let own = self.criteria.iter().find(|checked| checked.id == id).and_then(command);
         let others = self.criteria.iter().filter(|other| other.id != id && own.is_some());
         others.filter(|other| command(other) == own).map(|other| other.id.as_str()).collect()

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use rustix::process::Signal;
 use tempfile::TempDir;
 
-use super::keeper::{Orders, START};
+use super::keeper::{ChildSpec, START};
 use super::keepers::{self, Keepers};
 use super::log::{self, Log};
 use super::pump::Pump;
@@ -177,8 +177,8 @@ impl Child<'_> {
         let mut env: Vec<_> = environment::inherited(self.withheld).collect();
         env.extend(self.env.iter().map(|(name, value)| (name.into(), value.clone())));
         env.extend([("PWD".into(), self.dir.into()), ("TMPDIR".into(), self.tmp.into())]);
-        env.extend(tree::mark(tree::Kind::Child).map(|(name, id)| (name.into(), id.into())));
-        let orders = Orders {
+        env.extend(tree::mark(tree::ProcessKind::Child).map(|(name, id)| (name.into(), id.into())));
+        let orders = ChildSpec {
             parent: std::process::id(),
             argv: self.argv.clone(),
             dir: self.dir.into(),

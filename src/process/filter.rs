@@ -14,13 +14,13 @@ use crate::text;
 pub const ARGUMENT: &str = "__filter";
 
 #[derive(Serialize, Deserialize)]
-pub struct Orders {
+pub struct FilterConfig {
     /// What it may reach besides a private `TMPDIR`. `None` leaves it unconfined.
     pub bounds: Option<Bounds>,
     pub withheld: Vec<String>,
 }
 
-impl Orders {
+impl FilterConfig {
     /// The variable that git has to pass on to a command from [`wrap`].
     pub const VARIABLE: &str = "ROLL_FILTER_ORDERS";
 }
@@ -60,10 +60,11 @@ pub fn main(args: &[OsString]) -> ExitCode {
 }
 
 fn run(args: &[OsString]) -> Result<bool> {
-    let ([script, file @ ..], Ok(orders)) = (args, std::env::var(Orders::VARIABLE)) else {
+    let ([script, file @ ..], Ok(orders)) = (args, std::env::var(FilterConfig::VARIABLE)) else {
         anyhow::bail!(msg!("{ARGUMENT} is Roll's own"))
     };
-    let (Orders { mut bounds, withheld }, tmp) = (serde_json::from_str(&orders)?, private_tmp()?);
+    let (FilterConfig { mut bounds, withheld }, tmp) =
+        (serde_json::from_str(&orders)?, private_tmp()?);
     bounds.iter_mut().for_each(|bounds| bounds.write.push(tmp.path().to_owned()));
     let filter = || -> Result<bool> {
         let mut command = match &bounds {

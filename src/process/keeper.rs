@@ -32,7 +32,7 @@ const ENDED: u8 = 143;
 
 /// What a keeper reads from its standard input.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Orders {
+pub(super) struct ChildSpec {
     /// Roll's process id.
     pub parent: u32,
     pub argv: Vec<OsString>,
@@ -54,7 +54,7 @@ pub(super) struct Orders {
 /// Follows the orders when Roll is ready to watch the child.
 pub(super) const START: &[u8] = b"\n";
 
-impl Orders {
+impl ChildSpec {
     /// A line of JSON that has the input's length, and then the input.
     pub fn encode(&self) -> Result<Vec<u8>> {
         let line = serde_json::to_vec(&(self, self.input.len()))?;
@@ -85,7 +85,7 @@ fn keep() -> Result<u8> {
     process::set_child_subreaper(Some(process::getpid())).context("cannot adopt orphans")?;
     let mut sent = Vec::new();
     std::io::stdin().read_to_end(&mut sent)?;
-    let Some(orders) = Orders::decode(&sent)?.map(Arc::new) else { return Ok(ENDED) };
+    let Some(orders) = ChildSpec::decode(&sent)?.map(Arc::new) else { return Ok(ENDED) };
     let stop = Stop::on_signals()?;
     if orders.receipt.is_none() {
         rustix::stdio::dup2_stderr(std::io::stdout())?;
@@ -136,7 +136,7 @@ fn keep() -> Result<u8> {
     Ok(status.unwrap_or(ENDED))
 }
 
-fn start_child(orders: Arc<Orders>) -> Result<Pid> {
+fn start_child(orders: Arc<ChildSpec>) -> Result<Pid> {
     let (program, args) = orders.argv.split_first().context("cannot start a child")?;
     let mut command = match &orders.bounds {
         Some(bounds) => sandbox::confined(program, bounds)?,
@@ -187,7 +187,7 @@ mod tests {
 
     #[test]
     fn orders_that_are_cut_short_anywhere_start_nothing() {
-        let orders = Orders {
+        let orders = ChildSpec {
             parent: 1,
             argv: vec!["cat".into(), "a\nb".into()],
             dir: "/".into(),
@@ -198,8 +198,8 @@ mod tests {
             tmp: "/tmp".into(),
         };
         let sent = [&orders.encode().unwrap(), START].concat();
-        assert!((0..sent.len()).all(|end| Orders::decode(&sent[..end]).unwrap().is_none()));
-        let read = Orders::decode(&sent).unwrap().unwrap();
+        assert!((0..sent.len()).all(|end| ChildSpec::decode(&sent[..end]).unwrap().is_none()));
+        let read = ChildSpec::decode(&sent).unwrap().unwrap();
         assert_eq!((read.argv, read.input), (orders.argv, orders.input));
     }
 }

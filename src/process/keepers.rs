@@ -11,7 +11,7 @@ use std::thread::{self, JoinHandle};
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
 
-use super::keeper::{self, Orders};
+use super::keeper::{self, ChildSpec};
 use super::{own_program, tree};
 use crate::threads;
 
@@ -25,7 +25,7 @@ pub struct Keepers {
 
 impl Keepers {
     /// Gives the spare keeper its orders, and starts another.
-    pub(super) fn order(&self, orders: &Orders) -> Result<Child> {
+    pub(super) fn order(&self, orders: &ChildSpec) -> Result<Child> {
         let spare = self.spare.lock().take();
         let keeper = order(spare.and_then(|spare| threads::joined(spare.join()).ok()), orders)?;
         self.spare.lock().get_or_insert_with(|| thread::spawn(start));
@@ -45,7 +45,7 @@ impl Drop for Keepers {
 }
 
 /// Gives `orders` to `spare`, or to a new keeper if there is none or it has been killed.
-pub(super) fn order(spare: Option<Child>, orders: &Orders) -> Result<Child> {
+pub(super) fn order(spare: Option<Child>, orders: &ChildSpec) -> Result<Child> {
     let orders = orders.encode()?;
     if let Some(mut spare) = spare {
         if send(&mut spare, &orders)? {
@@ -71,7 +71,7 @@ fn start() -> Result<Child> {
     let kept = VARIABLES.map(|name| Some((name, std::env::var_os(name)?)));
     let mut command = Command::new(own_program()?);
     command.arg0("roll").arg(keeper::ARGUMENT).current_dir("/");
-    command.env_clear().envs(kept.into_iter().flatten()).envs(tree::mark(tree::Kind::Child));
+    command.env_clear().envs(kept.into_iter().flatten()).envs(tree::mark(tree::ProcessKind::Child));
     // Pipes, because a confined child may not open a log file again as `/dev/stderr`.
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command.spawn().context("cannot start a keeper")

@@ -33,7 +33,7 @@ pub use port::Port;
 pub use sandbox::{Bounds, Confinement};
 pub use secrets::{Audience, Gatherer, Secrets};
 pub use stop::{Stop, Stopped};
-pub use stores::{Stores, locate, stand_ins};
+pub use stores::{CredentialStores, locate, stand_ins};
 pub use tool::{Output, Tool, detach, leave_terminal};
 pub use toolchains::{toolchain_env, trust_env};
 pub use tree::{ask_to_end, end_orphans};

@@ -22,13 +22,13 @@ const USUAL_FOLDERS: [(&str, &str); 3] = [
 
 /// Resolved paths, which need not exist.
 #[derive(Clone, Debug, Default)]
-pub struct Stores {
+pub struct CredentialStores {
     pub closed: Vec<PathBuf>,
     /// What `setup` may read of them, to install private packages.
     pub for_setup: Vec<PathBuf>,
 }
 
-impl Stores {
+impl CredentialStores {
     pub fn find() -> Self {
         let groups: BTreeMap<&str, Vec<&str>> =
             serde_yaml::from_str(PLACES).expect("a test reads policy/closed.yaml");
@@ -120,7 +120,7 @@ mod tests {
 
     #[test]
     fn the_list_reads_and_closes_nothing_that_holds_the_home_folder() {
-        let (stores, home) = (Stores::find(), env::home_dir().unwrap());
+        let (stores, home) = (CredentialStores::find(), env::home_dir().unwrap());
         assert!(stores.closed.iter().any(|path| path.ends_with(".netrc")));
         assert!(!stores.closed.iter().any(|path| home.starts_with(path)));
     }

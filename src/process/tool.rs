@@ -105,7 +105,7 @@ impl Tool {
         let stdin = if self.input.is_empty() { Stdio::null() } else { Stdio::piped() };
         // In a group of its own it finishes even when Roll's group is killed, so git leaves no
         // lock file and no half-updated checkout. The next run waits for it.
-        self.command.process_group(0).envs(tree::mark(tree::Kind::Tool));
+        self.command.process_group(0).envs(tree::mark(tree::ProcessKind::Tool));
         self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
         let effect = crash::around("a tool");
         let process = self.command.spawn().with_context(|| msg!("cannot start {name}"))?;

@@ -21,12 +21,12 @@ const TOOL_PATIENCE: Duration = Duration::from_secs(30);
 static LOOP: OnceLock<String> = OnceLock::new();
 
 #[derive(Clone, Copy)]
-pub(super) enum Kind {
+pub(super) enum ProcessKind {
     Tool,
     Child,
 }
 
-impl Kind {
+impl ProcessKind {
     fn variable(self) -> &'static str {
         match self {
             Self::Tool => "ROLL_TOOL_OF",
@@ -36,14 +36,14 @@ impl Kind {
 }
 
 /// The variable by which the next run recognises a process that this loop started.
-pub(super) fn mark(kind: Kind) -> Option<(&'static str, &'static str)> {
+pub(super) fn mark(kind: ProcessKind) -> Option<(&'static str, &'static str)> {
     LOOP.get().map(|id| (kind.variable(), id.as_str()))
 }
 
 /// Ends what an earlier loop with this `id` left running, and marks this process's children so
 /// that the next one can do the same. The caller holds the loop's lock.
 pub fn end_orphans(id: &str) -> Result<()> {
-    let marked = |kind: Kind, fits: fn(&Entry) -> bool| -> io::Result<Vec<Pid>> {
+    let marked = |kind: ProcessKind, fits: fn(&Entry) -> bool| -> io::Result<Vec<Pid>> {
         let (mark, entries) = (format!("{}={id}", kind.variable()), list()?);
         let ancestors = lineage(&entries);
         let found = entries.iter().filter(|entry| fits(entry)).map(|entry| entry.pid);
@@ -51,8 +51,8 @@ pub fn end_orphans(id: &str) -> Result<()> {
     };
     // A tool leads a group but no session. A daemon that it started, such as gpg-agent, is not ours.
     let is_tool = |it: &Entry| it.group == Some(it.pid) && it.session != Some(it.pid);
-    end(|| marked(Kind::Child, |_| true), Duration::ZERO)?;
-    end(|| marked(Kind::Tool, is_tool), TOOL_PATIENCE)?;
+    end(|| marked(ProcessKind::Child, |_| true), Duration::ZERO)?;
+    end(|| marked(ProcessKind::Tool, is_tool), TOOL_PATIENCE)?;
     LOOP.get_or_init(|| id.to_owned());
     Ok(())
 }

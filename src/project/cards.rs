@@ -4,7 +4,7 @@
 use anyhow::{Result, bail};
 use jiff::{SignedDuration, Timestamp};
 
-use crate::backlog::{self, Move, Moved, Row, Status};
+use crate::backlog::{self, Move, Row, Status, StatusChanges};
 use crate::board::{Board, Card, State, Stores};
 use crate::engine::cycles;
 use crate::error::refuse;
@@ -20,7 +20,7 @@ pub fn move_cards(
     board: &Board,
     pattern: &str,
     to: &Move,
-) -> Result<Moved> {
+) -> Result<StatusChanges> {
     let is = |id: &CardId, test: fn(&Card) -> bool| board.card(id).is_some_and(test);
     let mut moved = backlog::move_cards(workspace.root(), pattern, to, |id| {
         is(id, |card| matches!(card.state, State::Done | State::Drift))

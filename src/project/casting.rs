@@ -8,14 +8,14 @@ use crate::config::agents::Roster;
 use crate::engine::load_standing;
 use crate::ids::{CardId, Role};
 use crate::ledger::Ledger;
-use crate::role::cast::{self, Candidate, Placement, ReviewMode, Wanted};
+use crate::role::cast::{self, CastRequest, Placement, RankedAgent, ReviewMode};
 use crate::workspace::Workspace;
 
 pub struct Preview {
     /// The error says why nobody can hold it.
     pub holder: Result<Agent>,
     /// From the best down, and then the skipped ones.
-    pub candidates: Vec<Candidate>,
+    pub candidates: Vec<RankedAgent>,
     /// For a reviewer, the builder of whom it has to be independent.
     pub builder: Option<Result<Agent>>,
 }
@@ -35,7 +35,7 @@ pub fn preview(
         let named = Backlog::load(workspace.root())?.row(card).and_then(|row| row.agent.clone());
         placement = Placement::load(roster, ledger, card, named.as_deref())?;
     }
-    let building = Wanted { role: Role::Execute, seed, builder: None, review, standing };
+    let building = CastRequest { role: Role::Execute, seed, builder: None, review, standing };
     let mut builder = None;
     if role == Role::Evaluate {
         // A reviewer is cast against whoever has built the card, or else whoever would.
@@ -45,7 +45,7 @@ pub fn preview(
             None => cast::cast_for(roster, &building, &placement).map(|casting| casting.agent),
         });
     }
-    let wanted = Wanted { role, builder: builder.iter().flatten().next(), ..building };
+    let wanted = CastRequest { role, builder: builder.iter().flatten().next(), ..building };
     Ok(Preview {
         holder: cast::cast_for(roster, &wanted, &placement).map(|casting| casting.agent),
         candidates: cast::candidates_for(roster, &wanted, &placement),

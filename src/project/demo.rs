@@ -31,7 +31,7 @@ const GIT_SETTINGS: [(&str, &str); 6] = [
 /// The answer that the recording goes on from.
 pub const ANSWER: &str = "Stop with an error";
 
-pub struct Asked {
+pub struct DemoQuestion {
     pub card: CardId,
     /// Whether every other card has merged.
     pub is_all_that_is_left: bool,
@@ -87,10 +87,13 @@ pub fn list_pages(workspace: &Workspace) -> Result<Vec<PathBuf>> {
     Ok(pages)
 }
 
-pub fn find_question(workspace: &Workspace) -> Result<Option<Asked>> {
+pub fn find_question(workspace: &Workspace) -> Result<Option<DemoQuestion>> {
     let stores = Stores::load(workspace)?;
     let board = stores.board();
     let unfinished = board.cards().iter().filter(|card| !card.state.is_finished()).count();
     let asked = board.cards().iter().find(|card| card.question().is_some());
-    Ok(asked.map(|card| Asked { card: card.row.id.clone(), is_all_that_is_left: unfinished == 1 }))
+    Ok(asked.map(|card| DemoQuestion {
+        card: card.row.id.clone(),
+        is_all_that_is_left: unfinished == 1,
+    }))
 }

@@ -13,7 +13,7 @@ use crate::backlog::{self, Backlog, NewCard, Status};
 use crate::config::agents::Roster;
 use crate::config::policy::Limits;
 use crate::engine::Runtime;
-use crate::engine::agents::{Agents, Called, Request, Requester, Subject};
+use crate::engine::agents::{Agents, CallRequest, CallSubject, Called, Requester};
 use crate::error::refuse;
 use crate::forge::Base;
 use crate::ids::{CardId, CardKind, Role};
@@ -23,8 +23,8 @@ use crate::ledger::{About, Ledger};
 
 use crate::process::Stop;
 use crate::role::CallResult;
-use crate::role::cast::{self, ReviewMode, Wanted};
-use crate::role::design::{self, Task};
+use crate::role::cast::{self, CastRequest, ReviewMode};
+use crate::role::design::{self, DesignTask};
 use crate::role::hand_back::{self, Problem};
 use crate::role::prompt::Reminder;
 use crate::slot::{Logs, Purpose, Slot};
@@ -33,7 +33,7 @@ use crate::{engine, files, text};
 
 const SCHEMA: &str = "roll.plan.v1";
 
-pub struct Plan {
+pub struct DesignPlan {
     /// Absent from a plan that was written by hand.
     pub requirement: Option<String>,
     pub notes: Vec<String>,
@@ -41,7 +41,7 @@ pub struct Plan {
     pub epic: Option<String>,
 }
 
-impl Plan {
+impl DesignPlan {
     /// Files the cards under the epic that the owner named or else, with a requirement, a new one.
     pub fn file_under(&mut self, root: &Path, named: Option<&str>) -> Result<()> {
         self.epic = match &self.requirement {
@@ -99,13 +99,13 @@ pub fn ask(
     let mut reminder: Option<Reminder> = None;
     loop {
         let call = if reminder.is_none() { 1 } else { 2 };
-        let task = Task::Requirement(requirement);
+        let task = DesignTask::Requirement(requirement);
         let prompt = design::prompt(workspace, &task, &backlog, &tip, reminder.as_ref())?;
         let (masked, logs) =
             (agent.masked(&prompt.mask), Logs { prefix: format!("{folder}/{call}-"), stop });
-        let request = Request {
+        let request = CallRequest {
             role: Role::Design,
-            subject: Subject::Command,
+            subject: CallSubject::Command,
             agent: &masked,
             skipped: &[],
             prompt: &prompt.text,
@@ -194,12 +194,12 @@ impl Requester for Designer<'_> {
 
 fn cast_designer(roster: &Roster, ledger: &Ledger, limits: &Limits) -> Result<Agent> {
     let (standing, review) = (&engine::load_standing(ledger, roster, limits)?, ReviewMode::Auto);
-    let wanted = Wanted { role: Role::Design, seed: "", builder: None, review, standing };
+    let wanted = CastRequest { role: Role::Design, seed: "", builder: None, review, standing };
     Ok(cast::cast(roster, &wanted)?.agent)
 }
 
 /// A plan whose cards the backlog would take, and whose dependencies could be met.
-fn check(workspace: &Workspace, plan: &Value) -> Result<Plan, Problem> {
+fn check(workspace: &Workspace, plan: &Value) -> Result<DesignPlan, Problem> {
     let (root, cards) = (workspace.root(), design::read_plan(plan)?);
     design::check_syntax(&cards)?;
     let requirement = plan["requirement"].as_str().filter(|text| !text.trim().is_empty());
@@ -211,12 +211,12 @@ fn check(workspace: &Workspace, plan: &Value) -> Result<Plan, Problem> {
     let mut rows = ids.flat_map(|name| CardId::from_typed(name)).filter_map(|id| backlog.row(&id));
     match rows.find(|row| row.status == Status::Cut || row.id.kind() == CardKind::Idea) {
         Some(row) => Err(msg!("a card depends on {}, which is never built", row.id)),
-        None => Ok(Plan { requirement, notes, cards, epic: None }),
+        None => Ok(DesignPlan { requirement, notes, cards, epic: None }),
     }
 }
 
 /// Reads a kept plan, which the owner may have edited.
-pub fn load_plan(workspace: &Workspace, path: &Path) -> Result<Plan> {
+pub fn load_plan(workspace: &Workspace, path: &Path) -> Result<DesignPlan> {
     let (shown, fix) = (path.display(), "correct the plan, or have a new one made");
     let file = files::load_text(path, 8 * files::MIB)?;
     let file = file.ok_or_else(|| {

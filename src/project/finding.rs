@@ -8,7 +8,7 @@ use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum State {
+pub enum Health {
     Ok,
     Unknown,
     Warning,
@@ -16,21 +16,21 @@ pub enum State {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Finding {
+pub struct HealthFinding {
     /// The check's name, which is the same in every language.
     pub check: &'static str,
     /// The agent, card, client or program that it is about, when the check has several.
     pub subject: Option<String>,
-    pub state: State,
+    pub state: Health,
     pub detail: Message,
     pub fix: Option<Message>,
     #[serde(flatten)]
-    pub place: Option<Place>,
+    pub place: Option<Location>,
 }
 
 /// The line of a file that a finding is about.
 #[derive(Clone, Debug, Serialize)]
-pub struct Place {
+pub struct Location {
     /// Below the project's folder.
     pub file: String,
     pub line: usize,
@@ -38,44 +38,44 @@ pub struct Place {
 
 /// Makes the findings of the check with this name.
 #[derive(Clone, Copy)]
-pub struct Check(pub &'static str);
+pub struct HealthCheck(pub &'static str);
 
-impl Check {
-    pub fn ok(self, detail: impl Into<Message>) -> Finding {
-        self.finds(State::Ok, detail.into())
+impl HealthCheck {
+    pub fn ok(self, detail: impl Into<Message>) -> HealthFinding {
+        self.finds(Health::Ok, detail.into())
     }
 
-    pub fn unknown(self, detail: impl Into<Message>) -> Finding {
-        self.finds(State::Unknown, detail.into())
+    pub fn unknown(self, detail: impl Into<Message>) -> HealthFinding {
+        self.finds(Health::Unknown, detail.into())
     }
 
-    pub fn warning(self, detail: impl Into<Message>) -> Finding {
-        self.finds(State::Warning, detail.into())
+    pub fn warning(self, detail: impl Into<Message>) -> HealthFinding {
+        self.finds(Health::Warning, detail.into())
     }
 
-    pub fn fault(self, detail: impl Into<Message>, fix: impl Into<Message>) -> Finding {
-        self.finds(State::Fault, detail.into()).fix(fix)
+    pub fn fault(self, detail: impl Into<Message>, fix: impl Into<Message>) -> HealthFinding {
+        self.finds(Health::Fault, detail.into()).fix(fix)
     }
 
     /// An error as a fault. Its fix is the error's own hint, or else `fix`.
-    pub fn failed(self, error: &anyhow::Error, fix: impl Into<Message>) -> Finding {
+    pub fn failed(self, error: &anyhow::Error, fix: impl Into<Message>) -> HealthFinding {
         let hint = error.downcast_ref::<Refusal>().map(|refusal| refusal.hint.clone());
         self.fault(crate::error::with_causes(error), hint.unwrap_or(fix.into()))
     }
 
-    fn finds(self, state: State, detail: Message) -> Finding {
+    fn finds(self, state: Health, detail: Message) -> HealthFinding {
         let detail = detail.edit(text::one_line);
-        Finding { check: self.0, subject: None, state, detail, fix: None, place: None }
+        HealthFinding { check: self.0, subject: None, state, detail, fix: None, place: None }
     }
 }
 
-impl Finding {
+impl HealthFinding {
     pub fn about(self, subject: impl AsRef<str>) -> Self {
         Self { subject: Some(text::one_line(subject.as_ref())), ..self }
     }
 
     pub fn at(self, file: &str, line: usize) -> Self {
-        let place = Some(Place { file: file.to_owned(), line });
+        let place = Some(Location { file: file.to_owned(), line });
         Self { place, ..self.about(format!("{file}:{line}")) }
     }
 
@@ -84,6 +84,6 @@ impl Finding {
     }
 }
 
-pub fn has_fault(findings: &[Finding]) -> bool {
-    findings.iter().any(|finding| finding.state == State::Fault)
+pub fn has_fault(findings: &[HealthFinding]) -> bool {
+    findings.iter().any(|finding| finding.state == Health::Fault)
 }

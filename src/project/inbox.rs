@@ -9,16 +9,16 @@ use crate::ids::{CardId, CardKind};
 use crate::lang::msg;
 use crate::ledger::event::Event;
 use crate::ledger::{About, Ledger};
-use crate::report::warnings::{Source, Warning};
+use crate::report::warnings::{OpenWarning, WarningSubject};
 use crate::text;
 use crate::workspace::Workspace;
 
 /// The warnings that `typed` means: one by its name, or all of a card's or an epic's.
-pub fn find<'a>(open: &'a [Warning], typed: &str) -> Result<Vec<&'a Warning>> {
-    let is_meant = |warning: &&Warning| {
+pub fn find<'a>(open: &'a [OpenWarning], typed: &str) -> Result<Vec<&'a OpenWarning>> {
+    let is_meant = |warning: &&OpenWarning| {
         [&warning.name, warning.source.name()].iter().any(|name| name.eq_ignore_ascii_case(typed))
     };
-    let found: Vec<&Warning> = open.iter().filter(is_meant).collect();
+    let found: Vec<&OpenWarning> = open.iter().filter(is_meant).collect();
     if found.is_empty() {
         let message = msg!("the inbox has no warning `{}`", text::short(typed));
         return Err(refuse(message, "`roll inbox` lists what is in it"));
@@ -26,14 +26,14 @@ pub fn find<'a>(open: &'a [Warning], typed: &str) -> Result<Vec<&'a Warning>> {
     Ok(found)
 }
 
-pub fn make_card(workspace: &Workspace, stores: &Stores, warning: &Warning) -> Result<CardId> {
+pub fn make_card(workspace: &Workspace, stores: &Stores, warning: &OpenWarning) -> Result<CardId> {
     let (about, epic) = match &warning.source {
-        Source::Card(id) => {
+        WarningSubject::Card(id) => {
             let row = stores.backlog.require(id)?;
             let (brief, _) = backlog::load_brief_with_faults(workspace.root(), row)?;
             (format!("{id}, which has merged: {}", brief.title), brief.epic)
         }
-        Source::Epic(epic) => (format!("the epic {epic}"), epic.clone()),
+        WarningSubject::Epic(epic) => (format!("the epic {epic}"), epic.clone()),
     };
     let card = NewCard {
         description: format!("This is a warning about {about}\n\n{}", warning.text),
@@ -48,6 +48,6 @@ pub fn make_card(workspace: &Workspace, stores: &Stores, warning: &Warning) -> R
     Ok(id)
 }
 
-pub fn dismiss(ledger: &Ledger, warning: &Warning) -> Result<()> {
+pub fn dismiss(ledger: &Ledger, warning: &OpenWarning) -> Result<()> {
     ledger.append(About::Loop, Event::WarningClosed { name: warning.name.clone() }).map(drop)
 }

@@ -15,8 +15,8 @@ use crate::ids::{CardId, CardKind, Role};
 use crate::lang::{Message, msg};
 use crate::ledger::Tally;
 use crate::report::cycles;
-use crate::report::needs::{self, Kind, Need, Subject};
-use crate::role::cast::{self, ReviewMode, Standing, Wanted};
+use crate::report::needs::{self, Need, NeedKind, NeedSubject};
+use crate::role::cast::{self, CastRequest, ReviewMode, Standing};
 use crate::workspace::Workspace;
 use crate::{backlog, text};
 
@@ -38,13 +38,13 @@ impl Advice {
     fn of(need: &Need) -> Self {
         let (name, why) = (need.subject.name().unwrap_or_default(), &need.why);
         let (state, why) = match (need.kind, &need.subject) {
-            (Kind::Paused, _) => ("paused", msg!("the loop is paused: {}", need.why)),
-            (Kind::Question, _) => ("blocked", msg!("{name} is blocked: {why}")),
-            (Kind::Approval, Subject::Card(id)) => {
+            (NeedKind::Paused, _) => ("paused", msg!("the loop is paused: {}", need.why)),
+            (NeedKind::Question, _) => ("blocked", msg!("{name} is blocked: {why}")),
+            (NeedKind::Approval, NeedSubject::Card(id)) => {
                 ("needs_approval", msg!("{id} has passed, and waits for your approval"))
             }
-            (Kind::Approval, _) => ("needs_approval", msg!("{name}: {why}")),
-            (_, Subject::Delegation(..)) => ("delegation", msg!("{name}: {why}")),
+            (NeedKind::Approval, _) => ("needs_approval", msg!("{name}: {why}")),
+            (_, NeedSubject::Delegation(..)) => ("delegation", msg!("{name}: {why}")),
             _ => ("mission", msg!("{name}: {why}")),
         };
         Self { card: need.subject.card().cloned(), ..Self::new(state, &need.command, why) }
@@ -117,7 +117,7 @@ fn look(folder: &Path, home: &Path) -> Result<Advice> {
     let needs = needs::find(workspace, &stores, &board, &open)?;
     let first_of = |kind| needs.iter().find(|need| need.kind == kind);
     if let Some(need) =
-        first_of(Kind::Approval).or(first_of(Kind::Paused)).or(first_of(Kind::Question))
+        first_of(NeedKind::Approval).or(first_of(NeedKind::Paused)).or(first_of(NeedKind::Question))
     {
         return Ok(Advice::of(need));
     }
@@ -130,10 +130,10 @@ fn look(folder: &Path, home: &Path) -> Result<Advice> {
     }
     // A mission or a delegation that can go on comes before new cards, and a stuck one after them.
     let is_larger = |need: &&Need| {
-        !matches!(need.subject, Subject::Project | Subject::Card(_) | Subject::Epic(_))
+        !matches!(need.subject, NeedSubject::Project | NeedSubject::Card(_) | NeedSubject::Epic(_))
     };
     let mut larger = needs.iter().filter(is_larger);
-    if let Some(need) = larger.clone().find(|need| need.kind == Kind::Waiting) {
+    if let Some(need) = larger.clone().find(|need| need.kind == NeedKind::Waiting) {
         return Ok(Advice::of(need));
     }
     let advice = find_work(workspace, &board)?.or_else(|| larger.next().map(Advice::of));
@@ -160,8 +160,13 @@ fn find_work(workspace: &Workspace, board: &Board) -> Result<Option<Advice>> {
     backlog::load_brief(workspace.root(), card.row)?;
     let (roster, standing) =
         (Roster::load(workspace.root(), &workspace.home)?, &Standing::default());
-    let wanted =
-        Wanted { role: Role::Execute, seed: "", builder: None, review: ReviewMode::Auto, standing };
+    let wanted = CastRequest {
+        role: Role::Execute,
+        seed: "",
+        builder: None,
+        review: ReviewMode::Auto,
+        standing,
+    };
     Ok(Some(match cast::cast(&roster, &wanted) {
         Ok(_) => {
             Advice { card: Some(card.row.id.clone()), ..Advice::new(state, "roll loop go", why) }

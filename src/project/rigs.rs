@@ -13,11 +13,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::agent::{Agent, Fault, Login, Machine, Outdated};
-use crate::config::agents::{COMMAND, Choice, Roster, Rule};
+use crate::agent::{Agent, Fault, LoginState, Machine, Outdated};
+use crate::config::agents::{AgentChoice, COMMAND, CastingRule, Roster};
 use crate::config::prices::Prices;
 use crate::engine::Runtime;
-use crate::engine::agents::{Agents, Budget, Request, Requester, Subject};
+use crate::engine::agents::{Agents, Budget, CallRequest, CallSubject, Requester};
 use crate::error::{describe, refuse};
 use crate::files::{self, MIB};
 use crate::forge::Base;
@@ -26,7 +26,7 @@ use crate::lang::{Message, msg};
 use crate::ledger::About;
 use crate::ledger::event::{Answer, Ask, Event};
 use crate::model::{Cause, Failure, Money};
-use crate::process::{self, Bounds, Child, Ending, Flow, Secrets, Stop, Stores, Stream};
+use crate::process::{self, Bounds, Child, CredentialStores, Ending, Flow, Secrets, Stop, Stream};
 use crate::role::CallResult;
 use crate::role::hand_back::Problem;
 use crate::slot::{Logs, Purpose, Slot};
@@ -43,7 +43,7 @@ const MOST_USD: f64 = 1.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum State {
+pub enum RigState {
     /// Its model answered.
     Ready,
     /// Nothing is known against it, and its model has not been asked.
@@ -54,7 +54,7 @@ pub enum State {
     Failing,
 }
 
-impl State {
+impl RigState {
     pub fn label(self) -> &'static str {
         match self {
             Self::Ready => "ready",
@@ -76,7 +76,7 @@ pub struct Rig {
     pub agent: String,
     pub adapter: String,
     pub model: Option<String>,
-    pub state: State,
+    pub state: RigState,
     pub why: Message,
     /// Whether the CLI has credentials, if it can say.
     logged_in: Option<bool>,
@@ -88,7 +88,7 @@ pub struct Rig {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Kept {
+struct RigsFile {
     schema: String,
     rigs: Vec<Rig>,
 }
@@ -133,7 +133,7 @@ pub fn probe(
         let rigs = rigs.iter().filter(|rig| rig.asked.is_some()).cloned().collect();
         files::replace(
             &path,
-            &serde_json::to_vec_pretty(&Kept { schema: SCHEMA.to_owned(), rigs })?,
+            &serde_json::to_vec_pretty(&RigsFile { schema: SCHEMA.to_owned(), rigs })?,
         )?;
     }
     Ok(rigs)
@@ -147,10 +147,10 @@ pub fn look(roster: &Roster, state_dir: Option<&Path>, confined: bool) -> Result
         if let Some(agent) = agent.filter(|agent| agent.adapter() != COMMAND) {
             match ask_about_login(&agent, roster.root(), confined, &Stop::default()) {
                 Ok(login) => rig.note_login(&agent, login),
-                Err(error) => (rig.state, rig.why) = (State::Failing, describe(&error)),
+                Err(error) => (rig.state, rig.why) = (RigState::Failing, describe(&error)),
             }
             rig.recall(kept.as_deref().unwrap_or_default());
-            if rig.state != State::Failing {
+            if rig.state != RigState::Failing {
                 rig.outdated = ask_about_version(&agent, roster.root(), confined)?;
             }
         }
@@ -161,7 +161,7 @@ pub fn look(roster: &Roster, state_dir: Option<&Path>, confined: bool) -> Result
 
 fn load_kept(path: &Path) -> Result<Vec<Rig>> {
     let Some(file) = files::load_text(path, MIB)? else { return Ok(Vec::new()) };
-    let why = match serde_json::from_str::<Kept>(&file.text) {
+    let why = match serde_json::from_str::<RigsFile>(&file.text) {
         Ok(kept) if kept.schema == SCHEMA => return Ok(kept.rigs),
         Ok(kept) => msg!("its schema is `{}`", text::one_line(&kept.schema)),
         Err(error) => msg!("{error}"),
@@ -172,22 +172,23 @@ fn load_kept(path: &Path) -> Result<Vec<Rig>> {
 
 /// Each model of each declared agent, and whoever else a binding names or the loop would cast.
 fn configured(roster: &Roster) -> Vec<(Rig, Option<Agent>)> {
-    let mut choices: Vec<(Choice, bool)> = Vec::new();
+    let mut choices: Vec<(AgentChoice, bool)> = Vec::new();
     for agent in roster.declared() {
         let models = agent.models.iter().cloned().map(Some).chain([None]);
-        choices.extend(models.map(|model| (Choice { agent: agent.name.clone(), model }, true)));
+        choices
+            .extend(models.map(|model| (AgentChoice { agent: agent.name.clone(), model }, true)));
     }
     for role in Role::ALL {
         let binding = roster.binding(role);
         let is_written = binding.place.is_some();
         match binding.rule {
-            Rule::Fixed(choice) => choices.push((choice, true)),
-            Rule::Select(select)
+            CastingRule::Fixed(choice) => choices.push((choice, true)),
+            CastingRule::Select(select)
                 if is_written || matches!(role, Role::Execute | Role::Evaluate) =>
             {
                 choices.extend(select.from.into_iter().map(|choice| (choice, is_written)));
             }
-            Rule::Select(_) => {}
+            CastingRule::Select(_) => {}
         }
     }
 
@@ -204,10 +205,10 @@ fn configured(roster: &Roster) -> Vec<(Rig, Option<Agent>)> {
             _ if is_listed => continue,
             Err(_) if !is_written => continue,
             Err(missing) => {
-                (State::NotInstalled, Message::join([missing.why, missing.hint], "; "), None)
+                (RigState::NotInstalled, Message::join([missing.why, missing.hint], "; "), None)
             }
             Ok(agent) => {
-                (State::Unknown, msg!("its program is there, and has no probe"), Some(agent))
+                (RigState::Unknown, msg!("its program is there, and has no probe"), Some(agent))
             }
         };
         let (name, adapter) = (declared.name, declared.adapter.to_owned());
@@ -228,8 +229,8 @@ fn configured(roster: &Roster) -> Vec<(Rig, Option<Agent>)> {
 }
 
 /// It starts in `root`, where the relative paths of an agent's `command` lead from.
-fn ask_about_login(agent: &Agent, root: &Path, confined: bool, stop: &Stop) -> Result<Login> {
-    let Some(probe) = agent.probe() else { return Ok(Login::Unknown) };
+fn ask_about_login(agent: &Agent, root: &Path, confined: bool, stop: &Stop) -> Result<LoginState> {
+    let Some(probe) = agent.probe() else { return Ok(LoginState::Unknown) };
     let (exit, out, err) = ask_cli(agent, probe.argv.clone(), root, confined, stop)?;
     Ok(probe.read(exit, &out, &err))
 }
@@ -257,7 +258,7 @@ fn ask_cli(
         withheld: &[],
         bounds: confined.then(|| Bounds {
             write: agent.writable(),
-            closed: Stores::find().closed,
+            closed: CredentialStores::find().closed,
             read: agent.logins().to_vec(),
         }),
         timeout: PATIENCE,
@@ -290,13 +291,17 @@ impl Rig {
             == (&old.agent, &old.adapter, &old.model, old.logged_in)
     }
 
-    fn note_login(&mut self, agent: &Agent, login: Login) {
+    fn note_login(&mut self, agent: &Agent, login: LoginState) {
         (self.logged_in, self.state, self.why) = match login {
-            Login::Absent => (Some(false), State::LoggedOut, agent.login_hint().into()),
-            Login::Present => {
-                (Some(true), State::Unknown, "it has credentials, which have not been tried".into())
+            LoginState::Absent => (Some(false), RigState::LoggedOut, agent.login_hint().into()),
+            LoginState::Present => (
+                Some(true),
+                RigState::Unknown,
+                "it has credentials, which have not been tried".into(),
+            ),
+            LoginState::Unknown => {
+                (None, RigState::Unknown, "only asking its model would tell".into())
             }
-            Login::Unknown => (None, State::Unknown, "only asking its model would tell".into()),
         };
     }
 
@@ -309,9 +314,9 @@ impl Rig {
     ) -> Result<()> {
         let name = crate::workspace::digest(format!("{}\n{:?}", self.agent, self.model).as_bytes());
         let logs = Logs { prefix: format!("logs/rigs/{name}-"), stop: &runtime.stop };
-        let request = Request {
+        let request = CallRequest {
             role: Role::Supervise,
-            subject: Subject::Command,
+            subject: CallSubject::Command,
             agent,
             skipped: &[],
             prompt: QUESTION,
@@ -328,17 +333,17 @@ impl Rig {
     fn note_answer(&mut self, agent: &Agent, CallResult { call, reply, ending, .. }: &CallResult) {
         (self.state, self.why) = match (&reply.fault, ending) {
             (Some(fault @ Fault::Login(_)), _) => (
-                State::LoggedOut,
+                RigState::LoggedOut,
                 Message::join([Message::of(fault), agent.login_hint().into()], "; "),
             ),
-            (Some(fault @ Fault::UsageLimit { .. }), _) => (State::Limited, Message::of(fault)),
+            (Some(fault @ Fault::UsageLimit { .. }), _) => (RigState::Limited, Message::of(fault)),
             (None, Ending::Exited(_)) | (Some(Fault::Budget(_)), _) if reply.worked => {
-                (State::Ready, msg!("its model answered"))
+                (RigState::Ready, msg!("its model answered"))
             }
-            (Some(fault), _) => (State::Failing, Message::of(fault)),
+            (Some(fault), _) => (RigState::Failing, Message::of(fault)),
             (None, _) => {
                 let took = text::duration(Duration::from_millis(call.millis));
-                (State::Failing, msg!("it gave no answer in {took}"))
+                (RigState::Failing, msg!("it gave no answer in {took}"))
             }
         };
         (self.asked, self.cost) = (Some(call.started), call.cost.clone());
@@ -369,7 +374,7 @@ impl Requester for Question<'_> {
         self.rig.note_answer(self.agent, &result);
         let answer = match self.rig.state {
             _ if answer == Answer::Interrupted => answer,
-            State::Ready => Answer::Other { hand_back: Value::Null },
+            RigState::Ready => Answer::Other { hand_back: Value::Null },
             _ => {
                 let failure = Failure { cause: Cause::Env, reason: self.rig.why.clone() };
                 Answer::Failed { failure, if_worked: false }

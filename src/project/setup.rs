@@ -27,11 +27,11 @@ const MARKS: [&str; 2] = ["<!-- roll:begin -->", "<!-- roll:end -->"];
 
 /// `$ROLL_HOME/setup.json`.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Record {
+pub struct SetupRecord {
     schema: String,
     /// The installed clients that the owner left out.
     pub declined: BTreeSet<String>,
-    files: BTreeMap<PathBuf, Written>,
+    files: BTreeMap<PathBuf, WrittenFile>,
     /// The folders that were not there before.
     folders: BTreeSet<PathBuf>,
     #[serde(skip)]
@@ -39,7 +39,7 @@ pub struct Record {
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-struct Written {
+struct WrittenFile {
     client: String,
     /// Of the block or the skill, as Roll wrote it.
     digest: String,
@@ -57,7 +57,7 @@ enum Place {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Outcome {
+pub enum FileOutcome {
     Added,
     Updated,
     Current,
@@ -66,21 +66,21 @@ pub enum Outcome {
 }
 
 /// One file that a client should have.
-pub struct Wanted {
+pub struct ClientFile {
     pub path: PathBuf,
     text: &'static str,
     is_block: bool,
 }
 
 impl Client {
-    pub fn wanted(&self, with_conventions: bool) -> Vec<Wanted> {
+    pub fn wanted(&self, with_conventions: bool) -> Vec<ClientFile> {
         let conventions = self.instructions.iter().filter(|_| with_conventions);
-        let conventions = conventions.map(|path| Wanted {
+        let conventions = conventions.map(|path| ClientFile {
             path: path.clone(),
             text: CONVENTIONS,
             is_block: true,
         });
-        let skills = builtin::skills().map(|(name, text)| Wanted {
+        let skills = builtin::skills().map(|(name, text)| ClientFile {
             path: self.skills.join(name).join("SKILL.md"),
             text,
             is_block: false,
@@ -89,7 +89,7 @@ impl Client {
     }
 }
 
-impl Record {
+impl SetupRecord {
     pub fn load(home: &Path) -> Result<Self> {
         let path = home.join("setup.json");
         let Some(file) = files::load_text(&path, 16 * MIB)? else {
@@ -123,12 +123,17 @@ impl Record {
     }
 
     /// With `force`, Roll's text takes the place of the owner's edits to it.
-    pub fn sync(&mut self, client: &Client, wanted: &Wanted, force: bool) -> Result<Outcome> {
+    pub fn sync(
+        &mut self,
+        client: &Client,
+        wanted: &ClientFile,
+        force: bool,
+    ) -> Result<FileOutcome> {
         self.reconcile(client, wanted, force, true)
     }
 
     /// What [`Self::sync`] would do.
-    pub fn preview(&self, client: &Client, wanted: &Wanted) -> Result<Outcome> {
+    pub fn preview(&self, client: &Client, wanted: &ClientFile) -> Result<FileOutcome> {
         self.clone().reconcile(client, wanted, false, false)
     }
 
@@ -145,13 +150,13 @@ impl Record {
     fn reconcile(
         &mut self,
         client: &Client,
-        wanted: &Wanted,
+        wanted: &ClientFile,
         force: bool,
         write: bool,
-    ) -> Result<Outcome> {
-        let Wanted { path, text, is_block } = wanted;
+    ) -> Result<FileOutcome> {
+        let ClientFile { path, text, is_block } = wanted;
         if !self.files.contains_key(path) && self.has_another_name_for(path)? {
-            return Ok(Outcome::Current);
+            return Ok(FileOutcome::Current);
         }
         let found = files::load_text(path, 4 * MIB)?;
         let Text { text: mut content, encoding } = found.clone().unwrap_or_default();
@@ -166,10 +171,10 @@ impl Record {
         let there = range.clone().map(|range| fingerprint(&content[range]));
         let is_untouched = there.is_none() || there.as_ref() == known.map(|known| &known.digest);
         let outcome = match there {
-            None => Outcome::Added,
-            Some(there) if there == fingerprint(&ours) => Outcome::Current,
-            Some(_) if is_untouched || force => Outcome::Updated,
-            Some(_) => return Ok(Outcome::Kept),
+            None => FileOutcome::Added,
+            Some(there) if there == fingerprint(&ours) => FileOutcome::Current,
+            Some(_) if is_untouched || force => FileOutcome::Updated,
+            Some(_) => return Ok(FileOutcome::Kept),
         };
         if !write {
             return Ok(outcome);
@@ -179,10 +184,10 @@ impl Record {
             text => newline.repeat(if text.ends_with('\n') { 1 } else { 2 }),
         };
         let place = match (known, outcome) {
-            (_, Outcome::Added) if *is_block => {
+            (_, FileOutcome::Added) if *is_block => {
                 Place::Block { gap: gap.clone(), created: found.is_none() }
             }
-            (_, Outcome::Updated) if !is_block && !is_untouched => {
+            (_, FileOutcome::Updated) if !is_block && !is_untouched => {
                 Place::Whole { replaced: Some(content.clone()) }
             }
             (Some(known), _) => known.place.clone(),
@@ -190,12 +195,13 @@ impl Record {
             (None, _) => Place::Whole { replaced: None },
         };
         let mut next = self.clone();
-        let written = Written { client: client.name.to_owned(), digest: fingerprint(&ours), place };
+        let written =
+            WrittenFile { client: client.name.to_owned(), digest: fingerprint(&ours), place };
         next.files.insert(path.clone(), written);
         next.folders.extend(path.ancestors().skip(1).filter(|up| !up.exists()).map(PathBuf::from));
         // The record goes first, since it may hold the only copy of a replaced file.
         next.save()?;
-        if outcome != Outcome::Current {
+        if outcome != FileOutcome::Current {
             let ours = ours.replace('\n', newline);
             match range {
                 Some(range) => content.replace_range(range, &ours),

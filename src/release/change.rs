@@ -8,7 +8,7 @@ use super::{Name, Plan, Releaser, Watcher, manifest, notes, trailer};
 use crate::engine::base_test::BaseTest;
 use crate::error::refuse;
 use crate::files::Text;
-use crate::git::{Entry, NewFiles, Repo};
+use crate::git::{NewFiles, Repo, TreeEntry};
 use crate::ids::Oid;
 use crate::lang::{Message, msg};
 use crate::model::CommandRun;
@@ -54,7 +54,7 @@ impl Plan {
     /// The changelog's path, in whatever case the project has it, and its text.
     pub(super) fn load_changelog(&self, repo: &Repo) -> Result<(String, Text)> {
         let is_it =
-            |(path, _): &(&PathBuf, &Entry)| path.as_os_str().eq_ignore_ascii_case(CHANGELOG);
+            |(path, _): &(&PathBuf, &TreeEntry)| path.as_os_str().eq_ignore_ascii_case(CHANGELOG);
         let Some((path, entry)) = self.manifests.entries.iter().find(is_it) else {
             return Ok((CHANGELOG.to_owned(), Text::default()));
         };
@@ -97,7 +97,7 @@ impl Releaser {
         for (path, content) in self.edits(plan, name)? {
             let blob = repo.write_blob(&content)?;
             let old = plan.manifests.entries.get(Path::new(&path));
-            let entry = old.map_or(Entry::file(blob.clone()), |old| old.holding(blob));
+            let entry = old.map_or(TreeEntry::file(blob.clone()), |old| old.holding(blob));
             entries.push((PathBuf::from(path), Some(entry)));
         }
         let tree = repo.edit_tree(Some(base), &entries)?;

@@ -7,31 +7,31 @@ use anyhow::Result;
 use super::{Plan, Shipped};
 use crate::board::{State, Stores};
 use crate::evidence::audit::{self, CardFault};
-use crate::evidence::cards::Subject;
+use crate::evidence::cards::AttestedCard;
 use crate::evidence::verify::{self, RerunResult, Target};
 use crate::ids::CardId;
 use crate::lang::msg;
-use crate::project::finding::{Check, Finding};
+use crate::project::finding::{HealthCheck, HealthFinding};
 use crate::workspace::Workspace;
 
 pub fn run(
     workspace: &Arc<Workspace>,
-    subjects: &[Subject],
+    subjects: &[AttestedCard],
     plan: &Plan,
     superseded: &[CardId],
-) -> Result<Vec<Finding>> {
+) -> Result<Vec<HealthFinding>> {
     let mut findings = drift(workspace)?;
     findings.extend(audit(workspace, subjects)?);
     findings.extend(checks(workspace, subjects, plan, superseded)?);
     Ok(findings)
 }
 
-fn or_else(findings: Vec<Finding>, sound: Finding) -> Vec<Finding> {
+fn or_else(findings: Vec<HealthFinding>, sound: HealthFinding) -> Vec<HealthFinding> {
     if findings.is_empty() { vec![sound] } else { findings }
 }
 
-pub fn drift(workspace: &Workspace) -> Result<Vec<Finding>> {
-    let (check, stores) = (Check("drift"), Stores::load(workspace)?);
+pub fn drift(workspace: &Workspace) -> Result<Vec<HealthFinding>> {
+    let (check, stores) = (HealthCheck("drift"), Stores::load(workspace)?);
     let board = stores.board();
     let faults = board.cards().iter().filter(|card| card.state == State::Drift).map(|card| {
         let id = &card.row.id;
@@ -42,8 +42,8 @@ pub fn drift(workspace: &Workspace) -> Result<Vec<Finding>> {
     Ok(or_else(faults.collect(), check.ok("git backs every Done card")))
 }
 
-fn audit(workspace: &Workspace, subjects: &[Subject]) -> Result<Vec<Finding>> {
-    let check = Check("audit");
+fn audit(workspace: &Workspace, subjects: &[AttestedCard]) -> Result<Vec<HealthFinding>> {
+    let check = HealthCheck("audit");
     let found = audit::audit(workspace, subjects)?.findings;
     let faults = found.into_iter().map(|CardFault { card, fault }| {
         check.fault(fault.detail, "see `roll attest audit`").about(card.as_str())
@@ -55,16 +55,16 @@ fn audit(workspace: &Workspace, subjects: &[Subject]) -> Result<Vec<Finding>> {
 /// landed.
 pub fn checks(
     workspace: &Arc<Workspace>,
-    subjects: &[Subject],
+    subjects: &[AttestedCard],
     plan: &Plan,
     superseded: &[CardId],
-) -> Result<Vec<Finding>> {
-    let (check, commit) = (Check("verify"), plan.commit.short());
+) -> Result<Vec<HealthFinding>> {
+    let (check, commit) = (HealthCheck("verify"), plan.commit.short());
     let is_superseded = |card: &&Shipped| superseded.contains(&card.id);
     let mut targets = Vec::new();
     for card in &plan.cards {
         let at = if is_superseded(&card) { &card.commit } else { &plan.commit };
-        let is_its = |subject: &&Subject| subject.id == card.id && subject.delivery.is_some();
+        let is_its = |subject: &&AttestedCard| subject.id == card.id && subject.delivery.is_some();
         if let Some(subject) = subjects.iter().find(is_its) {
             targets.push(Target::load(workspace, subject, Some(at))?);
         }

@@ -19,7 +19,7 @@ use toml_edit::{Document, Item};
 use super::Name;
 use crate::error::refuse;
 use crate::files::{self, MIB, Text};
-use crate::git::{Entry, Repo};
+use crate::git::{Repo, TreeEntry};
 use crate::ids::Oid;
 use crate::lang::{Message, msg};
 
@@ -55,7 +55,7 @@ pub struct Manifests {
     /// Manifests with some other version, as of a folder of tools or a workspace's member.
     pub apart: Vec<String>,
     /// Every file of the commit.
-    pub entries: BTreeMap<PathBuf, Entry>,
+    pub entries: BTreeMap<PathBuf, TreeEntry>,
 }
 
 impl Manifests {

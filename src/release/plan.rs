@@ -10,7 +10,7 @@ use super::version::{self, Bump, Name};
 use super::{Pending, Releaser, read_trailer};
 use crate::backlog::Status;
 use crate::board::Stores;
-use crate::config::policy::Subject;
+use crate::config::policy::SubjectTemplate;
 use crate::error::refuse;
 use crate::forge::host::PullState;
 use crate::git::names;
@@ -249,9 +249,9 @@ impl Releaser {
 }
 
 /// An older commit may be from before the policy had its `commit.subject`.
-fn title_in<'a>(message: &'a str, card: &CardId, pattern: &Subject) -> &'a str {
+fn title_in<'a>(message: &'a str, card: &CardId, pattern: &SubjectTemplate) -> &'a str {
     let subject = message.lines().next().unwrap_or_default();
-    let usual = || Subject::default().title_in(card, subject);
+    let usual = || SubjectTemplate::default().title_in(card, subject);
     pattern.title_in(card, subject).or_else(usual).unwrap_or(subject)
 }
 

@@ -9,18 +9,18 @@ use serde::Serialize;
 use super::land::Landing;
 use super::{Name, Plan, Releaser, Shipped, Watcher, Wish, gate};
 use crate::error::{Refusal, refuse};
-use crate::evidence::cards::{Cards, Subject};
+use crate::evidence::cards::{AttestedCard, AttestedCards};
 use crate::ids::{CardId, Oid};
 use crate::lang::{Message, msg};
 use crate::process::{Stop, Stopped};
-use crate::project::finding::{Check, Finding, has_fault};
+use crate::project::finding::{HealthCheck, HealthFinding, has_fault};
 use crate::text;
 use crate::workspace::Workspace;
 
 /// A base that moves this often during one release is left for a quieter time.
 const MOST_ROUNDS: u32 = 10;
 
-pub struct Request {
+pub struct ReleaseRequest {
     pub wish: Wish,
     pub dry_run: bool,
     /// The cards whose checks run where they landed.
@@ -34,13 +34,13 @@ pub trait Owner {
     fn tell(&self, news: &Message);
     /// `files` are those that the release changes.
     fn see_plan(&self, plan: &Plan, name: &Name, files: &[String]) -> Result<()>;
-    fn see_gate(&self, findings: &[Finding]) -> Result<()>;
+    fn see_gate(&self, findings: &[HealthFinding]) -> Result<()>;
     fn agrees_to(&self, name: &Name) -> Result<bool>;
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Outcome {
+pub enum ReleaseOutcome {
     Nothing,
     Planned,
     Refused,
@@ -50,9 +50,9 @@ pub enum Outcome {
 }
 
 #[derive(Serialize)]
-pub struct Report {
+pub struct ReleaseReport {
     schema: &'static str,
-    pub outcome: Outcome,
+    pub outcome: ReleaseOutcome,
     /// Why it waits, or why it failed.
     pub reason: Option<Message>,
     pub previous: Option<String>,
@@ -63,14 +63,18 @@ pub struct Report {
     cards: Option<Vec<Shipped>>,
     notes: Option<String>,
     files: Vec<String>,
-    gate: Vec<Finding>,
-    /// The error behind [`Outcome::Failed`].
+    gate: Vec<HealthFinding>,
+    /// The error behind [`ReleaseOutcome::Failed`].
     #[serde(skip)]
     pub failure: Option<anyhow::Error>,
 }
 
 /// Takes a release as far as it can go. A refusal is an error, and any other failure is reported.
-pub fn release(workspace: Arc<Workspace>, request: &Request, owner: &dyn Owner) -> Result<Report> {
+pub fn release(
+    workspace: Arc<Workspace>,
+    request: &ReleaseRequest,
+    owner: &dyn Owner,
+) -> Result<ReleaseReport> {
     let open = if request.dry_run { Releaser::open } else { Releaser::open_alone };
     let releaser = open(workspace)?;
     if let Some(warning) = releaser.warn_of_unpushed()? {
@@ -90,14 +94,14 @@ pub fn release(workspace: Arc<Workspace>, request: &Request, owner: &dyn Owner) 
     let (outcome, failure) = match procedure.finish(&mut plan) {
         Ok(outcome) => (outcome, None),
         Err(error) if error.is::<Stopped>() => {
-            (Outcome::Failed, Some(anyhow!("stopped; `roll release` goes on from here")))
+            (ReleaseOutcome::Failed, Some(anyhow!("stopped; `roll release` goes on from here")))
         }
         Err(error) if error.is::<Refusal>() => return Err(error),
-        Err(error) => (Outcome::Failed, Some(error)),
+        Err(error) => (ReleaseOutcome::Failed, Some(error)),
     };
     let plan = plan.as_ref();
     let name = plan.and_then(|plan| plan.name.as_ref());
-    Ok(Report {
+    Ok(ReleaseReport {
         schema: "roll.release.v1",
         outcome,
         reason: failure.as_ref().map(crate::error::with_causes).or(procedure.waits_for),
@@ -115,19 +119,19 @@ pub fn release(workspace: Arc<Workspace>, request: &Request, owner: &dyn Owner) 
 
 struct Procedure<'a> {
     releaser: Releaser,
-    request: &'a Request,
+    request: &'a ReleaseRequest,
     owner: &'a dyn Owner,
     /// The version that the owner has said yes to.
     agreed: Option<Name>,
     stop: Option<Stop>,
     files: Vec<String>,
-    gate: Vec<Finding>,
+    gate: Vec<HealthFinding>,
     waits_for: Option<Message>,
 }
 
 impl Procedure<'_> {
     /// Leaves its last plan in `newest`, also when it fails.
-    fn finish(&mut self, newest: &mut Option<Plan>) -> Result<Outcome> {
+    fn finish(&mut self, newest: &mut Option<Plan>) -> Result<ReleaseOutcome> {
         for _ in 0..MOST_ROUNDS {
             let plan = newest.insert(self.releaser.plan(&self.request.wish)?);
             if let Some(outcome) = self.advance(plan)? {
@@ -138,8 +142,8 @@ impl Procedure<'_> {
     }
 
     /// `None` when the base has moved, and the release has to be planned again.
-    fn advance(&mut self, plan: &Plan) -> Result<Option<Outcome>> {
-        let (Request { wish, dry_run, .. }, owner) = (self.request, self.owner);
+    fn advance(&mut self, plan: &Plan) -> Result<Option<ReleaseOutcome>> {
+        let (ReleaseRequest { wish, dry_run, .. }, owner) = (self.request, self.owner);
         if !dry_run {
             self.releaser.forget_finished(plan)?;
         }
@@ -162,10 +166,10 @@ impl Procedure<'_> {
             self.run_gate(plan, is_as_tested)?;
         }
         if has_fault(&self.gate) {
-            return Ok(Some(Outcome::Refused));
+            return Ok(Some(ReleaseOutcome::Refused));
         }
         if *dry_run {
-            return Ok(Some(Outcome::Planned));
+            return Ok(Some(ReleaseOutcome::Planned));
         }
         stop.check()?;
         let watcher = Watcher { stop: &stop, say: &|news| owner.tell(news) };
@@ -174,25 +178,25 @@ impl Procedure<'_> {
                 self.releaser.test_landed(plan, name, &watcher)?;
             }
             self.releaser.tag(plan, name)?;
-            return Ok(Some(Outcome::Released));
+            return Ok(Some(ReleaseOutcome::Released));
         }
         Ok(match self.releaser.land(plan, name, &watcher)? {
             Landing::Moved => None,
             Landing::Waiting(why) => {
                 self.waits_for = Some(why.edit(text::one_line));
-                Some(Outcome::Waiting)
+                Some(ReleaseOutcome::Waiting)
             }
         })
     }
 
     /// With no card to release, one in drift may be the very card that the owner means.
-    fn explain_empty(&mut self) -> Result<Outcome> {
+    fn explain_empty(&mut self) -> Result<ReleaseOutcome> {
         self.gate = gate::drift(&self.releaser.workspace)?;
         if !has_fault(&self.gate) {
-            return Ok(Outcome::Nothing);
+            return Ok(ReleaseOutcome::Nothing);
         }
         self.owner.see_gate(&self.gate)?;
-        Ok(Outcome::Refused)
+        Ok(ReleaseOutcome::Refused)
     }
 
     fn present(&mut self, plan: &Plan, name: &Name) -> Result<()> {
@@ -220,7 +224,7 @@ impl Procedure<'_> {
         let subjects = load_subjects(workspace, self.owner)?;
         self.gate = gate::run(workspace, &subjects, plan, &self.request.superseded)?;
         if self.request.dry_run && !is_as_tested {
-            self.gate.push(Check("test").unknown("a dry run does not run the tests"));
+            self.gate.push(HealthCheck("test").unknown("a dry run does not run the tests"));
         }
         self.owner.see_gate(&self.gate)
     }
@@ -234,7 +238,7 @@ pub struct Verified {
     version: String,
     commit: Option<Oid>,
     cards: Option<Vec<Shipped>>,
-    pub checks: Vec<Finding>,
+    pub checks: Vec<HealthFinding>,
 }
 
 /// Checks a release's tag, version and notes, and runs its cards' checks on it.
@@ -261,8 +265,8 @@ pub fn verify(
     })
 }
 
-fn load_subjects(workspace: &Workspace, owner: &dyn Owner) -> Result<Vec<Subject>> {
-    let cards = Cards::load(workspace)?;
+fn load_subjects(workspace: &Workspace, owner: &dyn Owner) -> Result<Vec<AttestedCard>> {
+    let cards = AttestedCards::load(workspace)?;
     cards.warnings.iter().for_each(|warning| owner.warn(warning));
     Ok(cards.subjects)
 }

@@ -9,12 +9,12 @@ use crate::git::{Tag, names};
 use crate::ids::Oid;
 
 /// Here and on origin.
-pub(super) struct Tags {
+pub(super) struct VersionTags {
     pub ours: Vec<Tag>,
     pub theirs: Vec<Tag>,
 }
 
-impl Tags {
+impl VersionTags {
     /// Origin's come first, since they are the ones that others have seen.
     pub fn all(&self) -> impl DoubleEndedIterator<Item = (Name, &Tag)> {
         self.theirs.iter().chain(&self.ours).filter_map(|tag| Some((Name::parse(&tag.name)?, tag)))
@@ -48,13 +48,13 @@ impl Tags {
 
 impl Releaser {
     /// Origin's tags are copied to Roll's own refs, and the owner's stay as they are.
-    pub(super) fn fetch_tags(&self) -> Result<Tags> {
+    pub(super) fn fetch_tags(&self) -> Result<VersionTags> {
         let (copies, mut theirs) = (names::fetched(names::TAGS), Vec::new());
         if let Some(remote) = &self.forge.remote {
             remote.fetch(&[(format!("{}*", names::TAGS), format!("{copies}*"))])?;
             theirs = self.repo().list_tags_in(&copies)?;
         }
-        Ok(Tags { ours: self.repo().list_tags_in(names::TAGS)?, theirs })
+        Ok(VersionTags { ours: self.repo().list_tags_in(names::TAGS)?, theirs })
     }
 }
 
@@ -67,7 +67,7 @@ mod tests {
     }
 
     /// Each tag is on a commit of its own, and the first is the newest.
-    fn tagged(names: &[&str]) -> (Tags, Vec<Oid>) {
+    fn tagged(names: &[&str]) -> (VersionTags, Vec<Oid>) {
         let commits: Vec<Oid> =
             (1..=names.len()).map(|n| format!("{n:040}").parse().unwrap()).collect();
         let ours = names.iter().zip(&commits).map(|(name, commit)| Tag {
@@ -75,7 +75,7 @@ mod tests {
             object: commit.clone(),
             commit: commit.clone(),
         });
-        (Tags { ours: ours.collect(), theirs: Vec::new() }, commits)
+        (VersionTags { ours: ours.collect(), theirs: Vec::new() }, commits)
     }
 
     #[test]

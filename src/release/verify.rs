@@ -7,7 +7,7 @@ use super::{Name, Plan, Releaser, notes};
 use crate::board::Stores;
 use crate::git::Tag;
 use crate::lang::msg;
-use crate::project::finding::{Check, Finding};
+use crate::project::finding::{HealthCheck, HealthFinding};
 
 impl Releaser {
     /// Also returns the release, if its tag is on the base, so that its cards can be checked.
@@ -15,8 +15,8 @@ impl Releaser {
         &self,
         typed: &Name,
         must_be_latest: bool,
-    ) -> Result<(Vec<Finding>, Option<Plan>)> {
-        let (repo, check) = (self.repo(), Check("tag"));
+    ) -> Result<(Vec<HealthFinding>, Option<Plan>)> {
+        let (repo, check) = (self.repo(), HealthCheck("tag"));
         let (tip, tags) = (self.forge.base.tip(repo)?, self.fetch_tags()?);
         let on_base = repo.list_commits(None, &tip)?;
         let stores = Stores::load(&self.workspace)?;
@@ -49,11 +49,11 @@ impl Releaser {
         if let Some((latest, _)) = tags.highest_in(&on_base, Some(&name)).filter(|_| must_be_latest)
         {
             findings.push(match latest.version > name.version {
-                true => Check("latest").fault(
+                true => HealthCheck("latest").fault(
                     msg!("{latest} is newer"),
                     "add `--no-latest` to verify an older release",
                 ),
-                false => Check("latest").ok("no release is newer"),
+                false => HealthCheck("latest").ok("no release is newer"),
             });
         }
 
@@ -69,7 +69,7 @@ impl Releaser {
             name: Some(name.clone()),
             last,
         };
-        let (check, version) = (Check("version"), &name.version);
+        let (check, version) = (HealthCheck("version"), &name.version);
         let differing = plan.manifests.differing(version);
         findings.extend(differing.iter().map(|(file, written)| {
             check.fault(
@@ -83,15 +83,15 @@ impl Releaser {
         findings.extend(plan.warnings(repo)?.iter().map(|warning| check.warning(warning)));
         let (file, changelog) = plan.load_changelog(repo)?;
         findings.push(match notes::has_section(&changelog.text, version) {
-            true => Check("notes").ok(msg!("{file} has a section for {version}")),
-            false => Check("notes").warning(msg!("{file} has no section for {version}")),
+            true => HealthCheck("notes").ok(msg!("{file} has a section for {version}")),
+            false => HealthCheck("notes").warning(msg!("{file} has no section for {version}")),
         });
         Ok((findings, Some(plan)))
     }
 }
 
-fn compare(name: &Name, ours: Option<&Tag>, theirs: Option<&Tag>) -> Finding {
-    let check = Check("origin");
+fn compare(name: &Name, ours: Option<&Tag>, theirs: Option<&Tag>) -> HealthFinding {
+    let check = HealthCheck("origin");
     match (ours, theirs) {
         (_, None) => {
             check.fault(msg!("origin has no tag {name}"), msg!("run `git push origin {name}`"))

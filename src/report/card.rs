@@ -7,7 +7,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::cycles::{self, Counts, Cycle};
+use super::cycles::{self, Counts, ShownCycle};
 use super::needs::{self, Need};
 use super::screen::{cost, plain, said};
 use super::{Clock, Line, Tone};
@@ -24,7 +24,7 @@ const MOST_LISTED: usize = 10;
 
 /// The facts of an answer, which are its JSON, and the same laid out for a terminal.
 #[derive(Serialize)]
-pub struct Answer<Facts> {
+pub struct CardAnswer<Facts> {
     #[serde(flatten)]
     facts: Facts,
     #[serde(skip)]
@@ -58,7 +58,7 @@ struct NotReady {
 }
 
 #[derive(Serialize)]
-pub struct Explanation {
+pub struct CardExplanation {
     #[serde(flatten)]
     card: Titled,
     state: State,
@@ -66,13 +66,13 @@ pub struct Explanation {
     attempts: u32,
     /// What the owner can run to move it on.
     command: Option<String>,
-    last_cycle: Option<Cycle>,
+    last_cycle: Option<ShownCycle>,
 }
 
 #[derive(Serialize)]
 pub struct Effort {
     cards: Vec<DeliveredCard>,
-    cycles: Vec<Cycle>,
+    cycles: Vec<ShownCycle>,
     cost_usd: Option<f64>,
     unpriced_calls: u32,
     lead_seconds: Option<i64>,
@@ -87,7 +87,7 @@ struct DeliveredCard {
     revert: Option<Oid>,
 }
 
-pub fn next(workspace: &Workspace, stores: &Stores, board: &Board) -> Result<Answer<Upcoming>> {
+pub fn next(workspace: &Workspace, stores: &Stores, board: &Board) -> Result<CardAnswer<Upcoming>> {
     let open = cycles::of(stores, stores.ledger.past(Timestamp::MAX)?);
     let needs = needs::find(workspace, stores, board, &open)?;
     let ready: Vec<&Card> = board.ready().collect();
@@ -130,13 +130,13 @@ pub fn next(workspace: &Workspace, stores: &Stores, board: &Board) -> Result<Ans
         not_ready: not_ready.collect(),
         needs,
     };
-    Ok(Answer { facts, lines })
+    Ok(CardAnswer { facts, lines })
 }
 
-pub fn why(stores: &Stores, board: &Board, card: &Card) -> Result<Answer<Explanation>> {
+pub fn why(stores: &Stores, board: &Board, card: &Card) -> Result<CardAnswer<CardExplanation>> {
     let (id, facts) = (&card.row.id, &stores.facts);
     let cycles = cycles::of(stores, stores.ledger.past_of(id)?);
-    let open: Vec<&Cycle> = cycles.iter().filter(|cycle| cycle.ended.is_none()).collect();
+    let open: Vec<&ShownCycle> = cycles.iter().filter(|cycle| cycle.ended.is_none()).collect();
     let need = needs::of_card(card, &open, facts.loop_is_alive);
     let why = explain(stores, board, card);
     let mut lines = standing(stores, board, card);
@@ -149,7 +149,7 @@ pub fn why(stores: &Stores, board: &Board, card: &Card) -> Result<Answer<Explana
         );
     }
     lines.extend(need.iter().map(|need| Line::labelled("To go on").command(&need.command)));
-    let facts = Explanation {
+    let facts = CardExplanation {
         card: Titled::of(card),
         state: card.state,
         why,
@@ -157,7 +157,7 @@ pub fn why(stores: &Stores, board: &Board, card: &Card) -> Result<Answer<Explana
         command: need.map(|need| need.command),
         last_cycle: cycles.last().cloned(),
     };
-    Ok(Answer { facts, lines })
+    Ok(CardAnswer { facts, lines })
 }
 
 /// The lines that every view of one card starts with: which it is, and where it stands and why.
@@ -218,7 +218,7 @@ pub fn delivery(
     board: &Board,
     typed: &str,
     clock: &Clock,
-) -> Result<Answer<Effort>> {
+) -> Result<CardAnswer<Effort>> {
     let (cards, past, head) = match board.find(typed) {
         Ok(card) => {
             let head =
@@ -285,5 +285,5 @@ pub fn delivery(
         unpriced_calls: spend.unpriced_calls,
         lead_seconds: lead.map(|(first, last)| first.duration_until(last).as_secs()),
     };
-    Ok(Answer { facts, lines })
+    Ok(CardAnswer { facts, lines })
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::needs::{self, Kind, Need};
+use super::needs::{self, Need, NeedKind};
 use super::screen::{cost_part, plain, said, spend_fields};
 use super::{Line, Tone, card, cycles};
 use crate::backlog::exchange::{self, Remark};
@@ -281,7 +281,7 @@ fn remark_lines(remark: &Remark) -> Vec<Line> {
 
 fn list_commands(card: &Card, need: Option<Need>) -> Vec<String> {
     let id = &card.row.id;
-    let is_asked = need.as_ref().is_some_and(|need| need.kind == Kind::Question);
+    let is_asked = need.as_ref().is_some_and(|need| need.kind == NeedKind::Question);
     let (revise, drop) = (format!("roll revise {id} \"…\""), format!("roll drop {id}"));
     let mut commands = Vec::from_iter(need.map(|need| need.command));
     let more = match card.state {

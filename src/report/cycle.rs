@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::{Serialize, Serializer};
 
-use super::cycles::{self, Cycle};
+use super::cycles::{self, ShownCycle};
 use super::screen::{plain, quiet, said, table};
 use super::{Clock, Line, Tone};
 use crate::error::refuse;
@@ -18,7 +18,7 @@ use crate::text;
 use crate::workspace::Workspace;
 
 pub struct Detail {
-    pub cycle: Cycle,
+    pub cycle: ShownCycle,
     /// An imported cycle has none.
     pub entries: Vec<Entry>,
 }
@@ -45,10 +45,13 @@ impl Detail {
             .as_ref()
             .map_or_else(|| Ok(vec![past.clone()]), |card| ledger.past_of(card))?;
         let cycle = cycles::load(workspace, all)?.into_iter().rfind(|cycle| cycle.id == past.id);
-        Self::load(ledger, cycle.unwrap_or(Cycle { past, is_delivered: false, is_reverted: false }))
+        Self::load(
+            ledger,
+            cycle.unwrap_or(ShownCycle { past, is_delivered: false, is_reverted: false }),
+        )
     }
 
-    pub fn load(ledger: &Ledger, cycle: Cycle) -> Result<Self> {
+    pub fn load(ledger: &Ledger, cycle: ShownCycle) -> Result<Self> {
         let entries = if cycle.is_imported {
             Vec::new()
         } else {
@@ -179,7 +182,7 @@ impl Serialize for Detail {
         #[derive(Serialize)]
         struct Fields<'a> {
             #[serde(flatten)]
-            cycle: &'a Cycle,
+            cycle: &'a ShownCycle,
             title: Option<&'a str>,
             timeline: Vec<Moment>,
             calls: Vec<AnsweredCall<'a>>,

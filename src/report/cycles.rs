@@ -13,29 +13,29 @@ use crate::board::{self, Merges, Stores};
 use crate::git::history::History;
 use crate::ids::CardId;
 use crate::lang::{self, Message, msg, t};
-use crate::ledger::{Outcome, Past};
+use crate::ledger::{Outcome, PastCycle};
 use crate::model::Cause;
 use crate::text;
 use crate::workspace::Workspace;
 
 #[derive(Clone, Debug)]
-pub struct Cycle {
-    pub past: Past,
+pub struct ShownCycle {
+    pub past: PastCycle,
     /// It is its card's last merge, and git shows that merge standing.
     pub is_delivered: bool,
     pub is_reverted: bool,
 }
 
-impl Deref for Cycle {
-    type Target = Past;
+impl Deref for ShownCycle {
+    type Target = PastCycle;
 
-    fn deref(&self) -> &Past {
+    fn deref(&self) -> &PastCycle {
         &self.past
     }
 }
 
 /// For a command that has no other use for the stores.
-pub fn load(workspace: &Workspace, past: Vec<Past>) -> Result<Vec<Cycle>> {
+pub fn load(workspace: &Workspace, past: Vec<PastCycle>) -> Result<Vec<ShownCycle>> {
     let (history, merges) = if past.iter().any(|cycle| cycle.outcome == Outcome::Merged) {
         (board::load_history(workspace)?, Merges::load(&workspace.repo)?)
     } else {
@@ -44,13 +44,18 @@ pub fn load(workspace: &Workspace, past: Vec<Past>) -> Result<Vec<Cycle>> {
     Ok(confirm(past, &history, &merges, workspace.loop_is_alive()?))
 }
 
-pub fn of(stores: &Stores, past: Vec<Past>) -> Vec<Cycle> {
+pub fn of(stores: &Stores, past: Vec<PastCycle>) -> Vec<ShownCycle> {
     confirm(past, &stores.history, &stores.facts.merges, stores.facts.loop_is_alive)
 }
 
-fn confirm(past: Vec<Past>, history: &History, merges: &Merges, loop_is_alive: bool) -> Vec<Cycle> {
+fn confirm(
+    past: Vec<PastCycle>,
+    history: &History,
+    merges: &Merges,
+    loop_is_alive: bool,
+) -> Vec<ShownCycle> {
     let mut merged_later = HashSet::new();
-    let confirm_one = |mut past: Past| {
+    let confirm_one = |mut past: PastCycle| {
         let (mut is_delivered, mut is_reverted) = (false, false);
         if past.outcome == Outcome::Running && !loop_is_alive {
             past.outcome = Outcome::Interrupted;
@@ -75,14 +80,14 @@ fn confirm(past: Vec<Past>, history: &History, merges: &Merges, loop_is_alive: b
                 (past.outcome, past.cause) = (Outcome::Failed, Some(Cause::Unknown));
             }
         }
-        Cycle { past, is_delivered, is_reverted }
+        ShownCycle { past, is_delivered, is_reverted }
     };
-    let mut cycles: Vec<Cycle> = past.into_iter().rev().map(confirm_one).collect();
+    let mut cycles: Vec<ShownCycle> = past.into_iter().rev().map(confirm_one).collect();
     cycles.reverse();
     cycles
 }
 
-impl Cycle {
+impl ShownCycle {
     /// It came to a result. One that is open or was interrupted counts toward nothing.
     pub fn is_decided(&self) -> bool {
         matches!(self.outcome, Outcome::Merged | Outcome::Failed)
@@ -129,7 +134,7 @@ impl Cycle {
     }
 }
 
-impl Serialize for Cycle {
+impl Serialize for ShownCycle {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         #[derive(Serialize)]
         struct Fields<'a> {
@@ -173,7 +178,7 @@ pub struct Counts {
 }
 
 impl Counts {
-    pub fn of<'a>(cycles: impl IntoIterator<Item = &'a Cycle>) -> Self {
+    pub fn of<'a>(cycles: impl IntoIterator<Item = &'a ShownCycle>) -> Self {
         let mut counts = Self::default();
         for cycle in cycles {
             counts.cycles += 1;
@@ -201,8 +206,8 @@ impl Counts {
     }
 }
 
-pub fn rows(cycles: &[Cycle], clock: &Clock) -> Vec<Line> {
-    let row = |cycle: &Cycle| {
+pub fn rows(cycles: &[ShownCycle], clock: &Clock) -> Vec<Line> {
+    let row = |cycle: &ShownCycle| {
         [
             quiet(&cycle.id),
             (Tone::Strong, cycle.card_name().to_owned()),
@@ -215,7 +220,7 @@ pub fn rows(cycles: &[Cycle], clock: &Clock) -> Vec<Line> {
     table(["CYCLE", "CARD", "OUTCOME", ">TIME", ">COST", "WHY"], cycles.iter().map(row).collect())
 }
 
-pub fn lines(cycles: &[Cycle], clock: &Clock) -> Vec<Line> {
+pub fn lines(cycles: &[ShownCycle], clock: &Clock) -> Vec<Line> {
     if cycles.is_empty() {
         return vec![Line::new(Tone::Plain, t!("No cycles."))];
     }

@@ -6,39 +6,39 @@ use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
 use super::screen::{cost_part, plain, quiet, said, table};
-use super::status::Loop;
+use super::status::LoopState;
 use super::{Clock, Line, Tone, cycle};
-use crate::engine::live::{self, Doing, Job};
+use crate::engine::live::{self, Doing, LiveJob};
 use crate::lang::{self, t};
-use crate::ledger::{Entry, Ledger, Outcome, Past, Pause, Spend};
+use crate::ledger::{Entry, Ledger, Outcome, PastCycle, Pause, Spend};
 use crate::text;
 use crate::workspace::Workspace;
 
 /// How far back the board looks for its recent events.
 const RECENT_ENTRIES: i64 = 120;
 
-pub struct Live {
+pub struct LiveBoard {
     clock: Clock,
     pub is_alive: bool,
     pause: Option<Pause>,
     /// When the current or the last run began.
     started: Option<Timestamp>,
     /// That run's cycles, and any that are open.
-    cycles: Vec<Past>,
+    cycles: Vec<PastCycle>,
     spend: Spend,
-    jobs: Vec<Job>,
+    jobs: Vec<LiveJob>,
     /// Each job's hand-overs, when they are asked for.
     relays: Vec<Vec<(Tone, String)>>,
     recent: Vec<Entry>,
 }
 
-impl Live {
+impl LiveBoard {
     pub fn load(workspace: &Workspace, ledger: &Ledger, with_relays: bool) -> Result<Self> {
         let started = ledger.latest("run_started", 1)?.pop().map(|entry| entry.at);
         let since = started.unwrap_or(Timestamp::MAX);
         let (jobs, cycles) = (live::load(workspace)?, ledger.past(since)?);
-        let relay = |job: &Job| -> Result<Vec<(Tone, String)>> {
-            let is_its = |cycle: &&Past| cycle.ended.is_none() && is_of(cycle, job);
+        let relay = |job: &LiveJob| -> Result<Vec<(Tone, String)>> {
+            let is_its = |cycle: &&PastCycle| cycle.ended.is_none() && is_of(cycle, job);
             let Some(open) = cycles.iter().find(is_its) else { return Ok(Vec::new()) };
             Ok(cycle::relay(&ledger.entries_of(&open.id.parse()?)?).collect())
         };
@@ -55,14 +55,15 @@ impl Live {
         })
     }
 
-    fn state(&self) -> Loop {
-        Loop::of(self.pause.as_ref(), self.is_alive)
+    fn state(&self) -> LoopState {
+        LoopState::of(self.pause.as_ref(), self.is_alive)
     }
 
     /// The card that is landing, and then those that wait for their turn.
-    fn queue(&self) -> Vec<&Job> {
-        let is_landing = |job: &&Job| matches!(job.step, Doing::Land | Doing::Ci | Doing::Queued);
-        let mut queue: Vec<&Job> = self.jobs.iter().filter(is_landing).collect();
+    fn queue(&self) -> Vec<&LiveJob> {
+        let is_landing =
+            |job: &&LiveJob| matches!(job.step, Doing::Land | Doing::Ci | Doing::Queued);
+        let mut queue: Vec<&LiveJob> = self.jobs.iter().filter(is_landing).collect();
         queue.sort_by_key(|job| (job.step == Doing::Queued, job.since));
         queue
     }
@@ -73,12 +74,12 @@ impl Live {
 
     fn headline(&self) -> Line {
         let state = match (self.state(), self.started) {
-            (Loop::Paused, _) => (Tone::Warn, t!("Paused")),
-            (Loop::Running, Some(at)) => {
+            (LoopState::Paused, _) => (Tone::Warn, t!("Paused")),
+            (LoopState::Running, Some(at)) => {
                 (Tone::Good, t!("Running for {}", self.clock.took(at, None)))
             }
-            (Loop::Running, None) => (Tone::Good, t!("Starting")),
-            (Loop::Idle, _) => (Tone::Strong, t!("Idle")),
+            (LoopState::Running, None) => (Tone::Good, t!("Starting")),
+            (LoopState::Idle, _) => (Tone::Strong, t!("Idle")),
         };
         let Some(started) = self.started else {
             return Line::default().parts([state, quiet(t!("the loop has never run"))]);
@@ -110,7 +111,7 @@ impl Live {
                 Line::labelled("Merge queue").plain(" ").parts(queue.chain(empty)),
             ]);
         }
-        let is_left = |cycle: &&Past| {
+        let is_left = |cycle: &&PastCycle| {
             cycle.outcome == Outcome::Waiting && self.jobs.iter().all(|job| !is_of(cycle, job))
         };
         lines.extend(self.cycles.iter().filter(is_left).filter_map(|cycle| {
@@ -123,7 +124,7 @@ impl Live {
     }
 
     fn job_lines(&self) -> Vec<Line> {
-        let row = |job: &Job| {
+        let row = |job: &LiveJob| {
             [
                 (Tone::Strong, job.card.clone()),
                 (Tone::Command, lang::pad(&said(job.step.name()), 6)),
@@ -156,16 +157,16 @@ impl Live {
     }
 }
 
-impl Serialize for Live {
+impl Serialize for LiveBoard {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         #[derive(Serialize)]
         struct Fields<'a> {
-            r#loop: Loop,
+            r#loop: LoopState,
             started: Option<Timestamp>,
             merged: usize,
             failed: usize,
             spend_usd: Option<f64>,
-            jobs: &'a [Job],
+            jobs: &'a [LiveJob],
             queue: Vec<&'a str>,
         }
         let fields = Fields {
@@ -181,11 +182,11 @@ impl Serialize for Live {
     }
 }
 
-fn is_of(cycle: &Past, job: &Job) -> bool {
+fn is_of(cycle: &PastCycle, job: &LiveJob) -> bool {
     cycle.card.as_ref().is_some_and(|card| card.as_str() == job.card)
 }
 
-pub fn activity(job: &Job) -> String {
+pub fn activity(job: &LiveJob) -> String {
     said(&job.activity)
 }
 

@@ -17,15 +17,15 @@ const EXCERPT: u64 = 64 * 1024;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum LogKind {
     Prompt,
     Output,
     Failing,
 }
 
 #[derive(Serialize)]
-pub struct Log {
-    pub kind: Kind,
+pub struct CycleLog {
+    pub kind: LogKind,
     pub title: String,
     /// `None` for what the forge said, which the ledger holds.
     pub path: Option<PathBuf>,
@@ -34,13 +34,13 @@ pub struct Log {
 }
 
 /// Each role's last prompt and output, and then what failed last. With `every`, all of them.
-pub fn load(workspace: &Workspace, detail: &Detail, every: bool) -> Result<Vec<Log>> {
+pub fn load(workspace: &Workspace, detail: &Detail, every: bool) -> Result<Vec<CycleLog>> {
     let (entries, mut logs) = (&detail.entries, Vec::new());
-    let file = |kind, title: String, path: PathBuf| -> Result<Log> {
+    let file = |kind, title: String, path: PathBuf| -> Result<CycleLog> {
         let is_there = files::if_present(std::fs::metadata(&path))?.is_some();
         let bytes = is_there.then(|| process::load_excerpt(&path, EXCERPT)).transpose()?;
         let text = bytes.map(|bytes| text::plain(&String::from_utf8_lossy(&bytes)));
-        Ok(Log { kind, title, path: Some(path), text })
+        Ok(CycleLog { kind, title, path: Some(path), text })
     };
     for (at, entry) in entries.iter().enumerate() {
         let is_followed_by = |is_like: &dyn Fn(&Event) -> bool| {
@@ -56,25 +56,25 @@ pub fn load(workspace: &Workspace, detail: &Detail, every: bool) -> Result<Vec<L
                 let who = t!("the {}, {}", ask.role.holder(), ask.agent);
                 let output = workspace.log_path(&ask.log);
                 logs.push(file(
-                    Kind::Prompt,
+                    LogKind::Prompt,
                     t!("Prompt to {who}"),
                     workspace.log_path(&ask.prompt),
                 )?);
-                logs.push(file(Kind::Output, t!("Output of {who}"), output.clone())?);
+                logs.push(file(LogKind::Output, t!("Output of {who}"), output.clone())?);
                 let errors =
-                    file(Kind::Output, t!("Errors of {who}"), process::errors_of(&output))?;
+                    file(LogKind::Output, t!("Errors of {who}"), process::errors_of(&output))?;
                 logs.extend(Some(errors).filter(|errors| errors.text.is_some()));
             }
             Event::Gated { gate, result } if *result != GateResult::Passed && !is_overtaken() => {
                 for run in red_runs(gate) {
                     let title = t!("Failing: {}", text::one_line(&run.command));
-                    logs.push(file(Kind::Failing, title, workspace.log_path(&run.log))?);
+                    logs.push(file(LogKind::Failing, title, workspace.log_path(&run.log))?);
                 }
             }
             Event::SentBack(feedback) if !is_overtaken() => {
                 let title = t!("Sent back: {}", feedback.summary.edit(text::one_line));
-                logs.push(Log {
-                    kind: Kind::Failing,
+                logs.push(CycleLog {
+                    kind: LogKind::Failing,
                     title,
                     path: None,
                     text: Some(text::plain(&feedback.detail)),
@@ -87,7 +87,7 @@ pub fn load(workspace: &Workspace, detail: &Detail, every: bool) -> Result<Vec<L
                     let path = found?.path();
                     let is_new = logs.iter().all(|log| log.path.as_ref() != Some(&path));
                     if is_new && failure.reason.contains(&*path.to_string_lossy()) {
-                        logs.push(file(Kind::Failing, t!("Failing"), path)?);
+                        logs.push(file(LogKind::Failing, t!("Failing"), path)?);
                     }
                 }
             }

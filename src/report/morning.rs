@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 
 use super::clock::day_of;
 use super::cycle::Detail;
-use super::cycles::{self, Cycle};
-use super::needs::{self, Kind, Need};
+use super::cycles::{self, ShownCycle};
+use super::needs::{self, Need, NeedKind};
 use super::north::{Metric, North, Window};
 use super::screen::{cost, plain, said, spend_fields};
 use super::{Clock, Line, Tone};
@@ -69,7 +69,7 @@ impl Morning {
         let board = stores.board();
         let window = Window::load(workspace, stores, &board, clock)?.with_ages(workspace, stores);
         let cycles = cycles::of(stores, stores.ledger.past(since)?);
-        let mut by_card: HashMap<&str, Vec<&Cycle>> = HashMap::new();
+        let mut by_card: HashMap<&str, Vec<&ShownCycle>> = HashMap::new();
         for cycle in &cycles {
             by_card.entry(cycle.card_name()).or_default().push(cycle);
         }
@@ -134,7 +134,7 @@ impl Morning {
                 let is_its = |need: &Need| need.subject.name() == Some(&item.card);
                 // What needs the owner has its reason further up.
                 let is_told =
-                    self.needs.iter().any(|need| need.kind != Kind::Warning && is_its(need));
+                    self.needs.iter().any(|need| need.kind != NeedKind::Warning && is_its(need));
                 let why = item.shown["why"].as_str().filter(|_| !is_told).map(near);
                 json!({ "item": item, "why": why, "shown": item.shown })
             };
@@ -195,8 +195,8 @@ impl Item {
     fn load(
         workspace: &Workspace,
         stores: &Stores,
-        last: &Cycle,
-        all: &[&Cycle],
+        last: &ShownCycle,
+        all: &[&ShownCycle],
         clock: &Clock,
     ) -> Result<Self> {
         let detail = Detail::load(&stores.ledger, last.clone())?;

@@ -9,8 +9,8 @@ use anyhow::Result;
 use serde::{Serialize, Serializer};
 
 pub use self::missions::of_missions;
-use super::cycles::Cycle;
-use super::warnings::{self, Source, Warning};
+use super::cycles::ShownCycle;
+use super::warnings::{self, OpenWarning, WarningSubject};
 use super::{Line, Tone, said};
 use crate::backlog::Status;
 use crate::board::{Board, Card, State, Stores};
@@ -23,7 +23,7 @@ use crate::workspace::Workspace;
 /// What the owner is needed for. The most pressing sorts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum NeedKind {
     Paused,
     Setup,
     Drift,
@@ -38,7 +38,7 @@ pub enum Kind {
 
 /// What a need is about.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Subject {
+pub enum NeedSubject {
     Project,
     Card(CardId),
     Epic(String),
@@ -50,9 +50,9 @@ pub enum Subject {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Need {
-    pub kind: Kind,
+    pub kind: NeedKind,
     #[serde(flatten)]
-    pub subject: Subject,
+    pub subject: NeedSubject,
     pub why: Message,
     pub command: String,
     /// The command that takes a warning off the list.
@@ -68,10 +68,10 @@ pub fn find(
     workspace: &Workspace,
     stores: &Stores,
     board: &Board,
-    cycles: &[Cycle],
+    cycles: &[ShownCycle],
 ) -> Result<Vec<Need>> {
     let is_alive = stores.facts.loop_is_alive;
-    let open: Vec<&Cycle> = cycles.iter().filter(|cycle| cycle.ended.is_none()).collect();
+    let open: Vec<&ShownCycle> = cycles.iter().filter(|cycle| cycle.ended.is_none()).collect();
     let mut needs = of_project(workspace, stores)?;
     let of_missions = of_missions(workspace, &stores.ledger, is_alive)?;
     // A delegation speaks for its card.
@@ -88,11 +88,16 @@ pub fn find(
 fn of_project(workspace: &Workspace, stores: &Stores) -> Result<Vec<Need>> {
     let mut needs = Vec::new();
     if let Some(pause) = stores.ledger.pause()? {
-        needs.push(Need::new(Kind::Paused, Subject::Project, pause.reason, "roll loop resume"));
+        needs.push(Need::new(
+            NeedKind::Paused,
+            NeedSubject::Project,
+            pause.reason,
+            "roll loop resume",
+        ));
     }
     if workspace.policy.test.is_none() {
         let why = "there is no `test` command to gate cards with";
-        needs.push(Need::new(Kind::Setup, Subject::Project, why, "roll init"));
+        needs.push(Need::new(NeedKind::Setup, NeedSubject::Project, why, "roll init"));
     }
     if let Some((first, more)) = stores.backlog.problems().split_first() {
         let (line, what) = (first.line, &first.what);
@@ -100,15 +105,15 @@ fn of_project(workspace: &Workspace, stores: &Stores) -> Result<Vec<Need>> {
             0 => msg!("line {line}: {what}"),
             more => msg!("line {line}: {what} (and {more} more)"),
         };
-        needs.push(Need::new(Kind::Backlog, Subject::Project, why, "roll backlog lint"));
+        needs.push(Need::new(NeedKind::Backlog, NeedSubject::Project, why, "roll backlog lint"));
     }
     Ok(needs)
 }
 
-fn of_warning(Warning { name, source, by, text }: Warning) -> Need {
+fn of_warning(OpenWarning { name, source, by, text }: OpenWarning) -> Need {
     let subject = match source {
-        Source::Card(card) => Subject::Card(card),
-        Source::Epic(epic) => Subject::Epic(epic),
+        WarningSubject::Card(card) => NeedSubject::Card(card),
+        WarningSubject::Epic(epic) => NeedSubject::Epic(epic),
     };
     let why = match by {
         Warner::Reviewer => msg!("the reviewer warns: {text}"),
@@ -117,42 +122,44 @@ fn of_warning(Warning { name, source, by, text }: Warning) -> Need {
     };
     Need {
         dismiss: Some(format!("roll inbox dismiss {name}")),
-        ..Need::new(Kind::Warning, subject, why, format!("roll inbox card {name}"))
+        ..Need::new(NeedKind::Warning, subject, why, format!("roll inbox card {name}"))
     }
 }
 
-pub fn of_card(card: &Card, open: &[&Cycle], loop_is_alive: bool) -> Option<Need> {
+pub fn of_card(card: &Card, open: &[&ShownCycle], loop_is_alive: bool) -> Option<Need> {
     let id = &card.row.id;
     if let Some(question) = card.question() {
         let (why, command) = (reason_for(question), format!("roll answer {id} \"…\""));
-        let need = Need::new(Kind::Question, Subject::Card(id.clone()), why, command);
+        let need = Need::new(NeedKind::Question, NeedSubject::Card(id.clone()), why, command);
         return Some(Need { question: Some(question.to_owned()), ..need });
     }
     let last = card.tally.and_then(|tally| tally.last.as_ref());
     let go = |kind| (!loop_is_alive).then(|| (kind, "roll loop go".to_owned()));
     let (kind, command) = match (card.state, &card.row.status) {
-        (State::Drift, _) => (Kind::Drift, format!("roll backlog reopen {id}")),
-        (State::Blocked, Status::Unknown(_)) => (Kind::Backlog, "roll backlog lint".to_owned()),
+        (State::Drift, _) => (NeedKind::Drift, format!("roll backlog reopen {id}")),
+        (State::Blocked, Status::Unknown(_)) => (NeedKind::Backlog, "roll backlog lint".to_owned()),
         // A card that the owner put on hold is no news to them.
         (State::Blocked, _)
             if card.is_spent || last.is_some_and(|last| last.outcome == Outcome::Failed) =>
         {
-            (Kind::Blocked, format!("roll backlog unblock {id}"))
+            (NeedKind::Blocked, format!("roll backlog unblock {id}"))
         }
         (State::Waiting, _) if card.is_parked => {
-            (Kind::Approval, format!("roll loop approve {id}"))
+            (NeedKind::Approval, format!("roll loop approve {id}"))
         }
         (State::Done, _) if card.undoes.is_some() => match last.and_then(|last| last.awaits) {
-            Some(Awaited::Approval) => (Kind::Approval, format!("roll loop approve {id}")),
-            _ => go(Kind::Waiting)?,
+            Some(Awaited::Approval) => (NeedKind::Approval, format!("roll loop approve {id}")),
+            _ => go(NeedKind::Waiting)?,
         },
         (State::Waiting, _) if last.is_some() => {
             match open.iter().find(|cycle| cycle.card.as_ref() == Some(id))?.awaits {
-                Some(Awaited::Approval) => (Kind::Approval, format!("roll loop approve {id}")),
-                Some(Awaited::Checkout) => (Kind::Waiting, "roll loop go".to_owned()),
-                Some(Awaited::Host) => (Kind::Waiting, format!("roll delta status --story {id}")),
+                Some(Awaited::Approval) => (NeedKind::Approval, format!("roll loop approve {id}")),
+                Some(Awaited::Checkout) => (NeedKind::Waiting, "roll loop go".to_owned()),
+                Some(Awaited::Host) => {
+                    (NeedKind::Waiting, format!("roll delta status --story {id}"))
+                }
                 Some(Awaited::Answer | Awaited::Forge | Awaited::Limit | Awaited::Loop) | None => {
-                    go(Kind::Waiting)?
+                    go(NeedKind::Waiting)?
                 }
             }
         }
@@ -160,16 +167,18 @@ pub fn of_card(card: &Card, open: &[&Cycle], loop_is_alive: bool) -> Option<Need
         (State::Todo, _) if last.is_some_and(|last| last.awaits == Some(Awaited::Answer)) => {
             return None;
         }
-        (State::Todo, _) if last.is_some_and(|last| last.ended.is_none()) => go(Kind::Interrupted)?,
+        (State::Todo, _) if last.is_some_and(|last| last.ended.is_none()) => {
+            go(NeedKind::Interrupted)?
+        }
         _ => return None,
     };
     let why = card.why.clone().unwrap_or(card.state.name().into());
     let bare = why.split_at_joint("; ").filter(|(_, last)| *last == msg!("run `{command}`"));
     let why = bare.map_or(why, |(why, _)| why);
-    Some(Need::new(kind, Subject::Card(id.clone()), why, command))
+    Some(Need::new(kind, NeedSubject::Card(id.clone()), why, command))
 }
 
-impl Subject {
+impl NeedSubject {
     pub fn card(&self) -> Option<&CardId> {
         match self {
             Self::Card(card) | Self::Delegation(_, card) => Some(card),
@@ -189,7 +198,7 @@ impl Subject {
 }
 
 /// Every need has the key `card`, which may be null, and may have one more that names its subject.
-impl Serialize for Subject {
+impl Serialize for NeedSubject {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let other = match self {
             Self::Project | Self::Card(_) => None,
@@ -205,8 +214,8 @@ impl Serialize for Subject {
 
 impl Need {
     fn new(
-        kind: Kind,
-        subject: Subject,
+        kind: NeedKind,
+        subject: NeedSubject,
         why: impl Into<Message>,
         command: impl Into<String>,
     ) -> Self {
@@ -226,15 +235,15 @@ impl Need {
 
     pub fn label(&self) -> (Tone, &'static str) {
         match self.kind {
-            Kind::Paused => (Tone::Warn, "paused"),
-            Kind::Setup => (Tone::Bad, "not set up"),
-            Kind::Drift => (Tone::Bad, "drift"),
-            Kind::Question => (Tone::Warn, "question"),
-            Kind::Warning => (Tone::Warn, "warning"),
-            Kind::Approval | Kind::Waiting => (Tone::Warn, "waiting"),
-            Kind::Blocked => (Tone::Bad, "blocked"),
-            Kind::Interrupted => (Tone::Warn, "stopped"),
-            Kind::Backlog => (Tone::Warn, "backlog"),
+            NeedKind::Paused => (Tone::Warn, "paused"),
+            NeedKind::Setup => (Tone::Bad, "not set up"),
+            NeedKind::Drift => (Tone::Bad, "drift"),
+            NeedKind::Question => (Tone::Warn, "question"),
+            NeedKind::Warning => (Tone::Warn, "warning"),
+            NeedKind::Approval | NeedKind::Waiting => (Tone::Warn, "waiting"),
+            NeedKind::Blocked => (Tone::Bad, "blocked"),
+            NeedKind::Interrupted => (Tone::Warn, "stopped"),
+            NeedKind::Backlog => (Tone::Warn, "backlog"),
         }
     }
 
@@ -244,10 +253,10 @@ impl Need {
         let name = self.subject.name().map_or(String::new(), |name| format!("{name} "));
         let what = Line::headed(tone, label).and(Tone::Strong, name);
         let how = match (self.kind, self.subject.card()) {
-            (Kind::Blocked, Some(card)) => {
+            (NeedKind::Blocked, Some(card)) => {
                 Line::labelled("").command(format!("roll loop log {card}")).quiet(t!(", then "))
             }
-            (Kind::Drift, Some(card)) => {
+            (NeedKind::Drift, Some(card)) => {
                 Line::labelled("").command(format!("roll backlog show {card}")).quiet(t!(", then "))
             }
             _ => Line::labelled(""),

@@ -5,21 +5,21 @@ use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
 use super::clock::day_of;
-use super::cycles::{self, Counts, Cycle};
+use super::cycles::{self, Counts, ShownCycle};
 use super::screen::{cost, plain, quiet, table};
 use super::{Clock, Line, Tone};
 use crate::lang::{self, t};
-use crate::ledger::event::{Event, Summary};
+use crate::ledger::event::{Event, RunSummary};
 use crate::ledger::{Ledger, Outcome, Spend};
 use crate::workspace::Workspace;
 
 pub struct LoopRun {
     pub started: Timestamp,
     /// `None` while it goes on, and when it was killed.
-    pub ended: Option<(Timestamp, Summary)>,
+    pub ended: Option<(Timestamp, RunSummary)>,
     is_running: bool,
     /// Those that it ended, and those that it started and left open.
-    pub cycles: Vec<Cycle>,
+    pub cycles: Vec<ShownCycle>,
     pub spend: Spend,
 }
 
@@ -30,7 +30,7 @@ pub fn load(workspace: &Workspace, ledger: &Ledger, count: u32) -> Result<Vec<Lo
     let (ends, is_alive) = (ledger.latest("run_ended", count)?, workspace.loop_is_alive()?);
     let mut cycles = cycles::load(workspace, ledger.past(first.at)?)?;
     cycles.retain(|cycle| !cycle.is_imported);
-    cycles.sort_by_key(Cycle::moment);
+    cycles.sort_by_key(ShownCycle::moment);
 
     let (mut runs, mut ends, mut next) = (Vec::new(), ends.into_iter().peekable(), Timestamp::MAX);
     for start in &starts {
@@ -58,10 +58,10 @@ impl LoopRun {
         match &self.ended {
             None if self.is_running => (Tone::Good, t!("running")),
             None => (Tone::Warn, t!("it was killed")),
-            Some((_, Summary { cut_short: Some(why), has_fault: true, .. })) => {
+            Some((_, RunSummary { cut_short: Some(why), has_fault: true, .. })) => {
                 (Tone::Bad, lang::say(why))
             }
-            Some((_, Summary { cut_short: Some(why), .. })) => plain(lang::say(why)),
+            Some((_, RunSummary { cut_short: Some(why), .. })) => plain(lang::say(why)),
             Some(_) => quiet(t!("no more cards could move")),
         }
     }

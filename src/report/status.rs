@@ -6,13 +6,13 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
-use super::cycles::{Counts, Cycle};
-use super::needs::{self, Kind, Need};
+use super::cycles::{Counts, ShownCycle};
+use super::needs::{self, Need, NeedKind};
 use super::north::{Metric, North, Window};
 use super::screen::{cost, cost_part, percent, plain, quiet, ratio, spend_fields};
 use super::{Clock, Line, Tone};
 use crate::board::{Board, Card, State, Stores};
-use crate::engine::live::{self, Job};
+use crate::engine::live::{self, LiveJob};
 use crate::lang::{self, Message, t};
 use crate::ledger::{Pause, Spend};
 use crate::model::Money;
@@ -26,14 +26,14 @@ const MOST_NEEDS: usize = 5;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Loop {
+pub enum LoopState {
     Idle,
     Running,
     /// A pause is in force, whether or not a worker is still finishing its cards.
     Paused,
 }
 
-impl Loop {
+impl LoopState {
     pub fn of(pause: Option<&Pause>, is_alive: bool) -> Self {
         match (pause, is_alive) {
             (Some(_), _) => Self::Paused,
@@ -43,11 +43,11 @@ impl Loop {
     }
 }
 
-pub struct Status {
+pub struct Overview {
     clock: Clock,
     totals: Totals,
-    state: Loop,
-    jobs: Vec<Job>,
+    state: LoopState,
+    jobs: Vec<LiveJob>,
     last_run: Option<Timestamp>,
     north: North,
     today: Period,
@@ -114,7 +114,7 @@ impl Period {
     }
 }
 
-impl Status {
+impl Overview {
     pub fn load(workspace: &Workspace, stores: &Stores) -> Result<Self> {
         let Stores { ledger, facts, .. } = stores;
         let (board, clock) = threads::both(|| stores.board(), Clock::system);
@@ -125,13 +125,13 @@ impl Status {
         let (window, totals) = (window?, totals?);
         let period = |days: u16| -> Result<Period> {
             let start = clock.days(days)?[0].start;
-            let is_inside = |cycle: &&Cycle| cycle.moment() >= start;
+            let is_inside = |cycle: &&ShownCycle| cycle.moment() >= start;
             let counts = Counts::of(window.cycles.iter().filter(is_inside));
             Ok(Period { counts, spend: ledger.paid(start, Timestamp::MAX)? })
         };
         Ok(Self {
             totals,
-            state: Loop::of(ledger.pause()?.as_ref(), facts.loop_is_alive),
+            state: LoopState::of(ledger.pause()?.as_ref(), facts.loop_is_alive),
             jobs: live::load(workspace)?,
             last_run: ledger.latest("run_started", 1)?.pop().map(|entry| entry.at),
             north: window.north(),
@@ -163,11 +163,11 @@ impl Status {
                 let rest = t!("Git does not back {}. {things}", text::count(drift, "card"));
                 ("drift", say(Tone::Bad, t!("✗ Drift. "), rest))
             }
-            (_, Loop::Paused) => ("paused", say(Tone::Warn, t!("! Paused. "), things)),
+            (_, LoopState::Paused) => ("paused", say(Tone::Warn, t!("! Paused. "), things)),
             _ if !self.needs.is_empty() => {
                 ("attention", Line::new(Tone::Warn, format!("! {things}")))
             }
-            (_, Loop::Running) => {
+            (_, LoopState::Running) => {
                 ("ok", say(Tone::Good, t!("✓ Working. "), t!("Nothing needs you.")))
             }
             _ if self.totals.ready > 0 => {
@@ -233,12 +233,14 @@ impl Status {
     /// The inbox, with a gap below it.
     fn need_lines(&self) -> Vec<Line> {
         let mut lines = Vec::new();
-        let last_question = self.needs.iter().rposition(|need| need.kind == Kind::Question);
+        let last_question = self.needs.iter().rposition(|need| need.kind == NeedKind::Question);
         let shown = last_question.map_or(0, |at| at + 1).max(MOST_NEEDS);
         for need in self.needs.iter().take(shown) {
             match need.kind {
                 // These say all that there is to know, so they are never cut short.
-                Kind::Paused | Kind::Question | Kind::Warning => lines.extend(need.whole_lines()),
+                NeedKind::Paused | NeedKind::Question | NeedKind::Warning => {
+                    lines.extend(need.whole_lines())
+                }
                 _ => lines.extend(need.lines()),
             }
         }
@@ -269,9 +271,9 @@ impl Status {
 
     fn state(&self) -> (Tone, String) {
         match self.state {
-            Loop::Idle => plain(t!("idle")),
-            Loop::Running => (Tone::Good, t!("running")),
-            Loop::Paused => (Tone::Warn, t!("paused")),
+            LoopState::Idle => plain(t!("idle")),
+            LoopState::Running => (Tone::Good, t!("running")),
+            LoopState::Paused => (Tone::Warn, t!("paused")),
         }
     }
 
@@ -282,7 +284,11 @@ impl Status {
             .map(|job| plain(format!("{} {}", job.card, lang::say(job.step.name()))));
         let last = self.last_run.map_or(t!("it has never run"), |started| {
             let moment = self.clock.moment(started);
-            if self.state == Loop::Running { t!("since {moment}") } else { t!("last run {moment}") }
+            if self.state == LoopState::Running {
+                t!("since {moment}")
+            } else {
+                t!("last run {moment}")
+            }
         });
         Line::labelled("Loop").parts(
             [self.state()].into_iter().chain(jobs).chain(self.jobs.is_empty().then(|| quiet(last))),
@@ -337,8 +343,8 @@ impl Status {
 #[derive(Serialize)]
 struct Fields<'a> {
     verdict: &'static str,
-    r#loop: Loop,
-    jobs: &'a [Job],
+    r#loop: LoopState,
+    jobs: &'a [LiveJob],
     cards: BTreeMap<State, usize>,
     ready: usize,
     #[serde(flatten, serialize_with = "spend_fields")]
@@ -373,7 +379,7 @@ struct Attested {
     of: usize,
 }
 
-impl Serialize for Status {
+impl Serialize for Overview {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let metrics = &self.north.metrics;
         let fields = Fields {

@@ -15,22 +15,22 @@ use crate::{text, workspace};
 /// What a warning is about.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Source {
+pub enum WarningSubject {
     Card(CardId),
     Epic(String),
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Warning {
+pub struct OpenWarning {
     /// What the owner types for it. The same words about the same source have the same name.
     pub name: String,
     #[serde(flatten)]
-    pub source: Source,
+    pub source: WarningSubject,
     pub by: Warner,
     pub text: Message,
 }
 
-impl Source {
+impl WarningSubject {
     pub fn name(&self) -> &str {
         match self {
             Self::Card(card) => card.as_str(),
@@ -39,8 +39,8 @@ impl Source {
     }
 }
 
-impl Warning {
-    pub fn new(source: Source, by: Warner, text: Message) -> Self {
+impl OpenWarning {
+    pub fn new(source: WarningSubject, by: Warner, text: Message) -> Self {
         let words = text::one_line(&text).to_lowercase();
         let digest = workspace::digest(format!("{}\n{words}", source.name()).as_bytes());
         Self { name: format!("w{}", &digest[..7]), source, by, text }
@@ -53,15 +53,21 @@ impl Warning {
 }
 
 /// Newest first. A warning about a card lasts only while the card is Done.
-pub fn load(stores: &Stores, board: &Board) -> Result<Vec<Warning>> {
+pub fn load(stores: &Stores, board: &Board) -> Result<Vec<OpenWarning>> {
     let mut warnings = Vec::new();
     for entry in stores.ledger.warnings()? {
         match (entry.card, entry.event) {
             (Some(card), Event::Warned(warning)) => {
-                warnings.push(Warning::new(Source::Card(card), warning.by, warning.text));
+                warnings.push(OpenWarning::new(
+                    WarningSubject::Card(card),
+                    warning.by,
+                    warning.text,
+                ));
             }
             (_, Event::EpicReviewed { epic, findings, .. }) => {
-                let warn = |text| Warning::new(Source::Epic(epic.clone()), Warner::Reviewer, text);
+                let warn = |text| {
+                    OpenWarning::new(WarningSubject::Epic(epic.clone()), Warner::Reviewer, text)
+                };
                 warnings.extend(findings.into_iter().map(Message::verbatim).map(warn));
             }
             _ => {}
@@ -73,11 +79,11 @@ pub fn load(stores: &Stores, board: &Board) -> Result<Vec<Warning>> {
     let mut closed = stores.ledger.closed_warnings()?;
     let keys: HashSet<&str> =
         stores.backlog.rows().iter().filter_map(|row| row.imported.as_deref()).collect();
-    let stands = |source: &Source| match source {
-        Source::Card(id) => {
+    let stands = |source: &WarningSubject| match source {
+        WarningSubject::Card(id) => {
             board.card(id).is_some_and(|card| card.state.is_finished() && card.undoes.is_none())
         }
-        Source::Epic(_) => true,
+        WarningSubject::Epic(_) => true,
     };
     warnings.retain(|warning| {
         stands(&warning.source)

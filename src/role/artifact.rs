@@ -9,14 +9,14 @@ pub use super::document::slug;
 use crate::lang::{Message, msg};
 
 #[derive(Debug, Default, PartialEq, serde::Serialize)]
-pub struct Checked {
+pub struct ArtifactFaults {
     pub errors: Vec<Message>,
     pub warnings: Vec<Message>,
 }
 
-pub fn check(artifact: &Artifact, text: &str) -> Checked {
+pub fn check(artifact: &Artifact, text: &str) -> ArtifactFaults {
     let document = document::read(text);
-    let mut checked = Checked::default();
+    let mut checked = ArtifactFaults::default();
     for name in &artifact.sections {
         let (wanted, least) = (slug(name), artifact.minimums.get(name).copied().unwrap_or(0));
         let found = document.walk().into_iter().filter(|section| section.name == wanted);

@@ -5,12 +5,12 @@
 
 use anyhow::Result;
 
-use super::library::{Definition, Library, Origin};
+use super::library::{Definition, Library, RoleSource};
 use crate::agent::Mask;
 use crate::error::describe;
 use crate::ids::Role;
 use crate::lang::{Message, msg};
-use crate::lens::{self, Audience, Registry, Subject, Words};
+use crate::lens::{self, KeywordText, LensQuery, PromptReader, Registry};
 use crate::model::Brief;
 use crate::workspace::Workspace;
 
@@ -51,8 +51,8 @@ pub fn assemble(
     // Before the first change, the files that the text names are all there is to go on.
     files.extend(paths_in(&text));
     let registry = Registry::load(&workspace.root().join(lens::FOLDER))?.with_starters();
-    let words = Words::of(&text);
-    let selection = registry.select(&Subject {
+    let words = KeywordText::of(&text);
+    let selection = registry.select(&LensQuery {
         words: &words,
         branch: &branch,
         files: &files,
@@ -63,7 +63,7 @@ pub fn assemble(
     for skill in role.skill_names() {
         parts.push(format!("## The skill `{skill}`\n\n{}", super::build::load_skill(role, skill)?));
     }
-    let context = selection.context(workspace.root(), Audience::Unattended);
+    let context = selection.context(workspace.root(), PromptReader::Unattended);
     if !context.is_empty() {
         let names = selection.applied().join(", ");
         let caveat = "Apply each point where the change touches it. None widens the task.";
@@ -92,7 +92,7 @@ pub fn check_loop(workspace: &Workspace) -> Result<Vec<Message>> {
             super::build::load_skill(&role, skill)?;
         }
         warnings.extend(role.over_budget());
-        if role.origin == Origin::Brain {
+        if role.origin == RoleSource::Brain {
             warnings.push(msg!("the {} is your brain's: {}", role.name, role.folder.display()));
         }
     }

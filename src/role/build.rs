@@ -20,7 +20,7 @@ use crate::{files, text};
 
 const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
 
-pub struct Build {
+pub struct RoleBundle {
     pub folder: PathBuf,
     pub prompt: String,
     /// Each skill's folder, by name.
@@ -36,7 +36,7 @@ pub fn find_state() -> Result<PathBuf> {
     Ok(state.context("there is no home folder for builds; set XDG_STATE_HOME")?.join("role"))
 }
 
-impl Build {
+impl RoleBundle {
     pub fn make(role: &Definition, state: &Path) -> Result<Self> {
         let (settings, mcp) = (role.find_json("settings.json")?, role.find_json("mcp.json")?);
         let skills = role.skill_names().iter();

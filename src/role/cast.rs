@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::placement::Placement;
 use crate::agent::{Agent, Machine};
-use crate::config::agents::{Binding, Choice, Roster, Rule};
+use crate::config::agents::{AgentChoice, Binding, CastingRule, Roster};
 use crate::error::refuse;
 use crate::ids::Role;
 use crate::lang::{Message, msg};
@@ -52,7 +52,7 @@ pub struct Standing {
 }
 
 #[derive(Clone, Copy)]
-pub struct Wanted<'a> {
+pub struct CastRequest<'a> {
     pub role: Role,
     /// The card's ID, for `seeded-random`.
     pub seed: &'a str,
@@ -68,11 +68,11 @@ pub struct Casting {
     pub agent: Agent,
     pub fixed: bool,
     /// The ranked ones from the best down, then the skipped ones.
-    pub candidates: Vec<Candidate>,
+    pub candidates: Vec<RankedAgent>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Candidate {
+pub struct RankedAgent {
     pub name: String,
     pub model: Option<String>,
     pub vendor: Option<String>,
@@ -114,33 +114,33 @@ struct Field {
     fixed: bool,
     place: Option<String>,
     ranked: Vec<(Agent, Message)>,
-    skipped: Vec<(Choice, Skipped)>,
+    skipped: Vec<(AgentChoice, Skipped)>,
 }
 
-pub fn cast(roster: &Roster, wanted: &Wanted) -> Result<Casting> {
+pub fn cast(roster: &Roster, wanted: &CastRequest) -> Result<Casting> {
     cast_for(roster, wanted, &Placement::default())
 }
 
 /// The list that [`cast`] chooses from, also when it holds nobody usable.
-pub fn candidates(roster: &Roster, wanted: &Wanted) -> Vec<Candidate> {
+pub fn candidates(roster: &Roster, wanted: &CastRequest) -> Vec<RankedAgent> {
     candidates_for(roster, wanted, &Placement::default())
 }
 
 /// As [`cast`], for one card.
-pub fn cast_for(roster: &Roster, wanted: &Wanted, card: &Placement) -> Result<Casting> {
+pub fn cast_for(roster: &Roster, wanted: &CastRequest, card: &Placement) -> Result<Casting> {
     let binding = card.binding(roster, wanted.role);
     Field::survey(roster, binding, wanted, &Machine::current()).cast(wanted.role)
 }
 
 /// As [`candidates`], for one card.
-pub fn candidates_for(roster: &Roster, wanted: &Wanted, card: &Placement) -> Vec<Candidate> {
+pub fn candidates_for(roster: &Roster, wanted: &CastRequest, card: &Placement) -> Vec<RankedAgent> {
     let binding = card.binding(roster, wanted.role);
     Field::survey(roster, binding, wanted, &Machine::current()).candidates()
 }
 
 /// The agent of that name, whatever the bindings say. `model` overrides its own.
 pub fn cast_named(roster: &Roster, name: &str, model: Option<&str>) -> Result<Agent> {
-    let choice = Choice { agent: name.to_owned(), model: model.map(str::to_owned) };
+    let choice = AgentChoice { agent: name.to_owned(), model: model.map(str::to_owned) };
     find(roster, &choice, &Machine::current()).map_err(|skipped| {
         refuse(msg!("cannot use `{}`: {}", text::one_line(name), skipped.why), skipped.hint)
     })
@@ -154,7 +154,7 @@ pub fn independence(builder: &Agent, reviewer: &Agent) -> Independence {
     }
 }
 
-fn find(roster: &Roster, choice: &Choice, host: &Machine) -> Result<Agent, Skipped> {
+fn find(roster: &Roster, choice: &AgentChoice, host: &Machine) -> Result<Agent, Skipped> {
     let Some(declared) = roster.agent(&choice.agent) else {
         let nearest = text::nearest(&choice.agent, roster.names()).unwrap_or_default();
         let hint = msg!("the nearest is `{nearest}`; declare any other in .roll/agents.yaml");
@@ -169,7 +169,7 @@ fn find(roster: &Roster, choice: &Choice, host: &Machine) -> Result<Agent, Skipp
 }
 
 impl Field {
-    fn survey(roster: &Roster, binding: Binding, wanted: &Wanted, host: &Machine) -> Self {
+    fn survey(roster: &Roster, binding: Binding, wanted: &CastRequest, host: &Machine) -> Self {
         let mut field = Self { fixed: true, place: None, ranked: Vec::new(), skipped: Vec::new() };
         if let Some(builder) = wanted.reviewed().filter(|_| wanted.review == ReviewMode::SelfReview)
         {
@@ -178,14 +178,14 @@ impl Field {
         }
         field.place = binding.place;
         match binding.rule {
-            Rule::Fixed(choice) => {
+            CastingRule::Fixed(choice) => {
                 match find(roster, &choice, host).and_then(|agent| rank::independent(agent, wanted))
                 {
                     Ok(agent) => field.ranked.push((agent, msg!("the binding is fixed"))),
                     Err(skipped) => field.skipped.push((choice, skipped)),
                 }
             }
-            Rule::Select(select) => {
+            CastingRule::Select(select) => {
                 field.fixed = false;
                 let mut fit: Vec<Agent> = Vec::new();
                 for choice in &select.from {
@@ -202,8 +202,8 @@ impl Field {
         field
     }
 
-    fn candidates(&self) -> Vec<Candidate> {
-        let ranked = self.ranked.iter().zip(1..).map(|((agent, why), rank)| Candidate {
+    fn candidates(&self) -> Vec<RankedAgent> {
+        let ranked = self.ranked.iter().zip(1..).map(|((agent, why), rank)| RankedAgent {
             name: agent.name.clone(),
             model: agent.model.clone(),
             vendor: agent.vendor().map(str::to_owned),
@@ -211,7 +211,7 @@ impl Field {
             skipped: None,
             why: why.clone(),
         });
-        let skipped = self.skipped.iter().map(|(choice, skipped)| Candidate {
+        let skipped = self.skipped.iter().map(|(choice, skipped)| RankedAgent {
             name: choice.agent.clone(),
             model: choice.model.clone(),
             vendor: None,
@@ -265,7 +265,7 @@ impl Field {
     }
 }
 
-impl<'a> Wanted<'a> {
+impl<'a> CastRequest<'a> {
     /// The builder, when it is a reviewer that is wanted.
     fn reviewed(&self) -> Option<&'a Agent> {
         self.builder.filter(|_| self.role == Role::Evaluate)

@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::agent::{Mask, Shell};
 use crate::git::Change;
-use crate::glob::{Globs, Reach};
+use crate::glob::{Anchoring, Globs};
 use crate::ids::Role;
 use crate::lang::{Message, msg};
 
@@ -22,32 +22,32 @@ pub struct Contract {
     pub phase: Option<u32>,
     /// Whose agent in `agents.yaml` holds it.
     pub slot: Option<Role>,
-    pub use_when: Lines,
-    pub avoid_when: Lines,
-    pub inputs: Lines,
+    pub use_when: TextList,
+    pub avoid_when: TextList,
+    pub inputs: TextList,
     pub artifact: Option<Artifact>,
-    pub quality_bar: Lines,
-    pub escalate_when: Lines,
+    pub quality_bar: TextList,
+    pub escalate_when: TextList,
     /// The kinds of evidence that its hand-back needs.
-    pub evidence: Option<Vec<Evidence>>,
-    pub tools: Option<Vec<Tool>>,
+    pub evidence: Option<Vec<EvidenceKind>>,
+    pub tools: Option<Vec<RoleTool>>,
     pub shell: Option<ShellUse>,
     /// Globs from the top of the project. An empty list allows no change, and `!glob` excludes.
     pub write_scope: Option<Vec<String>>,
     /// Whether its step in a routed chain changes the project's files, through a card.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delivers: Option<bool>,
-    pub keywords: Lines,
-    pub triggers: Lines,
-    pub exclude_when: Lines,
-    pub deliverables: Lines,
+    pub keywords: TextList,
+    pub triggers: TextList,
+    pub exclude_when: TextList,
+    pub deliverables: TextList,
 }
 
 /// A list of texts, for which one text or null may stand.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct Lines(pub Vec<String>);
+pub struct TextList(pub Vec<String>);
 
-impl<'de> Deserialize<'de> for Lines {
+impl<'de> Deserialize<'de> for TextList {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         #[derive(Deserialize)]
         #[serde(untagged, expecting = "expected a text or a list of texts")]
@@ -89,7 +89,7 @@ impl Artifact {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Evidence {
+pub enum EvidenceKind {
     Spec,
     Code,
     Test,
@@ -107,7 +107,7 @@ pub enum Evidence {
 /// Claude Code's names are taken too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Tool {
+pub enum RoleTool {
     /// Every role has it.
     #[serde(alias = "Read", alias = "R", alias = "search", alias = "Grep", alias = "Glob")]
     Read,
@@ -128,18 +128,18 @@ pub enum ShellUse {
 }
 
 /// A list of globs, of which those that start with `!` exclude.
-pub struct Scope {
+pub struct WriteScope {
     included: Globs,
     excluded: Globs,
 }
 
-impl Scope {
+impl WriteScope {
     pub fn new(entries: &[String]) -> Result<Self, globset::Error> {
         let included: Vec<_> = entries.iter().filter(|entry| !entry.starts_with('!')).collect();
         let excluded: Vec<_> = entries.iter().filter_map(|entry| entry.strip_prefix('!')).collect();
         Ok(Self {
-            included: Globs::new(&included, Reach::Exact)?,
-            excluded: Globs::new(&excluded, Reach::Exact)?,
+            included: Globs::new(&included, Anchoring::Exact)?,
+            excluded: Globs::new(&excluded, Anchoring::Exact)?,
         })
     }
 
@@ -149,18 +149,18 @@ impl Scope {
 }
 
 impl Contract {
-    pub fn has(&self, tool: Tool) -> bool {
+    pub fn has(&self, tool: RoleTool) -> bool {
         self.tools.as_ref().is_none_or(|tools| tools.contains(&tool))
     }
 
     /// A contract that does not say so delivers if it may edit files, and produces code or tests.
     pub fn delivers(&self) -> bool {
         let makes_code = self.deliverables.0.iter().any(|kind| kind == "Code" || kind == "Test");
-        self.delivers.unwrap_or(makes_code && self.has(Tool::Edit))
+        self.delivers.unwrap_or(makes_code && self.has(RoleTool::Edit))
     }
 
     pub fn shell(&self) -> ShellUse {
-        self.shell.unwrap_or(if self.has(Tool::Shell) { ShellUse::Any } else { ShellUse::None })
+        self.shell.unwrap_or(if self.has(RoleTool::Shell) { ShellUse::Any } else { ShellUse::None })
     }
 
     /// `test` is the project's test command. With none, a role that may run only that runs nothing.
@@ -170,7 +170,7 @@ impl Contract {
             (ShellUse::Test, Some(test)) => Shell::Only(test.to_owned()),
             (ShellUse::Test, None) | (ShellUse::None, _) => Shell::None,
         };
-        Mask { create: self.has(Tool::Write), edit: self.has(Tool::Edit), shell }
+        Mask { create: self.has(RoleTool::Write), edit: self.has(RoleTool::Edit), shell }
     }
 
     /// Refuses what its types cannot.
@@ -181,8 +181,8 @@ impl Contract {
         stray.map_or(Ok(()), |name| Err(msg!("`minimums` names `{name}`, which is no section")))
     }
 
-    fn scope(&self) -> Result<Option<Scope>, globset::Error> {
-        self.write_scope.as_deref().map(Scope::new).transpose()
+    fn scope(&self) -> Result<Option<WriteScope>, globset::Error> {
+        self.write_scope.as_deref().map(WriteScope::new).transpose()
     }
 
     /// The changes that it does not allow, each with the reason. A shell can write what a CLI's
@@ -201,13 +201,13 @@ impl Contract {
         Ok(self.judge(self.scope()?.as_ref(), path, is_new))
     }
 
-    fn judge(&self, scope: Option<&Scope>, path: &Path, is_new: bool) -> Option<&'static str> {
+    fn judge(&self, scope: Option<&WriteScope>, path: &Path, is_new: bool) -> Option<&'static str> {
         match is_new {
             _ if scope.is_some_and(|scope| !scope.holds(path)) => {
                 Some("is outside its write scope")
             }
-            true if !self.has(Tool::Write) => Some("is new, and it may not create files"),
-            false if !self.has(Tool::Edit) => Some("was there, and it may not edit files"),
+            true if !self.has(RoleTool::Write) => Some("is new, and it may not create files"),
+            false if !self.has(RoleTool::Edit) => Some("was there, and it may not edit files"),
             _ => None,
         }
     }
@@ -234,7 +234,7 @@ impl Contract {
     }
 
     fn limits(&self) -> Vec<String> {
-        let files = match (self.has(Tool::Write), self.has(Tool::Edit)) {
+        let files = match (self.has(RoleTool::Write), self.has(RoleTool::Edit)) {
             (true, true) => None,
             (true, false) => Some("Create files, but change none that exists."),
             (false, true) => Some("Edit files, but create none."),

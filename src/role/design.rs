@@ -23,7 +23,7 @@ use crate::workspace::Workspace;
 const MOST_CARDS: usize = 100;
 const LONGEST_LIST: usize = 24 * 1024;
 
-pub enum Task<'a> {
+pub enum DesignTask<'a> {
     /// Turn a requirement into cards.
     Requirement(&'a str),
     /// Split a card, given what its builder said of it.
@@ -34,15 +34,15 @@ pub enum Task<'a> {
 
 pub fn prompt(
     workspace: &Workspace,
-    task: &Task,
+    task: &DesignTask,
     backlog: &Backlog,
     base: &Oid,
     reminder: Option<&Reminder>,
 ) -> Result<Prompt> {
     let (requirement, brief, said, last_failure) = match *task {
-        Task::Requirement(text) => (Some(text), None, None, None),
-        Task::Split { brief, said } => (None, Some(brief), Some(said), None),
-        Task::Approach { brief, last_failure } => (None, Some(brief), None, last_failure),
+        DesignTask::Requirement(text) => (Some(text), None, None, None),
+        DesignTask::Split { brief, said } => (None, Some(brief), Some(said), None),
+        DesignTask::Approach { brief, last_failure } => (None, Some(brief), None, last_failure),
     };
     let card = brief.map(|brief| {
         let spec = Some(brief.spec.trim()).filter(|spec| !spec.is_empty()).map(fenced);
@@ -58,7 +58,7 @@ pub fn prompt(
         "requirement": requirement.map(fenced),
         "card": card,
         "too_big": said.map(fenced),
-        "approach": matches!(task, Task::Approach { .. }),
+        "approach": matches!(task, DesignTask::Approach { .. }),
         "last_failure": last_failure.map(fenced),
         "open_cards": (!open.is_empty()).then(|| fenced(&text::head_and_tail(&open, LONGEST_LIST))),
         "conventions": load_conventions(workspace, base)?,
@@ -73,7 +73,7 @@ pub fn prompt(
 }
 
 #[derive(Deserialize)]
-struct Said {
+struct RawDesign {
     approach: Option<String>,
     cards: Option<Vec<SaidCard>>,
     notes: Option<Notes>,
@@ -164,7 +164,7 @@ pub fn check_syntax(cards: &[NewCard]) -> Result<(), Problem> {
 
 /// A design as its builder reads it. The cards in it are the steps of one change.
 pub fn read_approach(hand_back: &Value) -> Result<String, Problem> {
-    let Said { approach, cards, .. } = read(hand_back)?;
+    let RawDesign { approach, cards, .. } = read(hand_back)?;
     let steps = cards.into_iter().flatten().map(read_card).collect::<Result<Vec<_>, _>>()?;
     let mut design = approach.unwrap_or_default().trim().to_owned();
     for (step, number) in in_working_order(steps).iter().zip(1..) {
@@ -183,8 +183,8 @@ pub fn read_approach(hand_back: &Value) -> Result<String, Problem> {
     }
 }
 
-fn read(hand_back: &Value) -> Result<Said, Problem> {
-    Said::deserialize(hand_back).map_err(problem)
+fn read(hand_back: &Value) -> Result<RawDesign, Problem> {
+    RawDesign::deserialize(hand_back).map_err(problem)
 }
 
 fn read_card(said: SaidCard) -> Result<NewCard, Problem> {

@@ -9,9 +9,9 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::contract::{Contract, ShellUse, Tool};
+use super::contract::{Contract, RoleTool, ShellUse};
 use super::load_role;
-use crate::agent::{Agent, Guard};
+use crate::agent::{Agent, GuardHook};
 use crate::error::refuse;
 use crate::git::Change;
 use crate::ids::Role;
@@ -36,7 +36,7 @@ enum Schema {
 pub struct Envelope {
     schema: Schema,
     pub role: String,
-    tools: Vec<Tool>,
+    tools: Vec<RoleTool>,
     pub shell: ShellUse,
     /// The test command, as it was when the envelope was made.
     pub test: Option<String>,
@@ -60,7 +60,7 @@ impl Envelope {
         test: Option<&str>,
     ) -> Result<Self, Message> {
         scope.map(check_scope).transpose()?;
-        let tools = [Tool::Read, Tool::Write, Tool::Edit];
+        let tools = [RoleTool::Read, RoleTool::Write, RoleTool::Edit];
         Ok(Self {
             schema: Schema::V1,
             role: role.to_owned(),
@@ -96,7 +96,7 @@ impl Envelope {
         let hook =
             json!({"type": "command", "command": format!("{program} mission hook pre-tool-use")});
         let placed = Self { root: Some(root.to_owned()), ..self.clone() };
-        let guard = Guard {
+        let guard = GuardHook {
             variable: (VARIABLE.to_owned(), serde_json::to_string(&placed)?.into()),
             claude_settings: json!({"hooks": {"PreToolUse": [{"hooks": [hook]}]}}).to_string(),
         };

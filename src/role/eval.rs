@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use regex::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
-use super::launch::Session;
+use super::launch::RoleSession;
 use super::library::parse_json;
 use crate::error::refuse;
 use crate::files::{self, MIB};
@@ -90,7 +90,7 @@ pub struct Score {
 }
 
 pub struct Trial<'a> {
-    pub session: &'a Session,
+    pub session: &'a RoleSession,
     pub folder: &'a Path,
     pub suffix: &'a str,
     pub runs: u32,

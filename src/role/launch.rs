@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::json;
 
-use super::build::Build;
+use super::build::RoleBundle;
 use super::contract::ShellUse;
 use super::library::Definition;
 use crate::agent::{Mask, Shell};
@@ -14,7 +14,7 @@ use crate::lang::{Message, msg};
 use crate::process::Tool;
 
 #[derive(Default)]
-pub struct Options<'a> {
+pub struct LaunchOptions<'a> {
     /// Wins over `$ROLE_TOOL` and the brain's `tool`.
     pub tool: Option<&'a str>,
     pub remote_control: bool,
@@ -31,7 +31,7 @@ enum Cli {
 }
 
 #[derive(Clone)]
-pub struct Session {
+pub struct RoleSession {
     pub argv: Vec<OsString>,
     pub env: Vec<(&'static str, OsString)>,
     /// What is not in force, and why.
@@ -39,8 +39,8 @@ pub struct Session {
     cli: Cli,
 }
 
-impl Session {
-    pub fn new(role: &Definition, build: &Build, options: &Options) -> Result<Self> {
+impl RoleSession {
+    pub fn new(role: &Definition, build: &RoleBundle, options: &LaunchOptions) -> Result<Self> {
         let named = std::env::var_os("ROLE_TOOL").filter(|tool| !tool.is_empty());
         let tool = options.tool.map(OsString::from).or(named);
         let tool = tool.unwrap_or_else(|| role.tool.as_deref().unwrap_or("claude").into());
@@ -106,7 +106,13 @@ impl Session {
         self.gaps.extend(is_asked.then(gap));
     }
 
-    fn claude(&mut self, role: &Definition, build: &Build, mask: &Mask, options: &Options) {
+    fn claude(
+        &mut self,
+        role: &Definition,
+        build: &RoleBundle,
+        mask: &Mask,
+        options: &LaunchOptions,
+    ) {
         let settings = &role.settings;
         self.option("--setting-sources", "project,local");
         self.optional("--settings", build.settings.as_ref());
@@ -138,7 +144,7 @@ impl Session {
         }
     }
 
-    fn codex(&mut self, role: &Definition, build: &Build, mask: &Mask) {
+    fn codex(&mut self, role: &Definition, build: &RoleBundle, mask: &Mask) {
         // A JSON string is a TOML string.
         self.option("-c", format!("developer_instructions={}", json!(with_skills(build))));
         self.optional("-m", given(&role.settings.model));
@@ -156,7 +162,7 @@ impl Session {
         self.lacks(role.settings.connectors != Some(true), "`connectors: false`");
     }
 
-    fn gemini(&mut self, role: &Definition, build: &Build, mask: &Mask) -> Result<()> {
+    fn gemini(&mut self, role: &Definition, build: &RoleBundle, mask: &Mask) -> Result<()> {
         self.env.push(("GEMINI_SYSTEM_MD", build.keep("system.md", &with_skills(build))?.into()));
         self.lacks(true, "adding to its system prompt: the role's takes its place");
         // Its list flags take any number of values, unless they are written with `=`.
@@ -185,7 +191,7 @@ fn given(setting: &Option<String>) -> Option<&str> {
 }
 
 /// For a CLI that cannot be handed a folder of skills.
-fn with_skills(build: &Build) -> String {
+fn with_skills(build: &RoleBundle) -> String {
     let line = |(name, folder): (&String, &std::path::PathBuf)| {
         format!("When the skill `{name}` fits the task, read {}/SKILL.md.\n", folder.display())
     };

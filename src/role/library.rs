@@ -25,7 +25,7 @@ const BAND_BUDGET: usize = 2997;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Origin {
+pub enum RoleSource {
     Project,
     Brain,
     BuiltIn,
@@ -34,7 +34,7 @@ pub enum Origin {
 /// `roles/roles.json`.
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Shared {
+struct LibrarySettings {
     start: Option<Vec<String>>,
     skill_paths: Option<Vec<String>>,
     budget_bytes: Option<usize>,
@@ -44,7 +44,7 @@ struct Shared {
 /// `role.json`.
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Settings {
+pub struct RoleSettings {
     pub description: Option<String>,
     pub skills: Option<Vec<String>>,
     pub connectors: Option<bool>,
@@ -57,10 +57,10 @@ pub struct Settings {
 #[derive(Debug)]
 pub struct Definition {
     pub name: String,
-    pub origin: Origin,
+    pub origin: RoleSource,
     /// Where its own files are. Empty for a built-in role.
     pub folder: PathBuf,
-    pub settings: Settings,
+    pub settings: RoleSettings,
     pub contract: Contract,
     /// The start files, its prompt and its contract's terms, each after the file it came from.
     pub parts: Vec<(String, String)>,
@@ -102,7 +102,7 @@ impl Definition {
     pub(super) fn find_json(&self, name: &str) -> Result<Option<PathBuf>> {
         let path = self.folder.join(name);
         let is_there =
-            self.origin != Origin::BuiltIn && load_json::<serde_json::Value>(&path)?.is_some();
+            self.origin != RoleSource::BuiltIn && load_json::<serde_json::Value>(&path)?.is_some();
         Ok(is_there.then_some(path))
     }
 
@@ -151,7 +151,7 @@ impl Library {
     pub fn names(&self, all: bool) -> Result<Vec<String>> {
         let all = all || !self.is_named;
         let mut names = Vec::new();
-        for (_, top) in self.layers().filter(|(origin, _)| all || *origin == Origin::Brain) {
+        for (_, top) in self.layers().filter(|(origin, _)| all || *origin == RoleSource::Brain) {
             names.extend(folders_in(&top.join("roles"))?);
         }
         names.extend(builtin::roles().filter(|_| all).map(|(name, _)| name.to_owned()));
@@ -184,8 +184,8 @@ impl Library {
     }
 
     /// The folders that come before what is built in, in order.
-    pub fn layers(&self) -> impl Iterator<Item = (Origin, &Path)> {
-        let layers = [(Origin::Project, &self.project), (Origin::Brain, &self.brain)];
+    pub fn layers(&self) -> impl Iterator<Item = (RoleSource, &Path)> {
+        let layers = [(RoleSource::Project, &self.project), (RoleSource::Brain, &self.brain)];
         layers.into_iter().filter_map(|(origin, top)| Some((origin, top.as_deref()?)))
     }
 
@@ -193,10 +193,10 @@ impl Library {
         self.project.iter().map(|project| project.join("skills"))
     }
 
-    fn load_from(&self, origin: Origin, top: &Path, name: &str) -> Result<Definition> {
+    fn load_from(&self, origin: RoleSource, top: &Path, name: &str) -> Result<Definition> {
         let (folder, shared_file) = (top.join("roles").join(name), top.join("roles/roles.json"));
-        let shared: Shared = load_json(&shared_file)?.unwrap_or_default();
-        let settings: Settings = load_json(&folder.join("role.json"))?.unwrap_or_default();
+        let shared: LibrarySettings = load_json(&shared_file)?.unwrap_or_default();
+        let settings: RoleSettings = load_json(&folder.join("role.json"))?.unwrap_or_default();
         let contract_file = folder.join("contract.json");
         let contract: Contract = load_json(&contract_file)?.unwrap_or_default();
         contract.check().map_err(|problem| {
@@ -238,7 +238,7 @@ impl Library {
         #[derive(Deserialize)]
         #[serde(deny_unknown_fields)]
         struct Front {
-            role: Settings,
+            role: RoleSettings,
             contract: Contract,
         }
         let found = FrontMatter::find(text).and_then(|found| Some((found.yaml, found.body?)));
@@ -247,7 +247,7 @@ impl Library {
         let is_band = contract.family.as_deref() == Some("band");
         let role = Definition {
             name: name.to_owned(),
-            origin: Origin::BuiltIn,
+            origin: RoleSource::BuiltIn,
             folder: PathBuf::new(),
             settings,
             contract,

@@ -87,7 +87,7 @@ pub struct Reminder {
     pub said: String,
 }
 
-pub struct Build<'a> {
+pub struct BuildInput<'a> {
     pub brief: &'a Brief,
     pub base: &'a Oid,
     pub design: Option<&'a str>,
@@ -115,7 +115,7 @@ pub struct Evaluate<'a> {
     pub reminder: Option<&'a Reminder>,
 }
 
-pub fn build(workspace: &Workspace, job: &Build) -> Result<Prompt> {
+pub fn build(workspace: &Workspace, job: &BuildInput) -> Result<Prompt> {
     let policy = &workspace.policy;
     let checks = Some(job.checks).filter(|checks| !checks.is_empty()).map(list_checks);
     let data = json!({

@@ -13,7 +13,7 @@ use crate::files;
 use crate::glob::Globs;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum CacheKind {
     /// Other people's code. It is good until the lockfiles change, since a package that a card has
     /// dropped would otherwise still be there.
     Dependencies,
@@ -22,32 +22,32 @@ pub(super) enum Kind {
 }
 
 /// A name (`*` for any, or before an ending), and a path from it that tells it from a namesake.
-const KNOWN: [(&str, &str, Kind); 22] = [
-    ("node_modules", "", Kind::Dependencies),
-    (".yarn", "", Kind::Dependencies),
-    (".pnp.cjs", "", Kind::Dependencies),
-    (".pnp.loader.mjs", "", Kind::Dependencies),
-    ("_", "../../.husky", Kind::Dependencies),
-    ("*", "pyvenv.cfg", Kind::Dependencies),
-    ("*.egg-info", "", Kind::Dependencies),
-    (".tox", "", Kind::Dependencies),
-    (".nox", "", Kind::Dependencies),
-    (".pixi", "", Kind::Dependencies),
-    ("vendor", "composer", Kind::Dependencies),
-    ("vendor", "bundle", Kind::Dependencies),
-    ("bundle", "ruby", Kind::Dependencies),
-    (".bundle", "", Kind::Dependencies),
-    ("deps", "../mix.exs", Kind::Dependencies),
-    ("Pods", "../Podfile", Kind::Dependencies),
-    (".dart_tool", "", Kind::Dependencies),
-    ("target", ".rustc_info.json", Kind::Build),
-    (".gradle", "", Kind::Build),
-    (".build", "../Package.swift", Kind::Build),
-    (".zig-cache", "", Kind::Build),
-    ("dist-newstyle", "", Kind::Build),
+const KNOWN: [(&str, &str, CacheKind); 22] = [
+    ("node_modules", "", CacheKind::Dependencies),
+    (".yarn", "", CacheKind::Dependencies),
+    (".pnp.cjs", "", CacheKind::Dependencies),
+    (".pnp.loader.mjs", "", CacheKind::Dependencies),
+    ("_", "../../.husky", CacheKind::Dependencies),
+    ("*", "pyvenv.cfg", CacheKind::Dependencies),
+    ("*.egg-info", "", CacheKind::Dependencies),
+    (".tox", "", CacheKind::Dependencies),
+    (".nox", "", CacheKind::Dependencies),
+    (".pixi", "", CacheKind::Dependencies),
+    ("vendor", "composer", CacheKind::Dependencies),
+    ("vendor", "bundle", CacheKind::Dependencies),
+    ("bundle", "ruby", CacheKind::Dependencies),
+    (".bundle", "", CacheKind::Dependencies),
+    ("deps", "../mix.exs", CacheKind::Dependencies),
+    ("Pods", "../Podfile", CacheKind::Dependencies),
+    (".dart_tool", "", CacheKind::Dependencies),
+    ("target", ".rustc_info.json", CacheKind::Build),
+    (".gradle", "", CacheKind::Build),
+    (".build", "../Package.swift", CacheKind::Build),
+    (".zig-cache", "", CacheKind::Build),
+    ("dist-newstyle", "", CacheKind::Build),
 ];
 
-pub(super) fn kind_of(slot: &Path, path: &Path) -> Option<Kind> {
+pub(super) fn kind_of(slot: &Path, path: &Path) -> Option<CacheKind> {
     let (name, path) = (path.file_name()?.to_string_lossy(), slot.join(path));
     // A link leads to files that Roll knows nothing about.
     if path.is_symlink() {
@@ -101,7 +101,7 @@ impl Slot {
         }
         let (dir, keep) = (self.dir().to_owned(), &self.shared.workspace.policy.keep);
         self.worktree.sweep(|path| match kind_of(&dir, path) {
-            Some(Kind::Dependencies) if !keep.is_match(path) => files::remove(&dir.join(path)),
+            Some(CacheKind::Dependencies) if !keep.is_match(path) => files::remove(&dir.join(path)),
             _ => Ok(()),
         })?;
         self.notes.dependencies_for = wanted;
@@ -114,7 +114,7 @@ impl Slot {
         let (products, mut swept) = (&self.notes.ignored_products, Swept::default());
         self.worktree.sweep(|path| {
             match kind_of(&dir, path) {
-                Some(Kind::Build) if path.ends_with("target") => {
+                Some(CacheKind::Build) if path.ends_with("target") => {
                     swept.removed |= unlink_programs(&dir.join(path))?;
                 }
                 None if !products.iter().any(|made| made == path) => {

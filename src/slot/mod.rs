@@ -38,7 +38,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use self::shared::Shared;
+use self::shared::SlotEnvironment;
 use crate::git::{LeftOut, NewFiles, Snapshot, Worktree};
 use crate::ids::{CardId, Oid};
 use crate::lang::{Message, msg};
@@ -47,7 +47,7 @@ use crate::process::{self, Child, Ending, Flow, Port, Stop, Stopped, Stream};
 use crate::{files, text};
 
 pub struct Slot {
-    shared: Arc<Shared>,
+    shared: Arc<SlotEnvironment>,
     name: String,
     purpose: Purpose,
     worktree: Worktree,

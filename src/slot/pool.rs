@@ -8,7 +8,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
 
-use super::shared::Shared;
+use super::shared::SlotEnvironment;
 use super::{Notes, Slot, foreign};
 use crate::error::refuse;
 use crate::git::{NewFiles, Worktree, names};
@@ -54,7 +54,7 @@ impl Purpose {
 }
 
 pub struct Slots {
-    pub(super) shared: Arc<Shared>,
+    pub(super) shared: Arc<SlotEnvironment>,
     /// Locked by this process, and not in use.
     idle: Mutex<Vec<Slot>>,
 }
@@ -70,7 +70,7 @@ impl Slots {
         workspace: &Arc<Workspace>,
         secret: Option<(String, String)>,
     ) -> Result<Self> {
-        let slots = Self::new(Shared::load(workspace, secret)?);
+        let slots = Self::new(SlotEnvironment::load(workspace, secret)?);
         for (path, folder) in
             slots.shared.reach.bounds.write.iter().zip(&workspace.policy.sandbox.write)
         {
@@ -86,10 +86,10 @@ impl Slots {
 
     /// As [`Self::open`], without making the folders of `sandbox.write`.
     pub fn open_to_look(workspace: &Arc<Workspace>) -> Result<Self> {
-        Shared::load(workspace, None).map(Self::new)
+        SlotEnvironment::load(workspace, None).map(Self::new)
     }
 
-    fn new(shared: Shared) -> Self {
+    fn new(shared: SlotEnvironment) -> Self {
         Self { shared: Arc::new(shared), idle: Mutex::default() }
     }
 
@@ -374,7 +374,7 @@ pub(super) fn load_notes(slot: &Path) -> Result<Notes> {
     Ok(notes.and_then(|notes| serde_json::from_slice(&notes).ok()).unwrap_or_default())
 }
 
-fn keep_whole(shared: &Shared, dir: &Path) -> Result<PathBuf> {
+fn keep_whole(shared: &SlotEnvironment, dir: &Path) -> Result<PathBuf> {
     let kept = shared.folder.join("kept");
     files::create_folder(&kept)?;
     let place = tempfile::Builder::new().prefix("slot-").tempdir_in(kept)?.keep();

@@ -5,13 +5,13 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::shared::Shared;
+use super::shared::SlotEnvironment;
 use crate::files;
 use crate::ids::Oid;
 use crate::lang::msg;
 use crate::workspace::Workspace;
 
-pub(super) fn copy_files(shared: &Shared, slot: &Path, revision: &Oid) -> Result<()> {
+pub(super) fn copy_files(shared: &SlotEnvironment, slot: &Path, revision: &Oid) -> Result<()> {
     let workspace = &shared.workspace;
     for path in &shared.copy {
         // A tracked file is tested as it will land.

@@ -11,7 +11,7 @@ use crate::config::policy::Placed;
 use crate::error::refuse;
 use crate::git::Repo;
 use crate::lang::msg;
-use crate::process::{self, Bounds, Stores, filter};
+use crate::process::{self, Bounds, CredentialStores, filter};
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -37,7 +37,7 @@ impl Reach {
         let (repo, sandbox) = (&workspace.repo, &workspace.policy.sandbox);
         let read = sandbox.read.iter().map(|place| check_readable(workspace, place));
         let mut read = read.collect::<Result<Vec<_>>>()?;
-        let Stores { mut closed, for_setup } = Stores::find();
+        let CredentialStores { mut closed, for_setup } = CredentialStores::find();
         // A folder that the owner opens is open with the stores in it, but not with the checkout.
         closed.retain(|store| !read.iter().any(|open| store.starts_with(open)));
 
@@ -68,7 +68,7 @@ impl Reach {
         let words = words.map(|word| which::which(word).unwrap_or_else(|_| word.into()));
         let read = program_files(repo.root(), words.filter(|word| word.is_absolute()));
         let bounds = is_confined.then(|| self.bounds_with(&Grants { read, ..Grants::default() }));
-        repo.confine_filters(&filter::Orders { bounds, withheld: self.withheld.clone() })
+        repo.confine_filters(&filter::FilterConfig { bounds, withheld: self.withheld.clone() })
     }
 
     pub fn bounds_with(&self, grants: &Grants) -> Bounds {

@@ -8,10 +8,10 @@ use std::time::SystemTime;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::caches::Kind;
+use super::caches::CacheKind;
 use super::{Logs, Purpose, Shell, Slot, caches, installers, prepare};
 use crate::files;
-use crate::git::{Change, Entry};
+use crate::git::{Change, TreeEntry};
 use crate::glob::Globs;
 use crate::ids::Oid;
 use crate::model::CommandRun;
@@ -56,7 +56,7 @@ impl Slot {
         if run.passed() {
             let is_made = |found: &(PathBuf, _)| {
                 !before.contains(found)
-                    || caches::kind_of(self.dir(), &found.0) == Some(Kind::Dependencies)
+                    || caches::kind_of(self.dir(), &found.0) == Some(CacheKind::Dependencies)
             };
             let made = self.list_stamped()?.into_iter().filter(is_made).map(|(path, _)| path);
             self.notes.ignored_products = made.collect();
@@ -156,7 +156,7 @@ impl Slot {
             Some(last) => last.key.clone(),
             None => {
                 let files = self.list_inputs(&tree)?;
-                let row = |(path, entry): &(PathBuf, Entry)| {
+                let row = |(path, entry): &(PathBuf, TreeEntry)| {
                     format!("\n{} {}", entry.oid, path.display())
                 };
                 let listed: String = files.iter().map(row).collect();
@@ -179,7 +179,7 @@ impl Slot {
         }
     }
 
-    fn list_inputs(&self, tree: &Oid) -> Result<Vec<(PathBuf, Entry)>> {
+    fn list_inputs(&self, tree: &Oid) -> Result<Vec<(PathBuf, TreeEntry)>> {
         self.shared.workspace.repo.list_files_where(tree, &|path| self.is_input(path))
     }
 

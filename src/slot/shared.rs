@@ -18,7 +18,7 @@ use crate::workspace::Workspace;
 const MOST_COPIES: usize = 2000;
 const MOST_COPIED: u64 = 256 * MIB;
 
-pub(super) struct Shared {
+pub(super) struct SlotEnvironment {
     pub workspace: Arc<Workspace>,
     /// This project's folder under `$ROLL_HOME`.
     pub folder: PathBuf,
@@ -33,7 +33,7 @@ pub(super) struct Shared {
     pub keepers: Keepers,
 }
 
-impl Shared {
+impl SlotEnvironment {
     pub fn load(workspace: &Arc<Workspace>, secret: Option<(String, String)>) -> Result<Self> {
         let policy = &workspace.policy;
         let home = resolve(&workspace.home);

@@ -26,7 +26,7 @@ use parking_lot::Mutex;
 use serde_json::json;
 
 use super::transcript::Transcript;
-use super::{Orders, Report};
+use super::{ClientConfig, Report};
 use crate::lang::{Message, msg};
 use crate::process::peer::{self, Peer};
 use crate::text;
@@ -59,7 +59,7 @@ pub fn main(args: &[OsString]) -> ExitCode {
 
 fn run(args: &[OsString]) -> Result<()> {
     let [orders, program, args @ ..] = args else { bail!(msg!("{ARGUMENT} is Roll's own")) };
-    let orders: Orders = serde_json::from_slice(orders.as_encoded_bytes())?;
+    let orders: ClientConfig = serde_json::from_slice(orders.as_encoded_bytes())?;
     let prompt = io::read_to_string(io::stdin())?;
     let Peer { input, output, ended } =
         Peer::start(program, args).map_err(|error| Unfit(crate::error::with_causes(&error)))?;
@@ -116,7 +116,7 @@ fn report_error(Declined { code, message, data, .. }: &Declined) -> Report {
 
 struct Conversation<'a> {
     agent: ConnectionTo<Agent>,
-    orders: &'a Orders,
+    orders: &'a ClientConfig,
 }
 
 impl Conversation<'_> {

@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 
 use self::permission::Permissions;
 use super::adapter::{Adapter, Resumes};
-use super::seen::{Seen, activity, string};
+use super::seen::{StreamState, activity, string};
 use super::{Agent, Fault, Launch, Request, Signal};
 use crate::config::agents::ACP;
 use crate::lang::msg;
@@ -42,7 +42,7 @@ pub(super) const ADAPTER: Adapter = Adapter {
 
 /// What the client is to do, besides passing on the prompt.
 #[derive(Serialize, Deserialize)]
-struct Orders {
+struct ClientConfig {
     permissions: Permissions,
     /// The model, if it has to be set through the protocol.
     model: Option<String>,
@@ -104,7 +104,7 @@ fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
             launch.set(name, value);
         }
     }
-    let orders = Orders {
+    let orders = ClientConfig {
         permissions: Permissions::of(&agent.mask, request),
         model: agent.model.clone().filter(|_| model_flag.is_none()),
         session: agent.session.as_ref().map(|session| session.id.clone()),
@@ -119,7 +119,7 @@ fn launch(agent: &Agent, request: &Request, launch: &mut Launch) -> Result<()> {
 }
 
 /// Token counts are left out. The protocol has not settled what they cover, and agents differ.
-fn event(seen: &mut Seen, event: &Value) -> Option<Signal> {
+fn event(seen: &mut StreamState, event: &Value) -> Option<Signal> {
     match Report::deserialize(event).ok()? {
         Report::Session { id, model } => {
             seen.name_session(&id.into());

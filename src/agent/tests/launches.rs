@@ -2,7 +2,7 @@ use std::fs;
 use std::path::Path;
 
 use super::Machine;
-use crate::agent::{Guard, Launch, Login, Request};
+use crate::agent::{GuardHook, Launch, LoginState, Request};
 use crate::config::agents::{BUILT_IN, COMMAND, Declared};
 
 fn request<'a>(machine: &'a Machine, prompt: &'a str) -> Request<'a> {
@@ -116,13 +116,13 @@ fn command_replaces_the_program_and_args_and_the_budget_are_added() {
 fn a_probe_says_absent_only_when_the_cli_does() {
     let machine = Machine::new();
     for (adapter, exit, stdout, wanted) in [
-        ("claude", Some(0), r#"{"loggedIn": true}"#, Login::Present),
-        ("claude", Some(1), r#"{"loggedIn": false}"#, Login::Absent),
-        ("claude", Some(1), "crashed", Login::Unknown),
-        ("claude", None, r#"{"loggedIn": true}"#, Login::Unknown),
-        ("codex", Some(1), "", Login::Unknown),
-        ("reasonix", Some(0), r#"{"providers": [{"key_present": false}]}"#, Login::Absent),
-        ("cursor", Some(0), "Not logged in", Login::Absent),
+        ("claude", Some(0), r#"{"loggedIn": true}"#, LoginState::Present),
+        ("claude", Some(1), r#"{"loggedIn": false}"#, LoginState::Absent),
+        ("claude", Some(1), "crashed", LoginState::Unknown),
+        ("claude", None, r#"{"loggedIn": true}"#, LoginState::Unknown),
+        ("codex", Some(1), "", LoginState::Unknown),
+        ("reasonix", Some(0), r#"{"providers": [{"key_present": false}]}"#, LoginState::Absent),
+        ("cursor", Some(0), "Not logged in", LoginState::Absent),
     ] {
         assert_eq!(
             machine.agent(adapter).probe().unwrap().read(exit, stdout, ""),
@@ -147,7 +147,7 @@ fn claude_gets_one_settings_that_has_the_owners_the_guards_and_no_sandbox_of_its
     let machine = Machine::new();
     let owners = r#"{"hooks": {"Stop": [1]}, "sandbox": {"enabled": true, "other": 1}}"#;
     let file = machine.write("mine.json", owners).display().to_string();
-    let guard = Guard {
+    let guard = GuardHook {
         variable: ("GUARD".to_owned(), "".into()),
         claude_settings: r#"{"hooks": {"Stop": [2]}}"#.to_owned(),
     };

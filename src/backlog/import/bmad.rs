@@ -10,10 +10,10 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex::Regex;
 
-use super::{List, Skipped, State, Task, criteria_in, load, paragraphs};
+use super::{List, Skipped, Task, TaskState, criteria_in, load, paragraphs};
 use crate::backlog::brief::names_in;
 use crate::backlog::criteria::opens_criteria;
-use crate::backlog::markdown::{self, Kind, Lines};
+use crate::backlog::markdown::{self, LineKind, Lines};
 use crate::config::yaml::Document;
 use crate::lang::msg;
 use crate::text::{head_and_tail, pattern};
@@ -110,14 +110,14 @@ fn add_sprint(list: &mut List, file: &Path, text: &str, planned: &[Task]) -> Res
             }
         }
         let status = entry.get("status").unwrap_or(entry.clone()).text()?;
-        list.tasks.push(Task { state: State::named(&status), status, ..story });
+        list.tasks.push(Task { state: TaskState::named(&status), status, ..story });
     }
     Ok(())
 }
 
 /// A story runs from its heading to the next that is no deeper, and is told what its epic is for.
 fn stories_in(text: &str) -> Vec<Task> {
-    let lines = Lines::new(text).filter(|line| line.kind == Kind::Text);
+    let lines = Lines::new(text).filter(|line| line.kind == LineKind::Text);
     let headings: Vec<_> =
         lines.filter_map(|line| Some((line.start, markdown::heading(line.text)?))).collect();
     let start_of = |at: usize| headings.get(at).map_or(text.len(), |(start, _)| *start);
@@ -136,9 +136,9 @@ fn stories_in(text: &str) -> Vec<Task> {
             description: paragraphs([body, &head_and_tail(epic, 4000)]),
             criteria: criteria_in(body),
             state: if status.is_empty() {
-                State::finished_if(is_ticked)
+                TaskState::finished_if(is_ticked)
             } else {
-                State::named(status)
+                TaskState::named(status)
             },
             status: status.to_owned(),
             ..Task::default()

@@ -6,9 +6,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{List, Skipped, State, Task, paragraphs};
+use super::{List, Skipped, Task, TaskState, paragraphs};
 use crate::backlog::Problem;
-use crate::backlog::markdown::{self, Kind, Lines, SourceLine, labelled};
+use crate::backlog::markdown::{self, LineKind, Lines, SourceLine, labelled};
 use crate::lang::msg;
 use crate::text::head_and_tail;
 use crate::text::pattern;
@@ -45,7 +45,7 @@ impl Entry<'_> {
         Task {
             title: self.text.clone(),
             description: self.below.join("\n"),
-            state: State::named(&self.mark.to_string()),
+            state: TaskState::named(&self.mark.to_string()),
             status: if self.mark == ' ' { String::new() } else { format!("[{}]", self.mark) },
             ..Task::default()
         }
@@ -54,7 +54,7 @@ impl Entry<'_> {
     /// Makes it a criterion of the task that it is indented under.
     fn add_to(&self, whole: &mut Task) {
         whole.criteria.push(self.text.clone());
-        whole.open_steps.extend(Some(self.task()).filter(|step| step.state == State::Live));
+        whole.open_steps.extend(Some(self.task()).filter(|step| step.state == TaskState::Live));
     }
 
     fn skipped(&self, why: &'static str) -> Skipped {
@@ -117,13 +117,13 @@ impl<'a> Outline<'a> {
 
     fn read(&mut self, line: SourceLine<'a>, open: &mut Vec<usize>) {
         let (section, indent) = (self.sections.len() - 1, line.indent());
-        let is_text = line.kind == Kind::Text;
+        let is_text = line.kind == LineKind::Text;
         if let Some((level, heading)) = markdown::heading(line.text).filter(|_| is_text) {
             let parent = self.enclosing(section).find(|&at| self.sections[at].level < level);
             self.sections.push(Section { level, heading, prose: Vec::new(), parent });
             return open.clear();
         }
-        if line.kind != Kind::Code && !line.text.trim().is_empty() {
+        if line.kind != LineKind::Code && !line.text.trim().is_empty() {
             open.retain(|&at| self.entries[at].indent + 2 <= indent);
         }
         let item = markdown::item(line.text).filter(|_| is_text);
@@ -222,8 +222,8 @@ impl<'a> Outline<'a> {
                 key: found[1].to_owned(),
                 title: found[2].to_owned(),
                 description: paragraphs([&section.prose.join("\n"), &details, &plan]),
-                state: State::finished_if(
-                    !steps.is_empty() && steps.iter().all(|step| step.state == State::Finished),
+                state: TaskState::finished_if(
+                    !steps.is_empty() && steps.iter().all(|step| step.state == TaskState::Finished),
                 ),
                 criteria: steps.into_iter().map(|step| step.title).collect(),
                 ..Task::default()
@@ -308,7 +308,7 @@ impl<'a> Outline<'a> {
             if let Some(group) =
                 list.tasks.last_mut().filter(|last| Some(&last.key) == parent.as_ref())
             {
-                group.state = State::Group;
+                group.state = TaskState::Group;
             }
             for line in &entry.below {
                 let bullet = markdown::item(line).map(|item| item.text);

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{List, Skipped, State, Task, criteria_in};
+use super::{List, Skipped, Task, TaskState, criteria_in};
 use crate::backlog::front::Front;
 use crate::backlog::idea::kind_of_label;
 use crate::backlog::{Problem, Status, load_brief_with_faults, table};
@@ -33,7 +33,7 @@ pub fn task_file(text: &str) -> Result<Option<Task>, Problem> {
         title,
         description: body.to_owned(),
         criteria: criteria_in(body).into_iter().map(unnumbered).collect(),
-        state: State::named(&status),
+        state: TaskState::named(&status),
         status,
         kind: front.values("labels").iter().find_map(|label| kind_of_label(label)),
         depends_on: front.values("dependencies").iter().map(|id| number(id)).collect(),
@@ -58,9 +58,9 @@ pub fn roll_backlog(file: &Path, text: &str) -> Option<List> {
             key: row.id.to_string(),
             title: row.title.clone(),
             state: match row.status {
-                Status::Cut => State::Dropped("it was cut"),
+                Status::Cut => TaskState::Dropped("it was cut"),
                 _ if row.fault.is_some() && !row.status.is_finished() => continue,
-                _ => State::finished_if(row.status.is_finished()),
+                _ => TaskState::finished_if(row.status.is_finished()),
             },
             status: row.status.to_string(),
             kind: Some(row.id.kind()),

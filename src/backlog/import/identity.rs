@@ -29,7 +29,7 @@ fn hash(parts: &[&str], bytes: usize) -> String {
     text::sha256(parts.join("\n").as_bytes())[..2 * bytes].to_owned()
 }
 
-pub struct Known<'a> {
+pub struct EarlierImports<'a> {
     list: &'a List,
     by_tag: HashMap<&'a str, &'a CardId>,
     /// By task.
@@ -44,7 +44,7 @@ struct Earlier<'a> {
     id: &'a CardId,
 }
 
-impl<'a> Known<'a> {
+impl<'a> EarlierImports<'a> {
     pub fn new(list: &'a List, place: &str, backlog: &'a Backlog) -> Self {
         let tagged =
             || backlog.rows().iter().filter_map(|row| Some((row.imported.as_deref()?, &row.id)));

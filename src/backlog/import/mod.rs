@@ -17,10 +17,10 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use self::state::State;
+use self::state::TaskState;
 use super::add::add_chosen;
 use super::brief::names_in;
-use super::markdown::{self, Kind, Lines};
+use super::markdown::{self, LineKind, Lines};
 use super::spec::Spec;
 use super::{Backlog, NewCard, NewCriterion, Problem, SIZE_LIMIT, Status, quote};
 use crate::error::refuse;
@@ -120,7 +120,7 @@ struct Task {
     title: String,
     description: String,
     criteria: Vec<String>,
-    state: State,
+    state: TaskState,
     /// The file's own word for its state, if it has one.
     status: String,
     /// The boxes below it that are not ticked.
@@ -143,7 +143,7 @@ impl List {
     fn lift_open_steps(&mut self) {
         for mut task in std::mem::take(&mut self.tasks) {
             let steps = std::mem::take(&mut task.open_steps);
-            let steps = if task.state == State::Finished { steps } else { Vec::new() };
+            let steps = if task.state == TaskState::Finished { steps } else { Vec::new() };
             task.criteria.retain(|text| steps.iter().all(|step| step.title != *text));
             let context = format!("The rest of this is finished: {}", task.title);
             let (whole, description) = (self.tasks.len(), task.description.clone());
@@ -168,8 +168,8 @@ pub fn import(
     list.lift_open_steps();
     for task in &mut list.tasks {
         task.title = one_line(&task.title);
-        if task.title.is_empty() && matches!(task.state, State::Live | State::Finished) {
-            task.state = State::Dropped("it has no title");
+        if task.title.is_empty() && matches!(task.state, TaskState::Live | TaskState::Finished) {
+            task.state = TaskState::Dropped("it has no title");
         }
     }
     let place = identity::place(root, file)?;
@@ -177,7 +177,7 @@ pub fn import(
         let chosen = choose(&list, &place, backlog, taken, options);
         Ok((chosen.cards.clone(), chosen))
     })?;
-    let Chosen { cards, skipped, warnings, open_statuses } = chosen;
+    let ImportChoice { cards, skipped, warnings, open_statuses } = chosen;
     Ok(Intake { open_statuses, ..Intake::new(list.format, &cards, ids, skipped, warnings) })
 }
 
@@ -242,7 +242,7 @@ fn recognise(file: &Path, text: &str) -> Result<Option<List>, Problem> {
 }
 
 #[derive(Default)]
-struct Chosen {
+struct ImportChoice {
     cards: Vec<NewCard>,
     skipped: Vec<Skipped>,
     warnings: Vec<Message>,
@@ -255,11 +255,11 @@ fn choose(
     backlog: &Backlog,
     taken: &HashSet<CardId>,
     options: &ImportOptions,
-) -> Chosen {
-    let known = identity::Known::new(list, place, backlog);
-    let order = order::Order::new(list, options.parallel);
+) -> ImportChoice {
+    let known = identity::EarlierImports::new(list, place, backlog);
+    let order = order::TaskOrder::new(list, options.parallel);
     let (skipped, warnings) = (list.skipped.clone(), list.warnings.clone());
-    let mut chosen = Chosen { skipped, warnings, ..Chosen::default() };
+    let mut chosen = ImportChoice { skipped, warnings, ..ImportChoice::default() };
     // A step is a criterion of the card that its task became while that was open.
     let is_built_here =
         |id: &&CardId| backlog.row(id).is_some_and(|row| row.status != Status::Legacy);
@@ -271,10 +271,10 @@ fn choose(
     for (at, task) in list.tasks.iter().enumerate() {
         let label = format!("{} {}", task.key, task.title);
         let skipped = match (task.state, card(at)) {
-            (State::Dropped(why), _) => Some(Skipped::new(&label, why)),
-            (State::Group, _) => Some(Skipped::new(&label, "it only groups other tasks")),
+            (TaskState::Dropped(why), _) => Some(Skipped::new(&label, why)),
+            (TaskState::Group, _) => Some(Skipped::new(&label, "it only groups other tasks")),
             (_, Some(id)) => Some(Skipped::known(&label, id)),
-            (State::Live | State::Finished, None) => None,
+            (TaskState::Live | TaskState::Finished, None) => None,
         };
         if let Some(skipped) = skipped {
             chosen.skipped.push(skipped);
@@ -292,7 +292,7 @@ fn choose(
             }
         }
         let status = clip(&one_line(&task.status), 40);
-        if task.state == State::Live && !status.is_empty() {
+        if task.state == TaskState::Live && !status.is_empty() {
             *chosen.open_statuses.entry(status).or_default() += 1;
         }
         let criteria = task.criteria.iter().filter(|text| !one_line(text).is_empty());
@@ -303,7 +303,7 @@ fn choose(
             criteria: criteria.map(NewCriterion::unchecked).collect(),
             depends_on,
             epic: options.epic.clone(),
-            status: if task.state == State::Finished { Status::Legacy } else { Status::TODO },
+            status: if task.state == TaskState::Finished { Status::Legacy } else { Status::TODO },
             manual_merge: task.manual_merge,
             imported: Some(known.tag(at).to_owned()),
             ..NewCard::new(task.kind.unwrap_or(CardKind::Story), &task.title)
@@ -318,7 +318,7 @@ pub(super) fn criteria_in(description: &str) -> Vec<String> {
     let mut criteria: Vec<_> = listed.map(|criterion| criterion.text).collect();
     if criteria.is_empty() {
         let lines =
-            Lines::new(description).filter(|line| line.kind == Kind::Text && line.indent() < 2);
+            Lines::new(description).filter(|line| line.kind == LineKind::Text && line.indent() < 2);
         let boxes =
             lines.filter_map(|line| markdown::item(line.text)).filter(|item| item.mark.is_some());
         criteria.extend(boxes.map(|item| one_line(item.text)));

@@ -2,20 +2,20 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{List, State};
+use super::{List, TaskState};
 use crate::backlog::graph;
 use crate::ids::CardKind;
 
 pub const NOT_IN_FILE: &str = "which is not in the file";
 
 /// Both lists are by task. There are no circles in `waits_for`, and only tasks that become cards.
-pub struct Order {
+pub struct TaskOrder {
     pub waits_for: Vec<Vec<usize>>,
     /// The keys that a task names and does not wait for, and why.
     pub left_out: Vec<Vec<(String, &'static str)>>,
 }
 
-impl Order {
+impl TaskOrder {
     pub fn new(list: &List, parallel: bool) -> Self {
         let mut order = Self::stated(list);
         let circles = graph::circles(&order.waits_for);
@@ -53,10 +53,11 @@ impl Order {
                 at = parent[0];
                 groups.push(at);
             }
-            groups.retain(|&at| tasks[at].state == State::Group);
+            groups.retain(|&at| tasks[at].state == TaskState::Group);
             groups
         };
-        let is_card = |at: &usize| matches!(tasks[*at].state, State::Live | State::Finished);
+        let is_card =
+            |at: &usize| matches!(tasks[*at].state, TaskState::Live | TaskState::Finished);
         let mut members = vec![Vec::new(); tasks.len()];
         for at in (0..tasks.len()).filter(is_card) {
             groups_of(at).into_iter().chain([at]).for_each(|group| members[group].push(at));
@@ -98,7 +99,7 @@ impl Order {
         let mut chained = self.waits_for.clone();
         let (mut previous, mut current, mut stage) = (Vec::new(), Vec::new(), None);
         for (at, task) in list.tasks.iter().enumerate() {
-            if task.state == State::Live && task.kind != Some(CardKind::Idea) {
+            if task.state == TaskState::Live && task.kind != Some(CardKind::Idea) {
                 if task.stage.is_none() || task.stage != stage {
                     previous = std::mem::take(&mut current);
                     stage.clone_from(&task.stage);

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{List, Skipped, State, Task, criteria_field, criteria_in, paragraphs};
+use super::{List, Skipped, Task, TaskState, criteria_field, criteria_in, paragraphs};
 use crate::backlog::idea::kind_of_label;
 use crate::backlog::words::Term;
 use crate::backlog::{Problem, quote};
@@ -91,7 +91,7 @@ fn task(record: &Value, described_by: &[&str]) -> Task {
         key: text(&record["id"]),
         title: text(if record.is_object() { &record["title"] } else { record }),
         description: paragraphs(described_by.iter().map(|key| text(&record[key]))),
-        state: State::of(field),
+        state: TaskState::of(field),
         status: field(Term::Status).concat(),
         ..Task::default()
     }
@@ -146,11 +146,14 @@ fn task_master(tags: &[(&str, &Value)]) -> List {
             for subtask in items(&record["subtasks"]) {
                 let Task { title, description, state, status, .. } =
                     task(subtask, &["description", "details"]);
-                if let State::Dropped(why) = state {
+                if let TaskState::Dropped(why) = state {
                     list.skipped.push(Skipped::new(format!("subtask {title}"), why));
                     continue;
                 }
-                if card.state == State::Finished && state == State::Live && !status.is_empty() {
+                if card.state == TaskState::Finished
+                    && state == TaskState::Live
+                    && !status.is_empty()
+                {
                     let (whole, step) = (quote(&card.title), quote(&title));
                     list.warnings
                         .push(msg!("{whole} is finished, so its open subtask {step} gets no card"));

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use csv::{Reader, ReaderBuilder, StringRecord};
 
-use super::{List, Skipped, State, Task, criteria_field, criteria_in};
+use super::{List, Skipped, Task, TaskState, criteria_field, criteria_in};
 use crate::backlog::Problem;
 use crate::backlog::idea::kind_of_label;
 use crate::backlog::markdown;
@@ -106,7 +106,7 @@ impl Header {
             title: self.one(record, Term::Title).to_owned(),
             description: description.to_owned(),
             criteria,
-            state: State::of(|term| self.all(record, term).map(str::to_owned).collect()),
+            state: TaskState::of(|term| self.all(record, term).map(str::to_owned).collect()),
             status: self.one(record, Term::Status).to_owned(),
             kind: labels.find_map(kind_of_label),
             depends_on: self.keys(record, Term::BlockedBy),

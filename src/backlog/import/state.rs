@@ -3,7 +3,7 @@
 use crate::backlog::words::Term;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum State {
+pub enum TaskState {
     #[default]
     Live,
     Finished,
@@ -13,9 +13,9 @@ pub enum State {
     Dropped(&'static str),
 }
 
-const CANCELLED: State = State::Dropped("it was cancelled");
+const CANCELLED: TaskState = TaskState::Dropped("it was cancelled");
 
-impl State {
+impl TaskState {
     /// Reads a tool's status word. Any that is not known to be an end is live.
     pub fn named(status: &str) -> Self {
         // A tick counts whatever follows it. The `x` of `X-ray` is no tick.
@@ -58,6 +58,6 @@ fn is_yes(value: &str) -> bool {
     let is_date = numbers.count() >= 2 && value.len() >= 6 && !value.contains('%');
     is_date && !value.starts_with("000")
         || matches!(value, "1" | "100%")
-        || State::named(value) != State::Live
+        || TaskState::named(value) != TaskState::Live
         || Term::Archived.is(value)
 }

@@ -12,7 +12,7 @@ use super::output::{Format, View};
 use super::{Exit, open_workspace, print};
 use crate::error::refuse;
 use crate::evidence::attest::{self, Attestation, Index};
-use crate::evidence::cards::Cards;
+use crate::evidence::cards::AttestedCards;
 
 use crate::lang::{self, msg, t};
 use crate::model::Proof;
@@ -68,10 +68,10 @@ pub fn run(args: Args) -> Result<Exit> {
 }
 
 /// The card that was typed, or else all of them.
-fn load_cards(workspace: &Workspace, typed: Option<&str>) -> Result<Cards> {
+fn load_cards(workspace: &Workspace, typed: Option<&str>) -> Result<AttestedCards> {
     let cards = match typed {
-        Some(typed) => Cards::load_one(workspace, typed)?,
-        None => Cards::load(workspace)?,
+        Some(typed) => AttestedCards::load_one(workspace, typed)?,
+        None => AttestedCards::load(workspace)?,
     };
     cards.warnings.iter().for_each(print::warn);
     Ok(cards)

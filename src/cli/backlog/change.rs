@@ -5,7 +5,7 @@ use jiff::SignedDuration;
 use serde::Serialize;
 
 use super::{One, Pattern};
-use crate::backlog::{self, Move, Moved};
+use crate::backlog::{self, Move, StatusChanges};
 use crate::board::{self, Board, Card, State, Stores};
 use crate::cli::output::View;
 use crate::cli::{Exit, load_stores};
@@ -18,7 +18,7 @@ use crate::workspace::Workspace;
 #[derive(Serialize)]
 struct MovedCards<'a> {
     #[serde(flatten)]
-    moved: Moved,
+    moved: StatusChanges,
     #[serde(skip)]
     now: State,
     /// As it was before the move.
@@ -42,7 +42,7 @@ pub fn move_cards(workspace: &Workspace, asked: &Pattern, to: &Move) -> Result<E
 
 impl View for MovedCards<'_> {
     fn draw(&self) -> Result<()> {
-        let (Moved { changed, finished, unchanged }, now) = (&self.moved, self.now.name());
+        let (StatusChanges { changed, finished, unchanged }, now) = (&self.moved, self.now.name());
         let before = |id| self.board.card(id).map_or(self.now, |card| card.state);
         for id in changed {
             out!("{id} is now {now}.")?;
@@ -74,14 +74,14 @@ struct PromotedIdea {
     /// The new card.
     id: CardId,
     #[serde(flatten)]
-    moved: Moved,
+    moved: StatusChanges,
 }
 
 pub fn promote(workspace: &Workspace, asked: &Pattern) -> Result<Exit> {
     let idea = CardId::from_typed(&asked.pattern).ok().filter(|id| id.kind() == CardKind::Idea);
     let Some(idea) = idea else { return move_cards(workspace, asked, &Move::Promote) };
     let id = backlog::promote_idea(workspace.root(), &idea, &board::load_used_ids(workspace)?)?;
-    let moved = Moved { changed: vec![idea], ..Moved::default() };
+    let moved = StatusChanges { changed: vec![idea], ..StatusChanges::default() };
     asked.format.show(&PromotedIdea { id, moved })
 }
 

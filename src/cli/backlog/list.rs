@@ -26,7 +26,7 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Listed<'a> {
+struct CardLine<'a> {
     id: &'a CardId,
     title: &'a str,
     state: State,
@@ -35,7 +35,7 @@ struct Listed<'a> {
     why: Option<Message>,
 }
 
-impl<'a> Listed<'a> {
+impl<'a> CardLine<'a> {
     fn new(board: &Board, card: &Card<'a>) -> Self {
         let obstacle = (card.state == State::Todo).then(|| board.obstacle(card)).flatten();
         let (row, why) = (card.row, obstacle.or_else(|| card.why.clone()));
@@ -46,7 +46,7 @@ impl<'a> Listed<'a> {
 
 #[derive(Serialize)]
 struct CardList<'a> {
-    cards: Vec<Listed<'a>>,
+    cards: Vec<CardLine<'a>>,
     problems: &'a [Problem],
     #[serde(skip)]
     board: &'a Board<'a>,
@@ -62,7 +62,7 @@ pub fn list(workspace: &Workspace, args: &Args) -> Result<Exit> {
     let is_over = |card: &Card| card.state.is_finished() || card.state == State::Cut;
     let shows_all = args.all || args.format.is_json();
     let shown = board.cards().iter().filter(|card| shows_all || !is_over(card));
-    let cards = shown.map(|card| Listed::new(&board, card)).collect();
+    let cards = shown.map(|card| CardLine::new(&board, card)).collect();
     args.format.show(&CardList { cards, problems, board: &board })
 }
 
@@ -93,7 +93,7 @@ impl View for CardList<'_> {
 
 /// On a terminal each line is cut to its width, and a reason has a line of its own. In a pipe a
 /// card is one whole line.
-fn draw_cards(cards: &[Listed]) -> Result<()> {
+fn draw_cards(cards: &[CardLine]) -> Result<()> {
     let ids = cards.iter().map(|card| card.id.as_str().len()).max().unwrap_or(0);
     let states = cards
         .iter()

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::Named;
+use super::SettingKey;
 use super::show::Project;
 use crate::cli::output::{Format, View};
 use crate::cli::{Exit, language, open_without_policy, print};
@@ -18,16 +18,16 @@ use crate::lang::{Lang, msg};
 use crate::workspace::find_home;
 use crate::{slot, text};
 
-pub fn set(named: &Named, words: &[String], format: Format) -> Result<Exit> {
+pub fn set(named: &SettingKey, words: &[String], format: Format) -> Result<Exit> {
     let value = match (named, words) {
-        (Named::Policy(key), [word])
+        (SettingKey::Policy(key), [word])
             if word == "null" && key.setting.key == policy::DailyBudget::KEY =>
         {
             Value::Null
         }
-        (Named::Policy(_), [word]) if word == "null" => return unset(named, format),
-        (Named::Policy(key), _) => key.value(words)?,
-        (Named::Lang, _) => {
+        (SettingKey::Policy(_), [word]) if word == "null" => return unset(named, format),
+        (SettingKey::Policy(key), _) => key.value(words)?,
+        (SettingKey::Lang, _) => {
             let tag = text::one_line(&words.join(" "));
             let wrong = || refuse(msg!("`lang` cannot be `{tag}`"), "use `en` or `zh`");
             Lang::from_tag(&tag).ok_or_else(wrong)?.code().into()
@@ -37,7 +37,8 @@ pub fn set(named: &Named, words: &[String], format: Format) -> Result<Exit> {
     check_folders(key, &value)?;
     let keys: Vec<_> = key.split('.').collect();
     let changed = edit::rewrite(&path, |text| edit::set(&path, text, &keys, &written))?;
-    let edited = Edited { key, value, file: LossyPath(path), changed, written: Some(written) };
+    let edited =
+        SettingChange { key, value, file: LossyPath(path), changed, written: Some(written) };
     let exit = format.show(&edited)?;
     tell_consequences(named, &edited.value)?;
     Ok(exit)
@@ -60,26 +61,29 @@ fn check_folders(key: &str, value: &Value) -> Result<()> {
     Ok(())
 }
 
-pub fn unset(named: &Named, format: Format) -> Result<Exit> {
+pub fn unset(named: &SettingKey, format: Format) -> Result<Exit> {
     let (key, path) = find_place(named)?;
     let keys: Vec<_> = key.split('.').collect();
     let changed =
         path.try_exists()? && edit::rewrite(&path, |text| edit::unset(&path, text, &keys))?;
-    let edited = Edited { key, value: Value::Null, file: LossyPath(path), changed, written: None };
+    let edited =
+        SettingChange { key, value: Value::Null, file: LossyPath(path), changed, written: None };
     let exit = format.show(&edited)?;
     tell_consequences(named, &edited.value)?;
     Ok(exit)
 }
 
-fn find_place(named: &Named) -> Result<(&'static str, PathBuf)> {
+fn find_place(named: &SettingKey) -> Result<(&'static str, PathBuf)> {
     Ok(match named {
-        Named::Lang => (LANG, machine_file(&find_home()?)),
-        Named::Policy(key) => (key.setting.key, open_without_policy()?.root().join(policy::FILE)),
+        SettingKey::Lang => (LANG, machine_file(&find_home()?)),
+        SettingKey::Policy(key) => {
+            (key.setting.key, open_without_policy()?.root().join(policy::FILE))
+        }
     })
 }
 
 #[derive(Serialize)]
-struct Edited {
+struct SettingChange {
     key: &'static str,
     value: Value,
     file: LossyPath,
@@ -89,7 +93,7 @@ struct Edited {
     written: Option<String>,
 }
 
-impl View for Edited {
+impl View for SettingChange {
     fn draw(&self) -> Result<()> {
         let (key, file) = (self.key, print::path(&self.file));
         match &self.written {
@@ -102,13 +106,13 @@ impl View for Edited {
 }
 
 /// Says so when the value that holds from now on is not the one that was `written`.
-fn tell_consequences(named: &Named, written: &Value) -> Result<()> {
+fn tell_consequences(named: &SettingKey, written: &Value) -> Result<()> {
     match named {
-        Named::Policy(key) => tell_what_holds(key.setting, written)?,
-        Named::Lang if language::source() == Some("ROLL_LANG") => {
+        SettingKey::Policy(key) => tell_what_holds(key.setting, written)?,
+        SettingKey::Lang if language::source() == Some("ROLL_LANG") => {
             print::warn("ROLL_LANG is set, and it wins over `lang`");
         }
-        Named::Lang => {}
+        SettingKey::Lang => {}
     }
     Ok(())
 }

@@ -6,10 +6,10 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Named;
+use super::SettingKey;
 use crate::cli::output::{self, View};
 use crate::cli::{language, open_without_policy, print};
-use crate::config::policy::{DailyBudget, ForgeKind, SETTINGS, Setting, Sources};
+use crate::config::policy::{DailyBudget, ForgeKind, PolicyFiles, SETTINGS, Setting};
 use crate::config::yaml::{Document, Node};
 use crate::config::{LANG, edit, machine_file};
 use crate::error::Refusal;
@@ -74,12 +74,12 @@ impl Shown {
 /// A project's settings, with the files that they were read from.
 pub struct Project {
     workspace: Workspace,
-    sources: Sources,
+    sources: PolicyFiles,
 }
 
 impl Project {
     pub fn load(workspace: Workspace) -> Result<Self> {
-        let sources = Sources::load(workspace.root())?;
+        let sources = PolicyFiles::load(workspace.root())?;
         let policy = sources.read()?;
         policy.warnings.iter().for_each(print::warn);
         Ok(Self { workspace: Workspace { policy, ..workspace }, sources })
@@ -140,10 +140,10 @@ fn load_lang(home: &Path) -> Result<Shown> {
     Ok(Shown { key: LANG, value: lang::owner().code().into(), source })
 }
 
-pub fn get(named: &Named) -> Result<Shown> {
+pub fn get(named: &SettingKey) -> Result<Shown> {
     match named {
-        Named::Lang => load_lang(&find_home()?),
-        Named::Policy(key) => Project::load(open_without_policy()?)?.show(key.setting),
+        SettingKey::Lang => load_lang(&find_home()?),
+        SettingKey::Policy(key) => Project::load(open_without_policy()?)?.show(key.setting),
     }
 }
 

@@ -10,13 +10,13 @@ use crate::cli::open_workspace;
 use crate::cli::output::{self, View};
 use crate::lang::t;
 use crate::model::Money;
-use crate::role::cast::tune::{self, FEWEST_CYCLES, Record, Rung, Suggestion};
+use crate::role::cast::tune::{self, AgentRecord, FEWEST_CYCLES, Rung, Suggestion};
 use crate::text;
 
 #[derive(Serialize)]
 pub struct Tuning {
     days: u16,
-    builders: Vec<Record>,
+    builders: Vec<AgentRecord>,
     ladder: Vec<Rung>,
     suggestions: Vec<Suggestion>,
 }

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::views::{DelegationList, Metrics, Outcome};
+use super::views::{DelegationList, DelegationMetrics, StageView};
 use crate::cli::mission::args::one_of;
 use crate::cli::output::Format;
 use crate::cli::{Exit, open_workspace, print};
 use crate::mission::Runs;
-use crate::mission::host::delta::{Checked, Delegation, Stage};
+use crate::mission::host::delta::{Delegation, Stage, StageResult};
 use crate::model::Disposition;
 use crate::slot;
 use crate::workspace::{Workspace, find_home};
@@ -71,24 +71,24 @@ pub fn run(command: Command, format: Format) -> Result<Exit> {
     let is_validation = matches!(command, Command::Validate { .. });
     let (delegation, checked) = match command {
         Command::Prepare { id, profile } => {
-            (Delegation::prepare(runs, &id, profile.as_deref())?, Checked::default())
+            (Delegation::prepare(runs, &id, profile.as_deref())?, StageResult::default())
         }
         Command::Preflight { delegation, .. } => find(&delegation)?.preflight(runs)?,
         Command::Validate { delegation, stage, preflight_receipt } => {
             find(&delegation)?.validate(runs, stage, preflight_receipt.as_deref())?
         }
         Command::Conclude { delegation, delivery_disposition } => {
-            (find(&delegation)?.conclude(runs, delivery_disposition)?, Checked::default())
+            (find(&delegation)?.conclude(runs, delivery_disposition)?, StageResult::default())
         }
-        Command::Status { delegation: Some(typed) } => (find(&typed)?, Checked::default()),
+        Command::Status { delegation: Some(typed) } => (find(&typed)?, StageResult::default()),
         Command::Status { delegation: None } => {
             return format.show(&DelegationList::of(runs, &Delegation::all(runs)?));
         }
-        Command::Metrics => return format.show(&Metrics::of(&Delegation::all(runs)?)),
+        Command::Metrics => return format.show(&DelegationMetrics::of(&Delegation::all(runs)?)),
     };
     checked.set_aside.iter().for_each(print::warn);
     let is_fault = checked.is_red() || is_validation && delegation.reason().is_some();
-    format.show(&Outcome::of(runs, &delegation, &checked)?)?;
+    format.show(&StageView::of(runs, &delegation, &checked)?)?;
     Ok(Exit::fault_if(is_fault))
 }
 

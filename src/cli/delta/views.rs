@@ -12,7 +12,7 @@ use crate::ids::{CardId, CycleId, Oid, RunId};
 use crate::lang::say;
 use crate::ledger::event::GateResult;
 use crate::mission::Runs;
-use crate::mission::host::delta::{Checked, Delegation, DelegationState, Stage};
+use crate::mission::host::delta::{Delegation, DelegationState, Stage, StageResult};
 use crate::model::{Disposition, Proof, Review};
 use crate::text;
 
@@ -100,7 +100,7 @@ impl View for DelegationView<'_> {
 
 /// A delegation after one command, with what that command found and the next role's prompt.
 #[derive(Serialize)]
-pub struct Outcome<'a> {
+pub struct StageView<'a> {
     #[serde(flatten)]
     delegation: DelegationView<'a>,
     gate: Option<GateView<'a>>,
@@ -121,8 +121,8 @@ struct CriterionView<'a> {
     proof: Proof,
 }
 
-impl<'a> Outcome<'a> {
-    pub fn of(runs: &Runs, delegation: &'a Delegation, checked: &'a Checked) -> Result<Self> {
+impl<'a> StageView<'a> {
+    pub fn of(runs: &Runs, delegation: &'a Delegation, checked: &'a StageResult) -> Result<Self> {
         let is_preflight = checked.receipt.is_some();
         let stage = delegation.stage().filter(|_| !is_preflight);
         let gate = checked.gate.as_ref().map(|(gate, result)| {
@@ -161,7 +161,7 @@ impl<'a> Outcome<'a> {
     }
 }
 
-impl View for Outcome<'_> {
+impl View for StageView<'_> {
     fn draw(&self) -> Result<()> {
         if let Some(prompt) = &self.prompt {
             out!("{}\n", text::plain(prompt).trim_end())?;
@@ -204,7 +204,7 @@ impl View for DelegationList<'_> {
 }
 
 #[derive(Default, Serialize)]
-pub struct Metrics {
+pub struct DelegationMetrics {
     delegations: usize,
     in_progress: usize,
     handoff_ready: usize,
@@ -215,7 +215,7 @@ pub struct Metrics {
     cost_usd: Option<f64>,
 }
 
-impl Metrics {
+impl DelegationMetrics {
     pub fn of(all: &[Delegation]) -> Self {
         let mut metrics = Self { delegations: all.len(), ..Self::default() };
         for delegation in all {
@@ -235,7 +235,7 @@ impl Metrics {
     }
 }
 
-impl View for Metrics {
+impl View for DelegationMetrics {
     fn draw(&self) -> Result<()> {
         let Self { in_progress: working, handoff_ready: ready, ended, .. } = self;
         let Self { merged, merged_first_pass: first_pass, revisions, .. } = self;

@@ -12,7 +12,7 @@ use crate::error::describe;
 use crate::files::MIB;
 use crate::lang::msg;
 use crate::lens;
-use crate::lens::intake::{Chosen, take_in};
+use crate::lens::intake::{LensChoice, take_in};
 
 const LONGEST_PROMPT: u64 = 16 * MIB;
 
@@ -51,7 +51,7 @@ fn intake(args: Args) -> Result<()> {
     Ok(())
 }
 
-impl View for Chosen {
+impl View for LensChoice {
     fn draw(&self) -> Result<()> {
         Ok(out!("{}", self.context)?)
     }

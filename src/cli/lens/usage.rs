@@ -13,8 +13,8 @@ use crate::config::parse_duration;
 use crate::error::describe;
 use crate::lang::{self, Message};
 use crate::lens::coverage::{self, FEWEST_EVENTS, Prompts, USUAL_SPAN};
-use crate::lens::events::Log;
-use crate::lens::suggest::{self, Cluster, Proposal, Usage};
+use crate::lens::events::EventLog;
+use crate::lens::suggest::{self, ChecklistLine, Cluster, Usage};
 use crate::lens::{self, Registry};
 use crate::text::{count, one_line};
 
@@ -64,8 +64,8 @@ fn parse_span(text: &str) -> Result<Duration, Message> {
 }
 
 impl Window {
-    fn log(&self) -> Result<Log> {
-        Log::find(self.events_path.clone())
+    fn log(&self) -> Result<EventLog> {
+        EventLog::find(self.events_path.clone())
     }
 }
 
@@ -75,7 +75,7 @@ struct Suggestions {
     fired: usize,
     lenses: Vec<Usage>,
     clusters: Vec<Cluster>,
-    checklist: Vec<Proposal>,
+    checklist: Vec<ChecklistLine>,
     #[serde(skip)]
     prompts: Prompts,
     #[serde(skip)]

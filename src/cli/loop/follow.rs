@@ -11,10 +11,10 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use crate::cli::{Exit, print};
-use crate::engine::live::{self, Job};
+use crate::engine::live::{self, LiveJob};
 use crate::ids::CardId;
 use crate::lang::{self, Message, t};
-use crate::ledger::event::{End, Event, GateResult, Summary};
+use crate::ledger::event::{End, Event, GateResult, RunSummary};
 use crate::ledger::{Entry, Ledger, Seq, Spend};
 use crate::report::live::activity;
 use crate::text;
@@ -71,7 +71,7 @@ impl<'a> Follower<'a> {
     pub fn follow(
         &mut self,
         wait: &mut dyn FnMut(Duration) -> Result<bool>,
-    ) -> Result<Option<Summary>> {
+    ) -> Result<Option<RunSummary>> {
         let mut goes_on = true;
         let summary = loop {
             let summary = self.show_news()?;
@@ -101,7 +101,7 @@ impl<'a> Follower<'a> {
         })
     }
 
-    fn show_news(&mut self) -> Result<Option<Summary>> {
+    fn show_news(&mut self) -> Result<Option<RunSummary>> {
         loop {
             let entries = self.ledger.entries_after(self.seen)?;
             if entries.is_empty() {
@@ -152,7 +152,7 @@ impl<'a> Follower<'a> {
     }
 
     /// Prints the summary. A reader that has gone does not change how the run came out.
-    pub fn conclude(&self, summary: &Summary) -> Result<Exit> {
+    pub fn conclude(&self, summary: &RunSummary) -> Result<Exit> {
         let text = self.summarise(summary)?;
         match out!("{text}") {
             Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
@@ -161,7 +161,7 @@ impl<'a> Follower<'a> {
     }
 
     /// The run's spend. A card that it took over with an unknown cost, as from a host, leaves it unknown.
-    fn load_spend(&self, summary: &Summary) -> Result<Spend> {
+    fn load_spend(&self, summary: &RunSummary) -> Result<Spend> {
         let mut spend = self.ledger.spend(self.started)?;
         for card in summary.merged.iter().chain(summary.unmerged.iter().map(|(card, _)| card)) {
             let last = self.ledger.cycles_of(card)?.pop();
@@ -178,7 +178,7 @@ impl<'a> Follower<'a> {
         Ok(spend)
     }
 
-    fn summarise(&self, summary: &Summary) -> Result<String> {
+    fn summarise(&self, summary: &RunSummary) -> Result<String> {
         let (merged, taken) = (summary.merged.len(), summary.merged.len() + summary.unmerged.len());
         let spend = self.load_spend(summary)?;
         let took = text::duration(self.started.duration_until(Timestamp::now()).unsigned_abs());
@@ -256,7 +256,7 @@ pub fn bounds_line(bounds: &[Message]) -> String {
     t!("Limits: {}.", bounds.join(" · "))
 }
 
-pub fn exit_of(summary: &Summary) -> Exit {
+pub fn exit_of(summary: &RunSummary) -> Exit {
     Exit::fault_if(summary.has_fault || !summary.unmerged.is_empty())
 }
 
@@ -285,7 +285,7 @@ fn line_within(entry: &Entry, width: usize) -> Option<String> {
     ))
 }
 
-fn row_of(job: &Job) -> String {
+fn row_of(job: &LiveJob) -> String {
     let took = text::duration(job.since.duration_until(Timestamp::now()).unsigned_abs());
     let agent = text::one_line(job.agent.as_deref().unwrap_or("roll"));
     format!(

@@ -9,9 +9,9 @@ use super::watch;
 use crate::cli::output::{self, Format, View};
 use crate::cli::{Exit, attest, load_stores, open_history, open_workspace, print, status, values};
 use crate::report::cycle::{self, Detail};
-use crate::report::cycles::{self, Cycle};
-use crate::report::live::Live;
-use crate::report::logs::{self, Log};
+use crate::report::cycles::{self, ShownCycle};
+use crate::report::live::LiveBoard;
+use crate::report::logs::{self, CycleLog};
 use crate::report::morning::Morning;
 use crate::report::runs::{self, LoopRun};
 use crate::report::{Clock, Line};
@@ -109,7 +109,7 @@ pub fn run(command: Command) -> Result<Exit> {
             output::json(&status::load(workspace)?).map(|()| Exit::Success)
         }
         Command::Status { days, .. } => {
-            let mut lines = Live::load(workspace, ledger, false)?.lines();
+            let mut lines = LiveBoard::load(workspace, ledger, false)?.lines();
             lines.push(Line::default());
             lines.extend(runs::load_days(workspace, ledger, days, clock)?);
             output::screen(lines).map(|()| Exit::Success)
@@ -167,7 +167,7 @@ impl View for RunList {
 
 #[derive(Serialize)]
 struct CycleList {
-    cycles: Vec<Cycle>,
+    cycles: Vec<ShownCycle>,
 }
 
 impl View for CycleList {
@@ -198,8 +198,8 @@ impl View for OneCycle<'_> {
 
 #[derive(Serialize)]
 struct CycleLogs<'a> {
-    cycle: &'a Cycle,
-    logs: Vec<Log>,
+    cycle: &'a ShownCycle,
+    logs: Vec<CycleLog>,
     #[serde(skip)]
     detail: &'a Detail,
 }

@@ -18,7 +18,7 @@ use crate::cli::{Exit, output, values};
 use crate::engine::live;
 use crate::lang::{Message, msg, t};
 use crate::ledger::{Entry, Ledger, Seq};
-use crate::report::live::{Live, activity, event_line};
+use crate::report::live::{LiveBoard, activity, event_line};
 use crate::report::{Clock, Line, Tone};
 
 use crate::workspace::Workspace;
@@ -64,7 +64,7 @@ pub fn run(workspace: &Workspace, args: &Args) -> Result<Exit> {
         for signal in [SIGINT, SIGTERM, SIGHUP] {
             signal_hook::flag::register(signal, Arc::clone(&is_ended))?;
         }
-        let load = || Live::load(workspace, &ledger, with_relays);
+        let load = || LiveBoard::load(workspace, &ledger, with_relays);
         let shown = ratatui::try_init().map_err(Into::into).and_then(|terminal| {
             show(terminal, &load, args.interval.unwrap_or(REFRESH), &is_ended)
         });
@@ -75,7 +75,7 @@ pub fn run(workspace: &Workspace, args: &Args) -> Result<Exit> {
     if args.raw {
         return stream_json(workspace, &ledger, seen, true);
     }
-    output::screen(Live::load(workspace, &ledger, with_relays)?.lines())?;
+    output::screen(LiveBoard::load(workspace, &ledger, with_relays)?.lines())?;
     let (clock, mut doing) = (Clock::system(), HashMap::new());
     stream(workspace, &ledger, seen, true, &mut |entries| {
         let mut lines: Vec<_> = entries.iter().filter_map(|one| event_line(one, &clock)).collect();
@@ -127,7 +127,7 @@ fn stream(
 
 fn show(
     mut terminal: DefaultTerminal,
-    load: &dyn Fn() -> Result<Live>,
+    load: &dyn Fn() -> Result<LiveBoard>,
     interval: Duration,
     is_ended: &AtomicBool,
 ) -> Result<()> {
@@ -159,7 +159,7 @@ fn show(
 }
 
 /// The jobs come first, and recent events fill the rows that are left.
-fn lay_out(live: &Live, columns: usize, rows: usize) -> Vec<Line> {
+fn lay_out(live: &LiveBoard, columns: usize, rows: usize) -> Vec<Line> {
     let room = rows.saturating_sub(1).max(1);
     let mut lines: Vec<Line> = output::fit(live.lines(), columns).collect();
     let hidden = lines.len().saturating_sub(room);

@@ -8,16 +8,16 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use crate::cli::open_workspace;
 use crate::error::refuse;
 use crate::lang::msg;
-use crate::mission::{Run, RunStep, Runs, Word, parse_word, words};
+use crate::mission::{NamedVariant, Run, RunStep, Runs, parse_word, words};
 
 #[derive(clap::Args)]
-pub struct Which {
+pub struct RunSelector {
     /// The run; by default the newest unfinished one
     pub id: Option<String>,
 }
 
 #[derive(clap::Args)]
-pub struct Target {
+pub struct StepSelector {
     /// Refuse unless this step, by number or id, is the active one
     #[arg(long)]
     pub step: Option<String>,
@@ -26,7 +26,7 @@ pub struct Target {
     pub run: Option<String>,
 }
 
-impl Target {
+impl StepSelector {
     pub fn find<'a>(&self, run: &'a Run) -> Result<&'a RunStep> {
         let id = &run.id;
         match &self.step {
@@ -52,7 +52,7 @@ pub fn sentence(words: &[String]) -> Result<String> {
 }
 
 /// Parses one of an enum's words, and lists them in the help.
-pub fn one_of<T: Word>() -> impl TypedValueParser<Value = T> {
+pub fn one_of<T: NamedVariant>() -> impl TypedValueParser<Value = T> {
     let choices = words::<T>().into_iter().map(|(word, _)| word);
     PossibleValuesParser::new(choices).try_map(|typed| parse_word::<T>(&typed))
 }

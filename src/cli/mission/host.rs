@@ -10,7 +10,7 @@ use crate::cli::output::{Format, View};
 use crate::cli::{Exit, open_workspace, print};
 use crate::lang::{self, t};
 use crate::project::init::missions::{self, Grade, Graded};
-use crate::project::init::{Change, Edit, Survey};
+use crate::project::init::{Edit, FileEdit, Survey};
 use crate::text;
 
 #[derive(clap::Subcommand)]
@@ -49,19 +49,19 @@ fn init(for_claude: bool, force: bool, format: Format) -> Result<Exit> {
     }
     survey.changes.dedup_by(|one, other| one.path == other.path);
     let written = survey.changes.iter().map(|change| change.path.as_str()).collect();
-    format.show(&Written { written, survey: &survey })
+    format.show(&InitResult { written, survey: &survey })
 }
 
 #[derive(Serialize)]
-struct Written<'a> {
+struct InitResult<'a> {
     written: Vec<&'a str>,
     #[serde(skip)]
     survey: &'a Survey,
 }
 
-impl View for Written<'_> {
+impl View for InitResult<'_> {
     fn draw(&self) -> Result<()> {
-        for Change { path, edit } in &self.survey.changes {
+        for FileEdit { path, edit } in &self.survey.changes {
             let path = print::path(&self.survey.root.join(path));
             match edit {
                 Edit::Create(_) => out!("Created {path}")?,

@@ -16,22 +16,22 @@ use crate::cli::{Exit, print};
 use crate::error::describe;
 use crate::lang::msg;
 use crate::mission::NewRun;
-use crate::mission::route::packet::{Packet, Review};
+use crate::mission::route::packet::{Packet, PacketReview};
 use crate::mission::route::session::RoutingSession;
-use crate::mission::route::{Choice, Decision, Preference, Router, Severity};
+use crate::mission::route::{Choice, ConflictLevel, Decision, Preference, Router};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Say which mission, pack or roles suit a task, and start nothing
     Start {
         #[command(flatten)]
-        task: Task,
+        task: TaskArgs,
         /// Take the task as one, even if it asks for several kinds of work
         #[arg(long)]
         no_split: bool,
     },
     /// Rank the missions by how well they fit a task
-    Suggest(Task),
+    Suggest(TaskArgs),
     /// List and inspect the teams of roles
     Packs(packs::Args),
     /// Make a chain of roles for a packet or a card, and check it
@@ -56,7 +56,7 @@ pub enum Command {
 }
 
 #[derive(clap::Args)]
-pub struct Task {
+pub struct TaskArgs {
     /// What should be done, in your own words
     #[arg(required = true, value_name = "TASK")]
     words: Vec<String>,
@@ -172,7 +172,7 @@ struct Routed {
     decision: Decision,
     missing_inputs: Vec<String>,
     /// The last verdict on the packet.
-    review: Option<Review>,
+    review: Option<PacketReview>,
     #[serde(skip)]
     verbose: bool,
 }
@@ -193,6 +193,6 @@ impl View for Routed {
     }
 
     fn exit(&self) -> Exit {
-        Exit::fault_if(self.decision.conflicts.iter().any(|it| it.severity == Severity::Error))
+        Exit::fault_if(self.decision.conflicts.iter().any(|it| it.severity == ConflictLevel::Error))
     }
 }

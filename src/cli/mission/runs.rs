@@ -13,13 +13,13 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use self::position::Position;
-use super::args::{Which, open_runs};
+use super::args::{RunSelector, open_runs};
 use super::routing;
 use crate::cli::Exit;
 use crate::cli::output::Format;
 use crate::lang::t;
 use crate::mission::route::Preference;
-use crate::mission::{NewRun, Request, Run, Runs};
+use crate::mission::{NewRun, Run, RunRequest, Runs};
 use crate::text;
 
 #[derive(clap::Subcommand)]
@@ -39,25 +39,25 @@ pub enum Command {
     /// Start a run, and show its first step
     Run(RunArgs),
     /// Begin the next step, or show the active one
-    Next(Which),
+    Next(RunSelector),
     /// Hand in the active step's artifact
     Complete(complete::Args),
     /// Hold a run where it is
-    Pause(Which),
+    Pause(RunSelector),
     /// Go on with a paused run
-    Resume(Which),
+    Resume(RunSelector),
     /// Approve the step that waits for you
-    Approve(Which),
+    Approve(RunSelector),
     #[command(flatten)]
     Intervene(intervene::Command),
     /// Change a run's plan, and keep the work that is still good
     Replan(replan::Args),
     /// Show a run's steps, escalations and interventions
-    Explain(Which),
+    Explain(RunSelector),
     /// Show a run's outcome and artifacts
     Report(report::Args),
     /// Count how often a run needed you
-    Friction(Which),
+    Friction(RunSelector),
     /// Show what needs you, the open runs, the recent verdicts and the context files
     Status {
         /// Also save it as .roll/mission-status.md
@@ -71,7 +71,7 @@ pub enum Command {
 #[command(disable_help_subcommand = true)]
 pub struct RunArgs {
     #[command(subcommand)]
-    past: Option<Past>,
+    past: Option<HistoryCommand>,
     /// What should be done, in your own words
     #[arg(required_unless_present = "packet", value_name = "TASK")]
     words: Vec<String>,
@@ -93,15 +93,15 @@ pub struct RunArgs {
 }
 
 #[derive(clap::Subcommand)]
-enum Past {
+enum HistoryCommand {
     /// List the runs
     List,
     /// The same as `roll mission explain`
-    Show(Which),
+    Show(RunSelector),
 }
 
 pub fn run(command: Command, format: Format) -> Result<Exit> {
-    let on = |Which { id }, act: fn(&Runs, &Run, Format) -> Result<Exit>| {
+    let on = |RunSelector { id }, act: fn(&Runs, &Run, Format) -> Result<Exit>| {
         let runs = open_runs()?;
         act(&runs, &runs.find(id.as_deref())?, format)
     };
@@ -109,17 +109,18 @@ pub fn run(command: Command, format: Format) -> Result<Exit> {
         Command::List => catalog::list(format),
         Command::Show { key } => catalog::show(&key, format),
         Command::Validate { key } => catalog::validate(key.as_deref(), format),
-        Command::Run(RunArgs { past: Some(Past::List), .. }) => status::list(&open_runs()?, format),
-        Command::Run(RunArgs { past: Some(Past::Show(which)), .. }) | Command::Explain(which) => {
-            on(which, report::explain)
+        Command::Run(RunArgs { past: Some(HistoryCommand::List), .. }) => {
+            status::list(&open_runs()?, format)
         }
+        Command::Run(RunArgs { past: Some(HistoryCommand::Show(which)), .. })
+        | Command::Explain(which) => on(which, report::explain),
         Command::Run(args) => route_and_start(&open_runs()?, args, format),
         Command::Next(which) | Command::Resume(which) => {
             on(which, |runs, run, format| format.show(&Position::of(runs, &runs.resume(run)?)?))
         }
         Command::Complete(args) => complete::run(&open_runs()?, args, format),
         Command::Pause(which) => on(which, |runs, run, format| {
-            format.show(&Position::of(runs, &runs.ask(&run.id, Request::Pause)?)?)
+            format.show(&Position::of(runs, &runs.ask(&run.id, RunRequest::Pause)?)?)
         }),
         Command::Approve(which) => on(which, approve),
         Command::Intervene(command) => intervene::run(&open_runs()?, command, format),

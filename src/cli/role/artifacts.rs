@@ -10,7 +10,7 @@ use crate::cli::{Exit, print};
 use crate::error::describe;
 use crate::files::{self, MIB};
 use crate::lang::msg;
-use crate::role::artifact::{self, Checked};
+use crate::role::artifact::{self, ArtifactFaults};
 use crate::role::contract::Artifact;
 use crate::role::library::Library;
 use crate::text;
@@ -68,7 +68,7 @@ impl View for Artifact {
 #[derive(Serialize)]
 struct Validated {
     #[serde(flatten)]
-    checked: Checked,
+    checked: ArtifactFaults,
     #[serde(skip)]
     file: String,
     #[serde(skip)]

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::draft::Draft;
-use super::{Choice, read};
+use super::{AgentChoice, read};
 use crate::config::edit::scalar;
 use crate::error::refuse;
 use crate::ids::Role;
@@ -20,7 +20,13 @@ pub enum Scope {
 }
 
 /// Returns the file that it wrote.
-pub fn fix(root: &Path, home: &Path, scope: Scope, role: Role, choice: &Choice) -> Result<PathBuf> {
+pub fn fix(
+    root: &Path,
+    home: &Path,
+    scope: Scope,
+    role: Role,
+    choice: &AgentChoice,
+) -> Result<PathBuf> {
     let folder = if scope == Scope::Machine { home.to_owned() } else { root.join(".roll") };
     let _lock = files::lock_folder(&folder)?;
     let machine = Draft::load(home.join("agents.yaml"), "machine")?;
@@ -76,7 +82,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::config::agents::{Roster, Rule};
+    use crate::config::agents::{CastingRule, Roster};
 
     const NEW: &str = "{kind: fixed, agent: codex}";
 
@@ -84,14 +90,14 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let (root, path) = (folder.path(), folder.path().join(".roll/agents.yaml"));
         crate::files::replace(&path, before.as_bytes()).unwrap();
-        let choice = Choice { agent: "codex".to_owned(), model: model.map(str::to_owned) };
+        let choice = AgentChoice { agent: "codex".to_owned(), model: model.map(str::to_owned) };
         let fixed = fix(root, root, Scope::Project, Role::Execute, &choice);
         let after = fs::read_to_string(path).unwrap();
         match &fixed {
             Ok(_) => {
                 assert_eq!(
                     Roster::load(root, root)?.binding(Role::Execute).rule,
-                    Rule::Fixed(choice)
+                    CastingRule::Fixed(choice)
                 );
             }
             Err(_) => assert_eq!(after, before),
@@ -124,7 +130,7 @@ mod tests {
     #[test]
     fn edits_at_the_same_time_are_all_kept() {
         let roles = [Role::Design, Role::Execute, Role::Evaluate];
-        let choice = &Choice { agent: "codex".to_owned(), model: None };
+        let choice = &AgentChoice { agent: "codex".to_owned(), model: None };
         for _ in 0..10 {
             let folder = tempfile::tempdir().unwrap();
             let root = folder.path();
@@ -135,7 +141,9 @@ mod tests {
             });
             let roster = Roster::load(root, root).unwrap();
             assert!(
-                roles.iter().all(|&role| roster.binding(role).rule == Rule::Fixed(choice.clone()))
+                roles
+                    .iter()
+                    .all(|&role| roster.binding(role).rule == CastingRule::Fixed(choice.clone()))
             );
         }
     }

@@ -16,7 +16,7 @@ use crate::lang::{Message, msg};
 use crate::text;
 
 /// What a migration would do. Making one changes nothing.
-pub struct Plan {
+pub struct MigrationPlan {
     /// A sentence for each change. Empty when there is nothing to do.
     pub changes: Vec<Message>,
     /// Older settings that are not carried over, and why.
@@ -24,7 +24,7 @@ pub struct Plan {
     drafts: [Draft; 2],
 }
 
-pub fn plan(root: &Path, home: &Path) -> Result<Plan> {
+pub fn plan(root: &Path, home: &Path) -> Result<MigrationPlan> {
     let mut machine = Draft::load(home.join("agents.yaml"), "machine")?;
     let mut project = Draft::load(root.join(".roll/agents.yaml"), "project")?;
     let mut warnings = Vec::new();
@@ -88,10 +88,10 @@ pub fn plan(root: &Path, home: &Path) -> Result<Plan> {
     // Files that would not load are refused now, before either is written.
     read::roster(root, vec![machine.parse()?, project.parse()?])?;
     let changes = [&machine.changes[..], &project.changes].concat();
-    Ok(Plan { changes, warnings, drafts: [machine, project] })
+    Ok(MigrationPlan { changes, warnings, drafts: [machine, project] })
 }
 
-impl Plan {
+impl MigrationPlan {
     /// Writes the files, unless one has been edited since the plan was made.
     pub fn apply(&self) -> Result<()> {
         let changed = || self.drafts.iter().filter(|draft| !draft.changes.is_empty());

@@ -6,8 +6,8 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::{
-    ACP, BUILT_IN, Binding, COMMAND, Choice, Declared, Model, Roster, Rule, Select, Strategy, acp,
-    built_in, known_names,
+    ACP, AgentChoice, BUILT_IN, Binding, COMMAND, CastingRule, Declared, Model, Roster, Select,
+    Strategy, acp, built_in, known_names,
 };
 use crate::config::yaml::{Document, Node};
 use crate::ids::Role;
@@ -217,9 +217,9 @@ fn minutes(node: &Node) -> Result<Duration> {
 }
 
 /// What a file says about a role.
-enum Written {
+enum RoleEntry {
     Inherit { from_machine: bool },
-    Rule(Rule),
+    Rule(CastingRule),
 }
 
 /// Applies one file's bindings, from the weakest to the strongest.
@@ -230,7 +230,7 @@ fn bind(roster: &mut Roster, file: &Node) -> Result<()> {
             from.into_iter().filter(|choice| is_known(roster, &place, &choice.agent)).collect();
         let select = Select { from, ..Select::default() };
         if !select.from.is_empty() {
-            let binding = Binding { rule: Rule::Select(select), place: Some(place.place()) };
+            let binding = Binding { rule: CastingRule::Select(select), place: Some(place.place()) };
             roster.bindings.insert(Role::Execute, binding);
         }
     }
@@ -250,9 +250,9 @@ fn bind(roster: &mut Roster, file: &Node) -> Result<()> {
             let Some(node) = table.get(name) else { continue };
             let binding = match binding(roster, &node)? {
                 _ if !applies => continue,
-                Written::Inherit { from_machine: false } => continue,
-                Written::Inherit { from_machine: true } => inherited.get(&role).cloned(),
-                Written::Rule(rule) => Some(Binding { rule, place: Some(node.place()) }),
+                RoleEntry::Inherit { from_machine: false } => continue,
+                RoleEntry::Inherit { from_machine: true } => inherited.get(&role).cloned(),
+                RoleEntry::Rule(rule) => Some(Binding { rule, place: Some(node.place()) }),
             };
             roster.bindings.remove(&role);
             roster.bindings.extend(binding.map(|binding| (role, binding)));
@@ -268,10 +268,10 @@ enum Kind {
     Select,
 }
 
-fn binding(roster: &Roster, node: &Node) -> Result<Written> {
+fn binding(roster: &Roster, node: &Node) -> Result<RoleEntry> {
     if !node.is_map() && !node.is_list() {
         return match node.name()?.as_str() {
-            "inherit" => Ok(Written::Inherit { from_machine: false }),
+            "inherit" => Ok(RoleEntry::Inherit { from_machine: false }),
             _ => fixed(roster, node, None),
         };
     }
@@ -294,7 +294,7 @@ fn binding(roster: &Roster, node: &Node) -> Result<Written> {
     match kind {
         Kind::Inherit => {
             node.expect_keys(&["kind", "inherit", "from"])?;
-            Ok(Written::Inherit { from_machine: node.read("from", scope)? == Some("machine") })
+            Ok(RoleEntry::Inherit { from_machine: node.read("from", scope)? == Some("machine") })
         }
         Kind::Fixed => {
             node.expect_keys(&["kind", "inherit", "agent", "use", "model"])?;
@@ -309,19 +309,19 @@ fn binding(roster: &Roster, node: &Node) -> Result<Written> {
                 }
                 None => node.expect_keys(&[&["kind", "inherit"], &SELECT_KEYS[..]].concat())?,
             }
-            Ok(Written::Rule(Rule::Select(select(roster, pool.as_ref().unwrap_or(node))?)))
+            Ok(RoleEntry::Rule(CastingRule::Select(select(roster, pool.as_ref().unwrap_or(node))?)))
         }
     }
 }
 
-fn fixed(roster: &Roster, name: &Node, model: Option<String>) -> Result<Written> {
+fn fixed(roster: &Roster, name: &Node, model: Option<String>) -> Result<RoleEntry> {
     let agent = name.name()?;
     if roster.agent(&agent).is_none() {
         let nearest = text::nearest(&agent, roster.names()).unwrap_or_default();
         let hint = msg!("the nearest is `{nearest}`; declare any other under `agents:`");
         return Err(name.wrong(msg!("is `{agent}`, and there is no such agent"), hint));
     }
-    Ok(Written::Rule(Rule::Fixed(Choice { agent, model })))
+    Ok(RoleEntry::Rule(CastingRule::Fixed(AgentChoice { agent, model })))
 }
 
 const SELECT_KEYS: [&str; 4] = ["from", "require", "avoid", "strategy"];
@@ -339,7 +339,7 @@ fn select(roster: &Roster, node: &Node) -> Result<Select> {
         let agent = item.name()?;
         // It stays in the list, or a list of misspellings would be empty, which means everyone.
         is_known(roster, &item, &agent);
-        from.push(Choice { agent, model: None });
+        from.push(AgentChoice { agent, model: None });
     }
     let roles = |node: &Node| node.items().iter().map(|role| role.one_of(&ROLES)).collect();
     Ok(Select {
@@ -362,11 +362,11 @@ fn is_known(roster: &Roster, node: &Node, name: &str) -> bool {
 
 /// The builders that the older schemas' slots name, and the first slot. A slot stands at the top
 /// of the file or under `routing`, and holds a rig's name, an agent's name or `{agent, model}`.
-pub(super) fn older_routing<'a>(file: &Node<'a>) -> Result<Option<(Node<'a>, Vec<Choice>)>> {
+pub(super) fn older_routing<'a>(file: &Node<'a>) -> Result<Option<(Node<'a>, Vec<AgentChoice>)>> {
     let routing = file.get("routing");
     let slot = |name| routing.as_ref().and_then(|all| all.get(name)).or_else(|| file.get(name));
     let slots: Vec<Node> = OLDER_SLOTS.into_iter().filter_map(slot).collect();
-    let mut choices: Vec<Choice> = Vec::new();
+    let mut choices: Vec<AgentChoice> = Vec::new();
     for slot in &slots {
         let mut rig = slot.get("rig").unwrap_or_else(|| slot.clone());
         if !rig.is_map() {
@@ -376,7 +376,7 @@ pub(super) fn older_routing<'a>(file: &Node<'a>) -> Result<Option<(Node<'a>, Vec
         let agent = if rig.is_map() { rig.read("agent", Node::name)? } else { Some(rig.name()?) };
         let model = rig.read("model", Node::text)?.filter(|model| !model.is_empty());
         if let Some(agent) = agent.filter(|name| choices.iter().all(|seen| seen.agent != *name)) {
-            choices.push(Choice { agent, model });
+            choices.push(AgentChoice { agent, model });
         }
     }
     Ok(slots.into_iter().next().map(|first| (first, choices)))

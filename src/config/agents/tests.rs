@@ -36,7 +36,7 @@ impl Files {
         Roster::load(self.0.path(), self.0.path())
     }
 
-    fn plan(&self) -> Result<migrate::Plan> {
+    fn plan(&self) -> Result<migrate::MigrationPlan> {
         migrate::plan(self.0.path(), self.0.path())
     }
 }
@@ -47,8 +47,8 @@ fn load(machine: &str, project: &str) -> Result<Roster> {
 
 fn holders(roster: &Roster, role: Role) -> String {
     match roster.binding(role).rule {
-        Rule::Fixed(choice) => format!("={}", choice.agent),
-        Rule::Select(select) => {
+        CastingRule::Fixed(choice) => format!("={}", choice.agent),
+        CastingRule::Select(select) => {
             select.from.iter().map(|c| c.agent.as_str()).collect::<Vec<_>>().join(" ")
         }
     }

@@ -6,12 +6,12 @@
 use std::ops::Range;
 
 pub struct Layout {
-    pub root: Part,
+    pub root: NodeSpan,
     /// Each runs from its `#` to the end of its line.
     pub comments: Vec<Range<usize>>,
 }
 
-pub struct Part {
+pub struct NodeSpan {
     /// Just after the colon, dash or anchor that it follows.
     pub after: usize,
     /// From its first character to its last, so without the comment at its end.
@@ -21,21 +21,21 @@ pub struct Part {
 
 pub enum Shape {
     Empty,
-    BlockMap(Vec<Entry>),
-    FlowMap(Vec<Entry>),
+    BlockMap(Vec<MapEntry>),
+    FlowMap(Vec<MapEntry>),
     /// Its entries start at their dashes, and have no keys.
-    BlockList(Vec<Entry>),
+    BlockList(Vec<MapEntry>),
     Other,
 }
 
-pub struct Entry {
+pub struct MapEntry {
     pub key: String,
     pub start: usize,
-    pub value: Part,
+    pub value: NodeSpan,
 }
 
-impl Part {
-    pub fn entries(&self) -> &[Entry] {
+impl NodeSpan {
+    pub fn entries(&self) -> &[MapEntry] {
         match &self.shape {
             Shape::BlockMap(entries) | Shape::FlowMap(entries) => entries,
             Shape::Empty | Shape::BlockList(_) | Shape::Other => &[],
@@ -128,7 +128,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    fn part(&mut self, within: Within) -> Part {
+    fn part(&mut self, within: Within) -> NodeSpan {
         let after = self.at;
         self.skip_gap();
         let (start, column) = (self.at, self.column());
@@ -139,7 +139,7 @@ impl<'a> Scanner<'a> {
         let is_closed = within == Within::Brackets && self.rest().starts_with([',', ']', '}']);
         if self.is_over() || !belongs || is_closed {
             self.at = after;
-            return Part { after, span: after..after, shape: Shape::Empty };
+            return NodeSpan { after, span: after..after, shape: Shape::Empty };
         }
         let may_nest =
             within != Within::Brackets && (starts_line || matches!(within, Within::Dash(_)));
@@ -158,11 +158,11 @@ impl<'a> Scanner<'a> {
             _ if may_nest && self.is_at_key() => Shape::BlockMap(self.block(Self::entry)),
             _ => self.scalar(within),
         };
-        Part { after, span: start..self.at, shape }
+        NodeSpan { after, span: start..self.at, shape }
     }
 
     /// Reads entries for as long as they start in this column.
-    fn block(&mut self, read: fn(&mut Self) -> Option<Entry>) -> Vec<Entry> {
+    fn block(&mut self, read: fn(&mut Self) -> Option<MapEntry>) -> Vec<MapEntry> {
         let (indent, mut end, mut entries) = (self.column(), self.at, Vec::new());
         while !self.is_over()
             && self.column() == indent
@@ -176,18 +176,18 @@ impl<'a> Scanner<'a> {
         entries
     }
 
-    fn item(&mut self) -> Option<Entry> {
+    fn item(&mut self) -> Option<MapEntry> {
         let (start, within) = (self.at, Within::Dash(self.column()));
         self.is_at("-").then(|| {
             self.at += 1;
-            Entry { key: String::new(), start, value: self.part(within) }
+            MapEntry { key: String::new(), start, value: self.part(within) }
         })
     }
 
-    fn entry(&mut self) -> Option<Entry> {
+    fn entry(&mut self) -> Option<MapEntry> {
         let (start, within) = (self.at, Within::Key(self.column()));
         let key = self.key(within)?;
-        Some(Entry { key, start, value: self.part(within) })
+        Some(MapEntry { key, start, value: self.part(within) })
     }
 
     fn is_at_key(&mut self) -> bool {
@@ -209,7 +209,7 @@ impl<'a> Scanner<'a> {
         after.map(|_| key)
     }
 
-    fn brackets(&mut self) -> Vec<Entry> {
+    fn brackets(&mut self) -> Vec<MapEntry> {
         let mut entries = Vec::new();
         self.at += 1;
         loop {
@@ -227,7 +227,7 @@ impl<'a> Scanner<'a> {
                     if self.at == start {
                         self.at += next.len_utf8();
                     } else {
-                        entries.push(Entry { key, start, value });
+                        entries.push(MapEntry { key, start, value });
                     }
                 }
             }

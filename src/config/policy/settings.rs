@@ -8,10 +8,10 @@ use super::values::{
     span, time, url, whole,
 };
 use super::{
-    DailyBudget, ForgeKind, MOST_JOBS, MergeBy, Placed, Policy, Profile, Require, Subject,
+    DailyBudget, ForgeKind, MOST_JOBS, MergeBy, Placed, Policy, Profile, Require, SubjectTemplate,
 };
 use crate::config::yaml::Node;
-use crate::glob::{Globs, Reach};
+use crate::glob::{Anchoring, Globs};
 
 pub struct Setting {
     /// With a dot after its section, as in `limits.attempts`.
@@ -106,7 +106,7 @@ named.as_ref().map_or(json!(super::PROTECTED), |named| json!(named.written()))
     setting!("limits.new_files", limits.new_files, |node| whole(node, 1, 10_000_000)),
     setting!("limits.lease", limits.lease, some_time, time),
     setting!("limits.keep_logs", limits.keep_logs, span, time),
-    setting!("commit.subject", commit_subject, Subject::read, Subject::as_str),
+    setting!("commit.subject", commit_subject, SubjectTemplate::read, SubjectTemplate::as_str),
     setting!("evidence.require", evidence.require, |node| node.one_of(LEVELS), |it| name_of(LEVELS, it)),
     setting!("evidence.test_files", evidence.test_files, globs),
     setting!("evidence.browser", evidence.browser, Node::name),
@@ -141,7 +141,7 @@ impl ForgeKind {
 }
 
 fn paths(node: &Node) -> Result<Globs> {
-    Ok(Globs::new(&globs(node)?, Reach::Broad)?)
+    Ok(Globs::new(&globs(node)?, Anchoring::Broad)?)
 }
 
 fn budget(node: &Node) -> Result<DailyBudget> {

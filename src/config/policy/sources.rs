@@ -10,13 +10,13 @@ use super::{DailyBudget, FILE, Policy, Profile, Require};
 use crate::config::yaml::{Document, Node};
 use crate::files::{self, MIB};
 
-pub struct Sources {
+pub struct PolicyFiles {
     files: Vec<(&'static str, Document)>,
     /// Those that are not YAML, and have nothing that would count.
     skipped: Vec<&'static str>,
 }
 
-impl Sources {
+impl PolicyFiles {
     pub fn load(root: &Path) -> Result<Self> {
         let own = Document::load(&root.join(FILE))?.map(|document| (FILE, document));
         let mut sources = Self { files: own.into_iter().collect(), skipped: Vec::new() };

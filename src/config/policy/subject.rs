@@ -18,15 +18,15 @@ static BLANK: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"\{([^{}]*)\}"))
 
 /// One line that has `{id}`, and no blank that Roll does not know.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Subject(String);
+pub struct SubjectTemplate(String);
 
-impl Default for Subject {
+impl Default for SubjectTemplate {
     fn default() -> Self {
         Self(USUAL.to_owned())
     }
 }
 
-impl Subject {
+impl SubjectTemplate {
     pub(super) fn read(node: &Node) -> Result<Self> {
         if node.is_map() {
             let hint = msg!("put it in quotes, as in \"{USUAL}\"");
@@ -97,7 +97,7 @@ mod tests {
     use super::*;
 
     fn subject(pattern: &str, card: &str, title: &str) -> String {
-        Subject(pattern.to_owned()).of(&card.parse().unwrap(), title)
+        SubjectTemplate(pattern.to_owned()).of(&card.parse().unwrap(), title)
     }
 
     #[test]
@@ -119,7 +119,8 @@ mod tests {
 
     #[test]
     fn the_title_can_be_read_back() {
-        let (pattern, card) = (Subject("{type}: {title} ({id})".into()), "US-1".parse().unwrap());
+        let (pattern, card) =
+            (SubjectTemplate("{type}: {title} ({id})".into()), "US-1".parse().unwrap());
         assert_eq!(pattern.title_in(&card, "feat: Add (a) (US-1) (#7)"), Some("Add (a)"));
         assert_eq!(pattern.title_in(&card, "US-1: Add"), None);
     }

@@ -5,7 +5,7 @@ use super::*;
 use crate::config::edit;
 
 fn read(text: &str) -> Result<Policy> {
-    Sources::of(&[(FILE, text)])?.read()
+    PolicyFiles::of(&[(FILE, text)])?.read()
 }
 
 fn show(policy: &Policy, key: &str) -> Value {
@@ -119,7 +119,7 @@ fn the_typescript_rolls_settings_count_where_the_policy_is_silent() {
     let local = "integration_branch: origin/dev\npublish_mode: local\nloop_gc: {retention_days: 7}\nloop_schedule: {period: 5}\n";
     let agents = "execution_policy: {default_profile: verified}\n";
     let policy =
-        Sources::of(&[(FILE, own), (LOCAL, local), (AGENTS, agents)]).unwrap().read().unwrap();
+        PolicyFiles::of(&[(FILE, own), (LOCAL, local), (AGENTS, agents)]).unwrap().read().unwrap();
 
     let keys = "base forge limits.pause_after limits.agent_timeout limits.agent_silence limits.keep_logs evidence.require";
     let values: Value = keys.split(' ').map(|key| show(&policy, key)).collect();

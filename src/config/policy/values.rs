@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::Placed;
 use crate::config::parse_duration;
 use crate::config::yaml::Node;
-use crate::glob::{Globs, Reach};
+use crate::glob::{Anchoring, Globs};
 use crate::lang::msg;
 
 /// A blank command is no command: as a test it would pass everything.
@@ -86,7 +86,7 @@ pub fn inside_project(node: &Node) -> Result<PathBuf> {
 pub fn globs(node: &Node) -> Result<Vec<String>> {
     let glob = |item: &Node| {
         let glob = item.text()?.trim().to_owned();
-        match Globs::new(&[&glob], Reach::Broad) {
+        match Globs::new(&[&glob], Anchoring::Broad) {
             Ok(_) => Ok(glob),
             Err(error) => {
                 Err(item

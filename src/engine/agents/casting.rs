@@ -15,7 +15,7 @@ use crate::lang::{Message, msg};
 use crate::ledger::Ledger;
 use crate::ledger::event::{Answer, Event};
 use crate::model::Call;
-use crate::role::cast::{self, Placement, ReviewMode, Skip, Standing, Wanted};
+use crate::role::cast::{self, CastRequest, Placement, ReviewMode, Skip, Standing};
 
 const TICK: SignedDuration = SignedDuration::from_nanos(1);
 
@@ -102,7 +102,7 @@ pub fn load_standing(ledger: &Ledger, roster: &Roster, limits: &Limits) -> Resul
 
 /// A role to fill.
 #[derive(Clone, Copy)]
-pub(in crate::engine) struct Part<'a> {
+pub(in crate::engine) struct Vacancy<'a> {
     pub role: Role,
     /// For `seeded-random`.
     pub seed: &'a str,
@@ -119,12 +119,12 @@ pub(in crate::engine) enum Cast {
 }
 
 impl Availability {
-    pub fn cast(&mut self, roster: &Roster, part: Part, review: ReviewMode) -> Result<Cast> {
+    pub fn cast(&mut self, roster: &Roster, part: Vacancy, review: ReviewMode) -> Result<Cast> {
         self.refresh(roster);
-        let Part { role, seed, builder, placement } = part;
+        let Vacancy { role, seed, builder, placement } = part;
         let standing = &self.standing;
         let reviewed = builder.filter(|_| role == Role::Evaluate);
-        let wanted = Wanted { role, seed, builder: reviewed, review, standing };
+        let wanted = CastRequest { role, seed, builder: reviewed, review, standing };
         let casting = match cast::cast_for(roster, &wanted, placement) {
             Ok(casting) => casting,
             Err(nobody) => {
@@ -169,13 +169,13 @@ impl Availability {
     /// Refuses a card whose tag names a builder that cannot work, or that nobody may review.
     pub fn check_named(&self, roster: &Roster, name: &str, review: ReviewMode) -> Result<()> {
         let standing = &Standing::default();
-        let wanted = Wanted { role: Role::Execute, seed: "", builder: None, review, standing };
+        let wanted = CastRequest { role: Role::Execute, seed: "", builder: None, review, standing };
         let builder = cast::cast_for(roster, &wanted, &Placement::new(Some(name)))?.agent;
         self.check_logged_in(&builder)?;
         if review == ReviewMode::Hetero {
             cast::cast(
                 roster,
-                &Wanted { role: Role::Evaluate, builder: Some(&builder), ..wanted },
+                &CastRequest { role: Role::Evaluate, builder: Some(&builder), ..wanted },
             )?;
         }
         Ok(())
@@ -195,11 +195,11 @@ impl Availability {
             return None;
         }
         // A role that nobody can hold is reported when it is cast.
-        let wanted = Wanted { role: Role::Execute, seed: "", builder: None, review, standing };
+        let wanted = CastRequest { role: Role::Execute, seed: "", builder: None, review, standing };
         let builder = cast::cast_for(roster, &wanted, placement).ok()?.agent;
         let mut why = standing.reserved.get(&builder.name);
         if why.is_none() && review != ReviewMode::Off {
-            let wanted = Wanted { role: Role::Evaluate, builder: Some(&builder), ..wanted };
+            let wanted = CastRequest { role: Role::Evaluate, builder: Some(&builder), ..wanted };
             why = standing.reserved.get(&cast::cast(roster, &wanted).ok()?.agent.name);
         }
         why.cloned()

@@ -16,7 +16,7 @@ use crate::text;
 
 /// What is known of a call that has ended.
 #[derive(Clone, Copy)]
-pub(super) struct Facts<'a> {
+pub(super) struct CallFacts<'a> {
     pub ask: &'a Ask,
     pub reply: &'a Reply,
     pub ending: Ending,
@@ -30,8 +30,11 @@ pub(super) struct Facts<'a> {
 }
 
 /// `read` reads the hand-back. It is called only for a call that ran to its end with no fault.
-pub(super) fn classify(facts: &Facts, read: impl FnOnce() -> Result<Answer, Problem>) -> Answer {
-    let Facts { ask, reply, ending, may_recast, recent_faults, now, .. } = *facts;
+pub(super) fn classify(
+    facts: &CallFacts,
+    read: impl FnOnce() -> Result<Answer, Problem>,
+) -> Answer {
+    let CallFacts { ask, reply, ending, may_recast, recent_faults, now, .. } = *facts;
     let holder = ask.step_call.as_ref().map_or(ask.role.holder(), |step_call| &step_call.role);
     let who = msg!("the {holder} ({})", ask.agent);
     let builds = ask.role == Role::Execute || ask.step_call.is_some();
@@ -151,9 +154,9 @@ mod tests {
         serde_json::from_value(ask).unwrap()
     }
 
-    fn facts<'a>(ask: &'a Ask, reply: &'a Reply, ending: Ending) -> Facts<'a> {
+    fn facts<'a>(ask: &'a Ask, reply: &'a Reply, ending: Ending) -> CallFacts<'a> {
         let (took, now) = (Duration::from_secs(5), Timestamp::UNIX_EPOCH);
-        Facts {
+        CallFacts {
             ask,
             reply,
             ending,
@@ -165,7 +168,7 @@ mod tests {
         }
     }
 
-    fn cause(facts: &Facts) -> Option<Cause> {
+    fn cause(facts: &CallFacts) -> Option<Cause> {
         match classify(facts, || Ok(DONE)) {
             Answer::Failed { failure, .. } => Some(failure.cause),
             _ => None,
@@ -200,7 +203,7 @@ mod tests {
         let (ask, reply) = (ask(Role::Execute), reply(false, Some(Fault::Login(String::new()))));
         let fixed = facts(&ask, &reply, Ending::Exited(1));
         assert_eq!(cause(&fixed), Some(Cause::Env));
-        let selected = classify(&Facts { may_recast: true, ..fixed }, || Ok(DONE));
+        let selected = classify(&CallFacts { may_recast: true, ..fixed }, || Ok(DONE));
         assert!(matches!(selected, Answer::Unavailable { until: None, .. }));
     }
 
@@ -209,7 +212,7 @@ mod tests {
         let limit = Fault::UsageLimit { message: String::new(), resets: None };
         let (ask, reply) = (ask(Role::Execute), reply(false, Some(limit)));
         let seconds = [0, 1, 9].map(|recent_faults| {
-            let facts = Facts { recent_faults, ..facts(&ask, &reply, Ending::Exited(1)) };
+            let facts = CallFacts { recent_faults, ..facts(&ask, &reply, Ending::Exited(1)) };
             match classify(&facts, || Ok(DONE)) {
                 Answer::Unavailable { until, .. } => until.map(Timestamp::as_second),
                 _ => None,
@@ -224,6 +227,6 @@ mod tests {
         let reply = Reply { blind: Some("denied".to_owned()), ..reply(true, None) };
         let first = facts(&ask, &reply, Ending::Exited(0));
         assert!(matches!(classify(&first, || Ok(DONE)), Answer::Malformed { .. }));
-        assert_eq!(cause(&Facts { recent_faults: 1, ..first }), Some(Cause::Env));
+        assert_eq!(cause(&CallFacts { recent_faults: 1, ..first }), Some(Cause::Env));
     }
 }

@@ -12,7 +12,7 @@ mod resuming;
 
 pub use budget::Budget;
 pub use casting::load_standing;
-pub(super) use casting::{Cast, Part};
+pub(super) use casting::{Cast, Vacancy};
 pub(super) use resuming::{Resumable, find_resumable};
 
 use std::sync::Arc;
@@ -23,11 +23,11 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 
 use self::casting::Availability;
-use self::classify::{Facts, classify};
+use self::classify::{CallFacts, classify};
 use super::breaker;
 use super::runtime::Runtime;
 use crate::agent::{Agent, Fault};
-use crate::config::agents::{Roster, Rule};
+use crate::config::agents::{CastingRule, Roster};
 use crate::config::prices::Prices;
 use crate::ids::{CardId, CycleId, Role};
 use crate::lang::{Message, msg};
@@ -49,9 +49,9 @@ pub struct Agents {
 }
 
 /// One call, as its caller wants it.
-pub struct Request<'a> {
+pub struct CallRequest<'a> {
     pub role: Role,
-    pub subject: Subject<'a>,
+    pub subject: CallSubject<'a>,
     /// With its tools already limited to what the role may use.
     pub agent: &'a Agent,
     /// The agents that were passed over for it, each with the reason.
@@ -68,7 +68,7 @@ pub struct Request<'a> {
 
 /// What a call is for.
 #[derive(Clone, Copy)]
-pub enum Subject<'a> {
+pub enum CallSubject<'a> {
     Card(&'a CardId, &'a CycleId),
     Step(StepTerms<'a>),
     /// The review of the finished epic of this name.
@@ -173,7 +173,7 @@ impl Agents {
     /// counts from `waiting_since`, which the first limit sets. `show` is told why it waits.
     pub(super) fn cast(
         &self,
-        part: Part,
+        part: Vacancy,
         waiting_since: &mut Option<Instant>,
         stop: &Stop,
         show: &dyn Fn(&Message),
@@ -199,25 +199,27 @@ impl Agents {
     /// Runs an agent once in `slot`.
     pub fn call(
         &self,
-        request: &Request,
+        request: &CallRequest,
         slot: &mut Slot,
         requester: &mut dyn Requester,
     ) -> Result<Called> {
         let (runtime, stop) = (&*self.runtime, request.logs.stop);
         let (card, step, names) = match request.subject {
-            Subject::Card(card, cycle) => (Some(card), None, Some((card.as_str(), cycle.as_str()))),
-            Subject::Step(terms) => {
+            CallSubject::Card(card, cycle) => {
+                (Some(card), None, Some((card.as_str(), cycle.as_str())))
+            }
+            CallSubject::Step(terms) => {
                 let names = (terms.step_call.step.as_str(), terms.step_call.run.as_str());
                 (None, Some(terms), Some(names))
             }
-            Subject::Epic(epic) => (None, None, Some((epic, "epic"))),
-            Subject::Command => (None, None, None),
+            CallSubject::Epic(epic) => (None, None, Some((epic, "epic"))),
+            CallSubject::Command => (None, None, None),
         };
         let is_attended = names.is_none();
         if !is_attended && breaker::check_tampering(runtime)? {
             return Err(Stopped.into());
         }
-        let Request { role, agent, prompt, timeout, .. } = *request;
+        let CallRequest { role, agent, prompt, timeout, .. } = *request;
         let share =
             self.budget.share(&runtime.ledger, (&agent.name, role), request.wants_all, stop)?;
         let Some(share) = share else { return Ok(Called::BudgetSpent) };
@@ -270,12 +272,12 @@ impl Agents {
         slot: Option<&mut Slot>,
         requester: &mut dyn Requester,
     ) -> Result<Answer> {
-        let is_selected = matches!(self.roster.binding(ask.role).rule, Rule::Select(_));
+        let is_selected = matches!(self.roster.binding(ask.role).rule, CastingRule::Select(_));
         let logged_out = matches!(result.reply.fault, Some(Fault::Login(_)))
             .then(|| cast::cast_named(&self.roster, &ask.agent, None).ok())
             .flatten();
         let recent_faults = self.availability.lock().faults_of(&ask.agent);
-        let facts = Facts {
+        let facts = CallFacts {
             ask,
             reply: &result.reply,
             ending: result.ending,

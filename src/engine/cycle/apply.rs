@@ -5,10 +5,10 @@ use crate::backlog::exchange::{self, Remark};
 use crate::ids::Role;
 use crate::lang::{Message, msg};
 use crate::ledger::event::{
-    Answer, Awaited, BuildOutcome, End, Event, Feedback, Finished, GateResult, Heard, Order,
-    ProposedCheck, Work, reason_for,
+    Answer, Awaited, BuildOutcome, End, Event, Feedback, Finished, GateResult, Heard,
+    ProposedCheck, PullCommand, Work, reason_for,
 };
-use crate::model::{Author, Brief, Cause, Checked, Failure, Gate, Verdict};
+use crate::model::{Author, Brief, Cause, CriterionResult, Failure, Gate, Verdict};
 use crate::role::prompt::Reminder;
 use crate::text;
 
@@ -100,10 +100,10 @@ impl Cycle {
                 self.take_work(work);
                 self.owes_build = false;
             }
-            Event::OwnerSpoke { .. } | Event::Heard(Heard { order: Order::Revise, .. }) => {
+            Event::OwnerSpoke { .. } | Event::Heard(Heard { order: PullCommand::Revise, .. }) => {
                 self.withdraw_approval()
             }
-            Event::Heard(Heard { order: Order::Approve, .. }) => {
+            Event::Heard(Heard { order: PullCommand::Approve, .. }) => {
                 (self.approved, self.may_merge) = (true, true)
             }
             Event::Approved { tree } => {
@@ -278,7 +278,7 @@ impl Cycle {
         self.take_work(&Some(work));
         // A later gate needs the builder's checks, which this one has recorded.
         let builders = gate.criteria.iter().filter(|it| it.author != Some(Author::Owner));
-        let check = |checked: &Checked| ProposedCheck {
+        let check = |checked: &CriterionResult| ProposedCheck {
             ac: checked.id.clone(),
             run: checked.after.as_ref().map(|run| run.command.clone()),
             unverified: checked

@@ -14,7 +14,7 @@ use crate::lang::{Message, msg};
 use crate::ledger::event::{
     Answer, Ask, End, Event, Feedback, LandingCommit, ProposedCheck, Published, Work,
 };
-use crate::model::{Brief, Call, Cause, Checked, Failure, Gate, Review};
+use crate::model::{Brief, Call, Cause, CriterionResult, Failure, Gate, Review};
 use crate::role::prompt::Reminder;
 use crate::text;
 
@@ -261,7 +261,7 @@ impl Cycle {
         self.gate.as_ref().filter(|_| self.passed).is_some_and(|gate| {
             gate.test.as_ref().is_some_and(|test| test.command == rules.test)
                 && gate.criteria.iter().all(|checked| checked.proof.meets(rules.require))
-                && !gate.criteria.iter().any(Checked::is_weakly_proven)
+                && !gate.criteria.iter().any(CriterionResult::is_weakly_proven)
         })
     }
 }

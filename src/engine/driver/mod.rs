@@ -10,7 +10,7 @@ use anyhow::Result;
 
 use super::cycle::Step;
 use super::landing::{self, ClaimUpdate, Claimed, Lander, Lease};
-use super::open_cycle::{OpenCycle, Report, is_fatal};
+use super::open_cycle::{DriverOutcome, OpenCycle, is_fatal};
 use super::permits::HeldJob;
 use super::{Engine, cycles, undo};
 use crate::backlog::Row;
@@ -68,7 +68,12 @@ struct Driver<'e> {
 }
 
 /// An error here is one that the loop cannot get past.
-pub(super) fn drive(engine: &Engine, picked: &Picked, job: HeldJob, stop: &Stop) -> Result<Report> {
+pub(super) fn drive(
+    engine: &Engine,
+    picked: &Picked,
+    job: HeldJob,
+    stop: &Stop,
+) -> Result<DriverOutcome> {
     let (runtime, card) = (&*engine.runtime, &picked.brief.id);
     let is_new = picked.open_cycle().is_none();
     let tried = match is_new {
@@ -78,23 +83,25 @@ pub(super) fn drive(engine: &Engine, picked: &Picked, job: HeldJob, stop: &Stop)
     if let Some(error) = tried.as_ref().err().filter(|error| error.is::<Refusal>()) {
         let reason = runtime.mask_message(&describe(error));
         runtime.note(About::Card(card), msg!("cannot start: {reason}"))?;
-        return Ok(Report::Dropped(reason));
+        return Ok(DriverOutcome::Dropped(reason));
     }
     // A card that is to be undone is delivered already, which is no reason to leave it.
     let attempts = (is_new && picked.brief.undoes.is_none()).then_some(picked.attempts);
     let lease = match tried.and_then(|()| Lease::take(runtime, &engine.base, card, attempts)) {
         Ok(Claimed::Ours(lease)) => lease,
-        Ok(Claimed::NotTaken { again }) => return Ok(Report::NotTaken { again }),
+        Ok(Claimed::NotTaken { again }) => return Ok(DriverOutcome::NotTaken { again }),
         Err(error) if is_fatal(&error) => return Err(error),
-        Err(error) if error.is::<Stopped>() => return Ok(Report::NotTaken { again: false }),
-        Err(error) => return Ok(Report::FalseStart(runtime.mask_message(&describe(&error)))),
+        Err(error) if error.is::<Stopped>() => return Ok(DriverOutcome::NotTaken { again: false }),
+        Err(error) => {
+            return Ok(DriverOutcome::FalseStart(runtime.mask_message(&describe(&error))));
+        }
     };
 
     let picking = runtime.lock_picking()?;
     if runtime.ledger.cycles_of(card)?.last().is_some_and(CycleRow::is_hosted) {
         drop(picking);
         lease.map(|lease| lease.release(Some(ClaimUpdate::default()))).transpose()?;
-        return Ok(Report::NotTaken { again: true });
+        return Ok(DriverOutcome::NotTaken { again: true });
     }
     let open = begin(engine, picked, stop)?;
     drop(picking);
@@ -154,7 +161,7 @@ fn begin<'e>(engine: &'e Engine, picked: &Picked, stop: &'e Stop) -> Result<Open
 
 impl Driver<'_> {
     /// Runs the cycle while it keeps the card's claim on the remote, and then lets go of that.
-    fn run_under(&mut self, lease: &Lease) -> Result<Report> {
+    fn run_under(&mut self, lease: &Lease) -> Result<DriverOutcome> {
         let taken_over = self.lander.take_over(&mut self.open);
         self.open.absorb(taken_over)?;
         let (paid_before, stop, done) =
@@ -168,22 +175,23 @@ impl Driver<'_> {
 
         let cycle = &self.open.cycle;
         let used_attempt =
-            matches!(&report, Report::Failed(failure) if failure.cause == Cause::Card);
+            matches!(&report, DriverOutcome::Failed(failure) if failure.cause == Cause::Card);
         let update = ClaimUpdate {
-            waiting: matches!(report, Report::Waiting { on, .. } if on != Awaited::Limit),
+            waiting: matches!(report, DriverOutcome::Waiting { on, .. } if on != Awaited::Limit),
             attempts: used_attempt.then_some(cycle.attempt),
             spend: Spend::of(&cycle.calls[paid_before..]),
             commit: cycle.landing.as_ref().map(|landing| landing.commit.clone()),
         };
-        if used_attempt || matches!(report, Report::Dropped(_) | Report::Split) {
+        if used_attempt || matches!(report, DriverOutcome::Dropped(_) | DriverOutcome::Split) {
             lease.hand_over(None);
         }
-        let released = lease.release(Some(update).filter(|_| !matches!(report, Report::Merged)));
+        let released =
+            lease.release(Some(update).filter(|_| !matches!(report, DriverOutcome::Merged)));
         self.open.or_note("release the claim", released)?;
         Ok(report)
     }
 
-    fn run(&mut self) -> Result<Report> {
+    fn run(&mut self) -> Result<DriverOutcome> {
         if self.open.entries().len() > 1 && self.open.cycle.loose_end().is_none() {
             let caught_up = self.lander.catch_up(&mut self.open);
             self.open.absorb(caught_up)?;
@@ -193,9 +201,9 @@ impl Driver<'_> {
                 break report;
             }
             match self.open.cycle.next(&self.engine.rules) {
-                Step::Ended(End::Merged { .. }) => break Report::Merged,
-                Step::Ended(End::Failed(failure)) => break Report::Failed(failure),
-                Step::Ended(End::Dropped { reason }) => break Report::Dropped(reason),
+                Step::Ended(End::Merged { .. }) => break DriverOutcome::Merged,
+                Step::Ended(End::Failed(failure)) => break DriverOutcome::Failed(failure),
+                Step::Ended(End::Dropped { reason }) => break DriverOutcome::Dropped(reason),
                 step => self.perform(step)?,
             }
         };

@@ -12,10 +12,10 @@ use crate::agent::Agent;
 use crate::backlog::{self, Backlog, SplitOptions};
 use crate::config::agents::Roster;
 use crate::engine::agents::{
-    Agents, Called, Cast, Part, Request, Requester, Resumable, Subject, find_resumable,
+    Agents, CallRequest, CallSubject, Called, Cast, Requester, Resumable, Vacancy, find_resumable,
 };
 use crate::engine::cycle::Step;
-use crate::engine::live::{Doing, Job, PREPARING};
+use crate::engine::live::{Doing, LiveJob, PREPARING};
 use crate::engine::open_cycle::{OpenCycle, Outside};
 use crate::engine::permits::HeldJob;
 use crate::engine::{briefing, red_run};
@@ -25,7 +25,7 @@ use crate::lang::{Message, msg};
 use crate::ledger::event::{Answer, Ask, Awaited, Event, Feedback, Work};
 use crate::model::{Cause, Failure, Independence, Review};
 use crate::role::cast::Placement;
-use crate::role::design::{self, Task};
+use crate::role::design::{self, DesignTask};
 use crate::role::envelope::Envelope;
 use crate::role::hand_back::{self, Judgement, Problem};
 use crate::role::{CallResult, Prompt, cast, prompt};
@@ -43,7 +43,7 @@ pub struct Roles<'e> {
 }
 
 /// The agent that was cast for a role.
-struct Chosen {
+struct CastAgent {
     role: Role,
     agent: Box<Agent>,
     skipped: Vec<Message>,
@@ -56,14 +56,14 @@ impl<'e> Roles<'e> {
 
     pub(super) fn design(&mut self, open: &mut OpenCycle, job: &mut HeldJob) -> Result<()> {
         let (brief, last_failure) = (open.cycle.brief.clone(), self.last_failure.clone());
-        let task = Task::Approach { brief: &brief, last_failure: last_failure.as_deref() };
+        let task = DesignTask::Approach { brief: &brief, last_failure: last_failure.as_deref() };
         self.ask_designer(open, &task, job)
     }
 
     pub(super) fn ask_designer(
         &mut self,
         open: &mut OpenCycle,
-        task: &Task,
+        task: &DesignTask,
         job: &mut HeldJob,
     ) -> Result<()> {
         let Some(chosen) = self.cast(open, Role::Design, job)? else { return Ok(()) };
@@ -164,13 +164,13 @@ impl<'e> Roles<'e> {
         open: &mut OpenCycle,
         role: Role,
         job: &mut HeldJob,
-    ) -> Result<Option<Chosen>> {
+    ) -> Result<Option<CastAgent>> {
         job.retake(open.stop, || open.show(Doing::Wait, None, "for a free job"))?;
         let (roster, named) = (self.agents.roster(), open.cycle.brief.agent.as_deref());
         let builder = find_builder(open, roster);
         let placement = &Placement::load(roster, &open.runtime.ledger, &open.card, named)?;
         let cast = self.agents.cast(
-            Part { role, seed: open.card.as_str(), builder: builder.as_ref(), placement },
+            Vacancy { role, seed: open.card.as_str(), builder: builder.as_ref(), placement },
             &mut self.waiting_since,
             open.stop,
             &|why| open.show(Doing::Wait, None, why),
@@ -178,7 +178,7 @@ impl<'e> Roles<'e> {
         match cast {
             Cast::Ready(agent, skipped) => {
                 open.show(Doing::of(role), Some(&agent.name), PREPARING);
-                Ok(Some(Chosen { role, agent, skipped }))
+                Ok(Some(CastAgent { role, agent, skipped }))
             }
             Cast::Limited { why, .. } => open.wait(why, Awaited::Limit).map(|()| None),
         }
@@ -188,7 +188,7 @@ impl<'e> Roles<'e> {
     fn ask_reader(
         &mut self,
         open: &mut OpenCycle,
-        chosen: &Chosen,
+        chosen: &CastAgent,
         prompt: &Prompt,
         view: &Oid,
     ) -> Result<()> {
@@ -204,7 +204,7 @@ impl<'e> Roles<'e> {
     fn ask(
         &self,
         open: &mut OpenCycle,
-        chosen: &Chosen,
+        chosen: &CastAgent,
         prompt: &Prompt,
         slot: &mut Slot,
     ) -> Result<Called> {
@@ -216,9 +216,9 @@ impl<'e> Roles<'e> {
             false => chosen.agent.masked(&prompt.mask),
         };
         let (card, cycle, logs) = (open.card.clone(), open.id.clone(), open.logs());
-        let request = Request {
+        let request = CallRequest {
             role,
-            subject: Subject::Card(&card, &cycle),
+            subject: CallSubject::Card(&card, &cycle),
             agent: &agent,
             skipped: &chosen.skipped,
             prompt: &prompt.text,
@@ -254,7 +254,7 @@ struct CardCall<'a, 'e> {
     roster: &'a Roster,
     ask: Option<Ask>,
     /// The card's row on the live board, as it was when the agent started.
-    row: Option<Job>,
+    row: Option<LiveJob>,
 }
 
 impl Requester for CardCall<'_, '_> {

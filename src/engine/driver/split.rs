@@ -9,14 +9,14 @@ use anyhow::Result;
 use super::roles::Roles;
 use crate::backlog::{self, Backlog, SplitOptions};
 use crate::engine::base_branch::BaseBranch;
-use crate::engine::open_cycle::{OpenCycle, Report};
+use crate::engine::open_cycle::{DriverOutcome, OpenCycle};
 use crate::engine::permits::HeldJob;
 use crate::error::{Refusal, describe};
 use crate::ids::CardId;
 use crate::lang::{Message, msg};
 use crate::ledger::event::{End, Event};
 use crate::model::{Cause, Failure};
-use crate::role::design::{self, Task};
+use crate::role::design::{self, DesignTask};
 
 pub(super) fn split(
     open: &mut OpenCycle,
@@ -47,7 +47,7 @@ fn try_split(
     }
     let Some(plan) = &open.cycle.plan else {
         let (brief, said) = (open.cycle.brief.clone(), builders_words(open));
-        return roles.ask_designer(open, &Task::Split { brief: &brief, said: &said }, job);
+        return roles.ask_designer(open, &DesignTask::Split { brief: &brief, said: &said }, job);
     };
     let parts = design::read_plan(plan).map_err(anyhow::Error::msg)?;
     let mut used: HashSet<CardId> = base.history().used_ids().cloned().collect();
@@ -58,7 +58,7 @@ fn try_split(
     open.shelve_work()?;
     let parts: Vec<_> = parts.iter().map(CardId::as_str).collect();
     let reason = msg!("split into {}", parts.join(", "));
-    open.leave(Event::Ended(End::Dropped { reason }), Report::Split)
+    open.leave(Event::Ended(End::Dropped { reason }), DriverOutcome::Split)
 }
 
 fn builders_words(open: &OpenCycle) -> String {

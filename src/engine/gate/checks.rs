@@ -6,12 +6,12 @@ use super::candidate::{Candidate, Stage};
 use crate::config::policy::Require;
 use crate::evidence::check::{self, Passing};
 use crate::evidence::edits::Edits;
-use crate::evidence::tester::{Seen, Tester};
+use crate::evidence::tester::{ObservedRun, Tester};
 use crate::evidence::{inspect, old_tests, proof};
 use crate::ids::CardKind;
 use crate::lang::{Message, msg};
 use crate::ledger::event::{Feedback, GateResult};
-use crate::model::{Author, Checked, Gate, Proof, Weakening};
+use crate::model::{Author, CriterionResult, Gate, Proof, Weakening};
 use crate::slot::{Logs, Slot};
 use crate::text;
 
@@ -62,7 +62,7 @@ fn prove(
     tester: &mut Tester,
     edits: &Edits,
     passing: &[Passing],
-    suite: &Seen,
+    suite: &ObservedRun,
     gate: &mut Gate,
 ) -> Result<()> {
     let brief = &candidate.open.cycle.brief;
@@ -73,9 +73,9 @@ fn prove(
                 checked.after.as_ref() == Some(&passing.seen.run)
                     && must_hold == (criterion.holds || brief.id.kind() == CardKind::Refactor)
             });
-            let sharing: Vec<&mut Checked> = sharing.map(|(checked, _)| checked).collect();
+            let sharing: Vec<&mut CriterionResult> = sharing.map(|(checked, _)| checked).collect();
             let Some(first) = sharing.first() else { continue };
-            let check = check::Check { name: first.id.clone(), ..passing.check.clone() };
+            let check = check::CheckCommand { name: first.id.clone(), ..passing.check.clone() };
             let passing = Passing { check, seen: passing.seen.clone() };
             let finding = proof::prove(tester, edits, &passing, must_hold, suite.run.duration())?;
             sharing.into_iter().for_each(|checked| finding.clone().write_to(checked));
@@ -90,7 +90,7 @@ fn run_old_tests(
     tester: &mut Tester,
     edits: &Edits,
     passing: &[Passing],
-    suite: &Seen,
+    suite: &ObservedRun,
     gate: &mut Gate,
 ) -> Stage {
     candidate.show("the old tests");
@@ -171,7 +171,7 @@ fn find_shortfall(candidate: &Candidate, slot: &Slot, gate: &Gate) -> Result<Opt
     }))
 }
 
-fn shortfall(checked: &Checked, require: Require) -> Message {
+fn shortfall(checked: &CriterionResult, require: Require) -> Message {
     let id = &checked.id;
     match (checked.proof, &checked.note) {
         (Proof::Failed, Some(note)) => msg!("{id}'s check fails: {note}"),

@@ -26,7 +26,7 @@ pub(super) fn check(candidate: &mut Candidate, _: &mut Slot, _: &Logs, gate: &mu
         written.filter(|(_, new)| !new.is_submodule() && !moved.contains(&new.oid)).collect();
     let sizes =
         workspace.repo.blob_sizes(&Vec::from_iter(written.iter().map(|(_, new)| &new.oid)))?;
-    let files = written.iter().zip(sizes).map(|((change, _), bytes)| Written {
+    let files = written.iter().zip(sizes).map(|((change, _), bytes)| AddedFile {
         path: &change.path,
         bytes,
         is_new: change.old.is_none(),
@@ -45,18 +45,18 @@ pub(super) fn check(candidate: &mut Candidate, _: &mut Slot, _: &Logs, gate: &mu
     }))
 }
 
-struct Written<'a> {
+struct AddedFile<'a> {
     path: &'a Path,
     bytes: u64,
     is_new: bool,
 }
 
 /// Each file or folder that is too large, by name and size.
-fn find_too_large<'a>(files: impl Iterator<Item = Written<'a>>, limits: &Limits) -> Vec<String> {
+fn find_too_large<'a>(files: impl Iterator<Item = AddedFile<'a>>, limits: &Limits) -> Vec<String> {
     let name = |path: &Path| text::one_line(&path.to_string_lossy());
     let (largest, most) = (u64::from(limits.file_mb) * MIB, limits.new_files as usize);
     let (mut too_large, mut folders) = (Vec::new(), BTreeMap::<PathBuf, (usize, u64)>::new());
-    for Written { path, bytes, is_new } in files {
+    for AddedFile { path, bytes, is_new } in files {
         if bytes > largest || is_new && is_core_dump(path) && bytes > largest / 50 {
             too_large.push(format!("{} ({})", name(path), size(bytes)));
         } else if is_new {

@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::candidate::{Candidate, red};
-use crate::evidence::edits::{Edits, Kind};
-use crate::evidence::tester::{Seen, Tester, list_names};
+use crate::evidence::edits::{Edits, FileKind};
+use crate::evidence::tester::{ObservedRun, Tester, list_names};
 use crate::lang::{Message, msg};
 use crate::ledger::event::GateResult;
 use crate::model::Gate;
@@ -12,7 +12,7 @@ use crate::shell::file_name;
 use crate::slot::Logs;
 
 /// The green run of the test command, or else what decides the gate.
-pub(super) type Tested = Result<Seen, GateResult>;
+pub(super) type Tested = Result<ObservedRun, GateResult>;
 
 pub(super) fn run(
     candidate: &Candidate,
@@ -87,19 +87,19 @@ fn test_commit(
     Ok(Err(red(tester.slot, &what, &first.run)?))
 }
 
-fn test_base(candidate: &Candidate, tester: &mut Tester) -> Result<Seen> {
+fn test_base(candidate: &Candidate, tester: &mut Tester) -> Result<ObservedRun> {
     candidate.show("the tests on the base");
     tester.run_on((candidate.base, candidate.base), candidate.test, "test-base.log")
 }
 
 /// A new project's suite may have no test yet, so only a failure counts against a status of 0.
-fn is_green(seen: &Seen) -> bool {
+fn is_green(seen: &ObservedRun) -> bool {
     seen.run.passed() && seen.reported_failures() == 0
 }
 
 /// The card's own tests among those that failed. Where the output names no test, they are its test
 /// files, unless the output points to another file and to none of them.
-fn list_own_failures(tester: &Tester, edits: &Edits, seen: &Seen) -> Result<Vec<String>> {
+fn list_own_failures(tester: &Tester, edits: &Edits, seen: &ObservedRun) -> Result<Vec<String>> {
     if seen.failures().next().is_some() {
         return Ok(seen
             .failures()
@@ -109,7 +109,7 @@ fn list_own_failures(tester: &Tester, edits: &Edits, seen: &Seen) -> Result<Vec<
     }
     let log = tester.load_log(&seen.run)?;
     let own =
-        edits.files.iter().filter(|file| file.kind == Kind::Test && file.change.new.is_some());
+        edits.files.iter().filter(|file| file.kind == FileKind::Test && file.change.new.is_some());
     let own: Vec<String> = own.map(|file| file.path.clone()).collect();
     let named: Vec<String> =
         own.iter().filter(|path| log.contains(file_name(path))).cloned().collect();

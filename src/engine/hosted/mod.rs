@@ -93,7 +93,7 @@ impl HostedCycle {
         let Cycle { brief, base, work, .. } = &self.cycle;
         let prompt = match role {
             Role::Design | Role::Supervise => {
-                let task = design::Task::Approach { brief, last_failure: None };
+                let task = design::DesignTask::Approach { brief, last_failure: None };
                 design::prompt(workspace, &task, &Backlog::load(workspace.root())?, base, None)?
             }
             Role::Execute => briefing::builder(workspace, &self.cycle, None, None)?,

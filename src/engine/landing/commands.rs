@@ -14,7 +14,7 @@ use crate::error::{Refusal, describe};
 use crate::forge::HostClient;
 use crate::forge::host::{Command, HostError};
 use crate::ids::CardId;
-use crate::ledger::event::{Event, Heard, Order};
+use crate::ledger::event::{Event, Heard, PullCommand};
 use crate::ledger::{About, Ledger};
 use crate::text::fenced;
 use crate::workspace::Workspace;
@@ -34,7 +34,7 @@ pub(in crate::engine) fn list_heard(ledger: &Ledger, card: &CardId) -> Result<Ve
 /// The key of the last command that sent this cycle's work back.
 pub(super) fn find_last_revision<'o>(open: &'o OpenCycle) -> Option<&'o str> {
     open.entries().iter().rev().find_map(|entry| match &entry.event {
-        Event::Heard(Heard { order: Order::Revise, key, .. }) => Some(key.as_str()),
+        Event::Heard(Heard { order: PullCommand::Revise, key, .. }) => Some(key.as_str()),
         _ => None,
     })
 }
@@ -50,7 +50,7 @@ pub(in crate::engine) fn obey(
         let (order, reply) = match carry_out(open, base, number, &command) {
             Err(error) if error.is::<Refusal>() => {
                 let why = fenced(&open.runtime.mask(&describe(&error)));
-                (Order::Nothing, format!("Nothing was done:\n\n{why}"))
+                (PullCommand::Nothing, format!("Nothing was done:\n\n{why}"))
             }
             done => done?,
         };
@@ -65,19 +65,19 @@ fn carry_out(
     base: &BaseBranch,
     number: u64,
     command: &Command,
-) -> Result<(Order, String)> {
+) -> Result<(PullCommand, String)> {
     let (runtime, id) = (open.runtime, &open.card);
     let backlog = Backlog::load(runtime.workspace.root())?;
     let row = backlog.require(id)?;
-    let nothing = |why: String| Ok((Order::Nothing, format!("Nothing was done: {why}.")));
+    let nothing = |why: String| Ok((PullCommand::Nothing, format!("Nothing was done: {why}.")));
     let delivery = base.find_delivery(id)?;
     let is_undo = open.cycle.brief.undoes.is_some() && !open.cycle.has_ended();
     let word = command.words.trim_end_matches(['.', '!']).to_lowercase();
     match (word.as_str(), delivery) {
-        ("", _) => Ok((Order::Nothing, USAGE.to_owned())),
+        ("", _) => Ok((PullCommand::Nothing, USAGE.to_owned())),
         ("approve", _) if open.cycle.can_be_approved_on(number) => {
             let reply = "Approved as it stands. Roll merges it once its checks are green.";
-            Ok((Order::Approve, reply.to_owned()))
+            Ok((PullCommand::Approve, reply.to_owned()))
         }
         _ if is_undo => nothing(format!("{id} is being undone; close the revert to keep it")),
         (_, Some(delivery)) if delivery.revert.is_some() => {
@@ -89,7 +89,10 @@ fn carry_out(
         (_, Some(_)) => {
             let origin = origin_of(command, number);
             let card = remarks::follow_up(&runtime.workspace, row, &origin, &command.words)?;
-            Ok((Order::FollowUp, format!("{id} has merged, so the new card {card} follows it up.")))
+            Ok((
+                PullCommand::FollowUp,
+                format!("{id} has merged, so the new card {card} follows it up."),
+            ))
         }
         ("approve", None) => nothing(format!(
             "this is not the work that would land; approve again when {id} has an update here"
@@ -97,7 +100,7 @@ fn carry_out(
         ("drop", None) => {
             remarks::cut(&runtime.workspace, &runtime.ledger, id)?;
             let reply = format!("Dropped {id}. Roll keeps its work, and closes this pull request.");
-            Ok((Order::Drop, reply))
+            Ok((PullCommand::Drop, reply))
         }
         _ if !matches!(row.status, Status::Todo { .. } | Status::Blocked(_)) => {
             nothing(format!("{id} is not open; `roll show {id}` says what it needs"))
@@ -106,7 +109,12 @@ fn carry_out(
     }
 }
 
-fn revise(open: &OpenCycle, row: &Row, number: u64, command: &Command) -> Result<(Order, String)> {
+fn revise(
+    open: &OpenCycle,
+    row: &Row,
+    number: u64,
+    command: &Command,
+) -> Result<(PullCommand, String)> {
     let (workspace, ledger) = (&open.runtime.workspace, &open.runtime.ledger);
     let is_asked = ledger.open_cycle_of(&row.id)?.is_some_and(|cycle| cycle.question().is_some());
     let kind = if is_asked { RemarkKind::Answer } else { RemarkKind::Revision };
@@ -114,7 +122,7 @@ fn revise(open: &OpenCycle, row: &Row, number: u64, command: &Command) -> Result
     remarks::pass_on(workspace, ledger, row, &remark)?;
     let reply =
         format!("Sent {} back to its builder with your words. An update follows here.", row.id);
-    Ok((Order::Revise, reply))
+    Ok((PullCommand::Revise, reply))
 }
 
 fn origin_of(Command { key, author, .. }: &Command, number: u64) -> String {

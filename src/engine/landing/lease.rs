@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use crate::engine::base_branch::BaseBranch;
 use crate::engine::open_cycle::Outside;
 use crate::engine::runtime::Runtime;
-use crate::forge::claim::{self, Claim, Handover, Seen};
+use crate::forge::claim::{self, Claim, Handover, RemoteClaim};
 use crate::forge::host::PullState;
 use crate::git::{Pushed, Remote, names};
 use crate::ids::{CardId, Oid};
@@ -24,7 +24,7 @@ pub struct Lease<'e> {
     remote: &'e Remote,
     card: CardId,
     holder: Oid,
-    seen: Mutex<Seen>,
+    seen: Mutex<RemoteClaim>,
     /// The finished work. It goes into the claim with the next renewal, and at the end.
     handover: Mutex<Option<Handover>>,
 }

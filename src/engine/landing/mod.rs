@@ -27,9 +27,9 @@ use anyhow::{Context, Result};
 
 use self::order::Departure;
 use self::pull::PullRequest;
-use self::queue::Place;
+use self::queue::QueuePlace;
 use self::speculation::Speculation;
-use self::step::{Facts, LandStep, PullNews, next_step};
+use self::step::{LandStep, LandingFacts, PullNews, next_step};
 use super::base_branch::BaseBranch;
 use super::gate::{self, Gates};
 use super::live::Doing;
@@ -55,7 +55,7 @@ pub(super) struct Lander<'e> {
     lease: Option<&'e Lease<'e>>,
     row: &'e Row,
     /// Its place in the merge queue, once that is the first.
-    turn: Option<Place<'e>>,
+    turn: Option<QueuePlace<'e>>,
     /// The gate that it ran while it waited for that.
     speculation: Option<Speculation>,
     races: u32,
@@ -92,7 +92,7 @@ impl<'e> Lander<'e> {
         let change = settle::find_change(open, self.base)?;
         let may_move = open.cycle.feedback.is_none()
             && open.cycle.landing.is_none()
-            && matches!(change, None | Some(settle::Change::Edited { .. }));
+            && matches!(change, None | Some(settle::CardChange::Edited { .. }));
         if may_move && tip != open.cycle.base {
             open.rebase(tip)?;
         }
@@ -186,10 +186,10 @@ impl<'e> Lander<'e> {
         job: &mut HeldJob,
     ) -> Result<()> {
         let forge = &self.base.forge;
-        let mut facts = Facts {
+        let mut facts = LandingFacts {
             needs_approval: approval::why_needed(open, self.roster, work)?,
             by_pull_request: forge.hosted.is_some(),
-            ..Facts::default()
+            ..LandingFacts::default()
         };
         let mut pull: Option<PullRequest> = None;
         let recorded = open.entries().len();
@@ -275,7 +275,7 @@ impl<'e> Lander<'e> {
         &self,
         open: &mut OpenCycle,
         follower: Option<&mut PullFollower>,
-        facts: &mut Facts,
+        facts: &mut LandingFacts,
     ) -> Result<()> {
         open.show(Doing::Land, None, "");
         let tip = self.base.fetch().context(Outside("cannot fetch the base"))?;

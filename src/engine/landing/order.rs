@@ -7,7 +7,7 @@ use crate::ids::Oid;
 
 pub(super) type Ticket = u64;
 
-pub(super) struct Order {
+pub(super) struct QueueOrder {
     entries: Vec<Entry>,
     /// The base's tree, as the first card last saw it or left it.
     base: Option<Oid>,
@@ -48,7 +48,7 @@ pub(super) enum Departure {
     Other,
 }
 
-impl Order {
+impl QueueOrder {
     pub fn new(widest: usize) -> Self {
         Self { entries: Vec::new(), base: None, window: widest, widest, issued: 0 }
     }
@@ -122,7 +122,7 @@ mod tests {
     use crate::engine::cycle::tests::oid;
 
     /// Queues `count` cards, and has the n-th of those in the window make the tree n.
-    fn fill(order: &mut Order, count: u32) -> Vec<Ticket> {
+    fn fill(order: &mut QueueOrder, count: u32) -> Vec<Ticket> {
         let tickets: Vec<Ticket> = (0..count).map(|_| order.join()).collect();
         for (number, &ticket) in (1..).zip(&tickets) {
             match order.turn(ticket) {
@@ -138,7 +138,7 @@ mod tests {
 
     #[test]
     fn a_landing_keeps_the_gates_behind_it_and_lets_one_more_card_in() {
-        let mut order = Order::new(3);
+        let mut order = QueueOrder::new(3);
         let cards = fill(&mut order, 4);
         assert_eq!(order.turn(cards[3]), Turn::Wait);
 
@@ -151,7 +151,7 @@ mod tests {
 
     #[test]
     fn those_behind_a_red_card_are_gated_again_without_it_before_it_has_left() {
-        let mut order = Order::new(4);
+        let mut order = QueueOrder::new(4);
         let cards = fill(&mut order, 4);
 
         order.forecast(cards[1], Forecast { on: oid(1), tree: None });
@@ -164,7 +164,7 @@ mod tests {
 
     #[test]
     fn a_base_that_someone_else_moved_outdates_every_gate() {
-        let mut order = Order::new(3);
+        let mut order = QueueOrder::new(3);
         let cards = fill(&mut order, 3);
         order.lead(cards[0], oid(10), oid(11));
         assert_eq!(order.turn(cards[1]), Turn::GateOn(oid(11)));
@@ -173,7 +173,7 @@ mod tests {
 
     #[test]
     fn the_window_halves_after_a_failure_and_widens_by_one_after_a_landing() {
-        let mut order = Order::new(8);
+        let mut order = QueueOrder::new(8);
         let mut after = |departure| {
             let ticket = order.join();
             order.leave(ticket, departure);

@@ -11,7 +11,7 @@ use crate::evidence::view;
 use crate::forge::ci::{Head, readiness};
 use crate::forge::follow::{Merging, Progress, Proposal, PullFollower};
 use crate::forge::host::{
-    ChangeRequest, Check, Command, CommitMessage, Host, HostResult, PullState,
+    ChangeRequest, CiCheck, Command, CommitMessage, Host, HostResult, PullState,
 };
 use crate::forge::{Forge, HostClient};
 use crate::git::{Declined, Push, Pushed, names};
@@ -275,8 +275,8 @@ fn objections(open: &OpenCycle, number: u64, new: &[ChangeRequest]) -> Feedback 
     Feedback { requests, ..Feedback::new(summary, masked(open, &said)) }
 }
 
-fn red_ci(open: &OpenCycle, checks: &[Check]) -> Feedback {
-    let log = |check: &Check| format!("The job {} failed:\n{}\n\n", check.name, check.summary);
+fn red_ci(open: &OpenCycle, checks: &[CiCheck]) -> Feedback {
+    let log = |check: &CiCheck| format!("The job {} failed:\n{}\n\n", check.name, check.summary);
     let logs: String = checks.iter().map(log).collect();
     Feedback::new(readiness::describe_red(checks), masked(open, &logs))
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
-use super::order::{Departure, Forecast, Order, Ticket, Turn};
+use super::order::{Departure, Forecast, QueueOrder, Ticket, Turn};
 use crate::ids::Oid;
 use crate::process::{Stop, Stopped};
 
@@ -18,13 +18,13 @@ pub struct MergeQueue {
 }
 
 struct State {
-    order: Order,
+    order: QueueOrder,
     /// What ends each gate that was started ahead of its card's turn.
     gates: HashMap<Ticket, Stop>,
 }
 
 /// A card's place in the queue, which it gives up when this is dropped.
-pub(super) struct Place<'q> {
+pub(super) struct QueuePlace<'q> {
     queue: &'q MergeQueue,
     ticket: Ticket,
 }
@@ -32,12 +32,12 @@ pub(super) struct Place<'q> {
 impl MergeQueue {
     /// At most `window` cards are gated at once. With 1, each is gated only in its turn.
     pub fn new(window: usize) -> Self {
-        let state = State { order: Order::new(window), gates: HashMap::new() };
+        let state = State { order: QueueOrder::new(window), gates: HashMap::new() };
         Self { state: Mutex::new(state), changed: Condvar::new() }
     }
 
-    pub(super) fn join(&self) -> Place<'_> {
-        Place { queue: self, ticket: self.state.lock().order.join() }
+    pub(super) fn join(&self) -> QueuePlace<'_> {
+        QueuePlace { queue: self, ticket: self.state.lock().order.join() }
     }
 
     fn change(&self, change: impl FnOnce(&mut State)) {
@@ -51,7 +51,7 @@ impl MergeQueue {
     }
 }
 
-impl Place<'_> {
+impl QueuePlace<'_> {
     /// Waits until there is a tree to gate on, and returns it. `None` means that the card is first.
     pub fn wait(&self, stop: &Stop) -> Result<Option<Oid>, Stopped> {
         let mut state = self.queue.state.lock();
@@ -91,7 +91,7 @@ impl Place<'_> {
     }
 }
 
-impl Drop for Place<'_> {
+impl Drop for QueuePlace<'_> {
     fn drop(&mut self) {
         self.queue.change(|state| state.order.leave(self.ticket, Departure::Other));
     }

@@ -19,7 +19,7 @@ use crate::ledger::event::{Awaited, End, Event};
 use crate::model::Brief;
 
 /// What has become of a card since its cycle read it.
-pub(super) enum Change {
+pub(super) enum CardChange {
     Merged(Oid),
     Withdrawn(Message),
     /// Git has taken the card out of the checkout for now, for this reason.
@@ -30,7 +30,7 @@ pub(super) enum Change {
     },
 }
 
-impl Change {
+impl CardChange {
     pub fn apply(self, open: &mut OpenCycle) -> Result<()> {
         match self {
             Self::Merged(commit) => open.record(Event::Merged { commit }),
@@ -48,40 +48,42 @@ impl Change {
 }
 
 /// Looks for a merge that is already in git, and for the owner's edits to the card.
-pub(super) fn find_change(open: &OpenCycle, base: &BaseBranch) -> Result<Option<Change>> {
+pub(super) fn find_change(open: &OpenCycle, base: &BaseBranch) -> Result<Option<CardChange>> {
     let change = compare_with_backlog(open, base);
-    if matches!(change, Ok(None | Some(Change::Merged(_)))) {
+    if matches!(change, Ok(None | Some(CardChange::Merged(_)))) {
         return change;
     }
     match find_card_out_of_sight(open, base)? {
-        Some(reason) => Ok(Some(Change::OutOfSight(reason))),
+        Some(reason) => Ok(Some(CardChange::OutOfSight(reason))),
         None => change,
     }
 }
 
 /// The edit by which the owner has added remarks to the spec, if they have.
-pub(super) fn find_remarks(open: &OpenCycle, row: &Row) -> Option<Change> {
+pub(super) fn find_remarks(open: &OpenCycle, row: &Row) -> Option<CardChange> {
     let old = Some(&open.cycle.brief).filter(|brief| brief.undoes.is_none())?;
     find_edit(old, remarks::find_unread(&open.runtime.workspace, row, &old.spec)?.0)
 }
 
 /// For a cycle that reverts `commit`. `delivery` is the card's last merge.
-fn compare_undo(open: &OpenCycle, commit: &Oid, delivery: Option<Delivery>) -> Option<Change> {
+fn compare_undo(open: &OpenCycle, commit: &Oid, delivery: Option<Delivery>) -> Option<CardChange> {
     let Some(delivery) = delivery.filter(|delivery| delivery.commit == *commit) else {
-        return Some(Change::Withdrawn(msg!("the merge that it undoes is no longer the card's")));
+        return Some(CardChange::Withdrawn(msg!(
+            "the merge that it undoes is no longer the card's"
+        )));
     };
     let revert = delivery.revert?;
     Some(match open.cycle.commits.contains(&revert) || open.cycle.published.is_some() {
-        true => Change::Merged(revert),
-        false => Change::Withdrawn(msg!("{} has reverted it meanwhile", revert.short())),
+        true => CardChange::Merged(revert),
+        false => CardChange::Withdrawn(msg!("{} has reverted it meanwhile", revert.short())),
     })
 }
 
-fn compare_with_backlog(open: &OpenCycle, base: &BaseBranch) -> Result<Option<Change>> {
+fn compare_with_backlog(open: &OpenCycle, base: &BaseBranch) -> Result<Option<CardChange>> {
     let root = open.runtime.workspace.root();
     let (backlog, merges) = (Backlog::load(root)?, Merges::load(open.repo())?);
     let Some(row) = backlog.row(&open.card) else {
-        return Ok(Some(Change::Withdrawn(msg!("its row is gone from the backlog"))));
+        return Ok(Some(CardChange::Withdrawn(msg!("its row is gone from the backlog"))));
     };
     let delivery = board::delivery(row, &base.history(), &merges);
     if let Some(commit) = &open.cycle.brief.undoes {
@@ -94,12 +96,12 @@ fn compare_with_backlog(open: &OpenCycle, base: &BaseBranch) -> Result<Option<Ch
         };
         let is_ours = open.entries().iter().any(was_ours) || open.cycle.published.is_some();
         return Ok(Some(match is_ours {
-            true => Change::Merged(commit),
-            false => Change::Withdrawn(msg!("{} has delivered it meanwhile", commit.short())),
+            true => CardChange::Merged(commit),
+            false => CardChange::Withdrawn(msg!("{} has delivered it meanwhile", commit.short())),
         }));
     }
     if !matches!(row.status, Status::Todo { .. }) {
-        return Ok(Some(Change::Withdrawn(msg!("its row no longer says Todo"))));
+        return Ok(Some(CardChange::Withdrawn(msg!("its row no longer says Todo"))));
     }
     Ok(find_edit(&open.cycle.brief, backlog::load_brief(root, row)?))
 }
@@ -126,7 +128,7 @@ fn find_card_out_of_sight(open: &OpenCycle, base: &BaseBranch) -> Result<Option<
 }
 
 /// Layout and ticks may be tidied at any time, and change nothing.
-fn find_edit(old: &Brief, mut new: Brief) -> Option<Change> {
+fn find_edit(old: &Brief, mut new: Brief) -> Option<CardChange> {
     let reworded =
         new.title != old.title || backlog::wording(&new.spec).ne(backlog::wording(&old.spec));
     let checks = |brief: &Brief| -> Vec<Vec<_>> {
@@ -141,5 +143,5 @@ fn find_edit(old: &Brief, mut new: Brief) -> Option<Change> {
     let asks_the_same = (&new.criteria, &new.display, &new.write_scope, new.manual_merge)
         == (&old.criteria, &old.display, &old.write_scope, old.manual_merge);
     let is_edited = reworded || !asks_the_same || new.agent != old.agent;
-    is_edited.then(|| Change::Edited { brief: Box::new(new), reworded })
+    is_edited.then(|| CardChange::Edited { brief: Box::new(new), reworded })
 }

@@ -6,7 +6,7 @@
 
 use anyhow::Result;
 
-use super::queue::Place;
+use super::queue::QueuePlace;
 use crate::engine::cycle::Cycle;
 use crate::engine::gate::{Gated, Gates};
 use crate::engine::live::Doing;
@@ -38,7 +38,7 @@ impl<T> Speculation<T> {
 pub(super) fn wait_for_turn(
     open: &OpenCycle,
     gates: &Gates,
-    place: &Place,
+    place: &QueuePlace,
     work: &Work,
 ) -> Result<Option<Speculation>> {
     let (mut last, mut round) = (None::<Speculation>, 0);
@@ -65,7 +65,7 @@ pub(super) fn wait_for_turn(
 fn gate_on(
     open: &OpenCycle,
     gates: &Gates,
-    place: &Place,
+    place: &QueuePlace,
     work: &Work,
     on: &Oid,
     logs: &Logs,

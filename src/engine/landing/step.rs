@@ -9,7 +9,7 @@ const MOST_RACES: u32 = 100;
 
 /// What has been found out since the cycle's last event.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Facts {
+pub(super) struct LandingFacts {
     /// Why the owner has to approve the work, if they have to.
     pub needs_approval: Option<Message>,
     /// Whether the forge lands by pull request.
@@ -56,7 +56,7 @@ pub(super) enum LandStep {
 
 /// For a cycle whose work has passed its gate and its review. The base is moved, or a merge asked
 /// for, only by the first in the queue, and only when the tip is the very base of that gate.
-pub(super) fn next_step(cycle: &Cycle, facts: &Facts) -> LandStep {
+pub(super) fn next_step(cycle: &Cycle, facts: &LandingFacts) -> LandStep {
     if let Some(why) = &facts.needs_approval {
         return LandStep::AwaitApproval(why.clone());
     }
@@ -98,8 +98,9 @@ mod tests {
 
     #[test]
     fn a_card_queues_then_looks_at_the_base_and_lands_only_on_the_one_it_was_gated_on() {
-        let step =
-            |is_first, tip| next_step(&cycle(), &Facts { is_first, tip, ..Facts::default() });
+        let step = |is_first, tip| {
+            next_step(&cycle(), &LandingFacts { is_first, tip, ..LandingFacts::default() })
+        };
         assert_eq!(step(false, Some(oid(0))), LandStep::Queue);
         assert_eq!(step(true, None), LandStep::Refresh);
         assert_eq!(step(true, Some(oid(1))), LandStep::Rebase(oid(1)));
@@ -110,8 +111,9 @@ mod tests {
     fn nothing_leaves_the_machine_before_an_approval_that_is_needed() {
         for by_pull_request in [false, true] {
             let needs_approval = Some("why".into());
-            let ready = Facts { is_first: true, tip: Some(oid(0)), ..Facts::default() };
-            let facts = Facts { needs_approval, by_pull_request, ..ready };
+            let ready =
+                LandingFacts { is_first: true, tip: Some(oid(0)), ..LandingFacts::default() };
+            let facts = LandingFacts { needs_approval, by_pull_request, ..ready };
             assert_eq!(next_step(&cycle(), &facts), LandStep::AwaitApproval("why".into()));
         }
     }
@@ -122,7 +124,13 @@ mod tests {
             let tip = Some(oid(tip));
             next_step(
                 cycle,
-                &Facts { by_pull_request: true, pull, is_first, tip, ..Facts::default() },
+                &LandingFacts {
+                    by_pull_request: true,
+                    pull,
+                    is_first,
+                    tip,
+                    ..LandingFacts::default()
+                },
             )
         };
         assert_eq!(step(&cycle(), PullNews::None, false, 0), LandStep::Publish);
@@ -139,14 +147,14 @@ mod tests {
     fn green_ci_on_an_earlier_commit_merges_nothing() {
         let mut cycle = published();
         cycle.apply(&Event::Committed(LandingCommit { commit: oid(7), evidence: oid(8) }));
-        let first = Facts { is_first: true, tip: Some(oid(0)), ..Facts::default() };
-        let facts = Facts { by_pull_request: true, pull: PullNews::Ready, ..first };
+        let first = LandingFacts { is_first: true, tip: Some(oid(0)), ..LandingFacts::default() };
+        let facts = LandingFacts { by_pull_request: true, pull: PullNews::Ready, ..first };
         assert_eq!(next_step(&cycle, &facts), LandStep::Publish);
     }
 
     #[test]
     fn a_card_that_loses_every_race_gives_way() {
-        let facts = Facts { races: MOST_RACES + 1, ..Facts::default() };
+        let facts = LandingFacts { races: MOST_RACES + 1, ..LandingFacts::default() };
         assert_eq!(next_step(&cycle(), &facts), LandStep::GiveWay);
     }
 }

@@ -9,9 +9,9 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::json;
 
-use super::order::{Departure, Forecast, Order, Ticket, Turn};
+use super::order::{Departure, Forecast, QueueOrder, Ticket, Turn};
 use super::speculation::Speculation;
-use super::step::{Facts, LandStep, next_step};
+use super::step::{LandStep, LandingFacts, next_step};
 use crate::config::policy::Require;
 use crate::engine::cycle::tests::{make, oid, started};
 use crate::engine::cycle::{Cycle, Rules, Step};
@@ -50,7 +50,7 @@ struct World {
     /// A tree fails the tests if it holds both cards of any of these pairs.
     clashes: Vec<Tree>,
     base: Tree,
-    order: Order,
+    order: QueueOrder,
     window: usize,
     cards: Vec<Card>,
     passed: HashSet<Tree>,
@@ -72,7 +72,7 @@ impl World {
             rules,
             clashes,
             base: 0,
-            order: Order::new(window),
+            order: QueueOrder::new(window),
             window,
             cards: Vec::new(),
             passed: HashSet::new(),
@@ -109,7 +109,7 @@ impl World {
     }
 
     fn kill(&mut self) {
-        self.order = Order::new(self.window);
+        self.order = QueueOrder::new(self.window);
         for card in &mut self.cards {
             (card.ticket, card.is_first, card.tip) = (None, false, None);
             (card.gating_on, card.speculation) = (None, None);
@@ -156,7 +156,11 @@ impl World {
 
     fn land(&mut self, at: usize, offered: &Work) -> Option<Event> {
         let card = &mut self.cards[at];
-        let facts = Facts { is_first: card.is_first, tip: card.tip.take(), ..Facts::default() };
+        let facts = LandingFacts {
+            is_first: card.is_first,
+            tip: card.tip.take(),
+            ..LandingFacts::default()
+        };
         match next_step(&card.cycle, &facts) {
             LandStep::Queue => self.queue(at),
             LandStep::Refresh => card.tip = Some(oid(self.base)),

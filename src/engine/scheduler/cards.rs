@@ -6,7 +6,7 @@ use std::thread::Scope;
 
 use anyhow::{Result, anyhow};
 
-use super::pick::{self, Candidate, LastCycle};
+use super::pick::{self, LastCycle, MovableCard};
 use super::{Scheduler, Signal, tell};
 use crate::backlog::{self, Backlog, Status};
 use crate::board::{Board, Card, Facts, State};
@@ -210,7 +210,7 @@ impl<'e> Scheduler<'e> {
 
 /// The cards that could move. An open cycle can whatever its card's state is, because its driver
 /// finds out what is left to do.
-fn list_candidates<'b>(board: &'b Board) -> Vec<Candidate<'b>> {
+fn list_candidates<'b>(board: &'b Board) -> Vec<MovableCard<'b>> {
     let last_cycle = |card: &Card| match card.tally.and_then(Tally::open_cycle) {
         None => LastCycle::Closed,
         Some(cycle) if cycle.is_hosted() => LastCycle::Hosted,
@@ -231,7 +231,7 @@ fn list_candidates<'b>(board: &'b Board) -> Vec<Candidate<'b>> {
     let undos = board.cards().iter().filter(|card| card.undoes.is_some());
     let cards = open.chain(undos.chain(board.ready()).filter(|card| !is_open(card)));
     cards
-        .map(|card| Candidate {
+        .map(|card| MovableCard {
             card: &card.row.id,
             split_from: card.row.split_from.as_ref(),
             cycle: last_cycle(card),

@@ -20,12 +20,12 @@ use anyhow::Result;
 use self::listener::Listener;
 use self::pick::Memory;
 use self::stay::Watch;
-use super::open_cycle::Report;
+use super::open_cycle::DriverOutcome;
 use super::runtime::Runtime;
 use super::{Engine, breaker, cycles, epic_review};
 use crate::ids::CardId;
 use crate::lang::{Message, msg};
-use crate::ledger::event::{Awaited, Summary};
+use crate::ledger::event::{Awaited, RunSummary};
 use crate::ledger::{About, Seq};
 use crate::model::Cause;
 use crate::process::{Stop, Stopped};
@@ -37,7 +37,7 @@ const RESURVEY: Duration = Duration::from_secs(2);
 enum Signal {
     /// A card has given up its job to wait.
     JobFreed,
-    CardFinished(CardId, Result<Report>),
+    CardFinished(CardId, Result<DriverOutcome>),
     StepFinished(StepKey, Result<()>),
 }
 
@@ -63,20 +63,20 @@ struct Scheduler<'e> {
     /// Tries in a row that failed before a cycle could begin.
     false_starts: usize,
     cycles: u32,
-    summary: &'e mut Summary,
+    summary: &'e mut RunSummary,
 }
 
 /// Runs the loop until no card can move.
-pub fn run(engine: &Engine) -> Result<Summary> {
+pub fn run(engine: &Engine) -> Result<RunSummary> {
     schedule(engine, None)
 }
 
 /// Runs a mission's steps and their cards until none can move.
-pub fn run_steps(engine: &Engine, steps: &dyn Steps) -> Result<Summary> {
+pub fn run_steps(engine: &Engine, steps: &dyn Steps) -> Result<RunSummary> {
     schedule(engine, Some(steps))
 }
 
-fn schedule(engine: &Engine, steps: Option<&dyn Steps>) -> Result<Summary> {
+fn schedule(engine: &Engine, steps: Option<&dyn Steps>) -> Result<RunSummary> {
     session::run(engine, |seen, summary| {
         let (sender, messages) = mpsc::channel();
         let mut scheduler = Scheduler {
@@ -188,38 +188,40 @@ impl<'e> Scheduler<'e> {
         self.start_steps(steps, threads)
     }
 
-    fn finish(&mut self, card: &CardId, report: Report) -> Result<()> {
+    fn finish(&mut self, card: &CardId, report: DriverOutcome) -> Result<()> {
         let runtime = self.runtime;
         self.in_hand.remove(card);
         let is_woken = self.woken.remove(card);
         runtime.live.hide(card.as_str());
         self.false_starts =
-            if matches!(report, Report::FalseStart(_)) { self.false_starts + 1 } else { 0 };
+            if matches!(report, DriverOutcome::FalseStart(_)) { self.false_starts + 1 } else { 0 };
         let (reason, again) = match report {
-            Report::Merged => {
+            DriverOutcome::Merged => {
                 self.summary.unmerged.retain(|(other, _)| other != card);
                 self.summary.merged.push(card.clone());
                 (None, false)
             }
-            Report::NotTaken { again } => {
+            DriverOutcome::NotTaken { again } => {
                 self.cycles = self.cycles.saturating_sub(1);
                 (None, again)
             }
-            Report::Split => (Some(msg!("it was split, and not all of its parts merged")), false),
-            Report::FalseStart(reason) => {
+            DriverOutcome::Split => {
+                (Some(msg!("it was split, and not all of its parts merged")), false)
+            }
+            DriverOutcome::FalseStart(reason) => {
                 *self.memory.env_failures.entry(card.clone()).or_default() += 1;
                 if self.false_starts >= runtime.workspace.policy.limits.pause_after as usize {
                     breaker::pause(runtime, msg!("no card can start: {reason}"))?;
                 }
                 (Some(reason), true)
             }
-            Report::Failed(failure) => {
+            DriverOutcome::Failed(failure) => {
                 *self.memory.env_failures.entry(card.clone()).or_default() +=
                     u32::from(failure.cause != Cause::Card);
                 breaker::check_failures(runtime)?;
                 (Some(failure.reason), true)
             }
-            Report::Waiting { reason, on } => {
+            DriverOutcome::Waiting { reason, on } => {
                 if on == Awaited::Limit {
                     self.summary.cut_short = Some(reason.clone());
                 }
@@ -228,14 +230,16 @@ impl<'e> Scheduler<'e> {
                 // Only its row holds a card with a question back, however that gets unblocked.
                 (Some(msg!("waiting: {reason}")), approved || on == Awaited::Answer)
             }
-            Report::Interrupted if self.cancelled.contains(card) => {
+            DriverOutcome::Interrupted if self.cancelled.contains(card) => {
                 self.cancel(card)?;
                 (Some(msg!("cancelled; its work is kept")), false)
             }
-            Report::Interrupted => (Some(msg!("interrupted; its work is kept")), false),
+            DriverOutcome::Interrupted => (Some(msg!("interrupted; its work is kept")), false),
             // Someone else's merge leaves nothing undone.
-            Report::Dropped(_) if self.engine.base.find_delivery(card)?.is_some() => (None, false),
-            Report::Dropped(reason) => (Some(reason), false),
+            DriverOutcome::Dropped(_) if self.engine.base.find_delivery(card)?.is_some() => {
+                (None, false)
+            }
+            DriverOutcome::Dropped(reason) => (Some(reason), false),
         };
         if !(again || is_woken) || self.cancelled.contains(card) {
             self.memory.set_down.insert(card.clone());

@@ -10,7 +10,7 @@ use crate::text;
 
 /// A card that could move, as the board shows it.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Candidate<'a> {
+pub(super) struct MovableCard<'a> {
     pub card: &'a CardId,
     /// The card that it is a part of.
     pub split_from: Option<&'a CardId>,
@@ -48,12 +48,12 @@ pub(super) fn is_named(scope: &[CardId], card: &CardId, split_from: Option<&Card
 /// Open cycles come first, and otherwise the order of `candidates` is kept. A card that has failed
 /// through no fault of its own goes to the back, so that it cannot hold up the rest.
 pub(super) fn pick<'a>(
-    mut candidates: Vec<Candidate<'a>>,
+    mut candidates: Vec<MovableCard<'a>>,
     scope: &[CardId],
     memory: &Memory,
     is_in_hand: impl Fn(&CardId) -> bool,
-) -> Vec<Candidate<'a>> {
-    candidates.retain(|&Candidate { card, split_from, cycle }| {
+) -> Vec<MovableCard<'a>> {
+    candidates.retain(|&MovableCard { card, split_from, cycle }| {
         cycle != LastCycle::Hosted
             && !is_in_hand(card)
             && !memory.set_down.contains(card)
@@ -89,7 +89,7 @@ mod tests {
         let (ids, whole): (Vec<CardId>, _) = ((1..=cycles.len()).map(id).collect(), id(9));
         let candidates = ids.iter().zip(cycles);
         let candidates =
-            candidates.map(|(card, &cycle)| Candidate { card, split_from: Some(&whole), cycle });
+            candidates.map(|(card, &cycle)| MovableCard { card, split_from: Some(&whole), cycle });
         let picked = pick(candidates.collect(), scope, memory, |card| *card == id(8));
         picked.into_iter().map(|candidate| candidate.card.clone()).collect()
     }

@@ -7,7 +7,7 @@ use crate::engine::runtime::Options;
 use crate::engine::{Engine, base_test, breaker, garbage, landing, notify, recovery};
 use crate::error::describe;
 use crate::lang::{Message, msg};
-use crate::ledger::event::{Event, Summary};
+use crate::ledger::event::{Event, RunSummary};
 use crate::ledger::{About, Seq};
 use crate::process::Awake;
 use crate::text;
@@ -15,12 +15,12 @@ use crate::text;
 /// `work` is given the place of the run's first event, and fills in the summary.
 pub(super) fn run(
     engine: &Engine,
-    work: impl FnOnce(Seq, &mut Summary) -> Result<()>,
-) -> Result<Summary> {
+    work: impl FnOnce(Seq, &mut RunSummary) -> Result<()>,
+) -> Result<RunSummary> {
     let (runtime, _awake) = (&*engine.runtime, Awake::keep());
     let (pid, jobs, bounds) = (std::process::id(), runtime.most_jobs(), describe_bounds(engine)?);
     let started = runtime.ledger.append(About::Loop, Event::RunStarted { pid, jobs, bounds })?;
-    let mut summary = Summary::default();
+    let mut summary = RunSummary::default();
     let result = open(engine)
         .and_then(|()| work(started.seq, &mut summary))
         .and_then(|()| close(engine, &mut summary));
@@ -41,7 +41,7 @@ fn open(engine: &Engine) -> Result<()> {
     breaker::check_tampering(&engine.runtime).map(drop)
 }
 
-pub(super) fn test_cold_if_due(engine: &Engine, summary: &mut Summary) -> Result<()> {
+pub(super) fn test_cold_if_due(engine: &Engine, summary: &mut RunSummary) -> Result<()> {
     let (runtime, test) = (&*engine.runtime, &engine.rules.test);
     if !test.is_empty() && runtime.ledger.is_cold_test_due()? {
         base_test::test_cold(runtime, &engine.base.read()?, test, summary)?;
@@ -49,7 +49,7 @@ pub(super) fn test_cold_if_due(engine: &Engine, summary: &mut Summary) -> Result
     Ok(())
 }
 
-fn close(engine: &Engine, summary: &mut Summary) -> Result<()> {
+fn close(engine: &Engine, summary: &mut RunSummary) -> Result<()> {
     let runtime = &*engine.runtime;
     if let Some(client) = &engine.base.forge.hosted {
         let closed = landing::close_dropped(&runtime.workspace, &runtime.ledger, client);

@@ -9,7 +9,7 @@ use super::{Scheduler, Signal, tell};
 use crate::error::describe;
 use crate::ids::{CardId, RunId, StepId};
 use crate::lang::msg;
-use crate::ledger::event::Summary;
+use crate::ledger::event::RunSummary;
 use crate::process::Stopped;
 
 /// Names a step of a mission's run.
@@ -27,7 +27,7 @@ pub trait Steps: Sync {
     fn cards(&self) -> Vec<CardId>;
 
     /// One of those cards has gone as far as it can for now.
-    fn conclude(&self, card: &CardId, summary: &Summary) -> Result<()>;
+    fn conclude(&self, card: &CardId, summary: &RunSummary) -> Result<()>;
 }
 
 impl<'e> Scheduler<'e> {

@@ -16,14 +16,14 @@ pub const USUAL_PATH: &str = "ROLL-ARTIFACT.md";
 
 const LARGEST: u64 = MIB;
 
-pub struct Found {
+pub struct StepOutput {
     /// With the artifact's text as `artifact.content`, unless there is none.
     pub hand_back: Value,
     /// The file that it came from, below the slot.
     pub file: Option<PathBuf>,
 }
 
-pub fn gather(message: &str, slot: &Slot, tmp: Option<&Path>) -> Result<Found, Problem> {
+pub fn gather(message: &str, slot: &Slot, tmp: Option<&Path>) -> Result<StepOutput, Problem> {
     let places = Places { top: slot.dir(), tmp, open: slot.open_folders() };
     read(message, &places, &|text| slot.secrets().mask(text))
 }
@@ -59,7 +59,11 @@ impl Places<'_> {
 
 /// Takes the first of: `artifact.content`, the file `artifact.path`, the file at the usual path,
 /// and the message before the object.
-fn read(message: &str, places: &Places, mask: &dyn Fn(&str) -> String) -> Result<Found, Problem> {
+fn read(
+    message: &str,
+    places: &Places,
+    mask: &dyn Fn(&str) -> String,
+) -> Result<StepOutput, Problem> {
     let before = hand_back::split(message)?.0;
     let mut hand_back: Value = hand_back::parse(message)?;
     let mut artifact = match hand_back["artifact"].take() {
@@ -87,7 +91,7 @@ fn read(message: &str, places: &Places, mask: &dyn Fn(&str) -> String) -> Result
         artifact["content"] = mask(&content).into();
     }
     hand_back["artifact"] = artifact;
-    Ok(Found { hand_back, file })
+    Ok(StepOutput { hand_back, file })
 }
 
 /// Reads a plain file below `top`. The agent has ended, so what is checked stays as it is.

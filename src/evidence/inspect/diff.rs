@@ -4,7 +4,7 @@
 //! file, because nothing says whose they are.
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Change {
+pub enum ChangeKind {
     Added,
     Deleted,
     Renamed,
@@ -34,7 +34,7 @@ pub struct FileDiff<'a> {
     pub path: String,
     /// The name before a rename or a copy.
     pub from: Option<String>,
-    pub change: Change,
+    pub change: ChangeKind,
     pub binary: bool,
     pub old_mode: Option<&'a str>,
     pub new_mode: Option<&'a str>,
@@ -82,15 +82,15 @@ impl<'a> FileDiff<'a> {
     fn read_header(&mut self, line: &'a str) {
         let after = |prefix| line.strip_prefix(prefix);
         if let Some(name) = after("rename from ") {
-            (self.change, self.from) = (Change::Renamed, Some(unquote(name)));
+            (self.change, self.from) = (ChangeKind::Renamed, Some(unquote(name)));
         } else if let Some(name) = after("copy from ") {
-            (self.change, self.from) = (Change::Copied, Some(unquote(name)));
+            (self.change, self.from) = (ChangeKind::Copied, Some(unquote(name)));
         } else if let Some(name) = after("rename to ").or(after("copy to ")) {
             self.path = unquote(name);
         } else if let Some(mode) = after("new file mode ") {
-            (self.change, self.new_mode) = (Change::Added, Some(mode));
+            (self.change, self.new_mode) = (ChangeKind::Added, Some(mode));
         } else if let Some(mode) = after("deleted file mode ") {
-            (self.change, self.old_mode) = (Change::Deleted, Some(mode));
+            (self.change, self.old_mode) = (ChangeKind::Deleted, Some(mode));
         } else if let Some(mode) = after("old mode ") {
             self.old_mode = Some(mode);
         } else if let Some(mode) = after("new mode ") {

@@ -80,7 +80,7 @@ const STUBS: [&str; 5] =
 const LONGEST_LINE: usize = 300;
 
 /// A code file as the card left it.
-pub struct Edited<'a> {
+pub struct ChangedFile<'a> {
     pub path: &'a str,
     pub language: Language,
     pub text: &'a str,
@@ -111,7 +111,7 @@ impl Mutation {
 /// The mutations of the lines that the card added, the likeliest to be noticed first: those in a
 /// definition that `tests` names, those of logic before those of text, and one for each line before
 /// a second.
-pub fn list(files: &[Edited], tests: &str, most: usize) -> Vec<Mutation> {
+pub fn list(files: &[ChangedFile], tests: &str, most: usize) -> Vec<Mutation> {
     let mut ranked = Vec::new();
     for file in files {
         let masked = file.language.mask(file.text);
@@ -293,7 +293,7 @@ mod tests {
     fn mutations(path: &str, old: &str, text: &str, tests: &str) -> Vec<Mutation> {
         let added: Vec<usize> = (old.lines().count() + 1..=text.lines().count()).collect();
         let language = Language::of(path, b"").unwrap();
-        list(&[Edited { path, language, text, added: &added }], tests, 8)
+        list(&[ChangedFile { path, language, text, added: &added }], tests, 8)
     }
 
     fn lines(path: &str, new: &str) -> Vec<String> {

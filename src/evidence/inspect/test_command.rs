@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Invocation;
-use super::diff::{Change, DiffLine, FileDiff};
+use super::diff::{ChangeKind, DiffLine, FileDiff};
 use crate::lang::{Message, msg};
 use crate::shell::{file_name, is_one_of};
 
@@ -125,9 +125,9 @@ impl<'a> TestCommand<'a> {
             return None;
         };
         let verb = match file.change {
-            Change::Added | Change::Copied => "adds",
-            Change::Deleted => "deletes",
-            Change::Renamed | Change::Modified => "changes",
+            ChangeKind::Added | ChangeKind::Copied => "adds",
+            ChangeKind::Deleted => "deletes",
+            ChangeKind::Renamed | ChangeKind::Modified => "changes",
         };
         Some(msg!("{verb} the test command's {part}"))
     }

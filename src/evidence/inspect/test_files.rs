@@ -6,7 +6,7 @@
 use anyhow::Result;
 
 use crate::error::refuse;
-use crate::glob::{Globs, Reach};
+use crate::glob::{Anchoring, Globs};
 use crate::lang::msg;
 use crate::shell::is_one_of;
 
@@ -36,7 +36,7 @@ pub struct TestFiles {
 impl TestFiles {
     /// The owner's `globs` replace the habits.
     pub fn new(globs: Option<&[String]>) -> Result<Self> {
-        let own = globs.map(|globs| Globs::new(globs, Reach::AnyDepth)).transpose();
+        let own = globs.map(|globs| Globs::new(globs, Anchoring::AnyDepth)).transpose();
         let own = own.map_err(|error| {
             let glob = error.glob().unwrap_or_default().trim_start_matches("**/");
             let message = msg!("`{glob}` is not a glob for test files: {}", error.kind());

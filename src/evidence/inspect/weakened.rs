@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::diff::{self, Change, FileDiff};
+use super::diff::{self, ChangeKind, FileDiff};
 use super::{Invocation, TestCommand, TestFiles};
 use crate::lang::{Message, msg};
 use crate::model::Weakening;
@@ -84,9 +84,9 @@ pub fn weakenings(diff: &str, tests: &TestFiles, test_command: &Invocation) -> V
     for file in &files {
         let mut signs = Vec::from_iter(command.altered_by(file));
         let was_test = tests.contains(file.old_path());
-        if was_test && file.change == Change::Deleted {
+        if was_test && file.change == ChangeKind::Deleted {
             signs.push(msg!("deletes this test file"));
-        } else if was_test && file.change == Change::Renamed && !tests.contains(&file.path) {
+        } else if was_test && file.change == ChangeKind::Renamed && !tests.contains(&file.path) {
             signs.push(msg!("moves {} out of the tests", file.old_path()));
         } else if holds_tests(&file) {
             let lost: Vec<_> = file.removed().filter(|l| is_code(l) && !arrived.take(l)).collect();

@@ -1,7 +1,7 @@
 //! What a check's run on wrong code comes to, beside its run on the commit.
 
-use crate::evidence::runners::{Fault, Outcome, Test};
-use crate::evidence::tester::Seen;
+use crate::evidence::runners::{FailureKind, Test, TestOutcome};
+use crate::evidence::tester::ObservedRun;
 use crate::model::Proof;
 
 /// How a check differs on wrong code.
@@ -12,7 +12,7 @@ pub enum Red {
     /// No known runner spoke, and nothing says that it could not run.
     Silent,
     /// It did not get as far as judging the code.
-    Blocked(Fault),
+    Blocked(FailureKind),
     /// It passed, with fewer tests than on the commit.
     Fewer,
     /// Tests failed that the commit's run was not seen to run.
@@ -21,37 +21,37 @@ pub enum Red {
 
 impl Red {
     /// `None` when it passed there just as it does on the commit.
-    pub fn of(wrong: &Seen, commit: &Seen) -> Option<Self> {
+    pub fn of(wrong: &ObservedRun, commit: &ObservedRun) -> Option<Self> {
         if wrong.passed() {
             return (wrong.ran() < commit.ran()).then_some(Self::Fewer);
         }
         let Some(results) = wrong.results.as_ref().filter(|_| wrong.run.exit.is_some()) else {
             // The runner that spoke on the commit did not start here, for whatever reason.
-            let unknown = commit.results.is_some().then_some(Fault::Unknown);
+            let unknown = commit.results.is_some().then_some(FailureKind::Unknown);
             return Some(wrong.fault.or(unknown).map_or(Self::Silent, Self::Blocked));
         };
         let ran_and_failed =
-            || wrong.tests().filter(|test| test.outcome == Outcome::Failed(Fault::Wrong));
+            || wrong.tests().filter(|test| test.outcome == TestOutcome::Failed(FailureKind::Wrong));
         let has_as_many =
             commit.ran() >= if results.counts_each_test() { results.ran.max(1) } else { 1 };
         let is_put_right = |test: &&Test| commit.passes(test).unwrap_or(has_as_many);
         let failed: Vec<Test> = ran_and_failed().filter(is_put_right).cloned().collect();
         let first_fault = wrong.tests().find_map(|test| match test.outcome {
-            Outcome::Failed(fault) => Some(fault),
-            Outcome::Passed | Outcome::Skipped => None,
+            TestOutcome::Failed(fault) => Some(fault),
+            TestOutcome::Passed | TestOutcome::Skipped => None,
         });
         Some(match results.broke.or(first_fault) {
             _ if !failed.is_empty() => Self::Tests(failed),
             _ if ran_and_failed().next().is_some() => Self::Unmatched,
             Some(fault) => Self::Blocked(fault),
-            None if wrong.ran_no_test() => Self::Blocked(Fault::Missing),
+            None if wrong.ran_no_test() => Self::Blocked(FailureKind::Missing),
             // Its tests passed, so another part of the command failed.
             None if results.failed == 0 && results.is_whole => {
                 wrong.fault.map_or(Self::Silent, Self::Blocked)
             }
             // Such a runner's check is judged like any other program's.
             None if results.is_only_counted() => wrong.fault.map_or(Self::Silent, Self::Blocked),
-            None => Self::Blocked(Fault::Unknown),
+            None => Self::Blocked(FailureKind::Unknown),
         })
     }
 
@@ -66,12 +66,12 @@ impl Red {
     /// Why that alone is no proof.
     pub fn words(&self) -> &'static str {
         match self {
-            Self::Blocked(Fault::Build) => "on the base it does not build",
-            Self::Blocked(Fault::Timeout) => "on the base it runs out of time",
-            Self::Blocked(Fault::Unknown | Fault::Wrong) | Self::Unmatched => {
+            Self::Blocked(FailureKind::Build) => "on the base it does not build",
+            Self::Blocked(FailureKind::Timeout) => "on the base it runs out of time",
+            Self::Blocked(FailureKind::Unknown | FailureKind::Wrong) | Self::Unmatched => {
                 "on the base it fails, and its output does not say why"
             }
-            Self::Blocked(Fault::Missing) | Self::Tests(_) | Self::Silent => {
+            Self::Blocked(FailureKind::Missing) | Self::Tests(_) | Self::Silent => {
                 "on the base it fails because something is missing"
             }
             Self::Fewer => "the base lacks some of its tests",
@@ -85,46 +85,56 @@ mod tests {
     use crate::evidence::runners::Results;
     use crate::model::{CommandRun, LogName};
 
-    fn plain(exit: Option<i32>, fault: Option<Fault>) -> Seen {
+    fn plain(exit: Option<i32>, fault: Option<FailureKind>) -> ObservedRun {
         let run =
             CommandRun { command: String::new(), exit, millis: 1, log: LogName(String::new()) };
-        Seen { run, results: None, fault, is_setup: false }
+        ObservedRun { run, results: None, fault, is_setup: false }
     }
 
-    fn tests(exit: i32, outcomes: &[(&str, Outcome)]) -> Seen {
-        let test = |&(name, outcome): &(&str, Outcome)| Test {
+    fn tests(exit: i32, outcomes: &[(&str, TestOutcome)]) -> ObservedRun {
+        let test = |&(name, outcome): &(&str, TestOutcome)| Test {
             name: name.to_owned(),
             file: None,
             outcome,
         };
         let tests: Vec<Test> = outcomes.iter().map(test).collect();
-        let failed = tests.iter().filter(|test| test.outcome != Outcome::Passed).count();
+        let failed = tests.iter().filter(|test| test.outcome != TestOutcome::Passed).count();
         let results =
             Results { runner: "a", ran: tests.len(), failed, tests, broke: None, is_whole: true };
-        Seen { results: Some(results), ..plain(Some(exit), None) }
+        ObservedRun { results: Some(results), ..plain(Some(exit), None) }
     }
 
     #[test]
     fn only_a_test_that_ran_and_failed_and_now_passes_is_evidence() {
-        let (failed, commit) =
-            (Outcome::Failed, tests(0, &[("a", Outcome::Passed), ("b", Outcome::Passed)]));
-        let red = |wrong: Seen| Red::of(&wrong, &commit);
-        assert!(matches!(red(tests(0, &[("a", failed(Fault::Wrong))])), Some(Red::Tests(_))));
-        assert_eq!(red(tests(1, &[("gone", failed(Fault::Wrong))])), Some(Red::Unmatched));
-        for fault in [Fault::Missing, Fault::Build, Fault::Timeout, Fault::Unknown] {
+        let (failed, commit) = (
+            TestOutcome::Failed,
+            tests(0, &[("a", TestOutcome::Passed), ("b", TestOutcome::Passed)]),
+        );
+        let red = |wrong: ObservedRun| Red::of(&wrong, &commit);
+        assert!(matches!(red(tests(0, &[("a", failed(FailureKind::Wrong))])), Some(Red::Tests(_))));
+        assert_eq!(red(tests(1, &[("gone", failed(FailureKind::Wrong))])), Some(Red::Unmatched));
+        for fault in
+            [FailureKind::Missing, FailureKind::Build, FailureKind::Timeout, FailureKind::Unknown]
+        {
             assert_eq!(red(tests(1, &[("a", failed(fault))])), Some(Red::Blocked(fault)));
         }
-        assert_eq!(red(tests(0, &[])), Some(Red::Blocked(Fault::Missing)));
-        assert_eq!(red(tests(0, &[("a", Outcome::Passed)])), Some(Red::Fewer));
-        assert_eq!(red(plain(Some(1), None)), Some(Red::Blocked(Fault::Unknown)));
+        assert_eq!(red(tests(0, &[])), Some(Red::Blocked(FailureKind::Missing)));
+        assert_eq!(red(tests(0, &[("a", TestOutcome::Passed)])), Some(Red::Fewer));
+        assert_eq!(red(plain(Some(1), None)), Some(Red::Blocked(FailureKind::Unknown)));
         assert_eq!(red(commit.clone()), None);
     }
 
     #[test]
     fn with_no_known_runner_only_an_unexplained_failure_may_be_evidence() {
-        let red = |wrong: Seen| Red::of(&wrong, &plain(Some(0), None));
+        let red = |wrong: ObservedRun| Red::of(&wrong, &plain(Some(0), None));
         assert_eq!(red(plain(Some(1), None)), Some(Red::Silent));
-        assert_eq!(red(plain(None, Some(Fault::Timeout))), Some(Red::Blocked(Fault::Timeout)));
-        assert_eq!(red(tests(1, &[("a", Outcome::Failed(Fault::Wrong))])), Some(Red::Unmatched));
+        assert_eq!(
+            red(plain(None, Some(FailureKind::Timeout))),
+            Some(Red::Blocked(FailureKind::Timeout))
+        );
+        assert_eq!(
+            red(tests(1, &[("a", TestOutcome::Failed(FailureKind::Wrong))])),
+            Some(Red::Unmatched)
+        );
     }
 }

@@ -1,13 +1,13 @@
 //! `bun test`. A failure's account comes before the line that names the test.
 
 use super::fault::judge_javascript;
-use super::log::{Account, Log, count, has, starts};
+use super::log::{Account, OutputSpan, count, has, starts};
 use super::outline::without_time;
-use super::{Fault, Outcome, Runner, Tally};
+use super::{FailureKind, Runner, TestOutcome, TestTally};
 
 pub const RUNNER: Runner = Runner { name: "bun", hints: &["bun test v", " across "], read };
 
-fn read(log: &Log, tally: &mut Tally) {
+fn read(log: &OutputSpan, tally: &mut TestTally) {
     if !log.text.contains("bun test v") && !log.lines.iter().any(|line| is_summary(line)) {
         return;
     }
@@ -29,7 +29,7 @@ fn read(log: &Log, tally: &mut Tally) {
             || line.starts_with("error: regex ") && line.contains(" matched 0 tests")
         {
             is_running = false;
-            tally.broke(Fault::Missing);
+            tally.broke(FailureKind::Missing);
         } else if is_summary(line) {
             let summary = log.lines[at.saturating_sub(8)..at].join(" ");
             let failed = count(&summary, &["fail"]);
@@ -48,15 +48,15 @@ fn read(log: &Log, tally: &mut Tally) {
             }
             let Some((mark, title)) = line.split_once(' ') else { continue };
             let outcome = match mark {
-                "(pass)" | "✓" => Outcome::Passed,
-                "(skip)" | "(todo)" | "»" | "✎" => Outcome::Skipped,
-                "(fail)" | "✗" => Outcome::Failed(judge(&log.lines[start..at], rest.first())),
+                "(pass)" | "✓" => TestOutcome::Passed,
+                "(skip)" | "(todo)" | "»" | "✎" => TestOutcome::Skipped,
+                "(fail)" | "✗" => TestOutcome::Failed(judge(&log.lines[start..at], rest.first())),
                 _ => continue,
             };
             start = at + 1;
             let name = format!("{path} > {}", without_time(title));
             match outcome {
-                Outcome::Failed(fault) if name.ends_with(" (unnamed)") => {
+                TestOutcome::Failed(fault) if name.ends_with(" (unnamed)") => {
                     stand_ins += 1;
                     tally.stand_in(&name, log.file(path), fault);
                 }
@@ -82,9 +82,9 @@ fn heading(line: &str) -> Option<&str> {
     .then_some(path)
 }
 
-fn judge(output: &[&str], next: Option<&&str>) -> Fault {
+fn judge(output: &[&str], next: Option<&&str>) -> FailureKind {
     if next.is_some_and(|note| note.contains("^ this test timed out")) {
-        return Fault::Timeout;
+        return FailureKind::Timeout;
     }
     // The note on the test before this one is not part of its account.
     let lines = &output[output.iter().take_while(|line| line.starts_with("  ^ ")).count()..];

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use super::fault::RUST;
-use super::log::{Account, Log, between, count, number, starts};
+use super::log::{Account, OutputSpan, between, count, number, starts};
 use super::rust_file::file_of;
-use super::{Fault, Outcome, Runner, Tally, nextest};
+use super::{FailureKind, Runner, TestOutcome, TestTally, nextest};
 
 pub const RUNNER: Runner = Runner {
     name: "cargo",
@@ -13,7 +13,7 @@ pub const RUNNER: Runner = Runner {
     read,
 };
 
-fn read(log: &Log, tally: &mut Tally) {
+fn read(log: &OutputSpan, tally: &mut TestTally) {
     let mut target = None;
     // Where the binary that is running started, and where the last one ended.
     let (mut start, mut end) = (None, 0);
@@ -46,10 +46,10 @@ fn read(log: &Log, tally: &mut Tally) {
             }
         } else if line.starts_with("error: could not compile ") {
             let errors = log.lines.iter().copied().filter(|line| line.starts_with("error"));
-            tally.broke(RUST.find(errors).unwrap_or(Fault::Build));
+            tally.broke(RUST.find(errors).unwrap_or(FailureKind::Build));
             return tally.count(0, 1);
         } else if line.starts_with("error: no test target ") {
-            tally.broke(Fault::Missing);
+            tally.broke(FailureKind::Missing);
         }
     }
     if let Some(start) = start {
@@ -69,7 +69,7 @@ fn is_start(line: &str) -> bool {
 }
 
 /// A binary that crashed, or whose end is cut off.
-fn read_unfinished(log: &Log, lines: &[&str], target: Option<&str>, tally: &mut Tally) {
+fn read_unfinished(log: &OutputSpan, lines: &[&str], target: Option<&str>, tally: &mut TestTally) {
     // A script may say `running 3 tests` too.
     let is_cargos =
         |line: &&str| outcome_line(line).is_some() || line.starts_with("error: test failed");
@@ -80,13 +80,22 @@ fn read_unfinished(log: &Log, lines: &[&str], target: Option<&str>, tally: &mut 
     tally.cut();
     for line in lines.iter().filter(|line| line.ends_with(" has overflowed its stack")) {
         if let Some(name) = thread(line) {
-            tally.test(name, file_of(log, name, target, &[]), Outcome::Failed(Fault::Wrong));
+            tally.test(
+                name,
+                file_of(log, name, target, &[]),
+                TestOutcome::Failed(FailureKind::Wrong),
+            );
         }
     }
 }
 
 /// Returns how many of the binary's tests are examples that did not compile.
-fn read_binary(log: &Log, lines: &[&str], target: Option<&str>, tally: &mut Tally) -> usize {
+fn read_binary(
+    log: &OutputSpan,
+    lines: &[&str],
+    target: Option<&str>,
+    tally: &mut TestTally,
+) -> usize {
     let ends = |line: &str| {
         starts(line, &["---- ", "failures:", "successes:", "test result: "])
             || outcome_line(line).is_some()
@@ -111,9 +120,11 @@ fn read_binary(log: &Log, lines: &[&str], target: Option<&str>, tally: &mut Tall
         };
         pending = None;
         match word {
-            "ok" => tally.test(stable(name), None, Outcome::Passed),
+            "ok" => tally.test(stable(name), None, TestOutcome::Passed),
             "FAILED" => failed.push(name),
-            _ if word.starts_with("ignored") => tally.test(stable(name), None, Outcome::Skipped),
+            _ if word.starts_with("ignored") => {
+                tally.test(stable(name), None, TestOutcome::Skipped)
+            }
             _ => pending = Some(name),
         }
     }
@@ -125,13 +136,13 @@ fn read_binary(log: &Log, lines: &[&str], target: Option<&str>, tally: &mut Tall
     let mut unbuilt = 0;
     for name in failed {
         let account = accounts.get(name);
-        let fault = account.map_or(Fault::Unknown, |account| RUST.judge(account));
+        let fault = account.map_or(FailureKind::Unknown, |account| RUST.judge(account));
         let file = file_of(log, name, target, account.map_or(&[], |account| account.lines));
         if account.is_some_and(|account| account.has(&["Couldn't compile the test"])) {
             unbuilt += 1;
             tally.unloaded(stable(name), file, fault);
         } else {
-            tally.test(stable(name), file, Outcome::Failed(fault));
+            tally.test(stable(name), file, TestOutcome::Failed(fault));
         }
     }
     unbuilt

@@ -3,12 +3,12 @@
 //! A doubtful phrase belongs with `Missing`. That only sends a proof on to the mutants, while a
 //! mistaken `Wrong` is a false proof.
 
-use super::Fault;
+use super::FailureKind;
 use super::log::{Account, has, starts};
 use crate::text;
 
 /// How one language words the failures that are not `Wrong`.
-pub struct Language {
+pub struct FailureWords {
     is_missing: fn(&str) -> bool,
     is_unbuilt: fn(&str) -> bool,
     timeout: &'static [&'static str],
@@ -33,7 +33,7 @@ const ABSENT: &[&str] = &[
     "flag provided but not defined",
 ];
 
-pub const PYTHON: Language = Language {
+pub const PYTHON: FailureWords = FailureWords {
     is_missing: |line| {
         const PHRASES: &[&str] = &[
             "ImportError",
@@ -69,7 +69,7 @@ pub const PYTHON: Language = Language {
     timeout: &["Failed: Timeout", "TimeoutExpired", "TimeoutError"],
 };
 
-pub const JAVASCRIPT: Language = Language {
+pub const JAVASCRIPT: FailureWords = FailureWords {
     is_missing: |line| {
         const PHRASES: &[&str] = &[
             " is not a function",
@@ -137,7 +137,7 @@ pub const JAVASCRIPT: Language = Language {
     timeout: &["Exceeded timeout of ", "timed out in ", "timed out after ", "Error: Timeout of "],
 };
 
-pub const RUST: Language = Language {
+pub const RUST: FailureWords = FailureWords {
     is_missing: |line| {
         const CODES: &[&str] = &[
             "E0405", "E0412", "E0422", "E0425", "E0432", "E0433", "E0531", "E0560", "E0583",
@@ -153,7 +153,7 @@ pub const RUST: Language = Language {
     timeout: &["time limit exceeded"],
 };
 
-pub const GO: Language = Language {
+pub const GO: FailureWords = FailureWords {
     is_missing: |line| {
         const PHRASES: &[&str] = &[
             "executable file not found",
@@ -170,7 +170,7 @@ pub const GO: Language = Language {
     timeout: &["panic: test timed out"],
 };
 
-pub const JVM: Language = Language {
+pub const JVM: FailureWords = FailureWords {
     is_missing: |line| {
         const PHRASES: &[&str] = &[
             "NoSuchMethodE",
@@ -197,7 +197,7 @@ pub const JVM: Language = Language {
     timeout: &["TimeoutException", "TestTimedOutException", "timed out after "],
 };
 
-pub const RUBY: Language = Language {
+pub const RUBY: FailureWords = FailureWords {
     is_missing: |line| {
         const PHRASES: &[&str] = &[
             "cannot load such file",
@@ -213,7 +213,7 @@ pub const RUBY: Language = Language {
     timeout: &["Timeout::Error"],
 };
 
-pub const PHP: Language = Language {
+pub const PHP: FailureWords = FailureWords {
     is_missing: |line| {
         has(line, &["Call to undefined ", "Undefined constant", "Unknown named parameter"])
             || line.contains("Class ") && has(line, &["not found", "does not exist"])
@@ -223,7 +223,7 @@ pub const PHP: Language = Language {
 };
 
 /// With its relatives, whose compilers word their errors alike.
-pub const C: Language = Language {
+pub const C: FailureWords = FailureWords {
     is_missing: |line| {
         has(line, &["undefined reference to", "was not declared", "implicit declaration of"])
             || line.contains("error: ") && line.contains("undeclared")
@@ -236,24 +236,27 @@ pub const C: Language = Language {
     timeout: &[],
 };
 
-impl Language {
+impl FailureWords {
     /// What `lines` show to be at fault, other than wrong code.
-    pub fn find<'a>(&self, lines: impl Iterator<Item = &'a str> + Clone) -> Option<Fault> {
+    pub fn find<'a>(&self, lines: impl Iterator<Item = &'a str> + Clone) -> Option<FailureKind> {
         let any = |shows: &dyn Fn(&str) -> bool| lines.clone().any(shows);
         if any(&|line| (self.is_missing)(line) || is_absent(line)) {
-            Some(Fault::Missing)
+            Some(FailureKind::Missing)
         } else if any(&self.is_unbuilt) {
-            Some(Fault::Build)
+            Some(FailureKind::Build)
         } else {
-            any(&|line| has(line, self.timeout)).then_some(Fault::Timeout)
+            any(&|line| has(line, self.timeout)).then_some(FailureKind::Timeout)
         }
     }
 
     /// Why a test failed, by the lines of its account.
-    pub fn judge(&self, account: &Account) -> Fault {
+    pub fn judge(&self, account: &Account) -> FailureKind {
         let says_something = account.lines.iter().any(|line| !line.is_empty());
-        let otherwise =
-            if account.is_whole && says_something { Fault::Wrong } else { Fault::Unknown };
+        let otherwise = if account.is_whole && says_something {
+            FailureKind::Wrong
+        } else {
+            FailureKind::Unknown
+        };
         self.find(account.lines.iter().copied()).unwrap_or(otherwise)
     }
 }
@@ -263,7 +266,7 @@ fn is_absent(line: &str) -> bool {
 }
 
 /// Why a JavaScript test failed. Its account may quote the source around the failure.
-pub fn judge_javascript(account: &Account) -> Fault {
+pub fn judge_javascript(account: &Account) -> FailureKind {
     let is_quoted = |line: &str| {
         let (margin, _) = line.split_once('|').unwrap_or(("-", ""));
         margin.chars().all(|c| matches!(c, ' ' | '0'..='9'))
@@ -271,7 +274,7 @@ pub fn judge_javascript(account: &Account) -> Fault {
     let lines: Vec<_> = account.lines.iter().copied().filter(|line| !is_quoted(line)).collect();
     let account = Account { lines: &lines, ..*account };
     if is_undefined_in_test(&account) || asserts_on_undefined(&account) {
-        return Fault::Missing;
+        return FailureKind::Missing;
     }
     JAVASCRIPT.judge(&account)
 }
@@ -313,7 +316,7 @@ pub const TESTLIKE: &[&str] = &["test", "spec"];
 
 /// Why a Python test failed, by its traceback. Of the source that this quotes, only the lines that
 /// assert are read: a frame that merely passes through an `except ImportError` says nothing.
-pub fn judge_traceback(account: &Account) -> Fault {
+pub fn judge_traceback(account: &Account) -> FailureKind {
     let is_read = |line: &&str| match line.starts_with("  ") {
         true => has(line, &["assert", "Error: "]),
         false => !line.starts_with("ImportError: Failed to import test module"),
@@ -323,7 +326,7 @@ pub fn judge_traceback(account: &Account) -> Fault {
 }
 
 /// Why a program that is no known runner was red: `Missing` or `Build`, where its output shows that.
-pub fn find_fault(log: &str) -> Option<Fault> {
+pub fn find_fault(log: &str) -> Option<FailureKind> {
     const MISSING: &[&str] = &[
         "Missing script: ",
         "missing script: ",
@@ -341,9 +344,10 @@ pub fn find_fault(log: &str) -> Option<Fault> {
     let log = text::plain(log);
     let languages = [PYTHON, JAVASCRIPT, RUST, GO, JVM, RUBY, PHP, C];
     let found = languages.map(|language| language.find(log.lines()));
-    if has(&log, MISSING) || found.contains(&Some(Fault::Missing)) {
-        Some(Fault::Missing)
+    if has(&log, MISSING) || found.contains(&Some(FailureKind::Missing)) {
+        Some(FailureKind::Missing)
     } else {
-        (has(&log, BUILD) || found.contains(&Some(Fault::Build))).then_some(Fault::Build)
+        (has(&log, BUILD) || found.contains(&Some(FailureKind::Build)))
+            .then_some(FailureKind::Build)
     }
 }

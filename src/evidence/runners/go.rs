@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use serde::Deserialize;
 
 use super::fault::GO;
-use super::log::{Account, Log, has, indent, starts};
-use super::{Fault, Outcome, Runner, Tally};
+use super::log::{Account, OutputSpan, has, indent, starts};
+use super::{FailureKind, Runner, TestOutcome, TestTally};
 
 pub const RUNNER: Runner = Runner {
     name: "go",
@@ -22,7 +22,7 @@ struct Event {
     output: String,
 }
 
-fn read(log: &Log, tally: &mut Tally) {
+fn read(log: &OutputSpan, tally: &mut TestTally) {
     // `-json` mixes the packages, and each one's output is what `-v` would print.
     let mut outputs = BTreeMap::<_, String>::new();
     let events = log.lines.iter().filter(|line| line.starts_with('{'));
@@ -30,10 +30,10 @@ fn read(log: &Log, tally: &mut Tally) {
         *outputs.entry(event.package).or_default() += &event.output;
     }
     read_text(log, tally);
-    read_text(&Log::new(&outputs.into_values().collect::<String>(), log.dir), tally);
+    read_text(&OutputSpan::new(&outputs.into_values().collect::<String>(), log.dir), tally);
 }
 
-fn read_text(log: &Log, tally: &mut Tally) {
+fn read_text(log: &OutputSpan, tally: &mut TestTally) {
     let mut start = 0;
     for (at, line) in log.lines.iter().enumerate() {
         let Some((word @ ("ok  " | "FAIL" | "?   "), rest)) = line.split_once('\t') else {
@@ -43,7 +43,7 @@ fn read_text(log: &Log, tally: &mut Tally) {
         let lines = &log.lines[std::mem::replace(&mut start, at + 1)..=at];
         if has(rest, &["[build failed]", "[setup failed]"]) {
             let errors = log.lines[..at].iter().copied().filter(|line| indent(line) == 0);
-            tally.unloaded(package, None, GO.find(errors).unwrap_or(Fault::Build));
+            tally.unloaded(package, None, GO.find(errors).unwrap_or(FailureKind::Build));
             continue;
         }
         // What looks like a failure in a package that passed is some test's own output.
@@ -53,8 +53,8 @@ fn read_text(log: &Log, tally: &mut Tally) {
             .filter(|line| word == "FAIL" || !line.contains("--- FAIL: "))
             .collect();
         let outcomes = read_package(log, package, &own, tally);
-        let has_failure = outcomes.iter().any(|outcome| matches!(outcome, Outcome::Failed(_)));
-        let ran = outcomes.iter().filter(|&&outcome| outcome != Outcome::Skipped).count();
+        let has_failure = outcomes.iter().any(|outcome| matches!(outcome, TestOutcome::Failed(_)));
+        let ran = outcomes.iter().filter(|&&outcome| outcome != TestOutcome::Skipped).count();
         let is_idle =
             lines.iter().any(|line| has(line, &["[no tests to run]", "warning: no tests"]));
         let has_benchmark = lines.iter().any(|line| line.contains(" ns/op"));
@@ -62,7 +62,11 @@ fn read_text(log: &Log, tally: &mut Tally) {
         let ran_unnamed = word == "ok  " && outcomes.is_empty() && (!is_idle || has_benchmark);
         tally.count(ran + usize::from(ran_unnamed), 0);
         if word == "FAIL" && !has_failure {
-            tally.stand_in(package, None, GO.find(lines.iter().copied()).unwrap_or(Fault::Unknown));
+            tally.stand_in(
+                package,
+                None,
+                GO.find(lines.iter().copied()).unwrap_or(FailureKind::Unknown),
+            );
         }
     }
     let unfinished = log.lines[start..].iter().filter_map(|line| result(line));
@@ -79,7 +83,12 @@ fn result(line: &str) -> Option<(&str, &str)> {
     Some((word, rest.split_once(" (")?.0))
 }
 
-fn read_package(log: &Log, package: &str, lines: &[&str], tally: &mut Tally) -> Vec<Outcome> {
+fn read_package(
+    log: &OutputSpan,
+    package: &str,
+    lines: &[&str],
+    tally: &mut TestTally,
+) -> Vec<TestOutcome> {
     // A test's messages follow a line that names it: its result, or with `-v` an earlier one.
     let mut said = HashMap::<_, Vec<_>>::new();
     let mut speaker = None;
@@ -103,9 +112,9 @@ fn read_package(log: &Log, package: &str, lines: &[&str], tally: &mut Tally) -> 
         let lines = said.get(name).map_or(&[][..], Vec::as_slice);
         let is_whole = !is_verbose || started.binary_search(&name).is_ok();
         let outcome = match word {
-            "PASS" => Outcome::Passed,
-            "SKIP" => Outcome::Skipped,
-            "FAIL" => Outcome::Failed(GO.judge(&Account { lines, is_whole })),
+            "PASS" => TestOutcome::Passed,
+            "SKIP" => TestOutcome::Skipped,
+            "FAIL" => TestOutcome::Failed(GO.judge(&Account { lines, is_whole })),
             _ => continue,
         };
         let file = file_of(log, package, lines);
@@ -122,7 +131,7 @@ fn read_package(log: &Log, package: &str, lines: &[&str], tally: &mut Tally) -> 
 }
 
 /// A message names its file without a folder, and the folder is some tail of the package's path.
-fn file_of(log: &Log, package: &str, lines: &[&str]) -> Option<String> {
+fn file_of(log: &OutputSpan, package: &str, lines: &[&str]) -> Option<String> {
     let mut places = lines.iter().filter_map(|line| line.trim_start().split_once(':'));
     let (name, _) = places.find(|(name, _)| name.ends_with("_test.go"))?;
     let path = format!("/{package}/{name}");

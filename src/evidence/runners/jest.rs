@@ -1,14 +1,14 @@
 //! Jest. It lists the tests that pass only with `--verbose`, or when it runs one file.
 
 use super::fault::judge_javascript;
-use super::log::{Account, Log, count, indent, starts};
+use super::log::{Account, OutputSpan, count, indent, starts};
 use super::outline::{Outline, without_time};
-use super::{Fault, Outcome, Runner, Tally};
+use super::{FailureKind, Runner, TestOutcome, TestTally};
 
 pub const RUNNER: Runner =
     Runner { name: "jest", hints: &["Tests: ", "No tests found", "  ● "], read };
 
-fn read(log: &Log, tally: &mut Tally) {
+fn read(log: &OutputSpan, tally: &mut TestTally) {
     let mut file = None;
     // The file's tests are listed right below its name.
     let mut outline = None;
@@ -31,7 +31,7 @@ fn read(log: &Log, tally: &mut Tally) {
             } else if !title.starts_with("Cannot log after tests are done") {
                 accounts += 1;
                 let name = format!("{path} > {}", title.replace(" › ", " > "));
-                tally.test(&name, log.file(path), Outcome::Failed(fault));
+                tally.test(&name, log.file(path), TestOutcome::Failed(fault));
             }
         } else if let Some(summary) = line.strip_prefix("Tests: ").filter(|l| l.ends_with(" total"))
         {
@@ -45,7 +45,7 @@ fn read(log: &Log, tally: &mut Tally) {
             // The failures that this counts were cut off, and may all be files that did not load.
             unloaded = usize::from(count(line, &["failed"]) > 0);
         } else if starts(line, &["No tests found, exiting", "No tests found related to files"]) {
-            tally.broke(Fault::Missing);
+            tally.broke(FailureKind::Missing);
         } else if indent(line) == 0 || line.contains('●') {
             outline = None;
         } else if let (Some(path), Some(outline)) = (file, &mut outline)
@@ -68,10 +68,10 @@ fn heading(line: &str) -> Option<&str> {
 }
 
 /// A test that did not fail, from the list of a file's suites and tests.
-fn listed(line: &str, outline: &mut Outline) -> Option<(String, Outcome)> {
+fn listed(line: &str, outline: &mut Outline) -> Option<(String, TestOutcome)> {
     let (title, outcome) = match line.trim_start().split_once(' ') {
-        Some(("✓", title)) => (without_time(title), Outcome::Passed),
-        Some(("○" | "✎", rest)) => (rest.split_once(' ')?.1, Outcome::Skipped),
+        Some(("✓", title)) => (without_time(title), TestOutcome::Passed),
+        Some(("○" | "✎", rest)) => (rest.split_once(' ')?.1, TestOutcome::Skipped),
         Some(("✕", _)) => return None,
         _ => {
             outline.open(indent(line), line.trim_start());

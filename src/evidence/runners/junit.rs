@@ -7,8 +7,8 @@ use std::time::SystemTime;
 use roxmltree::{Document, Node};
 
 use super::fault::JVM;
-use super::log::{Account, Log};
-use super::{Outcome, Tally, jvm};
+use super::log::{Account, OutputSpan};
+use super::{TestOutcome, TestTally, jvm};
 use crate::files::{self, MIB};
 
 /// Each runner's folders of reports, within a module.
@@ -22,7 +22,7 @@ const BUILD_FILES: [&str; 5] =
 /// How far below a build's top its modules are looked for.
 const DEEPEST_MODULE: usize = 4;
 
-pub struct Report {
+pub struct JunitReport {
     pub runner: &'static str,
     /// Relative to the slot.
     module: PathBuf,
@@ -31,7 +31,7 @@ pub struct Report {
 
 /// The reports that were written since `start`. With `-q` a run that passes prints nothing, so
 /// they are looked for whatever the log says, in a build at the top of the slot or just below it.
-pub fn find(dir: &Path, start: SystemTime) -> Vec<Report> {
+pub fn find(dir: &Path, start: SystemTime) -> Vec<JunitReport> {
     let mut reports = Vec::new();
     // Each folder, with how many levels below it are searched.
     let mut queue = vec![(PathBuf::new(), 1, false)];
@@ -42,7 +42,7 @@ pub fn find(dir: &Path, start: SystemTime) -> Vec<Report> {
         }
         for (runner, place) in FOLDERS.into_iter().filter(|_| is_in_build) {
             let paths = written_since(&folder.join(place), start).into_iter();
-            reports.extend(paths.map(|path| Report { runner, module: module.clone(), path }));
+            reports.extend(paths.map(|path| JunitReport { runner, module: module.clone(), path }));
         }
         if levels > 0 {
             let names = list(&folder).filter(is_folder).map(|entry| entry.file_name());
@@ -79,19 +79,19 @@ fn written_since(folder: &Path, start: SystemTime) -> Vec<PathBuf> {
     entries.filter(is_report).map(|entry| entry.path()).collect()
 }
 
-impl Report {
+impl JunitReport {
     /// A report that is unreadable or unfinished, as when the run was killed, is a cut.
-    pub fn read(&self, dir: &Path, tally: &mut Tally) {
+    pub fn read(&self, dir: &Path, tally: &mut TestTally) {
         let Ok(Some(xml)) = files::load_text(&self.path, 64 * MIB) else { return tally.cut() };
         let Ok(document) = Document::parse(&xml.text) else { return tally.cut() };
-        let slot = Log::new("", dir);
+        let slot = OutputSpan::new("", dir);
         for case in document.descendants().filter(|node| node.has_tag_name("testcase")) {
             let [class, title] = ["classname", "name"].map(|key| case.attribute(key).unwrap_or(""));
             let name = format!("{class}.{}", title.trim_end_matches("()"));
             let file = self.file_of(&slot, class);
             let is_class = ["", "classMethod", "initializationError", "executionError", class];
             match outcome(case) {
-                Outcome::Failed(fault) if is_class.contains(&title) => {
+                TestOutcome::Failed(fault) if is_class.contains(&title) => {
                     tally.stand_in(class, file, fault);
                 }
                 outcome => tally.test(&name, file, outcome),
@@ -99,7 +99,7 @@ impl Report {
         }
     }
 
-    fn file_of(&self, slot: &Log, class: &str) -> Option<String> {
+    fn file_of(&self, slot: &OutputSpan, class: &str) -> Option<String> {
         let class = class.split('$').next()?.replace('.', "/");
         let languages =
             [("java", "java"), ("kotlin", "kt"), ("groovy", "groovy"), ("scala", "scala")];
@@ -109,14 +109,18 @@ impl Report {
     }
 }
 
-fn outcome(case: Node) -> Outcome {
+fn outcome(case: Node) -> TestOutcome {
     let child =
         |names: &[&str]| case.children().find(|node| names.contains(&node.tag_name().name()));
     let Some(failure) = child(&["failure", "error"]) else {
-        return if child(&["skipped"]).is_some() { Outcome::Skipped } else { Outcome::Passed };
+        return if child(&["skipped"]).is_some() {
+            TestOutcome::Skipped
+        } else {
+            TestOutcome::Passed
+        };
     };
     let texts = [failure.attribute("type"), failure.attribute("message"), failure.text()];
     let lines = texts.into_iter().flatten().flat_map(str::lines);
     let lines: Vec<_> = lines.filter(|line| !line.starts_with("\tat ")).collect();
-    Outcome::Failed(JVM.judge(&Account { lines: &lines, is_whole: true }))
+    TestOutcome::Failed(JVM.judge(&Account { lines: &lines, is_whole: true }))
 }

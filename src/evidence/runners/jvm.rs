@@ -2,8 +2,8 @@
 //! themselves are in the reports that [`junit`](super::junit) reads.
 
 use super::fault::JVM;
-use super::log::{Log, count, has, number, starts};
-use super::{Fault, Runner, Tally};
+use super::log::{OutputSpan, count, has, number, starts};
+use super::{FailureKind, Runner, TestTally};
 
 pub const MAVEN: Runner = Runner {
     name: "maven",
@@ -17,7 +17,7 @@ pub const GRADLE: Runner = Runner {
     read: read_gradle,
 };
 
-fn read_maven(log: &Log, tally: &mut Tally) {
+fn read_maven(log: &OutputSpan, tally: &mut TestTally) {
     for &line in &log.lines {
         // Each class has such a line too, with its time.
         if line.contains("Tests run: ") && line.contains("Errors: ") && !line.contains("Time") {
@@ -32,14 +32,14 @@ fn read_maven(log: &Log, tally: &mut Tally) {
         } else if line.starts_with("[ERROR] ")
             && has(line, &["No tests were ex", "No tests matching"])
         {
-            tally.broke(Fault::Missing);
+            tally.broke(FailureKind::Missing);
         } else if has(line, &["] No tests to run.", "] Tests are skipped."]) {
             tally.count(0, 0);
         }
     }
 }
 
-fn read_gradle(log: &Log, tally: &mut Tally) {
+fn read_gradle(log: &OutputSpan, tally: &mut TestTally) {
     for &line in &log.lines {
         if let Some(task) = line.strip_prefix("> Task ") {
             let (path, state) = task.split_once(' ').unwrap_or((task, ""));
@@ -52,14 +52,14 @@ fn read_gradle(log: &Log, tally: &mut Tally) {
             let ran = count(line, &["test", "tests"]).saturating_sub(count(line, &["skipped"]));
             tally.count(ran, count(line, &["failed"]));
         } else if line.contains("No tests found for given includes") {
-            tally.broke(Fault::Missing);
+            tally.broke(FailureKind::Missing);
         } else if line.starts_with("Execution failed for task ") && line.contains(":compile") {
             did_not_compile(log, tally);
         }
     }
 }
 
-fn did_not_compile(log: &Log, tally: &mut Tally) {
-    tally.broke(JVM.find(log.lines.iter().copied()).unwrap_or(Fault::Build));
+fn did_not_compile(log: &OutputSpan, tally: &mut TestTally) {
+    tally.broke(JVM.find(log.lines.iter().copied()).unwrap_or(FailureKind::Build));
     tally.count(0, 1);
 }

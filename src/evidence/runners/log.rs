@@ -7,13 +7,13 @@ use crate::files::{self, MIB};
 use crate::text;
 
 /// A stretch of output with no gap in it. It may start and end anywhere in a run.
-pub struct Log<'a> {
+pub struct OutputSpan<'a> {
     pub text: &'a str,
     pub lines: Vec<&'a str>,
     pub dir: &'a Path,
 }
 
-impl<'a> Log<'a> {
+impl<'a> OutputSpan<'a> {
     pub fn new(text: &'a str, dir: &'a Path) -> Self {
         Self { text, lines: text.lines().map(str::trim_end).collect(), dir }
     }

@@ -1,9 +1,9 @@
 //! Mocha. Its reporters end alike: the counts, and then a numbered account of each failure.
 
 use super::fault::{JAVASCRIPT, TESTLIKE, ends_in_stack, judge_javascript};
-use super::log::{Account, Log, has, indent, number};
+use super::log::{Account, OutputSpan, has, indent, number};
 use super::outline::{Outline, without_time};
-use super::{Fault, Outcome, Runner, Tally};
+use super::{FailureKind, Runner, TestOutcome, TestTally};
 
 pub const RUNNER: Runner = Runner {
     name: "mocha",
@@ -11,7 +11,7 @@ pub const RUNNER: Runner = Runner {
     read,
 };
 
-fn read(log: &Log, tally: &mut Tally) {
+fn read(log: &OutputSpan, tally: &mut TestTally) {
     let mut start = 0;
     for (at, &line) in log.lines.iter().enumerate() {
         let rest = &log.lines[at + 1..];
@@ -21,10 +21,12 @@ fn read(log: &Log, tally: &mut Tally) {
             let hooks = read_failures(log, rest, failed, tally);
             tally.count((passed + failed).saturating_sub(hooks), failed);
         } else if line.contains(" Exception during run: ") {
-            tally.broke(JAVASCRIPT.find(log.lines[at..].iter().copied()).unwrap_or(Fault::Build));
+            tally.broke(
+                JAVASCRIPT.find(log.lines[at..].iter().copied()).unwrap_or(FailureKind::Build),
+            );
             tally.count(0, 1);
         } else if line.starts_with("Error: No test files found") {
-            tally.broke(Fault::Missing);
+            tally.broke(FailureKind::Missing);
         }
     }
 }
@@ -35,7 +37,7 @@ fn counted(line: &str, label: &str) -> Option<usize> {
 }
 
 /// The tests that the `spec` reporter lists as passing.
-fn read_list(lines: &[&str], tally: &mut Tally) {
+fn read_list(lines: &[&str], tally: &mut TestTally) {
     // It starts with two empty lines.
     let start = lines.windows(3).rposition(|three| three[..2] == ["", ""] && !three[2].is_empty());
     let lines = &lines[start.unwrap_or(0)..];
@@ -44,7 +46,7 @@ fn read_list(lines: &[&str], tally: &mut Tally) {
         match line.trim_start().split_once(' ') {
             Some(("✔" | "✓", title)) => {
                 let title = if title.ends_with(')') { without_time(title) } else { title };
-                tally.test(&outline.name(indent(line), title), None, Outcome::Passed);
+                tally.test(&outline.name(indent(line), title), None, TestOutcome::Passed);
             }
             Some(("-", _)) => {}
             Some((place, _)) if place.strip_suffix(')').and_then(number).is_some() => {}
@@ -54,7 +56,12 @@ fn read_list(lines: &[&str], tally: &mut Tally) {
 }
 
 /// Returns how many of the failures are hooks.
-fn read_failures(log: &Log, mut lines: &[&str], failed: usize, tally: &mut Tally) -> usize {
+fn read_failures(
+    log: &OutputSpan,
+    mut lines: &[&str],
+    failed: usize,
+    tally: &mut TestTally,
+) -> usize {
     let mut hooks = 0;
     for place in 1..=failed {
         let (this, next) = (format!("  {place}) "), format!("  {}) ", place + 1));
@@ -89,14 +96,14 @@ fn read_failures(log: &Log, mut lines: &[&str], failed: usize, tally: &mut Tally
             hooks += 1;
             tally.stand_in(name, file, fault);
         } else {
-            tally.test(name, file, Outcome::Failed(fault));
+            tally.test(name, file, TestOutcome::Failed(fault));
         }
     }
     hooks
 }
 
 /// The outermost frame that is in a file of tests.
-fn file_of(log: &Log, account: &Account) -> Option<String> {
+fn file_of(log: &OutputSpan, account: &Account) -> Option<String> {
     let frames = account.lines.iter().rev().filter(|line| line.trim_start().starts_with("at "));
     let paths = frames.filter_map(|frame| frame.rsplit([' ', '(']).next()?.split(':').next());
     paths

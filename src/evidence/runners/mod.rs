@@ -1,7 +1,7 @@
 //! Reads what a test runner says of a run: which tests ran, how each went, and why one was red.
 //!
-//! Only [`Fault::Wrong`] can make a proof, so a reader gives it only to a failure whose account it
-//! saw from its first line to its last. Whatever is cut or unfamiliar is [`Fault::Unknown`].
+//! Only [`FailureKind::Wrong`] can make a proof, so a reader gives it only to a failure whose account it
+//! saw from its first line to its last. Whatever is cut or unfamiliar is [`FailureKind::Unknown`].
 //!
 //! Nothing is asked of a runner, because asking changes the run. In `PYTEST_ADDOPTS`, `--junitxml`
 //! replaces the project's own report and makes `record_property` warn. In `NODE_OPTIONS`, a
@@ -35,8 +35,8 @@ use std::path::Path;
 use std::time::SystemTime;
 
 pub use fault::find_fault;
-use log::Log;
-use tally::Tally;
+use log::OutputSpan;
+use tally::TestTally;
 
 /// The results of one run, summed over the runners in it.
 #[derive(Clone, Debug, PartialEq)]
@@ -51,7 +51,7 @@ pub struct Results {
     /// Those whose names are known. Many runners name only the tests that fail.
     pub tests: Vec<Test>,
     /// Why the run, or a part of it, did not get as far as its tests: `Build` or `Missing`.
-    pub broke: Option<Fault>,
+    pub broke: Option<FailureKind>,
     /// False when output was cut, so that counts and names may be lacking.
     pub is_whole: bool,
 }
@@ -62,18 +62,18 @@ pub struct Test {
     pub name: String,
     /// Relative to the slot.
     pub file: Option<String>,
-    pub outcome: Outcome,
+    pub outcome: TestOutcome,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
+pub enum TestOutcome {
     Passed,
     Skipped,
-    Failed(Fault),
+    Failed(FailureKind),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fault {
+pub enum FailureKind {
     /// The test ran, and an assertion failed or the code under test raised or panicked.
     Wrong,
     /// A module, file, symbol, attribute, argument or test is not there.
@@ -90,7 +90,7 @@ struct Runner {
     name: &'static str,
     /// A log in which the runner speaks holds one of these. No other log is read.
     hints: &'static [&'static str],
-    read: fn(&Log, &mut Tally),
+    read: fn(&OutputSpan, &mut TestTally),
 }
 
 const RUNNERS: [Runner; 12] = [
@@ -128,10 +128,10 @@ impl Reports {
         let reports = junit::find(dir, self.start);
         let mut all = Vec::new();
         for runner in RUNNERS.iter().chain(&tables::RUNNERS) {
-            let mut tally = Tally::default();
+            let mut tally = TestTally::default();
             for piece in &pieces {
                 if runner.hints.iter().any(|hint| piece.contains(hint)) {
-                    (runner.read)(&Log::new(piece, dir), &mut tally);
+                    (runner.read)(&OutputSpan::new(piece, dir), &mut tally);
                 }
             }
             for report in reports.iter().filter(|report| report.runner == runner.name) {

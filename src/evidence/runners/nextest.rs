@@ -1,14 +1,14 @@
 //! cargo-nextest. Its tests get the names that `cargo test` gives them.
 
 use super::fault::RUST;
-use super::log::{Account, Log, count, number};
+use super::log::{Account, OutputSpan, count, number};
 use super::rust_file::file_of;
-use super::{Fault, Outcome, Runner, Tally};
+use super::{FailureKind, Runner, TestOutcome, TestTally};
 
 pub const RUNNER: Runner =
     Runner { name: "nextest", hints: &["Starting ", "Summary [", "FAIL [", "PASS ["], read };
 
-fn read(log: &Log, tally: &mut Tally) {
+fn read(log: &OutputSpan, tally: &mut TestTally) {
     let mut is_running = false;
     // A test that is retried has failed only if its last try did, and the summary repeats those.
     let mut failures: Vec<((&str, &str), _, _)> = Vec::new();
@@ -27,17 +27,17 @@ fn read(log: &Log, tally: &mut Tally) {
             let fault = match word {
                 "PASS" | "LEAK" | "FLAKY" => {
                     failures.retain(|&(failed, ..)| failed != (binary, name));
-                    tally.test(name, None, Outcome::Passed);
+                    tally.test(name, None, TestOutcome::Passed);
                     continue;
                 }
                 "SKIP" => {
-                    tally.test(name, None, Outcome::Skipped);
+                    tally.test(name, None, TestOutcome::Skipped);
                     continue;
                 }
-                "TIMEOUT" | "TMT" => Fault::Timeout,
+                "TIMEOUT" | "TMT" => FailureKind::Timeout,
                 "FAIL" if account.has(&["running 1 test"]) => RUST.judge(&account),
                 _ if account.has(&[" has overflowed its stack"]) => RUST.judge(&account),
-                _ if word.contains("FAIL") || word.starts_with("SIG") => Fault::Unknown,
+                _ if word.contains("FAIL") || word.starts_with("SIG") => FailureKind::Unknown,
                 _ => continue,
             };
             let target = binary.split_once("::").map(|(_, test)| format!("tests/{test}.rs"));
@@ -46,7 +46,7 @@ fn read(log: &Log, tally: &mut Tally) {
         }
     }
     for ((_, name), file, fault) in failures {
-        tally.test(name, file, Outcome::Failed(fault));
+        tally.test(name, file, TestOutcome::Failed(fault));
     }
     if is_running {
         tally.cut();

@@ -6,9 +6,9 @@
 use std::collections::HashMap;
 
 use super::fault::{TESTLIKE, ends_in_stack, judge_javascript};
-use super::log::{Account, Log, between, has, indent, number, starts};
+use super::log::{Account, OutputSpan, between, has, indent, number, starts};
 use super::outline::Outline;
-use super::{Fault, Outcome, Runner, Tally};
+use super::{FailureKind, Runner, TestOutcome, TestTally};
 
 pub const RUNNER: Runner = Runner {
     name: "node:test",
@@ -19,7 +19,7 @@ pub const RUNNER: Runner = Runner {
 /// A test, a suite or a file, as a reporter prints it.
 struct Entry<'a> {
     name: String,
-    outcome: Outcome,
+    outcome: TestOutcome,
     place: Option<&'a str>,
     has_children: bool,
     /// It is a suite, or it failed in a hook.
@@ -28,7 +28,7 @@ struct Entry<'a> {
     output: &'a [&'a str],
 }
 
-fn read(log: &Log, tally: &mut Tally) {
+fn read(log: &OutputSpan, tally: &mut TestTally) {
     let mut entries = read_tap(log);
     entries.extend(read_spec(log));
     let (mut passed, mut failed, mut summaries) = (0, 0, 0);
@@ -37,7 +37,7 @@ fn read(log: &Log, tally: &mut Tally) {
         let counted = line.strip_prefix("# ").or(line.strip_prefix("ℹ "));
         let Some((label, value)) = counted.and_then(|counted| counted.split_once(' ')) else {
             if between(line, "Could not find '", "'").is_some_and(|path| has(path, TESTLIKE)) {
-                tally.broke(Fault::Missing);
+                tally.broke(FailureKind::Missing);
             }
             continue;
         };
@@ -65,7 +65,7 @@ fn read(log: &Log, tally: &mut Tally) {
 }
 
 /// Returns false for an entry that the summary counts as a test that ran, and that is none.
-fn report(log: &Log, entry: &Entry, tally: &mut Tally) -> bool {
+fn report(log: &OutputSpan, entry: &Entry, tally: &mut TestTally) -> bool {
     let name = &entry.name;
     let file = entry.place.and_then(|place| log.file(place.rsplitn(3, ':').nth(2)?));
     let is_script = name.rsplit_once('.').is_some_and(|(_, ending)| {
@@ -73,58 +73,62 @@ fn report(log: &Log, entry: &Entry, tally: &mut Tally) -> bool {
     });
     let stands_for_file = is_script && !name.contains(" > ") && !entry.has_children;
     match entry.outcome {
-        Outcome::Failed(Fault::Build) if stands_for_file => return report_file(log, entry, tally),
-        Outcome::Passed if stands_for_file && has(name, TESTLIKE) && declares_tests(log, name) => {
+        TestOutcome::Failed(FailureKind::Build) if stands_for_file => {
+            return report_file(log, entry, tally);
+        }
+        TestOutcome::Passed
+            if stands_for_file && has(name, TESTLIKE) && declares_tests(log, name) =>
+        {
             return false;
         }
         // It failed only because a subtest did.
-        Outcome::Failed(Fault::Unknown) if entry.has_children => {}
-        Outcome::Failed(fault) if entry.is_setup => tally.stand_in(name, file, fault),
-        Outcome::Passed | Outcome::Skipped if entry.has_children || entry.is_setup => {}
+        TestOutcome::Failed(FailureKind::Unknown) if entry.has_children => {}
+        TestOutcome::Failed(fault) if entry.is_setup => tally.stand_in(name, file, fault),
+        TestOutcome::Passed | TestOutcome::Skipped if entry.has_children || entry.is_setup => {}
         outcome => tally.test(name, file, outcome),
     }
     true
 }
 
-fn declares_tests(log: &Log, path: &str) -> bool {
+fn declares_tests(log: &OutputSpan, path: &str) -> bool {
     log.load_source(path).is_some_and(|source| source.contains("node:test"))
 }
 
 /// A file that declares no test and asserts as it loads is itself the test.
-fn report_file(log: &Log, entry: &Entry, tally: &mut Tally) -> bool {
+fn report_file(log: &OutputSpan, entry: &Entry, tally: &mut TestTally) -> bool {
     let name = &entry.name;
     let lines: Vec<_> = entry.output.iter().map(|line| line.trim_start_matches("# ")).collect();
     let account = Account { lines: &lines, is_whole: true };
     let fault = judge_javascript(&account);
-    let is_test = fault == Fault::Wrong
+    let is_test = fault == FailureKind::Wrong
         && lines.iter().any(|line| line.starts_with("AssertionError"))
         && log.load_source(name).is_some_and(|source| !source.contains("node:test"));
     if is_test {
-        tally.test(name, log.file(name), Outcome::Failed(fault));
+        tally.test(name, log.file(name), TestOutcome::Failed(fault));
     } else {
         tally.unloaded(name, log.file(name), fault);
     }
     is_test
 }
 
-fn judge(account: &Account) -> Fault {
+fn judge(account: &Account) -> FailureKind {
     let is_bare =
         |line: &&str| matches!(line.trim_start(), "'test failed'" | "error: 'test failed'");
     if account.lines.iter().any(is_bare) {
-        Fault::Build
+        FailureKind::Build
     } else if account.has(&[
         "subtest failed",
         "subtests failed",
         "did not finish before",
         "still pending",
     ]) {
-        Fault::Unknown
+        FailureKind::Unknown
     } else {
         judge_javascript(account)
     }
 }
 
-fn read_tap<'a>(log: &'a Log) -> Vec<Entry<'a>> {
+fn read_tap<'a>(log: &'a OutputSpan) -> Vec<Entry<'a>> {
     let unescape = |title: &str| title.replace(r"\#", "#").replace(r"\\", r"\");
     let (mut entries, mut outline) = (Vec::new(), Outline::default());
     let (mut at, mut output_start) = (0, 0);
@@ -150,14 +154,14 @@ fn read_tap<'a>(log: &'a Log) -> Vec<Entry<'a>> {
         entries.push(Entry {
             name: outline.name(depth, &unescape(title)),
             outcome: match text.starts_with("ok") {
-                _ if starts(directive, &["SKIP", "TODO"]) => Outcome::Skipped,
-                true => Outcome::Passed,
+                _ if starts(directive, &["SKIP", "TODO"]) => TestOutcome::Skipped,
+                true => TestOutcome::Passed,
                 false => {
                     // The error's first line, as everything but TAP prints it.
                     let error =
                         [field("name"), field("error")].map(Option::unwrap_or_default).join(": ");
                     let lines = [account.lines, &[&error]].concat();
-                    Outcome::Failed(judge(&Account { lines: &lines, ..account }))
+                    TestOutcome::Failed(judge(&Account { lines: &lines, ..account }))
                 }
             },
             place: field("location"),
@@ -184,7 +188,7 @@ fn spec_line(line: &str) -> Option<(&str, &str, &str)> {
     is_nodes.then(|| (mark, title.map_or(rest, |(title, _)| title), note))
 }
 
-fn read_spec<'a>(log: &'a Log) -> Vec<Entry<'a>> {
+fn read_spec<'a>(log: &'a OutputSpan) -> Vec<Entry<'a>> {
     // The list at the end says where and why each test failed. Its time tells one from another.
     let mut listed = HashMap::new();
     for (at, pair) in log.lines.windows(2).enumerate() {
@@ -207,14 +211,14 @@ fn read_spec<'a>(log: &'a Log) -> Vec<Entry<'a>> {
         let Some((mark, title, note)) = spec_line(line) else { continue };
         let has_children = outline.has_tests(indent(line));
         let failure = listed.get(line.trim_start());
-        let fault = || failure.map_or(Fault::Unknown, |(_, account)| judge(account));
+        let fault = || failure.map_or(FailureKind::Unknown, |(_, account)| judge(account));
         entries.push(Entry {
             name: outline.name(indent(line), title),
             outcome: match mark {
-                _ if !note.is_empty() => Outcome::Skipped,
-                "✔" => Outcome::Passed,
-                "✖" => Outcome::Failed(fault()),
-                _ => Outcome::Skipped,
+                _ if !note.is_empty() => TestOutcome::Skipped,
+                "✔" => TestOutcome::Passed,
+                "✖" => TestOutcome::Failed(fault()),
+                _ => TestOutcome::Skipped,
             },
             place: failure.map(|(place, _)| *place),
             has_children,

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use super::fault::{PYTHON, judge_traceback};
-use super::log::{Account, Log, count, has, number, starts};
-use super::{Fault, Outcome, Runner, Tally};
+use super::log::{Account, OutputSpan, count, has, number, starts};
+use super::{FailureKind, Runner, TestOutcome, TestTally};
 
 pub const RUNNER: Runner = Runner { name: "pytest", hints: &[" in ", ".py", "%]"], read };
 
@@ -19,7 +19,7 @@ struct Session<'a> {
     /// The marks of progress, as in `..F.s`.
     marks: String,
     /// Each section's title and fault, until the short summary claims it.
-    sections: Vec<Option<(Head<'a>, Fault)>>,
+    sections: Vec<Option<(Head<'a>, FailureKind)>>,
     /// The places in `sections` of each title, in order. Tests of two files can share one.
     places: HashMap<&'a str, Vec<usize>>,
     named_failures: usize,
@@ -40,7 +40,7 @@ enum Kind {
     Collection,
 }
 
-fn read(log: &Log, tally: &mut Tally) {
+fn read(log: &OutputSpan, tally: &mut TestTally) {
     let mut run = Session::default();
     let mut part = "";
     let has_summary = log.lines.iter().any(|line| is_summary(titled(line, '=').unwrap_or(line)));
@@ -73,10 +73,14 @@ fn read(log: &Log, tally: &mut Tally) {
                 None => read_progress(log, line, &mut run, tally),
             }
             if starts(line, &["ERROR: not found: ", "ERROR: file or directory not found: "]) {
-                tally.broke(Fault::Missing);
+                tally.broke(FailureKind::Missing);
             } else if line.starts_with("ImportError while loading conftest ") {
                 let causes = rest.iter().copied().filter(|line| line.starts_with("E "));
-                tally.unloaded("conftest.py", None, PYTHON.find(causes).unwrap_or(Fault::Build));
+                tally.unloaded(
+                    "conftest.py",
+                    None,
+                    PYTHON.find(causes).unwrap_or(FailureKind::Build),
+                );
             }
         }
     }
@@ -104,7 +108,7 @@ fn is_summary(line: &str) -> bool {
 }
 
 /// Reads marks of progress, or a line that names a test which did not fail.
-fn read_progress(log: &Log, line: &str, run: &mut Session, tally: &mut Tally) {
+fn read_progress(log: &OutputSpan, line: &str, run: &mut Session, tally: &mut TestTally) {
     let (shown, is_progress) = match line.strip_suffix("%]").and_then(|l| l.rsplit_once('[')) {
         Some((shown, share)) if number(share.trim()).is_some() => (shown.trim_end(), true),
         _ => (line, false),
@@ -121,8 +125,8 @@ fn read_progress(log: &Log, line: &str, run: &mut Session, tally: &mut Tally) {
     {
         return run.shown_failures.push((word.to_owned(), id.to_owned()));
     }
-    let passing = [("PASSED", Outcome::Passed), ("XPASS", Outcome::Passed)];
-    let idle = [("SKIPPED", Outcome::Skipped), ("XFAIL", Outcome::Skipped)];
+    let passing = [("PASSED", TestOutcome::Passed), ("XPASS", TestOutcome::Passed)];
+    let idle = [("SKIPPED", TestOutcome::Skipped), ("XFAIL", TestOutcome::Skipped)];
     for (word, outcome) in passing.into_iter().chain(idle) {
         let id = match shown.split_once(word) {
             Some(("", rest)) => rest.strip_prefix(' ').map(|rest| split_id(rest).0),
@@ -165,7 +169,7 @@ fn split_id(text: &str) -> (&str, &str) {
     }
 }
 
-fn file_of(log: &Log, id: &str) -> Option<String> {
+fn file_of(log: &OutputSpan, id: &str) -> Option<String> {
     log.file(id.split("::").next()?)
 }
 
@@ -190,7 +194,14 @@ impl<'a> Session<'a> {
         self.sections.push(Some((head, judge_section(&Account::until(rest, ends)))));
     }
 
-    fn add_failure(&mut self, log: &Log, word: &str, subtest: &str, text: &str, tally: &mut Tally) {
+    fn add_failure(
+        &mut self,
+        log: &OutputSpan,
+        word: &str,
+        subtest: &str,
+        text: &str,
+        tally: &mut TestTally,
+    ) {
         let (id, message) = split_id(text);
         let (path, parameters) = id.split_at(id.find('[').unwrap_or(id.len()));
         let name =
@@ -213,16 +224,22 @@ impl<'a> Session<'a> {
         self.report(Head { title: id, kind }, file_of(log, id), fault, tally);
     }
 
-    fn report(&mut self, head: Head, file: Option<String>, fault: Fault, tally: &mut Tally) {
+    fn report(
+        &mut self,
+        head: Head,
+        file: Option<String>,
+        fault: FailureKind,
+        tally: &mut TestTally,
+    ) {
         self.named_failures += 1;
         match head.kind {
-            Kind::Test => tally.test(head.title, file, Outcome::Failed(fault)),
+            Kind::Test => tally.test(head.title, file, TestOutcome::Failed(fault)),
             Kind::Fixture => tally.stand_in(head.title, file, fault),
             Kind::Collection => tally.unloaded(head.title, file, fault),
         }
     }
 
-    fn finish(mut self, log: &Log, summary: Option<&str>, tally: &mut Tally) {
+    fn finish(mut self, log: &OutputSpan, summary: Option<&str>, tally: &mut TestTally) {
         // The project's `-r` option can leave failures out of the short summary.
         if self.named_failures == 0 && self.has_sections {
             for (word, id) in std::mem::take(&mut self.shown_failures) {
@@ -254,7 +271,7 @@ impl<'a> Session<'a> {
 }
 
 /// A section quotes whole functions, and marks the line that failed and the error.
-fn judge_section(section: &Account) -> Fault {
+fn judge_section(section: &Account) -> FailureKind {
     let is_captured = |line: &str| titled(line, '-').is_some_and(|t| t.starts_with("Captured "));
     let traceback = Account::until(section.lines, is_captured).lines;
     let is_marked = |line: &&str| starts(line, &["E ", "> "]);
@@ -267,17 +284,20 @@ fn judge_section(section: &Account) -> Fault {
     let marked = traceback.iter().filter(|line| is_marked(line));
     // `raises(AttributeError)` and its like say what the test hoped for, not what happened.
     let lines = marked.filter(|line| !has(line, &["raises(", "DID NOT RAISE"])).chain(stderr);
-    let otherwise = if section.is_whole { Fault::Wrong } else { Fault::Unknown };
+    let otherwise = if section.is_whole { FailureKind::Wrong } else { FailureKind::Unknown };
     PYTHON.find(lines.copied()).unwrap_or(otherwise)
 }
 
 /// Why a test failed, by its line in the short summary, which is clipped to the terminal's width.
 /// `is_all` says that the run printed nothing more about it, as with `--tb=no`.
-fn judge_message(message: &str, is_all: bool) -> Fault {
+fn judge_message(message: &str, is_all: bool) -> FailureKind {
     let is_comparison = has(message, &[" == ", " != ", " < ", " > ", " <= ", " >= "]);
     let is_assertion = starts(message, &["assert ", "AssertionError"]);
     let says_enough = if is_assertion { is_comparison } else { !message.ends_with("...") };
-    let otherwise =
-        if is_all && says_enough && !message.is_empty() { Fault::Wrong } else { Fault::Unknown };
+    let otherwise = if is_all && says_enough && !message.is_empty() {
+        FailureKind::Wrong
+    } else {
+        FailureKind::Unknown
+    };
     PYTHON.find([message].into_iter()).unwrap_or(otherwise)
 }

@@ -1,9 +1,14 @@
 //! Finds the file of a Rust test, which neither cargo nor nextest names.
 
-use super::log::Log;
+use super::log::OutputSpan;
 
 /// The file that defines the test: where it panicked, or where its module's path leads.
-pub fn file_of(log: &Log, name: &str, target: Option<&str>, account: &[&str]) -> Option<String> {
+pub fn file_of(
+    log: &OutputSpan,
+    name: &str,
+    target: Option<&str>,
+    account: &[&str],
+) -> Option<String> {
     if let Some((example, _)) = name.split_once(" - ") {
         return log.file(example);
     }

@@ -2,9 +2,9 @@
 
 use regex::bytes::{Captures, Regex, RegexBuilder};
 
-use super::fault::{self, Language};
-use super::log::{Account, Log, number};
-use super::{Outcome, Runner, Tally};
+use super::fault::{self, FailureWords};
+use super::log::{Account, OutputSpan, number};
+use super::{Runner, TestOutcome, TestTally};
 
 struct Table {
     /// Their groups are counts: `total`, `passed`, `failed`, `errors`, `skipped`, and `outside`
@@ -13,7 +13,7 @@ struct Table {
     summaries: &'static [&'static str],
     /// Matches one failure from its first line to its last, with the groups `name` and `account`.
     /// Without it no failure is known to be `Wrong`.
-    failure: Option<(&'static str, Language)>,
+    failure: Option<(&'static str, FailureWords)>,
 }
 
 pub const RUNNERS: [Runner; 6] = [
@@ -117,7 +117,7 @@ const DOTNET: Table = Table {
 };
 
 impl Table {
-    fn read(&self, log: &Log, tally: &mut Tally) {
+    fn read(&self, log: &OutputSpan, tally: &mut TestTally) {
         let text = log.text.as_bytes();
         let (mut ran, mut failures) = (0, 0);
         for pattern in self.summaries {
@@ -139,7 +139,7 @@ impl Table {
                 ["name", "account"].map(|name| group(&failure, name).unwrap_or(""));
             let lines: Vec<_> = account.lines().collect();
             let fault = language.judge(&Account { lines: &lines, is_whole: true });
-            tally.test(name, None, Outcome::Failed(fault));
+            tally.test(name, None, TestOutcome::Failed(fault));
         }
     }
 }

@@ -2,21 +2,21 @@
 
 use std::collections::HashMap;
 
-use super::{Fault, Outcome, Results, Test};
+use super::{FailureKind, Results, Test, TestOutcome};
 
 #[derive(Default)]
-pub struct Tally {
+pub struct TestTally {
     has_spoken: bool,
     /// How many ran and how many failed, by the summaries.
     counted: (usize, usize),
     /// Each test, and whether it is a stand-in.
     tests: Vec<(Test, bool)>,
     places: HashMap<String, usize>,
-    broke: Option<Fault>,
+    broke: Option<FailureKind>,
     is_cut: bool,
 }
 
-impl Tally {
+impl TestTally {
     /// Adds a summary's counts.
     pub fn count(&mut self, ran: usize, failed: usize) {
         self.has_spoken = true;
@@ -29,26 +29,26 @@ impl Tally {
     }
 
     /// A test may be told of several times. What says most about a failure is kept.
-    pub fn test(&mut self, name: &str, file: Option<String>, outcome: Outcome) {
+    pub fn test(&mut self, name: &str, file: Option<String>, outcome: TestOutcome) {
         self.add(Test { name: name.to_owned(), file, outcome }, false);
     }
 
     /// Something that the runner reports as a failed test and is none, such as a file that did
     /// not load or a hook. However it failed, no test was seen to.
-    pub fn stand_in(&mut self, name: &str, file: Option<String>, fault: Fault) {
-        let fault = if fault == Fault::Wrong { Fault::Unknown } else { fault };
-        self.add(Test { name: name.to_owned(), file, outcome: Outcome::Failed(fault) }, true);
+    pub fn stand_in(&mut self, name: &str, file: Option<String>, fault: FailureKind) {
+        let fault = if fault == FailureKind::Wrong { FailureKind::Unknown } else { fault };
+        self.add(Test { name: name.to_owned(), file, outcome: TestOutcome::Failed(fault) }, true);
     }
 
     /// A stand-in for a file whose tests were never reached.
-    pub fn unloaded(&mut self, name: &str, file: Option<String>, fault: Fault) {
+    pub fn unloaded(&mut self, name: &str, file: Option<String>, fault: FailureKind) {
         let fault = self.broke(fault);
         self.stand_in(name, file, fault);
     }
 
     /// The run, or a part of it, did not get as far as its tests.
-    pub fn broke(&mut self, fault: Fault) -> Fault {
-        let fault = if fault == Fault::Missing { fault } else { Fault::Build };
+    pub fn broke(&mut self, fault: FailureKind) -> FailureKind {
+        let fault = if fault == FailureKind::Missing { fault } else { FailureKind::Build };
         self.has_spoken = true;
         self.broke.get_or_insert(fault);
         fault
@@ -76,8 +76,8 @@ impl Tally {
     pub fn finish(self, runner: &'static str) -> Option<Results> {
         let (mut ran, mut failed) = (0, 0);
         for (test, is_stand_in) in &self.tests {
-            ran += usize::from(!is_stand_in && test.outcome != Outcome::Skipped);
-            failed += usize::from(matches!(test.outcome, Outcome::Failed(_)));
+            ran += usize::from(!is_stand_in && test.outcome != TestOutcome::Skipped);
+            failed += usize::from(matches!(test.outcome, TestOutcome::Failed(_)));
         }
         self.has_spoken.then(|| Results {
             runner,
@@ -90,12 +90,12 @@ impl Tally {
     }
 }
 
-fn weight(outcome: Outcome) -> u8 {
+fn weight(outcome: TestOutcome) -> u8 {
     match outcome {
-        Outcome::Skipped => 0,
-        Outcome::Passed => 1,
-        Outcome::Failed(Fault::Unknown) => 2,
-        Outcome::Failed(Fault::Timeout | Fault::Build | Fault::Missing) => 3,
-        Outcome::Failed(Fault::Wrong) => 4,
+        TestOutcome::Skipped => 0,
+        TestOutcome::Passed => 1,
+        TestOutcome::Failed(FailureKind::Unknown) => 2,
+        TestOutcome::Failed(FailureKind::Timeout | FailureKind::Build | FailureKind::Missing) => 3,
+        TestOutcome::Failed(FailureKind::Wrong) => 4,
     }
 }

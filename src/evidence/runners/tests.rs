@@ -89,7 +89,10 @@ fn show(results: Option<Results>) -> String {
 
 fn wrong(results: Option<Results>) -> Vec<String> {
     let tests = results.into_iter().flat_map(|results| results.tests);
-    tests.filter(|test| test.outcome == Outcome::Failed(Fault::Wrong)).map(|t| t.name).collect()
+    tests
+        .filter(|test| test.outcome == TestOutcome::Failed(FailureKind::Wrong))
+        .map(|t| t.name)
+        .collect()
 }
 
 #[test]
@@ -227,8 +230,11 @@ fn a_script_is_red_for_want_of_something_or_for_its_own_reasons() {
         "1c1\n< 0\n---\n> 20",
         "shop.py: error: the count must be above 0",
     ];
-    let kinds =
-        [(&missing[..], Some(Fault::Missing)), (&unbuilt, Some(Fault::Build)), (&neither, None)];
+    let kinds = [
+        (&missing[..], Some(FailureKind::Missing)),
+        (&unbuilt, Some(FailureKind::Build)),
+        (&neither, None),
+    ];
     for (logs, fault) in kinds {
         logs.iter().for_each(|log| assert_eq!(find_fault(log), fault, "{log}"));
     }

@@ -1,8 +1,8 @@
 //! Python's `unittest`, and Django's runner, which is built on it.
 
 use super::fault::judge_traceback;
-use super::log::{Account, Log, number, starts};
-use super::{Fault, Outcome, Runner, Tally};
+use super::log::{Account, OutputSpan, number, starts};
+use super::{FailureKind, Runner, TestOutcome, TestTally};
 
 pub const RUNNER: Runner =
     Runner { name: "unittest", hints: &["Ran ", "\nERROR: ", "\nFAIL: ", "FAILED ("], read };
@@ -17,7 +17,7 @@ struct Suite {
     dots: usize,
 }
 
-fn read(log: &Log, tally: &mut Tally) {
+fn read(log: &OutputSpan, tally: &mut TestTally) {
     let mut run = Suite::default();
     let mut started = None;
     let has_summary = log.lines.iter().any(|line| total(line).is_some());
@@ -41,9 +41,9 @@ fn read(log: &Log, tally: &mut Tally) {
             started = test_name(line).or(started);
             let word = line.rsplit_once(" ... ").map_or(line, |(_, word)| word);
             let outcome = match word {
-                "ok" => Some(Outcome::Passed),
+                "ok" => Some(TestOutcome::Passed),
                 "FAIL" | "ERROR" | "unexpected success" => None,
-                _ if starts(word, &["skipped ", "expected failure"]) => Some(Outcome::Skipped),
+                _ if starts(word, &["skipped ", "expected failure"]) => Some(TestOutcome::Skipped),
                 _ => continue,
             };
             if let (Some(name), Some(outcome)) = (started.take(), outcome) {
@@ -65,7 +65,7 @@ fn total(line: &str) -> Option<usize> {
     number(total).filter(|_| starts(rest, &["test in ", "tests in "]))
 }
 
-fn read_summary(total: usize, verdict: Option<&str>, run: Suite, tally: &mut Tally) {
+fn read_summary(total: usize, verdict: Option<&str>, run: Suite, tally: &mut TestTally) {
     let count = |label: &str| {
         let mut parts = verdict.unwrap_or("").split(['(', ',', ')']);
         parts.find_map(|part| number(part.trim().strip_prefix(label)?)).unwrap_or(0)
@@ -78,7 +78,7 @@ fn read_summary(total: usize, verdict: Option<&str>, run: Suite, tally: &mut Tal
     }
 }
 
-fn read_failure(log: &Log, lines: &[&str], run: &mut Suite, tally: &mut Tally) {
+fn read_failure(log: &OutputSpan, lines: &[&str], run: &mut Suite, tally: &mut TestTally) {
     let Some((head, rest)) = lines.split_first() else { return };
     let Some((word @ ("FAIL" | "ERROR" | "UNEXPECTED SUCCESS"), head)) = head.split_once(": ")
     else {
@@ -86,7 +86,7 @@ fn read_failure(log: &Log, lines: &[&str], run: &mut Suite, tally: &mut Tally) {
     };
     let Some(name) = test_name(head) else { return };
     if word == "UNEXPECTED SUCCESS" {
-        return tally.test(&name, file_of(log, &name), Outcome::Failed(Fault::Unknown));
+        return tally.test(&name, file_of(log, &name), TestOutcome::Failed(FailureKind::Unknown));
     }
     run.accounts += 1;
     let start = rest.iter().take(2).position(|line| is_rule(line, '-'));
@@ -105,7 +105,7 @@ fn read_failure(log: &Log, lines: &[&str], run: &mut Suite, tally: &mut Tally) {
     if starts(head, &["setUpClass ", "setUpModule ", "tearDownClass ", "tearDownModule "]) {
         tally.stand_in(&name, file, fault);
     } else {
-        tally.test(&name, file, Outcome::Failed(fault));
+        tally.test(&name, file, TestOutcome::Failed(fault));
     }
 }
 
@@ -121,7 +121,7 @@ fn test_name(line: &str) -> Option<String> {
 }
 
 /// The file of the longest module that `name` starts with.
-fn file_of(log: &Log, name: &str) -> Option<String> {
+fn file_of(log: &OutputSpan, name: &str) -> Option<String> {
     let path = name.replace('.', "/");
     let mut ends = path.rmatch_indices('/').map(|(end, _)| end);
     log.file(&format!("{path}.py"))

@@ -1,9 +1,9 @@
 //! Vitest. Tests that failed in the same way are named together, above one account.
 
 use super::fault::judge_javascript;
-use super::log::{Account, Log, count, starts};
+use super::log::{Account, OutputSpan, count, starts};
 use super::outline::without_time;
-use super::{Fault, Outcome, Runner, Tally};
+use super::{FailureKind, Runner, TestOutcome, TestTally};
 
 pub const RUNNER: Runner =
     Runner { name: "vitest", hints: &["  Tests  ", "No test files found, ", "⎯⎯⎯"], read };
@@ -15,7 +15,7 @@ enum Part {
     Tests,
 }
 
-fn read(log: &Log, tally: &mut Tally) {
+fn read(log: &OutputSpan, tally: &mut TestTally) {
     let mut part = Part::Progress;
     let (mut accounts, mut stand_ins) = (0, 0);
     for (at, &line) in log.lines.iter().enumerate() {
@@ -28,7 +28,7 @@ fn read(log: &Log, tally: &mut Tally) {
             let fault = judge_javascript(&Account::until(rest, |line| line.starts_with('⎯')));
             let path = path(name);
             match part {
-                Part::Tests => tally.test(name, log.file(path), Outcome::Failed(fault)),
+                Part::Tests => tally.test(name, log.file(path), TestOutcome::Failed(fault)),
                 _ if name.contains(" > ") => tally.stand_in(name, log.file(path), fault),
                 _ => tally.unloaded(path, log.file(path), fault),
             }
@@ -47,9 +47,10 @@ fn read(log: &Log, tally: &mut Tally) {
             }
             (part, accounts, stand_ins) = (Part::Progress, 0, 0);
         } else if line.starts_with("No test files found, exiting") {
-            tally.broke(Fault::Missing);
+            tally.broke(FailureKind::Missing);
         } else if starts(line, &[" ✓ ", " ↓ "]) && line.contains(" > ") {
-            let outcome = if text.starts_with('✓') { Outcome::Passed } else { Outcome::Skipped };
+            let outcome =
+                if text.starts_with('✓') { TestOutcome::Passed } else { TestOutcome::Skipped };
             let name = without_time(text.trim_start_matches(['✓', '↓', ' ']));
             tally.test(name, log.file(path(name)), outcome);
         }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 
 use super::highlight::{Highlighter, grammar_for, visible};
-use crate::evidence::inspect::diff::{self, Change, DiffLine, FileDiff};
+use crate::evidence::inspect::diff::{self, ChangeKind, DiffLine, FileDiff};
 use crate::lang::{self, t};
 use crate::text::count;
 
@@ -92,7 +92,7 @@ impl File {
             added: file.added().count(),
             removed: file.removed().count(),
             unfolded: !generated
-                && file.change != Change::Deleted
+                && file.change != ChangeKind::Deleted
                 && (1..=MOST_LINES_UNFOLDED).contains(&file.lines.len()),
             rows_html,
             note,
@@ -102,11 +102,11 @@ impl File {
 
 fn labels(file: &FileDiff) -> Vec<String> {
     let change = match file.change {
-        Change::Added => Some("new"),
-        Change::Deleted => Some("deleted"),
-        Change::Renamed => Some("renamed"),
-        Change::Copied => Some("copied"),
-        Change::Modified => None,
+        ChangeKind::Added => Some("new"),
+        ChangeKind::Deleted => Some("deleted"),
+        ChangeKind::Renamed => Some("renamed"),
+        ChangeKind::Copied => Some("copied"),
+        ChangeKind::Modified => None,
     };
     let mode = match (file.old_mode, file.new_mode) {
         (_, Some("100755")) => Some("executable"),

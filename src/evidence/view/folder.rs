@@ -24,9 +24,9 @@ pub const MARK: &str = "evidence-id";
 const WITNESS: &str = "witnessed_in";
 
 /// Where each of the evidence's files goes, relative to the cycle's folder.
-pub struct Kept<'a>(BTreeMap<&'a LogName, String>);
+pub struct FileLayout<'a>(BTreeMap<&'a LogName, String>);
 
-impl<'a> Kept<'a> {
+impl<'a> FileLayout<'a> {
     /// Evidence can be fetched from anywhere, so a stored name is never used as a path.
     pub fn of(evidence: &'a Evidence) -> Self {
         let mut taken = BTreeSet::new();
@@ -55,7 +55,7 @@ pub fn write(
     card_folder: &Path,
     evidence: &Evidence,
     context: &Context,
-    kept: &Kept,
+    kept: &FileLayout,
     page: &str,
 ) -> Result<PathBuf> {
     let manifest = &evidence.manifest;
@@ -128,7 +128,7 @@ fn point_latest(card_folder: &Path, cycle: &str) -> Result<()> {
     link().with_context(|| msg!("cannot link {}", latest.display()))
 }
 
-fn ac_map(manifest: &Manifest, kept: &Kept) -> Value {
+fn ac_map(manifest: &Manifest, kept: &FileLayout) -> Value {
     let text = |label: &str, run: Option<&CommandRun>| {
         let (run, path) = (run?, kept.path(&run?.log)?);
         Some(

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::page::prose;
-use super::verdict::{self, Badge, Tone};
+use super::verdict::{self, Badge, PageTone};
 use super::{MergeState, OldEvidence, figures};
 use crate::evidence::manifest::Manifest;
 use crate::files;
@@ -24,7 +24,7 @@ pub struct IndexEntry {
     title: String,
     epic: String,
     label: String,
-    tone: Tone,
+    tone: PageTone,
     detail: String,
     proofs: Vec<Badge>,
     page: Option<PathBuf>,
@@ -73,7 +73,7 @@ impl IndexEntry {
             title: title.to_owned(),
             epic: epic.to_owned(),
             label: first.to_uppercase() + rest,
-            tone: Tone::Plain,
+            tone: PageTone::Plain,
             detail,
             proofs: Vec::new(),
             page: None,

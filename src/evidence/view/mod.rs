@@ -71,7 +71,7 @@ pub fn draw(
     evidence: &Evidence,
     context: &Context,
 ) -> Result<PathBuf> {
-    let kept = folder::Kept::of(evidence);
+    let kept = folder::FileLayout::of(evidence);
     let data = lang::speaking(lang::owner(), || page::data(evidence, context, &kept));
     let page = templates.render("pages/review.html", &data)?;
     folder::write(card_folder, evidence, context, &kept, &page)

@@ -3,8 +3,8 @@
 use base64::Engine;
 use serde_json::{Value, json};
 
-use super::folder::Kept;
-use super::verdict::Tone;
+use super::folder::FileLayout;
+use super::verdict::PageTone;
 use super::{figures, terminal};
 use crate::evidence::manifest::Evidence;
 use crate::evidence::store::PNG_SIGNATURE;
@@ -20,22 +20,22 @@ const ROOM_FOR_IMAGES: usize = 12 * 1024 * 1024;
 
 pub struct Outputs<'a> {
     evidence: &'a Evidence,
-    kept: &'a Kept<'a>,
+    kept: &'a FileLayout<'a>,
     room_for_logs: usize,
     room_for_images: usize,
 }
 
 impl<'a> Outputs<'a> {
-    pub fn new(evidence: &'a Evidence, kept: &'a Kept<'a>) -> Self {
+    pub fn new(evidence: &'a Evidence, kept: &'a FileLayout<'a>) -> Self {
         Self { evidence, kept, room_for_logs: ROOM_FOR_LOGS, room_for_images: ROOM_FOR_IMAGES }
     }
 
     /// A run whose failure is bad news.
     pub fn run(&mut self, title: &str, run: &CommandRun) -> Value {
-        self.run_in(if run.passed() { Tone::Good } else { Tone::Bad }, title, run)
+        self.run_in(if run.passed() { PageTone::Good } else { PageTone::Bad }, title, run)
     }
 
-    pub fn run_in(&mut self, tone: Tone, title: &str, run: &CommandRun) -> Value {
+    pub fn run_in(&mut self, tone: PageTone, title: &str, run: &CommandRun) -> Value {
         json!({
             "title": title,
             "command": run.command,

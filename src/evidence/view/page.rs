@@ -6,9 +6,9 @@
 use serde_json::{Value, json};
 
 use super::changes::Changes;
-use super::folder::Kept;
+use super::folder::FileLayout;
 use super::outputs::Outputs;
-use super::verdict::{self, Badge, Concern, Tone};
+use super::verdict::{self, Badge, Concern, PageTone};
 use super::{Context, MergeState, figures};
 use crate::evidence::manifest::{Evidence, Manifest};
 use crate::evidence::tester::list_names;
@@ -23,7 +23,7 @@ const LONGEST_LIST: usize = 200;
 /// With more criteria than this, only the failed ones start with their output showing.
 const MOST_UNFOLDED: usize = 3;
 
-pub fn data(evidence: &Evidence, context: &Context, kept: &Kept) -> Value {
+pub fn data(evidence: &Evidence, context: &Context, kept: &FileLayout) -> Value {
     let (manifest, card) = (&evidence.manifest, &evidence.manifest.card);
     let gate = manifest.gate.as_ref();
     let changes = Changes::of(&evidence.diff);
@@ -35,7 +35,7 @@ pub fn data(evidence: &Evidence, context: &Context, kept: &Kept) -> Value {
     let captures: Vec<_> = captures.map(|capture| outputs.capture(capture)).collect();
     let reviews = manifest.earlier_reviews.iter().rev();
     let faults = context.faults.iter().map(|fault| Concern {
-        tone: Tone::Bad,
+        tone: PageTone::Bad,
         text: t!("This record fails its audit: {fault}."),
         anchor: "record",
     });
@@ -117,7 +117,7 @@ fn standing(manifest: &Manifest, context: &Context) -> Value {
     let more = whole_reason.and_then(|reason| reason.trim().split_once('\n'));
     let mut badge = Badge::of_standing(manifest, &context.standing);
     if !context.faults.is_empty() {
-        badge.tone = badge.tone.min(Tone::Warn);
+        badge.tone = badge.tone.min(PageTone::Warn);
     }
     json!({
         "badge": badge,
@@ -217,12 +217,12 @@ fn criterion(manifest: &Manifest, criterion: &Criterion, proof: Proof, out: &mut
         None => criterion.verify.as_ref().filter(|_| after.is_none()).map(|_| "owner"),
     };
     let after_tone = match proof {
-        Proof::Proven | Proof::Holds => Tone::Good,
-        Proof::Failed => Tone::Bad,
-        Proof::Present | Proof::Passes | Proof::Unverified | Proof::Claimed => Tone::Plain,
+        Proof::Proven | Proof::Holds => PageTone::Good,
+        Proof::Failed => PageTone::Bad,
+        Proof::Present | Proof::Passes | Proof::Unverified | Proof::Claimed => PageTone::Plain,
     };
     let mutant = checked.and_then(|checked| checked.mutant.as_ref());
-    let mut before = before.map(|run| out.run_in(Tone::Plain, "Before", run));
+    let mut before = before.map(|run| out.run_in(PageTone::Plain, "Before", run));
     let mut after_run = after.map(|run| out.run_in(after_tone, "After", run));
     // A check in which no test ran exits 0, yet did not pass. The note says so.
     let not_passed = match proof {
@@ -249,7 +249,7 @@ fn criterion(manifest: &Manifest, criterion: &Criterion, proof: Proof, out: &mut
             "line": mutant.line,
             "original": mutant.original,
             "mutated": mutant.mutated,
-            "run": out.run_in(Tone::Plain, "On the mutant", &mutant.run),
+            "run": out.run_in(PageTone::Plain, "On the mutant", &mutant.run),
         })),
         "runs": runs.into_iter().flatten().collect::<Vec<_>>(),
         "unfolded": proof == Proof::Failed || manifest.card.criteria.len() <= MOST_UNFOLDED,
@@ -260,10 +260,10 @@ fn tests(manifest: &Manifest, outputs: &mut Outputs) -> Vec<Value> {
     let Some(gate) = &manifest.gate else { return Vec::new() };
     let runs = [
         gate.hook.as_ref().map(|run| outputs.run("Pre-commit hook", run)),
-        gate.flaky.as_ref().map(|run| outputs.run_in(Tone::Warn, "Flaky run", run)),
+        gate.flaky.as_ref().map(|run| outputs.run_in(PageTone::Warn, "Flaky run", run)),
         gate.test.as_ref().map(|run| outputs.run("Test command", run)),
         gate.old_tests.as_ref().map(|old| {
-            let tone = if old.run.passed() { Tone::Good } else { Tone::Warn };
+            let tone = if old.run.passed() { PageTone::Good } else { PageTone::Warn };
             outputs.run_in(tone, "Old tests on the new code", &old.run)
         }),
     ];

@@ -176,13 +176,13 @@ pub fn clean() -> Evidence {
     let checks = [("AC1", "spring", Author::Owner), ("AC2", "rounding", Author::Builder)];
     let criteria = checks.map(|(id, filter, author)| {
         let command = format!("pytest -q tests/test_basket.py -k {filter}");
-        Checked {
+        CriterionResult {
             proof: Proof::Proven,
             author: Some(author),
             before: Some(run(&mut evidence, &format!("{id}-before"), &command, 1, RED)),
             after: Some(run(&mut evidence, &format!("{id}-after"), &command, 0, GREEN)),
             basis: Some(Basis::Test),
-            ..Checked::claimed(id)
+            ..CriterionResult::claimed(id)
         }
     });
     evidence.manifest.gate = Some(Gate {
@@ -206,10 +206,10 @@ pub fn doubtful() -> Evidence {
     gate.flaky = Some(flaky);
     gate.criteria[1].proof = Proof::Passes;
     gate.criteria[1].before = gate.criteria[1].after.clone();
-    gate.criteria.push(Checked {
+    gate.criteria.push(CriterionResult {
         proof: Proof::Unverified,
         note: Some("It needs the payment provider's live account.".into()),
-        ..Checked::claimed("AC3")
+        ..CriterionResult::claimed("AC3")
     });
     let (path, what) =
         ("tests/test_basket.py".to_owned(), msg!("removes {}", crate::text::count(2, "assertion")));

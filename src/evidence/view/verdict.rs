@@ -6,13 +6,15 @@ use super::MergeState;
 use crate::evidence::manifest::Manifest;
 use crate::evidence::tester::list_names;
 use crate::lang::{self, Message, t};
-use crate::model::{Cause, Checked, Criterion, Failure, Independence, Proof, Review, Verdict};
+use crate::model::{
+    Cause, Criterion, CriterionResult, Failure, Independence, Proof, Review, Verdict,
+};
 use crate::text::{clip, count, one_line};
 
 /// A colour's meaning. Only what Roll saw go well is `Good`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Tone {
+pub(super) enum PageTone {
     Bad,
     Warn,
     Info,
@@ -24,28 +26,28 @@ pub(super) enum Tone {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub(super) struct Badge {
     pub label: &'static str,
-    pub tone: Tone,
+    pub tone: PageTone,
 }
 
 impl Badge {
     pub fn of_proof(proof: Proof) -> Self {
         let (label, tone) = match proof {
-            Proof::Proven => ("Proven", Tone::Good),
-            Proof::Holds => ("Holds", Tone::Good),
-            Proof::Present => ("Present", Tone::Info),
-            Proof::Passes => ("Passes", Tone::Info),
-            Proof::Unverified => ("UNVERIFIED", Tone::Warn),
-            Proof::Claimed => ("Claimed", Tone::Plain),
-            Proof::Failed => ("Failed", Tone::Bad),
+            Proof::Proven => ("Proven", PageTone::Good),
+            Proof::Holds => ("Holds", PageTone::Good),
+            Proof::Present => ("Present", PageTone::Info),
+            Proof::Passes => ("Passes", PageTone::Info),
+            Proof::Unverified => ("UNVERIFIED", PageTone::Warn),
+            Proof::Claimed => ("Claimed", PageTone::Plain),
+            Proof::Failed => ("Failed", PageTone::Bad),
         };
         Self { label, tone }
     }
 
     pub fn of_review(review: &Review) -> Self {
         let (label, tone) = match review.verdict {
-            Verdict::Accept => ("Accepted", Tone::Good),
-            Verdict::Revise => ("Sent back", Tone::Warn),
-            Verdict::Reject => ("Rejected", Tone::Bad),
+            Verdict::Accept => ("Accepted", PageTone::Good),
+            Verdict::Revise => ("Sent back", PageTone::Warn),
+            Verdict::Reject => ("Rejected", PageTone::Bad),
         };
         Self { label, tone }
     }
@@ -54,11 +56,13 @@ impl Badge {
         let is_whole = proofs(manifest).iter().all(|(_, proof)| proof.is_green())
             && manifest.card.display.outward.is_empty();
         let (label, tone) = match standing {
-            MergeState::Merged { .. } => ("Merged", if is_whole { Tone::Good } else { Tone::Warn }),
-            MergeState::Reverted { .. } => ("Reverted", Tone::Bad),
-            MergeState::Waiting(_) => ("Waiting", Tone::Info),
-            MergeState::NotMerged if manifest.failure.is_some() => ("Not merged", Tone::Bad),
-            MergeState::NotMerged => ("Not merged", Tone::Plain),
+            MergeState::Merged { .. } => {
+                ("Merged", if is_whole { PageTone::Good } else { PageTone::Warn })
+            }
+            MergeState::Reverted { .. } => ("Reverted", PageTone::Bad),
+            MergeState::Waiting(_) => ("Waiting", PageTone::Info),
+            MergeState::NotMerged if manifest.failure.is_some() => ("Not merged", PageTone::Bad),
+            MergeState::NotMerged => ("Not merged", PageTone::Plain),
         };
         Self { label, tone }
     }
@@ -70,7 +74,7 @@ pub fn proofs(manifest: &Manifest) -> Vec<(&Criterion, Proof)> {
     manifest.card.criteria.iter().map(|criterion| (criterion, proof(criterion))).collect()
 }
 
-pub fn checked<'a>(manifest: &'a Manifest, criterion: &Criterion) -> Option<&'a Checked> {
+pub fn checked<'a>(manifest: &'a Manifest, criterion: &Criterion) -> Option<&'a CriterionResult> {
     manifest.gate.as_ref()?.criteria.iter().find(|checked| checked.id == criterion.id)
 }
 
@@ -148,7 +152,7 @@ pub(super) fn blame(failure: &Failure) -> &'static str {
 /// A reason to read further, and where on the page.
 #[derive(Debug, Serialize)]
 pub(super) struct Concern {
-    pub tone: Tone,
+    pub tone: PageTone,
     pub text: String,
     pub anchor: &'static str,
 }
@@ -159,25 +163,29 @@ pub(super) fn concerns(manifest: &Manifest) -> Vec<Concern> {
     let mut note =
         |tone, anchor, text: &str| found.push(Concern { tone, anchor, text: lang::say(text) });
     let by_proof = [
-        (Proof::Failed, Tone::Bad, "the check fails with the change"),
-        (Proof::Claimed, Tone::Bad, "no check, and no reason for having none"),
-        (Proof::Unverified, Tone::Warn, "cannot be checked here, so UNVERIFIED"),
-        (Proof::Present, Tone::Info, "the check shows that something is there, not that it works"),
+        (Proof::Failed, PageTone::Bad, "the check fails with the change"),
+        (Proof::Claimed, PageTone::Bad, "no check, and no reason for having none"),
+        (Proof::Unverified, PageTone::Warn, "cannot be checked here, so UNVERIFIED"),
+        (
+            Proof::Present,
+            PageTone::Info,
+            "the check shows that something is there, not that it works",
+        ),
         (
             Proof::Passes,
-            Tone::Info,
+            PageTone::Info,
             "the check passes, but was not seen to fail without the change",
         ),
     ];
     if let Some(gate) = &manifest.gate {
         if gate.hook.as_ref().is_some_and(|run| !run.passed()) {
-            note(Tone::Bad, "tests", "The pre-commit hook failed.");
+            note(PageTone::Bad, "tests", "The pre-commit hook failed.");
         }
         match &gate.test {
-            Some(run) if !run.passed() => note(Tone::Bad, "tests", "The test command failed."),
+            Some(run) if !run.passed() => note(PageTone::Bad, "tests", "The test command failed."),
             Some(_) if gate.flaky.is_some() => {
                 note(
-                    Tone::Warn,
+                    PageTone::Warn,
                     "tests",
                     "The tests are flaky: they failed, then passed on the same code.",
                 );
@@ -195,10 +203,10 @@ pub(super) fn concerns(manifest: &Manifest) -> Vec<Concern> {
                 );
             }
         }
-        if gate.criteria.iter().any(Checked::is_weakly_proven) {
+        if gate.criteria.iter().any(CriterionResult::is_weakly_proven) {
             let version = &manifest.roll_version;
             note(
-                Tone::Warn,
+                PageTone::Warn,
                 "criteria",
                 &t!(
                     "Roll {version} recorded this, and its Proven is the weaker kind: any failure without the change counted, even a missing file."
@@ -209,7 +217,7 @@ pub(super) fn concerns(manifest: &Manifest) -> Vec<Concern> {
         if changed.clone().next().is_some() {
             let names = list_names(changed).replace('`', "");
             note(
-                Tone::Warn,
+                PageTone::Warn,
                 "tests",
                 &t!("Changed behaviour: these old tests fail on the new code: {names}."),
             );
@@ -220,38 +228,44 @@ pub(super) fn concerns(manifest: &Manifest) -> Vec<Concern> {
                 more => t!(", and {}", count(more, "more sign")),
             };
             let sign = format!("{} ({}){more}", lang::say(&first.what), first.path);
-            note(Tone::Warn, "tests", &t!("The tests may be weakened: the change {sign}."));
+            note(PageTone::Warn, "tests", &t!("The tests may be weakened: the change {sign}."));
         }
     }
     if !manifest.card.display.outward.is_empty() {
         note(
-            Tone::Warn,
+            PageTone::Warn,
             "criteria",
             "Claims about the world outside the repository are UNVERIFIED.",
         );
     }
     match manifest.review.as_ref().map(|review| (review.verdict, review.independence)) {
         Some((Verdict::Reject, _)) => {
-            note(Tone::Bad, "review", "The reviewer rejected the change.")
+            note(PageTone::Bad, "review", "The reviewer rejected the change.")
         }
-        Some((Verdict::Revise, _)) => note(Tone::Bad, "review", "The reviewer asked for changes."),
+        Some((Verdict::Revise, _)) => {
+            note(PageTone::Bad, "review", "The reviewer asked for changes.")
+        }
         Some((Verdict::Accept, Independence::SameAgent)) => {
-            note(Tone::Warn, "review", "Self-review: the agent that built the change accepted it.");
+            note(
+                PageTone::Warn,
+                "review",
+                "Self-review: the agent that built the change accepted it.",
+            );
         }
         Some((Verdict::Accept, Independence::Unknown)) => {
             note(
-                Tone::Warn,
+                PageTone::Warn,
                 "review",
                 "Roll did not start the reviewer, and cannot say who it was.",
             );
         }
         None if manifest.review_off => {
-            note(Tone::Warn, "review", "Nobody reviewed the change: the run had --review off.");
+            note(PageTone::Warn, "review", "Nobody reviewed the change: the run had --review off.");
         }
         _ => {}
     }
     if manifest.confinement.is_none() {
-        note(Tone::Warn, "record", "Agents and tests ran unconfined, free to write anywhere.");
+        note(PageTone::Warn, "record", "Agents and tests ran unconfined, free to write anywhere.");
     }
     found.sort_by_key(|concern| concern.tone);
     found

@@ -5,16 +5,16 @@ mod verdict;
 mod workflows;
 
 pub use verdict::{Ci, Expected, Ignored};
-pub use workflows::{Proposal, Starts, WorkflowFile, is_workflow};
+pub use workflows::{Starts, WorkflowFile, WorkflowInput, is_workflow};
 
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use self::readiness::{Facts, Readiness};
+use self::readiness::{HeadFacts, Readiness};
 use super::HostClient;
 use super::connect::Patience;
-use super::host::{Check, Host, HostResult, Outcome, PullState, Source, Workflow};
+use super::host::{CheckSource, CiCheck, CiOutcome, Host, HostResult, PullState, Workflow};
 use crate::git::Repo;
 use crate::ids::Oid;
 use crate::lang::msg;
@@ -61,7 +61,7 @@ pub struct Head {
 }
 
 /// Follows the CI of one [`Head`] from look to look.
-pub struct Follower<'a> {
+pub struct CiFollower<'a> {
     service: Service<'a>,
     head: Head,
     expected: Vec<Expected>,
@@ -93,7 +93,7 @@ fn required(host: &dyn Host, base: &str) -> HostResult<Vec<Expected>> {
 }
 
 impl<'a> Service<'a> {
-    pub fn follow(self, head: Head) -> Result<Follower<'a>> {
+    pub fn follow(self, head: Head) -> Result<CiFollower<'a>> {
         let mut expected = self.ask(|host| required(host, &head.base))?;
         if self.hosted.settings.ci_required {
             expected.extend(self.workflows_started_by(&head)?);
@@ -101,17 +101,23 @@ impl<'a> Service<'a> {
             if let Some(earlier) = &head.replaces {
                 usual.extend(self.fetch_undeclared(earlier, earlier)?);
             }
-            usual.retain(|check| !matches!(check.source, Source::Run(_)));
+            usual.retain(|check| !matches!(check.source, CheckSource::Run(_)));
             expected.extend(usual.into_iter().map(|check| Expected::Check(check.name)));
         }
-        Ok(Follower { service: self, head, expected, green_looks: 0, quiet_since: Instant::now() })
+        Ok(CiFollower {
+            service: self,
+            head,
+            expected,
+            green_looks: 0,
+            quiet_since: Instant::now(),
+        })
     }
 
     /// Whether anything could report on a pull request from `branch`. It fails when the token may
     /// not read CI, which only trying shows.
     pub fn exists(self, branch: &str, base: &str, tip: &Oid) -> Result<bool> {
         let on_base = self.fetch_undeclared(tip, tip)?;
-        let proposal = Proposal { branch, base, changed: None };
+        let proposal = WorkflowInput { branch, base, changed: None };
         let is_other_services =
             |path: &std::path::PathBuf| OTHER_SERVICES.iter().any(|name| path.starts_with(name));
         Ok(!on_base.is_empty()
@@ -132,7 +138,8 @@ impl<'a> Service<'a> {
     fn workflows_started_by(self, head: &Head) -> Result<Vec<Expected>> {
         let changes = self.repo.changes(&head.parent, &head.commit)?;
         let changed: Vec<String> = changes.iter().map(|it| it.path.display().to_string()).collect();
-        let proposal = Proposal { branch: &head.branch, base: &head.base, changed: Some(&changed) };
+        let proposal =
+            WorkflowInput { branch: &head.branch, base: &head.base, changed: Some(&changed) };
         // A mirror on Gitea may hold workflows that only GitHub runs.
         let own_folder = &self.hosted.host.workflow_folders()[..1];
         let files = WorkflowFile::load_all(self.repo, &head.commit, own_folder)?;
@@ -147,7 +154,7 @@ impl<'a> Service<'a> {
     }
 
     /// The checks that the last merged pull request had.
-    fn fetch_usual(self, base: &str) -> Result<Vec<Check>> {
+    fn fetch_usual(self, base: &str) -> Result<Vec<CiCheck>> {
         let last = self.ask(|host| host.find_last_merged(base))?;
         match last.map(|pull| (pull.head, pull.state)) {
             Some((head, PullState::Merged(merge))) if self.repo.has_object(&merge)? => {
@@ -159,13 +166,14 @@ impl<'a> Service<'a> {
 
     /// The checks on `commit`, less those of the workflows in `tree`. Whether such a one runs on
     /// another commit is for that commit's files to say.
-    fn fetch_undeclared(self, commit: &Oid, tree: &Oid) -> Result<Vec<Check>> {
+    fn fetch_undeclared(self, commit: &Oid, tree: &Oid) -> Result<Vec<CiCheck>> {
         let (checks, files) = (self.ask(|host| host.fetch_checks(commit))?, self.workflows(tree)?);
-        let is_undeclared = |check: &Check| match &check.source {
-            Source::Other => true,
-            Source::Job(None) => files.is_empty(),
+        let is_undeclared = |check: &CiCheck| match &check.source {
+            CheckSource::Other => true,
+            CheckSource::Job(None) => files.is_empty(),
             // GitHub starts `dynamic` ones on request, such as a review by Copilot.
-            Source::Run(Workflow { path, .. }) | Source::Job(Some(Workflow { path, .. })) => {
+            CheckSource::Run(Workflow { path, .. })
+            | CheckSource::Job(Some(Workflow { path, .. })) => {
                 !path.starts_with("dynamic/") && files.iter().all(|file| file.path != *path)
             }
         };
@@ -174,7 +182,7 @@ impl<'a> Service<'a> {
     }
 }
 
-impl Follower<'_> {
+impl CiFollower<'_> {
     pub fn look(&mut self) -> Result<Readiness> {
         let settings = &self.service.hosted.settings;
         let ignored = Ignored(&settings.ignore_checks);
@@ -187,9 +195,9 @@ impl Follower<'_> {
         }
         let on_base = if let Ci::Failed(red) = &ci { self.fetch_base_of(red)? } else { Vec::new() };
         let time_to_start = TIME_TO_START.min(settings.poll.saturating_mul(POLLS_TO_START));
-        let readiness = Readiness::of(Facts {
+        let readiness = Readiness::of(HeadFacts {
             ci,
-            is_running: checks.iter().any(|check| check.outcome == Outcome::Running),
+            is_running: checks.iter().any(|check| check.outcome == CiOutcome::Running),
             on_base: &on_base,
             green_looks: self.green_looks,
             is_overdue: self.quiet_since.elapsed() >= time_to_start,
@@ -202,7 +210,7 @@ impl Follower<'_> {
     }
 
     /// For each of these checks, the base's newest word on it.
-    fn fetch_base_of(&self, red: &[Check]) -> Result<Vec<Check>> {
+    fn fetch_base_of(&self, red: &[CiCheck]) -> Result<Vec<CiCheck>> {
         let (mut sought, mut found) = (red.iter().collect::<Vec<_>>(), Vec::new());
         for back in 0..BASE_DEPTH {
             let revision = format!("{}~{back}", self.head.parent);
@@ -210,7 +218,7 @@ impl Follower<'_> {
             let mut checks = self.service.ask(|host| host.fetch_checks(&commit))?;
             // A later push cancels the run of the one before, which then says nothing.
             checks.retain(|it| {
-                it.outcome != Outcome::Cancelled && sought.iter().any(|red| red.is_same_as(it))
+                it.outcome != CiOutcome::Cancelled && sought.iter().any(|red| red.is_same_as(it))
             });
             sought.retain(|red| !checks.iter().any(|it| red.is_same_as(it)));
             found.extend(checks);
@@ -222,14 +230,14 @@ impl Follower<'_> {
     }
 
     /// Puts each check's log in place of its summary.
-    fn explain(&self, mut red: Vec<Check>) -> Result<Readiness> {
+    fn explain(&self, mut red: Vec<CiCheck>) -> Result<Readiness> {
         for (index, check) in red.iter_mut().enumerate() {
             check.summary = match index {
                 ..MOST_LOGS => self.service.ask(|host| host.fetch_log(&self.head.commit, check))?,
                 _ => text::clip(&text::one_line(&check.summary), 200),
             };
         }
-        let refusal = |check: &Check| {
+        let refusal = |check: &CiCheck| {
             let at = check.summary.find(NOT_STARTED)?;
             check.summary[at..].lines().next().map(|line| text::clip(line, 300))
         };

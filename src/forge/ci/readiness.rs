@@ -3,7 +3,7 @@
 //! Nothing here asks or waits. Silence from CI is never a pass where CI is required.
 
 use super::verdict::{self, Ci};
-use crate::forge::host::{ChangeRequest, Check, Merge, Outcome};
+use crate::forge::host::{ChangeRequest, CiCheck, CiOutcome, Merge};
 use crate::ids::Oid;
 use crate::lang::{Message, msg};
 use crate::text;
@@ -17,12 +17,12 @@ const GREEN_LOOKS: u32 = 3;
 pub const QUEUED: &str = "it is in the forge's merge queue";
 
 /// What is known of a pull request's head at one look.
-pub struct Facts<'a> {
+pub struct HeadFacts<'a> {
     pub ci: Ci,
     /// Whether any check is still running, even beside a red one.
     pub is_running: bool,
     /// The base's own results for the checks that are red.
-    pub on_base: &'a [Check],
+    pub on_base: &'a [CiCheck],
     /// How many looks in a row have been green, counting this one.
     pub green_looks: u32,
     /// Whether what has not started has had time enough.
@@ -33,7 +33,7 @@ pub struct Facts<'a> {
 #[derive(Debug, PartialEq)]
 pub enum Readiness {
     /// The checks that the change itself has turned red.
-    Red(Vec<Check>),
+    Red(Vec<CiCheck>),
     /// Why CI is red through no fault of the change.
     Broken(Message),
     /// Why only a person can let CI go on.
@@ -52,7 +52,7 @@ pub enum Readiness {
 pub const SETTLING: &str = "CI is green, and has to stay so for a moment";
 
 impl Readiness {
-    pub fn of(facts: Facts) -> Self {
+    pub fn of(facts: HeadFacts) -> Self {
         let silent = |why| if facts.is_overdue { Self::Held(why) } else { Self::Silent(why) };
         match &facts.ci {
             Ci::Failed(red) => Self::blame(red, &facts),
@@ -78,16 +78,16 @@ impl Readiness {
         }
     }
 
-    fn blame(red: &[Check], facts: &Facts) -> Self {
-        let on_base = |check: &Check, outcome| {
+    fn blame(red: &[CiCheck], facts: &HeadFacts) -> Self {
+        let on_base = |check: &CiCheck, outcome| {
             facts.on_base.iter().any(|it| it.outcome == outcome && it.is_same_as(check))
         };
-        let (bases, rest): (Vec<&Check>, Vec<&Check>) =
-            red.iter().partition(|check| on_base(check, Outcome::Failed));
-        let (undecided, own): (Vec<&Check>, Vec<&Check>) =
-            rest.into_iter().partition(|check| on_base(check, Outcome::Running));
+        let (bases, rest): (Vec<&CiCheck>, Vec<&CiCheck>) =
+            red.iter().partition(|check| on_base(check, CiOutcome::Failed));
+        let (undecided, own): (Vec<&CiCheck>, Vec<&CiCheck>) =
+            rest.into_iter().partition(|check| on_base(check, CiOutcome::Running));
         // A job that was cancelled beside one that failed is only its echo.
-        let has_own_fault = own.iter().any(|check| check.outcome == Outcome::Failed);
+        let has_own_fault = own.iter().any(|check| check.outcome == CiOutcome::Failed);
         if has_own_fault || own.len() == red.len() {
             Self::Red(own.into_iter().cloned().collect())
         } else if !undecided.is_empty() {
@@ -103,7 +103,7 @@ impl Readiness {
     }
 }
 
-pub fn describe_red(checks: &[Check]) -> Message {
+pub fn describe_red(checks: &[CiCheck]) -> Message {
     msg!("CI is red: {}", list_checks(checks))
 }
 
@@ -111,7 +111,7 @@ pub fn needs_person(names: &[String]) -> Message {
     msg!("a person has to approve {}", list(names))
 }
 
-fn list_checks<'a>(checks: impl IntoIterator<Item = &'a Check>) -> String {
+fn list_checks<'a>(checks: impl IntoIterator<Item = &'a CiCheck>) -> String {
     list(&verdict::names(checks.into_iter().map(|check| check.name.as_str())))
 }
 
@@ -121,7 +121,7 @@ fn list(names: &[String]) -> String {
 
 /// What follows from asking for a merge.
 #[derive(Debug, PartialEq)]
-pub enum Asked {
+pub enum MergeOutcome {
     Merged(Oid),
     /// What is awaited.
     Again(Message),
@@ -134,27 +134,27 @@ pub enum Asked {
 pub struct Delays(u32);
 
 impl Delays {
-    pub fn after(&mut self, answer: Merge) -> Asked {
+    pub fn after(&mut self, answer: Merge) -> MergeOutcome {
         match answer {
-            Merge::Done(commit) => Asked::Merged(commit),
-            Merge::Queued => Asked::Again(QUEUED.into()),
+            Merge::Done(commit) => MergeOutcome::Merged(commit),
+            Merge::Queued => MergeOutcome::Again(QUEUED.into()),
             Merge::NotNow(why) if self.0 < MOST_DELAYS => {
                 self.0 += 1;
-                Asked::Again(msg!("the forge put off the merge ({why})"))
+                MergeOutcome::Again(msg!("the forge put off the merge ({why})"))
             }
-            Merge::NotNow(why) | Merge::NeedsPerson(why) => Asked::Stuck(why),
+            Merge::NotNow(why) | Merge::NeedsPerson(why) => MergeOutcome::Stuck(why),
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Outcome::{Cancelled, Failed, Passed, Running};
+    use super::CiOutcome::{Cancelled, Failed, Passed, Running};
     use super::*;
-    use crate::forge::host::Source;
+    use crate::forge::host::CheckSource;
 
-    fn facts(ci: Ci) -> Facts<'static> {
-        Facts {
+    fn facts(ci: Ci) -> HeadFacts<'static> {
+        HeadFacts {
             ci,
             is_running: false,
             on_base: &[],
@@ -164,12 +164,16 @@ mod tests {
         }
     }
 
-    fn checks(all: &[(&str, Outcome)]) -> Vec<Check> {
-        all.iter().map(|&(name, outcome)| Check::new(name, outcome, Source::Other)).collect()
+    fn checks(all: &[(&str, CiOutcome)]) -> Vec<CiCheck> {
+        all.iter().map(|&(name, outcome)| CiCheck::new(name, outcome, CheckSource::Other)).collect()
     }
 
-    fn blame(head: &[(&str, Outcome)], base: &[(&str, Outcome)], is_running: bool) -> Readiness {
-        Readiness::of(Facts {
+    fn blame(
+        head: &[(&str, CiOutcome)],
+        base: &[(&str, CiOutcome)],
+        is_running: bool,
+    ) -> Readiness {
+        Readiness::of(HeadFacts {
             on_base: &checks(base),
             is_running,
             ..facts(Ci::Failed(checks(head)))
@@ -180,13 +184,13 @@ mod tests {
     fn it_is_ready_only_when_green_has_held_and_nobody_objects() {
         assert_eq!(Readiness::of(facts(Ci::Passed)), Readiness::Ready);
         assert_eq!(
-            Readiness::of(Facts { green_looks: 2, ..facts(Ci::Passed) }),
+            Readiness::of(HeadFacts { green_looks: 2, ..facts(Ci::Passed) }),
             Readiness::Settling
         );
         let against = [ChangeRequest { id: 1, author: "a".to_owned(), text: String::new() }];
         assert_eq!(Readiness::Ready.given(&against), Readiness::Opposed("a".to_owned()));
         assert_eq!(Readiness::Red(Vec::new()).given(&against), Readiness::Red(Vec::new()));
-        let without_ci = Facts { ci_required: false, green_looks: 0, ..facts(Ci::Absent) };
+        let without_ci = HeadFacts { ci_required: false, green_looks: 0, ..facts(Ci::Absent) };
         assert_eq!(Readiness::of(without_ci), Readiness::Ready);
     }
 
@@ -195,7 +199,7 @@ mod tests {
         for (ci, words) in [(Ci::Absent, "ci: none"), (Ci::Missing(vec!["e2e".to_owned()]), "e2e")]
         {
             assert!(matches!(Readiness::of(facts(ci.clone())), Readiness::Silent(_)));
-            let overdue = Readiness::of(Facts { is_overdue: true, ..facts(ci) });
+            let overdue = Readiness::of(HeadFacts { is_overdue: true, ..facts(ci) });
             assert!(matches!(&overdue, Readiness::Held(why) if why.contains(words)), "{overdue:?}");
         }
     }
@@ -223,6 +227,6 @@ mod tests {
     fn a_merge_that_is_always_put_off_goes_to_a_person() {
         let mut delays = Delays::default();
         let answers = (0..100).map(|_| delays.after(Merge::NotNow("busy".into())));
-        assert_eq!(answers.take_while(|it| matches!(it, Asked::Again(_))).count(), 20);
+        assert_eq!(answers.take_while(|it| matches!(it, MergeOutcome::Again(_))).count(), 20);
     }
 }

@@ -4,7 +4,7 @@
 
 use globset::Glob;
 
-use crate::forge::host::{Check, Outcome, Source, Workflow};
+use crate::forge::host::{CheckSource, CiCheck, CiOutcome, Workflow};
 
 /// What has to have reported before CI can be green.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,14 +21,14 @@ impl Expected {
         }
     }
 
-    fn is_met_by(&self, check: &Check) -> bool {
+    fn is_met_by(&self, check: &CiCheck) -> bool {
         match (self, &check.source) {
-            (Self::Workflow(_), Source::Job(None)) => true,
+            (Self::Workflow(_), CheckSource::Job(None)) => true,
             (Self::Workflow(wanted), _) => {
                 check.workflow().is_some_and(|it| it.path == wanted.path)
             }
             // A workflow's name cannot stand for a required check.
-            (Self::Check(_), Source::Run(_)) => false,
+            (Self::Check(_), CheckSource::Run(_)) => false,
             (Self::Check(pattern), _) => matches(pattern, &check.name),
         }
     }
@@ -46,7 +46,7 @@ impl Ignored<'_> {
     }
 
     /// A workflow's name covers all of its jobs.
-    pub fn has(self, check: &Check) -> bool {
+    pub fn has(self, check: &CiCheck) -> bool {
         self.has_name(&check.name) || check.workflow().is_some_and(|it| self.has_name(&it.name))
     }
 }
@@ -58,7 +58,7 @@ fn matches(pattern: &str, name: &str) -> bool {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Ci {
     /// Those that were only cancelled come last.
-    Failed(Vec<Check>),
+    Failed(Vec<CiCheck>),
     /// The names of what a person has to approve first.
     NeedsPerson(Vec<String>),
     Running(Vec<String>),
@@ -70,8 +70,8 @@ pub enum Ci {
 }
 
 impl Ci {
-    pub fn of(reported: &[Check], expected: &[Expected], ignored: Ignored) -> Self {
-        let mut checks: Vec<&Check> = reported.iter().filter(|it| !ignored.has(it)).collect();
+    pub fn of(reported: &[CiCheck], expected: &[Expected], ignored: Ignored) -> Self {
+        let mut checks: Vec<&CiCheck> = reported.iter().filter(|it| !ignored.has(it)).collect();
         checks.sort_by_key(|check| check.outcome);
         let named = |outcome| {
             names(checks.iter().filter(|it| it.outcome == outcome).map(|it| it.name.as_str()))
@@ -81,13 +81,13 @@ impl Ci {
         });
         let missing = names(missing.map(Expected::name));
         match checks.first().map(|worst| worst.outcome) {
-            Some(Outcome::Failed | Outcome::Cancelled) => {
+            Some(CiOutcome::Failed | CiOutcome::Cancelled) => {
                 Self::Failed(checks.into_iter().filter(|it| it.outcome.is_red()).cloned().collect())
             }
-            Some(Outcome::NeedsPerson) => Self::NeedsPerson(named(Outcome::NeedsPerson)),
-            Some(Outcome::Running) => Self::Running(named(Outcome::Running)),
-            Some(Outcome::Passed) | None if !missing.is_empty() => Self::Missing(missing),
-            Some(Outcome::Passed) => Self::Passed,
+            Some(CiOutcome::NeedsPerson) => Self::NeedsPerson(named(CiOutcome::NeedsPerson)),
+            Some(CiOutcome::Running) => Self::Running(named(CiOutcome::Running)),
+            Some(CiOutcome::Passed) | None if !missing.is_empty() => Self::Missing(missing),
+            Some(CiOutcome::Passed) => Self::Passed,
             None => Self::Absent,
         }
     }
@@ -104,15 +104,15 @@ mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
-    use super::Outcome::{Cancelled, Failed, NeedsPerson, Passed, Running};
+    use super::CiOutcome::{Cancelled, Failed, NeedsPerson, Passed, Running};
     use super::*;
 
     fn workflow(name: &str) -> Workflow {
         Workflow { name: name.to_owned(), path: format!("{name}.yml") }
     }
 
-    fn job(name: &str, of: &str, outcome: Outcome) -> Check {
-        Check::new(name, outcome, Source::Job(Some(workflow(of))))
+    fn job(name: &str, of: &str, outcome: CiOutcome) -> CiCheck {
+        CiCheck::new(name, outcome, CheckSource::Job(Some(workflow(of))))
     }
 
     fn missing(name: &str) -> Ci {
@@ -122,11 +122,11 @@ mod tests {
     #[test]
     fn one_workflow_or_app_does_not_stand_for_another() {
         let (wanted, none) = ([Expected::Workflow(workflow("ci"))], Ignored::default());
-        let scanner = Check::new("ci", Passed, Source::Other);
+        let scanner = CiCheck::new("ci", Passed, CheckSource::Other);
         assert_eq!(Ci::of(&[scanner, job("a", "lint", Passed)], &wanted, none), missing("ci"));
         assert_eq!(Ci::of(&[job("a", "ci", Passed)], &wanted, none), Ci::Passed);
 
-        let run = Check::new("test", Passed, Source::Run(workflow("test")));
+        let run = CiCheck::new("test", Passed, CheckSource::Run(workflow("test")));
         assert_eq!(Ci::of(&[run], &[Expected::Check("test".to_owned())], none), missing("test"));
     }
 
@@ -137,7 +137,7 @@ mod tests {
         let mut checks = vec![
             job("audit (linux)", "ci", Failed),
             job("test", "nightly", Running),
-            Check::new("codecov/patch", Passed, Source::Other),
+            CiCheck::new("codecov/patch", Passed, CheckSource::Other),
         ];
         let wanted = [Expected::Check("codecov/project".to_owned())];
         assert_eq!(Ci::of(&checks, &wanted, ignored), Ci::Absent);

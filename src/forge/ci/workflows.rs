@@ -14,7 +14,7 @@ const MOST_FILTERED_FILES: usize = 300;
 
 /// What the filters of a workflow are applied to.
 #[derive(Clone, Copy)]
-pub struct Proposal<'a> {
+pub struct WorkflowInput<'a> {
     pub branch: &'a str,
     pub base: &'a str,
     /// The paths that it changes. `None` before there is any work.
@@ -60,7 +60,7 @@ impl WorkflowFile {
         self.document["name"].as_str().unwrap_or(&self.path)
     }
 
-    pub fn starts(&self, proposal: Proposal) -> Starts {
+    pub fn starts(&self, proposal: WorkflowInput) -> Starts {
         let on = &self.document["on"];
         if on.is_null() {
             return Starts::Maybe;
@@ -83,7 +83,7 @@ pub fn is_workflow(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "yml" || extension == "yaml")
 }
 
-fn on_pull(filters: &Value, proposal: Proposal) -> Starts {
+fn on_pull(filters: &Value, proposal: WorkflowInput) -> Starts {
     let types = words(&filters["types"]);
     let by_type = match ["opened", "synchronize"].map(|kind| types.contains(&kind)) {
         _ if types.is_empty() => Starts::Surely,
@@ -97,7 +97,7 @@ fn on_pull(filters: &Value, proposal: Proposal) -> Starts {
         .min(filter(filters, "paths", changed))
 }
 
-fn on_push(filters: &Value, proposal: Proposal) -> Starts {
+fn on_push(filters: &Value, proposal: WorkflowInput) -> Starts {
     if is_filtered(filters, "tags") && !is_filtered(filters, "branches") {
         return Starts::Never;
     }
@@ -169,7 +169,8 @@ mod tests {
 
     fn starts(text: &str, changed: Option<&[&str]>) -> Starts {
         let changed = changed.map(|paths| Vec::from_iter(paths.iter().map(|it| it.to_string())));
-        let proposal = Proposal { branch: "roll/US-1", base: "main", changed: changed.as_deref() };
+        let proposal =
+            WorkflowInput { branch: "roll/US-1", base: "main", changed: changed.as_deref() };
         WorkflowFile::parse("ci.yml", text).starts(proposal)
     }
 

@@ -20,7 +20,7 @@ use url::Url;
 use self::cache::Cache;
 use super::limit::Limit;
 use super::origin::is_repo_name;
-use super::wire::{CONNECT_TIMEOUT, Request, Wire};
+use super::wire::{CONNECT_TIMEOUT, HttpRequest, Wire};
 use super::{Endpoint, HostError, HostResult};
 use crate::error::refuse;
 use crate::lang::{Message, msg};
@@ -41,7 +41,7 @@ pub struct Dialect {
 
 /// An answer below 500 that is neither a rate limit nor a refused token.
 #[derive(Clone)]
-pub struct Reply {
+pub struct ApiReply {
     /// As in `GitHub: GET /repos/acme/shop/pulls/1`.
     pub request: String,
     pub status: StatusCode,
@@ -50,7 +50,7 @@ pub struct Reply {
     pub body: Arc<[u8]>,
 }
 
-impl Reply {
+impl ApiReply {
     /// The body of a success. Any other status is a refusal.
     pub fn json<T: DeserializeOwned>(&self) -> HostResult<T> {
         self.require_success()?;
@@ -120,14 +120,14 @@ impl Api {
     }
 
     /// Reads `path`, which like every path here is below the repository's address.
-    pub fn get(&self, path: &str) -> HostResult<Reply> {
+    pub fn get(&self, path: &str) -> HostResult<ApiReply> {
         let known = self.cache.lock().find(path);
         let etag = known.as_ref().and_then(|reply| reply.etag.as_ref());
         let url = self.url(path);
         let mut pauses = READ_RETRIES.iter();
         let fresh = loop {
             let started = Instant::now();
-            match (self.send(&Request { etag, ..Request::get(&url) }), pauses.next()) {
+            match (self.send(&HttpRequest { etag, ..HttpRequest::get(&url) }), pauses.next()) {
                 (Err(HostError::Unavailable(_)), Some(&pause))
                     if started.elapsed() < CONNECT_TIMEOUT =>
                 {
@@ -179,7 +179,7 @@ impl Api {
         path: &str,
         key: Option<&str>,
         is_enough: impl Fn(&T) -> bool,
-    ) -> HostResult<Result<Vec<T>, Reply>> {
+    ) -> HostResult<Result<Vec<T>, ApiReply>> {
         let (size_key, size) = self.dialect.page_size;
         let (list, query) = path.split_once('?').unwrap_or((path, ""));
         let mut query = format!("{query}&{size_key}={size}").trim_start_matches('&').to_owned();
@@ -217,30 +217,31 @@ impl Api {
 
     /// The end of a log, however long it is.
     pub fn get_log(&self, path: &str) -> HostResult<String> {
-        let reply = self.send(&Request { keeps_tail: true, ..Request::get(&self.url(path)) })?;
+        let reply =
+            self.send(&HttpRequest { keeps_tail: true, ..HttpRequest::get(&self.url(path)) })?;
         reply.require_success()?;
         Ok(self.mask(&String::from_utf8_lossy(&reply.body)))
     }
 
-    pub fn write(&self, method: Method, path: &str, body: &Value) -> HostResult<Reply> {
+    pub fn write(&self, method: Method, path: &str, body: &Value) -> HostResult<ApiReply> {
         self.write_to(method, &self.url(path), body)
     }
 
     /// Sends a GraphQL mutation. Enterprise Server has that API beside the REST one, not below it.
-    pub fn mutate(&self, body: &Value) -> HostResult<Reply> {
+    pub fn mutate(&self, body: &Value) -> HostResult<ApiReply> {
         let api_url = &self.endpoint.api_url;
         let url = format!("{}/graphql", api_url.strip_suffix("/v3").unwrap_or(api_url));
         self.write_to(Method::POST, &url, body)
     }
 
-    fn write_to(&self, method: Method, url: &str, body: &Value) -> HostResult<Reply> {
+    fn write_to(&self, method: Method, url: &str, body: &Value) -> HostResult<ApiReply> {
         let mut last_write = self.last_write.lock();
         if let Some(last) = *last_write {
             let gap = self.limit.lock().write_gap();
             std::thread::sleep(gap.saturating_sub(last.elapsed()));
         }
         let _effect = crate::crash::around("a forge write");
-        let reply = self.send(&Request { method, body: Some(body), ..Request::get(url) });
+        let reply = self.send(&HttpRequest { method, body: Some(body), ..HttpRequest::get(url) });
         *last_write = Some(Instant::now());
         reply
     }
@@ -249,7 +250,7 @@ impl Api {
         format!("{}/repos/{}{path}", self.endpoint.api_url, self.endpoint.repo)
     }
 
-    fn send(&self, sent: &Request) -> HostResult<Reply> {
+    fn send(&self, sent: &HttpRequest) -> HostResult<ApiReply> {
         if let Some(wait) = self.limit.lock().pause() {
             return Err(HostError::Limited { wait });
         }
@@ -265,7 +266,7 @@ impl Api {
             false => self.mask(&String::from_utf8_lossy(&body)).into_bytes(),
         };
         let (etag, next_query) = (head.headers.get(ETAG).cloned(), next_query(&head.headers));
-        let reply = Reply { request, status, etag, next_query, body: body.into() };
+        let reply = ApiReply { request, status, etag, next_query, body: body.into() };
         let why = if status == StatusCode::FORBIDDEN { reply.reason() } else { String::new() };
         if let Some(wait) = self.limit.lock().note(status, &head.headers, &why) {
             Err(HostError::Limited { wait })

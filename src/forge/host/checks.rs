@@ -9,10 +9,10 @@ use super::{HostError, HostResult};
 
 /// A check run, a commit status, a job or a workflow run.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Check {
+pub struct CiCheck {
     pub name: String,
-    pub outcome: Outcome,
-    pub source: Source,
+    pub outcome: CiOutcome,
+    pub source: CheckSource,
     /// What it said about itself, in place of a log.
     pub summary: String,
     /// The Actions job that has its log.
@@ -22,7 +22,7 @@ pub struct Check {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Source {
+pub enum CheckSource {
     /// A workflow's run as a whole.
     Run(Workflow),
     /// A job of the host's own CI. Gitea, and GitHub to some tokens, does not say of which workflow.
@@ -38,8 +38,8 @@ pub struct Workflow {
     pub path: String,
 }
 
-impl Check {
-    pub fn new(name: &str, outcome: Outcome, source: Source) -> Self {
+impl CiCheck {
+    pub fn new(name: &str, outcome: CiOutcome, source: CheckSource) -> Self {
         let name = crate::text::one_line(name);
         Self { name, outcome, source, summary: String::new(), job: None, annotated: None }
     }
@@ -55,14 +55,14 @@ impl Check {
 
     pub fn workflow(&self) -> Option<&Workflow> {
         match &self.source {
-            Source::Run(workflow) | Source::Job(Some(workflow)) => Some(workflow),
-            Source::Job(None) | Source::Other => None,
+            CheckSource::Run(workflow) | CheckSource::Job(Some(workflow)) => Some(workflow),
+            CheckSource::Job(None) | CheckSource::Other => None,
         }
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Outcome {
+pub enum CiOutcome {
     Failed,
     /// Often only the echo of another job's failure, so it sorts after those.
     Cancelled,
@@ -71,7 +71,7 @@ pub enum Outcome {
     Passed,
 }
 
-impl Outcome {
+impl CiOutcome {
     /// Of a check run, a job or a workflow run.
     pub fn of_run(status: Option<&str>, conclusion: Option<&str>) -> Self {
         match (status, conclusion) {
@@ -97,7 +97,7 @@ impl Outcome {
 
 /// A commit status, as both hosts give it.
 #[derive(Deserialize)]
-pub struct Status {
+pub struct CommitStatus {
     #[serde(default)]
     pub id: u64,
     pub context: String,
@@ -108,15 +108,15 @@ pub struct Status {
     target_url: Option<String>,
 }
 
-impl From<Status> for Check {
-    fn from(status: Status) -> Self {
+impl From<CommitStatus> for CiCheck {
+    fn from(status: CommitStatus) -> Self {
         let outcome = match status.state.or(status.status).as_deref() {
-            Some("success" | "skipped") => Outcome::Passed,
-            Some("pending") | None => Outcome::Running,
-            Some(_) => Outcome::Failed,
+            Some("success" | "skipped") => CiOutcome::Passed,
+            Some("pending") | None => CiOutcome::Running,
+            Some(_) => CiOutcome::Failed,
         };
         let summary = lines([status.description, status.target_url]);
-        Self { summary, ..Self::new(&status.context, outcome, Source::Other) }
+        Self { summary, ..Self::new(&status.context, outcome, CheckSource::Other) }
     }
 }
 
@@ -147,7 +147,7 @@ mod tests {
         for status in ["completed", "queued", "waiting", "brand_new"] {
             for conclusion in good.into_iter().chain(["failure", "cancelled", "brand_new"]) {
                 assert_eq!(
-                    Outcome::of_run(Some(status), Some(conclusion)) == Outcome::Passed,
+                    CiOutcome::of_run(Some(status), Some(conclusion)) == CiOutcome::Passed,
                     status == "completed" && good.contains(&conclusion),
                     "{status} {conclusion}"
                 );

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::api::{Api, escape};
-use super::reviews::{self, InlineComment, Review, Writers};
+use super::reviews::{self, InlineComment, PullReview, Writers};
 use super::shared::User;
 use super::{Command, HostError, HostResult, words};
 use crate::text;
@@ -25,7 +25,7 @@ struct Comment {
 }
 
 /// A comment or a review that may be a command.
-struct Said<'a> {
+struct PullComment<'a> {
     key: String,
     author: Option<&'a str>,
     /// Whether the host's own label for the author suggests write access.
@@ -46,14 +46,14 @@ pub fn fetch(
     api: &Api,
     number: u64,
     heard: &[String],
-    fetch_inline: impl FnOnce(&[Review]) -> HostResult<Vec<InlineComment>>,
+    fetch_inline: impl FnOnce(&[PullReview]) -> HostResult<Vec<InlineComment>>,
 ) -> HostResult<Vec<Command>> {
     let comments: Vec<Comment> = api.list(&format!("/issues/{number}/comments"), None)?;
-    let reviews: Vec<Review> = api.list(&format!("/pulls/{number}/reviews"), None)?;
+    let reviews: Vec<PullReview> = api.list(&format!("/pulls/{number}/reviews"), None)?;
     // A comment on a line is always a part of a review.
     let inline = if reviews.is_empty() { Vec::new() } else { fetch_inline(&reviews)? };
 
-    let mut found: Vec<Said> = comments.iter().filter_map(in_comment).collect();
+    let mut found: Vec<PullComment> = comments.iter().filter_map(in_comment).collect();
     for review in reviews.iter().filter(|review| review.is_submitted()) {
         found.extend(in_review(review, &inline));
     }
@@ -67,7 +67,7 @@ pub fn fetch(
     let replied = list_replies(&comments, &mut writers)?;
     let owner = api.repo().split('/').next();
     let mut commands = Vec::new();
-    for Said { key, author, is_insider, words, .. } in found {
+    for PullComment { key, author, is_insider, words, .. } in found {
         let Some(author) = author.filter(|_| !replied.contains(&mark(&key))) else {
             continue;
         };
@@ -79,8 +79,8 @@ pub fn fetch(
     Ok(commands)
 }
 
-fn in_comment(comment: &Comment) -> Option<Said<'_>> {
-    Some(Said {
+fn in_comment(comment: &Comment) -> Option<PullComment<'_>> {
+    Some(PullComment {
         words: strip_command(comment.body.as_deref()?)?.to_owned(),
         key: format!("comment-{}", comment.id),
         author: comment.user.as_ref().map(|user| user.login.as_str()),
@@ -91,8 +91,8 @@ fn in_comment(comment: &Comment) -> Option<Said<'_>> {
 
 /// A review whose own text is a command brings its comments on lines with it. In any other, each
 /// of those may be a command.
-fn in_review<'a>(review: &'a Review, inline: &[InlineComment]) -> Vec<Said<'a>> {
-    let said = |key: String, words: String| Said {
+fn in_review<'a>(review: &'a PullReview, inline: &[InlineComment]) -> Vec<PullComment<'a>> {
+    let said = |key: String, words: String| PullComment {
         key,
         words,
         author: review.author(),

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::api::{Api, Dialect, escape};
-use super::checks::{self, Check, Source, Status};
+use super::checks::{self, CheckSource, CiCheck, CommitStatus};
 use super::reviews::{self, InlineComment, Writers};
 use super::shared::{self, PullData};
 use super::{ChangeRequest, Endpoint, Host, HostError, HostResult, Issue, Merge, MergeMethod};
@@ -75,7 +75,7 @@ impl Gitea {
     }
 
     /// Gitea Actions names a job's status `workflow / job (event)`. Other CI has no log here.
-    fn fetch_whole_log(&self, head: &Oid, check: &Check) -> HostResult<String> {
+    fn fetch_whole_log(&self, head: &Oid, check: &CiCheck) -> HostResult<String> {
         let path = format!("/actions/runs?head_sha={head}");
         let runs: Option<Vec<Job>> = self.api.list_if_visible(&path, Some("workflow_runs"))?;
         for run in runs.iter().flatten() {
@@ -136,10 +136,10 @@ impl Host for Gitea {
         &[".gitea/workflows", super::GITHUB_WORKFLOWS]
     }
 
-    fn fetch_checks(&self, commit: &Oid) -> HostResult<Vec<Check>> {
+    fn fetch_checks(&self, commit: &Oid) -> HostResult<Vec<CiCheck>> {
         // This is each context's whole history, of which the last word counts.
         let path = format!("/commits/{commit}/statuses?sort=highestindex");
-        let mut statuses: Vec<Status> = self.api.list(&path, None)?;
+        let mut statuses: Vec<CommitStatus> = self.api.list(&path, None)?;
         statuses.sort_by(|a, b| a.context.cmp(&b.context).then(b.id.cmp(&a.id)));
         statuses.dedup_by(|older, newer| older.context == newer.context);
         Ok(statuses.into_iter().map(|status| as_job(status.into())).collect())
@@ -153,7 +153,7 @@ impl Host for Gitea {
         Ok(required.unwrap_or_default())
     }
 
-    fn fetch_log(&self, commit: &Oid, check: &Check) -> HostResult<String> {
+    fn fetch_log(&self, commit: &Oid, check: &CiCheck) -> HostResult<String> {
         self.fetch_whole_log(commit, check).map(|log| words::log_excerpt(&log))
     }
 
@@ -225,10 +225,10 @@ impl Host for Gitea {
 }
 
 /// Marks a status of Gitea Actions as the job that it is.
-fn as_job(check: Check) -> Check {
+fn as_job(check: CiCheck) -> CiCheck {
     let is_job = check.name.contains(" / ")
         && [" (push)", " (pull_request)"].iter().any(|event| check.name.ends_with(event));
-    if is_job { Check { source: Source::Job(None), ..check } } else { check }
+    if is_job { CiCheck { source: CheckSource::Job(None), ..check } } else { check }
 }
 
 fn held_back(reason: String) -> Merge {

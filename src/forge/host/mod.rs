@@ -20,7 +20,7 @@ mod words;
 
 use std::time::Duration;
 
-pub use self::checks::{Check, Outcome, Source, Workflow};
+pub use self::checks::{CheckSource, CiCheck, CiOutcome, Workflow};
 pub use self::commands::strip_command;
 pub use self::origin::Origin;
 use crate::backlog::Issue;
@@ -194,13 +194,13 @@ pub trait Host: Send + Sync {
     fn workflow_folders(&self) -> &'static [&'static str];
 
     /// Everything that has reported on `commit` and still counts.
-    fn fetch_checks(&self, commit: &Oid) -> HostResult<Vec<Check>>;
+    fn fetch_checks(&self, commit: &Oid) -> HostResult<Vec<CiCheck>>;
 
     /// The names of the checks that a merge into `base` needs. On Gitea they are globs.
     fn fetch_required_checks(&self, base: &str) -> HostResult<Vec<String>>;
 
     /// The part of a failed check's log that explains the failure, or else its summary.
-    fn fetch_log(&self, commit: &Oid, check: &Check) -> HostResult<String>;
+    fn fetch_log(&self, commit: &Oid, check: &CiCheck) -> HostResult<String>;
 
     fn fetch_change_requests(&self, number: u64) -> HostResult<Vec<ChangeRequest>>;
 

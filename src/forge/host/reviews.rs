@@ -46,7 +46,7 @@ pub fn is_insider(association: Option<&str>) -> bool {
 }
 
 #[derive(Deserialize)]
-pub struct Review {
+pub struct PullReview {
     pub id: u64,
     user: Option<User>,
     state: String,
@@ -80,12 +80,12 @@ pub struct InlineComment {
 #[derive(Default)]
 pub struct Verdicts {
     pub approvals: usize,
-    pub objections: Vec<Review>,
+    pub objections: Vec<PullReview>,
 }
 
 pub fn fetch_verdicts(api: &Api, number: u64) -> HostResult<Verdicts> {
-    let mut standing: Vec<Review> = Vec::new();
-    for review in api.list::<Review>(&format!("/pulls/{number}/reviews"), None)? {
+    let mut standing: Vec<PullReview> = Vec::new();
+    for review in api.list::<PullReview>(&format!("/pulls/{number}/reviews"), None)? {
         // A mere comment leaves its author's verdict as it was, and objections add up.
         if review.objects() || review.approves() || review.state == "DISMISSED" {
             standing
@@ -108,7 +108,7 @@ pub fn fetch_verdicts(api: &Api, number: u64) -> HostResult<Verdicts> {
     Ok(verdicts)
 }
 
-impl Review {
+impl PullReview {
     pub fn author(&self) -> Option<&str> {
         self.user.as_ref().map(|user| user.login.as_str())
     }

@@ -5,7 +5,7 @@ use http::Method;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::api::{Api, Reply};
+use super::api::{Api, ApiReply};
 use super::{CommitMessage, HostError, HostResult, Issue, Merge, MergeMethod};
 use super::{Pull, PullState, words};
 use crate::ids::Oid;
@@ -188,7 +188,7 @@ pub fn propose(
     (branch, base): (&str, &str),
     message: &CommitMessage,
     find_open: impl Fn() -> HostResult<Option<PullData>>,
-    is_too_early: impl Fn(&Reply) -> bool,
+    is_too_early: impl Fn(&ApiReply) -> bool,
 ) -> HostResult<Pull> {
     let CommitMessage { title, body } = words::fit(message);
     if let Some(open) = find_open()? {

@@ -22,7 +22,7 @@ const MOST_REDIRECTS: usize = 5;
 const MOST_BYTES: usize = 32 << 20;
 const TAIL_BYTES: usize = 1 << 20;
 
-pub struct Request<'a> {
+pub struct HttpRequest<'a> {
     pub method: Method,
     pub url: &'a str,
     pub body: Option<&'a Value>,
@@ -31,7 +31,7 @@ pub struct Request<'a> {
     pub keeps_tail: bool,
 }
 
-impl<'a> Request<'a> {
+impl<'a> HttpRequest<'a> {
     pub fn get(url: &'a str) -> Self {
         Self { method: Method::GET, url, body: None, etag: None, keeps_tail: false }
     }
@@ -83,13 +83,13 @@ impl Wire {
     }
 
     /// The error says why there is no answer.
-    pub fn send(&self, request: &Request) -> Result<(Parts, Vec<u8>), Message> {
+    pub fn send(&self, request: &HttpRequest) -> Result<(Parts, Vec<u8>), Message> {
         let answer = async { tokio::time::timeout(self.timeout, self.follow(request)).await };
         let answer = self.runtime.block_on(answer);
         answer.unwrap_or_else(|_| Err(msg!("no answer within {}", text::duration(self.timeout))))
     }
 
-    async fn follow(&self, request: &Request<'_>) -> Result<(Parts, Vec<u8>), Message> {
+    async fn follow(&self, request: &HttpRequest<'_>) -> Result<(Parts, Vec<u8>), Message> {
         let mut url = Url::parse(request.url).map_err(|error| cause(&error))?;
         for _ in 0..=MOST_REDIRECTS {
             let (head, body) = self.exchange(request, &url).await?;
@@ -103,7 +103,7 @@ impl Wire {
 
     async fn exchange(
         &self,
-        request: &Request<'_>,
+        request: &HttpRequest<'_>,
         url: &Url,
     ) -> Result<(Parts, Vec<u8>), Message> {
         let mut head = http::Request::builder().method(&request.method).uri(url.as_str());
@@ -163,7 +163,7 @@ mod tests {
         let url = format!("http://{}", silent.local_addr().unwrap());
         let mut wire = Wire::new(&url, "token").unwrap();
         wire.timeout = Duration::from_millis(100);
-        assert_eq!(wire.send(&Request::get(&url)).unwrap_err(), "no answer within 0.1s");
+        assert_eq!(wire.send(&HttpRequest::get(&url)).unwrap_err(), "no answer within 0.1s");
     }
 
     #[test]

@@ -10,13 +10,13 @@ use crate::role::document::{self, Block, Section, slug};
 use crate::text;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Entry {
+pub struct TaggedItem {
     /// In lower case, with `_` for spaces.
     pub tags: Vec<String>,
     pub text: String,
 }
 
-impl Entry {
+impl TaggedItem {
     fn read(item: &str) -> Self {
         let item = text::one_line(item);
         let (tags, text) =
@@ -38,10 +38,10 @@ impl Entry {
 }
 
 /// The entries of the sections called `name`.
-pub fn section(artifact: &str, name: &str) -> Vec<Entry> {
+pub fn section(artifact: &str, name: &str) -> Vec<TaggedItem> {
     let document = document::read(artifact);
     let items = document.find(name).into_iter().flat_map(items_of);
-    items.map(|item| Entry::read(&item)).collect()
+    items.map(|item| TaggedItem::read(&item)).collect()
 }
 
 /// An item is a subheading with all that is below it, a list item or a table's row. A section of

@@ -64,7 +64,7 @@ pub enum Certainty {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+pub enum FindingStatus {
     #[default]
     Open,
     Fixed,
@@ -86,12 +86,12 @@ pub struct Finding {
     pub evidence: Option<String>,
     pub impact: Option<String>,
     pub fix: Option<String>,
-    pub status: Status,
+    pub status: FindingStatus,
 }
 
 impl Finding {
     pub fn is_open(&self) -> bool {
-        self.status == Status::Open
+        self.status == FindingStatus::Open
     }
 
     /// Whether it is open and `least` or graver. One without a severity may be.
@@ -144,7 +144,7 @@ impl Finding {
             evidence: field("evidence quote quotation quoted_evidence"),
             impact: field("impact"),
             fix: field("fix remedy recommendation recommended_fix"),
-            status: field("status").and_then(|said| word(&said)).unwrap_or(Status::Open),
+            status: field("status").and_then(|said| word(&said)).unwrap_or(FindingStatus::Open),
             title,
         })
     }

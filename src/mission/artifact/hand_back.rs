@@ -7,14 +7,14 @@ use serde_json::{Map, Value, json};
 use strum::{Display, IntoStaticStr, VariantArray};
 
 use super::verdict;
-use super::verdict::Verdict;
+use super::verdict::ArtifactVerdict;
 use crate::error::refuse;
 use crate::files::{self, MIB};
 use crate::lang::{Message, msg};
 use crate::mission::Confidence;
-use crate::mission::{Step, parse_word};
+use crate::mission::{StepDefinition, parse_word};
 use crate::role::artifact::slug;
-use crate::role::contract::{Contract, Evidence};
+use crate::role::contract::{Contract, EvidenceKind};
 use crate::role::hand_back::{self, Problem};
 use crate::text;
 
@@ -23,7 +23,7 @@ use crate::text;
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
-pub enum Outcome {
+pub enum StepOutcome {
     Done,
     Partial,
     Failed,
@@ -43,16 +43,16 @@ pub enum Support {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct HandBack {
-    pub outcome: Outcome,
+pub struct StepHandBack {
+    pub outcome: StepOutcome,
     #[serde(default)]
     pub summary: String,
-    pub artifact: Option<Named>,
+    pub artifact: Option<ArtifactRef>,
     pub gate: Option<String>,
     pub scope: Option<Vec<String>>,
     #[serde(default)]
     pub evidence: Vec<Citation>,
-    pub verdict: Option<Verdict>,
+    pub verdict: Option<ArtifactVerdict>,
     #[serde(default)]
     pub findings: Vec<Value>,
     pub confidence: Option<Confidence>,
@@ -70,7 +70,7 @@ pub struct HandBack {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Named {
+pub struct ArtifactRef {
     #[serde(rename = "type")]
     pub kind: Option<String>,
     pub path: Option<String>,
@@ -78,14 +78,14 @@ pub struct Named {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Citation {
-    pub kind: Evidence,
+    pub kind: EvidenceKind,
     pub reference: String,
     pub claim: String,
     pub status: Support,
     pub notes: Option<String>,
 }
 
-impl HandBack {
+impl StepHandBack {
     /// Reads the object that ends `message`. A verdict alone says that the review is done.
     pub fn parse(message: &str) -> Result<Self, Problem> {
         let mut said: Map<String, Value> = hand_back::parse(message)?;
@@ -115,7 +115,7 @@ impl HandBack {
 
     pub fn done(summary: &str) -> Self {
         Self {
-            outcome: Outcome::Done,
+            outcome: StepOutcome::Done,
             summary: summary.to_owned(),
             artifact: None,
             gate: None,
@@ -135,16 +135,17 @@ impl HandBack {
 
     /// The step did its work, whatever it found.
     pub fn is_finished(&self) -> bool {
-        self.outcome == Outcome::Done && !self.is_blocked()
+        self.outcome == StepOutcome::Done && !self.is_blocked()
     }
 
     /// Done, and not against the work that it reviewed.
     pub fn is_clear(&self) -> bool {
-        self.outcome == Outcome::Done && matches!(self.verdict, None | Some(Verdict::Accept))
+        self.outcome == StepOutcome::Done
+            && matches!(self.verdict, None | Some(ArtifactVerdict::Accept))
     }
 
     pub fn is_blocked(&self) -> bool {
-        self.outcome == Outcome::Blocked || self.verdict == Some(Verdict::Blocked)
+        self.outcome == StepOutcome::Blocked || self.verdict == Some(ArtifactVerdict::Blocked)
     }
 
     /// Its reason, or failing that its summary, with its findings.
@@ -166,13 +167,13 @@ impl HandBack {
     /// a warning.
     pub fn check(
         &self,
-        step: &Step,
+        step: &StepDefinition,
         contract: &Contract,
         names: &[String],
     ) -> (Vec<Message>, Vec<Message>) {
         let (mut errors, mut warnings) = (Vec::new(), Vec::new());
         let mut demand = |holds: bool, error: Message| errors.extend((!holds).then_some(error));
-        let is_done = self.outcome == Outcome::Done;
+        let is_done = self.outcome == StepOutcome::Done;
         demand(!self.summary.trim().is_empty(), msg!("the hand-back has no `summary`"));
         demand(
             self.is_clear() || self.reason.as_ref().is_some_and(|reason| !reason.trim().is_empty()),
@@ -202,18 +203,18 @@ impl HandBack {
         }
         let shortfall = self.shortfall(contract);
         match self.verdict {
-            Some(Verdict::Accept) => errors.extend(shortfall),
+            Some(ArtifactVerdict::Accept) => errors.extend(shortfall),
             None if is_done => warnings.extend(shortfall),
             _ => {}
         }
-        let is_accept = self.verdict == Some(Verdict::Accept);
+        let is_accept = self.verdict == Some(ArtifactVerdict::Accept);
         if is_accept && self.confidence == Some(Confidence::Low) {
             warnings.push(msg!("it accepts with low confidence"));
         }
         if is_accept && self.evidence.iter().any(|item| item.status == Support::Missing) {
             warnings.push(msg!("it accepts while some evidence is missing"));
         }
-        let is_against = self.is_blocked() || self.verdict == Some(Verdict::Reject);
+        let is_against = self.is_blocked() || self.verdict == Some(ArtifactVerdict::Reject);
         if is_against && self.gaps.is_empty() && self.next_artifact.is_none() {
             warnings.push(msg!("it names neither `gaps` nor a `next_artifact`"));
         }
@@ -221,7 +222,7 @@ impl HandBack {
     }
 
     fn shortfall(&self, contract: &Contract) -> Vec<Message> {
-        let is_cited = |kind: &Evidence| {
+        let is_cited = |kind: &EvidenceKind| {
             self.evidence.iter().any(|item| item.kind == *kind && item.status != Support::Missing)
         };
         let absent = required_evidence(contract).into_iter().filter(|kind| !is_cited(kind));
@@ -235,8 +236,8 @@ impl HandBack {
     }
 }
 
-pub fn required_evidence(contract: &Contract) -> Vec<Evidence> {
-    contract.evidence.clone().unwrap_or(vec![Evidence::Reasoning])
+pub fn required_evidence(contract: &Contract) -> Vec<EvidenceKind> {
+    contract.evidence.clone().unwrap_or(vec![EvidenceKind::Reasoning])
 }
 
 /// Rewrites what agents commonly write for a key into its one shape. Nothing that speaks against

@@ -26,7 +26,7 @@ use crate::text::pattern;
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
-pub enum Verdict {
+pub enum ArtifactVerdict {
     #[serde(alias = "accept-with-notes")]
     Accept,
     Revise,
@@ -36,16 +36,16 @@ pub enum Verdict {
 
 /// What a review's words amount to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reading {
-    Stated(Verdict),
+pub enum VerdictReading {
+    Stated(ArtifactVerdict),
     /// They say yes and more than yes. Roll does not guess what the rest means.
     Qualified,
     /// They say neither yes nor no.
     Silent,
 }
 
-impl Reading {
-    pub fn verdict(self) -> Option<Verdict> {
+impl VerdictReading {
+    pub fn verdict(self) -> Option<ArtifactVerdict> {
         match self {
             Self::Stated(verdict) => Some(verdict),
             Self::Qualified | Self::Silent => None,
@@ -88,7 +88,7 @@ static ALL_CLEAR: LazyLock<Regex> = LazyLock::new(|| {
          (?:-(?:are|were))?(?:-(?:requested|required|needed|found))?$",
     )
 });
-static AGAINST: LazyLock<[(Verdict, Regex); 3]> = LazyLock::new(|| {
+static AGAINST: LazyLock<[(ArtifactVerdict, Regex); 3]> = LazyLock::new(|| {
     let revise = wording(&[
         "^revise|rework|not-yet$|(?:changes?|revisions?)-(?:are-|is-)?(?:requested|required|needed)",
         "^(?:request(?:ing|ed)?|needs?|requires?)-(?:more-|a-)?(?:changes|work|revisions?|rework|fixes)",
@@ -102,14 +102,19 @@ static AGAINST: LazyLock<[(Verdict, Regex); 3]> = LazyLock::new(|| {
         r"unacceptable|\w*(?:不予?通过|未通过|不接受)\w*|^拒绝|驳回",
     ]);
     let blocked = wording(&["^blocked"]);
-    [(Verdict::Reject, reject), (Verdict::Revise, revise), (Verdict::Blocked, blocked)]
+    [
+        (ArtifactVerdict::Reject, reject),
+        (ArtifactVerdict::Revise, revise),
+        (ArtifactVerdict::Blocked, blocked),
+    ]
 });
 
 /// What an artifact's `Verdict` sections say or, with none, its lines that start with `Verdict:`.
 /// Where they differ, the least favourable one counts.
-pub fn stated_in(artifact: &str) -> Reading {
+pub fn stated_in(artifact: &str) -> VerdictReading {
     let document = document::read(artifact);
-    let mut readings: Vec<Reading> = document.walk().into_iter().filter_map(read_section).collect();
+    let mut readings: Vec<VerdictReading> =
+        document.walk().into_iter().filter_map(read_section).collect();
     if readings.is_empty() {
         for section in document.walk() {
             let lines: Vec<String> = section.blocks.iter().flat_map(Block::lines).collect();
@@ -120,20 +125,22 @@ pub fn stated_in(artifact: &str) -> Reading {
             readings.push(read(&format!("{rest}\n{}", lines[at + 1..].join("\n"))));
         }
     }
-    let favour = |reading: &Reading| match reading {
-        Reading::Stated(Verdict::Reject | Verdict::Revise | Verdict::Blocked) => 0,
-        Reading::Qualified => 1,
-        Reading::Stated(Verdict::Accept) => 2,
-        Reading::Silent => 3,
+    let favour = |reading: &VerdictReading| match reading {
+        VerdictReading::Stated(
+            ArtifactVerdict::Reject | ArtifactVerdict::Revise | ArtifactVerdict::Blocked,
+        ) => 0,
+        VerdictReading::Qualified => 1,
+        VerdictReading::Stated(ArtifactVerdict::Accept) => 2,
+        VerdictReading::Silent => 3,
     };
-    readings.into_iter().min_by_key(favour).unwrap_or(Reading::Silent)
+    readings.into_iter().min_by_key(favour).unwrap_or(VerdictReading::Silent)
 }
 
 /// `None` unless the section is a verdict.
-fn read_section(section: &Section) -> Option<Reading> {
+fn read_section(section: &Section) -> Option<VerdictReading> {
     let in_title = after_label(&section.title)?;
     if let [Block::Json(Value::Bool(false))] = section.blocks[..] {
-        return Some(Reading::Stated(Verdict::Reject));
+        return Some(VerdictReading::Stated(ArtifactVerdict::Reject));
     }
     // A document that is itself called Verdict has the real one among its sections.
     if section.subsections.iter().any(|below| after_label(&below.title).is_some()) {
@@ -153,25 +160,25 @@ fn after_label(text: &str) -> Option<&str> {
 }
 
 /// What these words amount to.
-pub fn read(words: &str) -> Reading {
+pub fn read(words: &str) -> VerdictReading {
     let ticked: Vec<_> = words.lines().filter(|line| !line.contains("[ ]")).collect();
     let words = ticked.join("\n").replace("[x]", "").replace("[X]", "").replace(" - ", ":");
     let mut clauses = split(&words, "\n.,;:!?()—–。，；：！？");
     clauses.retain(|clause| !ALL_CLEAR.is_match(clause));
     for clause in &clauses {
         if let Some((verdict, _)) = AGAINST.iter().find(|(_, no)| no.is_match(clause)) {
-            return Reading::Stated(*verdict);
+            return VerdictReading::Stated(*verdict);
         }
     }
     // A comma does not end a sentence, and a question is no answer.
     let sentences = split(&words.replace(['?', '？'], " question "), "\n.:!—–。：！");
-    let Some(first) = sentences.first() else { return Reading::Silent };
+    let Some(first) = sentences.first() else { return VerdictReading::Silent };
     if BARE_YES.is_match(first) && !clauses.iter().any(|clause| RESERVATION.is_match(clause)) {
-        Reading::Stated(Verdict::Accept)
+        VerdictReading::Stated(ArtifactVerdict::Accept)
     } else if SOME_YES.is_match(first) {
-        Reading::Qualified
+        VerdictReading::Qualified
     } else {
-        Reading::Silent
+        VerdictReading::Silent
     }
 }
 
@@ -186,8 +193,8 @@ fn split(words: &str, marks: &str) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::Reading::{Qualified, Silent, Stated};
-    use super::Verdict::{Accept, Blocked, Reject, Revise};
+    use super::ArtifactVerdict::{Accept, Blocked, Reject, Revise};
+    use super::VerdictReading::{Qualified, Silent, Stated};
     use super::*;
 
     #[test]

@@ -6,11 +6,11 @@ use serde_json::Value;
 use super::{id_word, numbered};
 use crate::error::refuse;
 use crate::lang::msg;
-use crate::mission::{Item, Mission, Step};
+use crate::mission::{Item, Mission, StepDefinition};
 
 pub const MOST_STEPS: usize = 500;
 
-pub fn lay_out(mission: &Mission, input: &Value) -> Result<Vec<Step>> {
+pub fn lay_out(mission: &Mission, input: &Value) -> Result<Vec<StepDefinition>> {
     let mut steps = mission.steps.clone();
     for step in &mission.steps {
         let applies = step.when.map_or(Ok(true), |condition| condition.holds(input))?;
@@ -29,7 +29,11 @@ pub fn lay_out(mission: &Mission, input: &Value) -> Result<Vec<Step>> {
 }
 
 /// Replaces `step` with a copy for each item. With no items, what needed it inherits its needs.
-pub fn fan_out(steps: &mut Vec<Step>, step: &Step, items: Vec<Item>) -> Result<()> {
+pub fn fan_out(
+    steps: &mut Vec<StepDefinition>,
+    step: &StepDefinition,
+    items: Vec<Item>,
+) -> Result<()> {
     let Some(at) = steps.iter().position(|each| each.id == step.id) else { return Ok(()) };
     if steps.len() + items.len() > MOST_STEPS + 1 {
         let message = msg!("`{}` would make a run of more than {MOST_STEPS} steps", step.id);
@@ -57,10 +61,10 @@ pub fn fan_out(steps: &mut Vec<Step>, step: &Step, items: Vec<Item>) -> Result<(
 }
 
 /// Puts the stand-in back for the copies of `step`, whose items are no longer known.
-pub fn fold_in(steps: &mut Vec<Step>, step: &Step, mission: &Mission) {
+pub fn fold_in(steps: &mut Vec<StepDefinition>, step: &StepDefinition, mission: &Mission) {
     let Some(at) = steps.iter().position(|each| each.name == step.name) else { return };
     let Some(original) = mission.steps.iter().find(|each| each.id == step.name) else { return };
-    let stand_in = Step { needs: steps[at].needs.clone(), ..original.clone() };
+    let stand_in = StepDefinition { needs: steps[at].needs.clone(), ..original.clone() };
     let copies: Vec<_> = steps.extract_if(.., |each| each.name == step.name).collect();
     for need in steps.iter_mut().flat_map(|each| &mut each.needs) {
         if copies.iter().any(|copy| copy.id == *need) {

@@ -3,14 +3,14 @@
 use anyhow::Result;
 
 use super::plan::MOST_STEPS;
-use super::words::View;
-use super::{AtCap, Branch, Limits, Loop, Mission, Step};
+use super::words::StepInput;
+use super::{AtCap, Branch, Loop, Mission, StepDefinition, StepLimits};
 use crate::config::parse_duration;
 use crate::config::yaml::Node;
 use crate::error::Refusal;
 use crate::ids::StepId;
 use crate::lang::{Message, msg};
-use crate::mission::{Gate, Word, words};
+use crate::mission::{NamedVariant, StepGate, words};
 use crate::role::artifact::slug;
 use crate::role::contract::Contract;
 use crate::role::library::{Definition, Library};
@@ -50,14 +50,14 @@ impl Mission {
     }
 }
 
-fn read_limits(node: &Node) -> Result<Limits> {
+fn read_limits(node: &Node) -> Result<StepLimits> {
     only_keys(node, "turns usd timeout loops")?;
     let span = |node: &Node| match parse_duration(&node.text()?) {
         Ok(span) if !span.is_zero() => Ok(span),
         _ => Err(node.wrong("is not a length of time", "write one such as 30s, 10m or 1h")),
     };
-    let usual = Limits::default();
-    Ok(Limits {
+    let usual = StepLimits::default();
+    Ok(StepLimits {
         turns: node.read("turns", count)?.unwrap_or(usual.turns),
         usd: node.read("usd", Node::number)?.unwrap_or(usual.usd),
         timeout: node.read("timeout", span)?.unwrap_or(usual.timeout),
@@ -65,12 +65,12 @@ fn read_limits(node: &Node) -> Result<Limits> {
     })
 }
 
-fn read_steps(list: &Node, roles: &Library) -> Result<Vec<Step>> {
+fn read_steps(list: &Node, roles: &Library) -> Result<Vec<StepDefinition>> {
     let nodes = list.items();
     if nodes.len() > MOST_STEPS {
         return Err(list.wrong(msg!("has more than {MOST_STEPS} steps"), "split the mission"));
     }
-    let mut steps: Vec<Step> = Vec::new();
+    let mut steps: Vec<StepDefinition> = Vec::new();
     for node in &nodes {
         let step = read_step(node, steps.last(), roles)?;
         if steps.iter().any(|earlier| earlier.id == step.id) {
@@ -83,7 +83,7 @@ fn read_steps(list: &Node, roles: &Library) -> Result<Vec<Step>> {
         check_names(node, step, &steps)?;
     }
     let mut waiting: Vec<_> = nodes.iter().zip(steps).collect();
-    let (mut places, mut sorted) = (Vec::new(), Vec::<Step>::new());
+    let (mut places, mut sorted) = (Vec::new(), Vec::<StepDefinition>::new());
     while let Some((stuck, _)) = waiting.first() {
         let is_met = |need: &StepId| sorted.iter().any(|step| step.id == *need);
         let Some(at) = waiting.iter().position(|(_, step)| step.needs.iter().all(is_met)) else {
@@ -101,24 +101,28 @@ fn read_steps(list: &Node, roles: &Library) -> Result<Vec<Step>> {
     Ok(sorted)
 }
 
-fn read_step(node: &Node, above: Option<&Step>, roles: &Library) -> Result<Step> {
+fn read_step(
+    node: &Node,
+    above: Option<&StepDefinition>,
+    roles: &Library,
+) -> Result<StepDefinition> {
     only_keys(node, STEP_KEYS)?;
     let named = required(node, "role", "add `role:` with one that `roll role ls --all` lists")?;
     let role = read_role(&named, roles)?;
     let own = node.read("id", id)?.map_or_else(|| super::free_id(&role.name, &[]), Ok)?;
-    let usual = Step::of_role(own, &role);
+    let usual = StepDefinition::of_role(own, &role);
     let flag = |key| Ok::<_, anyhow::Error>(node.read(key, Node::flag)?.unwrap_or(false));
     let needs = match node.get("needs") {
         Some(_) => list(node, "needs", id)?,
         None => above.map(|step| step.id.clone()).into_iter().collect(),
     };
     let before = list(node, "before", word)?;
-    if before.contains(&Gate::Approval) {
+    if before.contains(&StepGate::Approval) {
         return Err(
             node.wrong("has `approval` under `before`", "make it the `gate` of a step above")
         );
     }
-    Ok(Step {
+    Ok(StepDefinition {
         produces: node.read("produces", Node::name)?.unwrap_or(usual.produces.clone()),
         sections: node.read("sections", Node::texts)?,
         task: node.read("task", prose)?,
@@ -131,7 +135,7 @@ fn read_step(node: &Node, above: Option<&Step>, roles: &Library) -> Result<Step>
         delivers: flag("delivers")?,
         reviews: node.read("reviews", Node::flag)?.unwrap_or(usual.reviews),
         despite_gaps: flag("despite_gaps")?,
-        shows: node.read("shows", word)?.unwrap_or(View::Upstream),
+        shows: node.read("shows", word)?.unwrap_or(StepInput::Upstream),
         checks: list(node, "checks", word)?,
         before,
         gates: list(node, "gate", word)?,
@@ -172,7 +176,7 @@ fn read_loop(node: &Node, own: &StepId) -> Result<Loop> {
 }
 
 /// The steps that `step` goes back to or is bound to, and the one that it may skip ahead to.
-fn references(step: &Step) -> (impl Iterator<Item = &StepId>, Option<&StepId>) {
+fn references(step: &StepDefinition) -> (impl Iterator<Item = &StepId>, Option<&StepId>) {
     let ahead = match &step.repeat {
         Some(Loop { then: AtCap::SkipTo(ahead), .. }) => Some(ahead),
         _ => None,
@@ -180,7 +184,7 @@ fn references(step: &Step) -> (impl Iterator<Item = &StepId>, Option<&StepId>) {
     (step.repeat.iter().flat_map(|repeat| &repeat.to).chain(&step.approves), ahead)
 }
 
-fn check_names(node: &Node, step: &Step, steps: &[Step]) -> Result<()> {
+fn check_names(node: &Node, step: &StepDefinition, steps: &[StepDefinition]) -> Result<()> {
     let (back, ahead) = references(step);
     let mut named = step.needs.iter().chain(back).chain(ahead);
     let Some(unknown) = named.find(|name| steps.iter().all(|step| step.id != **name)) else {
@@ -191,7 +195,7 @@ fn check_names(node: &Node, step: &Step, steps: &[Step]) -> Result<()> {
     Err(node.wrong(msg!("names `{unknown}` in `{}`, and no step is called that", step.id), hint))
 }
 
-fn check_directions(node: &Node, step: &Step, sorted: &[Step]) -> Result<()> {
+fn check_directions(node: &Node, step: &StepDefinition, sorted: &[StepDefinition]) -> Result<()> {
     let leads_to = |from: &StepId, to: &StepId| {
         let mut reached = vec![from];
         for step in sorted {
@@ -216,7 +220,7 @@ fn check_directions(node: &Node, step: &Step, sorted: &[Step]) -> Result<()> {
     }
 }
 
-fn read_branch(node: &Node, steps: &[Step], roles: &Library) -> Result<Branch> {
+fn read_branch(node: &Node, steps: &[StepDefinition], roles: &Library) -> Result<Branch> {
     only_keys(node, "trigger from to action")?;
     let part = |key| required(node, key, "an escalation has a trigger, from, to and action");
     let is_inside = |word: &str| steps.iter().any(|step| step.answers_to(word));
@@ -251,7 +255,7 @@ fn list<T>(node: &Node, key: &str, read: fn(&Node) -> Result<T>) -> Result<Vec<T
     node.get(key).iter().flat_map(Node::items).map(|item| read(&item)).collect()
 }
 
-fn word<T: Word>(node: &Node) -> Result<T> {
+fn word<T: NamedVariant>(node: &Node) -> Result<T> {
     node.one_of(&words::<T>())
 }
 

@@ -46,7 +46,7 @@ pub enum Condition {
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
-pub enum Source {
+pub enum ItemSource {
     Components,
     Boundaries,
     Domains,
@@ -61,7 +61,7 @@ pub enum Source {
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
-pub enum Rule {
+pub enum ArtifactRule {
     /// Each finding has a severity and a file.
     Findings,
     /// A swarm's report recommends shipping only what is fit to ship.
@@ -78,7 +78,7 @@ pub enum Rule {
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
-pub enum View {
+pub enum StepInput {
     /// The task, and the artifact of every step that leads to it.
     Upstream,
     /// The task, and only the artifacts of the steps that it names.
@@ -97,7 +97,7 @@ pub enum View {
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
-pub enum Gate {
+pub enum StepGate {
     /// The owner's word, which the steps after it wait for.
     Approval,
     /// The project's test command passes on the base.
@@ -128,7 +128,7 @@ pub enum Until {
     Reviewed,
 }
 
-impl Source {
+impl ItemSource {
     /// Whether its items are known only once the step's needs are met.
     pub fn is_late(self) -> bool {
         match self {

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Place;
-use crate::mission::{HandBack, Run, RunStep, Submission};
+use crate::mission::{Run, RunStep, StepHandBack, Submission};
 use crate::role::hand_back::Problem;
 use crate::text;
 
@@ -14,7 +14,7 @@ pub(super) fn find_active<'a>(run: &'a Run, place: &Place, attempt: u32) -> Opti
 /// Takes the artifact out of a step call's hand-back.
 pub(super) fn submission(hand_back: &Value) -> Result<Submission, Problem> {
     let (artifact, rest) = split(hand_back);
-    let hand_back = HandBack::parse(&rest.to_string())?;
+    let hand_back = StepHandBack::parse(&rest.to_string())?;
     Ok(Submission { artifact, hand_back: Some(hand_back), ..Submission::default() })
 }
 

@@ -12,10 +12,10 @@ use crate::backlog::{self, Backlog, NewCard, NewCriterion};
 use crate::board::{self, State, Stores};
 use crate::ids::{CardId, CardKind};
 use crate::lang::{Message, msg};
-use crate::ledger::event::{Answer, Awaited, Event, Summary};
+use crate::ledger::event::{Answer, Awaited, Event, RunSummary};
 use crate::mission::artifact::finding::{self, Finding};
 use crate::mission::run::recovery;
-use crate::mission::{Delivered, HandBack, Request, Run, RunStep, Runs, Submission};
+use crate::mission::{Delivered, Run, RunRequest, RunStep, Runs, StepHandBack, Submission};
 use crate::model::Call;
 use crate::role::contract::Contract;
 use crate::role::hand_back;
@@ -30,14 +30,14 @@ pub(super) struct Carded {
     attempt: u32,
     pub card: CardId,
     call: Call,
-    said: HandBack,
+    said: StepHandBack,
     artifact: Option<String>,
 }
 
 /// The cards that steps have made.
-pub(super) struct Cards(Backlog);
+pub(super) struct StepCards(Backlog);
 
-impl Cards {
+impl StepCards {
     pub fn load(runs: &Runs, run: &Run) -> Result<Self> {
         let root = runs.workspace.root();
         let has_any = delivers(run) && root.join(backlog::FILE).exists();
@@ -154,7 +154,7 @@ impl Go<'_> {
         let added =
             backlog::add_once(workspace.root(), &[draft], &board::load_used_ids(workspace)?)?;
         let card = added.into_iter().next().context("the backlog took no card")?;
-        self.runs.ask(&run.id, Request::Card { step: step.id.clone(), card: card.clone() })?;
+        self.runs.ask(&run.id, RunRequest::Card { step: step.id.clone(), card: card.clone() })?;
         self.tell(&place, &msg!("its change is the card {card}"))?;
         Carded::new(place, step, card, call, given)
     }
@@ -209,7 +209,7 @@ impl Go<'_> {
     pub(super) fn end_with_card(
         &self,
         carded: &Carded,
-        total: &Summary,
+        total: &RunSummary,
     ) -> Result<Option<Waiting>> {
         let Carded { place, attempt, card, said, artifact, .. } = carded;
         if find_active(&self.runs.load(&place.0)?, place, *attempt).is_none() {

@@ -7,7 +7,7 @@ use crate::engine::step_call::USUAL_PATH;
 use crate::ids::{Oid, Role};
 use crate::lang::Message;
 use crate::mission::{Delivered, Guidance, Run, RunStep, Runs};
-use crate::role::contract::{Contract, Tool};
+use crate::role::contract::{Contract, RoleTool};
 use crate::role::envelope::Envelope;
 use crate::role::prompt::{Reminder, load_conventions};
 use crate::role::{Prompt, Topic, assemble};
@@ -60,8 +60,8 @@ pub fn of_step(
         "feedback": guidance.feedback.as_deref().and_then(filled),
         "inputs": inputs,
         "scope": guidance.scope.as_ref().map(|scope| json!(scope).to_string()),
-        "file": role.contract.has(Tool::Write).then_some(USUAL_PATH),
-        "test": run.test.as_deref().filter(|_| role.contract.has(Tool::Shell)).map(fenced),
+        "file": role.contract.has(RoleTool::Write).then_some(USUAL_PATH),
+        "test": run.test.as_deref().filter(|_| role.contract.has(RoleTool::Shell)).map(fenced),
         "conventions": conventions.map(|base| load_conventions(workspace, base)).transpose()?,
         "so_far": so_far,
         "reminder": reminder.map(|it| json!({ "problem": it.problem, "said": fenced(&it.said) })),

@@ -8,14 +8,14 @@ use std::time::Instant;
 use anyhow::{Context, Result, bail};
 
 use super::answer::{find_active, recount, submission};
-use super::card::{self, Carded, Cards};
+use super::card::{self, Carded, StepCards};
 use super::{Go, Place, load_answers, prompt};
 use crate::engine::step_call::StepRequest;
 use crate::ids::Role;
 use crate::lang::{Message, msg};
 use crate::ledger::Spend;
 use crate::ledger::event::Answer;
-use crate::mission::{By, Completion, Delivered, Request, Run, RunStep, StepState, Submission};
+use crate::mission::{By, Completion, Delivered, Run, RunRequest, RunStep, StepState, Submission};
 use crate::model::{Call, Cause, StepCall};
 use crate::role::contract::ShellUse;
 use crate::role::envelope::Envelope;
@@ -24,7 +24,7 @@ use crate::role::prompt::Reminder;
 /// The most files that a trespass's reason names.
 const MOST_NAMED: usize = 8;
 
-pub(super) enum Progress {
+pub(super) enum StepProgress {
     /// The step is no longer this attempt's: it has ended, or was sent back.
     Moved,
     Carded(Box<Carded>),
@@ -50,17 +50,19 @@ enum Next<'a> {
 
 impl Go<'_> {
     /// An error stops the run and leaves the step as it is.
-    pub(super) fn work_on(&self, place: &Place) -> Result<Progress> {
-        let Some(attempt) = self.begin(place)? else { return Ok(Progress::Moved) };
+    pub(super) fn work_on(&self, place: &Place) -> Result<StepProgress> {
+        let Some(attempt) = self.begin(place)? else { return Ok(StepProgress::Moved) };
         let since = Instant::now();
         loop {
             let run = self.runs.load(&place.0)?;
-            let Some(step) = find_active(&run, place, attempt) else { return Ok(Progress::Moved) };
+            let Some(step) = find_active(&run, place, attempt) else {
+                return Ok(StepProgress::Moved);
+            };
             let answers = load_answers(self.runs, &run.id)?;
             if let Some(carded) =
-                Cards::load(self.runs, &run)?.find_live(self, place, step, &answers)?
+                StepCards::load(self.runs, &run)?.find_live(self, place, step, &answers)?
             {
-                return Ok(Progress::Carded(Box::new(carded)));
+                return Ok(StepProgress::Carded(Box::new(carded)));
             }
             let is_own = |(call, _): &&(Call, Answer)| {
                 call.step_call
@@ -81,7 +83,7 @@ impl Go<'_> {
                     if card::is_needed(self.runs, &run, step, call, &given)? =>
                 {
                     let carded = self.make_card(&run, step, call, *given)?;
-                    return Ok(Progress::Carded(Box::new(carded)));
+                    return Ok(StepProgress::Carded(Box::new(carded)));
                 }
                 Next::HandIn(call, mut given) => {
                     if let Some(step_call) = call.step_call.as_ref().filter(|it| it.work.is_some())
@@ -106,7 +108,7 @@ impl Go<'_> {
         let mut run = self.runs.load(id)?;
         let Ok(step) = run.step(own) else { return Ok(None) };
         if step.state == StepState::Active && step.by != Some(By::Agent) {
-            run = self.runs.ask(id, Request::Release(own.clone()))?;
+            run = self.runs.ask(id, RunRequest::Release(own.clone()))?;
         }
         if run.step(own)?.state == StepState::Pending {
             // The gates before a step look at the base as it was last fetched.
@@ -253,7 +255,7 @@ impl Go<'_> {
         place: &Place,
         attempt: u32,
         given: Submission,
-    ) -> Result<Progress> {
+    ) -> Result<StepProgress> {
         let _effect = crate::crash::around("a step's hand-in");
         let known = self.runs.load(&place.0)?.escalations.len();
         match self.runs.complete(&place.0, &place.1, given) {
@@ -267,7 +269,7 @@ impl Go<'_> {
                     self.tell(place, &msg!("escalates to the {to} ({trigger}): {reason}"))?;
                 }
                 self.tell_state(place, &run)?;
-                Ok(Progress::Moved)
+                Ok(StepProgress::Moved)
             }
             Ok(Completion::Refused(problems)) => {
                 self.fail(place, attempt, Message::join(problems, "; "))
@@ -276,19 +278,29 @@ impl Go<'_> {
         }
     }
 
-    pub(super) fn fail(&self, place: &Place, attempt: u32, reason: Message) -> Result<Progress> {
+    pub(super) fn fail(
+        &self,
+        place: &Place,
+        attempt: u32,
+        reason: Message,
+    ) -> Result<StepProgress> {
         let (step, reason) = (place.1.clone(), reason.edit(|text| self.engine.mask(text)));
-        match self.runs.ask(&place.0, Request::Fail { step, partial: false, reason }) {
-            Ok(run) => self.tell_state(place, &run).map(|()| Progress::Moved),
+        match self.runs.ask(&place.0, RunRequest::Fail { step, partial: false, reason }) {
+            Ok(run) => self.tell_state(place, &run).map(|()| StepProgress::Moved),
             Err(error) => self.unless_moved(place, attempt, error),
         }
     }
 
     /// The owner, or a step beside this one, may have taken it away meanwhile.
-    fn unless_moved(&self, place: &Place, attempt: u32, error: anyhow::Error) -> Result<Progress> {
+    fn unless_moved(
+        &self,
+        place: &Place,
+        attempt: u32,
+        error: anyhow::Error,
+    ) -> Result<StepProgress> {
         match find_active(&self.runs.load(&place.0)?, place, attempt) {
             Some(_) => Err(error),
-            None => Ok(Progress::Moved),
+            None => Ok(StepProgress::Moved),
         }
     }
 

@@ -5,7 +5,7 @@
 
 mod stages;
 
-pub use stages::Checked;
+pub use stages::StageResult;
 
 use std::path::PathBuf;
 use std::sync::Arc;

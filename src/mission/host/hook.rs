@@ -96,7 +96,7 @@ pub fn is_substantial(prompt: &str) -> bool {
 }
 
 /// The step that the owner's own session is on.
-pub struct Assignment {
+pub struct ActiveStep {
     pub guard: Guard,
     /// What the step is, and its role's contract.
     pub briefing: String,
@@ -104,7 +104,7 @@ pub struct Assignment {
     pub way_out: String,
 }
 
-impl Assignment {
+impl ActiveStep {
     /// `None` outside a run. `place` picks among delegations, by the slot that holds it. A step
     /// whose envelope cannot be read gets none, so that the guards stay shut.
     pub fn find(workspace: &Arc<Workspace>, place: &Path) -> Result<Option<Self>> {
@@ -178,7 +178,7 @@ fn has_ledger(workspace: &Workspace) -> bool {
 
 /// It holds no text of any prompt.
 #[derive(Serialize, Deserialize)]
-pub struct Session {
+pub struct HookSession {
     schema: u32,
     started: Timestamp,
     pub substantial_prompts: u32,
@@ -190,7 +190,7 @@ pub struct Session {
     path: PathBuf,
 }
 
-impl Session {
+impl HookSession {
     fn new(workspace: &Workspace, id: &str) -> Self {
         let path = workspace.state_dir().join("sessions").join(digest(id.as_bytes()));
         // The ledger's times are whole milliseconds.

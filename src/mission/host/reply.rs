@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::guard::{self, Actor, Guard, ToolCall};
-use super::hook::{self, Assignment, Hook, Session};
+use super::hook::{self, ActiveStep, Hook, HookSession};
 use crate::error::{Refusal, describe};
 use crate::lang::Message;
 use crate::lens::{coverage, intake};
@@ -98,22 +98,22 @@ impl HookCall<'_> {
         self.input["session_id"].as_str().unwrap_or("unknown")
     }
 
-    fn load_session(&self) -> Result<Session> {
-        Session::load(self.workspace, self.session_id())
+    fn load_session(&self) -> Result<HookSession> {
+        HookSession::load(self.workspace, self.session_id())
     }
 
-    fn find_assignment(&self, act: &ToolCall) -> Result<Option<Assignment>> {
+    fn find_assignment(&self, act: &ToolCall) -> Result<Option<ActiveStep>> {
         let target = match act {
             ToolCall::Write(path) => path,
             _ => self.folder,
         };
-        Assignment::find(self.workspace, target)
+        ActiveStep::find(self.workspace, target)
     }
 
     fn start_session(&self) -> Result<Vec<String>> {
         // A session whose context was compacted is the same session.
         if self.input["source"] != "compact" {
-            Session::reset(self.workspace, self.session_id())?;
+            HookSession::reset(self.workspace, self.session_id())?;
         }
         let mut advice = vec![WELCOME.to_owned()];
         advice.extend(
@@ -150,7 +150,7 @@ impl HookCall<'_> {
         if *act == ToolCall::Other {
             return Ok(None);
         }
-        let Some(Assignment { guard, way_out, .. }) = self.find_assignment(act)? else {
+        let Some(ActiveStep { guard, way_out, .. }) = self.find_assignment(act)? else {
             return Ok(None);
         };
         let actor = match self.input["agent_id"].is_string() {

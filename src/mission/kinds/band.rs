@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::error::refuse;
 use crate::lang::{Message, msg};
-use crate::mission::artifact::verdict::Verdict;
+use crate::mission::artifact::verdict::ArtifactVerdict;
 use crate::mission::run::moves::LoopAction;
 use crate::mission::runs::context::HandIn;
 use crate::mission::{GateOutcome, Item, Run, RunStep, Runs, StepContext};
@@ -45,7 +45,7 @@ pub fn judge_review(&StepContext { run, step, .. }: &StepContext, handed: &HandI
         pair.is_some_and(|(new, old)| new.sha256 == old.sha256)
     };
     let closed = match handed.hand_back.verdict {
-        Some(Verdict::Accept) => "clean",
+        Some(ArtifactVerdict::Accept) => "clean",
         None => "skipped:it states no verdict",
         _ if !step.earlier.is_empty() && run.needs_of(step).iter().any(is_unchanged) => "unchanged",
         _ if step.is_last_review() => "cap",
@@ -60,7 +60,7 @@ pub fn check_plan(text: &str) -> Vec<Message> {
     if all.is_empty() {
         return vec![msg!("the plan has no task; write each as `- [ ] Title` under `Tasks`")];
     }
-    let fault = |(number, task): (usize, &tasks::Task)| match check_scope(&task.files) {
+    let fault = |(number, task): (usize, &tasks::PlanTask)| match check_scope(&task.files) {
         Ok(()) => None,
         Err(_) if task.files.is_empty() => {
             Some(msg!("task {number} has no line `Files:` with its paths"))
@@ -83,7 +83,7 @@ pub fn list_tasks(&StepContext { runs, run, step }: &StepContext) -> Result<Vec<
     if all.is_empty() {
         return Err(refuse("the approved plan has no task", "reopen the plan"));
     }
-    let item = |(number, tasks::Task { text, files }): (usize, tasks::Task)| {
+    let item = |(number, tasks::PlanTask { text, files }): (usize, tasks::PlanTask)| {
         // It may tick its box in a plan that is one of the project's files.
         let with_plan = [files.clone(), Vec::from_iter(plan.document.clone())].concat();
         let fits = !files.is_empty() && check_scope(&with_plan).is_ok();

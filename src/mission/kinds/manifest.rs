@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use crate::error::refuse;
 use crate::files::{self, MIB};
 use crate::lang::{Message, msg};
-use crate::role::contract::{Lines, Scope};
+use crate::role::contract::{TextList, WriteScope};
 use crate::text;
 use crate::workspace::Workspace;
 
@@ -96,7 +96,7 @@ pub fn create(path: &Path, manifest: &impl Serialize) -> Result<()> {
 
 /// Reads a list of texts, for which one text or null may stand.
 pub fn texts<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
-    Ok(Lines::deserialize(from)?.0.iter().map(|line| line.trim().to_owned()).collect())
+    Ok(TextList::deserialize(from)?.0.iter().map(|line| line.trim().to_owned()).collect())
 }
 
 /// Reads [`texts`] as one.
@@ -113,7 +113,7 @@ pub fn globs<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error
     if let Some(glob) = globs.iter().find(leaves) {
         return Err(D::Error::custom(msg!("`{glob}` is not a path inside the project")));
     }
-    Scope::new(&globs).map_err(D::Error::custom)?;
+    WriteScope::new(&globs).map_err(D::Error::custom)?;
     Ok(globs)
 }
 

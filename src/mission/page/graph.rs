@@ -10,7 +10,7 @@ const GAP: usize = 10;
 const BETWEEN_LAYERS: usize = 26;
 
 #[derive(Debug, Default, Serialize)]
-pub struct Layout {
+pub struct GraphLayout {
     pub width: usize,
     pub height: usize,
     /// One for each step, in their order.
@@ -29,11 +29,11 @@ pub struct Area {
 }
 
 /// `needs` has, for each step, the numbers of the steps that it waits for.
-pub fn lay_out(needs: &[Vec<usize>], columns: usize, box_width: usize) -> Layout {
+pub fn lay_out(needs: &[Vec<usize>], columns: usize, box_width: usize) -> GraphLayout {
     let depths = depths(needs);
     let width = columns * (box_width + GAP) + GAP + 2;
     let mut layout =
-        Layout { width, boxes: vec![Area::default(); needs.len()], ..Layout::default() };
+        GraphLayout { width, boxes: vec![Area::default(); needs.len()], ..GraphLayout::default() };
     // Where a step's edges start and end: its box, or the frame around it.
     let mut anchors = layout.boxes.clone();
     let mut top = 1;
@@ -94,7 +94,7 @@ mod tests {
         needs.extend(vec![(0..10).collect(); 5]);
         needs.extend([(0..25).collect(), vec![25], vec![26]]);
         for columns in [2, 5] {
-            let Layout { width, height, boxes, edges, .. } = lay_out(&needs, columns, 160);
+            let GraphLayout { width, height, boxes, edges, .. } = lay_out(&needs, columns, 160);
             for (at, one) in boxes.iter().enumerate() {
                 assert!(one.x + one.width <= width && one.y + one.height <= height);
                 let is_apart = |other: &Area| {

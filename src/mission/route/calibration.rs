@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::ladder::Bonus;
 use crate::ids::RunId;
 use crate::lang::{Message, msg};
-use crate::mission::artifact::verdict::Verdict;
+use crate::mission::artifact::verdict::ArtifactVerdict;
 use crate::mission::{Confidence, InterventionKind, Run, RunState, Runs};
 use crate::model::RouteCard;
 
@@ -54,7 +54,9 @@ impl Sample {
             route: RouteCard::deserialize(&run.route)?,
             escalations: run.escalations.len(),
             rejected_verdicts: verdicts
-                .filter(|verdict| matches!(verdict, Some(Verdict::Reject | Verdict::Revise)))
+                .filter(|verdict| {
+                    matches!(verdict, Some(ArtifactVerdict::Reject | ArtifactVerdict::Revise))
+                })
                 .count(),
             corrections: touches
                 .filter(|kind| {
@@ -80,7 +82,7 @@ impl Sample {
 }
 
 #[derive(Debug, PartialEq, Serialize)]
-pub struct Record {
+pub struct PackRecord {
     pub pack: String,
     pub runs: usize,
     pub finished: usize,
@@ -131,7 +133,7 @@ fn by_pack(samples: &[Sample]) -> BTreeMap<&str, Vec<&Sample>> {
     packs
 }
 
-pub fn records(samples: &[Sample]) -> Vec<Record> {
+pub fn records(samples: &[Sample]) -> Vec<PackRecord> {
     let record = |(pack, runs): (&str, Vec<&Sample>)| {
         let suggested =
             samples.iter().filter(|sample| sample.route.suggested_pack.as_deref() == Some(pack));
@@ -139,7 +141,7 @@ pub fn records(samples: &[Sample]) -> Vec<Record> {
             runs.iter().copied().filter(|run| run.status.is_finished()).collect();
         let clean = finished.iter().filter(|run| run.is_clean()).count();
         let is_enough = finished.len() >= FEWEST_RUNS;
-        Record {
+        PackRecord {
             pack: pack.to_owned(),
             runs: runs.len(),
             finished: finished.len(),

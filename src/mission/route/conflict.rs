@@ -43,7 +43,7 @@ pub enum Pass {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Severity {
+pub enum ConflictLevel {
     Error,
     Warning,
 }
@@ -51,7 +51,7 @@ pub enum Severity {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Conflict {
     pub pass: Pass,
-    pub severity: Severity,
+    pub severity: ConflictLevel,
     pub roles: Vec<String>,
     pub problem: Message,
     pub repair: Message,
@@ -62,11 +62,11 @@ pub struct Conflict {
 impl Conflict {
     fn warning(pass: Pass, roles: &[&str], problem: Message, repair: Message) -> Self {
         let roles = roles.iter().map(|&role| role.to_owned()).collect();
-        Self { pass, severity: Severity::Warning, roles, problem, repair, owner: ORCHESTRATOR }
+        Self { pass, severity: ConflictLevel::Warning, roles, problem, repair, owner: ORCHESTRATOR }
     }
 
     fn error(self) -> Self {
-        Self { severity: Severity::Error, ..self }
+        Self { severity: ConflictLevel::Error, ..self }
     }
 }
 

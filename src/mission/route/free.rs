@@ -6,7 +6,7 @@ use super::pack::Packs;
 use super::packet::{Packet, PacketType};
 use super::words::Word;
 use crate::mission::Confidence;
-use crate::role::contract::Lines;
+use crate::role::contract::TextList;
 use crate::role::library::Definition;
 
 pub const ORCHESTRATOR: &str = "orchestrator";
@@ -72,7 +72,7 @@ pub fn route(packs: &Packs, roles: &[Definition], packet: &Packet) -> Free {
     let words = packs.lexicon.read(&packet.task);
     let limits = packs.lexicon.read(&packet.limits);
     let favoured = packs.bias.get(type_of(packs, packet).name());
-    let said = |phrases: &Lines, words: &[Word]| -> Vec<String> {
+    let said = |phrases: &TextList, words: &[Word]| -> Vec<String> {
         phrases
             .0
             .iter()

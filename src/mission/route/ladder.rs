@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::pack::{Cues, Packs, Strength};
+use super::pack::{CueStrength, Cues, Packs};
 use super::score::{ENOUGH, Fit, Hit, is_guess};
 
 /// The confidence of a guess, which is below that of any route that a cue settles.
@@ -114,10 +114,11 @@ pub fn rank(packs: &Packs, mission_cues: &[MissionCues], bonus: &Bonus, task: &s
     };
     let words = packs.lexicon.read(task);
     let own = |own: &MissionCues| {
-        let all = own.cues.iter().map(|cue| (Strength::Decisive, packs.lexicon.phrase(cue)));
+        let all = own.cues.iter().map(|cue| (CueStrength::Decisive, packs.lexicon.phrase(cue)));
         let cues = Cues { all: all.collect(), unless: Vec::new() }.hits(task, &words);
         let shared = fits.iter().find(|fit| Some(&fit.pack.key) == own.pack.as_ref());
-        let score = Strength::Decisive.hits() * cues.len() as f64 + shared.map_or(0.0, Fit::rank);
+        let score =
+            CueStrength::Decisive.hits() * cues.len() as f64 + shared.map_or(0.0, Fit::rank);
         (!cues.is_empty()).then(|| Choice {
             level: Level::Mission,
             mission: Some(own.mission.clone()),

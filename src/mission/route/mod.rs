@@ -16,7 +16,7 @@ mod split;
 mod tests;
 mod words;
 
-pub use conflict::{Conflict, Severity};
+pub use conflict::{Conflict, ConflictLevel};
 pub use free::{Free, Match};
 pub use ladder::{Bonus, Choice, Level, MissionCues};
 pub use pack::{Pack, Packs};
@@ -29,7 +29,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use self::packet::{Packet, PacketType};
-use super::{Catalog, Mission, Part};
+use super::{Catalog, Mission, TaskPart};
 use crate::error::{describe, refuse};
 use crate::lang::{Message, msg};
 use crate::mission::NewRun;
@@ -215,9 +215,9 @@ impl Router {
     /// What to run for a decision. Each part of a composite task is a run of its own.
     fn plan(&self, decision: &Decision) -> Result<Mission> {
         if let Some(composite) = &decision.composite {
-            let part = |part: &split::Part| {
+            let part = |part: &split::RoutedPart| {
                 let mission = self.packs.get(&part.pack)?.load_mission(&self.catalog)?;
-                Ok(Part { key: part.pack.clone(), task: part.task.clone(), mission })
+                Ok(TaskPart { key: part.pack.clone(), task: part.task.clone(), mission })
             };
             return Mission::composite(composite.parts.iter().map(part).collect::<Result<_>>()?);
         }

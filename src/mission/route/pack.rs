@@ -24,7 +24,7 @@ const SHARED: &str = "_shared";
 /// How much a cue says, and so how many hits it counts for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Strength {
+pub enum CueStrength {
     /// It calls for the team, and says too little for the whole mission.
     PackOnly,
     Decisive,
@@ -35,7 +35,7 @@ pub enum Strength {
     Fallback,
 }
 
-impl Strength {
+impl CueStrength {
     const KEYS: [(&str, Self); 6] = [
         ("pack_only", Self::PackOnly),
         ("decisive", Self::Decisive),
@@ -63,7 +63,7 @@ impl Strength {
 #[derive(Clone, Debug, Default)]
 pub struct Cues {
     /// Strongest first.
-    pub all: Vec<(Strength, Cue)>,
+    pub all: Vec<(CueStrength, Cue)>,
     /// No cue that touches one of these counts.
     pub unless: Vec<Cue>,
 }
@@ -220,11 +220,11 @@ impl Cues {
     /// A bare list is a list of decisive cues.
     fn add(&mut self, lexicon: &Lexicon, node: Option<Node>) -> Result<()> {
         let Some(node) = node else { return Ok(()) };
-        let mut lists = vec![(Strength::Decisive, Some(node.clone()))];
+        let mut lists = vec![(CueStrength::Decisive, Some(node.clone()))];
         if node.is_map() {
-            let keys = Strength::KEYS.iter().map(|&(key, _)| key).chain(["unless"]);
+            let keys = CueStrength::KEYS.iter().map(|&(key, _)| key).chain(["unless"]);
             node.expect_keys(&keys.collect::<Vec<_>>())?;
-            lists = Strength::KEYS.map(|(key, strength)| (strength, node.get(key))).into();
+            lists = CueStrength::KEYS.map(|(key, strength)| (strength, node.get(key))).into();
             self.unless.extend(parse_all(lexicon, node.get("unless"))?);
         }
         for (strength, list) in lists {

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-pub use self::review::{Checks, PacketVerdict, Recorded, Review, load_recorded};
+pub use self::review::{Checks, PacketReview, PacketVerdict, Recorded, load_recorded};
 use crate::error::refuse;
 use crate::files::{self, MIB};
 use crate::lang::msg;
@@ -134,7 +134,7 @@ impl Packet {
     }
 
     /// Makes a verdict part of the work: its corrections join the task, and its next owner takes it.
-    pub fn apply(&mut self, review: &Review) {
+    pub fn apply(&mut self, review: &PacketReview) {
         if !review.corrections.is_empty() {
             self.task +=
                 &format!("\n\nRequired corrections:\n- {}", review.corrections.join("\n- "));

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use super::pack::{Cues, Pack, Packs, Strength};
+use super::pack::{CueStrength, Cues, Pack, Packs};
 use super::words::Word;
 use crate::text;
 
@@ -17,7 +17,7 @@ const MOST_ALIKE: usize = 3;
 pub struct Hit {
     /// As the task has them.
     pub words: String,
-    pub strength: Strength,
+    pub strength: CueStrength,
     #[serde(skip)]
     span: Range<usize>,
 }
@@ -35,7 +35,7 @@ impl Fit<'_> {
     }
 
     pub fn for_mission(&self) -> f64 {
-        let hits = self.hits.iter().filter(|hit| hit.strength != Strength::PackOnly);
+        let hits = self.hits.iter().filter(|hit| hit.strength != CueStrength::PackOnly);
         self.share() * total(hits) * self.pack.weight
     }
 
@@ -63,7 +63,7 @@ impl Packs {
         let words = self.lexicon.read(task);
         let fit = |pack| Fit { pack, hits: pack.cues.hits(task, &words), outranked_by: None };
         let mut fits: Vec<_> = self.all().iter().map(fit).collect();
-        let is_firm = |hit: &Hit| hit.strength != Strength::Fallback;
+        let is_firm = |hit: &Hit| hit.strength != CueStrength::Fallback;
         let firm = |fit: &Fit| total(fit.hits.iter().filter(|hit| is_firm(hit)));
         let best = fits.iter().map(firm).fold(0.0, f64::max);
         if total(&self.chores.hits(task, &words)) > best {
@@ -72,7 +72,7 @@ impl Packs {
         if fits.iter().flat_map(|fit| &fit.hits).any(|hit| hit.strength.settles()) {
             fits.iter_mut().for_each(|fit| fit.hits.retain(is_firm));
         }
-        let decides = |fit: &&Fit| fit.hits.iter().any(|hit| hit.strength == Strength::Decisive);
+        let decides = |fit: &&Fit| fit.hits.iter().any(|hit| hit.strength == CueStrength::Decisive);
         let decided: Vec<&Pack> = fits.iter().filter(decides).map(|fit| fit.pack).collect();
         for fit in &mut fits {
             let above = decided.iter().copied().find(|pack| pack.outranks.contains(&fit.pack.key));
@@ -109,8 +109,8 @@ impl Cues {
             };
             let alike = hits.iter().filter(|hit| hit.strength == strength).count();
             let counts = match strength {
-                Strength::Fallback => alike == 0,
-                Strength::Plain | Strength::Weak if alike >= MOST_ALIKE => false,
+                CueStrength::Fallback => alike == 0,
+                CueStrength::Plain | CueStrength::Weak if alike >= MOST_ALIKE => false,
                 _ => !hits.iter().any(covers),
             };
             if counts {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::packet::{self, Packet, PacketType, Review};
+use super::packet::{self, Packet, PacketReview, PacketType};
 use super::{Decision, Router, calibration};
 use crate::backlog::{self, Backlog};
 use crate::files;
@@ -28,7 +28,7 @@ pub struct RoutingSession {
 /// A packet or a card, with the last verdict on it applied.
 pub struct LoadedPacket {
     pub packet: Packet,
-    pub review: Option<Review>,
+    pub review: Option<PacketReview>,
     /// The file beside which its verdicts are kept.
     pub file: PathBuf,
 }
@@ -63,7 +63,7 @@ impl RoutingSession {
     /// Reads a file or a card's id. A file wins over a card of the same name.
     pub fn load_packet(&self, named: &Path) -> Result<LoadedPacket> {
         let (mut packet, file) = self.find_packet(named)?;
-        let review = Review::load(&file)?;
+        let review = PacketReview::load(&file)?;
         if let Some(review) = &review {
             packet.apply(review);
         }
@@ -103,7 +103,7 @@ impl RoutingSession {
     }
 
     /// Saves a verdict beside its packet and in the ledger, and returns its file.
-    pub fn save_review(&mut self, named: &Path, review: &Review) -> Result<PathBuf> {
+    pub fn save_review(&mut self, named: &Path, review: &PacketReview) -> Result<PathBuf> {
         let path = review.save(&self.find_packet(named)?.1)?;
         let packet = if named.exists() {
             let file = named.canonicalize()?;

@@ -14,11 +14,11 @@ const MOST_CLAUSES: usize = 24;
 pub struct Composite {
     pub confidence: Confidence,
     /// In the order in which they run.
-    pub parts: Vec<Part>,
+    pub parts: Vec<RoutedPart>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Part {
+pub struct RoutedPart {
     pub task: String,
     pub pack: String,
     pub mission: Option<String>,
@@ -55,7 +55,7 @@ pub fn decompose(packs: &Packs, task: &str) -> Option<Composite> {
         2 if !is_connected => Confidence::Medium,
         _ => Confidence::High,
     };
-    let part = |(at, (pack, task)): (usize, (&Pack, String))| Part {
+    let part = |(at, (pack, task)): (usize, (&Pack, String))| RoutedPart {
         task,
         pack: pack.key.clone(),
         mission: pack.mission.clone(),

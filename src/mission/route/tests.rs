@@ -154,7 +154,7 @@ fn each_conflict_pass_finds_its_own_kind() {
     let [back, front, speed, test] =
         ["backend-engineer", "frontend-developer", "performance-engineer", "test-engineer"]
             .map(|name| (name, "engineering"));
-    let (error, warning) = (Severity::Error, Severity::Warning);
+    let (error, warning) = (ConflictLevel::Error, ConflictLevel::Warning);
     let found = |chain: &[(&str, &str)]| -> Vec<_> {
         conflict::find(chain).iter().map(|found| (found.pass, found.severity)).collect()
     };

@@ -4,14 +4,16 @@ use anyhow::Result;
 
 use super::moves::{LoopAction, expect, intervened, moved, released, revive, send_back};
 use super::replan::Replan;
-use super::{By, Event, InterventionKind, Output, Run, RunState, RunStep, StepState, recovery};
+use super::{
+    By, HandedIn, InterventionKind, Run, RunEvent, RunState, RunStep, StepState, recovery,
+};
 use crate::error::refuse;
 use crate::ids::{CardId, Oid, StepId};
 use crate::lang::{Message, msg};
 use crate::mission::artifact::finding::Severity;
 
 #[derive(Clone, Debug)]
-pub enum Request {
+pub enum RunRequest {
     Begin {
         step: StepId,
         by: By,
@@ -20,7 +22,7 @@ pub enum Request {
     /// Takes work that has been checked. `turn` is what the step's loop makes of it.
     HandIn {
         step: StepId,
-        output: Box<Output>,
+        output: Box<HandedIn>,
         turn: Option<LoopAction>,
     },
     /// The owner ends the active step short of complete, for a reason in their own words.
@@ -76,68 +78,70 @@ pub enum Request {
     Replan(Box<Replan>),
 }
 
-pub fn decide(run: &Run, request: Request) -> Result<Vec<Event>> {
+pub fn decide(run: &Run, request: RunRequest) -> Result<Vec<RunEvent>> {
     use StepState::{Active, Blocked, Completed, Failed, Partial, Pending};
     Ok(match request {
-        Request::Begin { step, by, tree } => {
+        RunRequest::Begin { step, by, tree } => {
             may_begin(run, run.step(&step)?, by)?;
-            vec![Event::Began { step, by, tree }]
+            vec![RunEvent::Began { step, by, tree }]
         }
-        Request::HandIn { step, output, turn } => {
+        RunRequest::HandIn { step, output, turn } => {
             recovery::hand_in(run, expect(run, &step, &[Active])?, *output, turn)
         }
-        Request::GiveUp { step, partial, reason } => {
+        RunRequest::GiveUp { step, partial, reason } => {
             expect(run, &step, &[Active])?;
             vec![moved(&step, if partial { Partial } else { Failed }, reason)]
         }
-        Request::Fail { step, partial, reason } => {
+        RunRequest::Fail { step, partial, reason } => {
             expect(run, &step, &[Active])?;
             vec![moved(&step, if partial { Partial } else { Failed }, reason)]
         }
-        Request::Release(step) => {
+        RunRequest::Release(step) => {
             expect(run, &step, &[Active])?;
             vec![released(&step)]
         }
-        Request::Card { step, card } => {
+        RunRequest::Card { step, card } => {
             expect(run, &step, &[Active])?;
-            vec![Event::Carded { step, card }]
+            vec![RunEvent::Carded { step, card }]
         }
-        Request::AcceptRisk { key, severity, reason } => vec![
-            Event::RiskAccepted { key, severity },
+        RunRequest::AcceptRisk { key, severity, reason } => vec![
+            RunEvent::RiskAccepted { key, severity },
             intervened(InterventionKind::AcceptRisk, None, Some(reason)),
         ],
-        Request::Approve { step, sha256 } => {
+        RunRequest::Approve { step, sha256 } => {
             if !run.step(&step)?.awaits_approval() {
                 return Err(nothing_to_approve(run));
             }
             let logged = intervened(InterventionKind::Approve, Some(&step), None);
-            vec![Event::Approval { step, sha256: Some(sha256) }, logged]
+            vec![RunEvent::Approval { step, sha256: Some(sha256) }, logged]
         }
-        Request::Pause | Request::Resume if run.state().is_finished() => return Err(is_over(run)),
-        Request::Pause if !run.is_paused => {
-            vec![Event::Paused, intervened(InterventionKind::Pause, None, None)]
+        RunRequest::Pause | RunRequest::Resume if run.state().is_finished() => {
+            return Err(is_over(run));
         }
-        Request::Resume if run.is_paused => vec![Event::Resumed],
-        Request::Pause | Request::Resume => Vec::new(),
-        Request::Retry(step) => {
+        RunRequest::Pause if !run.is_paused => {
+            vec![RunEvent::Paused, intervened(InterventionKind::Pause, None, None)]
+        }
+        RunRequest::Resume if run.is_paused => vec![RunEvent::Resumed],
+        RunRequest::Pause | RunRequest::Resume => Vec::new(),
+        RunRequest::Retry(step) => {
             let step = unheld(run, expect(run, &step, &[Failed, Partial, Blocked])?)?;
             let logged = intervened(InterventionKind::Retry, Some(&step.id), None);
             revive(run, send_back(run, &[step], step.reason.as_deref(), true), logged)
         }
-        Request::Block { step, reason } => {
+        RunRequest::Block { step, reason } => {
             expect(run, &step, &[Pending, Active])?;
             vec![
                 moved(&step, Blocked, reason.clone()),
                 intervened(InterventionKind::Block, Some(&step), Some(reason)),
             ]
         }
-        Request::Reopen { step, reason } => {
+        RunRequest::Reopen { step, reason } => {
             let step = unheld(run, expect(run, &step, &[Completed, Partial, Blocked])?)?;
             check_cap(run, step)?;
             let events = send_back(run, &[step], Some(&reason), true);
             revive(run, events, intervened(InterventionKind::Reopen, Some(&step.id), Some(reason)))
         }
-        Request::Reroute { step, role, reason } => {
+        RunRequest::Reroute { step, role, reason } => {
             let old = expect(run, &step, &[Pending, Active, Partial, Failed, Blocked])?;
             if old.part.is_some() {
                 let hint = msg!("reroute a step of its own run, {}", run.child(old)?);
@@ -147,12 +151,12 @@ pub fn decide(run: &Run, request: Request) -> Result<Vec<Event>> {
             let mut steps = run.plan();
             steps[run.number(&step)].role = role;
             vec![
-                Event::Replanned { steps },
+                RunEvent::Replanned { steps },
                 intervened(InterventionKind::Reroute, Some(&step), Some(reason)),
             ]
         }
-        Request::Replan(replan) => replan.decide(run)?,
-        Request::Escalate { from, to, trigger, action } => {
+        RunRequest::Replan(replan) => replan.decide(run)?,
+        RunRequest::Escalate { from, to, trigger, action } => {
             let target = run.steps.iter().rfind(|it| it.state == Completed && it.answers_to(&to));
             target.map(|step| check_cap(run, step)).transpose()?;
             let (events, logged) = recovery::escalate(run, target, from, to, trigger, action);

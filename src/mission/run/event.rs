@@ -9,17 +9,17 @@ use strum::{Display, IntoStaticStr, VariantArray};
 use crate::ids::{CardId, Oid, RunId, StepId};
 use crate::lang::Message;
 use crate::mission::artifact::finding::Severity;
-use crate::mission::{HandBack, Mission, Step};
+use crate::mission::{Mission, StepDefinition, StepHandBack};
 
 pub const SCHEMA: u32 = 1;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Event {
+pub enum RunEvent {
     Started(Box<Start>),
     /// The whole new plan. A step that keeps its id keeps its progress.
     Replanned {
-        steps: Vec<Step>,
+        steps: Vec<StepDefinition>,
     },
     Began {
         step: StepId,
@@ -33,7 +33,7 @@ pub enum Event {
     },
     HandedIn {
         step: StepId,
-        output: Box<Output>,
+        output: Box<HandedIn>,
     },
     /// Git shows the step's merge otherwise than it did.
     Rechecked {
@@ -78,7 +78,7 @@ pub struct Start {
     pub schema: u32,
     pub task: String,
     pub mission: Mission,
-    pub steps: Vec<Step>,
+    pub steps: Vec<StepDefinition>,
     pub input: Value,
     pub route: Value,
     pub parent: Option<RunId>,
@@ -126,13 +126,13 @@ pub enum By {
 
 /// What a step handed in.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Output {
+pub struct HandedIn {
     /// The stored artifact, from the top of the project.
     pub path: String,
     pub sha256: String,
     /// The project's own file that it was copied from, when the step's scope covers that.
     pub document: Option<String>,
-    pub hand_back: HandBack,
+    pub hand_back: StepHandBack,
     pub warnings: Vec<Message>,
     /// The errors that `--force` overruled.
     pub forced: Vec<Message>,
@@ -142,7 +142,7 @@ pub struct Output {
     pub order: u32,
 }
 
-impl Output {
+impl HandedIn {
     /// The file that the owner reads and edits: the project's own, or else the stored one.
     pub fn original(&self) -> &str {
         self.document.as_ref().unwrap_or(&self.path)

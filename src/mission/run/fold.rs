@@ -3,10 +3,10 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::{Event, Note, Run, RunStep, Start, StepState};
+use super::{Note, Run, RunEvent, RunStep, Start, StepState};
 use crate::ids::{RunId, StepId};
 use crate::lang::{Message, msg};
-use crate::mission::Step;
+use crate::mission::StepDefinition;
 
 impl Run {
     pub fn new(id: RunId, at: Timestamp, start: Start) -> Self {
@@ -36,7 +36,10 @@ impl Run {
     }
 
     /// The run after `events`.
-    pub fn after(mut self, events: impl IntoIterator<Item = (Timestamp, Event)>) -> Result<Self> {
+    pub fn after(
+        mut self,
+        events: impl IntoIterator<Item = (Timestamp, RunEvent)>,
+    ) -> Result<Self> {
         for (at, event) in events {
             self.apply(at, event)?;
             (self.updated, self.events) = (at, self.events + 1);
@@ -45,10 +48,10 @@ impl Run {
         Ok(self)
     }
 
-    fn apply(&mut self, at: Timestamp, event: Event) -> Result<()> {
+    fn apply(&mut self, at: Timestamp, event: RunEvent) -> Result<()> {
         match event {
-            Event::Started(_) => anyhow::bail!(msg!("the run {} starts twice", self.id)),
-            Event::Replanned { steps } => {
+            RunEvent::Started(_) => anyhow::bail!(msg!("the run {} starts twice", self.id)),
+            RunEvent::Replanned { steps } => {
                 let mut old = std::mem::take(&mut self.steps);
                 for step in steps {
                     let kept = old.iter().position(|each| each.id == step.id);
@@ -58,29 +61,29 @@ impl Run {
                     });
                 }
             }
-            Event::Began { step, by, tree } => {
+            RunEvent::Began { step, by, tree } => {
                 let step = self.step_mut(&step)?;
                 step.move_to(StepState::Active, None);
                 (step.by, step.tree, step.attempt) = (Some(by), tree, step.attempt + 1);
             }
-            Event::Carded { step, card } => self.step_mut(&step)?.card = Some(card),
-            Event::HandedIn { step, mut output } => {
+            RunEvent::Carded { step, card } => self.step_mut(&step)?.card = Some(card),
+            RunEvent::HandedIn { step, mut output } => {
                 output.order = self.events;
                 let step = self.step_mut(&step)?;
                 step.earlier.extend(step.output.replace(*output));
                 step.rounds += 1;
             }
-            Event::Rechecked { step, delivery } => {
+            RunEvent::Rechecked { step, delivery } => {
                 if let Some(output) = &mut self.step_mut(&step)?.output {
                     output.delivery = Some(delivery);
                 }
             }
-            Event::Moved { step, to, reason } => {
+            RunEvent::Moved { step, to, reason } => {
                 let step = self.step_mut(&step)?;
                 step.move_to(to, reason);
             }
-            Event::RiskAccepted { key, severity } => self.accepted_risks.push((key, severity)),
-            Event::Reset { step, feedback, afresh } => {
+            RunEvent::RiskAccepted { key, severity } => self.accepted_risks.push((key, severity)),
+            RunEvent::Reset { step, feedback, afresh } => {
                 self.loops.retain(|_| !afresh);
                 let step = self.step_mut(&step)?;
                 step.move_to(StepState::Pending, None);
@@ -91,16 +94,16 @@ impl Run {
                 step.feedback = feedback;
                 step.rounds = if afresh { 0 } else { step.rounds };
             }
-            Event::Approval { step, sha256 } => self.step_mut(&step)?.approval = sha256,
-            Event::Escalated(escalation) => {
+            RunEvent::Approval { step, sha256 } => self.step_mut(&step)?.approval = sha256,
+            RunEvent::Escalated(escalation) => {
                 self.loops
                     .extend(escalation.step.clone().filter(|_| !escalation.reopened.is_empty()));
                 self.escalations.push((at, escalation));
             }
-            Event::Intervened(intervention) => self.interventions.push((at, intervention)),
-            Event::Noted { step, key, value } => self.notes.push(Note { step, key, value }),
-            Event::Paused => self.is_paused = true,
-            Event::Resumed => self.is_paused = false,
+            RunEvent::Intervened(intervention) => self.interventions.push((at, intervention)),
+            RunEvent::Noted { step, key, value } => self.notes.push(Note { step, key, value }),
+            RunEvent::Paused => self.is_paused = true,
+            RunEvent::Resumed => self.is_paused = false,
         }
         Ok(())
     }
@@ -133,7 +136,7 @@ impl Run {
 }
 
 impl RunStep {
-    fn new(step: Step) -> Self {
+    fn new(step: StepDefinition) -> Self {
         Self {
             step,
             state: StepState::Pending,
@@ -153,7 +156,7 @@ impl RunStep {
     }
 
     /// The same progress under a new plan, which may give the step another role.
-    fn replanned(mut self, step: Step) -> Self {
+    fn replanned(mut self, step: StepDefinition) -> Self {
         if step.role != self.step.role && self.planned_role.is_none() {
             self.planned_role = Some(self.step.role.clone());
         }

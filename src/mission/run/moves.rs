@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
-use super::{Event, Intervention, InterventionKind, Run, RunStep, StepState};
+use super::{Intervention, InterventionKind, Run, RunEvent, RunStep, StepState};
 use crate::error::refuse;
 use crate::ids::StepId;
 use crate::lang::{Message, msg};
-use crate::mission::Step;
+use crate::mission::StepDefinition;
 use crate::mission::definition::plan;
 
 /// What a loop does after a round.
@@ -26,9 +26,10 @@ pub fn send_back(
     steps: &[&RunStep],
     feedback: Option<&str>,
     afresh: bool,
-) -> Vec<Event> {
+) -> Vec<RunEvent> {
     let below: Vec<_> = steps.iter().flat_map(|step| run.downstream(&step.id)).collect();
-    let is_among = |list: &[&RunStep], step: &Step| list.iter().any(|each| each.id == step.id);
+    let is_among =
+        |list: &[&RunStep], step: &StepDefinition| list.iter().any(|each| each.id == step.id);
     let mut events = Vec::new();
     for step in &run.steps {
         let feedback = match step.state {
@@ -37,7 +38,7 @@ pub fn send_back(
             _ if is_among(&below, step) && step.held_by.is_none() => None,
             _ => continue,
         };
-        events.push(Event::Reset { step: step.id.clone(), feedback, afresh });
+        events.push(RunEvent::Reset { step: step.id.clone(), feedback, afresh });
     }
     // Copies that were made from an artifact are made again from the next one.
     let mut plan = run.plan();
@@ -52,33 +53,37 @@ pub fn send_back(
         plan::fold_in(&mut plan, step, &run.mission);
         is_changed = true;
     }
-    events.extend(is_changed.then_some(Event::Replanned { steps: plan }));
+    events.extend(is_changed.then_some(RunEvent::Replanned { steps: plan }));
     events
 }
 
 /// A finished run that is given more to do comes back paused.
-pub fn revive(run: &Run, mut events: Vec<Event>, logged: Event) -> Vec<Event> {
+pub fn revive(run: &Run, mut events: Vec<RunEvent>, logged: RunEvent) -> Vec<RunEvent> {
     if !events.is_empty() && run.state().is_finished() {
-        events.push(Event::Paused);
+        events.push(RunEvent::Paused);
     }
     events.push(logged);
     events
 }
 
-pub fn moved(step: &StepId, to: StepState, reason: Message) -> Event {
-    Event::Moved { step: step.clone(), to, reason: Some(reason) }
+pub fn moved(step: &StepId, to: StepState, reason: Message) -> RunEvent {
+    RunEvent::Moved { step: step.clone(), to, reason: Some(reason) }
 }
 
-pub fn completed(step: &StepId) -> Event {
-    Event::Moved { step: step.clone(), to: StepState::Completed, reason: None }
+pub fn completed(step: &StepId) -> RunEvent {
+    RunEvent::Moved { step: step.clone(), to: StepState::Completed, reason: None }
 }
 
-pub fn released(step: &StepId) -> Event {
-    Event::Moved { step: step.clone(), to: StepState::Pending, reason: None }
+pub fn released(step: &StepId) -> RunEvent {
+    RunEvent::Moved { step: step.clone(), to: StepState::Pending, reason: None }
 }
 
-pub fn intervened(kind: InterventionKind, step: Option<&StepId>, reason: Option<Message>) -> Event {
-    Event::Intervened(Intervention { kind, step: step.cloned(), reason })
+pub fn intervened(
+    kind: InterventionKind,
+    step: Option<&StepId>,
+    reason: Option<Message>,
+) -> RunEvent {
+    RunEvent::Intervened(Intervention { kind, step: step.cloned(), reason })
 }
 
 /// The step, or a refusal if it is in none of these states.

@@ -8,12 +8,12 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use super::moves::{LoopAction, completed, intervened, moved, send_back};
-use super::{Escalation, Event, Remedy};
+use super::{Escalation, Remedy, RunEvent};
 use crate::lang::{Message, msg};
-use crate::mission::artifact::hand_back::Outcome;
+use crate::mission::artifact::hand_back::StepOutcome;
 use crate::mission::definition::words::Until;
 use crate::mission::definition::{AtCap, Branch, Loop};
-use crate::mission::{HandBack, InterventionKind, Output, Run, RunStep, StepState};
+use crate::mission::{HandedIn, InterventionKind, Run, RunStep, StepHandBack, StepState};
 use crate::role::artifact::slug;
 
 /// Stands for the steps whose work was reviewed.
@@ -40,10 +40,15 @@ static RULES: LazyLock<Rules> = LazyLock::new(|| {
         .expect("the built-in recovery rules are valid")
 });
 
-pub fn hand_in(run: &Run, step: &RunStep, output: Output, turn: Option<LoopAction>) -> Vec<Event> {
+pub fn hand_in(
+    run: &Run,
+    step: &RunStep,
+    output: HandedIn,
+    turn: Option<LoopAction>,
+) -> Vec<RunEvent> {
     let (id, said) = (&step.id, output.hand_back.clone());
     let forced = (!output.forced.is_empty()).then(|| Message::join(output.forced.clone(), "; "));
-    let mut events = vec![Event::HandedIn { step: id.clone(), output: Box::new(output) }];
+    let mut events = vec![RunEvent::HandedIn { step: id.clone(), output: Box::new(output) }];
     events.extend(forced.map(|errors| intervened(InterventionKind::Force, Some(id), Some(errors))));
     let branch = said.trigger.as_ref().and_then(|trigger| find_branch(run, step, trigger));
     let advisory = step.repeat.as_ref().filter(|repeat| repeat.until == Until::Reviewed);
@@ -57,8 +62,8 @@ pub fn hand_in(run: &Run, step: &RunStep, output: Output, turn: Option<LoopActio
         _ if branch.is_some() || said.is_blocked() || sends_back(run, step, &said) => {
             recover(run, step, &said)
         }
-        (Outcome::Partial, _) => vec![moved(id, StepState::Partial, said.why())],
-        (Outcome::Failed, _) => vec![moved(id, StepState::Failed, said.why())],
+        (StepOutcome::Partial, _) => vec![moved(id, StepState::Partial, said.why())],
+        (StepOutcome::Failed, _) => vec![moved(id, StepState::Failed, said.why())],
         (_, Some((repeat, turn))) => follow_loop(run, step, repeat, turn),
         _ if said.is_clear() => vec![completed(&step.id)],
         _ => recover(run, step, &said),
@@ -71,8 +76,8 @@ fn find_branch<'a>(run: &'a Run, step: &RunStep, trigger: &str) -> Option<&'a Br
     branches.find(|branch| branch.trigger == slug(trigger) && step.answers_to(&branch.from))
 }
 
-fn follow_loop(run: &Run, step: &RunStep, repeat: &Loop, turn: LoopAction) -> Vec<Event> {
-    let closed = |why: &str| Event::Noted {
+fn follow_loop(run: &Run, step: &RunStep, repeat: &Loop, turn: LoopAction) -> Vec<RunEvent> {
+    let closed = |why: &str| RunEvent::Noted {
         step: Some(step.id.clone()),
         key: "loop".to_owned(),
         value: why.into(),
@@ -114,7 +119,7 @@ fn follow_loop(run: &Run, step: &RunStep, repeat: &Loop, turn: LoopAction) -> Ve
 }
 
 /// Whether its `trigger` is one that the mission or the general rules know, and reopens a step.
-pub fn sends_back(run: &Run, step: &RunStep, said: &HandBack) -> bool {
+pub fn sends_back(run: &Run, step: &RunStep, said: &StepHandBack) -> bool {
     let Some(trigger) = &said.trigger else { return false };
     let mut rules = RULES.blocked.iter().chain(&RULES.rejected);
     let is_known = find_branch(run, step, trigger).is_some()
@@ -133,7 +138,7 @@ struct Recovery<'a> {
     back: Vec<&'a RunStep>,
 }
 
-fn plan_recovery<'a>(run: &'a Run, step: &'a RunStep, said: &HandBack) -> Recovery<'a> {
+fn plan_recovery<'a>(run: &'a Run, step: &'a RunStep, said: &StepHandBack) -> Recovery<'a> {
     let branch = said.trigger.as_ref().and_then(|trigger| find_branch(run, step, trigger));
     let words = slug(said.trigger.as_ref().or(said.reason.as_ref()).map_or("", String::as_str));
     let is_blocked = said.is_blocked()
@@ -159,7 +164,7 @@ fn plan_recovery<'a>(run: &'a Run, step: &'a RunStep, said: &HandBack) -> Recove
     Recovery { branch, trigger, remedy, to, back }
 }
 
-fn recover(run: &Run, step: &RunStep, said: &HandBack) -> Vec<Event> {
+fn recover(run: &Run, step: &RunStep, said: &StepHandBack) -> Vec<RunEvent> {
     let Recovery { branch, trigger, remedy, to, back } = plan_recovery(run, step, said);
     let loops = run.loops.iter().filter(|name| **name == step.name).count();
     let is_spent = loops >= run.mission.limits.loops as usize;
@@ -178,9 +183,11 @@ fn recover(run: &Run, step: &RunStep, said: &HandBack) -> Vec<Event> {
         vec![match said.outcome {
             // The step is done. Its trigger is a message for a later step, or for the owner.
             _ if said.is_clear() => completed(&step.id),
-            Outcome::Partial => moved(&step.id, StepState::Partial, said.why()),
-            Outcome::Failed => moved(&step.id, StepState::Failed, said.why()),
-            Outcome::Done | Outcome::Blocked => moved(&step.id, StepState::Blocked, said.why()),
+            StepOutcome::Partial => moved(&step.id, StepState::Partial, said.why()),
+            StepOutcome::Failed => moved(&step.id, StepState::Failed, said.why()),
+            StepOutcome::Done | StepOutcome::Blocked => {
+                moved(&step.id, StepState::Blocked, said.why())
+            }
         }]
     } else if is_spent {
         let why = msg!("the work has gone back {loops} times: {}", said.why());
@@ -190,7 +197,7 @@ fn recover(run: &Run, step: &RunStep, said: &HandBack) -> Vec<Event> {
         let feedback = format!("From {}: {}{action}", step.role, said.why());
         send_back(run, &back, Some(&feedback), false)
     };
-    events.push(Event::Escalated(escalation));
+    events.push(RunEvent::Escalated(escalation));
     events
 }
 
@@ -213,7 +220,7 @@ pub fn escalate(
     to: String,
     trigger: String,
     action: String,
-) -> (Vec<Event>, Event) {
+) -> (Vec<RunEvent>, RunEvent) {
     let feedback = format!("From {from}: {trigger}\n{action}");
     let events = send_back(run, last.as_slice(), Some(&feedback), true);
     let escalation = Escalation {
@@ -227,5 +234,5 @@ pub fn escalate(
         artifact: last.map(|step| step.produces.clone()),
         reopened: last.iter().map(|step| step.id.clone()).collect(),
     };
-    (events, Event::Escalated(escalation))
+    (events, RunEvent::Escalated(escalation))
 }

@@ -4,21 +4,21 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr, VariantArray};
 
-use super::Event;
+use super::RunEvent;
 use super::moves::{expect, intervened, released, revive, send_back};
 use crate::error::refuse;
 use crate::ids::StepId;
 use crate::lang::msg;
 use crate::mission::definition::free_id;
 use crate::mission::definition::plan::MOST_STEPS;
-use crate::mission::{InterventionKind, Run, RunStep, Step, StepState};
+use crate::mission::{InterventionKind, Run, RunStep, StepDefinition, StepState};
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr, VariantArray,
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
-pub enum Cause {
+pub enum ReplanCause {
     ScopeChange,
     ArtifactChanged,
     ReviewFinding,
@@ -29,22 +29,22 @@ pub enum Cause {
 
 #[derive(Clone, Debug)]
 pub struct Replan {
-    pub cause: Cause,
+    pub cause: ReplanCause,
     pub text: String,
     /// The step that it is about.
     pub step: Option<StepId>,
-    pub add: Option<Step>,
+    pub add: Option<StepDefinition>,
     pub after: Option<StepId>,
 }
 
 impl Replan {
     /// Whether it moves a step, which the owner must confirm.
     pub fn reorders(&self) -> bool {
-        self.cause == Cause::PriorityChange
-            || self.cause == Cause::DependencyDiscovered && self.add.is_none()
+        self.cause == ReplanCause::PriorityChange
+            || self.cause == ReplanCause::DependencyDiscovered && self.add.is_none()
     }
 
-    pub(super) fn decide(self, run: &Run) -> Result<Vec<Event>> {
+    pub(super) fn decide(self, run: &Run) -> Result<Vec<RunEvent>> {
         let cause = self.cause;
         let lacks = |flag: &str| {
             refuse(msg!("`{cause}` needs `{flag}`"), "see `roll mission replan --help`")
@@ -54,19 +54,21 @@ impl Replan {
         let subject = || about.ok_or_else(|| lacks("--step"));
         let inserts = matches!(
             cause,
-            Cause::ReviewFinding | Cause::NewRequirement | Cause::DependencyDiscovered
+            ReplanCause::ReviewFinding
+                | ReplanCause::NewRequirement
+                | ReplanCause::DependencyDiscovered
         );
         if self.add.is_some() && !inserts {
             return Err(refuse(msg!("`{cause}` adds no step"), "use `new-requirement`"));
         }
         let consumers = |step: &RunStep| run.steps.iter().filter(|it| it.waits_on(step)).collect();
         let reopened: Vec<&RunStep> = match cause {
-            Cause::ScopeChange => vec![subject()?],
-            Cause::ArtifactChanged | Cause::ReviewFinding => consumers(subject()?),
-            Cause::NewRequirement if self.add.is_none() => return Err(lacks("--add")),
-            Cause::NewRequirement | Cause::DependencyDiscovered | Cause::PriorityChange => {
-                Vec::new()
-            }
+            ReplanCause::ScopeChange => vec![subject()?],
+            ReplanCause::ArtifactChanged | ReplanCause::ReviewFinding => consumers(subject()?),
+            ReplanCause::NewRequirement if self.add.is_none() => return Err(lacks("--add")),
+            ReplanCause::NewRequirement
+            | ReplanCause::DependencyDiscovered
+            | ReplanCause::PriorityChange => Vec::new(),
         };
         let mut events = send_back(run, &reopened, Some(&self.text), true);
         let now = run.clone().after(events.iter().map(|event| (run.updated, event.clone())))?;
@@ -76,7 +78,7 @@ impl Replan {
             let step = expect(run, &subject()?.id, &[StepState::Pending])?;
             let done = || run.steps.iter().rfind(|step| step.state.is_through());
             let after = match cause {
-                Cause::DependencyDiscovered => Some(named.ok_or_else(|| lacks("--after"))?),
+                ReplanCause::DependencyDiscovered => Some(named.ok_or_else(|| lacks("--after"))?),
                 _ => named.or_else(done),
             };
             Some((take_out(&mut steps, step, after)?, after))
@@ -86,7 +88,7 @@ impl Replan {
             let after = match (named, about) {
                 (Some(named), _) => Some(named),
                 // What a step turns out to depend on goes before it.
-                (None, Some(about)) if cause == Cause::DependencyDiscovered => {
+                (None, Some(about)) if cause == ReplanCause::DependencyDiscovered => {
                     run.needs_of(about).pop()
                 }
                 (None, Some(about)) => Some(about),
@@ -100,11 +102,11 @@ impl Replan {
             let after = after.map(|after| now.step(&after.id).cloned()).transpose()?;
             let id = step.id.clone();
             put_in(&mut steps, step, after.as_deref())?;
-            let new = now.after([(run.updated, Event::Replanned { steps: steps.clone() })])?;
+            let new = now.after([(run.updated, RunEvent::Replanned { steps: steps.clone() })])?;
             let active =
                 new.downstream(&id).into_iter().filter(|each| each.state == StepState::Active);
             events.extend(active.map(|each| released(&each.id)));
-            events.push(Event::Replanned { steps });
+            events.push(RunEvent::Replanned { steps });
         }
         let reason = msg!("{cause}: {}", self.text);
         Ok(revive(
@@ -116,7 +118,11 @@ impl Replan {
 }
 
 /// What needed `step` inherits its needs.
-fn take_out(steps: &mut Vec<Step>, step: &Step, after: Option<&RunStep>) -> Result<Step> {
+fn take_out(
+    steps: &mut Vec<StepDefinition>,
+    step: &StepDefinition,
+    after: Option<&RunStep>,
+) -> Result<StepDefinition> {
     if step.for_each.is_some() || after.is_some_and(|after| after.id == step.id) {
         let hint = "move a single step, to a place after another";
         return Err(refuse(msg!("`{}` cannot be moved there", step.id), hint));
@@ -130,7 +136,11 @@ fn take_out(steps: &mut Vec<Step>, step: &Step, after: Option<&RunStep>) -> Resu
 }
 
 /// `step` takes over the dependants of `after`, or with none goes first.
-fn put_in(steps: &mut Vec<Step>, mut step: Step, after: Option<&Step>) -> Result<()> {
+fn put_in(
+    steps: &mut Vec<StepDefinition>,
+    mut step: StepDefinition,
+    after: Option<&StepDefinition>,
+) -> Result<()> {
     if steps.len() >= MOST_STEPS {
         return Err(refuse(msg!("a run has at most {MOST_STEPS} steps"), "start another"));
     }

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use super::decide::decide;
 use super::moves::LoopAction;
-use super::replan::{Cause, Replan};
-use super::{Event, Start, recovery};
+use super::replan::{Replan, ReplanCause};
+use super::{RunEvent, Start, recovery};
 use crate::config::yaml::Document;
 use crate::error::describe;
 use crate::lang::Message;
@@ -34,7 +34,7 @@ fn parse(body: &str) -> anyhow::Result<Mission> {
 struct Story {
     first: Run,
     run: Run,
-    events: Vec<Event>,
+    events: Vec<RunEvent>,
 }
 
 impl Story {
@@ -48,7 +48,7 @@ impl Story {
         Self::of(catalog().1.load(key).unwrap())
     }
 
-    fn ask(&mut self, request: Request) -> anyhow::Result<()> {
+    fn ask(&mut self, request: RunRequest) -> anyhow::Result<()> {
         let events = decide(&self.run, request)?;
         let dated = events.iter().map(|event| (Timestamp::UNIX_EPOCH, event.clone()));
         self.run = self.run.clone().after(dated).unwrap();
@@ -57,13 +57,13 @@ impl Story {
     }
 
     fn hand_in(&mut self, step: &str, said: &Value) -> anyhow::Result<()> {
-        let hand_back = HandBack::parse(&said.to_string()).unwrap();
+        let hand_back = StepHandBack::parse(&said.to_string()).unwrap();
         let turn = match hand_back.is_clear() {
             true => LoopAction::Leave("accepted".into()),
             false => LoopAction::Again { to: Vec::new(), reason: hand_back.why() },
         };
         let (path, sha256, warnings, forced) = Default::default();
-        let output = Output {
+        let output = HandedIn {
             path,
             sha256,
             document: None,
@@ -73,13 +73,17 @@ impl Story {
             delivery: None,
             order: 0,
         };
-        self.ask(Request::HandIn { step: step.parse()?, output: output.into(), turn: Some(turn) })
+        self.ask(RunRequest::HandIn {
+            step: step.parse()?,
+            output: output.into(),
+            turn: Some(turn),
+        })
     }
 
     /// Does the first ready step.
     fn step(&mut self, said: Value) -> &mut Self {
         let step = self.run.ready().next().expect("a ready step").id.clone();
-        self.ask(Request::Begin { step: step.clone(), by: By::Agent, tree: None }).unwrap();
+        self.ask(RunRequest::Begin { step: step.clone(), by: By::Agent, tree: None }).unwrap();
         self.hand_in(step.as_str(), &said).unwrap();
         self
     }
@@ -109,7 +113,7 @@ escalations:
 fn approved_graph() -> Story {
     let mut story = Story::of(parse(GRAPH).unwrap());
     assert_eq!(story.done(1).run.ready().count(), 0, "nothing passes an approval by itself");
-    story.ask(Request::Approve { step: "plan".parse().unwrap(), sha256: "1".into() }).unwrap();
+    story.ask(RunRequest::Approve { step: "plan".parse().unwrap(), sha256: "1".into() }).unwrap();
     story
 }
 
@@ -132,7 +136,7 @@ fn every_escalation_of_the_plain_missions_goes_back_or_stops_and_the_run_can_sti
             assert_eq!(story.run.escalations[0].1.action, branch.action);
             if to.is_none() {
                 assert_eq!(story.run.state(), RunState::Paused, "{branch:?}");
-                story.ask(Request::Retry(steps[from].id.clone())).unwrap();
+                story.ask(RunRequest::Retry(steps[from].id.clone())).unwrap();
             }
             assert_eq!(
                 story.done(steps.len() - to.unwrap_or(from)).run.state(),
@@ -197,7 +201,7 @@ fn a_rerouted_step_keeps_its_place_in_the_escalations() {
     let mut story = Story::builtin("bugfix");
     for (step, role) in [("fix", "frontend-developer"), ("test", "backend-engineer")] {
         let (step, role, reason) = (step.parse().unwrap(), role.into(), "Why not".into());
-        story.ask(Request::Reroute { step, role, reason }).unwrap();
+        story.ask(RunRequest::Reroute { step, role, reason }).unwrap();
     }
     story.done(3).step(json!({"verdict": "reject"}));
     assert_eq!(story.states(), "running: completed pending pending pending");
@@ -222,7 +226,7 @@ fn a_step_that_goes_on_despite_a_gap_leaves_the_run_partial_until_the_gap_is_ret
     let mut story = approved_graph();
     story.done(1).step(json!({"outcome": "failed"})).done(4);
     assert_eq!(story.run.state(), RunState::Partial);
-    story.ask(Request::Retry("right".parse().unwrap())).unwrap();
+    story.ask(RunRequest::Retry("right".parse().unwrap())).unwrap();
     assert_eq!(
         story.states(),
         "paused: completed completed pending completed completed pending pending"
@@ -300,14 +304,14 @@ fn a_wrong_mission_file_is_refused_with_its_line() {
 fn an_accept_needs_each_kind_of_evidence_and_nothing_against_it() {
     let (_brain, catalog) = catalog();
     let role = catalog.roles.load("critic-reviewer").unwrap();
-    let step = Step::of_role("review".parse().unwrap(), &role);
+    let step = StepDefinition::of_role("review".parse().unwrap(), &role);
     let errors = |more: Value, statuses: [&str; 2]| {
         let cite = |(kind, status)| json!({"kind": kind, "reference": "a", "claim": "b", "status": status});
         let evidence: Value = ["spec", "reasoning"].into_iter().zip(statuses).map(cite).collect();
         let mut said =
             json!({"verdict": "Accept with notes", "summary": "Fine", "evidence": evidence});
         said.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
-        HandBack::parse(&said.to_string())
+        StepHandBack::parse(&said.to_string())
             .unwrap()
             .check(&step, &role.contract, &["verdict".into()])
             .0
@@ -342,7 +346,7 @@ fn only_a_trigger_that_is_known_and_leads_upstream_sends_finished_work_back() {
     let mut story = Story::builtin("feature-ship");
     story.done(3);
     let sends_back = |trigger: &str| {
-        let said = HandBack::parse(&json!({"outcome": "done", "trigger": trigger}).to_string());
+        let said = StepHandBack::parse(&json!({"outcome": "done", "trigger": trigger}).to_string());
         recovery::sends_back(&story.run, &story.run.steps[3], &said.unwrap())
     };
     assert_eq!(["Untestable", "missing-info"].map(sends_back), [true; 2]);
@@ -371,28 +375,28 @@ fn play(story: &mut Story, (kind, a, b): (u8, usize, usize)) -> anyhow::Result<(
     let active = story.run.active().next().map_or(step.clone(), |step| step.id.clone());
     let awaiting = story.run.awaiting().map_or(step.clone(), |step| step.id.clone());
     story.ask(match kind {
-        0..10 => Request::Begin { step: ready, by: By::Agent, tree: None },
+        0..10 => RunRequest::Begin { step: ready, by: By::Agent, tree: None },
         10..17 => return story.hand_in(active.as_str(), &hand_backs()[0]),
         17..20 => return story.hand_in(active.as_str(), &hand_backs()[b % 8]),
-        20..23 => Request::Approve { step: awaiting, sha256: reason.to_string() },
-        23 => Request::Release(step),
-        24 => Request::Pause,
-        25..28 => Request::Resume,
-        28..31 => Request::Retry(step),
-        31 => Request::Block { step, reason },
-        32 => Request::Reopen { step, reason },
-        33 => Request::Reroute { step, role: other.role, reason },
-        34 => Request::Escalate {
+        20..23 => RunRequest::Approve { step: awaiting, sha256: reason.to_string() },
+        23 => RunRequest::Release(step),
+        24 => RunRequest::Pause,
+        25..28 => RunRequest::Resume,
+        28..31 => RunRequest::Retry(step),
+        31 => RunRequest::Block { step, reason },
+        32 => RunRequest::Reopen { step, reason },
+        33 => RunRequest::Reroute { step, role: other.role, reason },
+        34 => RunRequest::Escalate {
             from: "qa".into(),
             to: other.role,
             trigger: "t".into(),
             action: reason.to_string(),
         },
         _ => {
-            let cause = words::<Cause>()[b % 6].1;
-            let add = Step { needs: Vec::new(), repeat: None, ..other.clone() };
+            let cause = words::<ReplanCause>()[b % 6].1;
+            let add = StepDefinition { needs: Vec::new(), repeat: None, ..other.clone() };
             let (add, after) = ((a % 2 == 0).then_some(add), (a % 3 > 0).then_some(other.id));
-            Request::Replan(
+            RunRequest::Replan(
                 Replan { cause, text: reason.to_string(), step: Some(step), add, after }.into(),
             )
         }
@@ -435,7 +439,7 @@ proptest! {
         let mut story = Story::of(parse(GRAPH).unwrap());
         for said in says.iter().cycle().take(100) {
             if let Some(step) = story.run.awaiting().map(|step| step.id.clone()) {
-                story.ask(Request::Approve { step, sha256: "1".into() }).unwrap();
+                story.ask(RunRequest::Approve { step, sha256: "1".into() }).unwrap();
             }
             if story.run.ready().next().is_some() {
                 story.step(hand_backs()[*said].clone());

@@ -4,10 +4,10 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{By, Delivered, Escalation, Intervention, Output, Run, RunState, RunStep, StepState};
+use super::{By, Delivered, Escalation, HandedIn, Intervention, Run, RunState, RunStep, StepState};
 use crate::ids::{CardId, RunId, StepId};
 use crate::lang::Message;
-use crate::mission::artifact::verdict::Verdict;
+use crate::mission::artifact::verdict::ArtifactVerdict;
 
 #[derive(Serialize)]
 pub struct Summary<'a> {
@@ -36,7 +36,7 @@ pub struct Explanation<'a> {
 }
 
 #[derive(Serialize)]
-pub struct Report<'a> {
+pub struct RunReport<'a> {
     #[serde(flatten)]
     explanation: Explanation<'a>,
     artifacts: Vec<ArtifactView<'a>>,
@@ -63,7 +63,7 @@ struct StepView<'a> {
     delivery: Option<&'a Delivered>,
     artifact: Option<&'a str>,
     summary: Option<&'a str>,
-    verdict: Option<Verdict>,
+    verdict: Option<ArtifactVerdict>,
     warnings: &'a [Message],
     forced: &'a [Message],
     approval: Option<&'a str>,
@@ -116,9 +116,9 @@ pub fn explain(run: &Run) -> Explanation<'_> {
     }
 }
 
-pub fn report(run: &Run) -> Report<'_> {
+pub fn report(run: &Run) -> RunReport<'_> {
     let is_short = matches!(run.state(), RunState::Partial | RunState::Failed);
-    let mut report = Report {
+    let mut report = RunReport {
         explanation: Explanation { schema: "roll.mission.report.v1", ..explain(run) },
         artifacts: Vec::new(),
         stands: Vec::new(),
@@ -212,7 +212,7 @@ pub fn completed(run: &Run) -> usize {
 
 /// The files that the owner is asked to approve.
 pub fn to_approve<'a>(run: &'a Run, step: &'a RunStep) -> Vec<&'a str> {
-    run.to_approve(step).map(Output::original).collect()
+    run.to_approve(step).map(HandedIn::original).collect()
 }
 
 /// How much of the owner's attention a run took.

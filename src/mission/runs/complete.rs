@@ -17,14 +17,16 @@ use crate::files;
 use crate::git::Change;
 use crate::ids::{CardId, RunId, StepId};
 use crate::lang::{Message, msg};
-use crate::mission::artifact::verdict::{self, Reading, Verdict};
-use crate::mission::run::Event;
-use crate::mission::run::decide::{self, Request};
+use crate::mission::artifact::verdict::{self, ArtifactVerdict, VerdictReading};
+use crate::mission::run::RunEvent;
+use crate::mission::run::decide::{self, RunRequest};
 use crate::mission::run::moves::expect;
 use crate::mission::run::moves::moved;
-use crate::mission::{By, Delivered, HandBack, Output, Run, RunStep, Runs, StepContext, StepState};
+use crate::mission::{
+    By, Delivered, HandedIn, Run, RunStep, Runs, StepContext, StepHandBack, StepState,
+};
 use crate::role::artifact::{self, slug};
-use crate::role::contract::{Contract, Scope};
+use crate::role::contract::{Contract, WriteScope};
 use crate::text::sha256;
 
 #[derive(Default)]
@@ -34,10 +36,10 @@ pub struct Submission {
     /// The file that it was read from, from the top of the project.
     pub source: Option<PathBuf>,
     /// A person may leave it out, and then no evidence is asked for.
-    pub hand_back: Option<HandBack>,
+    pub hand_back: Option<StepHandBack>,
     /// The summary and the verdict, when there is no hand-back.
     pub note: Option<String>,
-    pub verdict: Option<Verdict>,
+    pub verdict: Option<ArtifactVerdict>,
     /// What the step changed in the project, apart from its artifact.
     pub changes: Vec<Change>,
     pub card: Option<CardId>,
@@ -63,9 +65,9 @@ impl Runs {
         }
         let (contract, context) = (self.contract(step)?, StepContext { runs: self, run, step });
         let text = given.artifact.as_deref().unwrap_or_default();
-        let hand_back = given.hand_back.clone().unwrap_or_else(|| HandBack {
+        let hand_back = given.hand_back.clone().unwrap_or_else(|| StepHandBack {
             verdict: given.verdict.or(verdict::stated_in(text).verdict().filter(|_| step.reviews)),
-            ..HandBack::done(given.note.as_deref().unwrap_or_default())
+            ..StepHandBack::done(given.note.as_deref().unwrap_or_default())
         });
         let handed = HandIn { text, hand_back: &hand_back };
         let (forced, mut warnings) = self.inspect(&context, &contract, &given, &handed)?;
@@ -85,7 +87,7 @@ impl Runs {
             turn = step.repeat.as_ref().map(|it| it.until.judge(&context, &handed)).transpose()?;
         }
         warnings.extend(delivery.as_ref().and_then(|it| why_nothing_is_new(run, step, it)));
-        let mut output = Output {
+        let mut output = HandedIn {
             path: String::new(),
             sha256: sha256(text.as_bytes()),
             document: document(&contract, given.source.as_deref())?,
@@ -113,9 +115,9 @@ impl Runs {
             events.extend(match halt {
                 Some(reason) => {
                     let failed = moved(&step, StepState::Failed, reason);
-                    vec![Event::HandedIn { step, output }, failed]
+                    vec![RunEvent::HandedIn { step, output }, failed]
                 }
-                None => decide::decide(now, Request::HandIn { step, output, turn })?,
+                None => decide::decide(now, RunRequest::HandIn { step, output, turn })?,
             });
             Ok(events)
         })?;
@@ -278,18 +280,24 @@ fn check_verdict(
     warnings: &mut Vec<Message>,
 ) {
     match (verdict::stated_in(handed.text), handed.hand_back.verdict) {
-        (Reading::Stated(stated), Some(Verdict::Accept)) if stated != Verdict::Accept => {
+        (VerdictReading::Stated(stated), Some(ArtifactVerdict::Accept))
+            if stated != ArtifactVerdict::Accept =>
+        {
             errors.push(msg!(
                 "the artifact's verdict reads as `{stated}`, and it is handed in as `accept`"
             ));
         }
-        (Reading::Stated(Verdict::Accept), Some(given)) if given != Verdict::Accept => {
+        (VerdictReading::Stated(ArtifactVerdict::Accept), Some(given))
+            if given != ArtifactVerdict::Accept =>
+        {
             warnings.push(msg!(
                 "the artifact's verdict reads as `accept`, and `{given}` is what counts"
             ));
         }
         // The owner's `--verdict` settles what the words leave open.
-        (Reading::Qualified, None | Some(Verdict::Accept)) if given.verdict.is_none() => {
+        (VerdictReading::Qualified, None | Some(ArtifactVerdict::Accept))
+            if given.verdict.is_none() =>
+        {
             errors.push(
                 msg!("its verdict says more than yes; write only `accept`, `revise`, `reject` or `blocked` there"),
             );
@@ -303,7 +311,7 @@ fn check_verdict(
 
 /// The warning for a delivery that adds nothing to the run.
 fn why_nothing_is_new(run: &Run, step: &RunStep, delivery: &Delivered) -> Option<Message> {
-    let is_same = |output: &Output| output.delivery.as_ref() == Some(delivery);
+    let is_same = |output: &HandedIn| output.delivery.as_ref() == Some(delivery);
     match delivery {
         Delivered::Nothing => Some(msg!("it delivered no change to the repository")),
         Delivered::Merged { card, .. } if step.earlier.iter().any(is_same) => {
@@ -320,6 +328,6 @@ fn why_nothing_is_new(run: &Run, step: &RunStep, delivery: &Delivered) -> Option
 /// The artifact's own file, when that is one of the project's documents and not a scratch file.
 fn document(contract: &Contract, source: Option<&Path>) -> Result<Option<String>> {
     let Some((path, globs)) = source.zip(contract.write_scope.as_ref()) else { return Ok(None) };
-    let scope = Scope::new(globs)?;
+    let scope = WriteScope::new(globs)?;
     Ok(path.to_str().filter(|path| scope.holds(path)).map(str::to_owned))
 }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::Runs;
 use crate::lang::Message;
-use crate::mission::{HandBack, Run, RunStep};
+use crate::mission::{Run, RunStep, StepHandBack};
 
 /// A step, in its run.
 pub struct StepContext<'a> {
@@ -16,7 +16,7 @@ pub struct StepContext<'a> {
 /// What a step is handing in.
 pub struct HandIn<'a> {
     pub text: &'a str,
-    pub hand_back: &'a HandBack,
+    pub hand_back: &'a StepHandBack,
 }
 
 pub enum GateOutcome {

@@ -12,7 +12,7 @@ use crate::ids::{RunId, StepId};
 use crate::lang::Message;
 use crate::mission::go::prompt;
 use crate::mission::{Run, RunStep, StepState};
-use crate::role::cast::{self, ReviewMode, Standing, Wanted};
+use crate::role::cast::{self, CastRequest, ReviewMode, Standing};
 
 #[derive(Serialize)]
 pub struct Dispatch {
@@ -75,7 +75,7 @@ fn plan(
 ) -> Result<Dispatch> {
     let mut problems = Vec::from_iter(prompt::envelope(runs, run, step)?.err());
     let (role, seed) = (prompt::binding(runs, step)?, &format!("{}/{}", run.id, step.id));
-    let wanted = Wanted { role, seed, builder: None, review: ReviewMode::Auto, standing };
+    let wanted = CastRequest { role, seed, builder: None, review: ReviewMode::Auto, standing };
     let agent = unless_refused(cast::cast(roster, &wanted), &mut problems)?.map(|it| it.agent);
     let prompt = unless_refused(prompt::of_step(runs, run, step, None, None), &mut problems)?;
     let (contract, limits) = (runs.contract(step)?, run.mission.limits);

@@ -3,16 +3,16 @@
 use anyhow::Result;
 
 use super::Runs;
-use super::tally::{self, Report, Tracked};
+use super::tally::{self, RoundFindings, Tracked};
 use crate::backlog::{self, Backlog, NewCard, NewCriterion};
 use crate::error::refuse;
 use crate::ids::{CardId, CardKind};
 use crate::lang::{Message, msg};
-use crate::mission::artifact::finding::{self, Finding, Status};
-use crate::mission::artifact::verdict::Verdict;
+use crate::mission::artifact::finding::{self, Finding, FindingStatus};
+use crate::mission::artifact::verdict::ArtifactVerdict;
 use crate::mission::definition::words::Input;
-use crate::mission::kinds::swarm::manifest::Manifest;
-use crate::mission::{Delivered, Output, Request, Run};
+use crate::mission::kinds::swarm::manifest::SwarmManifest;
+use crate::mission::{Delivered, HandedIn, Run, RunRequest};
 use crate::{board, text};
 
 const EPIC: &str = "findings";
@@ -31,8 +31,8 @@ fn add_run(runs: &Runs, run: &Run, all: &mut Vec<Tracked>) -> Result<()> {
         add_run(runs, &part, all)?;
     }
     let is_swarm = run.mission.input == Some(Input::SwarmManifest);
-    let manifest = is_swarm.then(|| Manifest::of_run(&run.input)).transpose()?;
-    let owners = manifest.as_ref().map(Manifest::owners).transpose()?;
+    let manifest = is_swarm.then(|| SwarmManifest::of_run(&run.input)).transpose()?;
+    let owners = manifest.as_ref().map(SwarmManifest::owners).transpose()?;
     let owner = |file: &str| owners.as_ref()?(file).map(str::to_owned);
 
     let mut outputs = Vec::new();
@@ -42,13 +42,13 @@ fn add_run(runs: &Runs, run: &Run, all: &mut Vec<Tracked>) -> Result<()> {
     outputs.sort_by_key(|(_, output)| output.order);
     for (step, output) in outputs {
         let has_merged = matches!(output.delivery, Some(Delivered::Merged { .. }));
-        let report = Report {
+        let report = RoundFindings {
             run: run.id.clone(),
             step: step.id.clone(),
             stage: step.stage_name().to_owned(),
             domain: step.item.as_ref().filter(|_| is_swarm).map(|item| item.id.clone()),
             may_close: has_merged || !(step.delivers || is_swarm),
-            accepts: step.reviews && output.hand_back.verdict == Some(Verdict::Accept),
+            accepts: step.reviews && output.hand_back.verdict == Some(ArtifactVerdict::Accept),
             findings: read_output(runs, output)?,
         };
         tally::add(all, report, &owner);
@@ -56,14 +56,14 @@ fn add_run(runs: &Runs, run: &Run, all: &mut Vec<Tracked>) -> Result<()> {
     for Tracked { key, finding, .. } in all.iter_mut().filter(|it| it.finding.is_open()) {
         // A finding that has grown graver is not the risk that the owner accepted.
         if run.accepted_risks.iter().any(|(own, then)| own == key && *then <= finding.severity) {
-            finding.status = Status::AcceptedRisk;
+            finding.status = FindingStatus::AcceptedRisk;
         }
     }
     Ok(())
 }
 
 /// The artifact's findings, and those of the hand-back that do not merely repeat them.
-fn read_output(runs: &Runs, output: &Output) -> Result<Vec<Finding>> {
+fn read_output(runs: &Runs, output: &HandedIn) -> Result<Vec<Finding>> {
     let written = finding::in_artifact(&runs.read(output)?);
     let mut handed_back = finding::in_list(&output.hand_back.findings);
     handed_back.retain(|said| {
@@ -102,7 +102,7 @@ impl Runs {
         };
         let (key, severity) = (found.key.clone(), found.finding.severity);
         let reason = msg!("{}: {reason}", found.finding.title);
-        self.ask(&found.run, Request::AcceptRisk { key, severity, reason })?;
+        self.ask(&found.run, RunRequest::AcceptRisk { key, severity, reason })?;
         Ok(found)
     }
 

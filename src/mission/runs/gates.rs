@@ -9,10 +9,10 @@ use crate::files;
 use crate::forge::Base;
 use crate::ids::{Oid, RunId, StepId};
 use crate::lang::{Message, msg};
-use crate::mission::run::Event;
-use crate::mission::run::decide::{self, Request};
+use crate::mission::run::RunEvent;
+use crate::mission::run::decide::{self, RunRequest};
 use crate::mission::run::moves::moved;
-use crate::mission::{By, Gate, GateOutcome, Run, RunStep, StepContext, StepState};
+use crate::mission::{By, GateOutcome, Run, RunStep, StepContext, StepGate, StepState};
 use crate::process::Stop;
 use crate::slot::{Logs, Slots, how_it_ended};
 use crate::text::{self, sha256};
@@ -26,7 +26,8 @@ impl Runs {
         let (notes, halt) =
             pass(&planned.before, &StepContext { runs: self, run: &run, step: planned })?;
         self.change(id, |run| {
-            let mut events = decide::decide(run, Request::Begin { step: step.clone(), by, tree })?;
+            let mut events =
+                decide::decide(run, RunRequest::Begin { step: step.clone(), by, tree })?;
             events.extend(notes);
             events.extend(halt.map(|reason| moved(step, StepState::Failed, reason)));
             self.start_child(run, run.step(step)?)?;
@@ -78,7 +79,7 @@ impl Runs {
             }
             decide::decide(
                 run,
-                Request::Approve { step: step.id.clone(), sha256: fingerprint(&text) },
+                RunRequest::Approve { step: step.id.clone(), sha256: fingerprint(&text) },
             )
         })?;
         self.settle(id)
@@ -112,12 +113,12 @@ fn fingerprint(text: &str) -> String {
 }
 
 /// The notes of the gates that opened, and the reason if one did not.
-pub fn pass(gates: &[Gate], context: &StepContext) -> Result<(Vec<Event>, Option<Message>)> {
+pub fn pass(gates: &[StepGate], context: &StepContext) -> Result<(Vec<RunEvent>, Option<Message>)> {
     let mut notes = Vec::new();
     for gate in gates {
         match gate.pass(context)? {
             GateOutcome::Halt(reason) => return Ok((notes, Some(reason))),
-            GateOutcome::Open(found) => notes.extend(found.map(|value| Event::Noted {
+            GateOutcome::Open(found) => notes.extend(found.map(|value| RunEvent::Noted {
                 step: Some(context.step.id.clone()),
                 key: gate.to_string(),
                 value,

@@ -8,7 +8,7 @@ use crate::mission::artifact::hand_back::required_evidence;
 use crate::mission::definition::Branch;
 use crate::mission::{Run, RunStep, Runs, StepContext};
 use crate::role::context;
-use crate::role::contract::Evidence;
+use crate::role::contract::EvidenceKind;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Guidance {
@@ -22,7 +22,7 @@ pub struct Guidance {
     pub brief: String,
     pub produces: String,
     /// Each with the fewest items that it may list, or 0.
-    pub sections: Vec<Section>,
+    pub sections: Vec<RequiredSection>,
     pub done_when: Vec<String>,
     pub stop_when: Vec<String>,
     pub scope: Option<Vec<String>>,
@@ -32,13 +32,13 @@ pub struct Guidance {
     pub feedback: Option<String>,
     /// The escalations that start here.
     pub triggers: Vec<Branch>,
-    pub evidence: Vec<Evidence>,
+    pub evidence: Vec<EvidenceKind>,
     pub reviews: bool,
     pub delivers: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Section {
+pub struct RequiredSection {
     pub name: String,
     pub least: usize,
 }
@@ -58,7 +58,7 @@ impl Runs {
         let step = run.step(id)?;
         let contract = self.contract(step)?;
         let sections = contract.artifact.iter().flat_map(|artifact| {
-            artifact.sections.iter().map(|name| Section {
+            artifact.sections.iter().map(|name| RequiredSection {
                 name: name.clone(),
                 least: artifact.minimums.get(name).copied().unwrap_or(0),
             })

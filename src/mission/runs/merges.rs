@@ -6,7 +6,7 @@ use super::Runs;
 use crate::board::{self, Merges};
 use crate::ids::CardId;
 use crate::lang::msg;
-use crate::mission::run::Event;
+use crate::mission::run::RunEvent;
 use crate::mission::run::moves::{completed, moved, released};
 use crate::mission::{Delivered, Run, RunStep, StepState};
 
@@ -52,7 +52,7 @@ fn delivery(step: &RunStep) -> Option<&Delivered> {
     step.output.as_ref()?.delivery.as_ref()
 }
 
-fn news(step: &RunStep, stands: impl Fn(&CardId) -> bool) -> Vec<Event> {
+fn news(step: &RunStep, stands: impl Fn(&CardId) -> bool) -> Vec<RunEvent> {
     let why = |card: &CardId| msg!("the merge of {card} was reverted, or is gone from the base");
     let id = &step.id;
     let (delivery, moves) = match delivery(step).cloned() {
@@ -67,5 +67,5 @@ fn news(step: &RunStep, stands: impl Fn(&CardId) -> bool) -> Vec<Event> {
         }
         _ => return Vec::new(),
     };
-    [Event::Rechecked { step: id.clone(), delivery }].into_iter().chain(moves).collect()
+    [RunEvent::Rechecked { step: id.clone(), delivery }].into_iter().chain(moves).collect()
 }

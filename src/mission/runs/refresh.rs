@@ -8,14 +8,14 @@ use super::{NewRun, Runs};
 use crate::error::Refusal;
 use crate::ids::RunId;
 use crate::lang::{Message, msg};
-use crate::mission::Request;
+use crate::mission::RunRequest;
 use crate::mission::definition::plan;
 use crate::mission::run::moves::{moved, released, send_back};
-use crate::mission::run::{Event, Start};
+use crate::mission::run::{RunEvent, Start};
 use crate::mission::{By, Run, RunState, RunStep, StepContext, StepState};
 
 impl Runs {
-    /// Records whatever has changed around the run, and returns it as it then stands.
+    /// Records whatever has changed around the run, and returns it then stands.
     pub fn settle(&self, id: &RunId) -> Result<Run> {
         loop {
             let mut is_settled = true;
@@ -36,7 +36,7 @@ impl Runs {
         }
     }
 
-    fn news_of(&self, run: &Run, step: &RunStep) -> Result<Vec<Event>> {
+    fn news_of(&self, run: &Run, step: &RunStep) -> Result<Vec<RunEvent>> {
         if let Some(approval) = step.approval.as_ref().filter(|_| !run.state().is_finished())
             && !self.stands(run, step, approval)?
         {
@@ -47,7 +47,7 @@ impl Runs {
             let fanned = source.late_items(&context).and_then(|items| match items.is_empty() {
                 true => Ok(moved(&step.id, StepState::Skipped, "there is nothing for it".into())),
                 false => {
-                    plan::fan_out(&mut steps, step, items).map(|()| Event::Replanned { steps })
+                    plan::fan_out(&mut steps, step, items).map(|()| RunEvent::Replanned { steps })
                 }
             });
             return Ok(vec![match fanned {
@@ -61,7 +61,7 @@ impl Runs {
     }
 
     /// A part that has begun is as far as its own run is, unless the owner has blocked it.
-    fn follow_child(&self, run: &Run, step: &RunStep) -> Result<Vec<Event>> {
+    fn follow_child(&self, run: &Run, step: &RunStep) -> Result<Vec<RunEvent>> {
         if !step.has_child() || step.is_waiting() {
             return Ok(Vec::new());
         }
@@ -84,7 +84,7 @@ impl Runs {
             _ => Vec::new(),
         };
         let reason = to.is_stuck().then(|| news_of_child(&child.id, child.state()));
-        events.push(Event::Moved { step: step.id.clone(), to, reason });
+        events.push(RunEvent::Moved { step: step.id.clone(), to, reason });
         Ok(events)
     }
 
@@ -116,7 +116,7 @@ impl Runs {
     /// By hand: lifts a pause, and then advances.
     pub fn resume(&self, run: &Run) -> Result<Run> {
         if run.is_on_hold() {
-            self.ask(&run.id, Request::Resume)?;
+            self.ask(&run.id, RunRequest::Resume)?;
         }
         self.advance(&run.id)
     }
@@ -151,9 +151,9 @@ fn is_news_of_child(child: &RunId, reason: &str) -> bool {
 
 /// The steps after an edited document wait for a new approval. Finished work stands, but copies
 /// that were made from the document and have not finished are made again.
-fn void(run: &Run, step: &RunStep) -> Vec<Event> {
+fn void(run: &Run, step: &RunStep) -> Vec<RunEvent> {
     let below = run.downstream(&step.id);
-    let mut events = vec![Event::Approval { step: step.id.clone(), sha256: None }];
+    let mut events = vec![RunEvent::Approval { step: step.id.clone(), sha256: None }];
     let active = below.iter().filter(|each| each.state == StepState::Active);
     events.extend(active.map(|each| released(&each.id)));
     let mut steps = run.plan();
@@ -162,9 +162,9 @@ fn void(run: &Run, step: &RunStep) -> Vec<Event> {
             plan::fold_in(&mut steps, copy, &run.mission);
         }
     }
-    events.extend((steps != run.plan()).then_some(Event::Replanned { steps }));
+    events.extend((steps != run.plan()).then_some(RunEvent::Replanned { steps }));
     let (step, key) = (Some(step.id.clone()), "approval".to_owned());
-    events.push(Event::Noted { step, key, value: "voided by an edit".into() });
+    events.push(RunEvent::Noted { step, key, value: "voided by an edit".into() });
     events
 }
 

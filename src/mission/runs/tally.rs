@@ -8,12 +8,12 @@
 use serde::Serialize;
 
 use crate::ids::{RunId, StepId};
-use crate::mission::artifact::finding::{Finding, Status};
+use crate::mission::artifact::finding::{Finding, FindingStatus};
 use crate::role::artifact::slug;
 use crate::workspace::digest;
 
 /// The findings of one round of one step.
-pub struct Report {
+pub struct RoundFindings {
     pub run: RunId,
     pub step: StepId,
     pub stage: String,
@@ -67,10 +67,14 @@ impl Tracked {
     /// Takes a later word on it. While it is open, no report makes it less grave.
     fn update(&mut self, new: Finding, may_close: bool) {
         let status = match new.status {
-            Status::Fixed if may_close || self.finding.status == Status::Fixed => Status::Fixed,
-            Status::Fixed | Status::Open | Status::AcceptedRisk => Status::Open,
+            FindingStatus::Fixed if may_close || self.finding.status == FindingStatus::Fixed => {
+                FindingStatus::Fixed
+            }
+            FindingStatus::Fixed | FindingStatus::Open | FindingStatus::AcceptedRisk => {
+                FindingStatus::Open
+            }
         };
-        self.risk_proposed = new.status == Status::AcceptedRisk;
+        self.risk_proposed = new.status == FindingStatus::AcceptedRisk;
         let old = std::mem::take(&mut self.finding);
         self.finding = Finding {
             status,
@@ -93,8 +97,8 @@ pub fn identity(finding: &Finding) -> String {
 }
 
 /// Adds a report to `all`. `owner` gives the swarm's domain for a file.
-pub fn add(all: &mut Vec<Tracked>, report: Report, owner: &dyn Fn(&str) -> Option<String>) {
-    let Report { run, step, stage, domain, may_close, accepts, findings } = report;
+pub fn add(all: &mut Vec<Tracked>, report: RoundFindings, owner: &dyn Fn(&str) -> Option<String>) {
+    let RoundFindings { run, step, stage, domain, may_close, accepts, findings } = report;
     // Two findings of one report are two, even if they read alike.
     let mut mentioned: Vec<usize> = Vec::new();
     for finding in findings {
@@ -112,7 +116,7 @@ pub fn add(all: &mut Vec<Tracked>, report: Report, owner: &dyn Fn(&str) -> Optio
                 step: step.clone(),
                 stage: stage.clone(),
                 domain: domain.as_ref().map(|own| file.and_then(owner).unwrap_or(own.clone())),
-                finding: Finding { status: Status::Open, ..finding.clone() },
+                finding: Finding { status: FindingStatus::Open, ..finding.clone() },
                 risk_proposed: false,
                 key: format!("finding-{}", digest(format!("{wanted}\n{twins}").as_bytes())),
             });
@@ -125,7 +129,7 @@ pub fn add(all: &mut Vec<Tracked>, report: Report, owner: &dyn Fn(&str) -> Optio
     }
     for (at, old) in all.iter_mut().enumerate() {
         if accepts && (&old.run, &old.step) == (&run, &step) && !mentioned.contains(&at) {
-            old.finding.status = Status::Fixed;
+            old.finding.status = FindingStatus::Fixed;
         }
     }
 }
@@ -135,8 +139,8 @@ mod tests {
     use super::*;
     use crate::mission::artifact::finding::{Severity, in_artifact};
 
-    fn report(step: &str, items: &str) -> Report {
-        Report {
+    fn report(step: &str, items: &str) -> RoundFindings {
+        RoundFindings {
             run: "1".parse().unwrap(),
             step: step.parse().unwrap(),
             stage: "health-a".into(),
@@ -148,7 +152,7 @@ mod tests {
     }
 
     /// How many findings are open at high or graver after these reports.
-    fn count_open(reports: impl IntoIterator<Item = Report>) -> usize {
+    fn count_open(reports: impl IntoIterator<Item = RoundFindings>) -> usize {
         let mut all = Vec::new();
         for report in reports {
             add(&mut all, report, &|_| Some("backend".to_owned()));
@@ -162,7 +166,7 @@ mod tests {
             let wave = |&(domain, may_close, status): &(&str, bool, &str)| {
                 let item = format!("- B1 [high] Lost, at src/a.rs:1\n  status: {status}");
                 let item = if status.is_empty() { "None." } else { &item };
-                Report { domain: Some(domain.into()), may_close, ..report(domain, item) }
+                RoundFindings { domain: Some(domain.into()), may_close, ..report(domain, item) }
             };
             count_open(waves.iter().map(wave)) == 1
         };
@@ -192,7 +196,7 @@ mod tests {
 
     #[test]
     fn a_review_that_accepts_closes_only_what_it_raised_itself() {
-        let accept = Report { accepts: true, ..report("review", "None.") };
+        let accept = RoundFindings { accepts: true, ..report("review", "None.") };
         let raised = [report("audit", "- [high] Lost"), report("review", "- [high] No test")];
         assert_eq!(count_open(raised.into_iter().chain([accept])), 1);
     }

@@ -41,7 +41,7 @@ pub enum Audience {
 }
 
 #[derive(Clone, Debug)]
-struct Known {
+struct KnownSecret {
     name: String,
     value: String,
     audience: Audience,
@@ -52,7 +52,7 @@ struct Known {
 /// Collects the values for [`Secrets`].
 #[derive(Default)]
 pub struct Gatherer {
-    known: Vec<Known>,
+    known: Vec<KnownSecret>,
     /// Each text to look for, with its place in `known` and how much of its start is only context.
     forms: HashMap<String, (usize, usize)>,
     /// How many values have had each name.
@@ -62,7 +62,7 @@ pub struct Gatherer {
 
 #[derive(Debug)]
 pub struct Secrets {
-    known: Vec<Known>,
+    known: Vec<KnownSecret>,
     /// For each of `finder`'s patterns, as in [`Gatherer::forms`].
     forms: Vec<(usize, usize)>,
     finder: AhoCorasick,
@@ -72,7 +72,7 @@ pub struct Secrets {
 
 /// A secret in some text.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Found {
+pub struct SecretMatch {
     pub at: Range<usize>,
     /// Its variable, its file or its kind.
     pub name: String,
@@ -162,7 +162,7 @@ impl Gatherer {
         for form in [plain, format!("{context}{}", &in_json[1..in_json.len() - 1])] {
             self.forms.insert(form, (self.known.len(), context.len()));
         }
-        self.known.push(Known { name, value: value.to_owned(), audience, is_certain });
+        self.known.push(KnownSecret { name, value: value.to_owned(), audience, is_certain });
     }
 
     /// `own_commands` are the owner's, whose secrets are theirs to give to a test.
@@ -190,23 +190,27 @@ impl Secrets {
     }
 
     /// Every secret in `bytes`, in order and without overlaps.
-    pub fn find(&self, bytes: &[u8]) -> Vec<Found> {
+    pub fn find(&self, bytes: &[u8]) -> Vec<SecretMatch> {
         let known = self.finder.find_iter(bytes).filter_map(|found| {
             let (index, context) = self.forms[found.pattern()];
-            let Known { name, is_certain, .. } = &self.known[index];
+            let KnownSecret { name, is_certain, .. } = &self.known[index];
             let is_part_of_a_word =
                 context > 0 && bytes.get(found.end()).is_some_and(u8::is_ascii_alphanumeric);
             let at = found.start() + context..found.end();
-            (!is_part_of_a_word).then(|| Found { at, name: name.clone(), is_certain: *is_certain })
+            (!is_part_of_a_word).then(|| SecretMatch {
+                at,
+                name: name.clone(),
+                is_certain: *is_certain,
+            })
         });
-        let mut all: Vec<Found> = known.collect();
+        let mut all: Vec<SecretMatch> = known.collect();
         let starts: HashSet<usize> = all.iter().map(|found| found.at.start).collect();
         for (at, kind) in shapes::find(bytes) {
             let name = match starts.contains(&at.start) {
                 true => String::new(),
                 false => self.remember(kind, &bytes[at.clone()]),
             };
-            all.push(Found { at, name, is_certain: false });
+            all.push(SecretMatch { at, name, is_certain: false });
         }
         // The sort is stable, so a known value stays ahead of its own shape.
         all.sort_by_key(|found| found.at.start);
@@ -233,7 +237,7 @@ impl Secrets {
 
     pub fn mask_bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
         let (mut masked, mut from) = (Vec::new(), 0);
-        for Found { at, name, .. } in self.find(bytes) {
+        for SecretMatch { at, name, .. } in self.find(bytes) {
             masked.extend([&bytes[from..at.start], mask_of(&name).as_bytes()].concat());
             from = at.end;
         }

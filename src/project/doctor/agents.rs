@@ -8,15 +8,15 @@ use crate::config::prices::Prices;
 use crate::engine::check_casting;
 use crate::lang::msg;
 use crate::process::Confinement;
-use crate::project::finding::{Check, Finding};
-use crate::project::rigs::{self, Rig, State};
+use crate::project::finding::{HealthCheck, HealthFinding};
+use crate::project::rigs::{self, Rig, RigState};
 use crate::role::cast::ReviewMode;
 
 const ASK: &str = "`roll delta rigs --refresh` asks each model, which costs a little";
 
 impl Doctor {
-    pub(super) fn agents(&self) -> Vec<Finding> {
-        let (check, workspace) = (Check("agents"), self.workspace());
+    pub(super) fn agents(&self) -> Vec<HealthFinding> {
+        let (check, workspace) = (HealthCheck("agents"), self.workspace());
         let roster = attempt(check, "correct agents.yaml", || {
             let nowhere = tempfile::tempdir()?;
             let roster =
@@ -38,7 +38,7 @@ impl Doctor {
             found.extend(agents.filter_map(|models| judge_version(&models[0])));
             Ok(found)
         });
-        let check = Check("prices");
+        let check = HealthCheck("prices");
         let prices = attempt(check, "correct that file, or remove it", || {
             Ok(Prices::load(&self.home)?
                 .warnings()
@@ -50,28 +50,29 @@ impl Doctor {
     }
 }
 
-fn judge_version(rig: &Rig) -> Option<Finding> {
-    let (check, Outdated { is_too_old, why, hint }) = (Check("agent"), rig.outdated.as_ref()?);
+fn judge_version(rig: &Rig) -> Option<HealthFinding> {
+    let (check, Outdated { is_too_old, why, hint }) =
+        (HealthCheck("agent"), rig.outdated.as_ref()?);
     let finding = if *is_too_old { check.fault(why, *hint) } else { check.warning(why).fix(*hint) };
     Some(finding.about(&rig.agent))
 }
 
-fn judge(rig: &Rig) -> Finding {
-    let (check, why) = (Check("agent"), &rig.why);
+fn judge(rig: &Rig) -> HealthFinding {
+    let (check, why) = (HealthCheck("agent"), &rig.why);
     let finding = match (rig.state, rig.asked.map(|asked| format!("{asked:.0}"))) {
-        (State::Ready, Some(asked)) => check.ok(msg!("its model answered at {asked}")),
-        (State::Ready | State::Unknown, _) => check.unknown(why),
+        (RigState::Ready, Some(asked)) => check.ok(msg!("its model answered at {asked}")),
+        (RigState::Ready | RigState::Unknown, _) => check.unknown(why),
         // An old answer may no longer hold.
         (_, Some(asked)) => {
             check.warning(msg!("when its model was asked at {asked}: {why}")).fix(ASK)
         }
-        (State::LoggedOut, None) => check.fault("it is logged out", why),
-        (State::NotInstalled, None) => {
+        (RigState::LoggedOut, None) => check.fault("it is logged out", why),
+        (RigState::NotInstalled, None) => {
             let (why, fix) =
                 why.split_at_joint("; ").unwrap_or((why.clone(), "see `roll agent`".into()));
             check.fault(why, fix)
         }
-        (State::Limited | State::Failing, None) => check.fault(why, "see `roll agent`"),
+        (RigState::Limited | RigState::Failing, None) => check.fault(why, "see `roll agent`"),
     };
     finding.about(
         rig.model.as_ref().map_or(rig.agent.clone(), |model| format!("{}:{model}", rig.agent)),

@@ -9,14 +9,14 @@ use super::Doctor;
 use crate::files;
 use crate::lang::msg;
 use crate::process::{self, Bounds, Child, Confinement, Secrets, Stop};
-use crate::project::finding::{Check, Finding};
+use crate::project::finding::{HealthCheck, HealthFinding};
 
 const GO_WITHOUT: &str =
     "to run without that protection, set `sandbox: {mode: off}` in .roll/policy.yaml";
 
 impl Doctor {
-    pub(super) fn confinement(&self) -> Finding {
-        let check = Check("confinement");
+    pub(super) fn confinement(&self) -> HealthFinding {
+        let check = HealthCheck("confinement");
         if self.is_sandbox_off() {
             let warning =
                 check.warning("it is off, so agents and tests can read and write wherever you can");

@@ -16,7 +16,7 @@ use super::{Doctor, attempt};
 use crate::error::describe;
 use crate::files::{self, MIB};
 use crate::lang::{Lang, msg};
-use crate::project::finding::{Check, Finding};
+use crate::project::finding::{HealthCheck, HealthFinding};
 use crate::text;
 
 /// Searched to any depth, besides the pages at the top of the project.
@@ -49,8 +49,8 @@ static NOT_PROSE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 impl Doctor {
-    pub fn mixed_languages(&self) -> Vec<Finding> {
-        let check = Check("pages");
+    pub fn mixed_languages(&self) -> Vec<HealthFinding> {
+        let check = HealthCheck("pages");
         match &self.workspace {
             Ok(workspace) => attempt(check, "make it a folder that you may read", || {
                 audit(check, workspace.root())
@@ -63,7 +63,7 @@ impl Doctor {
     }
 }
 
-fn audit(check: Check, root: &Path) -> Result<Vec<Finding>> {
+fn audit(check: HealthCheck, root: &Path) -> Result<Vec<HealthFinding>> {
     let (pages, mut findings) = (list_pages(root)?, Vec::new());
     for path in &pages {
         let name = path.strip_prefix(root)?.to_string_lossy();
@@ -236,7 +236,7 @@ mod tests {
 
     #[test]
     fn rolls_own_pages_keep_to_one_language_each() {
-        let findings = audit(Check("pages"), Path::new(env!("CARGO_MANIFEST_DIR"))).unwrap();
+        let findings = audit(HealthCheck("pages"), Path::new(env!("CARGO_MANIFEST_DIR"))).unwrap();
         assert!(findings.iter().all(|finding| finding.subject.is_none()), "{findings:#?}");
     }
 }

@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::finding::{Check, Finding};
+use super::finding::{HealthCheck, HealthFinding};
 use crate::config::policy::{self, Policy};
 use crate::error::describe;
 use crate::lang::msg;
@@ -48,12 +48,12 @@ impl Doctor {
     }
 
     /// All but [`Self::test_command`], which may take minutes.
-    pub fn everything(&self) -> Vec<Finding> {
+    pub fn everything(&self) -> Vec<HealthFinding> {
         let project = match &self.workspace {
             Ok(workspace) => self.project(workspace),
             Err(error) => {
                 let why = describe(error);
-                vec![Check("project").unknown(msg!("no project was checked: {why}"))]
+                vec![HealthCheck("project").unknown(msg!("no project was checked: {why}"))]
             }
         };
         [self.tools(), vec![self.confinement()], self.agents(), project, self.skills()].concat()
@@ -68,7 +68,11 @@ impl Doctor {
     }
 
     /// Runs a check that means nothing without the project's own policy.
-    fn by_policy(&self, check: Check, run: impl FnOnce(Check) -> Vec<Finding>) -> Vec<Finding> {
+    fn by_policy(
+        &self,
+        check: HealthCheck,
+        run: impl FnOnce(HealthCheck) -> Vec<HealthFinding>,
+    ) -> Vec<HealthFinding> {
         let file = policy::FILE;
         match self.policy_error {
             Some(_) => {
@@ -81,9 +85,9 @@ impl Doctor {
 
 /// The findings, or else the error as one. `fix` is for an error that has no hint of its own.
 fn attempt(
-    check: Check,
+    check: HealthCheck,
     fix: &'static str,
-    run: impl FnOnce() -> Result<Vec<Finding>>,
-) -> Vec<Finding> {
+    run: impl FnOnce() -> Result<Vec<HealthFinding>>,
+) -> Vec<HealthFinding> {
     run().unwrap_or_else(|error| vec![check.failed(&error, fix)])
 }

@@ -15,7 +15,7 @@ use crate::evidence::inspect::TestFiles;
 use crate::forge::{Base, Examined, Forge};
 use crate::lang::msg;
 use crate::ledger;
-use crate::project::finding::{Check, Finding};
+use crate::project::finding::{HealthCheck, HealthFinding};
 use crate::slot::Slots;
 use crate::workspace::Workspace;
 
@@ -23,32 +23,33 @@ use crate::workspace::Workspace;
 pub(super) const PUT_RIGHT: &str = "put that right, and run `roll doctor` again";
 const MOST_PROBLEMS: usize = 5;
 
-type Examine = fn(Check, &Arc<Workspace>) -> Result<Vec<Finding>>;
+type Examine = fn(HealthCheck, &Arc<Workspace>) -> Result<Vec<HealthFinding>>;
 
 impl Doctor {
-    pub(super) fn project(&self, workspace: &Arc<Workspace>) -> Vec<Finding> {
+    pub(super) fn project(&self, workspace: &Arc<Workspace>) -> Vec<HealthFinding> {
         let run = |check, examine: Examine| attempt(check, PUT_RIGHT, || examine(check, workspace));
-        let by_policy = |name, examine| self.by_policy(Check(name), |check| run(check, examine));
+        let by_policy =
+            |name, examine| self.by_policy(HealthCheck(name), |check| run(check, examine));
         [
             match &self.policy_error {
-                Some(error) => vec![Check("policy").failed(error, PUT_RIGHT)],
-                None => run(Check("policy"), settings),
+                Some(error) => vec![HealthCheck("policy").failed(error, PUT_RIGHT)],
+                None => run(HealthCheck("policy"), settings),
             },
-            run(Check("templates"), |_, workspace| {
+            run(HealthCheck("templates"), |_, workspace| {
                 workspace.templates.check_overrides().map(|()| Vec::new())
             }),
-            run(Check("backlog"), backlog),
+            run(HealthCheck("backlog"), backlog),
             by_policy("repository", repository),
             by_policy("forge", forge),
             by_policy("slots", slots),
-            run(Check("ledger"), ledger),
-            run(Check("protection"), protection),
+            run(HealthCheck("ledger"), ledger),
+            run(HealthCheck("protection"), protection),
         ]
         .concat()
     }
 }
 
-fn settings(check: Check, workspace: &Arc<Workspace>) -> Result<Vec<Finding>> {
+fn settings(check: HealthCheck, workspace: &Arc<Workspace>) -> Result<Vec<HealthFinding>> {
     let (policy, file) = (&workspace.policy, policy::FILE);
     TestFiles::new(policy.evidence.test_files.as_deref())?;
     Ok(match workspace.root().join(file).try_exists()? {
@@ -58,7 +59,7 @@ fn settings(check: Check, workspace: &Arc<Workspace>) -> Result<Vec<Finding>> {
     })
 }
 
-fn backlog(check: Check, workspace: &Arc<Workspace>) -> Result<Vec<Finding>> {
+fn backlog(check: HealthCheck, workspace: &Arc<Workspace>) -> Result<Vec<HealthFinding>> {
     let backlog = Backlog::load(workspace.root())?;
     let mut problems = backlog.problems().iter().map(|problem| {
         check
@@ -75,7 +76,7 @@ fn backlog(check: Check, workspace: &Arc<Workspace>) -> Result<Vec<Finding>> {
     Ok(found)
 }
 
-fn repository(check: Check, workspace: &Arc<Workspace>) -> Result<Vec<Finding>> {
+fn repository(check: HealthCheck, workspace: &Arc<Workspace>) -> Result<Vec<HealthFinding>> {
     let (repo, base) = (&workspace.repo, Base::find(workspace)?);
     let (tip, branch) = (base.tip(repo)?, &base.branch);
     let mut found = attempt(check, PUT_RIGHT, || {
@@ -86,7 +87,7 @@ fn repository(check: Check, workspace: &Arc<Workspace>) -> Result<Vec<Finding>> 
     Ok(found)
 }
 
-fn forge(check: Check, workspace: &Arc<Workspace>) -> Result<Vec<Finding>> {
+fn forge(check: HealthCheck, workspace: &Arc<Workspace>) -> Result<Vec<HealthFinding>> {
     let Examined { kind, base: Base { branch, .. }, doubt } = Forge::examine(workspace)?;
     Ok(vec![match (kind, doubt) {
         (_, Some(doubt)) => check.unknown(msg!("the token could not be tried: {doubt}")),
@@ -101,7 +102,7 @@ fn forge(check: Check, workspace: &Arc<Workspace>) -> Result<Vec<Finding>> {
     }])
 }
 
-fn slots(check: Check, workspace: &Arc<Workspace>) -> Result<Vec<Finding>> {
+fn slots(check: HealthCheck, workspace: &Arc<Workspace>) -> Result<Vec<HealthFinding>> {
     let slots = Slots::open_to_look(workspace)?;
     let folder = slots.folder();
     let nearest = folder.ancestors().find(|up| up.exists()).unwrap_or(folder);
@@ -125,7 +126,7 @@ fn slots(check: Check, workspace: &Arc<Workspace>) -> Result<Vec<Finding>> {
     Ok(found)
 }
 
-fn ledger(check: Check, workspace: &Arc<Workspace>) -> Result<Vec<Finding>> {
+fn ledger(check: HealthCheck, workspace: &Arc<Workspace>) -> Result<Vec<HealthFinding>> {
     if !workspace.state_dir().join(ledger::FILE).try_exists()? {
         return Ok(vec![check.ok("there is none yet")]);
     }
@@ -136,12 +137,12 @@ fn ledger(check: Check, workspace: &Arc<Workspace>) -> Result<Vec<Finding>> {
     let mut found = vec![check.ok("every event can be read")];
     found.extend(ledger.pause()?.map(|pause| {
         let reason = pause.reason;
-        Check("loop").warning(msg!("it is paused: {reason}")).fix("run `roll loop resume`")
+        HealthCheck("loop").warning(msg!("it is paused: {reason}")).fix("run `roll loop resume`")
     }));
     Ok(found)
 }
 
-fn protection(check: Check, workspace: &Arc<Workspace>) -> Result<Vec<Finding>> {
+fn protection(check: HealthCheck, workspace: &Arc<Workspace>) -> Result<Vec<HealthFinding>> {
     let fault = check.fault(
         "the TypeScript Roll left this checkout write-protected",
         "run `roll doctor repair-protection`",

@@ -4,20 +4,20 @@ use anyhow::Result;
 
 use super::{Doctor, attempt};
 use crate::lang::{Message, msg};
-use crate::project::finding::{Check, Finding};
-use crate::project::setup::{Client, Outcome, Record, find_clients};
-use crate::role::build::Build;
+use crate::project::finding::{HealthCheck, HealthFinding};
+use crate::project::setup::{Client, FileOutcome, SetupRecord, find_clients};
+use crate::role::build::RoleBundle;
 use crate::role::check_loop;
 use crate::role::library::Library;
 
 const CHECK_ROLES: &str = "see `roll role check --all`";
 
 impl Doctor {
-    pub fn skills(&self) -> Vec<Finding> {
-        let (roles, skills) = (Check("roles"), Check("skills"));
+    pub fn skills(&self) -> Vec<HealthFinding> {
+        let (roles, skills) = (HealthCheck("roles"), HealthCheck("skills"));
         let mut found = attempt(roles, CHECK_ROLES, || self.roles(roles));
         found.extend(attempt(skills, "run `roll setup`", || {
-            let record = Record::load(&self.home)?;
+            let record = SetupRecord::load(&self.home)?;
             let mut clients = find_clients()?;
             clients.retain(|client| client.is_installed && !record.declined.contains(client.name));
             if clients.is_empty() {
@@ -36,13 +36,13 @@ impl Doctor {
         found
     }
 
-    fn roles(&self, check: Check) -> Result<Vec<Finding>> {
+    fn roles(&self, check: HealthCheck) -> Result<Vec<HealthFinding>> {
         let library = Library::find(self.workspace().map(|workspace| workspace.root()), None)?;
         let (names, scratch, mut found) = (library.names(true)?, tempfile::tempdir()?, Vec::new());
         for name in &names {
             let examine = || -> Result<Option<Message>> {
                 let role = library.load(name)?;
-                Build::make(&role, scratch.path()).map(|_| role.over_budget())
+                RoleBundle::make(&role, scratch.path()).map(|_| role.over_budget())
             };
             found.extend(match examine() {
                 Ok(long) => long.map(|long| check.warning(long).fix("shorten it").about(name)),
@@ -65,12 +65,12 @@ impl Doctor {
     }
 }
 
-fn synced(check: Check, record: &Record, client: &Client) -> Vec<Finding> {
+fn synced(check: HealthCheck, record: &SetupRecord, client: &Client) -> Vec<HealthFinding> {
     let (mut found, mut outcomes) = (Vec::new(), Vec::new());
     let only_skills = record.is_set_up() && !record.has_conventions();
     for wanted in client.wanted(!only_skills) {
         match record.preview(client, &wanted) {
-            Ok(Outcome::Kept) => {
+            Ok(FileOutcome::Kept) => {
                 let warning = check.warning(msg!("{} is your own version", wanted.path.display()));
                 found.push(warning.fix("keep it, or replace it with `roll setup --force`"));
             }
@@ -79,9 +79,9 @@ fn synced(check: Check, record: &Record, client: &Client) -> Vec<Finding> {
         }
     }
     let fix = if only_skills { "run `roll setup skills`" } else { "run `roll setup`" };
-    if outcomes.contains(&Outcome::Updated) {
+    if outcomes.contains(&FileOutcome::Updated) {
         found.push(check.warning("its skills or conventions are another Roll's").fix(fix));
-    } else if outcomes.contains(&Outcome::Added) {
+    } else if outcomes.contains(&FileOutcome::Added) {
         found.push(check.warning("it lacks some of Roll's skills and conventions").fix(fix));
     } else if found.is_empty() {
         found.push(check.ok("everything that was synced is current"));

@@ -12,16 +12,20 @@ use crate::engine::base_test::BaseTest;
 use crate::forge::Base;
 use crate::lang::{Message, msg};
 use crate::process::{Stop, Stopped, Tool};
-use crate::project::finding::{Check, Finding};
+use crate::project::finding::{HealthCheck, HealthFinding};
 use crate::slot::{Logs, Slots, how_it_ended};
 use crate::text;
 use crate::workspace::Workspace;
 
-const CHECK: Check = Check("test");
+const CHECK: HealthCheck = HealthCheck("test");
 
 impl Doctor {
     /// `say` hears that the tests start. It fails only when a signal stops them.
-    pub fn test_command(&self, is_quick: bool, say: &dyn Fn(&Message)) -> Result<Vec<Finding>> {
+    pub fn test_command(
+        &self,
+        is_quick: bool,
+        say: &dyn Fn(&Message),
+    ) -> Result<Vec<HealthFinding>> {
         let Some(workspace) = self.workspace() else { return Ok(Vec::new()) };
         if self.policy_error.is_some() {
             return Ok(self.by_policy(CHECK, |_| Vec::new()));
@@ -33,7 +37,11 @@ impl Doctor {
     }
 }
 
-fn examine(workspace: &Arc<Workspace>, is_quick: bool, say: &dyn Fn(&Message)) -> Result<Finding> {
+fn examine(
+    workspace: &Arc<Workspace>,
+    is_quick: bool,
+    say: &dyn Fn(&Message),
+) -> Result<HealthFinding> {
     let command = workspace.policy.require_test()?;
     if is_quick {
         return look(workspace, command, "it is set, and `--quick` does not run it");
@@ -57,7 +65,7 @@ fn examine(workspace: &Arc<Workspace>, is_quick: bool, say: &dyn Fn(&Message)) -
     })
 }
 
-fn fault(key: &str, branch: &str, red: RedRun) -> Finding {
+fn fault(key: &str, branch: &str, red: RedRun) -> HealthFinding {
     let (ended, path) = (how_it_ended(&red.run), red.log.display());
     let detail = match &red.last_line {
         Some(last) => msg!("on {branch}, `{key}` {ended}: {}", text::clip(last, 200)),
@@ -71,7 +79,11 @@ fn fault(key: &str, branch: &str, red: RedRun) -> Finding {
 }
 
 /// What can be told without running it: a fault, or else `unknown`.
-fn look(workspace: &Workspace, command: &str, unknown: impl Into<Message>) -> Result<Finding> {
+fn look(
+    workspace: &Workspace,
+    command: &str,
+    unknown: impl Into<Message>,
+) -> Result<HealthFinding> {
     let shell = || Tool::new("/bin/sh").dir(workspace.root());
     let fix = msg!("install what it needs, or correct `test` in {}", policy::FILE);
     let parsed = shell().args(["-n", "-c", command]).output()?;

@@ -4,24 +4,24 @@ use super::Doctor;
 use crate::evidence::capture::find_browser;
 use crate::git::Repo;
 use crate::lang::{Message, msg};
-use crate::project::finding::{Check, Finding};
+use crate::project::finding::{HealthCheck, HealthFinding};
 
 impl Doctor {
-    pub fn tools(&self) -> Vec<Finding> {
+    pub fn tools(&self) -> Vec<HealthFinding> {
         let git = match Repo::check_version() {
-            Ok(version) => Check("git").ok(Message::verbatim(version)),
-            Err(error) => Check("git").failed(&error, "install git and put it on PATH"),
+            Ok(version) => HealthCheck("git").ok(Message::verbatim(version)),
+            Err(error) => HealthCheck("git").failed(&error, "install git and put it on PATH"),
         };
         let shell = match which::which("/bin/sh") {
-            Ok(path) => Check("shell").ok(Message::verbatim(path.to_string_lossy())),
-            Err(_) => Check("shell")
+            Ok(path) => HealthCheck("shell").ok(Message::verbatim(path.to_string_lossy())),
+            Err(_) => HealthCheck("shell")
                 .fault("there is no /bin/sh to run tests with", "install a POSIX shell there"),
         };
         vec![git, shell, self.browser()]
     }
 
-    fn browser(&self) -> Finding {
-        let (check, workspace) = (Check("browser"), self.workspace());
+    fn browser(&self) -> HealthFinding {
+        let (check, workspace) = (HealthCheck("browser"), self.workspace());
         let named = workspace.and_then(|workspace| workspace.policy.evidence.browser.as_deref());
         let root = workspace.map_or(self.home.as_path(), |workspace| workspace.root());
         let fix = "install Chromium, or give its path as `evidence.browser` in .roll/policy.yaml";

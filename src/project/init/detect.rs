@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::rules::{Folder, Found, RULES};
+use super::rules::{Detection, Folder, RULES};
 use crate::{files, text};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -50,7 +50,7 @@ pub fn detect(root: &Path) -> Result<Toolchain> {
 
     let mut names: Vec<_> = found.iter().map(|it| it.name).collect();
     names.dedup();
-    let join = |part: fn(&Found) -> Option<&str>| {
+    let join = |part: fn(&Detection) -> Option<&str>| {
         Some(found.iter().filter_map(part).collect::<Vec<_>>().join(" && "))
             .filter(|all| !all.is_empty())
     };
@@ -70,7 +70,7 @@ pub fn uses_prettier(root: &Path) -> Result<bool> {
         || settings.iter().any(|name| root.join(name).exists()))
 }
 
-fn is_tested(found: &Found) -> bool {
+fn is_tested(found: &Detection) -> bool {
     found.test.is_some() && found.has_tests
 }
 
@@ -95,9 +95,9 @@ fn list_folders(root: &Path, inside: &str) -> Result<Vec<String>> {
     Ok(found)
 }
 
-fn inside(folder: &str, found: Found) -> Found {
+fn inside(folder: &str, found: Detection) -> Detection {
     let there = |command: String| format!("(cd {} && {command})", text::shell_word(folder));
-    Found {
+    Detection {
         setup: found.setup.map(there),
         test: found.test.map(there),
         checks: found.checks.into_iter().map(there).collect(),

@@ -14,7 +14,7 @@ use crate::mission::host::hook::Hook;
 
 pub const FILE: &str = ".claude/settings.json";
 
-pub struct Settings {
+pub struct ClaudeSettings {
     path: PathBuf,
     saved: Text,
     keys: Map<String, Value>,
@@ -25,7 +25,7 @@ fn group_of(hook: Hook) -> Value {
     json!({"hooks": [{"type": "command", "command": command}]})
 }
 
-impl Settings {
+impl ClaudeSettings {
     pub fn load(path: &Path) -> Result<Self> {
         let saved = files::load_text(path, 4 * MIB)?.unwrap_or_default();
         let json = if saved.text.trim().is_empty() { "{}" } else { &saved.text };

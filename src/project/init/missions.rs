@@ -10,13 +10,13 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::hooks::{self, Settings};
-use super::record::Record;
-use super::{Change, Edit, Survey, builtin};
+use super::hooks::{self, ClaudeSettings};
+use super::record::InitRecord;
+use super::{Edit, FileEdit, Survey, builtin};
 use crate::files::{self, MIB};
 use crate::lang::msg;
 use crate::role::context;
-use crate::role::contract::{ShellUse, Tool};
+use crate::role::contract::{RoleTool, ShellUse};
 use crate::role::library::{Definition, Library};
 use crate::workspace::digest;
 
@@ -43,15 +43,15 @@ pub fn survey(root: &Path, for_claude: bool, force: bool) -> Result<Survey> {
             survey.renew(&format!("{COMMANDS}{name}.md"), text.to_owned(), force)?;
         }
         survey.plan_subagents(force)?;
-        let mut settings = Settings::load(&root.join(hooks::FILE))?;
+        let mut settings = ClaudeSettings::load(&root.join(hooks::FILE))?;
         if settings.add_hooks()? {
             let edit = Edit::Merge(settings.text()?.text);
-            survey.changes.push(Change { path: hooks::FILE.to_owned(), edit });
+            survey.changes.push(FileEdit { path: hooks::FILE.to_owned(), edit });
         }
     }
     let (inside, outside) = survey.changes.into_iter().partition(|it| stays_inside(root, &it.path));
     survey.changes = inside;
-    survey.notes.extend(outside.iter().map(|Change { path, .. }| {
+    survey.notes.extend(outside.iter().map(|FileEdit { path, .. }| {
         msg!("{path} links to a file outside the project, so it is left alone")
     }));
     Ok(survey)
@@ -80,8 +80,8 @@ fn list_contracts(root: &Path) -> Result<String> {
 fn subagent(role: &Definition) -> String {
     let contract = &role.contract;
     let mut tools = vec!["Read", "Grep", "Glob"];
-    tools.extend(contract.has(Tool::Write).then_some("Write"));
-    tools.extend(contract.has(Tool::Edit).then_some("Edit"));
+    tools.extend(contract.has(RoleTool::Write).then_some("Write"));
+    tools.extend(contract.has(RoleTool::Edit).then_some("Edit"));
     tools.extend((contract.shell() != ShellUse::None).then_some("Bash"));
     // JSON's quoting is valid YAML, whatever the description holds.
     let description = serde_json::Value::from(format!(
@@ -100,7 +100,7 @@ impl Survey {
     fn plan_subagents(&mut self, force: bool) -> Result<()> {
         // These files are committed, so nothing of the owner's private brain goes into them.
         let library = Library::of_project(&self.root);
-        let record = Record::load(&self.root)?;
+        let record = InitRecord::load(&self.root)?;
         for name in BAND_ROLES {
             let path = format!("{SUBAGENTS}{name}.md");
             let old = files::load_text(&self.root.join(&path), 4 * MIB)?;
@@ -119,7 +119,7 @@ impl Survey {
     fn renew(&mut self, path: &str, text: String, force: bool) -> Result<()> {
         match files::load_text(&self.root.join(path), 4 * MIB)? {
             Some(old) if force && old.text != text => {
-                self.changes.push(Change { path: path.to_owned(), edit: Edit::Replace(text) });
+                self.changes.push(FileEdit { path: path.to_owned(), edit: Edit::Replace(text) });
             }
             _ => self.create(path, text),
         }

@@ -22,19 +22,19 @@ use serde::Serialize;
 use serde_json::json;
 
 use self::detect::{detect, uses_prettier};
-use self::record::Record;
+use self::record::InitRecord;
 use crate::config::agents::Roster;
 use crate::config::policy::{self, ForgeKind, Policy};
 use crate::config::yaml::Document;
 use crate::error::{Refusal, refuse};
 use crate::files::{self, MIB};
 use crate::forge::Base;
-use crate::forge::ci::{self, Proposal, Starts, WorkflowFile};
+use crate::forge::ci::{self, Starts, WorkflowFile, WorkflowInput};
 use crate::forge::host::{GITHUB_WORKFLOWS, Origin};
 use crate::git::Repo;
 use crate::ids::Role;
 use crate::lang::{Message, msg};
-use crate::role::cast::{self, ReviewMode, Standing, Wanted};
+use crate::role::cast::{self, CastRequest, ReviewMode, Standing};
 use crate::templates::{self, Templates};
 use crate::workspace::{Workspace, explain_inner_project, list_inner_projects};
 use crate::{backlog, text};
@@ -63,13 +63,13 @@ pub struct Survey {
     pub forge: &'static str,
     pub builder: Option<String>,
     pub reviewer: Option<String>,
-    pub changes: Vec<Change>,
+    pub changes: Vec<FileEdit>,
     /// What the owner should know before a loop runs.
     pub notes: Vec<Message>,
 }
 
 #[derive(Serialize)]
-pub struct Change {
+pub struct FileEdit {
     /// Below the project's folder.
     pub path: String,
     #[serde(flatten)]
@@ -194,7 +194,7 @@ impl Survey {
 
     fn create(&mut self, path: &str, text: String) {
         if !self.has(path) {
-            self.changes.push(Change { path: path.to_owned(), edit: Edit::Create(text) });
+            self.changes.push(FileEdit { path: path.to_owned(), edit: Edit::Create(text) });
         }
     }
 
@@ -209,7 +209,7 @@ impl Survey {
         };
         let text =
             format!("{gap}{lines}").replace('\n', if old.contains("\r\n") { "\r\n" } else { "\n" });
-        self.changes.push(Change { path: path.to_owned(), edit: Edit::Append(text) });
+        self.changes.push(FileEdit { path: path.to_owned(), edit: Edit::Append(text) });
     }
 
     fn choose_forge(
@@ -244,7 +244,7 @@ impl Survey {
     /// Whether anything would report on a card's pull request.
     fn has_ci(&self) -> Result<bool> {
         let base = self.base.as_deref().unwrap_or("main");
-        let proposal = Proposal { branch: "roll/US-1", base, changed: None };
+        let proposal = WorkflowInput { branch: "roll/US-1", base, changed: None };
         let entries = files::if_present(fs::read_dir(self.root.join(GITHUB_WORKFLOWS)))?;
         for entry in entries.into_iter().flatten() {
             let path = entry?.path();
@@ -261,7 +261,7 @@ impl Survey {
     fn cast(&mut self, home: &Path) -> Result<()> {
         let (roster, standing) = (Roster::load(&self.root, home)?, &Standing::default());
         self.notes.extend(roster.warnings().iter().cloned());
-        let wanted = Wanted {
+        let wanted = CastRequest {
             role: Role::Execute,
             seed: "",
             builder: None,
@@ -272,7 +272,7 @@ impl Survey {
             self.builder = Some(casting.agent.name.clone());
             cast::cast(
                 &roster,
-                &Wanted { role: Role::Evaluate, builder: Some(&casting.agent), ..wanted },
+                &CastRequest { role: Role::Evaluate, builder: Some(&casting.agent), ..wanted },
             )
         });
         match cast {
@@ -390,10 +390,10 @@ impl Survey {
 
     /// The record goes first, so that nothing is made without being in it.
     pub fn apply(&self) -> Result<()> {
-        let mut record = Record::load(&self.root)?;
+        let mut record = InitRecord::load(&self.root)?;
         self.changes.iter().for_each(|change| record.note(&self.root, change));
         record.save(&self.root)?;
-        for Change { path, edit } in &self.changes {
+        for FileEdit { path, edit } in &self.changes {
             // The owner may have saved the file while Roll was asking.
             let path = self.root.join(path);
             let content = match (edit, files::load_text(&path, 4 * MIB)?) {

@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Edit};
+use super::{Edit, FileEdit};
 use crate::error::refuse;
 use crate::files::{self, MIB};
 use crate::lang::msg;
@@ -20,7 +20,7 @@ const SCHEMA: &str = "roll.onboard.v1";
 /// Paths are below the project's folder.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Record {
+pub struct InitRecord {
     schema: String,
     roll_version: String,
     pub files_created: Vec<String>,
@@ -34,7 +34,7 @@ pub struct Record {
     others: serde_yaml::Mapping,
 }
 
-impl Record {
+impl InitRecord {
     /// Empty when there is none.
     pub fn load(root: &Path) -> Result<Self> {
         let path = root.join(FILE);
@@ -47,7 +47,7 @@ impl Record {
     }
 
     /// Notes a change that is about to be made.
-    pub(super) fn note(&mut self, root: &Path, Change { path, edit, .. }: &Change) {
+    pub(super) fn note(&mut self, root: &Path, FileEdit { path, edit, .. }: &FileEdit) {
         let folders =
             Path::new(path).ancestors().skip(1).filter(|folder| !root.join(folder).exists());
         folders.for_each(|folder| add(&mut self.dirs_created, &folder.to_string_lossy()));

@@ -24,14 +24,14 @@ const MOST_FILES: usize = 20_000;
 /// How many of the files that fit a glob are read.
 const MOST_READ: usize = 40;
 
-pub static RULES: LazyLock<Rules> = LazyLock::new(|| {
+pub static RULES: LazyLock<DetectionRules> = LazyLock::new(|| {
     serde_yaml::from_str(include_str!("../../../policy/toolchains.yaml"))
         .expect("the rules are valid")
 });
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Rules {
+pub struct DetectionRules {
     words: HashMap<String, Vec<Choice>>,
     pub passed_over: Vec<String>,
     pub collections: Vec<String>,
@@ -72,7 +72,7 @@ struct Conditions {
 
 /// What one rule makes of one folder.
 #[derive(Clone)]
-pub struct Found {
+pub struct Detection {
     pub name: &'static str,
     pub setup: Option<String>,
     pub test: Option<String>,
@@ -115,7 +115,7 @@ impl Folder {
     }
 
     /// What each of the rules that apply here finds.
-    pub fn apply(&self, rules: &'static [Rule]) -> Result<Vec<Found>> {
+    pub fn apply(&self, rules: &'static [Rule]) -> Result<Vec<Detection>> {
         let reading = |rule| Reading { folder: self, rule, words: RefCell::default() };
         rules.iter().filter_map(|rule| reading(rule).find().transpose()).collect()
     }
@@ -135,12 +135,12 @@ struct Reading<'a> {
 }
 
 impl Reading<'_> {
-    fn find(&self) -> Result<Option<Found>> {
+    fn find(&self) -> Result<Option<Detection>> {
         let Rule { name, conditions, has_tests, setup, test, checks, .. } = self.rule;
         if self.meets(conditions)?.is_none() {
             return Ok(None);
         }
-        Ok(Some(Found {
+        Ok(Some(Detection {
             name,
             setup: self.first(setup)?,
             test: self.first(test)?,

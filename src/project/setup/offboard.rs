@@ -9,7 +9,7 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{MARKS, Place, Record, Written, find_block, fingerprint};
+use super::{MARKS, Place, SetupRecord, WrittenFile, find_block, fingerprint};
 use crate::backlog;
 use crate::error::describe;
 use crate::files::{self, MIB, Text};
@@ -19,7 +19,7 @@ use crate::workspace::digest;
 
 const EDITED: &str = "you have edited it";
 
-pub enum Undo {
+pub enum OffboardStep {
     Remove,
     /// Leave the owner's part.
     Rewrite(Text),
@@ -27,14 +27,14 @@ pub enum Undo {
 }
 
 #[derive(Default)]
-pub struct Plan {
-    pub steps: Vec<(PathBuf, Undo)>,
+pub struct OffboardPlan {
+    pub steps: Vec<(PathBuf, OffboardStep)>,
     folders: BTreeSet<PathBuf>,
 }
 
-impl Plan {
+impl OffboardPlan {
     /// Adds the files of the clients that `leaves` picks, and takes them out of `record`.
-    pub fn add_clients(&mut self, record: &mut Record, leaves: impl Fn(&str) -> bool) {
+    pub fn add_clients(&mut self, record: &mut SetupRecord, leaves: impl Fn(&str) -> bool) {
         self.folders.extend(record.folders.iter().cloned());
         record.files.retain(|path, written| {
             if !leaves(&written.client) {
@@ -42,14 +42,14 @@ impl Plan {
             }
             let undo = undo_sync(path, written);
             // What is kept may yet be put right, and the record may hold a replaced file.
-            let stays = matches!(undo, Err(_) | Ok(Some(Undo::Keep(_))));
+            let stays = matches!(undo, Err(_) | Ok(Some(OffboardStep::Keep(_))));
             self.add(path.clone(), undo);
             stays
         });
     }
 
     pub fn add_project(&mut self, root: &Path) -> Result<()> {
-        let record = record::Record::load(root)?;
+        let record = record::InitRecord::load(root)?;
         let paths: BTreeSet<_> = record.files_created.iter().chain(&record.files_merged).collect();
         for path in paths.into_iter().filter(|path| is_inside(root, path)) {
             self.add(root.join(path), undo_init(root, path, &record));
@@ -57,27 +57,29 @@ impl Plan {
         let folders = record.dirs_created.iter().filter(|folder| is_inside(root, folder));
         self.folders.extend(folders.map(|folder| root.join(folder)));
         if root.join(record::FILE).exists() {
-            self.steps.push((root.join(record::FILE), Undo::Remove));
+            self.steps.push((root.join(record::FILE), OffboardStep::Remove));
         }
         Ok(())
     }
 
     /// A file that cannot be judged is kept, and does not hold up the others.
-    fn add(&mut self, path: PathBuf, undo: Result<Option<Undo>>) {
-        let undo = undo.unwrap_or_else(|error| Some(Undo::Keep(describe(&error))));
+    fn add(&mut self, path: PathBuf, undo: Result<Option<OffboardStep>>) {
+        let undo = undo.unwrap_or_else(|error| Some(OffboardStep::Keep(describe(&error))));
         self.steps.extend(undo.map(|undo| (path, undo)));
     }
 
     pub fn changes_anything(&self) -> bool {
-        self.steps.iter().any(|(_, undo)| !matches!(undo, Undo::Keep(_)))
+        self.steps.iter().any(|(_, undo)| !matches!(undo, OffboardStep::Keep(_)))
     }
 
     pub fn apply(&self) -> Result<()> {
         for (path, undo) in &self.steps {
             match undo {
-                Undo::Remove => files::remove(path)?,
-                Undo::Rewrite(rest) => files::replace(path, &rest.encoding.encode(&rest.text))?,
-                Undo::Keep(_) => {}
+                OffboardStep::Remove => files::remove(path)?,
+                OffboardStep::Rewrite(rest) => {
+                    files::replace(path, &rest.encoding.encode(&rest.text))?
+                }
+                OffboardStep::Keep(_) => {}
             }
         }
         remove_empty(&self.folders)
@@ -95,17 +97,17 @@ fn remove_empty(folders: &BTreeSet<PathBuf>) -> Result<()> {
     Ok(())
 }
 
-fn keep(why: impl Into<Message>) -> Option<Undo> {
-    Some(Undo::Keep(why.into()))
+fn keep(why: impl Into<Message>) -> Option<OffboardStep> {
+    Some(OffboardStep::Keep(why.into()))
 }
 
-fn undo_sync(path: &Path, written: &Written) -> Result<Option<Undo>> {
+fn undo_sync(path: &Path, written: &WrittenFile) -> Result<Option<OffboardStep>> {
     let Some(mut file) = files::load_text(path, 4 * MIB)? else { return Ok(None) };
     Ok(match &written.place {
         Place::Whole { .. } if fingerprint(&file.text) != written.digest => keep(EDITED),
-        Place::Whole { replaced: None } => Some(Undo::Remove),
+        Place::Whole { replaced: None } => Some(OffboardStep::Remove),
         Place::Whole { replaced: Some(text) } => {
-            Some(Undo::Rewrite(Text { text: text.clone(), ..file }))
+            Some(OffboardStep::Rewrite(Text { text: text.clone(), ..file }))
         }
         Place::Block { gap, created } => {
             let Some(block) = find_block(path, &file.text, MARKS)? else { return Ok(None) };
@@ -113,7 +115,11 @@ fn undo_sync(path: &Path, written: &Written) -> Result<Option<Undo>> {
                 return Ok(keep("you have edited Roll's block in it"));
             }
             file.text = join(&file.text[..block.start], gap, &file.text[block.end..]);
-            Some(if *created && file.text.is_empty() { Undo::Remove } else { Undo::Rewrite(file) })
+            Some(if *created && file.text.is_empty() {
+                OffboardStep::Remove
+            } else {
+                OffboardStep::Rewrite(file)
+            })
         }
     })
 }
@@ -127,7 +133,7 @@ fn join(before: &str, gap: &str, after: &str) -> String {
     format!("{}{after}", shorter.find(is_whole).unwrap_or(before))
 }
 
-fn undo_init(root: &Path, name: &str, record: &record::Record) -> Result<Option<Undo>> {
+fn undo_init(root: &Path, name: &str, record: &record::InitRecord) -> Result<Option<OffboardStep>> {
     let path = root.join(name);
     let is_created = record.files_created.iter().any(|created| created == name);
     let is_rolls = name.starts_with(".roll/")
@@ -137,10 +143,10 @@ fn undo_init(root: &Path, name: &str, record: &record::Record) -> Result<Option<
     if !path.exists() {
         return Ok(None);
     } else if name == hooks::FILE {
-        let mut settings = hooks::Settings::load(&path)?;
+        let mut settings = hooks::ClaudeSettings::load(&path)?;
         return Ok(match settings.remove_hooks() {
-            true if is_created && settings.is_empty() => Some(Undo::Remove),
-            true => Some(Undo::Rewrite(settings.text()?)),
+            true if is_created && settings.is_empty() => Some(OffboardStep::Remove),
+            true => Some(OffboardStep::Rewrite(settings.text()?)),
             false => None,
         });
     } else if name == backlog::FILE || name.starts_with(".roll/features/") {
@@ -159,7 +165,7 @@ fn undo_init(root: &Path, name: &str, record: &record::Record) -> Result<Option<
     }
     let is_as_made = |text: &str| record.digests.get(name) == Some(&digest(text.as_bytes()));
     if is_as_made(&file.text) || name == ".roll/.version" {
-        return Ok(Some(Undo::Remove));
+        return Ok(Some(OffboardStep::Remove));
     }
     if let Some(block) = find_block(&path, &file.text, PROJECT_MARKS)? {
         // The file may have been made with a title above the block.
@@ -172,7 +178,7 @@ fn undo_init(root: &Path, name: &str, record: &record::Record) -> Result<Option<
     }
     let is_known = record.digests.contains_key(name) || record.appended.contains_key(name);
     Ok(match file.text == before {
-        false => Some(Undo::Rewrite(file)),
+        false => Some(OffboardStep::Rewrite(file)),
         true if is_known => keep(EDITED),
         true => keep("an older Roll made it, and did not record its text"),
     })

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Kind, Need, Subject};
+use super::{Need, NeedKind, NeedSubject};
 use crate::error::describe;
 use crate::lang::{Message, msg};
 use crate::ledger::Ledger;
@@ -30,7 +30,12 @@ pub fn of_missions(
         return Ok(Vec::new());
     }
     Ok(gather(workspace, &verdicts, loop_is_alive).unwrap_or_else(|error| {
-        vec![Need::new(Kind::Blocked, Subject::Project, describe(&error), "roll mission run list")]
+        vec![Need::new(
+            NeedKind::Blocked,
+            NeedSubject::Project,
+            describe(&error),
+            "roll mission run list",
+        )]
     }))
 }
 
@@ -54,7 +59,12 @@ fn gather(workspace: &Workspace, verdicts: &[Recorded], loop_is_alive: bool) -> 
         if verdict.is_against() && is_recent(*at) && !is_taken_up {
             let why = msg!("its verdict is `{verdict}`", verdict = verdict.name());
             let command = format!("roll mission run --packet {}", text::shell_word(packet));
-            needs.push(Need::new(Kind::Blocked, Subject::Packet(packet.clone()), why, command));
+            needs.push(Need::new(
+                NeedKind::Blocked,
+                NeedSubject::Packet(packet.clone()),
+                why,
+                command,
+            ));
         }
     }
     Ok(needs)
@@ -64,29 +74,29 @@ fn gather(workspace: &Workspace, verdicts: &[Recorded], loop_is_alive: bool) -> 
 fn of_run(run: &Run, loop_is_alive: bool) -> Option<Need> {
     let id = &run.id;
     let need = |kind, why: Message, command: &str| {
-        Need::new(kind, Subject::Run(id.clone()), why, format!("roll mission {command} {id}"))
+        Need::new(kind, NeedSubject::Run(id.clone()), why, format!("roll mission {command} {id}"))
     };
     if let Some(RunStep { step, .. }) = run.awaiting() {
         let why = msg!("the step `{step}` waits for your approval", step = step.id);
-        return Some(need(Kind::Approval, why, "approve"));
+        return Some(need(NeedKind::Approval, why, "approve"));
     }
     if let Some(stuck) = run.steps.iter().find(|step| step.is_stuck_itself() && !step.has_child()) {
         let (step, state, reason) =
             (&stuck.id, stuck.state, stuck.reason.clone().unwrap_or("?".into()));
         let why = Message::join([msg!("the step `{step}` is {state}"), reason], ": ");
         let command = format!("roll mission retry {} --run {id}", run.number(step));
-        return Some(Need::new(Kind::Blocked, Subject::Run(id.clone()), why, command));
+        return Some(Need::new(NeedKind::Blocked, NeedSubject::Run(id.clone()), why, command));
     }
     let open = run.active().filter(|step| step.part.is_none()).chain(run.ready()).next()?;
     let step = &open.id;
     if run.is_paused {
-        Some(need(Kind::Interrupted, msg!("the run is paused before `{step}`"), "resume"))
+        Some(need(NeedKind::Interrupted, msg!("the run is paused before `{step}`"), "resume"))
     } else if open.by == Some(By::Hand) && !open.is_waiting() {
-        Some(need(Kind::Waiting, msg!("the step `{step}` is with you"), "next"))
+        Some(need(NeedKind::Waiting, msg!("the step `{step}` is with you"), "next"))
     } else if loop_is_alive {
         None
     } else {
-        Some(need(Kind::Waiting, msg!("nobody is working on the step `{step}`"), "go"))
+        Some(need(NeedKind::Waiting, msg!("nobody is working on the step `{step}`"), "go"))
     }
 }
 
@@ -96,17 +106,19 @@ fn of_delegation(delegation: &Delegation) -> Option<Need> {
     let record = &delegation.record;
     let (kind, why) = match delegation.stage() {
         _ if record.disposition == Some(Disposition::Hold) => {
-            (Kind::Interrupted, msg!("you hold its delegation"))
+            (NeedKind::Interrupted, msg!("you hold its delegation"))
         }
         Some(stage) => {
             let stage = stage.name();
-            (Kind::Waiting, msg!("it is delegated to your own agent, and its {stage} is next"))
+            (NeedKind::Waiting, msg!("it is delegated to your own agent, and its {stage} is next"))
         }
-        None => (Kind::Approval, msg!("it has passed, and waits for you to hand it to the loop")),
+        None => {
+            (NeedKind::Approval, msg!("it has passed, and waits for you to hand it to the loop"))
+        }
     };
     Some(Need::new(
         kind,
-        Subject::Delegation(record.id.clone(), record.story.clone()),
+        NeedSubject::Delegation(record.id.clone(), record.story.clone()),
         why,
         command,
     ))

@@ -14,7 +14,7 @@ use crate::ledger::event::Event;
 use crate::ledger::{Entry, Outcome, Spend};
 use crate::model::Cause;
 use crate::report::clock::Day;
-use crate::report::cycles::Cycle;
+use crate::report::cycles::ShownCycle;
 use crate::report::screen::{cost, percent, ratio};
 use crate::text;
 
@@ -112,11 +112,11 @@ impl Window {
         self.days.iter().map(value).collect()
     }
 
-    fn delivered(&self) -> impl Iterator<Item = &Cycle> {
+    fn delivered(&self) -> impl Iterator<Item = &ShownCycle> {
         self.decided().filter(|cycle| cycle.is_delivered)
     }
 
-    fn delivered_on(&self, day: &Day) -> impl Iterator<Item = &Cycle> {
+    fn delivered_on(&self, day: &Day) -> impl Iterator<Item = &ShownCycle> {
         self.decided_on(day).filter(|cycle| cycle.is_delivered)
     }
 
@@ -126,7 +126,7 @@ impl Window {
             let is_one = |entry: &&Entry| matches!(entry.event, Event::Blocked { out_of_attempts, .. } if out_of_attempts == spent);
             ratio(self.setbacks.iter().filter(is_one).count(), cycles)
         };
-        let is_reopened = |cycle: &&Cycle| {
+        let is_reopened = |cycle: &&ShownCycle| {
             let merged_again =
                 cycle.outcome == Outcome::Merged && !cycle.is_delivered && !cycle.is_reverted;
             merged_again || cycle.card.as_ref().is_some_and(|card| self.reopened.contains(card))
@@ -173,8 +173,9 @@ impl Window {
     }
 
     fn fix_tax(&self) -> Measured {
-        let is_story =
-            |cycle: &&Cycle| cycle.card.as_ref().is_some_and(|card| card.kind() == CardKind::Story);
+        let is_story = |cycle: &&ShownCycle| {
+            cycle.card.as_ref().is_some_and(|card| card.kind() == CardKind::Story)
+        };
         let (fixes, stories) = (self.fixes.len(), self.delivered().filter(is_story).count());
         let mut areas: BTreeMap<&str, usize> = BTreeMap::new();
         for (_, epic) in &self.fixes {
@@ -214,8 +215,8 @@ impl Window {
 
     fn attribution_errors(&self) -> Measured {
         let is_not_the_cards =
-            |cycle: &Cycle| matches!(cycle.cause, Some(Cause::Env | Cause::Harness));
-        let mut failures: BTreeMap<_, Vec<&Cycle>> = BTreeMap::new();
+            |cycle: &ShownCycle| matches!(cycle.cause, Some(Cause::Env | Cause::Harness));
+        let mut failures: BTreeMap<_, Vec<&ShownCycle>> = BTreeMap::new();
         for cycle in self.decided().filter(|cycle| cycle.cause.is_some() && !cycle.is_imported) {
             failures.entry(&cycle.card).or_default().push(cycle);
         }
@@ -269,7 +270,7 @@ impl Window {
     }
 
     fn proven_share(&self) -> Measured {
-        fn count<'a>(cycles: impl Iterator<Item = &'a Cycle>) -> (usize, usize) {
+        fn count<'a>(cycles: impl Iterator<Item = &'a ShownCycle>) -> (usize, usize) {
             cycles.fold((0, 0), |(proven, all), cycle| {
                 (proven + cycle.proven as usize, all + cycle.criteria as usize)
             })

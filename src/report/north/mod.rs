@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 
 use super::Clock;
 use super::clock::Day;
-use super::cycles::{self, Cycle};
+use super::cycles::{self, ShownCycle};
 use crate::backlog::{self, Row};
 use crate::board::{Board, State, Stores};
 use crate::ids::{CardId, CardKind};
@@ -38,7 +38,7 @@ pub struct Window {
     /// What was paid on each day.
     paid: Vec<Spend>,
     /// Those that ended in it, and those that are open.
-    pub cycles: Vec<Cycle>,
+    pub cycles: Vec<ShownCycle>,
     setbacks: Vec<Entry>,
     /// The `FIX` cards that were made in it, each with its day and its epic.
     fixes: Vec<(Date, String)>,
@@ -220,15 +220,15 @@ impl Window {
     }
 
     /// The cycles that came to a result on `day`.
-    fn decided_on(&self, day: &Day) -> impl Iterator<Item = &Cycle> {
+    fn decided_on(&self, day: &Day) -> impl Iterator<Item = &ShownCycle> {
         let day = *day;
         self.decided().filter(move |cycle| cycle.ended.is_some_and(|ended| day.holds(ended)))
     }
 
-    fn decided(&self) -> impl Iterator<Item = &Cycle> {
+    fn decided(&self) -> impl Iterator<Item = &ShownCycle> {
         let whole = self.days[0].start..self.days[self.days.len() - 1].end;
         let is_inside =
-            move |cycle: &&Cycle| cycle.ended.is_some_and(|ended| whole.contains(&ended));
+            move |cycle: &&ShownCycle| cycle.ended.is_some_and(|ended| whole.contains(&ended));
         self.cycles.iter().filter(|cycle| cycle.is_decided()).filter(is_inside)
     }
 }

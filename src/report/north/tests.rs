@@ -4,7 +4,7 @@ use jiff::tz::TimeZone;
 
 use super::*;
 use crate::ledger::event::Event;
-use crate::ledger::{Outcome, Past};
+use crate::ledger::{Outcome, PastCycle};
 use crate::model::Cause;
 
 /// Central Europe, whose clocks go forward on 29 March 2026 and back on 25 October.
@@ -34,8 +34,8 @@ fn window(now: &str) -> Window {
 }
 
 impl Window {
-    fn merged(&mut self, card: &str, ended: &str) -> &mut Cycle {
-        let past = Past {
+    fn merged(&mut self, card: &str, ended: &str) -> &mut ShownCycle {
+        let past = PastCycle {
             id: self.cycles.len().to_string(),
             card: Some(card.parse().unwrap()),
             started: at(ended),
@@ -52,7 +52,7 @@ impl Window {
             present: 0,
             is_imported: false,
         };
-        self.cycles.push(Cycle { past, is_delivered: true, is_reverted: false });
+        self.cycles.push(ShownCycle { past, is_delivered: true, is_reverted: false });
         self.cycles.last_mut().unwrap()
     }
 

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::config::agents::{Binding, Choice, Roster, Rule, Select, Strategy};
+use crate::config::agents::{AgentChoice, Binding, CastingRule, Roster, Select, Strategy};
 use crate::ids::{CardId, Role};
 use crate::ledger::Ledger;
 use crate::ledger::event::{Answer, BuildOutcome, End, Event, GateResult};
@@ -92,12 +92,12 @@ impl Placement {
         let mut binding = roster.binding(role);
         match (&self.named, &mut binding.rule) {
             _ if role != Role::Execute => {}
-            (Some(named), Rule::Fixed(choice)) if is_same(roster, named, &choice.agent) => {}
+            (Some(named), CastingRule::Fixed(choice)) if is_same(roster, named, &choice.agent) => {}
             (Some(named), _) => {
-                let rule = Rule::Fixed(Choice { agent: named.clone(), model: None });
+                let rule = CastingRule::Fixed(AgentChoice { agent: named.clone(), model: None });
                 return Binding { rule, place: None };
             }
-            (None, Rule::Select(select)) if select.strategy == Strategy::Ladder => {
+            (None, CastingRule::Select(select)) if select.strategy == Strategy::Ladder => {
                 let last = self.last_rung(roster, select).unwrap_or(0);
                 let rung = last + usize::from(self.climbs(roster));
                 select.from[..rung].reverse();
@@ -117,8 +117,8 @@ impl Placement {
 /// The builders' binding, if it is a ladder.
 pub(super) fn ladder(roster: &Roster) -> Option<Select> {
     match roster.binding(Role::Execute).rule {
-        Rule::Select(select) if select.strategy == Strategy::Ladder => Some(select),
-        Rule::Select(_) | Rule::Fixed(_) => None,
+        CastingRule::Select(select) if select.strategy == Strategy::Ladder => Some(select),
+        CastingRule::Select(_) | CastingRule::Fixed(_) => None,
     }
 }
 

@@ -3,9 +3,9 @@
 use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 
-use super::{ReviewMode, Skip, Skipped, Wanted, independence};
+use super::{CastRequest, ReviewMode, Skip, Skipped, independence};
 use crate::agent::Agent;
-use crate::config::agents::{Roster, Rule, Select, Strategy};
+use crate::config::agents::{CastingRule, Roster, Select, Strategy};
 use crate::ids::Role;
 use crate::lang::{Message, msg};
 use crate::model::Independence;
@@ -15,7 +15,7 @@ pub(super) fn admit(
     agent: Agent,
     roster: &Roster,
     select: &Select,
-    wanted: &Wanted,
+    wanted: &CastRequest,
 ) -> Result<Agent, Skipped> {
     let name = &agent.name;
     let own = roster.agent(name).map_or(Vec::new(), |declared| declared.capabilities);
@@ -45,16 +45,16 @@ pub(super) fn admit(
 }
 
 /// Who holds another role for this card, as far as that is settled.
-fn holder(roster: &Roster, role: Role, wanted: &Wanted) -> Option<String> {
+fn holder(roster: &Roster, role: Role, wanted: &CastRequest) -> Option<String> {
     match (role, wanted.builder, roster.binding(role).rule) {
         (Role::Execute, Some(builder), _) => Some(builder.name.clone()),
-        (_, _, Rule::Fixed(choice)) => Some(roster.agent(&choice.agent)?.name),
-        (_, _, Rule::Select(_)) => None,
+        (_, _, CastingRule::Fixed(choice)) => Some(roster.agent(&choice.agent)?.name),
+        (_, _, CastingRule::Select(_)) => None,
     }
 }
 
 /// Holds a reviewer to `--review hetero`.
-pub(super) fn independent(agent: Agent, wanted: &Wanted) -> Result<Agent, Skipped> {
+pub(super) fn independent(agent: Agent, wanted: &CastRequest) -> Result<Agent, Skipped> {
     let Some(builder) = wanted.reviewed().filter(|_| wanted.review == ReviewMode::Hetero) else {
         return Ok(agent);
     };
@@ -83,14 +83,14 @@ struct Key {
 pub(super) fn order(
     agents: Vec<Agent>,
     strategy: Strategy,
-    wanted: &Wanted,
+    wanted: &CastRequest,
 ) -> Vec<(Agent, Message)> {
     let mut keyed: Vec<_> = agents.into_iter().map(|a| (weigh(&a, strategy, wanted), a)).collect();
     keyed.sort_by(|((one, _), _), ((other, _), _)| one.cmp(other));
     keyed.into_iter().map(|((_, reasons), agent)| (agent, Message::join(reasons, "; "))).collect()
 }
 
-fn weigh(agent: &Agent, strategy: Strategy, wanted: &Wanted) -> (Key, Vec<Message>) {
+fn weigh(agent: &Agent, strategy: Strategy, wanted: &CastRequest) -> (Key, Vec<Message>) {
     let (mut key, mut reasons) = (Key::default(), Vec::new());
     let (name, standing) = (&agent.name, wanted.standing);
     if let Some(why) = standing.reserved.get(name) {

@@ -31,7 +31,8 @@ impl World {
     }
 
     fn cast(&self, role: Role, seed: &str, builder: Option<&Agent>) -> Result<Casting> {
-        let wanted = Wanted { role, seed, builder, review: self.review, standing: &self.standing };
+        let wanted =
+            CastRequest { role, seed, builder, review: self.review, standing: &self.standing };
         let host = Machine::new([("PATH", self.folder.path().join("bin"))]);
         Field::survey(&self.roster, self.roster.binding(role), &wanted, &host).cast(role)
     }

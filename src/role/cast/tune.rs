@@ -10,8 +10,8 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::placement::{Placement, ladder};
-use super::{ReviewMode, Standing, Wanted, candidates, cast_named};
-use crate::config::agents::{Choice, Roster};
+use super::{CastRequest, ReviewMode, Standing, candidates, cast_named};
+use crate::config::agents::{AgentChoice, Roster};
 use crate::ids::{CardId, Role};
 use crate::lang::{Message, msg};
 use crate::ledger::event::{Answer, Event};
@@ -26,7 +26,7 @@ const CLEAR_LEAD: f64 = 1.645;
 const CLEAR_SAVING: f64 = 0.75;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct Record {
+pub struct AgentRecord {
     pub agent: String,
     /// The model that it was asked to use.
     pub model: Option<String>,
@@ -47,7 +47,7 @@ pub struct Rung {
     /// 1 for the builder that every card starts with.
     pub rung: usize,
     #[serde(flatten)]
-    pub record: Record,
+    pub record: AgentRecord,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -59,16 +59,16 @@ pub struct Suggestion {
 }
 
 /// Compares the builders that can work here with those that `roster` casts today.
-pub fn suggest_for(roster: &Roster, records: &[Record]) -> Option<Suggestion> {
+pub fn suggest_for(roster: &Roster, records: &[AgentRecord]) -> Option<Suggestion> {
     // A higher rung gets only the cards that a lower one failed, so their rates do not compare.
     if ladder(roster).is_some() {
         return None;
     }
     let (standing, review) = (&Standing::default(), ReviewMode::Auto);
-    let wanted = Wanted { role: Role::Execute, seed: "", builder: None, review, standing };
-    let cast_now: Vec<Choice> = (candidates(roster, &wanted).into_iter())
+    let wanted = CastRequest { role: Role::Execute, seed: "", builder: None, review, standing };
+    let cast_now: Vec<AgentChoice> = (candidates(roster, &wanted).into_iter())
         .filter(|candidate| candidate.rank.is_some())
-        .map(|candidate| Choice { agent: candidate.name, model: candidate.model })
+        .map(|candidate| AgentChoice { agent: candidate.name, model: candidate.model })
         .collect();
     let mut usable = records.to_vec();
     usable.retain(|record| cast_named(roster, &record.agent, None).is_ok());
@@ -77,13 +77,13 @@ pub fn suggest_for(roster: &Roster, records: &[Record]) -> Option<Suggestion> {
 
 /// The builders' ladder from the bottom up, each rung with its present model. It is empty when the
 /// builders are cast in another way.
-pub fn list_rungs(roster: &Roster, records: &[Record]) -> Vec<Rung> {
+pub fn list_rungs(roster: &Roster, records: &[AgentRecord]) -> Vec<Rung> {
     let choices = ladder(roster).map_or(Vec::new(), |ladder| ladder.from);
     let mut rungs = Vec::new();
     for declared in choices.iter().filter_map(|choice| roster.agent(&choice.agent)) {
         let (agent, model) = (declared.name, declared.models.into_iter().next());
         let found = records.iter().find(|it| it.agent == agent && it.model == model).cloned();
-        let record = found.unwrap_or(Record { agent, model, ..Record::default() });
+        let record = found.unwrap_or(AgentRecord { agent, model, ..AgentRecord::default() });
         rungs.push(Rung { rung: rungs.len() + 1, record });
     }
     rungs
@@ -94,8 +94,8 @@ pub fn load_records(
     ledger: &Ledger,
     since: Timestamp,
     is_reverted: impl Fn(&CardId) -> bool,
-) -> Result<Vec<Record>> {
-    let mut builders: BTreeMap<_, (Record, Vec<Option<Money>>)> = BTreeMap::new();
+) -> Result<Vec<AgentRecord>> {
+    let mut builders: BTreeMap<_, (AgentRecord, Vec<Option<Money>>)> = BTreeMap::new();
     let cycles = ledger.cycles()?;
     let last_merges: HashMap<_, _> = (cycles.iter().filter(|row| row.outcome == Outcome::Merged))
         .map(|row| (&row.card, &row.id))
@@ -142,8 +142,8 @@ pub fn load_records(
             record.merged += u32::from(stands);
         }
     }
-    let mut records: Vec<Record> = (builders.into_iter())
-        .map(|((agent, model), (record, costs))| Record {
+    let mut records: Vec<AgentRecord> = (builders.into_iter())
+        .map(|((agent, model), (record, costs))| AgentRecord {
             agent,
             model,
             delivery_rate: (record.cycles > 0).then(|| record.rate()),
@@ -166,9 +166,9 @@ fn share_of(costs: Vec<Option<Money>>, cards: u32) -> Option<Money> {
 }
 
 /// The one of `records` that beats every other builder in `cast_now` that has been judged enough.
-pub fn suggest(records: &[Record], cast_now: &[Choice]) -> Option<Suggestion> {
+pub fn suggest(records: &[AgentRecord], cast_now: &[AgentChoice]) -> Option<Suggestion> {
     let judged = || records.iter().filter(|record| record.cycles >= FEWEST_CYCLES);
-    let is_cast = |record: &&Record| {
+    let is_cast = |record: &&AgentRecord| {
         cast_now.iter().any(|choice| choice.agent == record.agent && choice.model == record.model)
     };
     let suggestions = judged().filter_map(|one| {
@@ -187,7 +187,7 @@ pub fn suggest(records: &[Record], cast_now: &[Choice]) -> Option<Suggestion> {
     })
 }
 
-impl Record {
+impl AgentRecord {
     fn rate(&self) -> f64 {
         f64::from(self.merged) / f64::from(self.cycles)
     }
@@ -226,15 +226,15 @@ mod tests {
     /// Whether a builder with the second record is suggested over one with the first.
     fn is_suggested(both: [(u32, u32, Option<Money>); 2]) -> bool {
         let records: Vec<_> = (["old", "new"].into_iter().zip(both))
-            .map(|(agent, (merged, cycles, cost_per_merged))| Record {
+            .map(|(agent, (merged, cycles, cost_per_merged))| AgentRecord {
                 agent: agent.to_owned(),
                 merged,
                 cycles,
                 cost_per_merged,
-                ..Record::default()
+                ..AgentRecord::default()
             })
             .collect();
-        suggest(&records, &[Choice { agent: "old".to_owned(), model: None }]).is_some()
+        suggest(&records, &[AgentChoice { agent: "old".to_owned(), model: None }]).is_some()
     }
 
     #[test]

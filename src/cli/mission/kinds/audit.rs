@@ -8,7 +8,7 @@ use crate::cli::output::{self, Format, View};
 use crate::cli::{Exit, print};
 use crate::lang::msg;
 use crate::mission::definition::words::Input;
-use crate::mission::kinds::audit::{self, manifest::Manifest};
+use crate::mission::kinds::audit::{self, manifest::AuditManifest};
 use crate::mission::{NewRun, Runs};
 use crate::text;
 
@@ -64,7 +64,7 @@ pub fn run(runs: &Runs, command: Option<Command>, format: Format) -> Result<Exit
     }
 }
 
-impl View for Manifest {
+impl View for AuditManifest {
     fn draw(&self) -> Result<()> {
         let parcels = self.components.iter().map(|it| {
             let lines = it.lines.map_or("?".to_owned(), |lines| lines.to_string());

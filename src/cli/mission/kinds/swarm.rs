@@ -8,10 +8,10 @@ use crate::cli::mission::runs::{approve, start};
 use crate::cli::output::{self, Format, View};
 use crate::cli::{Exit, print};
 use crate::lang::{self, t};
-use crate::mission::artifact::finding::Status;
+use crate::mission::artifact::finding::FindingStatus;
 use crate::mission::definition::words::Input;
 use crate::mission::kinds::audit::sources::list_tracked;
-use crate::mission::kinds::swarm::{self, manifest::Manifest};
+use crate::mission::kinds::swarm::{self, manifest::SwarmManifest};
 use crate::mission::runs::findings::load_findings;
 use crate::mission::runs::tally::Tracked;
 use crate::mission::{NewRun, Runs};
@@ -74,7 +74,7 @@ fn show_manifest(runs: &Runs, generate: bool, format: Format) -> Result<Exit> {
 #[derive(Serialize)]
 struct Domains {
     #[serde(flatten)]
-    manifest: Manifest,
+    manifest: SwarmManifest,
     /// All that git tracks.
     #[serde(skip)]
     files: Vec<String>,
@@ -105,9 +105,9 @@ impl View for Findings {
         }
         let row = |Tracked { domain, finding, .. }: &Tracked| {
             let status = match finding.status {
-                Status::Open => t!("open"),
-                Status::Fixed => t!("fixed"),
-                Status::AcceptedRisk => t!("accepted risk"),
+                FindingStatus::Open => t!("open"),
+                FindingStatus::Fixed => t!("fixed"),
+                FindingStatus::AcceptedRisk => t!("accepted risk"),
             };
             let severity = lang::say(finding.severity_name());
             let domain = domain.clone().unwrap_or_else(|| "-".to_owned());

@@ -7,13 +7,13 @@ use crate::cli::Exit;
 use crate::cli::output::{self, Format, View};
 use crate::lang::{self, Message, t};
 use crate::mission::Runs;
-use crate::mission::route::calibration::{self, Record, SWITCH, Sample};
+use crate::mission::route::calibration::{self, PackRecord, SWITCH, Sample};
 use crate::workspace::Workspace;
 
 #[derive(Serialize)]
 struct Calibration {
     enabled: bool,
-    packs: Vec<Record>,
+    packs: Vec<PackRecord>,
     advice: Vec<Message>,
     runs: Vec<Sample>,
 }
@@ -44,7 +44,7 @@ impl View for Calibration {
     }
 }
 
-fn row(record: &Record) -> [String; 7] {
+fn row(record: &PackRecord) -> [String; 7] {
     let percent = |rate: f64| format!("{:.0}%", rate * 100.0);
     let known = |rate: Option<f64>| rate.map_or("?".to_owned(), percent);
     let clean = record.clean.as_ref().map_or(t!("insufficient data"), |clean| {

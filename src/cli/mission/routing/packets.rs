@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::cli::mission::args::one_of;
 use crate::cli::output::{Format, View};
 use crate::cli::{Exit, print};
-use crate::mission::route::packet::{Checks, PacketType, PacketVerdict, Review};
+use crate::mission::route::packet::{Checks, PacketReview, PacketType, PacketVerdict};
 use crate::mission::route::session::RoutingSession;
 use crate::text;
 
@@ -87,7 +87,7 @@ impl View for Created {
 #[derive(Serialize)]
 struct Reviewed<'a> {
     #[serde(flatten)]
-    review: Review,
+    review: PacketReview,
     path: PathBuf,
     #[serde(skip)]
     packet: &'a Path,
@@ -97,7 +97,7 @@ pub fn review(session: &mut RoutingSession, args: ReviewArgs, format: Format) ->
     let ReviewArgs { verdict, reviewer, reason, corrections, next_owner, .. } = args;
     let ReviewArgs { scope, completeness, quality, risks, readiness, .. } = args;
     let checks = Checks { scope, completeness, quality, risks, readiness };
-    let review = Review { verdict, reviewer, reason, corrections, next_owner, checks };
+    let review = PacketReview { verdict, reviewer, reason, corrections, next_owner, checks };
     let path = session.save_review(&args.packet, &review)?;
     format.show(&Reviewed { review, path, packet: &args.packet })
 }

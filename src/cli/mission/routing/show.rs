@@ -5,7 +5,9 @@ use console::style;
 
 use crate::cli::{output, print};
 use crate::lang::{self, t};
-use crate::mission::route::{Choice, Composite, Decision, Free, Level, Match, Severity, quoted};
+use crate::mission::route::{
+    Choice, Composite, ConflictLevel, Decision, Free, Level, Match, quoted,
+};
 use crate::text;
 
 pub fn field(label: &str, value: &str) -> Result<()> {
@@ -57,7 +59,7 @@ pub fn taken(decision: &Decision) {
     }
     let (route, reason) = (name(&decision.choice), lang::say(&decision.reason));
     tell!("Taking {route}. {reason}");
-    let errors = decision.conflicts.iter().filter(|found| found.severity == Severity::Error);
+    let errors = decision.conflicts.iter().filter(|found| found.severity == ConflictLevel::Error);
     errors.map(|found| &found.problem).chain(&decision.warnings).for_each(print::warn);
 }
 
@@ -79,8 +81,8 @@ fn details(decision: &Decision, with_misses: bool) -> Result<()> {
     decision.composite.iter().try_for_each(parts)?;
     for conflict in &decision.conflicts {
         let label = match conflict.severity {
-            Severity::Error => "Conflict",
-            Severity::Warning => "Caution",
+            ConflictLevel::Error => "Conflict",
+            ConflictLevel::Warning => "Caution",
         };
         field(label, &format!("{} {}", lang::say(&conflict.problem), lang::say(&conflict.repair)))?;
     }

@@ -11,9 +11,9 @@ use crate::error::describe;
 use crate::ids::StepId;
 use crate::lang::{self, Message, t};
 use crate::mission::definition::Branch;
-use crate::mission::definition::words::{Condition, Gate, Source, Until};
+use crate::mission::definition::words::{Condition, ItemSource, StepGate, Until};
 use crate::mission::route::Packs;
-use crate::mission::{Catalog, Mission, Step};
+use crate::mission::{Catalog, Mission, StepDefinition};
 use crate::text;
 
 fn open() -> Result<Catalog> {
@@ -68,12 +68,12 @@ struct StepView<'a> {
     role: &'a str,
     produces: &'a str,
     needs: &'a [StepId],
-    for_each: Option<Source>,
+    for_each: Option<ItemSource>,
     when: Option<Condition>,
     delivers: bool,
     scope: Option<&'a [String]>,
-    before: &'a [Gate],
-    gate: &'a [Gate],
+    before: &'a [StepGate],
+    gate: &'a [StepGate],
     r#loop: Option<LoopView<'a>>,
 }
 
@@ -98,7 +98,7 @@ pub fn show(key: &str, format: Format) -> Result<Exit> {
 
 impl<'a> MissionView<'a> {
     fn of(mission: &'a Mission) -> Self {
-        let step = |step: &'a Step| StepView {
+        let step = |step: &'a StepDefinition| StepView {
             id: &step.id,
             role: &step.role,
             produces: &step.produces,
@@ -143,7 +143,7 @@ impl View for MissionView<'_> {
             mission.key,
             text::one_line(&lang::say_if_built_in(&mission.description))
         )?;
-        let row = |step: &Step| {
+        let row = |step: &StepDefinition| {
             let needs: Vec<_> = step.needs.iter().map(|need| need.as_str()).collect();
             [
                 step.id.to_string(),
@@ -174,7 +174,7 @@ impl View for MissionView<'_> {
     }
 }
 
-fn terms(step: &Step) -> String {
+fn terms(step: &StepDefinition) -> String {
     let mut terms = Vec::new();
     terms.extend(step.when.map(|condition| t!("when {condition}")));
     terms.extend(step.for_each.map(|source| t!("for each of the {source}")));

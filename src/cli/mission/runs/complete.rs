@@ -5,14 +5,16 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::position::{Position, state};
-use crate::cli::mission::args::Target;
+use crate::cli::mission::args::StepSelector;
 use crate::cli::output::Format;
 use crate::cli::{Exit, print};
 use crate::error::refuse;
 use crate::ids::CardId;
 use crate::lang::{self, msg, t};
-use crate::mission::artifact::verdict::Verdict;
-use crate::mission::{Completion, HandBack, Run, RunStep, Runs, StepState, Submission, parse_word};
+use crate::mission::artifact::verdict::ArtifactVerdict;
+use crate::mission::{
+    Completion, Run, RunStep, Runs, StepHandBack, StepState, Submission, parse_word,
+};
 use crate::text;
 
 #[derive(clap::Args)]
@@ -25,8 +27,8 @@ pub struct Args {
     #[arg(long = "handback", value_name = "FILE", conflicts_with_all = ["verdict", "note"])]
     hand_back: Option<PathBuf>,
     /// For a review: accept, revise, reject or blocked. By default, what its Verdict section says
-    #[arg(long, value_parser = parse_word::<Verdict>)]
-    verdict: Option<Verdict>,
+    #[arg(long, value_parser = parse_word::<ArtifactVerdict>)]
+    verdict: Option<ArtifactVerdict>,
     /// The merged card that delivered the step's change
     #[arg(long, value_name = "ID", value_parser = CardId::from_typed)]
     card: Option<CardId>,
@@ -37,7 +39,7 @@ pub struct Args {
     #[arg(long)]
     force: bool,
     #[command(flatten)]
-    target: Target,
+    target: StepSelector,
 }
 
 pub fn run(runs: &Runs, args: Args, format: Format) -> Result<Exit> {
@@ -45,7 +47,7 @@ pub fn run(runs: &Runs, args: Args, format: Format) -> Result<Exit> {
     let step = args.target.find(&before)?;
     let (number, id) = (before.number(&step.id), &step.id);
     let given = Submission {
-        hand_back: args.hand_back.as_deref().map(HandBack::load).transpose()?,
+        hand_back: args.hand_back.as_deref().map(StepHandBack::load).transpose()?,
         note: Some(args.note.join(" ")),
         verdict: args.verdict,
         card: args.card,

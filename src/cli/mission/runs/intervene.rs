@@ -3,11 +3,11 @@
 use anyhow::Result;
 
 use super::position::Position;
-use crate::cli::mission::args::{Target, sentence};
+use crate::cli::mission::args::{StepSelector, sentence};
 use crate::cli::output::Format;
 use crate::cli::{Exit, print};
 use crate::lang::{Message, msg};
-use crate::mission::{Request, Run, Runs};
+use crate::mission::{Run, RunRequest, Runs};
 use crate::role::artifact::slug;
 
 #[derive(clap::Subcommand)]
@@ -21,14 +21,14 @@ pub enum Command {
         #[arg(required = true)]
         reason: Vec<String>,
         #[command(flatten)]
-        target: Target,
+        target: StepSelector,
     },
     /// Make a failed, partial or blocked step pending again
-    Retry(Step),
+    Retry(StepArgs),
     /// Block a pending or active step
     Block {
         #[command(flatten)]
-        step: Step,
+        step: StepArgs,
         /// Why, in a sentence
         #[arg(required = true)]
         reason: Vec<String>,
@@ -36,7 +36,7 @@ pub enum Command {
     /// Do a step again, and all that was built on it
     Reopen {
         #[command(flatten)]
-        step: Step,
+        step: StepArgs,
         /// Why, in a sentence
         #[arg(required = true)]
         reason: Vec<String>,
@@ -44,7 +44,7 @@ pub enum Command {
     /// Give an unfinished step to another role
     Reroute {
         #[command(flatten)]
-        step: Step,
+        step: StepArgs,
         /// The role that takes the step
         role: String,
         /// Why, in a sentence
@@ -69,7 +69,7 @@ pub enum Command {
 }
 
 #[derive(clap::Args)]
-pub struct Step {
+pub struct StepArgs {
     /// The step's number, from 0, or its id
     step: String,
     /// The run; by default the newest unfinished one
@@ -79,7 +79,9 @@ pub struct Step {
 
 pub fn run(runs: &Runs, command: Command, format: Format) -> Result<Exit> {
     let id = match &command {
-        Command::Fail { target: Target { run, .. }, .. } | Command::Escalate { run, .. } => run,
+        Command::Fail { target: StepSelector { run, .. }, .. } | Command::Escalate { run, .. } => {
+            run
+        }
         Command::Retry(step)
         | Command::Block { step, .. }
         | Command::Reopen { step, .. }
@@ -97,22 +99,22 @@ pub fn run(runs: &Runs, command: Command, format: Format) -> Result<Exit> {
     format.show(&Position::of(runs, &run)?).map(|_| Exit::Success)
 }
 
-fn request(runs: &Runs, run: &Run, command: Command) -> Result<Request> {
-    let find = |Step { step, .. }| run.find_step(&step).map(|step| step.id.clone());
+fn request(runs: &Runs, run: &Run, command: Command) -> Result<RunRequest> {
+    let find = |StepArgs { step, .. }| run.find_step(&step).map(|step| step.id.clone());
     Ok(match command {
-        Command::Fail { how, reason, target } => Request::GiveUp {
+        Command::Fail { how, reason, target } => RunRequest::GiveUp {
             step: target.find(run)?.id.clone(),
             partial: how == "partial",
             reason: Message::verbatim(sentence(&reason)?),
         },
-        Command::Retry(step) => Request::Retry(find(step)?),
+        Command::Retry(step) => RunRequest::Retry(find(step)?),
         Command::Block { step, reason } => {
-            Request::Block { step: find(step)?, reason: Message::verbatim(sentence(&reason)?) }
+            RunRequest::Block { step: find(step)?, reason: Message::verbatim(sentence(&reason)?) }
         }
         Command::Reopen { step, reason } => {
-            Request::Reopen { step: find(step)?, reason: Message::verbatim(sentence(&reason)?) }
+            RunRequest::Reopen { step: find(step)?, reason: Message::verbatim(sentence(&reason)?) }
         }
-        Command::Reroute { step, role, reason } => Request::Reroute {
+        Command::Reroute { step, role, reason } => RunRequest::Reroute {
             step: find(step)?,
             role: runs.catalog.roles.load(&role)?.name,
             reason: Message::verbatim(sentence(&reason)?),
@@ -125,7 +127,7 @@ fn request(runs: &Runs, run: &Run, command: Command) -> Result<Request> {
                 0 => slug(&typed),
                 _ => typed,
             };
-            Request::Escalate {
+            RunRequest::Escalate {
                 from: name(from),
                 to: name(to),
                 trigger,

@@ -10,15 +10,15 @@ use crate::cli::{Exit, print};
 use crate::error::refuse;
 use crate::ids::StepId;
 use crate::lang::t;
-use crate::mission::run::replan::{Cause, Difference, Replan};
-use crate::mission::{Request, Runs, parse_word};
+use crate::mission::run::replan::{Difference, Replan, ReplanCause};
+use crate::mission::{RunRequest, Runs, parse_word};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// scope-change, artifact-changed, review-finding, new-requirement, dependency-discovered or
     /// priority-change
-    #[arg(value_name = "TYPE", value_parser = parse_word::<Cause>)]
-    cause: Cause,
+    #[arg(value_name = "TYPE", value_parser = parse_word::<ReplanCause>)]
+    cause: ReplanCause,
     /// What has changed
     #[arg(required = true)]
     text: Vec<String>,
@@ -58,7 +58,7 @@ pub fn run(runs: &Runs, args: Args, format: Format) -> Result<Exit> {
         add: args.add.map(|key| runs.new_step(&old, &key, &text)).transpose()?,
         text,
     };
-    let (reorders, request) = (replan.reorders(), Request::Replan(Box::new(replan)));
+    let (reorders, request) = (replan.reorders(), RunRequest::Replan(Box::new(replan)));
     if reorders && !args.yes {
         let order = Difference::between(&old, &Runs::preview(&old, request.clone())?).order;
         tell!("The order would be: {}", names(&order));

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::position::{Position, list, paths, state};
-use crate::cli::mission::args::Which;
+use crate::cli::mission::args::RunSelector;
 use crate::cli::output::{self, Format, View};
 use crate::cli::{Exit, attest, print};
 use crate::error::{Refusal, describe, refuse};
@@ -14,7 +14,7 @@ use crate::ids::RunId;
 use crate::lang::{self, t};
 use crate::mission::definition::words::Input;
 use crate::mission::kinds::brainstorm::{self, Graph, render};
-use crate::mission::run::view::{self, Friction, Report};
+use crate::mission::run::view::{self, Friction, RunReport};
 use crate::mission::{Delivered, Run, RunState, RunStep, Runs, page};
 use crate::report::Clock;
 use crate::text;
@@ -22,7 +22,7 @@ use crate::text;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    which: Which,
+    which: RunSelector,
     /// Draw the run's page and open it: the graph, the artifacts and the findings
     #[arg(long)]
     open: bool,
@@ -44,8 +44,8 @@ enum Layer {
 #[derive(Serialize)]
 struct Outcome<'a> {
     #[serde(flatten)]
-    report: Report<'a>,
-    parts: Vec<Report<'a>>,
+    report: RunReport<'a>,
+    parts: Vec<RunReport<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     page: Option<PathBuf>,
     /// A brainstorm's two layers.

@@ -9,7 +9,7 @@ use crate::cli::output::{self, Format, View};
 use crate::cli::{Exit, print};
 use crate::ids::{RunId, StepId};
 use crate::lang::{self, t};
-use crate::mission::artifact::verdict::Verdict;
+use crate::mission::artifact::verdict::ArtifactVerdict;
 use crate::mission::route::packet::{self, Recorded};
 use crate::mission::run::view::{self, Summary};
 use crate::mission::{Run, Runs};
@@ -65,7 +65,7 @@ struct StepVerdict<'a> {
     run: &'a RunId,
     step: &'a StepId,
     role: &'a str,
-    verdict: Verdict,
+    verdict: ArtifactVerdict,
 }
 
 #[derive(Serialize)]

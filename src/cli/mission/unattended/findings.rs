@@ -8,7 +8,7 @@ use crate::cli::output::{self, Format, View};
 use crate::cli::{Exit, print};
 use crate::ids::{CardId, RunId};
 use crate::lang::{Message, msg, say};
-use crate::mission::artifact::finding::{Severity, Status};
+use crate::mission::artifact::finding::{FindingStatus, Severity};
 use crate::mission::runs::findings::load_findings;
 use crate::mission::runs::tally::Tracked;
 use crate::mission::{Runs, parse_word};
@@ -125,7 +125,7 @@ pub fn accept_risk(runs: &Runs, args: &AcceptRiskArgs, format: Format) -> Result
     let run = runs.find_whole(args.run.as_deref())?;
     let mut accepted =
         runs.accept_risk(&run, &args.finding, Message::verbatim(sentence(&args.reason)?))?;
-    accepted.finding.status = Status::AcceptedRisk;
+    accepted.finding.status = FindingStatus::AcceptedRisk;
     format.show(&AcceptedRisk(accepted))
 }
 

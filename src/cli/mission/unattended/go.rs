@@ -17,7 +17,7 @@ use crate::engine::{Engine, Options};
 use crate::error::refuse;
 use crate::files::LossyPath;
 use crate::lang::{Message, say, t};
-use crate::mission::go::{self, Ending, Waiting};
+use crate::mission::go::{self, RunEnding, Waiting};
 use crate::mission::run::view;
 use crate::mission::runs::findings::load_findings;
 use crate::mission::{Run, RunState, Runs, page};
@@ -62,7 +62,7 @@ pub fn run(runs: &Runs, args: Args, format: Format) -> Result<Exit> {
         ));
     }
     let run = runs.find_whole(id.as_deref())?;
-    let mut ending = Ending::default();
+    let mut ending = RunEnding::default();
     if !run.state().is_finished() {
         if worker {
             process::leave_terminal()?;
@@ -93,7 +93,7 @@ pub fn run(runs: &Runs, args: Args, format: Format) -> Result<Exit> {
     }
 
     let family = go::family(runs, &run.id)?;
-    let (run, Ending { halt, waiting }) = (&family[0], ending);
+    let (run, RunEnding { halt, waiting }) = (&family[0], ending);
     let spend = go::load_spend(runs, run)?;
     format.show(&Went {
         report: view::report(run),
@@ -110,7 +110,7 @@ pub fn run(runs: &Runs, args: Args, format: Format) -> Result<Exit> {
 #[derive(Serialize)]
 struct Went<'a> {
     #[serde(flatten)]
-    report: view::Report<'a>,
+    report: view::RunReport<'a>,
     spend_usd: Option<f64>,
     unpriced_calls: u32,
     #[serde(rename = "stopped")]

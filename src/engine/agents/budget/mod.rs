@@ -9,7 +9,7 @@ use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::{Condvar, Mutex};
 
-use self::reservations::{Grant, Need, Reservations, Ticket, is_spent};
+use self::reservations::{Grant, MoneyRequest, Reservations, Ticket, is_spent};
 use crate::config::policy::{DailyBudget, Limits};
 use crate::ids::Role;
 use crate::lang::{Message, msg};
@@ -178,7 +178,8 @@ impl Budget {
             };
             let last =
                 accounts.charges.iter().rfind(|charge| charge.by.0 == agent && charge.by.1 == role);
-            let need = Need { expected_usd: last.map_or(0.0, |last| self.weigh(last)), wants_all };
+            let need =
+                MoneyRequest { expected_usd: last.map_or(0.0, |last| self.weigh(last)), wants_all };
             let counts_notional = self.is_owners();
             let is_for_cli = counts_notional || !last.is_some_and(|last| last.is_notional);
             match accounts.reservations.take(left, self.jobs, need) {

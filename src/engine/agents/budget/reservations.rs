@@ -18,7 +18,7 @@ pub type Ticket = u64;
 
 /// A call that asks for money.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Need {
+pub struct MoneyRequest {
     /// What such a call has cost before. An agent that takes no cap will cost that again.
     pub expected_usd: f64,
     /// A share was too little for it, so it waits to have all that is left.
@@ -40,7 +40,7 @@ pub enum Grant {
 
 impl Reservations {
     /// `left_usd` counts the calls that have ended, and `jobs` is how many may run at once.
-    pub fn take(&mut self, left_usd: f64, jobs: u32, need: Need) -> Grant {
+    pub fn take(&mut self, left_usd: f64, jobs: u32, need: MoneyRequest) -> Grant {
         let free = left_usd - self.held.values().sum::<f64>();
         if is_spent(left_usd) {
             return Grant::Spent;
@@ -73,7 +73,7 @@ mod tests {
         Ask {
             cost: f64,
             takes_cap: bool,
-            need: Need,
+            need: MoneyRequest,
         },
         End(usize),
         /// Every call is cut short after this part of its cost. The next run reads that from its log.
@@ -90,7 +90,7 @@ mod tests {
             .prop_map(|(cost, takes_cap, expected_usd, wants_all)| Move::Ask {
                 cost,
                 takes_cap,
-                need: Need { expected_usd, wants_all },
+                need: MoneyRequest { expected_usd, wants_all },
             });
         let any_move = prop_oneof![5 => ask, 4 => (0..16usize).prop_map(Move::End), 1 => (0.0..=1.0).prop_map(Move::Kill)];
         prop::collection::vec(any_move, 0..200)

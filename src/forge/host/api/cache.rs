@@ -2,17 +2,17 @@
 
 use std::collections::VecDeque;
 
-use super::Reply;
+use super::ApiReply;
 
 const MOST_ENTRIES: usize = 256;
 const MOST_BYTES: usize = 8 << 20;
 
 /// The least recently stored reply is the first to go.
 #[derive(Default)]
-pub struct Cache(VecDeque<(String, Reply)>);
+pub struct Cache(VecDeque<(String, ApiReply)>);
 
 impl Cache {
-    pub fn find(&self, path: &str) -> Option<Reply> {
+    pub fn find(&self, path: &str) -> Option<ApiReply> {
         self.0.iter().find(|(key, _)| key == path).map(|(_, reply)| reply.clone())
     }
 
@@ -20,7 +20,7 @@ impl Cache {
         self.0.retain(|(key, _)| key != path);
     }
 
-    pub fn store(&mut self, path: &str, reply: &Reply) {
+    pub fn store(&mut self, path: &str, reply: &ApiReply) {
         self.forget(path);
         if reply.status.is_success() && reply.etag.is_some() {
             self.0.push_back((path.to_owned(), reply.clone()));
@@ -41,7 +41,7 @@ mod tests {
 
     #[test]
     fn the_oldest_replies_make_room() {
-        let reply = |bytes| Reply {
+        let reply = |bytes| ApiReply {
             request: String::new(),
             status: http::StatusCode::OK,
             etag: Some("\"a\"".parse().unwrap()),

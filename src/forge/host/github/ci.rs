@@ -3,7 +3,9 @@
 use serde::Deserialize;
 
 use crate::forge::host::api::Api;
-use crate::forge::host::checks::{self, Check, Outcome, Source, Status, Workflow, lines};
+use crate::forge::host::checks::{
+    self, CheckSource, CiCheck, CiOutcome, CommitStatus, Workflow, lines,
+};
 use crate::forge::host::{HostError, HostResult};
 use crate::ids::Oid;
 use crate::lang::msg;
@@ -60,7 +62,7 @@ struct Annotation {
     message: Option<String>,
 }
 
-pub fn fetch(api: &Api, commit: &Oid) -> HostResult<Vec<Check>> {
+pub fn fetch(api: &Api, commit: &Oid) -> HostResult<Vec<CiCheck>> {
     // Workflows are read first: once one is seen to be complete, none of its jobs can still appear.
     let runs: Option<Vec<WorkflowRun>> =
         api.list_if_visible(&format!("/actions/runs?head_sha={commit}"), Some("workflow_runs"))?;
@@ -88,15 +90,15 @@ pub fn fetch(api: &Api, commit: &Oid) -> HostResult<Vec<Check>> {
     }
     checks.extend(check_runs.into_iter().flatten().map(|it| it.into_check(None)));
     // The combined state is `pending` when there are no statuses, so only the list is read.
-    let statuses: Option<Vec<Status>> =
+    let statuses: Option<Vec<CommitStatus>> =
         api.list_if_visible(&format!("/commits/{commit}/status"), Some("statuses"))?;
     checks.extend(
-        statuses.ok_or_else(|| unreadable("commit statuses"))?.into_iter().map(Check::from),
+        statuses.ok_or_else(|| unreadable("commit statuses"))?.into_iter().map(CiCheck::from),
     );
     Ok(checks)
 }
 
-pub fn fetch_log(api: &Api, check: &Check) -> HostResult<String> {
+pub fn fetch_log(api: &Api, check: &CiCheck) -> HostResult<String> {
     let summary = match check.job {
         None => check.summary.clone(),
         Some(job) => match checks::fetch_job_log(api, job, &check.summary)? {
@@ -119,7 +121,8 @@ impl WorkflowRun {
     /// where a push and a pull request each start a workflow, one run may cancel its twin.
     fn replaces(&self, old: &Self) -> bool {
         let is_rerun = self.event == old.event && self.id > old.id;
-        let is_twin = old.outcome() == Outcome::Cancelled && self.outcome() != Outcome::Cancelled;
+        let is_twin =
+            old.outcome() == CiOutcome::Cancelled && self.outcome() != CiOutcome::Cancelled;
         self.workflow_id.is_some()
             && self.workflow_id == old.workflow_id
             && (is_rerun || is_twin && self.event != old.event)
@@ -131,50 +134,50 @@ impl WorkflowRun {
         run.check_suite.as_ref().is_some_and(|suite| Some(suite.id) == self.check_suite_id)
     }
 
-    fn outcome(&self) -> Outcome {
-        Outcome::of_run(self.status.as_deref(), self.conclusion.as_deref())
+    fn outcome(&self) -> CiOutcome {
+        CiOutcome::of_run(self.status.as_deref(), self.conclusion.as_deref())
     }
 
     /// Its jobs, and then the run itself unless one of them already says how it stands.
-    fn with_jobs(&self, jobs: Vec<CheckRun>) -> Vec<Check> {
+    fn with_jobs(&self, jobs: Vec<CheckRun>) -> Vec<CiCheck> {
         let (outcome, path) = (self.outcome(), self.path.as_deref().unwrap_or_default());
         let workflow = Workflow {
             name: self.name.clone().unwrap_or_else(|| format!("workflow run {}", self.id)),
             path: path.split_once('@').map_or(path, |(path, _)| path).to_owned(),
         };
-        let mut checks: Vec<Check> =
+        let mut checks: Vec<CiCheck> =
             jobs.into_iter().map(|job| job.into_check(Some(&workflow))).collect();
         let is_explained = checks.iter().any(|job| match outcome {
-            Outcome::Failed | Outcome::Cancelled => job.outcome.is_red(),
-            Outcome::Running | Outcome::NeedsPerson => job.outcome == outcome,
-            Outcome::Passed => false,
+            CiOutcome::Failed | CiOutcome::Cancelled => job.outcome.is_red(),
+            CiOutcome::Running | CiOutcome::NeedsPerson => job.outcome == outcome,
+            CiOutcome::Passed => false,
         });
         // Only the end of its run shows whether a job was allowed to fail (`continue-on-error`).
         if !outcome.is_red() {
             let red = checks.iter_mut().filter(|job| job.outcome.is_red());
-            let stands = if outcome.has_ended() { Outcome::Passed } else { Outcome::Running };
+            let stands = if outcome.has_ended() { CiOutcome::Passed } else { CiOutcome::Running };
             red.for_each(|job| job.outcome = stands);
         }
-        checks.extend((!is_explained).then(|| Check {
+        checks.extend((!is_explained).then(|| CiCheck {
             summary: lines([self.conclusion.clone(), self.html_url.clone()]),
-            ..Check::new(&workflow.name, outcome, Source::Run(workflow.clone()))
+            ..CiCheck::new(&workflow.name, outcome, CheckSource::Run(workflow.clone()))
         }));
         checks
     }
 }
 
 impl CheckRun {
-    fn into_check(self, workflow: Option<&Workflow>) -> Check {
+    fn into_check(self, workflow: Option<&Workflow>) -> CiCheck {
         let Output { title, summary, text, annotations_count } = self.output.unwrap_or_default();
-        let outcome = Outcome::of_run(self.status.as_deref(), self.conclusion.as_deref());
+        let outcome = CiOutcome::of_run(self.status.as_deref(), self.conclusion.as_deref());
         let is_job = workflow.is_some()
             || self.app.is_some_and(|app| app.slug.as_deref() == Some("github-actions"));
-        let source = if is_job { Source::Job(workflow.cloned()) } else { Source::Other };
-        Check {
+        let source = if is_job { CheckSource::Job(workflow.cloned()) } else { CheckSource::Other };
+        CiCheck {
             summary: lines([self.conclusion, title, summary, text, self.html_url]),
             job: is_job.then_some(self.id),
             annotated: (annotations_count > Some(0)).then_some(self.id),
-            ..Check::new(&self.name, outcome, source)
+            ..CiCheck::new(&self.name, outcome, source)
         }
     }
 }

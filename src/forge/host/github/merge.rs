@@ -6,8 +6,8 @@ use http::{Method, StatusCode};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::rules::Rules;
-use crate::forge::host::api::{Api, Reply, escape};
+use super::rules::BranchRules;
+use crate::forge::host::api::{Api, ApiReply, escape};
 use crate::forge::host::reviews;
 use crate::forge::host::shared::{self, PullData};
 use crate::forge::host::{CommitMessage, HostError, HostResult, Merge, MergeMethod, words};
@@ -29,7 +29,7 @@ pub fn merge(
     if let Some(settled) = pull.settles_merge(head)? {
         return Ok(settled);
     }
-    let rules = Rules::fetch(api, &pull.base.branch)?;
+    let rules = BranchRules::fetch(api, &pull.base.branch)?;
     let required = rules.fetch_required_approvals(api)? as usize;
     if required > 0 {
         let given = reviews::fetch_verdicts(api, number)?.approvals;
@@ -143,7 +143,7 @@ enum Progress {
     Settled(Merge),
 }
 
-fn queue_progress(reply: &Reply) -> HostResult<Progress> {
+fn queue_progress(reply: &ApiReply) -> HostResult<Progress> {
     #[derive(Deserialize)]
     #[serde(tag = "status", content = "details", rename_all = "snake_case")]
     enum Answer {

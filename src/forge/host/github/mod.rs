@@ -7,12 +7,12 @@ mod rules;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use self::rules::Rules;
+use self::rules::BranchRules;
 use super::api::{Api, Dialect, escape};
 use super::origin::github_token_sources;
 use super::reviews::{self, InlineComment, Writers};
 use super::shared::{self, PullData};
-use super::{ChangeRequest, Check, Endpoint, Host, HostResult, Issue, Merge, MergeMethod};
+use super::{ChangeRequest, CiCheck, Endpoint, Host, HostResult, Issue, Merge, MergeMethod};
 use super::{Command, CommitMessage, Login, Origin, Provider, Pull, commands, find_token, words};
 use crate::config::policy::Hosting;
 use crate::error::refuse;
@@ -112,15 +112,15 @@ impl Host for GitHub {
         &[super::GITHUB_WORKFLOWS]
     }
 
-    fn fetch_checks(&self, commit: &Oid) -> HostResult<Vec<Check>> {
+    fn fetch_checks(&self, commit: &Oid) -> HostResult<Vec<CiCheck>> {
         ci::fetch(&self.api, commit)
     }
 
     fn fetch_required_checks(&self, base: &str) -> HostResult<Vec<String>> {
-        Ok(Rules::fetch(&self.api, base)?.required_checks())
+        Ok(BranchRules::fetch(&self.api, base)?.required_checks())
     }
 
-    fn fetch_log(&self, _: &Oid, check: &Check) -> HostResult<String> {
+    fn fetch_log(&self, _: &Oid, check: &CiCheck) -> HostResult<String> {
         ci::fetch_log(&self.api, check).map(|log| words::log_excerpt(&log))
     }
 

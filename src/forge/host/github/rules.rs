@@ -9,13 +9,13 @@ use crate::forge::host::HostResult;
 use crate::forge::host::api::{Api, escape};
 use crate::lang::Message;
 
-pub struct Rules {
+pub struct BranchRules {
     branch: String,
     protection: Value,
     rules: Vec<Value>,
 }
 
-impl Rules {
+impl BranchRules {
     pub fn fetch(api: &Api, branch: &str) -> HostResult<Self> {
         let branch = escape_branch(branch);
         let protection = api

@@ -31,14 +31,14 @@ struct Receipt {
 
 /// What Roll found out in one command.
 #[derive(Default)]
-pub struct Checked {
+pub struct StageResult {
     pub gate: Option<(Gate, GateResult)>,
     /// Files that were left out of the work, each with the reason.
     pub set_aside: Vec<Message>,
     pub receipt: Option<PathBuf>,
 }
 
-impl Checked {
+impl StageResult {
     pub fn is_red(&self) -> bool {
         self.gate.as_ref().is_some_and(|(_, result)| *result != GateResult::Passed)
     }
@@ -46,7 +46,7 @@ impl Checked {
 
 impl Delegation {
     /// Saves the slot's files and runs the gate on them, without using up a revision.
-    pub fn preflight(self, runs: &Runs) -> Result<(Self, Checked)> {
+    pub fn preflight(self, runs: &Runs) -> Result<(Self, StageResult)> {
         let checked = self.in_session(runs, |this, session| {
             this.require_turn(Stage::Builder)?;
             let hand_back = this.read_builder(runs, session)?.map(|(_, hand_back)| hand_back);
@@ -61,7 +61,7 @@ impl Delegation {
             };
             let path = runs.folder(&this.record.id).join("preflight.json");
             files::replace(&path, &serde_json::to_vec_pretty(&receipt)?)?;
-            Ok(Checked { gate: Some((gate, result)), set_aside, receipt: Some(path) })
+            Ok(StageResult { gate: Some((gate, result)), set_aside, receipt: Some(path) })
         })?;
         Ok((self.reload(runs)?, checked))
     }
@@ -71,15 +71,15 @@ impl Delegation {
         runs: &Runs,
         stage: Stage,
         receipt: Option<&Path>,
-    ) -> Result<(Self, Checked)> {
+    ) -> Result<(Self, StageResult)> {
         let checked = self.in_session(runs, |this, session| {
             this.require_turn(stage)?;
             receipt.map(|receipt| this.check_receipt(session, receipt)).transpose()?;
             let checked = match stage {
-                Stage::Designer => this.take_design(runs, session).map(|()| Checked::default()),
+                Stage::Designer => this.take_design(runs, session).map(|()| StageResult::default()),
                 Stage::Builder => this.take_work(runs, session),
                 Stage::Evaluator | Stage::Peer => {
-                    this.take_verdict(runs, session, stage).map(|()| Checked::default())
+                    this.take_verdict(runs, session, stage).map(|()| StageResult::default())
                 }
             }?;
             if this.record.disposition.is_some() && stage != Stage::Peer {
@@ -254,7 +254,7 @@ impl Delegation {
     }
 
     /// Files that change after the gate need no new hand-back. Work that was sent back does.
-    fn take_work(&self, runs: &Runs, session: &mut ManualSession) -> Result<Checked> {
+    fn take_work(&self, runs: &Runs, session: &mut ManualSession) -> Result<StageResult> {
         let (read, cycle) = (self.read_builder(runs, session)?, session.cycle());
         match read.as_ref().map(|(_, hand_back)| hand_back.outcome) {
             None if cycle.feedback.is_some() || cycle.builder().is_none() => {
@@ -271,7 +271,7 @@ impl Delegation {
         if let Some((said, hand_back)) = read {
             self.hear(runs, session, Stage::Builder, &said, Answer::Built(hand_back))?;
         }
-        Ok(Checked { gate: session.gate()?, set_aside, receipt: None })
+        Ok(StageResult { gate: session.gate()?, set_aside, receipt: None })
     }
 
     fn take_verdict(&self, runs: &Runs, session: &mut ManualSession, stage: Stage) -> Result<()> {

@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::imports::{self, Imports};
-use super::manifest::{Boundary, Component, MOST_LINES, Manifest};
+use super::manifest::{AuditManifest, Boundary, Component, MOST_LINES};
 use super::sources::{Sources, ancestors, is_one_of, join, language, split, stem};
 use crate::evidence::inspect::TestFiles;
 
@@ -35,7 +35,7 @@ struct Slicer<'a> {
     total: usize,
 }
 
-pub fn generate(repo: &str, sources: &Sources, tests: &TestFiles) -> Manifest {
+pub fn generate(repo: &str, sources: &Sources, tests: &TestFiles) -> AuditManifest {
     let size = |(path, text): (_, &String)| (String::as_str(path), text.lines().count());
     let (test_lines, lines): (BTreeMap<_, _>, BTreeMap<_, _>) =
         sources.code.iter().map(size).partition(|(path, _)| tests.contains(path));
@@ -111,7 +111,7 @@ pub fn generate(repo: &str, sources: &Sources, tests: &TestFiles) -> Manifest {
     for (file, lines) in &slicer.lines {
         *languages.entry(language(file).unwrap_or("?")).or_default() += lines;
     }
-    Manifest {
+    AuditManifest {
         version: "1.0.0".to_owned(),
         repo: repo.to_owned(),
         language: languages.into_iter().max_by_key(|it| it.1).map(|it| it.0.to_owned()),

@@ -15,7 +15,7 @@ const SHAPE: &str =
 
 /// The fields that are not read back are there for people.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Manifest {
+pub struct AuditManifest {
     #[serde(skip_deserializing)]
     pub version: String,
     #[serde(skip_deserializing)]
@@ -79,7 +79,7 @@ impl Boundary {
     }
 }
 
-impl Manifest {
+impl AuditManifest {
     pub fn read(saved: &ManifestFile) -> Result<Self> {
         #[derive(Deserialize)]
         struct Clustered {

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use self::manifest::{Boundary, Component, FILE, MOST_LINES, Manifest};
+use self::manifest::{AuditManifest, Boundary, Component, FILE, MOST_LINES};
 use self::sources::{Sources, language, list_tracked};
 use super::manifest::{ManifestFile, create, project_name};
 use crate::error::refuse;
@@ -24,7 +24,7 @@ use crate::mission::definition::words::Input;
 use crate::mission::runs::context::HandIn;
 use crate::mission::{By, Guidance, Item, StepContext};
 use crate::mission::{Runs, StepState};
-use crate::role::contract::Scope;
+use crate::role::contract::WriteScope;
 use crate::workspace::Workspace;
 
 pub const MISSION: &str = "deep-audit";
@@ -34,8 +34,8 @@ pub fn path(workspace: &Workspace) -> PathBuf {
     workspace.root().join(FILE)
 }
 
-pub fn load(path: &Path) -> Result<Option<Manifest>> {
-    ManifestFile::load(path)?.as_ref().map(Manifest::read).transpose()
+pub fn load(path: &Path) -> Result<Option<AuditManifest>> {
+    ManifestFile::load(path)?.as_ref().map(AuditManifest::read).transpose()
 }
 
 pub fn load_input(workspace: &Workspace, named: Option<&Path>) -> Result<Value> {
@@ -45,7 +45,7 @@ pub fn load_input(workspace: &Workspace, named: Option<&Path>) -> Result<Value> 
 }
 
 /// Writes the manifest. With it come the languages whose imports could not be followed.
-pub fn write_manifest(workspace: &Workspace) -> Result<(Manifest, BTreeSet<&'static str>)> {
+pub fn write_manifest(workspace: &Workspace) -> Result<(AuditManifest, BTreeSet<&'static str>)> {
     let sources = Sources::load(&workspace.repo)?;
     let manifest = generate::generate(&project_name(workspace), &sources, &tests(workspace)?);
     if manifest.components.is_empty() {
@@ -62,18 +62,18 @@ fn tests(workspace: &Workspace) -> Result<TestFiles> {
 }
 
 /// Counts each parcel's lines as they are now, and returns what is wrong with the parcels.
-pub fn measure(workspace: &Workspace, manifest: &mut Manifest) -> Result<Vec<Message>> {
+pub fn measure(workspace: &Workspace, manifest: &mut AuditManifest) -> Result<Vec<Message>> {
     let ((_, files), tests) = (list_tracked(&workspace.repo)?, tests(workspace)?);
     let sources = Sources::load(&workspace.repo)?;
     let mut problems = Vec::new();
     for Component { id, owned_paths, forbidden_paths, lines, .. } in &mut manifest.components {
         for glob in owned_paths.iter() {
-            let one = Scope::new(std::slice::from_ref(glob))?;
+            let one = WriteScope::new(std::slice::from_ref(glob))?;
             if !files.iter().any(|file| one.holds(file)) {
                 problems.push(msg!("`{id}` owns {glob}, which matches no committed file"));
             }
         }
-        let (owned, forbidden) = (Scope::new(owned_paths)?, Scope::new(forbidden_paths)?);
+        let (owned, forbidden) = (WriteScope::new(owned_paths)?, WriteScope::new(forbidden_paths)?);
         let is_read = |path: &str| owned.holds(path) && !forbidden.holds(path);
         let read = sources.code.iter().filter(|(path, _)| is_read(path) && !tests.contains(path));
         let sizes: Vec<usize> = read.map(|(_, text)| text.lines().count()).collect();
@@ -95,7 +95,7 @@ fn brief(facts: &[(&str, &[String])]) -> String {
 }
 
 pub fn components(input: &Value) -> Result<Vec<Item>> {
-    let manifest: Manifest = serde_json::from_value(input.clone())?;
+    let manifest: AuditManifest = serde_json::from_value(input.clone())?;
     let item = |parcel: Component| {
         let brief = brief(&[
             ("Parcel", &[parcel.id.clone()][..]),
@@ -114,7 +114,7 @@ pub fn components(input: &Value) -> Result<Vec<Item>> {
 }
 
 pub fn boundaries(input: &Value) -> Result<Vec<Item>> {
-    let manifest: Manifest = serde_json::from_value(input.clone())?;
+    let manifest: AuditManifest = serde_json::from_value(input.clone())?;
     let item = |seam: &Boundary| {
         let said = [&seam.id, &seam.interface, &seam.contract].map(std::slice::from_ref);
         let mut facts: Vec<_> =
@@ -151,7 +151,7 @@ pub fn check_findings(context: &StepContext, handed: &HandIn) -> Vec<Message> {
 }
 
 /// The steps of the latest audit that have no report, and the components that it did not cover.
-pub fn find_missing_reports(runs: &Runs, manifest: &Manifest) -> Result<Vec<Message>> {
+pub fn find_missing_reports(runs: &Runs, manifest: &AuditManifest) -> Result<Vec<Message>> {
     let Some(run) = runs.latest_with(Input::AuditManifest)? else {
         return Ok(vec![msg!("no audit has run here")]);
     };

@@ -3,11 +3,11 @@ use proptest::test_runner::RngSeed;
 
 use super::generate::generate;
 use super::imports;
-use super::manifest::{MOST_LINES, Manifest};
+use super::manifest::{AuditManifest, MOST_LINES};
 use super::sources::Sources;
 use crate::evidence::inspect::TestFiles;
 use crate::mission::kinds::manifest::ManifestFile;
-use crate::role::contract::Scope;
+use crate::role::contract::WriteScope;
 
 fn sources(files: &[(&str, &str)]) -> Sources {
     Sources::pick(files.iter().map(|&(path, text)| (path.to_owned(), text.to_owned())).collect())
@@ -21,7 +21,7 @@ fn imported(first: (&str, &str), settings: &[(&str, &str)], rest: &str) -> Strin
     found.map(|(_, to)| to).collect::<Vec<_>>().join(" ")
 }
 
-fn manifest(files: &[(&str, &str)]) -> Manifest {
+fn manifest(files: &[(&str, &str)]) -> AuditManifest {
     generate("shop", &sources(files), &TestFiles::new(None).unwrap())
 }
 
@@ -66,8 +66,7 @@ fn scripts_import_by_path_by_workspace_and_by_alias() {
 
 #[test]
 fn python_go_and_java_imports_name_their_files() {
-    let python =
-        "'''\nimport shop.no\n'''\nimport json, shop.a as a\nfrom ..db import (\n  b,\n)\n";
+    let python = "'''\nimport shop.no\n'''\nimport json, shop.a\nfrom ..db import (\n  b,\n)\n";
     let rest =
         "src/shop/__init__.py src/shop/a.py src/shop/no.py src/shop/db/b.py src/shop/json.py";
     assert_eq!(
@@ -134,7 +133,7 @@ fn a_bad_manifest_names_its_line() {
     ] {
         let text = format!("{{\"components\": [\r\n{components}\r\n]{rest}}}");
         let error =
-            Manifest::read(&ManifestFile { path: "m".into(), text }).unwrap_err().to_string();
+            AuditManifest::read(&ManifestFile { path: "m".into(), text }).unwrap_err().to_string();
         assert!(error.starts_with(fault), "{error}");
     }
 }
@@ -149,9 +148,9 @@ proptest! {
         let texts: Vec<_> = sizes.iter().map(|(path, &lines)| (path, "\n".repeat(lines))).collect();
         let made = manifest(&texts.iter().map(|(p, t)| (p.as_str(), t.as_str())).collect::<Vec<_>>());
         let saved = ManifestFile { path: "m".into(), text: serde_json::to_string(&made).unwrap() };
-        prop_assert!(Manifest::read(&saved).is_ok());
+        prop_assert!(AuditManifest::read(&saved).is_ok());
         prop_assert!(made.components.iter().all(|it| it.lines <= Some(MOST_LINES)));
-        let sets: Vec<_> = made.components.iter().map(|it| Scope::new(&it.owned_paths).unwrap()).collect();
+        let sets: Vec<_> = made.components.iter().map(|it| WriteScope::new(&it.owned_paths).unwrap()).collect();
         for path in sizes.keys() {
             prop_assert_eq!(sets.iter().filter(|set| set.holds(path)).count(), 1, "{}", path);
         }

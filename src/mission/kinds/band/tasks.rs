@@ -9,7 +9,7 @@ use crate::role::document::{self, Section};
 use crate::text::pattern;
 
 #[derive(Debug, PartialEq, Deserialize)]
-pub struct Task {
+pub struct PlanTask {
     #[serde(alias = "title")]
     pub text: String,
     #[serde(default)]
@@ -23,10 +23,10 @@ static FILES: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)\bfiles?[*_]*\s*[:：][*_]*(?:\s+|$|`)"));
 
 /// The tasks are the outermost checkboxes under `Tasks` or, with none, its subheadings or items.
-pub fn read(plan: &str) -> Vec<Task> {
+pub fn read(plan: &str) -> Vec<PlanTask> {
     #[derive(Deserialize)]
     struct Json {
-        tasks: Vec<Task>,
+        tasks: Vec<PlanTask>,
     }
     if let Ok(Json { tasks }) = serde_json::from_str(plan) {
         return tasks;
@@ -53,7 +53,7 @@ pub fn read(plan: &str) -> Vec<Task> {
     let ends = starts.iter().skip(1).map(|(at, _)| *at).chain([lines.len()]);
     let task = |((at, title), end): (&(usize, String), usize)| {
         let body = [&[title.as_str()], &lines[at + 1..end]].concat();
-        Task { text: body.join("\n").trim().to_owned(), files: files_in(&body) }
+        PlanTask { text: body.join("\n").trim().to_owned(), files: files_in(&body) }
     };
     starts.iter().zip(ends).map(task).collect()
 }

@@ -6,11 +6,11 @@
 
 use serde::Serialize;
 
-use super::request::{GRADES, Request};
+use super::request::{BrainstormRequest, GRADES};
 use super::voice::{CONTRARIAN, VOICES, Voice, says};
 use crate::lang::{Message, msg};
-use crate::mission::artifact::entries::{Entry, section};
-use crate::mission::artifact::verdict::{self, Reading, Verdict};
+use crate::mission::artifact::entries::{TaggedItem, section};
+use crate::mission::artifact::verdict::{self, ArtifactVerdict, VerdictReading};
 
 /// After this many revisions the judge must accept or reject.
 pub const MOST_LOOPS: u32 = 3;
@@ -32,11 +32,11 @@ const SHAPE: [&str; 5] = ["target user", "mechanism", "feature", "core loop", "s
 
 #[derive(Debug, Default, Serialize)]
 pub struct Graph {
-    pub request: Request,
+    pub request: BrainstormRequest,
     pub atoms: Vec<Atom>,
     pub challenges: Vec<Challenge>,
     pub directions: Vec<Direction>,
-    pub judgement: Option<Judgement>,
+    pub judgement: Option<Ruling>,
 }
 
 #[derive(Debug, Serialize)]
@@ -75,7 +75,7 @@ pub struct Direction {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Judgement {
+pub struct Ruling {
     pub disposition: &'static str,
     pub targets: Vec<String>,
     pub reasons: String,
@@ -83,13 +83,13 @@ pub struct Judgement {
 
 type Problem = Message;
 
-fn pick(line: &Entry, words: &[&'static str]) -> Result<&'static str, Problem> {
+fn pick(line: &TaggedItem, words: &[&'static str]) -> Result<&'static str, Problem> {
     let problem = || msg!("{} needs one of the tags {}", line.quote(), words.join(", "));
     line.tag(words.iter().copied()).ok_or_else(problem)
 }
 
 /// The tags that look like ids, as `UV-2` and `D1` do.
-fn ids(line: &Entry) -> impl Iterator<Item = String> {
+fn ids(line: &TaggedItem) -> impl Iterator<Item = String> {
     let ids = line.tags.iter().filter(|tag| tag.ends_with(|c: char| c.is_ascii_digit()));
     ids.map(|id| id.to_uppercase())
 }
@@ -112,7 +112,7 @@ impl Graph {
             .map(|phrase| msg!("it says \"{phrase}\", which {role} may not say"))
             .collect();
         let mut each =
-            |graph: &mut Self, name, take: &dyn Fn(&mut Self, &Entry) -> Result<(), _>| {
+            |graph: &mut Self, name, take: &dyn Fn(&mut Self, &TaggedItem) -> Result<(), _>| {
                 let lines = section(artifact, name);
                 let wrong = lines.iter().filter_map(|line| take(graph, line).err());
                 problems.extend(wrong.map(|problem: Problem| msg!("in `{name}`, {problem}")));
@@ -157,7 +157,7 @@ impl Graph {
             (_, Some(voice)) => {
                 for (name, usual) in &voice.sections {
                     let usual = usual.as_str().unwrap_or_default();
-                    let claim = |graph: &mut Self, line: &Entry| {
+                    let claim = |graph: &mut Self, line: &TaggedItem| {
                         graph.claim(voice, (role, produces), usual, line)
                     };
                     let found = each(self, name, &claim);
@@ -177,7 +177,7 @@ impl Graph {
         voice: &'static Voice,
         (role, produces): (&str, &str),
         usual: &'static str,
-        line: &Entry,
+        line: &TaggedItem,
     ) -> Result<(), Problem> {
         let (quote, kinds) = (line.quote(), voice.kinds.iter().map(String::as_str));
         let known = VOICES.iter().flat_map(|other| &other.kinds).map(String::as_str);
@@ -219,7 +219,7 @@ impl Graph {
         Ok(())
     }
 
-    fn cited(&self, line: &Entry) -> Result<Vec<&Atom>, Problem> {
+    fn cited(&self, line: &TaggedItem) -> Result<Vec<&Atom>, Problem> {
         let mut atoms: Vec<&Atom> = Vec::new();
         let is_own_id = |id: &String| id.starts_with(['C', 'D']) && !id.contains('-');
         for id in ids(line).filter(|id| !is_own_id(id)) {
@@ -231,7 +231,7 @@ impl Graph {
         Ok(atoms)
     }
 
-    fn challenge(&mut self, line: &Entry) -> Result<(), Problem> {
+    fn challenge(&mut self, line: &TaggedItem) -> Result<(), Problem> {
         let [atom] = self.cited(line)?[..] else {
             return Err(msg!("{} must be tagged with the id of one atom", line.quote()));
         };
@@ -252,7 +252,7 @@ impl Graph {
         Ok(())
     }
 
-    fn rebut(&mut self, line: &Entry) -> Result<(), Problem> {
+    fn rebut(&mut self, line: &TaggedItem) -> Result<(), Problem> {
         let answer = pick(line, &ANSWERS)?;
         let challenge = self.challenges.iter_mut().find(|it| ids(line).any(|id| id == it.id));
         let challenge = challenge.ok_or_else(|| msg!("{} names no challenge", line.quote()))?;
@@ -263,7 +263,7 @@ impl Graph {
         Ok(())
     }
 
-    fn direct(&mut self, line: &Entry, incubating: bool) -> Result<(), Problem> {
+    fn direct(&mut self, line: &TaggedItem, incubating: bool) -> Result<(), Problem> {
         let atoms: Vec<String> = self.cited(line)?.iter().map(|atom| atom.id.clone()).collect();
         if let Some(gone) = atoms.iter().find(|atom| self.answered(atom, "retract").is_some()) {
             return Err(msg!("{} cites {gone}, which was retracted", line.quote()));
@@ -276,12 +276,12 @@ impl Graph {
         Ok(())
     }
 
-    fn direction(&mut self, line: &Entry) -> Result<&mut Direction, Problem> {
+    fn direction(&mut self, line: &TaggedItem) -> Result<&mut Direction, Problem> {
         let named = self.directions.iter_mut().find(|it| ids(line).any(|id| id == it.id));
         named.ok_or_else(|| msg!("{} is not tagged with a direction's id", line.quote()))
     }
 
-    fn expand(&mut self, line: &Entry) -> Result<(), Problem> {
+    fn expand(&mut self, line: &TaggedItem) -> Result<(), Problem> {
         let direction = self.direction(line)?;
         if let Some(part) = SHAPE.iter().find(|part| !says(&line.text, part)) {
             return Err(msg!("{} does not give its {part}", direction.id));
@@ -290,7 +290,7 @@ impl Graph {
         Ok(())
     }
 
-    fn rate(&mut self, line: &Entry) -> Result<(), Problem> {
+    fn rate(&mut self, line: &TaggedItem) -> Result<(), Problem> {
         let (readiness, action) = (pick(line, &READINESS)?, pick(line, &ACTIONS)?);
         let direction = self.direction(line)?;
         (direction.readiness, direction.action) = (Some(readiness), Some(action));
@@ -298,7 +298,7 @@ impl Graph {
     }
 
     fn judge(&mut self, artifact: &str) -> Result<(), Problem> {
-        let Ok([mut line]) = <[Entry; 1]>::try_from(section(artifact, "disposition")) else {
+        let Ok([mut line]) = <[TaggedItem; 1]>::try_from(section(artifact, "disposition")) else {
             return Err(msg!("`disposition` must have one item"));
         };
         if line.tags.is_empty() {
@@ -307,7 +307,7 @@ impl Graph {
         let disposition = pick(&line, &DISPOSITIONS)?;
         let withholds_yes = !matches!(
             verdict::read(&line.text),
-            Reading::Silent | Reading::Stated(Verdict::Accept)
+            VerdictReading::Silent | VerdictReading::Stated(ArtifactVerdict::Accept)
         );
         if disposition == "accept" && withholds_yes {
             return Err(msg!("`disposition` must say `accept` alone, or ask for a revision"));
@@ -320,7 +320,7 @@ impl Graph {
             return Err(msg!("{disposition} must be tagged with the directions to revise"));
         }
         let reasons: Vec<_> = section(artifact, "reasons").into_iter().map(|it| it.text).collect();
-        self.judgement = Some(Judgement { disposition, targets, reasons: reasons.join(" ") });
+        self.judgement = Some(Ruling { disposition, targets, reasons: reasons.join(" ") });
         Ok(())
     }
 }

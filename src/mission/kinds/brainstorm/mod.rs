@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 pub use self::graph::Graph;
 use self::graph::MOST_LOOPS;
-use self::request::Request;
+use self::request::BrainstormRequest;
 use self::voice::{CONTRARIAN, Voice};
 use crate::lang::{Message, msg};
 use crate::mission::run::moves::LoopAction;
@@ -24,10 +24,10 @@ use crate::mission::{Guidance, Item, Run, RunStep, Runs, StepContext};
 
 /// A bare task is the topic, and all else is as usual.
 pub fn load_input(task: &str, file: Option<&Path>) -> Result<Value> {
-    Ok(json!(file.map_or_else(|| Ok(Request::about(task)), Request::load)?))
+    Ok(json!(file.map_or_else(|| Ok(BrainstormRequest::about(task)), BrainstormRequest::load)?))
 }
 
-pub fn request(input: &Value) -> Result<Request> {
+pub fn request(input: &Value) -> Result<BrainstormRequest> {
     Ok(serde_json::from_value(input.clone())?)
 }
 

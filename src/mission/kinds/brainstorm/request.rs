@@ -25,7 +25,7 @@ const SCOUTS: [&str; 8] = [
 ];
 
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Request {
+pub struct BrainstormRequest {
     pub topic: String,
     pub objective: String,
     pub audience: Option<String>,
@@ -65,7 +65,7 @@ impl EvidenceMode {
     }
 }
 
-impl Request {
+impl BrainstormRequest {
     pub fn about(topic: &str) -> Self {
         Self {
             topic: topic.to_owned(),

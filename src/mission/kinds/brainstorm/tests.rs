@@ -1,6 +1,6 @@
 use super::graph::Graph;
 use super::render;
-use super::request::{EvidenceMode, Request};
+use super::request::{BrainstormRequest, EvidenceMode};
 use crate::lang::Message;
 
 const MECHANICS: (&str, &str) = ("mechanics-analyst", "mechanics-map");
@@ -10,7 +10,8 @@ const SYNTHESIS: (&str, &str) = ("synthesizer", "synthesis-report");
 
 /// Three atoms, of which the first is retracted and the second narrowed.
 fn disputed() -> Graph {
-    let mut graph = Graph { request: Request::about("Lending tools"), ..Graph::default() };
+    let mut graph =
+        Graph { request: BrainstormRequest::about("Lending tools"), ..Graph::default() };
     graph.request.breadth = 1;
     for ((role, produces), artifact) in [
         (
@@ -53,7 +54,8 @@ fn an_artifact_that_breaks_a_rule_is_told_which() {
 
 #[test]
 fn the_topic_lifts_a_ban_and_strict_evidence_wants_grounds() {
-    let mut graph = Graph { request: Request::about("Pricing a shed"), ..Graph::default() };
+    let mut graph =
+        Graph { request: BrainstormRequest::about("Pricing a shed"), ..Graph::default() };
     assert_eq!(graph.take(MECHANICS.0, MECHANICS.1, "## Loops\n- Pricing repeats"), [""; 0]);
     graph.request.evidence_mode = EvidenceMode::Strict;
     let claims = "## Loops\n- Bare\n- [mixed, low] Half\n- [grounded, high] Seen";

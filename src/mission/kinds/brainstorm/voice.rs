@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::request::{GRADES, Request};
+use super::request::{BrainstormRequest, GRADES};
 use crate::role::artifact::slug;
 
 pub const CONTRARIAN: &str = "contrarian-analyst";
@@ -21,12 +21,12 @@ pub struct Voice {
     pub sections: Map<String, Value>,
     pub challenges: Vec<String>,
     banned: Vec<String>,
-    pub format: Format,
+    pub format: OutputMode,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Format {
+pub struct OutputMode {
     pub title: String,
     /// Each is a heading, and then the kinds of claim that go under it.
     pub parts: Vec<Vec<String>>,
@@ -52,7 +52,7 @@ impl Voice {
     }
 
     /// What it is held to, as it is told.
-    pub fn rules(&self, request: &Request) -> String {
+    pub fn rules(&self, request: &BrainstormRequest) -> String {
         let mut rules = Vec::new();
         if !self.kinds.is_empty() {
             let mode = request.evidence_mode;

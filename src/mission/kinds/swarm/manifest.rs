@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::lang::{Message, msg};
 use crate::mission::kinds::audit::sources::{Sources, ancestors, is_one_of};
 use crate::mission::kinds::manifest::{ManifestFile, globs, prose};
-use crate::role::contract::Scope;
+use crate::role::contract::WriteScope;
 
 pub const FILE: &str = "swarm-manifest.json";
 /// In the order that they run.
@@ -28,7 +28,7 @@ const NOT_PRODUCT: &str = "test tests __tests__ e2e spec scripts docs doc exampl
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Manifest {
+pub struct SwarmManifest {
     #[serde(skip_deserializing)]
     pub version: String,
     #[serde(default, deserialize_with = "prose")]
@@ -36,7 +36,7 @@ pub struct Manifest {
     #[serde(default, deserialize_with = "prose")]
     pub repo_type: String,
     pub domains: Vec<Domain>,
-    pub stages: Vec<Stage>,
+    pub stages: Vec<SwarmStage>,
     #[serde(default)]
     pub exclusive_ownership: Ownership,
     /// What the build gate runs before the project's test command. Absent, it is detected.
@@ -58,9 +58,9 @@ pub struct Domain {
 /// One of [`STAGES`], written as its name or as an object with that `id`.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Value")]
-pub struct Stage(pub String);
+pub struct SwarmStage(pub String);
 
-impl TryFrom<Value> for Stage {
+impl TryFrom<Value> for SwarmStage {
     type Error = Message;
 
     fn try_from(written: Value) -> Result<Self, Message> {
@@ -81,7 +81,7 @@ pub struct Ownership {
     pub max_agents_per_wave: Option<usize>,
 }
 
-impl Manifest {
+impl SwarmManifest {
     pub fn read(saved: &ManifestFile) -> Result<Self> {
         let manifest: Self = saved.parse(SHAPE)?;
         let (count, ownership) = (manifest.domains.len(), &manifest.exclusive_ownership);
@@ -143,7 +143,7 @@ impl Manifest {
     pub fn owners<'a>(&'a self) -> Result<impl Fn(&str) -> Option<&'a str>> {
         let mut sets = Vec::new();
         for domain in self.by_precedence() {
-            sets.push((domain.id.as_str(), Scope::new(&domain.patterns)?));
+            sets.push((domain.id.as_str(), WriteScope::new(&domain.patterns)?));
         }
         Ok(move |path: &str| sets.iter().find(|(_, set)| set.holds(path)).map(|&(id, _)| id))
     }
@@ -196,7 +196,7 @@ impl Manifest {
                 max_agents_per_wave: Some(domains.len()),
             },
             domains,
-            stages: stages.map(|stage| Stage(stage.to_owned())).collect(),
+            stages: stages.map(|stage| SwarmStage(stage.to_owned())).collect(),
             checks: Some(detect_checks(files, sources)),
         }
     }

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use self::manifest::{Domain, FILE, Manifest, detect_checks};
+use self::manifest::{Domain, FILE, SwarmManifest, detect_checks};
 use super::audit::sources::{Sources, list_tracked};
 use super::manifest::{ManifestFile, create, project_name};
 use crate::error::refuse;
@@ -23,7 +23,7 @@ use crate::mission::run::moves::LoopAction;
 use crate::mission::runs::context::HandIn;
 use crate::mission::runs::findings::load_findings;
 use crate::mission::runs::tally::Tracked;
-use crate::mission::{Gate, Guidance, Item, Run, Runs, StepContext, StepState};
+use crate::mission::{Guidance, Item, Run, Runs, StepContext, StepGate, StepState};
 use crate::role::artifact::slug;
 use crate::workspace::Workspace;
 
@@ -34,13 +34,13 @@ pub fn path(workspace: &Workspace) -> PathBuf {
     workspace.root().join(FILE)
 }
 
-pub fn load(path: &Path) -> Result<Option<Manifest>> {
-    ManifestFile::load(path)?.as_ref().map(Manifest::read).transpose()
+pub fn load(path: &Path) -> Result<Option<SwarmManifest>> {
+    ManifestFile::load(path)?.as_ref().map(SwarmManifest::read).transpose()
 }
 
-pub fn write_manifest(workspace: &Workspace) -> Result<Manifest> {
+pub fn write_manifest(workspace: &Workspace) -> Result<SwarmManifest> {
     let ((_, files), sources) = (list_tracked(&workspace.repo)?, Sources::load(&workspace.repo)?);
-    let manifest = Manifest::generate(&project_name(workspace), &files, &sources);
+    let manifest = SwarmManifest::generate(&project_name(workspace), &files, &sources);
     create(&path(workspace), &manifest)?;
     Ok(manifest)
 }
@@ -63,7 +63,7 @@ pub fn load_input(workspace: &Workspace, named: Option<&Path>) -> Result<Value> 
 }
 
 pub fn domains(input: &Value) -> Result<Vec<Item>> {
-    let manifest = Manifest::of_run(input)?;
+    let manifest = SwarmManifest::of_run(input)?;
     let item = |domain: &Domain| Item {
         id: domain.id.clone(),
         role: Some(domain.role.clone()),
@@ -131,7 +131,7 @@ pub fn judge_wave(
 pub fn find_faults(runs: &Runs, run: &Run) -> Result<Vec<Message>> {
     let mut faults = Vec::from_iter(still_open(runs, run, Severity::High, None)?);
     let gate =
-        run.steps.iter().rfind(|step| step.before.contains(&Gate::Build) && step.attempt > 0);
+        run.steps.iter().rfind(|step| step.before.contains(&StepGate::Build) && step.attempt > 0);
     let has_moved_since = |id| {
         let below = run.downstream(id);
         below.iter().any(|step| step.delivers && step.output.is_some())

@@ -48,7 +48,7 @@ pub struct Checks {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Review {
+pub struct PacketReview {
     pub verdict: PacketVerdict,
     pub reviewer: String,
     pub reason: Option<String>,
@@ -57,7 +57,7 @@ pub struct Review {
     pub checks: Checks,
 }
 
-impl Review {
+impl PacketReview {
     /// The file that holds the verdicts on `packet`.
     pub fn path(packet: &Path) -> PathBuf {
         packet.with_extension("verdict.md")

@@ -10,7 +10,7 @@ use crate::error::describe;
 use crate::files::{self, MIB};
 use crate::lang::{Message, msg};
 use crate::mission::Catalog;
-use crate::project::init::hooks::{self, Settings};
+use crate::project::init::hooks::{self, ClaudeSettings};
 use crate::role::context;
 use crate::workspace::Workspace;
 
@@ -72,7 +72,7 @@ pub fn examine(workspace: &Workspace) -> Vec<Graded> {
     for path in commands.into_iter().chain(subagents) {
         grade(&path, Ok(warn_if(!root.join(&path).is_file(), absent)));
     }
-    let hooks = Settings::load(&root.join(hooks::FILE)).map(|settings| {
+    let hooks = ClaudeSettings::load(&root.join(hooks::FILE)).map(|settings| {
         let missing =
             settings.missing_hooks().map(|hook| hook.names().0).collect::<Vec<_>>().join(", ");
         let lacking = msg!("these are missing: {missing}; run `roll mission init claude`");
