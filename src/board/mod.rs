@@ -94,7 +94,9 @@ impl Card<'_> {
         let why = self.why.as_deref().filter(|_| self.question().is_none())?;
         match (self.state, &self.row.status) {
             (State::Deferred, _) => Some(why),
-            (State::Blocked, Status::Blocked(_)) if !self.is_its_failure(why) => Some(why),
+            (State::Blocked, Status::Blocked(_)) if find_failure(self.tally, why).is_none() => {
+                Some(why)
+            }
             _ => None,
         }
     }
@@ -103,20 +105,6 @@ impl Card<'_> {
     pub fn quoted_why(&self) -> Option<Message> {
         let quoted = self.owners_words().map(|words| msg!("its row says: {words}"));
         quoted.or_else(|| self.why.clone())
-    }
-
-    /// Whether `why` is what Roll writes in a row for the card's last failure, which it may cut.
-    fn is_its_failure(&self, why: &str) -> bool {
-        let last = self.tally.and_then(|tally| tally.last.as_ref());
-        let failed = last.filter(|last| last.outcome == Outcome::Failed);
-        let Some(reason) = failed.and_then(|last| last.reason.as_deref()) else { return false };
-        let reason = text::one_line(reason);
-        let is_reason = |text: &str| match text.strip_suffix('…') {
-            Some(start) => reason.starts_with(start),
-            None => reason == text,
-        };
-        let after_count = why.split_once(" failed: ").filter(|_| why.starts_with(char::is_numeric));
-        is_reason(why) || after_count.is_some_and(|(_, last)| is_reason(last))
     }
 }
 
@@ -316,13 +304,17 @@ fn judge<'a>(row: &'a Row, history: &History, facts: &'a Facts) -> Card<'a> {
     Card { row, state, why, delivery, tally, attempts, is_spent, is_parked, undoes }
 }
 
-/// The reason of the card's last cycle, if `why` is what Roll writes in a row for that.
+/// The reason of the card's last cycle, if `why` is what Roll writes in a row for that, which it may cut.
 fn find_failure(tally: Option<&Tally>, why: &str) -> Option<Message> {
     let last = tally?.last.as_ref()?.reason.as_ref()?;
     let attempts = why.split(' ').next()?.parse().ok();
     let counted = attempts.map(|attempts| out_of_attempts(attempts, last));
-    let mut written = [last.clone()].into_iter().chain(counted).map(|it| it.edit(as_in_row));
-    written.find(|written| *written == why)
+    let mut written = [last.clone()].into_iter().chain(counted).map(|it| it.edit(text::one_line));
+    written.find_map(|whole| match why.strip_suffix('…') {
+        _ if whole == why => Some(whole),
+        Some(start) if whole.starts_with(start) => Some(Message::verbatim(why)),
+        _ => None,
+    })
 }
 
 fn out_of_attempts(attempts: u32, last: &Message) -> Message {

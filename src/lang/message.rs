@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::cmp::Ordering;
+use std::collections::HashMap;
 use std::fmt::{self, Display, Write};
 use std::ops::Deref;
 use std::sync::Arc;
@@ -114,10 +115,17 @@ impl Message {
         if english == **self {
             return self.clone();
         }
-        let wording = edit_parts(self.wording(), edit);
-        match spell(&wording).split_whitespace().eq(english.split_whitespace()) {
-            true => Self::new(english, wording),
-            false => Self::verbatim(english),
+        Self::restore(english, Some(edit_parts(self.wording(), edit)))
+    }
+
+    /// `english` with `wording`, if that is sound and spells it.
+    pub(super) fn restore(english: String, wording: Option<Vec<Part>>) -> Self {
+        let spells_it = |parts: &Vec<Part>| {
+            is_sound(parts) && spell(parts).split_whitespace().eq(english.split_whitespace())
+        };
+        match wording.filter(spells_it) {
+            Some(wording) => Self::new(english, wording),
+            None => Self::verbatim(english),
         }
     }
 
@@ -145,6 +153,22 @@ fn depth(parts: &[Part]) -> usize {
         Part::Value(_) | Part::Verbatim(_) => 0,
     };
     parts.iter().map(of).max().unwrap_or(0)
+}
+
+/// Whether each hole has a value, and holes of one name the same one. A translation fills them by
+/// name, so it could otherwise show what the English does not.
+fn is_sound(parts: &[Part]) -> bool {
+    parts.iter().all(|part| match part {
+        Part::Key(key, values) if !values.is_empty() => {
+            let pattern = Pattern::parse(key);
+            let mut by_name = HashMap::new();
+            pattern.holes().count() == values.len()
+                && pattern.holes().zip(values).all(|(hole, value)| {
+                    *by_name.entry(&hole.name).or_insert(value) == value && is_sound(value)
+                })
+        }
+        Part::Key(..) | Part::Value(_) | Part::Verbatim(_) => true,
+    })
 }
 
 fn edit_parts(parts: &[Part], edit: &dyn Fn(&str) -> String) -> Vec<Part> {

@@ -2,7 +2,8 @@
 //!
 //! A message serialises as a plain string, which is what programs read. A stored object gets one
 //! more field, `wording`, that has an entry for each of its messages. A string without an entry,
-//! such as all of an older Roll's, is shown as it is.
+//! such as all of an older Roll's, is shown as it is. So is one whose entry cannot be read or does not
+//! spell it: a claim or evidence may come from any clone, and only its English is the record.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -38,10 +39,15 @@ pub fn to_stored(object: &impl Serialize) -> serde_json::Result<Value> {
 pub fn from_stored<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
     #[derive(Deserialize)]
     struct Stored {
-        wording: Option<HashMap<String, Vec<Part>>>,
+        #[serde(default)]
+        wording: Value,
     }
     if json.contains(FIELD) {
-        TABLE.set(serde_json::from_str::<Stored>(json)?.wording);
+        let Stored { wording } = serde_json::from_str(json)?;
+        let read = |(english, parts): (&String, &Value)| {
+            Some((english.clone(), Vec::deserialize(parts).ok()?))
+        };
+        TABLE.set(wording.as_object().map(|entries| entries.iter().filter_map(read).collect()));
     }
     let object = serde_json::from_str(json);
     TABLE.set(None);
@@ -54,9 +60,8 @@ impl Message {
         serde_json::to_string(self.wording())
     }
 
-    pub fn from_stored(english: &str, wording: Option<&str>) -> serde_json::Result<Self> {
-        let Some(wording) = wording else { return Ok(Self::verbatim(english)) };
-        Ok(Self::new(english.into(), serde_json::from_str(wording)?))
+    pub fn from_stored(english: &str, wording: Option<&str>) -> Self {
+        Self::restore(english.into(), wording.and_then(|json| serde_json::from_str(json).ok()))
     }
 }
 
@@ -75,9 +80,7 @@ impl Serialize for Message {
 impl<'de> Deserialize<'de> for Message {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let english = String::deserialize(deserializer)?;
-        Ok(match TABLE.with_borrow(|table| table.as_ref()?.get(&english).cloned()) {
-            Some(wording) => Self::new(english, wording),
-            None => Self::verbatim(english),
-        })
+        let wording = TABLE.with_borrow(|table| table.as_ref()?.get(&english).cloned());
+        Ok(Self::restore(english, wording))
     }
 }

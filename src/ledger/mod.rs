@@ -384,7 +384,7 @@ fn time(row: &Row, column: usize) -> rusqlite::Result<Timestamp> {
 fn message(row: &Row, column: usize, wording: usize) -> rusqlite::Result<Option<Message>> {
     let text = |column: usize| row.get_ref(column)?.as_str_or_null().map_err(damaged);
     let Some(english) = text(column)? else { return Ok(None) };
-    Message::from_stored(english, text(wording)?).map(Some).map_err(damaged)
+    Ok(Some(Message::from_stored(english, text(wording)?)))
 }
 
 fn damaged(error: impl std::error::Error + Send + Sync + 'static) -> rusqlite::Error {

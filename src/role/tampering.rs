@@ -75,7 +75,7 @@ pub fn find(workspace: &Workspace, secrets: &Secrets) -> Result<Option<Message>>
     }
     let load = |file| files::if_present(fs::read_to_string(folder.join(file)));
     let Some(alarm) = load(ALARM)? else { return Ok(None) };
-    Ok(Some(Message::from_stored(&alarm, load(WORDING)?.as_deref())?))
+    Ok(Some(Message::from_stored(&alarm, load(WORDING)?.as_deref())))
 }
 
 /// Takes the files as they are now for the owner's own. Returns whether there was an alarm.

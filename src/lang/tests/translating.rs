@@ -1,6 +1,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use crate::lang::catalogue::{self, Catalogue};
 use crate::lang::{self, Lang, Message, msg, t};
@@ -107,6 +108,21 @@ fn a_stored_message_is_plain_english_beside_its_wording() {
 }
 
 #[test]
+fn a_stored_wording_that_is_unknown_or_says_something_else_is_left_out() {
+    let words = |text: &str| json!([{"verbatim": text}]);
+    for (english, wording) in [
+        ("cannot read a", json!([{"key": ["cannot read {}", [words("b")]]}])),
+        ("cannot read a", json!([{"plural": 2}])),
+        ("cannot read a", json!([{"key": ["cannot read {}", [words("a"), words("b")]]}])),
+        ("a b", json!([{"key": ["{same} {same}", [words("a"), words("b")]]}])),
+    ] {
+        let stored = json!({"reason": english, "words": "", "wording": {english: wording}});
+        assert_eq!(say(lang::from_stored::<Event>(&stored.to_string()).unwrap().reason), english);
+        assert_eq!(say(Message::from_stored(english, Some(&wording.to_string()))), english);
+    }
+}
+
+#[test]
 fn a_message_can_be_read_back_however_deeply_it_is_nested() {
     let mut reason = Message::from("the tests fail");
     for _ in 0..100 {
@@ -154,7 +170,7 @@ proptest! {
         prop_assert_eq!(say(msg!("picked: {}", title)), format!("已选中：{title}"));
         let moved = say(msg!("{title} in {epic}"));
 prop_assert!(moved.ends_with(&title));
-        let stored = Message::from_stored(&title, Some(&Message::verbatim(&title).to_stored()?))?;
+        let stored = Message::from_stored(&title, Some(&Message::verbatim(&title).to_stored()?));
         prop_assert_eq!(say(stored), title);
     }
 }
