@@ -47,7 +47,7 @@ candidates:
   - {path: src/process/sandbox/linux.rs, marker: fn confined, classification: registered, rule_id: I3}
   - {path: src/process/sandbox/mod.rs, marker: struct Bounds, classification: out-of-scope, reason: It only describes what each system enforces.}
   - {path: src/process/sandbox/seatbelt.rs, marker: fn confined, classification: registered, rule_id: I3}
-  - {path: src/process/stores.rs, marker: struct Stores, classification: registered, rule_id: I3}
+  - {path: src/process/stores.rs, marker: struct CredentialStores, classification: registered, rule_id: I3}
   - {path: src/process/unread.rs, marker: fn hand_over, classification: registered, rule_id: I4}
   - {path: src/process/secrets/mod.rs, marker: fn mask_bytes, classification: registered, rule_id: RL-TEXT-001}
   - {path: src/process/secrets/judge.rs, marker: fn sounds_secret, classification: out-of-scope, reason: It only weighs names and values for the masks.}
@@ -98,7 +98,7 @@ candidates:
   - {path: src/engine/gate/contract.rs, marker: fn scope, classification: out-of-scope, reason: It is one stage of the gate.}
   - {path: src/engine/gate/setup.rs, marker: fn run, classification: out-of-scope, reason: It is one stage of the gate.}
   - {path: src/engine/landing/mod.rs, marker: struct Lander, classification: out-of-scope, reason: It performs the step that landing chose.}
-  - {path: src/engine/landing/order.rs, marker: struct Order, classification: out-of-scope, reason: A wrong forecast wastes a gate and lands nothing.}
+  - {path: src/engine/landing/order.rs, marker: struct QueueOrder, classification: out-of-scope, reason: A wrong forecast wastes a gate and lands nothing.}
   - {path: src/engine/landing/queue.rs, marker: struct MergeQueue, classification: out-of-scope, reason: It only shares the order among threads.}
   - {path: src/engine/open_cycle.rs, marker: struct OpenCycle, classification: out-of-scope, reason: It records what the steps did.}
   - {path: src/engine/red_run.rs, marker: struct RedRun, classification: out-of-scope, reason: It only words a failure.}

@@ -60,7 +60,7 @@ rules:
       - {path: src/git/scratch.rs, marker: fn lend}
       - {path: src/process/sandbox/linux.rs, marker: fn confined}
       - {path: src/process/sandbox/seatbelt.rs, marker: fn confined}
-      - {path: src/process/stores.rs, marker: struct Stores}
+      - {path: src/process/stores.rs, marker: struct CredentialStores}
       - {path: src/engine/work_refs.rs, marker: fn shelve_work}
       - {path: src/engine/landing/settle.rs, marker: fn find_edit}
       - {path: src/engine/agents/leak_check.rs, marker: fn check_for_leak}

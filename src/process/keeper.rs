@@ -6,7 +6,7 @@
 //! Roll asks, and when Roll itself is killed, so an agent never goes on spending alone.
 
 use std::ffi::OsString;
-use std::io::{Read, Write};
+use std::io::{BufRead, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode, Stdio};
@@ -62,12 +62,18 @@ impl ChildSpec {
     }
 
     /// `None` for orders that are cut short, so that no agent is paid for half of a prompt.
-    fn decode(sent: &[u8]) -> Result<Option<Self>> {
-        let Some(sent) = sent.strip_suffix(START) else { return Ok(None) };
-        let Some(end) = sent.iter().position(|&byte| byte == b'\n') else { return Ok(None) };
-        let (orders, length): (Self, usize) = serde_json::from_slice(&sent[..end])?;
-        let input = sent[end + 1..].to_vec();
-        Ok((input.len() == length).then_some(Self { input, ..orders }))
+    /// It does not wait for the pipe to close: on macOS, another child may have inherited its end.
+    fn decode(mut sent: impl BufRead) -> Result<Option<Self>> {
+        let (mut line, mut input) = (Vec::new(), Vec::new());
+        sent.read_until(b'\n', &mut line)?;
+        let Some(line) = line.strip_suffix(b"\n") else { return Ok(None) };
+        let (orders, length): (Self, usize) = serde_json::from_slice(line)?;
+        let whole = length + START.len();
+        if sent.take(whole as u64).read_to_end(&mut input)? < whole {
+            return Ok(None);
+        }
+        input.truncate(length);
+        Ok(Some(Self { input, ..orders }))
     }
 }
 
@@ -83,9 +89,9 @@ fn keep() -> Result<u8> {
     process::setsid().context("cannot leave Roll's session")?;
     #[cfg(target_os = "linux")]
     process::set_child_subreaper(Some(process::getpid())).context("cannot adopt orphans")?;
-    let mut sent = Vec::new();
-    std::io::stdin().read_to_end(&mut sent)?;
-    let Some(orders) = ChildSpec::decode(&sent)?.map(Arc::new) else { return Ok(ENDED) };
+    let Some(orders) = ChildSpec::decode(std::io::stdin().lock())?.map(Arc::new) else {
+        return Ok(ENDED);
+    };
     let stop = Stop::on_signals()?;
     if orders.receipt.is_none() {
         rustix::stdio::dup2_stderr(std::io::stdout())?;
@@ -199,7 +205,7 @@ mod tests {
         };
         let sent = [&orders.encode().unwrap(), START].concat();
         assert!((0..sent.len()).all(|end| ChildSpec::decode(&sent[..end]).unwrap().is_none()));
-        let read = ChildSpec::decode(&sent).unwrap().unwrap();
+        let read = ChildSpec::decode(&sent[..]).unwrap().unwrap();
         assert_eq!((read.argv, read.input), (orders.argv, orders.input));
     }
 }

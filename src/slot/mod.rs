@@ -360,7 +360,13 @@ impl Slot {
     /// The files as a tree, without what must never be committed.
     pub fn snapshot(&mut self, base: &Oid, new_files: NewFiles) -> Result<Snapshot> {
         let left_out = LeftOut { always: &self.shared.copy, if_new: &self.notes.products };
-        self.worktree.snapshot(base, left_out, new_files, &self.shared.folder.join("kept"))
+        let kept = self.shared.folder.join("kept");
+        let mut snapshot = self.worktree.snapshot(base, left_out, new_files, &kept)?;
+        // These name what is in no tree, so the gate never looks at them for secrets.
+        for note in &mut snapshot.set_aside {
+            *note = note.edit(|text| self.secrets().mask(text));
+        }
+        Ok(snapshot)
     }
 
     fn save_notes(&self) -> Result<()> {

@@ -109,6 +109,24 @@ fn a_nested_repository_lands_as_files_and_its_history_is_kept() {
     assert_eq!(inner.git(["log", "--format=%s"]), "Inner");
 }
 
+#[test]
+fn a_secret_in_the_name_of_what_is_set_aside_is_masked() {
+    const SECRET: &str = "dummy-7f3a9c1e5b2d4f60";
+    let world = card_that_runs(r#"echo x > a.txt; git init -q "n-$MY_API_TOKEN""#);
+    world.set_env("MY_API_TOKEN", SECRET);
+
+    let run = world.go().ok();
+
+    let manifest = world.repo.git(["grep", "was a git repository", "refs/roll/evidence/US-001"]);
+    let events = world.roll(["loop", "events"]).ok();
+    run.says("was a git repository");
+    assert!(
+        [&run.stdout, &run.stderr, &manifest, &events.stdout]
+            .iter()
+            .all(|text| !text.contains(SECRET))
+    );
+}
+
 #[expect(clippy::ptr_arg, reason = "a predicate for `find`")]
 fn is_kept(path: &std::path::PathBuf) -> bool {
     path.iter().any(|part| part == "kept")
