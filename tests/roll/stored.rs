@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
-use crate::support::{Repo, World, write_script};
+use crate::support::{Repo, World, column, write_script};
 
 /// It lives in `.roll/`, so that a fixture carries the agent that its settings name.
 const AGENT: &str = r#"cat >/dev/null
@@ -45,7 +45,7 @@ fn fixtures() -> PathBuf {
 #[test]
 fn every_stored_project_opens_and_goes_on() {
     let entries = fs::read_dir(fixtures()).unwrap().map(|entry| entry.unwrap().path());
-    let projects: Vec<_> = entries.filter(|path| path.is_dir()).collect();
+    let projects: Vec<_> = entries.filter(|path| path.join("answers.json").exists()).collect();
     assert!(!projects.is_empty());
     projects.iter().for_each(|project| open(project));
 }
@@ -58,6 +58,33 @@ fn what_this_version_stores_would_do_as_a_fixture() {
     fs::create_dir(&fixture).expect("a fixture is never written twice");
     write(&fixture);
     open(&fixture);
+}
+
+#[test]
+fn the_delegations_of_5_0_0_open_and_go_on() {
+    let world = restore(&fixtures().join("delegations-5.0.0"));
+    let all = world.json(["delta", "status"])["delegations"].clone();
+    assert_eq!(
+        column(&all, "delegation"),
+        (1..=5).map(|n| format!("20261231-{n}")).collect::<Vec<_>>()
+    );
+    assert_eq!(
+        column(&all, "status"),
+        ["merged", "handoff_ready", "in_progress", "ended", "in_progress"]
+    );
+    assert_eq!(all[2]["disposition"], "owner_hold");
+    assert_eq!(world.repo.refs("refs/roll/attempts/US-004/").len(), 1);
+    assert_eq!(world.json(["mission", "run", "list"])["runs"], json!([]));
+
+    // The held work comes back in a new slot, and is gated again with no new hand-back.
+    let delta = |line: &str| world.json(format!("delta {line} --delegation US-003").split(' '));
+    let gated = delta("validate --stage builder");
+    let verdict = r#"{"verdict": "accept", "score": 9, "findings": []}"#;
+    fs::write(gated["hand_back"].as_str().unwrap(), verdict).unwrap();
+    delta("validate --stage evaluator");
+    delta("conclude --delivery-disposition owner_continue");
+    world.roll(["loop", "go", "--foreground", "--cards", "US-002,US-003"]).ok();
+    assert_eq!(world.merged(), ["US-001", "US-002", "US-003"]);
 }
 
 fn write(fixture: &Path) {
@@ -81,18 +108,23 @@ fn write(fixture: &Path) {
     copy(&world.repo.path.join(".git/roll"), &fixture.join("state"));
 }
 
-fn open(fixture: &Path) {
-    let (world, at) =
-        (World::empty(), |name: &str| fixture.join(name).to_str().unwrap().to_owned());
-    let (repo, origin) =
-        (Repo::init(&world.repo.path, "main"), Repo { path: world.top.join("origin.git") });
-    let url = origin.path.to_str().unwrap();
-    repo.git(["clone", "-q", "--mirror", &at("origin.bundle"), url]);
-    repo.git(["fetch", "-q", "--update-head-ok", &at("project.bundle"), "refs/*:refs/*"]);
+fn restore(fixture: &Path) -> World {
+    let (world, bundle) = (World::empty(), fixture.join("project.bundle"));
+    let repo = Repo::init(&world.repo.path, "main");
+    repo.git(["fetch", "-q", "--update-head-ok", bundle.to_str().unwrap(), "refs/*:refs/*"]);
     repo.git(["reset", "-q", "--hard"]);
-    repo.git(["remote", "add", "origin", url]);
     copy(&fixture.join("dot-roll"), &repo.path.join(".roll"));
     copy(&fixture.join("state"), &repo.path.join(".git/roll"));
+    world
+}
+
+fn open(fixture: &Path) {
+    let (world, at) =
+        (restore(fixture), |name: &str| fixture.join(name).to_str().unwrap().to_owned());
+    let (repo, origin) = (&world.repo, Repo { path: world.top.join("origin.git") });
+    let url = origin.path.to_str().unwrap();
+    repo.git(["clone", "-q", "--mirror", &at("origin.bundle"), url]);
+    repo.git(["remote", "add", "origin", url]);
     make_runnable(&world);
 
     let answers: Map<_, _> =
