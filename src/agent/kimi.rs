@@ -81,7 +81,7 @@ fn event(seen: &mut StreamState, event: &Value) -> Option<Signal> {
 fn stderr(seen: &mut StreamState, line: &str) -> Option<Signal> {
     let error = line.strip_prefix("error: failed to run prompt: ")?;
     let (code, said) = error.split_once(": ").unwrap_or(("", error));
-    seen.trouble = Some(match code {
+    seen.last_fault = Some(match code {
         "provider.connection_error" => Fault::Network(tidy(said)),
         "provider.rate_limit" => Fault::classify(Some(429), said),
         _ => match Fault::classify(None, said) {

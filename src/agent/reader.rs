@@ -188,14 +188,14 @@ impl Reader {
         };
         let exited = |status| with_remarks(msg!("exited with status {status}"));
         match exit {
-            Some(0) if !seen.worked && !seen.closed => seen.trouble.clone().or_else(|| {
+            Some(0) if !seen.worked && !seen.closed => seen.last_fault.clone().or_else(|| {
                 Some(Fault::Setup(with_remarks(msg!("{name} ended without asking a model"))))
             }),
             Some(0) => seen.refusal.as_ref().filter(|_| seen.actions == 0).map(|refusal| {
                 Fault::Setup(msg!("{name} refused every command: {}", tidy(refusal)))
             }),
             Some(status @ (126 | 127)) => Some(Fault::Setup(exited(status))),
-            _ if seen.trouble.is_some() => seen.trouble.clone(),
+            _ if seen.last_fault.is_some() => seen.last_fault.clone(),
             None => None,
             // Once a tool has run, standard error may hold its output, which classifies nothing.
             Some(status) if seen.worked => Some(Fault::Other(exited(status))),

@@ -41,7 +41,7 @@ pub(super) struct StreamState {
     /// The run failed, whatever its exit status.
     pub failure: Option<Fault>,
     /// The cause, should the run fail or be ended before the model next answers.
-    pub trouble: Option<Fault>,
+    pub last_fault: Option<Fault>,
     /// When the limit that the CLI last reported ends.
     pub resets: Option<Timestamp>,
     /// The message whose tokens were counted last, for a CLI that repeats them.
@@ -79,7 +79,7 @@ impl StreamState {
 
     /// The model answered, so whatever went wrong before has passed.
     pub fn progress(&mut self) {
-        (self.worked, self.trouble, self.failure, self.retries) = (true, None, None, 0);
+        (self.worked, self.last_fault, self.failure, self.retries) = (true, None, None, 0);
     }
 
     /// A whole message, which replaces the one before.
@@ -205,7 +205,7 @@ impl StreamState {
             true => Some(Signal::GiveUp),
             false => activity(&format!("retrying; {fault}")),
         };
-        self.trouble = Some(fault);
+        self.last_fault = Some(fault);
         signal
     }
 }

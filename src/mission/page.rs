@@ -85,7 +85,7 @@ fn gather(runs: &Runs, run: &Run) -> Result<Value> {
 fn headline(run: &Run) -> (&'static str, &'static str, String, Option<String>) {
     let (id, partial) = (&run.id, crate::lang::say_if_built_in(&run.mission.partial));
     let stuck = run.steps.iter().find(|step| step.is_stuck_itself());
-    let retry = stuck.map(|step| format!("roll mission retry {} --run {id}", run.number(&step.id)));
+    let retry = stuck.map(|step| run.retry_command(&step.id));
     let go_on = Some(format!("roll mission go {id}"));
     match (run.state(), run.awaiting()) {
         (RunState::Completed, _) => ("good", "Completed", t!("Every step is through."), None),

@@ -233,6 +233,15 @@ impl Run {
         self.steps.iter().find(|step| step.awaits_approval())
     }
 
+    /// The first step that is stuck itself. A part with a run of its own speaks for itself.
+    pub fn stuck(&self) -> Option<&RunStep> {
+        self.steps.iter().find(|step| step.is_stuck_itself() && !step.has_child())
+    }
+
+    pub fn retry_command(&self, step: &StepId) -> String {
+        format!("roll mission retry {} --run {}", self.number(step), self.id)
+    }
+
     /// What the approval of `step` is about: its own output, or that of the step that it reviews.
     pub fn to_approve<'a>(&'a self, step: &'a RunStep) -> impl Iterator<Item = &'a HandedIn> {
         let name = step.approves.as_ref().unwrap_or(&step.id);

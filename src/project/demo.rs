@@ -11,6 +11,7 @@ use crate::backlog::{self, Backlog};
 use crate::board::Stores;
 use crate::config::policy;
 use crate::error::refuse;
+use crate::evidence::view::page_name;
 use crate::git::Repo;
 use crate::ids::CardId;
 use crate::lang::msg;
@@ -80,8 +81,7 @@ pub fn list_pages(workspace: &Workspace) -> Result<Vec<PathBuf>> {
             &row.id,
         );
         pages.extend(
-            Some(folder.join(format!("latest/{}-review.html", row.id)))
-                .filter(|page| page.exists()),
+            Some(folder.join("latest").join(page_name(&row.id))).filter(|page| page.exists()),
         );
     }
     Ok(pages)

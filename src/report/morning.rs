@@ -17,6 +17,7 @@ use super::north::{Metric, North, Window};
 use super::screen::{cost, plain, said, spend_fields};
 use super::{Clock, Line, Tone};
 use crate::board::Stores;
+use crate::evidence::view::page_name;
 use crate::files::LossyPath;
 use crate::lang::{self, Message, t};
 use crate::ledger::{Outcome, Spend};
@@ -204,7 +205,7 @@ impl Item {
         let title = row.map(|row| &row.title).or(detail.brief().map(|brief| &brief.title));
         let page = detail.brief().map(|brief| {
             let folder = backlog::card_folder(Path::new(""), &brief.epic, &brief.id);
-            folder.join(&last.id).join(format!("{}-review.html", brief.id))
+            folder.join(&last.id).join(page_name(&brief.id))
         });
         let link = page.filter(|page| workspace.root().join(page).is_file()).and_then(|page| {
             let below = page.strip_prefix(".roll").ok()?.to_str()?;

@@ -119,6 +119,8 @@ impl Definition {
     }
 }
 
+/// By default it has only the built-in roles.
+#[derive(Default)]
 pub struct Library {
     project: Option<PathBuf>,
     pub brain: Option<PathBuf>,

@@ -60,7 +60,7 @@ pub fn write(
 ) -> Result<PathBuf> {
     let manifest = &evidence.manifest;
     let run = card_folder.join(manifest.cycle.as_str());
-    let page_name = format!("{}-review.html", manifest.card.id);
+    let page_name = super::page_name(&manifest.card.id);
     files::create_folder(&run.join("evidence"))?;
     files::create_folder(&run.join("screenshots"))?;
     for (name, path) in &kept.0 {

@@ -25,7 +25,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::manifest::{Evidence, Moment};
-use crate::ids::Oid;
+use crate::ids::{CardId, Oid};
 use crate::lang::{self, Message};
 use crate::templates::Templates;
 
@@ -61,6 +61,11 @@ pub struct Context {
     pub later: Vec<Moment>,
     /// What an audit would say against the evidence.
     pub faults: Vec<Message>,
+}
+
+/// The name of a card's review page, in the folder of each of its cycles.
+pub fn page_name(card: &CardId) -> String {
+    format!("{card}-review.html")
 }
 
 /// Writes the cycle's folder below `card_folder`, with `ac-map.json` and the `latest` link beside

@@ -72,7 +72,7 @@ impl Exhibit {
 
 /// Reads a card's old evidence and writes nothing. `None` when the folder holds none.
 pub fn load_old(card_folder: &Path, card: &Brief) -> Result<Option<OldEvidence>> {
-    let page_name = format!("{}-review.html", card.id);
+    let page_name = super::page_name(&card.id);
     let runs = old_runs(card_folder, &page_name)?;
     let map = load_map(card_folder)?;
     if map.is_none() && runs.is_empty() {

@@ -4,13 +4,16 @@
 //! read. What was not said stays unknown. A finding without a severity is never taken for a
 //! small one. Its status here is only what its author claims: `runs::findings` decides.
 
+mod forms;
+
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 use strum::{IntoStaticStr, VariantArray};
 
+use self::forms::Drafts;
 use super::entries;
 use crate::role::document::{self, Block, Section};
 use crate::text::{self, pattern};
@@ -110,6 +113,17 @@ impl Finding {
         Some(self.line.map_or_else(|| file.clone(), |line| format!("{file}:{line}")))
     }
 
+    /// Whether it may be a sentence about `listed`: it has its id, or half of its longer words.
+    pub fn retells(&self, listed: &Self) -> bool {
+        let words = |finding: &Self| -> Vec<String> {
+            let words = finding.title.split(|c: char| !c.is_alphanumeric());
+            words.filter(|word| word.len() > 3).map(str::to_lowercase).collect()
+        };
+        let (own, other) = (words(self), words(listed));
+        let shared = own.iter().filter(|word| other.contains(word)).count();
+        self.id.is_some() && self.id == listed.id || 2 * shared >= own.len().min(other.len()).max(1)
+    }
+
     /// Reads one item of a list of findings: an object, or a sentence.
     fn from_json(item: &Value) -> Option<Self> {
         let fields: Map<String, Value> = match item {
@@ -124,7 +138,13 @@ impl Finding {
                 _ => None,
             })
         };
-        let title = text::one_line(&field(&format!("{TITLES} impact evidence fix id"))?);
+        // Whatever its author called the column, a finding is not lost for want of a title.
+        let longest_other = || {
+            let others = fields.keys().filter(|key| !is_field(key)).filter_map(|key| field(key));
+            others.filter(|said| said.contains(char::is_alphabetic)).max_by_key(String::len)
+        };
+        let title = field(&format!("{TITLES} impact evidence fix")).or_else(longest_other);
+        let title = text::one_line(&title.or_else(|| field("id file path location"))?);
         if NOTHING.is_match(&title) && field("severity").is_none() {
             return None;
         }
@@ -135,7 +155,12 @@ impl Finding {
             id: field("id").or_else(|| Some(ID.captures(&title)?[1].to_owned())),
             severity: match field("severity") {
                 Some(said) => Severity::read(&said),
-                None => TAG.captures(&title).and_then(|tag| Severity::read(&tag[1])),
+                None => {
+                    let own = TAG.captures(&title).and_then(|tag| Severity::read(&tag[1]));
+                    own.into_iter()
+                        .chain(field(forms::GROUP).and_then(|it| Severity::read(&it)))
+                        .min()
+                }
             },
             confidence: field("confidence").and_then(|said| word(&said)),
             category: field("category"),
@@ -150,22 +175,25 @@ impl Finding {
     }
 }
 
-const TITLES: &str = "title text summary finding description issue message";
+const TITLES: &str = "title text summary finding description issue message problem vulnerability";
 const FIELDS: &str = "id title severity confidence category file path location file_and_line line \
     lines evidence quote quotation quoted_evidence impact fix remedy recommendation \
-    recommended_fix status";
+    recommended_fix status group_severity";
 
 static NOTHING: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&format!(r"(?i)^(-|{NONE})(( were| was)? (found|identified|to report))?\.?$"))
+    pattern(&format!(r"(?i)^(-|{NONE})(( were| was)? (found|identified|to report))?[.。]?$"))
 });
-const NONE: &str =
-    r"none|n/a|nothing|no( \w+){0,2} (findings|issues|problems|threats|vulnerabilities)";
+const NONE: &str = r"none|n/a|nothing|no( \w+){0,2} (findings|issues|problems|threats|vulnerabilities)|(暂?无|没有|未发现)(问题|发现)?";
 static PLACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"([\w./@-]*[\w][./][\w-]+):(\d+)"));
 static ID: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\[?([A-Z][A-Z-]*-?\d+)\b"));
 /// A severity that is set off from the sentence, so that "high memory use" is not one.
 static TAG: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?i)(?:^|[\[(]|\d:? )(critical|high|medium|low|info)(?:[\]),:]| [-–—])")
 });
+
+fn is_field(key: &str) -> bool {
+    FIELDS.split_whitespace().any(|known| known == key)
+}
 
 /// `File and line` is the key `file_and_line`.
 fn slug(name: &str) -> String {
@@ -189,10 +217,35 @@ pub fn in_artifact(artifact: &str) -> Vec<Finding> {
         return in_list(items);
     }
     let mut drafts = Drafts::default();
-    for section in document.find("findings") {
-        drafts.add_list(section);
-    }
+    list_sections(&document).into_iter().for_each(|section| drafts.add_section(section));
     in_list(&drafts.all)
+}
+
+/// `Findings` and such as `New findings`, but not a summary of other reports' findings.
+fn list_sections(section: &Section) -> Vec<&Section> {
+    static NAME: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            "^(?:(?:critical|high|medium|low|severity|new|open|other|remaining|additional|security)-)*findings$",
+        )
+    });
+    if NAME.is_match(&section.name) {
+        return vec![section];
+    }
+    section.subsections.iter().flat_map(list_sections).collect()
+}
+
+/// Whether an artifact lists no finding, and yet its prose names a severity or a line of code.
+pub fn has_unread_finding(artifact: &str) -> bool {
+    static GRAVE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\b(critical|high)\b|严重|高危"));
+    static DENIAL: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i)\b(no|0|none|zero|nothing)\b|无|没有"));
+    let is_sign = |block: &Block| match block {
+        Block::Line(line) => PLACE.is_match(line) || GRAVE.is_match(line) && !DENIAL.is_match(line),
+        _ => false,
+    };
+    let document = document::read(artifact);
+    let mut blocks = list_sections(&document).into_iter().flat_map(|section| &section.blocks);
+    blocks.any(is_sign) && in_artifact(artifact).is_empty() && !is_clean(artifact)
 }
 
 /// Whether an audit says that nothing is open. Prose that lists no finding may still describe one,
@@ -208,125 +261,11 @@ pub fn is_clean(artifact: &str) -> bool {
     }
 }
 
-/// Gathers the findings of a section as JSON objects, in whichever form each was written.
-#[derive(Default)]
-struct Drafts {
-    all: Vec<Value>,
-    /// From a subheading that only groups findings, such as `High`.
-    group: Option<Severity>,
-}
-
-impl Drafts {
-    /// Takes a section that lists findings. Each subsection is one finding, or a group of them.
-    fn add_list(&mut self, section: &Section) {
-        for block in &section.blocks {
-            match block {
-                Block::Item(blocks) => self.add_item(blocks),
-                Block::Row(cells) => self.start(Value::from_iter(cells.iter().cloned())),
-                Block::Json(json) => self.add_json(json),
-                Block::Code(code) => {
-                    serde_json::from_str(code).iter().for_each(|json| self.add_json(json));
-                }
-                Block::Line(line) => self.add_detail(line),
-            }
-        }
-        for below in &section.subsections {
-            let group = word(below.name.trim_end_matches("-severity"));
-            let group: Option<Severity> = group.filter(|_| !below.title.contains(':'));
-            if group.is_some() || below.name == "findings" {
-                let outer = std::mem::replace(&mut self.group, group);
-                self.add_list(below);
-                self.group = outer;
-            } else if let Some(object) = below.as_object() {
-                self.start(object);
-            } else if let [Block::Json(json)] = &below.blocks[..] {
-                self.add_json(json);
-            } else {
-                self.add_headed(below);
-            }
-        }
-    }
-
-    /// Takes a subheading that is a finding's title, with its details below it.
-    fn add_headed(&mut self, section: &Section) {
-        self.start(json!({ "title": section.title }));
-        self.add_details(&section.blocks);
-        section.subsections.iter().for_each(|below| self.add_headed(below));
-    }
-
-    fn add_json(&mut self, json: &Value) {
-        match json.get("findings").unwrap_or(json) {
-            Value::Array(items) => items.iter().for_each(|item| self.start(item.clone())),
-            one @ Value::Object(_) => self.start(one.clone()),
-            _ => {}
-        }
-    }
-
-    /// A list item starts a finding, unless it is a field that the one before it still lacks.
-    fn add_item(&mut self, blocks: &[Block]) {
-        let [Block::Line(first), details @ ..] = blocks else { return self.add_details(blocks) };
-        match field_in(first) {
-            Some((key, _)) if self.all.last().is_some_and(|last| last.get(&key).is_none()) => {
-                self.add_detail(first);
-            }
-            Some((key, value)) => self.start(json!({ key: value })),
-            None => self.start(json!({ "title": first })),
-        }
-        self.add_details(details);
-    }
-
-    fn add_details(&mut self, blocks: &[Block]) {
-        for block in blocks {
-            match block {
-                Block::Line(line) => self.add_detail(line),
-                Block::Item(inner) => self.add_details(inner),
-                Block::Row(cells) => self.start(Value::from_iter(cells.iter().cloned())),
-                Block::Code(code) => self.set("evidence".to_owned(), code),
-                Block::Json(_) => {}
-            }
-        }
-    }
-
-    /// A line such as `Severity: high` fills in the last finding. Any other is only prose.
-    fn add_detail(&mut self, line: &str) {
-        if let Some((key, value)) = field_in(line) {
-            self.set(key, value);
-        }
-    }
-
-    fn set(&mut self, key: String, value: &str) {
-        match self.all.last_mut() {
-            Some(last) => last[key] = value.into(),
-            None => self.start(json!({ key: value })),
-        }
-    }
-
-    fn start(&mut self, finding: Value) {
-        let mut fields = match finding {
-            Value::Object(fields) => fields,
-            Value::String(title) => Map::from_iter([("title".to_owned(), title.into())]),
-            _ => return,
-        };
-        let says_none = fields.values().filter_map(Value::as_str).all(|it| NOTHING.is_match(it));
-        let has_severity = fields.keys().any(|key| slug(key) == "severity");
-        if let Some(severity) = self.group.filter(|_| !has_severity && !says_none) {
-            fields.insert("severity".to_owned(), severity.name().into());
-        }
-        self.all.push(Value::Object(fields));
-    }
-}
-
-/// The key and the value of a line that gives one of a finding's fields.
-fn field_in(line: &str) -> Option<(String, &str)> {
-    let (key, value) = line.split_once(':')?;
-    let key = slug(key);
-    FIELDS.split_whitespace().any(|known| known == key).then(|| (key, value.trim()))
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
+    use serde_json::json;
 
     use super::*;
 
@@ -351,6 +290,44 @@ mod tests {
                 "{page}"
             );
         }
+    }
+
+    #[test]
+    fn a_critical_finding_beside_another_is_lost_in_no_form() {
+        for findings in [
+            "| Severity | Weakness |\n|-|-|\n| Critical | Keys are logged |\n| low | A typo |",
+            r#"```
+[{"severity": "critical", "name": "Keys are logged"}, {"severity": "low", "name": "A typo"}]
+```"#,
+            "ID: B1\nTitle: Keys are logged\nSeverity: critical\n\nID: B2\nTitle: A typo\nSeverity: low",
+            "**Keys are logged**\nSeverity: critical\n\n**A typo**\nSeverity: low",
+            "**B1 (critical): Keys are logged** at a.py:1.\n\n**B2 (low): A typo**",
+            "There are 2: 1 critical, 1 low.\n\nCritical: Keys are logged\n\nLow: A typo\n\nHigh: none",
+            "### Critical issues\n- Keys are logged\n### Low (1)\n- A typo",
+            "### src/a.py\n- [critical] Keys are logged\n- [low] A typo",
+            "- Critical\n  - Keys are logged\n- Low\n  - A typo",
+            "**Critical:**\n- Keys are logged\n\n**Low**\n- A typo",
+            "None.\n## Critical findings\n- Keys are logged\n## Other findings\n- [low] A typo",
+            "| Severity | Count |\n|-|-|\n| high | 0 |\n\n- [critical] Keys are logged\n- [low] A typo",
+        ] {
+            let found = in_artifact(&format!("## Findings\n{findings}\n"));
+            let [grave, small] = &found[..] else { panic!("{findings}\n{found:#?}") };
+            assert!(grave.title.contains("Keys are logged") && small.title.contains("A typo"));
+            let severities = [grave.severity, small.severity];
+            assert_eq!(severities, [Some(Severity::Critical), Some(Severity::Low)], "{findings}");
+        }
+    }
+
+    #[test]
+    fn prose_that_tells_of_a_finding_is_not_taken_for_none() {
+        let is_unread = |said: &str| has_unread_finding(&format!("## Findings\n{said}\n"));
+        assert!(
+            is_unread("Keys are logged at src/a.py:1.") && is_unread("There is a critical leak.")
+        );
+        for said in ["None. I read src/a.py:1.", "No critical ones.", "- 无", "- [high] A leak"] {
+            assert!(!is_unread(said), "{said}");
+        }
+        assert_eq!(in_artifact("## Findings\n- 无\n"), []);
     }
 
     #[test]

@@ -235,8 +235,11 @@ impl HookSession {
 
     /// Whether it has had two substantial prompts, and neither a route card nor a run.
     pub fn lacks_route(&self, workspace: &Arc<Workspace>) -> Result<bool> {
-        if self.substantial_prompts < 2 || !has_ledger(workspace) {
-            return Ok(self.substantial_prompts >= 2);
+        if self.substantial_prompts < 2 {
+            return Ok(false);
+        }
+        if !has_ledger(workspace) {
+            return Ok(true);
         }
         let runs = Runs::open(workspace)?;
         Ok(!self.has_seen(&runs.ledger, "routed")?
@@ -246,8 +249,11 @@ impl HookSession {
 
     /// Whether it has had two substantial prompts, and no step or stage has been handed in.
     pub fn lacks_outcome(&self, workspace: &Arc<Workspace>) -> Result<bool> {
-        if self.substantial_prompts < 2 || !has_ledger(workspace) {
-            return Ok(self.substantial_prompts >= 2);
+        if self.substantial_prompts < 2 {
+            return Ok(false);
+        }
+        if !has_ledger(workspace) {
+            return Ok(true);
         }
         let runs = Runs::open(workspace)?;
         let has_outcome = |run: &Run| {

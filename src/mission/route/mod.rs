@@ -36,6 +36,8 @@ use crate::mission::NewRun;
 use crate::model::RouteCard;
 use crate::role::library::Definition;
 
+const ONLY_REPORTS: &str = "No role in this chain may change a file, so the run only reports.";
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Decision {
     #[serde(flatten)]
@@ -170,7 +172,14 @@ impl Router {
     ) -> Result<Decision> {
         let mut decision = self.decide(packet, preference)?;
         decision.composite.take_if(|_| !split);
-        if decision.composite.is_some() || decision.choice.level == Level::Mission {
+        if decision.composite.is_some() {
+            return Ok(decision);
+        }
+        if decision.choice.level == Level::Mission {
+            let is_routed = matches!(preference, Preference::Ladder);
+            if is_routed && !self.plan(&decision)?.steps.iter().any(|step| step.delivers) {
+                decision.warnings.push(ONLY_REPORTS.into());
+            }
             return Ok(decision);
         }
         let mut roles = self.load_roles(&decision.chain)?;
@@ -186,8 +195,7 @@ impl Router {
         };
         let builder = self.load_roles(&stand_by)?.into_iter().find(|role| role.contract.delivers());
         let Some(builder) = builder else {
-            let warning = "No role in this chain may change a file, so the run only reports.";
-            decision.warnings.push(warning.into());
+            decision.warnings.push(ONLY_REPORTS.into());
             return Ok(decision);
         };
         let name = &builder.name;

@@ -59,6 +59,8 @@ pub struct Packet {
     pub task: String,
     /// The words that say what is not. They can rule a role out, and never call one in.
     pub limits: String,
+    /// What its last verdict asks for. The steps are told, and routing does not read them.
+    pub corrections: Vec<String>,
     pub declared_type: Option<PacketType>,
     pub deliverables: Vec<String>,
     pub assigned_role: Option<String>,
@@ -125,20 +127,21 @@ impl Packet {
         Ok(packet)
     }
 
-    /// What a run's steps are told: the task, and then what is left out of it.
+    /// What a run's steps are told: the task, its corrections, and then what is left out of it.
     pub fn whole_task(&self) -> String {
+        let mut task = self.task.clone();
+        if !self.corrections.is_empty() {
+            task += &format!("\n\nRequired corrections:\n- {}", self.corrections.join("\n- "));
+        }
         match self.limits.trim() {
-            "" => self.task.clone(),
-            limits => format!("{}\n\nNon-goals and constraints:\n{limits}", self.task),
+            "" => task,
+            limits => format!("{task}\n\nNon-goals and constraints:\n{limits}"),
         }
     }
 
     /// Makes a verdict part of the work: its corrections join the task, and its next owner takes it.
     pub fn apply(&mut self, review: &PacketReview) {
-        if !review.corrections.is_empty() {
-            self.task +=
-                &format!("\n\nRequired corrections:\n- {}", review.corrections.join("\n- "));
-        }
+        self.corrections.clone_from(&review.corrections);
         if let Some(owner) = &review.next_owner {
             self.assigned_role = Some(slug(owner));
         }

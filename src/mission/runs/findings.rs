@@ -12,7 +12,7 @@ use crate::mission::artifact::finding::{self, Finding, FindingStatus};
 use crate::mission::artifact::verdict::ArtifactVerdict;
 use crate::mission::definition::words::Input;
 use crate::mission::kinds::swarm::manifest::SwarmManifest;
-use crate::mission::{Delivered, HandedIn, Run, RunRequest};
+use crate::mission::{Delivered, HandedIn, Run, RunRequest, RunStep};
 use crate::{board, text};
 
 const EPIC: &str = "findings";
@@ -41,14 +41,17 @@ fn add_run(runs: &Runs, run: &Run, all: &mut Vec<Tracked>) -> Result<()> {
     }
     outputs.sort_by_key(|(_, output)| output.order);
     for (step, output) in outputs {
+        let stands = !rests_on_a_revert(run, step, output);
         let has_merged = matches!(output.delivery, Some(Delivered::Merged { .. }));
         let report = RoundFindings {
             run: run.id.clone(),
             step: step.id.clone(),
             stage: step.stage_name().to_owned(),
             domain: step.item.as_ref().filter(|_| is_swarm).map(|item| item.id.clone()),
-            may_close: has_merged || !(step.delivers || is_swarm),
-            accepts: step.reviews && output.hand_back.verdict == Some(ArtifactVerdict::Accept),
+            may_close: has_merged || stands && !(step.delivers || is_swarm),
+            accepts: stands
+                && step.reviews
+                && output.hand_back.verdict == Some(ArtifactVerdict::Accept),
             findings: read_output(runs, output)?,
         };
         tally::add(all, report, &owner);
@@ -62,13 +65,22 @@ fn add_run(runs: &Runs, run: &Run, all: &mut Vec<Tracked>) -> Result<()> {
     Ok(())
 }
 
+/// Whether a merge that `output` judged has been reverted since.
+fn rests_on_a_revert(run: &Run, step: &RunStep, output: &HandedIn) -> bool {
+    run.upstream(&step.id).into_iter().any(|above| {
+        let earlier = above.outputs().filter(|it| it.order < output.order);
+        let judged = earlier.max_by_key(|it| it.order).and_then(|it| it.delivery.as_ref());
+        matches!(judged, Some(Delivered::Undone { .. }))
+    })
+}
+
 /// The artifact's findings, and those of the hand-back that do not merely repeat them.
 fn read_output(runs: &Runs, output: &HandedIn) -> Result<Vec<Finding>> {
     let written = finding::in_artifact(&runs.read(output)?);
     let mut handed_back = finding::in_list(&output.hand_back.findings);
     handed_back.retain(|said| {
         let is_repeated = |old: &Finding| {
-            said.severity.is_none()
+            said.severity.is_none() && said.retells(old)
                 || tally::identity(old) == tally::identity(said)
                 || said.line.is_some()
                     && (old.place(), old.severity) == (said.place(), said.severity)

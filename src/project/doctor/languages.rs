@@ -48,6 +48,11 @@ static NOT_PROSE: LazyLock<Regex> = LazyLock::new(|| {
     text::pattern(r#""[^"]*"|“[^”]*”|「[^」]*」|《[^》]*》|[\w&&[:ascii:]]+[/@][[:graph:]]+"#)
 });
 
+static HTML_PROSE: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r"^\s*<(p|li|td|h[1-6]|div|summary)\b"));
+static MARKUP: LazyLock<Regex> =
+    LazyLock::new(|| text::pattern(r"<a\b.*?</a>|<code\b.*?</code>|<[^>]*>"));
+
 impl Doctor {
     pub fn mixed_languages(&self) -> Vec<HealthFinding> {
         let check = HealthCheck("pages");
@@ -108,7 +113,9 @@ fn list_pages(root: &Path) -> Result<Vec<PathBuf>> {
             }
             if kind.is_dir() && folder != root {
                 folders.push(entry.path());
-            } else if kind.is_file() && (name.ends_with(".md") || name.ends_with(".markdown")) {
+            } else if kind.is_file()
+                && [".md", ".mdx", ".markdown"].iter().any(|it| name.ends_with(it))
+            {
                 pages.push(entry.path());
             }
         }
@@ -119,7 +126,9 @@ fn list_pages(root: &Path) -> Result<Vec<PathBuf>> {
 
 /// The first line of each passage that is not in the page's main language, with its own language.
 fn strays(page: &str) -> Vec<(usize, Lang)> {
-    if page.contains(EXEMPTION) {
+    if Parser::new(page).any(
+        |it| matches!(it, Event::Html(html) | Event::InlineHtml(html) if html.contains(EXEMPTION)),
+    ) {
         return Vec::new();
     }
     let prose = prose_by_line(page);
@@ -129,15 +138,22 @@ fn strays(page: &str) -> Vec<(usize, Lang)> {
     let (english, chinese) = (lines_in(is_english), lines_in(is_chinese));
     // With as many lines of each, the language that comes first is the main one.
     let is_mainly_english = (english.len(), chinese.first()) >= (chinese.len(), english.first());
-    let (lines, lang) = if is_mainly_english { (chinese, Lang::Zh) } else { (english, Lang::En) };
+    // Terse English, such as a list of rules, may have no small word at all.
+    let words = prose.values().flat_map(|text| text.split(|c: char| !c.is_ascii_alphabetic()));
+    let characters = prose.values().flat_map(|text| text.chars()).filter(|&c| is_han(c)).count();
+    let is_terse = english.is_empty() && words.filter(|word| word.len() > 1).count() > characters;
+    let (lines, lang) =
+        if is_mainly_english || is_terse { (chinese, Lang::Zh) } else { (english, Lang::En) };
     let passages = lines.chunk_by(|line, next| line + 1 == *next);
     passages.map(|passage| (passage[0], lang)).collect()
 }
 
-/// Each line's text without front matter, code, HTML, links and quotations.
+/// Each line's text without front matter, code, markup, links and quotations. An alert, as in
+/// `> [!NOTE]`, is no quotation.
 fn prose_by_line(page: &str) -> BTreeMap<usize, String> {
     let line_ends: Vec<usize> = page.match_indices('\n').map(|(at, _)| at).collect();
-    let options = Options::ENABLE_TABLES | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
+    let options =
+        Options::ENABLE_TABLES | Options::ENABLE_GFM | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
     let (mut lines, mut hidden) = (BTreeMap::<usize, String>::new(), 0);
     for (event, range) in Parser::new_ext(page, options).into_offset_iter() {
         let line = line_ends.partition_point(|&end| end < range.start) + 1;
@@ -146,6 +162,9 @@ fn prose_by_line(page: &str) -> BTreeMap<usize, String> {
             Event::End(tag) if holds_no_prose(tag) => hidden -= 1,
             Event::Start(Tag::TableCell) => lines.entry(line).or_default().push('|'),
             Event::Text(text) if hidden == 0 => lines.entry(line).or_default().push_str(&text),
+            Event::Html(html) if hidden == 0 && HTML_PROSE.is_match(&html) => {
+                lines.entry(line).or_default().push_str(&MARKUP.replace_all(&html, " "));
+            }
             _ => {}
         }
     }
@@ -157,7 +176,7 @@ fn prose_by_line(page: &str) -> BTreeMap<usize, String> {
 
 fn holds_no_prose(tag: TagEnd) -> bool {
     use TagEnd::{BlockQuote, CodeBlock, Image, Link, MetadataBlock};
-    matches!(tag, BlockQuote(_) | CodeBlock | Image | Link | MetadataBlock(_))
+    matches!(tag, BlockQuote(None) | CodeBlock | Image | Link | MetadataBlock(_))
 }
 
 fn is_han(c: char) -> bool {
@@ -202,6 +221,20 @@ mod tests {
         assert_eq!(strays(&page), [(5, Lang::En)]);
         assert_eq!(strays("这是一个记账的工具。\nThis is a tool for books.\n"), [(2, Lang::En)]);
         assert_eq!(strays(&format!("{EXEMPTION}\n\n{ENGLISH}{CHINESE}")), []);
+    }
+
+    #[test]
+    fn alerts_html_and_terse_rules_are_prose() {
+        let stray = "不要跳过任何检查。";
+        for (more, line) in [
+            (format!("> [!NOTE]\n> {stray}"), 6),
+            (format!("<p align=\"center\">{stray}</p>"), 5),
+            (format!("Write `{EXEMPTION}` there.\n\n{stray}"), 7),
+        ] {
+            assert_eq!(strays(&format!("{ENGLISH}{more}\n")), [(line, Lang::Zh)], "{more}");
+        }
+        let rules = "- Use tabs\n- Keep commits small\n- Prefer early returns\n- Avoid globals\n";
+        assert_eq!(strays(&format!("{rules}- {stray}\n")), [(5, Lang::Zh)]);
     }
 
     #[test]

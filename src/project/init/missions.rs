@@ -77,8 +77,10 @@ fn list_contracts(root: &Path) -> Result<String> {
 
 /// A role as a Claude Code subagent. `tools` is a list of all that it may use, so it cannot start
 /// another agent. The hooks hold it to its write scope and to the test command.
-fn subagent(role: &Definition) -> String {
-    let contract = &role.contract;
+/// A project's role that only rewords the prompt keeps the tools and the description of `usual`.
+fn subagent(role: &Definition, usual: &Definition) -> String {
+    let contract = if role.contract.prose().is_empty() { &usual.contract } else { &role.contract };
+    let described = if role.description().is_empty() { usual } else { role };
     let mut tools = vec!["Read", "Grep", "Glob"];
     tools.extend(contract.has(RoleTool::Write).then_some("Write"));
     tools.extend(contract.has(RoleTool::Edit).then_some("Edit"));
@@ -86,7 +88,7 @@ fn subagent(role: &Definition) -> String {
     // JSON's quoting is valid YAML, whatever the description holds.
     let description = serde_json::Value::from(format!(
         "{}. Use it only for its step of a `roll mission` run.",
-        role.description().trim_end_matches('.')
+        described.description().trim_end_matches('.')
     ));
     let (name, tools) = (&role.name, tools.join(", "));
     let prompt = role.system_prompt();
@@ -105,7 +107,7 @@ impl Survey {
             let path = format!("{SUBAGENTS}{name}.md");
             let old = files::load_text(&self.root.join(&path), 4 * MIB)?;
             let is_rolls = |text: &str| record.digests.get(&path) == Some(&digest(text.as_bytes()));
-            let text = subagent(&library.load(name)?);
+            let text = subagent(&library.load(name)?, &Library::default().load(name)?);
             match old {
                 Some(old) if old.text != text && !is_rolls(&old.text) => {
                     self.notes.push(msg!("{path} is your own, so it is left alone"));

@@ -7,8 +7,10 @@ use super::{Need, NeedKind, NeedSubject};
 use crate::error::describe;
 use crate::lang::{Message, msg};
 use crate::ledger::Ledger;
+use crate::mission::artifact::finding::Severity;
 use crate::mission::host::delta::Delegation;
 use crate::mission::route::packet::{self, Recorded};
+use crate::mission::runs::findings::load_findings;
 use crate::mission::{By, Run, RunStep, Runs};
 use crate::model::Disposition;
 use crate::text;
@@ -53,6 +55,9 @@ fn gather(workspace: &Workspace, verdicts: &[Recorded], loop_is_alive: bool) -> 
             needs.extend(of_run(&runs.settle(&run.id)?, loop_is_alive));
         }
     }
+    if let Some(run) = newest.filter(|run| run.state().is_finished() && is_recent(run.updated)) {
+        needs.extend(of_findings(&runs, &runs.settle(&run.id)?)?);
+    }
     needs.extend(Delegation::all_open(&runs)?.iter().filter_map(of_delegation));
     for Recorded { packet, verdict, at } in verdicts {
         let is_taken_up = newest.is_some_and(|run| run.started >= *at);
@@ -80,11 +85,11 @@ fn of_run(run: &Run, loop_is_alive: bool) -> Option<Need> {
         let why = msg!("the step `{step}` waits for your approval", step = step.id);
         return Some(need(NeedKind::Approval, why, "approve"));
     }
-    if let Some(stuck) = run.steps.iter().find(|step| step.is_stuck_itself() && !step.has_child()) {
+    if let Some(stuck) = run.stuck() {
         let (step, state, reason) =
             (&stuck.id, stuck.state, stuck.reason.clone().unwrap_or("?".into()));
         let why = Message::join([msg!("the step `{step}` is {state}"), reason], ": ");
-        let command = format!("roll mission retry {} --run {id}", run.number(step));
+        let command = run.retry_command(step);
         return Some(Need::new(NeedKind::Blocked, NeedSubject::Run(id.clone()), why, command));
     }
     let open = run.active().filter(|step| step.part.is_none()).chain(run.ready()).next()?;
@@ -98,6 +103,19 @@ fn of_run(run: &Run, loop_is_alive: bool) -> Option<Need> {
     } else {
         Some(need(NeedKind::Waiting, msg!("nobody is working on the step `{step}`"), "go"))
     }
+}
+
+/// Grave findings that a run left open, and that no card will take up.
+fn of_findings(runs: &Runs, run: &Run) -> Result<Option<Need>> {
+    let mut grave = load_findings(runs, run)?;
+    grave.retain(|it| it.finding.severity.is_some() && it.finding.is_open_at(Severity::High));
+    let cards = runs.find_cards(&grave)?;
+    let first = grave.iter().zip(cards).find(|(_, card)| card.is_none());
+    Ok(first.map(|(open, _)| {
+        let why = msg!("a finding is open, and has no card: {line}", line = open.line());
+        let command = format!("roll mission cards {}", run.id);
+        Need::new(NeedKind::Waiting, NeedSubject::Run(run.id.clone()), why, command)
+    }))
 }
 
 /// Once the loop has the card, the card speaks for itself.

@@ -15,7 +15,7 @@ const EFFECTIVE: usize = 6;
 
 pub(super) fn measure(window: &Window) -> Measured {
     let (mut breaks, mut stops, mut is_paused) = (Vec::new(), 0, false);
-    for entry in &window.setbacks {
+    for entry in &window.interruptions {
         if let Event::Paused { by_owner: false, .. } | Event::Unpaused | Event::Pardoned =
             entry.event
         {
@@ -48,7 +48,8 @@ pub(super) fn measure(window: &Window) -> Measured {
         // A loop that paused itself and then waited for its owner was not working alone.
         let is_its_pause =
             |entry: &Entry| entry.at == from && matches!(entry.event, Event::Paused { .. });
-        let unbroken = if window.setbacks.iter().any(is_its_pause) { 0.0 } else { span(from, end) };
+        let unbroken =
+            if window.interruptions.iter().any(is_its_pause) { 0.0 } else { span(from, end) };
         stretch += unbroken;
         (best, effective) = (best.max(stretch), effective + 1);
         daily.push(Some(unbroken));

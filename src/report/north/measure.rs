@@ -124,7 +124,7 @@ impl Window {
         let (cycles, delivered) = (self.decided().count(), self.delivered().count());
         let blocks = |spent: bool| {
             let is_one = |entry: &&Entry| matches!(entry.event, Event::Blocked { out_of_attempts, .. } if out_of_attempts == spent);
-            ratio(self.setbacks.iter().filter(is_one).count(), cycles)
+            ratio(self.interruptions.iter().filter(is_one).count(), cycles)
         };
         let is_reopened = |cycle: &&ShownCycle| {
             let merged_again =
@@ -226,7 +226,7 @@ impl Window {
             matches!(entry.event, Event::Blocked { .. })
                 && last.is_some_and(|last| is_not_the_cards(last))
         };
-        let errors: Vec<&Entry> = self.setbacks.iter().filter(is_error).collect();
+        let errors: Vec<&Entry> = self.interruptions.iter().filter(is_error).collect();
         let outside = self.decided().filter(|cycle| is_not_the_cards(cycle)).count();
         let unknown = self.decided().filter(|cycle| cycle.cause == Some(Cause::Unknown)).count();
         Measured {

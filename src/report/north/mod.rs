@@ -39,7 +39,7 @@ pub struct Window {
     paid: Vec<Spend>,
     /// Those that ended in it, and those that are open.
     pub cycles: Vec<ShownCycle>,
-    setbacks: Vec<Entry>,
+    interruptions: Vec<Entry>,
     /// The `FIX` cards that were made in it, each with its day and its epic.
     fixes: Vec<(Date, String)>,
     /// In days, when each was delivered.
@@ -157,7 +157,7 @@ impl Window {
             clock: clock.clone(),
             paid: days.iter().map(|day| ledger.paid(day.start, day.end)).collect::<Result<_>>()?,
             cycles: cycles::of(stores, ledger.past(days[0].start)?),
-            setbacks: ledger.interruptions(days[0].start)?,
+            interruptions: ledger.interruptions(days[0].start)?,
             fixes: Vec::new(),
             ages: Vec::new(),
             reopened: reopened.map(|(row, _)| row.id.clone()).collect(),

@@ -24,7 +24,7 @@ fn window(now: &str) -> Window {
         clock,
         paid: vec![Spend::default(); 14],
         cycles: Vec::new(),
-        setbacks: Vec::new(),
+        interruptions: Vec::new(),
         fixes: Vec::new(),
         ages: Vec::new(),
         reopened: HashSet::new(),
@@ -67,7 +67,7 @@ impl Window {
     }
 
     fn note(&mut self, time: &str, card: &str, event: Event) {
-        self.setbacks.push(Entry {
+        self.interruptions.push(Entry {
             seq: 0,
             at: at(time),
             card: card.parse().ok(),

@@ -168,6 +168,18 @@ fn init_adds_to_what_is_there_once_and_offboarding_takes_it_out_again() {
 }
 
 #[test]
+fn a_role_whose_prompt_is_reworded_keeps_its_subagents_tools() {
+    let world = World::new();
+    world.repo.write(".roll/roles/audit/prompt.md", "Look for leaks first.\n");
+    world.roll(["mission", "init", "claude"]).ok();
+
+    let text = world.repo.read(".claude/agents/audit.md");
+    assert!(text.contains("\ntools: Read, Grep, Glob\n") && text.contains("leaks first"), "{text}");
+    world.repo.write(".claude/agents/audit.md", "");
+    world.roll(["mission", "doctor"]).ok().says("it is empty");
+}
+
+#[test]
 fn init_writes_the_band_roles_as_subagents_and_never_over_the_owners_own() {
     let world = World::new();
     let file = |role: &str| format!(".claude/agents/{role}.md");

@@ -64,7 +64,7 @@ fn a_finding_stays_open_through_silence_and_only_the_owner_accepts_its_risk() {
     assert!(page.contains("src/a.py:1</h3>"), "{page}");
 
     mission(&world, "accept-risk B2 fine").exits(2).says("names 0 open findings");
-    mission(&world, "accept-risk b1 the log is private").ok();
+    mission(&world, "accept-risk b1 the log is private").ok().says("roll mission retry");
     mission(&world, "swarm verify").ok();
     mission(&world, "cards").ok().says("no open finding");
     mission(&world, "explain").ok().says("the log is private");
@@ -82,6 +82,7 @@ fn a_routed_run_has_a_step_that_may_change_files_or_says_that_it_only_reports() 
     assert_eq!(delivering(&["fix the XSS", "--pack", "security"]), ["backend-engineer"]);
     assert_eq!(delivering(&["rename the brand, and its tone"]), ["backend-engineer"]);
     mission(&world, "run compare competitors --pack research").ok().says("the run only reports");
+    mission(&world, "run add a brainstorm mode").ok().says("the run only reports");
 }
 
 #[test]
@@ -120,6 +121,66 @@ fn a_reverted_merge_fails_its_step_at_once_and_holds_the_steps_after_it() {
     assert_eq!(world.steps("state"), ["completed", "failed", "completed", "blocked"]);
     world.repo.git(["revert", "--no-edit", "HEAD"]);
     assert_eq!(world.steps("state"), ["completed", "completed", "completed", "pending"]);
+}
+
+#[test]
+fn a_finding_is_open_again_when_its_fix_is_reverted_and_is_listed_until_it_has_a_card() {
+    let world = World::with_card("FIX-001");
+    let audit = "role: security-reviewer, sections: [findings]";
+    let fix = "role: backend-engineer, delivers: true";
+    start_own(&world, &format!("[{{{audit}}}, {{{fix}}}, {{id: again, {audit}}}]"));
+    let report = |status: &str| {
+        let finding = format!("- S1 [critical] Keys are logged, at a.py:1\n  status: {status}");
+        world.repo.write(".roll/audit.md", format!("## Findings\n{finding}\n"));
+        mission(&world, "complete .roll/audit.md").ok();
+    };
+    let needs = || column(&world.json(["mission", "status"])["needs"], "command").join("\n");
+    report("open");
+    world.go().ok();
+    skip_step(&world, "--card FIX-001");
+    report("fixed");
+    mission(&world, "cards").ok().says("no open finding");
+    assert_eq!(needs(), "");
+
+    world.repo.git(["revert", "--no-edit", "HEAD"]);
+    assert!(needs().contains("roll mission cards"), "{}", needs());
+    mission(&world, "cards --yes").ok().says("Keys are logged");
+    assert!(!needs().contains("roll mission cards"), "{}", needs());
+}
+
+#[test]
+fn a_finding_that_only_the_hand_back_or_only_prose_has_is_not_lost() {
+    let world = World::new();
+    start_own(
+        &world,
+        "[{id: audit, role: component-auditor, sections: [findings], checks: [findings]}]",
+    );
+    let prose = hands("## Findings\nKeys are logged at a.py:1, which is critical.\n");
+    let listed = hands("## Findings\n- [low] A typo in the banner, at a.py:2\n")
+        .with("findings", json!([{"text": "The banner has a typo"}, {"text": "Keys are logged"}]));
+    world.step("audit").plays([prose, listed]);
+    world.mission_go().ok();
+
+    let titles = column(&world.json(["mission", "cards"])["findings"], "title");
+    assert_eq!(titles, ["Keys are logged", "[low] A typo in the banner, at a.py:2"]);
+}
+
+#[test]
+fn a_reroute_to_a_role_that_cannot_deliver_is_warned_of() {
+    let world = World::new();
+    world.start_mission("bugfix", "Fix the crash");
+    mission(&world, "reroute 1 security-reviewer why").ok().says("may make none");
+}
+
+#[test]
+fn a_packets_corrections_do_not_change_its_route() {
+    let world = World::new();
+    world.repo.write("p.md", "## Title\nAdd CSV export\n");
+    let route = || world.json(["mission", "route", "p.md"])["chain"].clone();
+    let before = route();
+    world.roll(["mission", "review", "p.md", "reject", "--correction", "Fix the crash"]).ok();
+    assert!(before.is_array());
+    assert_eq!(route(), before);
 }
 
 #[test]

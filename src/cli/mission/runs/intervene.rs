@@ -95,6 +95,13 @@ pub fn run(runs: &Runs, command: Command, format: Format) -> Result<Exit> {
             print::warn(msg!("`{to}` has no completed step in this run, so this is only recorded"));
         }
     }
+    for step in run.steps.iter().filter(|step| step.delivers) {
+        let is_rerouted = before.step(&step.id).is_ok_and(|old| old.role != step.role);
+        if is_rerouted && !runs.catalog.roles.load(&step.role)?.contract.delivers() {
+            let (id, role) = (&step.id, &step.role);
+            print::warn(msg!("`{id}` has to deliver a change, and `{role}` may make none"));
+        }
+    }
     // The owner asked for it, so a run that this ends is no fault of the command's.
     format.show(&Position::of(runs, &run)?).map(|_| Exit::Success)
 }

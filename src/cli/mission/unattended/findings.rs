@@ -119,18 +119,30 @@ impl View for Cards<'_> {
 }
 
 #[derive(Serialize)]
-struct AcceptedRisk(Tracked);
+struct AcceptedRisk {
+    #[serde(flatten)]
+    tracked: Tracked,
+    /// The command that lets a run go on which had stopped.
+    #[serde(skip)]
+    retry: Option<String>,
+}
 
 pub fn accept_risk(runs: &Runs, args: &AcceptRiskArgs, format: Format) -> Result<Exit> {
     let run = runs.find_whole(args.run.as_deref())?;
     let mut accepted =
         runs.accept_risk(&run, &args.finding, Message::verbatim(sentence(&args.reason)?))?;
     accepted.finding.status = FindingStatus::AcceptedRisk;
-    format.show(&AcceptedRisk(accepted))
+    let run = runs.load(&accepted.run)?;
+    let retry = run.stuck().map(|step| run.retry_command(&step.id));
+    format.show(&AcceptedRisk { tracked: accepted, retry })
 }
 
 impl View for AcceptedRisk {
     fn draw(&self) -> Result<()> {
-        Ok(out!("You have accepted the risk: {finding}", finding = self.0.line())?)
+        out!("You have accepted the risk: {finding}", finding = self.tracked.line())?;
+        if let Some(retry) = &self.retry {
+            out!("The run stays stopped, with its old reason, until you run `{retry}`.")?;
+        }
+        Ok(())
     }
 }

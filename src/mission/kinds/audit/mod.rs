@@ -138,7 +138,12 @@ pub fn show_sides(StepContext { run, step, .. }: &StepContext, guidance: &mut Gu
 
 /// An agent's findings must be ones that can be ranked and found. A person may write less.
 pub fn check_findings(context: &StepContext, handed: &HandIn) -> Vec<Message> {
-    let found = finding::in_artifact(handed.text);
+    if context.step.by != Some(By::Agent) {
+        return Vec::new();
+    }
+    if finding::has_unread_finding(handed.text) {
+        return vec![msg!("its findings are prose; list each as an item, or write `None`")];
+    }
     let lacking = |it: &finding::Finding| {
         let part = match (it.severity, &it.file) {
             (None, _) => "severity",
@@ -147,7 +152,7 @@ pub fn check_findings(context: &StepContext, handed: &HandIn) -> Vec<Message> {
         };
         Some(msg!("the finding \"{}\" has no `{part}`", crate::text::clip(&it.title, 40)))
     };
-    found.iter().filter(|_| context.step.by == Some(By::Agent)).filter_map(lacking).collect()
+    finding::in_artifact(handed.text).iter().filter_map(lacking).collect()
 }
 
 /// The steps of the latest audit that have no report, and the components that it did not cover.

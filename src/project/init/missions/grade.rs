@@ -70,7 +70,15 @@ pub fn examine(workspace: &Workspace) -> Vec<Graded> {
     let commands = COMMAND_NAMES.map(|name| format!("{COMMANDS}{name}.md"));
     let subagents = BAND_ROLES.map(|name| format!("{SUBAGENTS}{name}.md"));
     for path in commands.into_iter().chain(subagents) {
-        grade(&path, Ok(warn_if(!root.join(&path).is_file(), absent)));
+        let file = files::load_text(&root.join(&path), 4 * MIB);
+        let fault = file.map(|file| match file {
+            Some(file) => warn_if(
+                file.text.trim().is_empty(),
+                "it is empty; remove it, and run `roll mission init claude`",
+            ),
+            None => warn_if(true, absent),
+        });
+        grade(&path, fault);
     }
     let hooks = ClaudeSettings::load(&root.join(hooks::FILE)).map(|settings| {
         let missing =
