@@ -6,7 +6,6 @@ mod manual;
 mod markdown;
 #[cfg(test)]
 mod tests;
-mod wrap;
 
 use std::ffi::OsString;
 use std::io::{self, Write};

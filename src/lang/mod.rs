@@ -8,12 +8,12 @@
 //! Only keys are looked up, so the owner's and agents' words are never translated.
 
 mod catalogue;
-mod layout;
 mod message;
 mod pattern;
 mod stored;
 #[cfg(test)]
 mod tests;
+mod wrap;
 
 use std::cell::Cell;
 use std::fmt;
@@ -22,11 +22,11 @@ use std::sync::{LazyLock, OnceLock};
 use include_dir::{Dir, include_dir};
 
 use catalogue::Catalogue;
-pub use layout::{pad, wrap};
 pub use message::Message;
 pub(crate) use message::msg;
 use pattern::{Holds, Hole, Pattern, Piece};
 pub use stored::{from_stored, to_stored};
+pub use wrap::{Paragraph, pad, wrap};
 
 static CHINESE: LazyLock<Catalogue> = LazyLock::new(|| {
     static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/locales/zh");

@@ -5,8 +5,7 @@ use std::mem::take;
 use console::{Style, style};
 use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
-use super::wrap::Paragraph;
-use crate::lang::{self, Lang};
+use crate::lang::{self, Lang, Paragraph};
 
 const GUTTER: usize = 2;
 

@@ -155,6 +155,13 @@ fn a_row_of_chinese_never_starts_with_a_closing_mark() {
     assert_eq!(lang::wrap("测试失败，见 a.log。", 8), ["测试失", "败，见", "a.log。"]);
 }
 
+#[test]
+fn only_a_path_may_be_wider_than_its_row() {
+    assert_eq!(lang::wrap("in src/engine/mod.rs", 8), ["in", "src/engine/mod.rs"]);
+    assert_eq!(lang::wrap("Größenänderung", 8), ["Größenän", "derung"]);
+    assert_eq!(lang::wrap("", 8), [""]);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         rng_seed: RngSeed::Fixed(11),

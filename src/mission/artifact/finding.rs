@@ -188,7 +188,7 @@ static PLACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"([\w./@-]*[\w][./][\w
 static ID: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\[?([A-Z][A-Z-]*-?\d+)\b"));
 /// A severity that is set off from the sentence, so that "high memory use" is not one.
 static TAG: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?i)(?:^|[\[(]|\d:? )(critical|high|medium|low|info)(?:[\]),:]| [-–—])")
+    pattern(r"(?i)(?:^\W*|[\[(]|\d:? )(critical|high|medium|low|info)(?:[\]),:]| [-–—])")
 });
 
 fn is_field(key: &str) -> bool {
@@ -305,6 +305,7 @@ mod tests {
             "There are 2: 1 critical, 1 low.\n\nCritical: Keys are logged\n\nLow: A typo\n\nHigh: none",
             "### Critical issues\n- Keys are logged\n### Low (1)\n- A typo",
             "### src/a.py\n- [critical] Keys are logged\n- [low] A typo",
+            "- 🔴 Critical — Keys are logged\n- 🟢 Low — A typo",
             "- Critical\n  - Keys are logged\n- Low\n  - A typo",
             "**Critical:**\n- Keys are logged\n\n**Low**\n- A typo",
             "None.\n## Critical findings\n- Keys are logged\n## Other findings\n- [low] A typo",

@@ -96,6 +96,7 @@ static ALL_CLEAR: LazyLock<Regex> = LazyLock::new(|| {
         r"(?i)(?:\b(?:and|with) )?\bno (?:(?:further|blocking|open) )?(?:changes|corrections|rework|blockers|issues|findings|concerns|regressions)(?: (?:is|are|were))?(?: (?:requested|required|needed|found))?\s*(?<end>[.,;!\n]|$)|无需修改|没有问题|不错",
     )
 });
+static CLAUSE_END: LazyLock<Regex> = LazyLock::new(|| pattern(r" - |[\n.,;:!?()—–。，；：！？]"));
 /// After a yes, "is not accepted" may describe the code. Of a merge, it can only be a verdict.
 static MERGING: LazyLock<Regex> =
     LazyLock::new(|| wording(&[r"merge[ds]?|merging|ship|\w*合并\w*"]));
@@ -137,6 +138,14 @@ pub fn stated_in(artifact: &str) -> VerdictReading {
             readings.push(read(&format!("{rest}\n{}", lines[at + 1..].join("\n"))));
         }
     }
+    // A yes does not stand beside a correction that forbids the merge.
+    let corrections = document.find("required-corrections").into_iter().flat_map(Section::lines);
+    let mut clauses = corrections.flat_map(|line| split(&line, &CLAUSE_END));
+    if readings.contains(&VerdictReading::Stated(ArtifactVerdict::Accept))
+        && clauses.any(|clause| MERGING.is_match(&clause) && against(&clause).is_some())
+    {
+        readings.push(VerdictReading::Qualified);
+    }
     let favour = |reading: &VerdictReading| match reading {
         VerdictReading::Stated(
             ArtifactVerdict::Reject | ArtifactVerdict::Revise | ArtifactVerdict::Blocked,
@@ -177,8 +186,6 @@ pub fn read(words: &str) -> VerdictReading {
     // A comma does not end a sentence, and nor does the dot in a file's name.
     static SENTENCE_END: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"\.(?:\s|$)| - |[\n:!—–。：！]"));
-    static CLAUSE_END: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r" - |[\n.,;:!?()—–。，；：！？]"));
     let words = STRUCK.replace_all(words, "").replace(['❌', '👎'], "\nreject\n");
     let words = ALL_CLEAR.replace_all(&words, "$end");
     // A question is no answer.
@@ -186,10 +193,9 @@ pub fn read(words: &str) -> VerdictReading {
     let Some((first, rest)) = sentences.split_first() else { return VerdictReading::Silent };
     let (clauses, is_yes) = (split(&words, &CLAUSE_END), BARE_YES.is_match(first));
 
-    let against = |clause: &String| AGAINST.iter().find(|(_, no)| no.is_match(clause));
     let mut decisive = clauses.iter().filter(|clause| !is_yes || MERGING.is_match(clause));
-    if let Some((verdict, _)) = decisive.find_map(against) {
-        return VerdictReading::Stated(*verdict);
+    if let Some(verdict) = decisive.find_map(|clause| against(clause)) {
+        return VerdictReading::Stated(verdict);
     }
     let only_describes =
         |sentence: &String| STATEMENT.is_match(sentence) || BARE_YES.is_match(sentence);
@@ -201,6 +207,11 @@ pub fn read(words: &str) -> VerdictReading {
     } else {
         VerdictReading::Silent
     }
+}
+
+/// The no that a clause states, if it states one.
+fn against(clause: &str) -> Option<ArtifactVerdict> {
+    AGAINST.iter().find(|(_, no)| no.is_match(clause)).map(|(verdict, _)| *verdict)
 }
 
 /// The pieces between `marks`, as slugs, without numbers and labels such as `Decision`.
@@ -258,6 +269,14 @@ mod tests {
                 assert_eq!(stated_in(&page), reading, "{words}");
             }
         }
+    }
+
+    #[test]
+    fn a_correction_that_forbids_the_merge_qualifies_a_yes() {
+        let with =
+            |said| stated_in(&format!("## Verdict\nAccept\n## Required corrections\n{said}"));
+        assert_eq!(with("Do not merge until the race is fixed."), Qualified);
+        assert_eq!(with("Merge the two helpers some day."), Stated(Accept));
     }
 
     #[test]

@@ -1,7 +1,45 @@
-//! Breaks styled text into lines: at spaces, and between any two Chinese characters.
+//! Sets text by a terminal's columns, in which a Chinese character is two wide.
+//!
+//! A line breaks at a space or between Chinese characters, and never before a closing mark. Unlike
+//! Unicode's rules, which break at a slash, that leaves a path or a flag whole, so it can be copied.
 
-use console::Style;
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use console::{Alignment, Style, measure_text_width, pad_str};
+use unicode_width::UnicodeWidthChar;
+
+/// `{:12}` would count characters.
+pub fn pad(text: &str, columns: usize) -> String {
+    pad_str(text, columns, Alignment::Left, None).into_owned()
+}
+
+/// The lines of a plain paragraph, of which there is at least one.
+pub fn wrap(text: &str, columns: usize) -> Vec<String> {
+    let mut paragraph = Paragraph::default();
+    paragraph.push(text, &Style::new());
+    let lines = paragraph.lines(columns).into_iter().flat_map(|line| cut(&line, columns));
+    let mut lines: Vec<String> = lines.collect();
+    lines.resize(lines.len().max(1), String::new());
+    lines
+}
+
+/// Cuts a word that is wider than a line, as in a script with no spaces. ASCII may be a path.
+fn cut(line: &str, columns: usize) -> Vec<String> {
+    if line.is_ascii() || measure_text_width(line) <= columns {
+        return vec![line.to_owned()];
+    }
+    let (mut pieces, mut used) = (Vec::<String>::new(), 0);
+    for c in line.chars() {
+        let width = c.width().unwrap_or(0);
+        used += width;
+        match pieces.last_mut().filter(|_| used <= columns) {
+            Some(piece) => piece.push(c),
+            None => {
+                pieces.push(c.into());
+                used = width;
+            }
+        }
+    }
+    pieces
+}
 
 /// Text that is never broken, with what comes before it.
 struct Word {
@@ -11,10 +49,11 @@ struct Word {
 
 impl Word {
     fn width(&self) -> usize {
-        self.runs.iter().map(|(_, text)| text.width()).sum()
+        self.runs.iter().map(|(_, text)| measure_text_width(text)).sum()
     }
 }
 
+/// Styled text, to be broken into lines.
 #[derive(Default)]
 pub struct Paragraph {
     words: Vec<Word>,
@@ -45,6 +84,7 @@ impl Paragraph {
             let after_space = gap.is_some_and(|gap| gap != '\n' || !is_joined);
             let clings = "，。、；：？！）》”,.;:?!)`".contains(c) && !is_mark(last)
                 || "）”，。；".contains(c)
+                || c.width() == Some(0)
                 || "（《“(`".contains(last) && !after_space;
             if self.words.is_empty() || after_space || (is_wide(last) || is_wide(c)) && !clings {
                 self.words.push(Word { after_space, runs: Vec::new() });
