@@ -131,7 +131,8 @@ pub fn close_dropped(workspace: &Workspace, ledger: &Ledger) -> Result<()> {
 
 fn read_words(kind: RemarkKind, words: &str) -> Result<Remark> {
     let remark = Remark::now(kind, words);
-    if remark.text.is_empty() {
+    // The dots are what Roll's own hints show in place of the words.
+    if ["", "…", "..."].contains(&remark.text.as_str()) {
         bail!(refuse("there are no words to pass on", "put them in quotes after the card's ID"));
     }
     if remark.text.len() > MOST_BYTES {

@@ -43,7 +43,6 @@ impl Advice {
             (NeedKind::Approval, NeedSubject::Card(id)) => {
                 ("needs_approval", msg!("{id} has passed, and waits for your approval"))
             }
-            (NeedKind::Approval, _) => ("needs_approval", msg!("{name}: {why}")),
             (_, NeedSubject::Delegation(..)) => ("delegation", msg!("{name}: {why}")),
             _ => ("mission", msg!("{name}: {why}")),
         };
@@ -116,17 +115,18 @@ fn look(folder: &Path, home: &Path) -> Result<Advice> {
     let open = cycles::of(&stores, stores.ledger.past(Timestamp::MAX)?);
     let needs = needs::find(workspace, &stores, &board, &open)?;
     let first_of = |kind| needs.iter().find(|need| need.kind == kind);
-    if let Some(need) =
-        first_of(NeedKind::Approval).or(first_of(NeedKind::Paused)).or(first_of(NeedKind::Question))
-    {
+    let is_about_card = |need: &&Need| matches!(need.subject, NeedSubject::Card(_));
+    let approval = needs.iter().filter(is_about_card).find(|need| need.kind == NeedKind::Approval);
+    if let Some(need) = approval.or(first_of(NeedKind::Paused)).or(first_of(NeedKind::Approval)) {
         return Ok(Advice::of(need));
     }
+    let question = first_of(NeedKind::Question);
     if stores.facts.loop_is_alive {
-        return Ok(Advice::new(
-            "running",
-            "roll loop status",
-            "the loop is at work, and needs nothing from you",
-        ));
+        let why = match question.and_then(|need| need.subject.card()) {
+            Some(id) => msg!("the loop is at work, and {id} waits for your answer"),
+            None => msg!("the loop is at work, and needs nothing from you"),
+        };
+        return Ok(Advice::new("running", "roll loop status", why));
     }
     // A mission or a delegation that can go on comes before new cards, and a stuck one after them.
     let is_larger = |need: &&Need| {
@@ -137,7 +137,7 @@ fn look(folder: &Path, home: &Path) -> Result<Advice> {
         return Ok(Advice::of(need));
     }
     let advice = find_work(workspace, &board)?.or_else(|| larger.next().map(Advice::of));
-    Ok(advice.unwrap_or_else(|| find_holdup(&stores, &board)))
+    Ok(advice.unwrap_or_else(|| find_holdup(&stores, &board, question)))
 }
 
 /// What a loop would take up, if it has an agent to do so.
@@ -176,7 +176,7 @@ fn find_work(workspace: &Workspace, board: &Board) -> Result<Option<Advice>> {
 }
 
 /// With no card that can move, what most needs the owner.
-fn find_holdup(stores: &Stores, board: &Board) -> Advice {
+fn find_holdup(stores: &Stores, board: &Board, question: Option<&Need>) -> Advice {
     let problems = [stores.backlog.problems(), &stores.backlog.dependency_problems()].concat();
     if let Some(problem) = problems.first() {
         return Advice::new("faulty_backlog", "roll backlog lint", &problem.what);
@@ -189,6 +189,9 @@ fn find_holdup(stores: &Stores, board: &Board) -> Advice {
         (State::Waiting, "roll backlog show", "is waiting"),
     ];
     for (state, command, is) in commands {
+        if let Some(question) = question.filter(|_| state == State::Blocked) {
+            return Advice::of(question);
+        }
         if let Some(card) = board.cards().iter().find(|card| card.state == state) {
             let why = Message::join([is.into()].into_iter().chain(card.why.clone()), ": ");
             return Advice::about(card, state.name(), command, &why);

@@ -48,6 +48,19 @@ fn a_question_is_no_failure_and_the_exchange_stays_words() {
 }
 
 #[test]
+fn next_names_a_question_once_no_card_can_start() {
+    let world = World::with_card("US-001");
+    world.builder("US-001").plays([asks("Red or blue?")]);
+    world.go().exits(1);
+    world.card("US-002").add();
+
+    assert_eq!(world.json(["next"])["command"], "roll loop go");
+    world.go().ok();
+    let next = world.json(["next"]);
+    assert_eq!([&next["state"], &next["command"]], ["blocked", "roll answer US-001 \"…\""]);
+}
+
+#[test]
 fn a_card_in_the_wrong_state_is_refused_with_the_command_that_fits() {
     let world = World::with_card("US-001");
     world.go().ok();
@@ -59,6 +72,7 @@ fn a_card_in_the_wrong_state_is_refused_with_the_command_that_fits() {
     world.roll(["undo", "US-002", "--yes"]).exits(2).says("roll drop US-002");
     world.roll(["undo", "US-001"]).exits(2).says("--yes");
     world.roll(["revise", "US-002", " "]).exits(2).says("no words");
+    world.roll(["revise", "US-002", "…"]).exits(2).says("no words");
     world.roll(["revise", "US-020", "More"]).exits(2).says("the nearest is");
 
     assert_eq!((world.states(), world.repo.read(SPEC)), (vec!["done".into(), "todo".into()], spec));

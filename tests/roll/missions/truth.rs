@@ -95,6 +95,7 @@ fn status_and_next_follow_a_run() {
     skip_step(&world, "");
     let approve = format!("roll mission approve {id}");
     assert_eq!(next(&world), approve);
+    assert_eq!(world.json(["next"])["state"], "mission");
     world.roll(["status"]).ok().says(&approve);
     assert_eq!(column(&world.json(["mission", "status"])["needs"], "command"), [approve]);
 
