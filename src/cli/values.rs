@@ -42,7 +42,9 @@ impl ValueEnum for ReviewMode {
                 "auto",
                 "Another vendor's agent where there is one, else another agent, else the builder's",
             ),
-            Self::Hetero => ("hetero", "Another vendor's agent, or nobody"),
+            Self::Hetero => {
+                ("hetero", "Only another vendor's agent. With none, the run does not start")
+            }
             Self::SelfReview => ("self", "The builder's agent, in a fresh context"),
             Self::Off => ("off", "No review"),
         };

@@ -66,12 +66,12 @@ pub fn on_commit(
     commit: &Oid,
     build: Option<&str>,
     criteria: &[Criterion],
-    offers: &[ProposedCheck],
+    proposed: &[ProposedCheck],
 ) -> Result<(Vec<CriterionResult>, Vec<Passing>)> {
     let (mut all, mut runs) = (Vec::new(), Vec::<Passing>::new());
     for criterion in criteria {
-        let offer = offers.iter().find(|offer| offer.ac == criterion.id);
-        let builders = offer.map_or(criterion.suggested.as_ref(), |offer| offer.run.as_ref());
+        let proposal = proposed.iter().find(|it| it.ac == criterion.id);
+        let builders = proposal.map_or(criterion.suggested.as_ref(), |it| it.run.as_ref());
         let owners = criterion.verify.as_ref().map(|command| (Author::Owner, command));
         let mut checked = CriterionResult::claimed(&criterion.id);
         if let Some((author, command)) = owners.or(builders.map(|it| (Author::Builder, it))) {
@@ -88,7 +88,7 @@ pub fn on_commit(
             checked.proof = if seen.passed() { Proof::Passes } else { Proof::Failed };
             (checked.author, checked.after) = (Some(author), Some(seen.run.clone()));
             checked.note = seen.hidden_failure();
-        } else if let Some(reason) = offer.and_then(|offer| offer.unverified.clone()) {
+        } else if let Some(reason) = proposal.and_then(|it| it.unverified.clone()) {
             (checked.proof, checked.note) = (Proof::Unverified, Some(Message::verbatim(reason)));
         }
         all.push(checked);

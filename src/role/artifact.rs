@@ -32,7 +32,7 @@ pub fn check(artifact: &Artifact, text: &str) -> ArtifactFaults {
     }
     let content = text.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#'));
     if content.count() < 5 {
-        checked.warnings.push(msg!("it has fewer than 5 lines of content"));
+        checked.warnings.push(msg!("the artifact has fewer than 5 lines of content"));
     }
     checked
 }

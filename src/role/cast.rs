@@ -30,7 +30,7 @@ pub enum ReviewMode {
     /// Another vendor's agent where there is one, else another agent, else the builder's
     #[default]
     Auto,
-    /// Another vendor's agent, or nobody
+    /// Only another vendor's agent. With none, the run does not start
     Hetero,
     /// The builder's agent, in a fresh context
     #[serde(rename = "self")]

@@ -55,39 +55,52 @@ pub fn cost_usd(message: &str) -> Option<f64> {
 
 pub fn of_builder(message: &str) -> Result<HandBack, Problem> {
     #[derive(Deserialize)]
-    struct Said {
+    struct Raw {
         outcome: BuildOutcome,
         summary: Option<String>,
-        checks: Option<Vec<ProposedCheck>>,
+        checks: Option<Vec<RawCheck>>,
         #[serde(default)]
         warnings: serde_json::Value,
     }
-    let said: Said = parse(message)?;
+    #[derive(Deserialize)]
+    struct RawCheck {
+        #[serde(flatten)]
+        check: ProposedCheck,
+        #[serde(flatten)]
+        unknown: serde_json::Map<String, serde_json::Value>,
+    }
+    let said: Raw = parse(message)?;
     let filled = |text: Option<String>| {
         text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
     };
     let mut checks: Vec<ProposedCheck> = Vec::new();
-    for offer in said.checks.unwrap_or_default() {
+    for RawCheck { check, unknown } in said.checks.unwrap_or_default() {
         // `US-001:AC2`, `ac 2` and `2` all mean AC2.
         let number =
-            offer.ac.trim().rsplit(|c: char| !c.is_ascii_digit()).next().unwrap_or_default();
-        let offer = ProposedCheck {
+            check.ac.trim().rsplit(|c: char| !c.is_ascii_digit()).next().unwrap_or_default();
+        let check = ProposedCheck {
             ac: format!("AC{}", number.trim_start_matches('0')),
-            run: filled(offer.run),
-            unverified: filled(offer.unverified),
+            run: filled(check.run),
+            unverified: filled(check.unverified),
         };
-        if offer.run.as_ref().is_some_and(|run| run.len() > 16 * 1024 || run.contains('\0')) {
-            return Err(msg!("the check for {} is not a short shell command", offer.ac));
+        if let Some(key) =
+            unknown.keys().next().filter(|_| check.run.is_none() && check.unverified.is_none())
+        {
+            let (ac, key) = (check.ac, text::clip(&text::one_line(key), 40));
+            return Err(msg!("the check for {ac} has `{key}`, and needs `run` or `unverified`"));
         }
-        match checks.iter_mut().find(|earlier| earlier.ac == offer.ac) {
+        if check.run.as_ref().is_some_and(|run| run.len() > 16 * 1024 || run.contains('\0')) {
+            return Err(msg!("the check for {} is not a short shell command", check.ac));
+        }
+        match checks.iter_mut().find(|earlier| earlier.ac == check.ac) {
             // Two checks for one criterion must both hold.
             Some(earlier) => {
-                earlier.run = match (earlier.run.take(), offer.run) {
+                earlier.run = match (earlier.run.take(), check.run) {
                     (Some(first), Some(second)) => Some(format!("({first}\n) && ({second}\n)")),
                     (first, second) => first.or(second),
                 };
             }
-            None => checks.push(offer),
+            None => checks.push(check),
         }
     }
     let summary = text::head_and_tail(said.summary.unwrap_or_default().trim(), 8 * 1024);
@@ -112,7 +125,7 @@ pub struct Judgement {
 
 pub fn of_reviewer(message: &str) -> Result<Judgement, Problem> {
     #[derive(Deserialize)]
-    struct Said {
+    struct Raw {
         verdict: Verdict,
         score: f64,
         findings: Option<Vec<Finding>>,
@@ -123,7 +136,7 @@ pub fn of_reviewer(message: &str) -> Result<Judgement, Problem> {
         Object { text: String },
         Bare(String),
     }
-    let said: Said = parse(message)?;
+    let said: Raw = parse(message)?;
     if !(0.0..=10.0).contains(&said.score) {
         return Err(msg!("the score {} is not from 0 to 10", said.score));
     }
@@ -154,6 +167,20 @@ mod tests {
         {
             assert_eq!(of_reviewer(&message).unwrap().findings, ["a } and a {"]);
         }
+    }
+
+    #[test]
+    fn a_check_under_an_unknown_key_is_asked_for_again() {
+        let with = |keys: &str| {
+            of_builder(&format!(r#"{{"outcome": "done", "checks": [{{"ac": "AC1", {keys}}}]}}"#))
+        };
+        assert!(
+            with(r#""command": "make""#).unwrap_err().contains("has `command`, and needs `run`")
+        );
+        assert_eq!(
+            with(r#""run": "make", "note": "x""#).unwrap().checks[0].run.as_deref(),
+            Some("make")
+        );
     }
 
     #[test]
