@@ -30,6 +30,6 @@ impl View for Advice {
         let why = print::said(&self.why);
         out!("{} {}", label(t!("State:")), lang::say(self.state).replace('_', " "))?;
         out!("{} {}", label(t!("Next:")), style(lang::say(&self.command)).bold())?;
-        Ok(out!("{} {why}", label(t!("Why:")))?)
+        Ok(out!("{}", print::hanging(&format!("{} ", label(t!("Why:"))), &why))?)
     }
 }

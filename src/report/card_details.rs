@@ -199,7 +199,7 @@ impl CardDetails {
         };
         let needs_approval = self.manual_merge && self.state == State::Todo;
         let facts = [
-            ("After", with_states(&self.depends_on)),
+            ("Depends on", with_states(&self.depends_on)),
             ("Part of", with_states(self.split_from.as_slice())),
             ("Parts", with_states(&self.parts)),
             ("Landing", needs_approval.then(|| t!("needs your approval"))),
@@ -224,7 +224,10 @@ impl CardDetails {
                 Some(Proof::Failed | Proof::Claimed) => Tone::Bad,
                 _ => Tone::Warn,
             };
-            let head = Line::headed(tone, checked.proof.map_or("", Proof::name));
+            let head = match checked.proof {
+                None if lines.is_empty() => Line::labelled("Asked"),
+                proof => Line::headed(tone, proof.map_or("", Proof::name)),
+            };
             let head = head.and(Tone::Strong, format!("{} ", criterion.id));
             lines.push(head.plain(&criterion.text).wrapped());
             for check in Check::all_of(criterion) {

@@ -13,7 +13,7 @@ use crate::model::CommandRun;
 use crate::{files, text};
 
 /// What a pre-push hook is told: `commit` is about to replace `old` on origin's `branch`.
-pub struct Offered<'a> {
+pub struct PushedRef<'a> {
     pub branch: &'a str,
     pub commit: &'a Oid,
     pub old: &'a Oid,
@@ -34,12 +34,12 @@ impl Slot {
     /// Runs the repository's pre-push hook, if it has one, as git would before that push.
     pub fn run_push_hook(
         &mut self,
-        push: &Offered,
+        push: &PushedRef,
         logs: &Logs,
         file: &str,
     ) -> Result<Option<CommandRun>> {
         let Some(git) = self.ready_hook("pre-push")? else { return Ok(None) };
-        let Offered { branch, commit, old } = push;
+        let PushedRef { branch, commit, old } = push;
         let line =
             text::shell_quoted(&format!("refs/heads/{branch} {commit} refs/heads/{branch} {old}"));
         // Before git 2.40, `git hook run` gives a hook no input. Roll sends LFS's files itself.

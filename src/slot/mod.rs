@@ -21,7 +21,7 @@ mod secrets;
 mod setup;
 mod shared;
 
-pub use hooks::Offered;
+pub use hooks::PushedRef;
 pub use hosts::{find_checkout, hosts_dir};
 pub use message::MESSAGE_HOOKS;
 pub use places::private_dir;

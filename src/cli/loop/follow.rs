@@ -210,7 +210,9 @@ impl<'a> Follower<'a> {
                 .map(|(card, _)| card.as_str().len())
                 .max()
                 .unwrap_or(0);
-            let shown = |(card, why): &(CardId, String)| format!("  {mark} {card:width$}  {why}");
+            let shown = |(card, why): &(CardId, String)| {
+                print::hanging(&format!("  {mark} {card:width$}  "), why)
+            };
             lines.extend(cards.iter().take(MOST_LISTED).map(shown));
             lines.extend(
                 (cards.len() > MOST_LISTED)

@@ -7,7 +7,7 @@ use crate::engine::open_cycle::Outside;
 use crate::git::{NewFiles, names};
 use crate::ledger::event::GateResult;
 use crate::model::{CommandRun, Gate};
-use crate::slot::{Logs, Offered, Slot};
+use crate::slot::{Logs, PushedRef, Slot};
 
 pub(super) fn pre_commit(
     candidate: &mut Candidate,
@@ -69,10 +69,11 @@ pub(super) fn pre_push(
         None => forge.base.branch.clone(),
     };
     slot.check_out(commit, commit)?;
-    let run = slot.run_push_hook(&Offered { branch, commit, old: base }, logs, "push-hook.log")?;
+    let run =
+        slot.run_push_hook(&PushedRef { branch, commit, old: base }, logs, "push-hook.log")?;
     let Some(run) = run.filter(|run| !run.passed()) else { return Ok(None) };
     let refusal = red(slot, "the pre-push hook refuses the push", &run)?;
-    let nothing_new = Offered { branch, commit: base, old: base };
+    let nothing_new = PushedRef { branch, commit: base, old: base };
     let on_base = |slot: &mut Slot| slot.run_push_hook(&nothing_new, logs, "push-hook-base.log");
     blame(candidate, slot, refusal, "the pre-push hook fails on the base too", on_base).map(Some)
 }

@@ -171,12 +171,20 @@ fn show_guidance(runs: &Runs, run: &Run, step: &RunStep) -> Result<()> {
 /// One item goes beside its label, and more go below it. With none there is no label.
 pub fn list(label: String, items: &[String]) -> Result<()> {
     let items = items.iter().filter(|item| !item.trim().is_empty());
-    let items: Vec<_> =
-        items.map(|item| text::plain(item.trim()).replace('\n', "\n    ")).collect();
+    let items: Vec<_> = items.map(|item| text::plain(item.trim())).collect();
+    let hang = |lead: &str, item: &str| {
+        let leads = [lead].into_iter().chain(std::iter::repeat("    "));
+        let lines = leads.zip(item.lines()).map(|(lead, line)| print::hanging(lead, line));
+        lines.collect::<Vec<_>>().join("\n")
+    };
+    let lead = t!("{label}: ");
     match &items[..] {
         [] => {}
-        [one] => out!("{label}: {one}")?,
-        many => out!("{label}:\n  - {}", many.join("\n  - "))?,
+        [one] => out!("{}", hang(&lead, one))?,
+        many => {
+            out!("{}", lead.trim_end())?;
+            many.iter().try_for_each(|item| out!("{}", hang("  - ", item)))?;
+        }
     }
     Ok(())
 }
