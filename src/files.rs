@@ -1,7 +1,7 @@
 //! Reads files as people save them, and replaces them all at once or not at all.
 
 use std::borrow::Cow;
-use std::fs::{self, File};
+use std::fs::{self, DirEntry, File};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
@@ -253,6 +253,23 @@ pub fn create_folder(path: &Path) -> Result<()> {
     fs::create_dir_all(path).with_context(|| msg!("cannot create {}", path.display()))
 }
 
+/// A folder's entries, in the order of their names. There are none if it is not a folder.
+pub fn list(folder: &Path) -> Result<Vec<DirEntry>> {
+    let unreadable = || msg!("cannot read {}", folder.display());
+    let listing = if_present(fs::read_dir(folder)).with_context(unreadable)?;
+    let entries: io::Result<Vec<_>> = listing.into_iter().flatten().collect();
+    let mut entries = entries.with_context(unreadable)?;
+    entries.sort_by_cached_key(DirEntry::file_name);
+    Ok(entries)
+}
+
+/// [`list`] without hidden entries, such as an editor's swap file or `.DS_Store`.
+pub fn list_visible(folder: &Path) -> Result<Vec<DirEntry>> {
+    let mut entries = list(folder)?;
+    entries.retain(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    Ok(entries)
+}
+
 /// Where a write to the absolute `path` would land, also through a link to what does not exist
 /// yet. `None` means a loop of links.
 pub fn resolve(path: &Path) -> Option<PathBuf> {
@@ -300,6 +317,22 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_listing_is_sorted_and_what_is_no_folder_is_empty() {
+        let folder = tempfile::tempdir().unwrap();
+        for name in ["b", ".swap", "a"] {
+            fs::write(folder.path().join(name), "").unwrap();
+        }
+        let names = |entries: Result<Vec<DirEntry>>| -> Vec<_> {
+            entries.unwrap().iter().map(DirEntry::file_name).collect()
+        };
+        assert_eq!(names(list(folder.path())), [".swap", "a", "b"]);
+        assert_eq!(names(list_visible(folder.path())), ["a", "b"]);
+        for absent in ["a", "gone"] {
+            assert!(list(&folder.path().join(absent)).unwrap().is_empty());
+        }
+    }
 
     #[test]
     fn every_encoding_reads_back_and_is_remembered() {

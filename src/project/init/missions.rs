@@ -13,6 +13,8 @@ use anyhow::Result;
 use super::hooks::{self, ClaudeSettings};
 use super::record::InitRecord;
 use super::{Edit, FileEdit, Survey, builtin};
+use crate::config::FrontMatter;
+use crate::error::describe;
 use crate::files::{self, MIB};
 use crate::lang::msg;
 use crate::role::context;
@@ -98,13 +100,48 @@ fn subagent(role: &Definition, usual: &Definition) -> String {
     )
 }
 
+/// Only its own line is parsed, because Claude Code accepts descriptions that are not valid YAML.
+fn declared_name(subagent: &str) -> Option<String> {
+    let mut lines = FrontMatter::find(subagent)?.yaml.split(['\n', '\r']);
+    serde_yaml::from_str(lines.find_map(|line| line.strip_prefix("name:"))?).ok()
+}
+
 impl Survey {
+    /// Each subagent of the project, as its name and its file. Claude Code goes by the name that a
+    /// file declares, and of two with one name it loads only one.
+    fn find_subagents(&mut self) -> Result<Vec<(String, String)>> {
+        let (mut found, mut folders) = (Vec::new(), vec![self.root.join(SUBAGENTS)]);
+        while let Some(folder) = folders.pop() {
+            for entry in files::list_visible(&folder)? {
+                let path = entry.path();
+                if entry.file_type()?.is_dir() {
+                    folders.push(path);
+                } else if path.extension().is_some_and(|extension| extension == "md") {
+                    let file = path.strip_prefix(&self.root)?.to_string_lossy().into_owned();
+                    match files::load_text(&path, 4 * MIB) {
+                        Ok(page) => {
+                            let name = declared_name(&page.unwrap_or_default().text);
+                            found.extend(name.map(|name| (name, file)));
+                        }
+                        Err(error) => self.notes.push(describe(&error)),
+                    }
+                }
+            }
+        }
+        Ok(found)
+    }
+
     fn plan_subagents(&mut self, force: bool) -> Result<()> {
         // These files are committed, so nothing of the owner's private brain goes into them.
         let library = Library::of_project(&self.root);
         let record = InitRecord::load(&self.root)?;
+        let declared = self.find_subagents()?;
         for name in BAND_ROLES {
             let path = format!("{SUBAGENTS}{name}.md");
+            if let Some((_, own)) = declared.iter().find(|(it, file)| it == name && *file != path) {
+                self.notes.push(msg!("{own} is your own subagent `{name}`, so Roll writes none"));
+                continue;
+            }
             let old = files::load_text(&self.root.join(&path), 4 * MIB)?;
             let is_rolls = |text: &str| record.digests.get(&path) == Some(&digest(text.as_bytes()));
             let text = subagent(&library.load(name)?, &Library::default().load(name)?);

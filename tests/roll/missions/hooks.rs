@@ -180,6 +180,19 @@ fn a_role_whose_prompt_is_reworded_keeps_its_subagents_tools() {
 }
 
 #[test]
+fn init_writes_no_subagent_whose_name_the_owner_uses_in_another_file() {
+    let world = World::new();
+    let own =
+        "\u{feff}---\r\nname: \"qa\" # ours\r\ndescription: Use it: always\r\n---\r\nTest.\r\n";
+    world.repo.write(".claude/agents/team/tester.md", own);
+
+    world.roll(["mission", "init", "claude"]).ok().says("team/tester.md is your own subagent `qa`");
+
+    let has = |role: &str| world.repo.path.join(format!(".claude/agents/{role}.md")).exists();
+    assert_eq!((has("qa"), has("code")), (false, true));
+}
+
+#[test]
 fn init_writes_the_band_roles_as_subagents_and_never_over_the_owners_own() {
     let world = World::new();
     let file = |role: &str| format!(".claude/agents/{role}.md");
