@@ -6,7 +6,6 @@
 //! everything else in English.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
@@ -231,14 +230,9 @@ impl Templates {
     }
 
     fn find_overrides(&self, folder: &Path, names: &mut BTreeSet<String>) -> Result<()> {
-        let unreadable = || msg!("cannot read {}", folder.display());
-        let entries = files::if_present(fs::read_dir(folder)).with_context(unreadable)?;
-        for entry in entries.into_iter().flatten() {
-            let entry = entry.with_context(unreadable)?;
+        for entry in files::list_visible(folder)? {
             let path = entry.path();
-            if entry.file_name().as_encoded_bytes().starts_with(b".") {
-                continue;
-            } else if entry.file_type().with_context(unreadable)?.is_dir() {
+            if entry.file_type()?.is_dir() {
                 self.find_overrides(&path, names)?;
             } else {
                 let name = path.strip_prefix(&self.overrides)?.to_string_lossy();

@@ -254,15 +254,8 @@ fn search(root: &Path, row: &Row) -> Result<Option<PathBuf>> {
 
 /// The names in a folder, sorted, less hidden ones. There are none if it is not a folder.
 pub(super) fn names_in(folder: &Path) -> Result<Vec<String>> {
-    let failed = || msg!("cannot list {}", folder.display());
-    let mut names = Vec::new();
-    for entry in files::if_present(fs::read_dir(folder)).with_context(failed)?.into_iter().flatten()
-    {
-        names.push(entry.with_context(failed)?.file_name().to_string_lossy().into_owned());
-    }
-    names.retain(|name| !name.starts_with('.'));
-    names.sort();
-    Ok(names)
+    let entries = files::list_visible(folder)?;
+    Ok(entries.iter().map(|entry| entry.file_name().to_string_lossy().into_owned()).collect())
 }
 
 fn is_file(path: &Path) -> Result<bool> {

@@ -2,7 +2,6 @@
 //! card's newest work.
 
 use std::collections::HashSet;
-use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -68,8 +67,7 @@ pub(super) fn sweep(workspace: &Workspace, ledger: &Ledger) -> Result<Freed> {
             freed.runs += remove(&logs.join("missions").join(run.as_str()))?;
         }
     }
-    for design in files::if_present(fs::read_dir(logs.join("design")))?.into_iter().flatten() {
-        let design = design?;
+    for design in files::list(&logs.join("design"))? {
         if is_old(design.metadata()?.modified()?.try_into()?) {
             remove(&design.path())?;
         }

@@ -145,12 +145,7 @@ impl Repo {
 
     fn list_git_dirs(&self) -> Result<Vec<PathBuf>> {
         let mut all = vec![self.common.clone()];
-        for entry in files::if_present(std::fs::read_dir(self.common.join("worktrees")))?
-            .into_iter()
-            .flatten()
-        {
-            all.push(entry?.path());
-        }
+        all.extend(files::list(&self.common.join("worktrees"))?.iter().map(|entry| entry.path()));
         Ok(all)
     }
 

@@ -111,11 +111,7 @@ impl Repo {
     /// loop's lock.
     pub fn clear_stale_locks(&self) -> Result<()> {
         fn clear(folder: &Path) -> Result<()> {
-            let Some(entries) = files::if_present(fs::read_dir(folder))? else {
-                return Ok(());
-            };
-            for entry in entries {
-                let entry = entry?;
+            for entry in files::list(folder)? {
                 if entry.file_type()?.is_dir() {
                     clear(&entry.path())?;
                 } else if entry.path().extension().is_some_and(|extension| extension == "lock") {
@@ -135,8 +131,7 @@ pub(super) fn list_ref_files(common: &Path, prefix: &str) -> Result<Vec<(String,
     let (mut found, mut folders) = (BTreeMap::new(), vec![prefix.to_owned()]);
     // Loose refs first: one that is being packed is then seen in one place or the other.
     while let Some(folder) = folders.pop() {
-        for entry in files::if_present(fs::read_dir(common.join(&folder)))?.into_iter().flatten() {
-            let entry = entry?;
+        for entry in files::list(&common.join(&folder))? {
             let name = format!("{folder}{}", entry.file_name().to_str().context("not UTF-8")?);
             if entry.file_type()?.is_dir() {
                 folders.push(name + "/");

@@ -158,8 +158,8 @@ fn find_git_dir(common: &Path, dir: &Path) -> Result<Option<PathBuf>> {
 /// Each linked worktree's git directory and folder.
 fn list_linked(common: &Path) -> Result<Vec<(PathBuf, PathBuf)>> {
     let mut linked = Vec::new();
-    for entry in files::if_present(fs::read_dir(common.join("worktrees")))?.into_iter().flatten() {
-        let git_dir = entry?.path();
+    for entry in files::list(&common.join("worktrees"))? {
+        let git_dir = entry.path();
         let back = load_line(&git_dir.join("gitdir"))?;
         linked.extend(back.and_then(|back| Some((git_dir, Path::new(&back).parent()?.to_owned()))));
     }

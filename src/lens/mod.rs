@@ -16,7 +16,6 @@ pub mod suggest;
 #[cfg(test)]
 mod tests;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -31,7 +30,6 @@ pub use select::{LensQuery, Selection};
 
 use crate::builtin;
 use crate::files;
-use crate::lang::msg;
 
 /// The folder of a project that holds its lenses.
 pub const FOLDER: &str = "roles";
@@ -137,19 +135,14 @@ pub struct Registry {
 impl Registry {
     /// A folder that is not there holds no lenses.
     pub fn load(folder: &Path) -> Result<Self> {
-        let unreadable = || msg!("cannot read {}", folder.display());
         let mut paths = Vec::new();
-        let listing = files::if_present(fs::read_dir(folder)).with_context(unreadable)?;
-        for entry in listing.into_iter().flatten() {
-            let entry = entry.with_context(unreadable)?;
-            let (name, kind) = (entry.file_name(), entry.file_type().with_context(unreadable)?);
-            let bytes = name.as_encoded_bytes();
-            let is_named = bytes.ends_with(b".md") && !bytes.starts_with(b".") && name != INDEX;
-            if is_named && (kind.is_file() || entry.path().is_file()) {
+        for entry in files::list_visible(folder)? {
+            let name = entry.file_name();
+            let is_named = name.as_encoded_bytes().ends_with(b".md") && name != INDEX;
+            if is_named && (entry.file_type()?.is_file() || entry.path().is_file()) {
                 paths.push(entry.path());
             }
         }
-        paths.sort_by(|one, other| one.as_os_str().cmp(other.as_os_str()));
         let load = |paths: Vec<PathBuf>| -> Vec<LensFile> {
             paths.into_iter().map(|path| LensFile { lens: file::load(&path), path }).collect()
         };

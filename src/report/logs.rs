@@ -83,8 +83,8 @@ pub fn load(workspace: &Workspace, detail: &Detail, every: bool) -> Result<Vec<C
             // A `setup` that fails has no event of its own, and the reason names its log.
             Event::Ended(End::Failed(failure)) => {
                 let folder = workspace.state_dir().join("logs").join(&detail.cycle.id);
-                for found in files::if_present(std::fs::read_dir(folder))?.into_iter().flatten() {
-                    let path = found?.path();
+                for found in files::list(&folder)? {
+                    let path = found.path();
                     let is_new = logs.iter().all(|log| log.path.as_ref() != Some(&path));
                     if is_new && failure.reason.contains(&*path.to_string_lossy()) {
                         logs.push(file(LogKind::Failing, t!("Failing"), path)?);

@@ -274,19 +274,13 @@ pub fn xdg(variable: &str, usual: &str) -> Option<PathBuf> {
 
 /// The folders that hold any of a role's files.
 fn folders_in(roles: &Path) -> Result<Vec<String>> {
-    let unreadable = || msg!("cannot read {}", roles.display());
     let mut names = Vec::new();
-    for entry in
-        files::if_present(fs::read_dir(roles)).with_context(unreadable)?.into_iter().flatten()
-    {
-        let entry = entry.with_context(unreadable)?;
-        let name = entry.file_name().to_string_lossy().into_owned();
+    for entry in files::list_visible(roles)? {
         let has = |file: &&str| entry.path().join(file).exists();
-        if !name.starts_with('.') && ["role.json", "prompt.md", "contract.json"].iter().any(has) {
-            names.push(name);
+        if ["role.json", "prompt.md", "contract.json"].iter().any(has) {
+            names.push(entry.file_name().to_string_lossy().into_owned());
         }
     }
-    names.sort();
     Ok(names)
 }
 

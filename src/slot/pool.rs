@@ -182,10 +182,9 @@ impl Slots {
 
     /// Every name that has had a lock, in order. Its folder may be gone.
     fn list_names(&self) -> Result<BTreeSet<String>> {
-        let entries = files::if_present(fs::read_dir(self.shared.folder.join("slots")))?;
         let mut names = BTreeSet::new();
-        for entry in entries.into_iter().flatten() {
-            let file = entry?.file_name();
+        for entry in files::list(&self.shared.folder.join("slots"))? {
+            let file = entry.file_name();
             names.extend(file.to_string_lossy().strip_suffix(".lock").map(str::to_owned));
         }
         Ok(names)

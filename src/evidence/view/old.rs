@@ -184,11 +184,9 @@ fn load_map(card_folder: &Path) -> Result<Option<Vec<OldClaim>>> {
 
 /// The old tool's run folders: the one that `latest` names, then the newest first.
 fn old_runs(card_folder: &Path, page_name: &str) -> Result<Vec<PathBuf>> {
-    let unreadable = || msg!("cannot read {}", card_folder.display());
-    let entries = files::if_present(fs::read_dir(card_folder)).with_context(unreadable)?;
     let mut runs = Vec::new();
-    for entry in entries.into_iter().flatten() {
-        let run = entry.with_context(unreadable)?.path();
+    for entry in files::list(card_folder)? {
+        let run = entry.path();
         let is_old = match folder::read(&run.join("evidence.json"))? {
             _ if run.join(folder::MARK).is_file() => false,
             // Roll 5 wrote this file too, with one more key.

@@ -2,10 +2,9 @@
 //! built in. Each file is read by itself, so a broken one hides no other.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::config::yaml::Document;
 use crate::error::refuse;
@@ -89,16 +88,11 @@ impl Catalog {
 
 /// The YAML files of a folder that may not exist, in the order of their lower-case stems.
 pub fn list_yaml(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
-    let unreadable = || msg!("cannot read {}", folder.display());
     let mut found = Vec::new();
-    let entries = files::if_present(fs::read_dir(folder)).with_context(unreadable)?;
-    for entry in entries.into_iter().flatten() {
-        let entry = entry.with_context(unreadable)?;
+    for entry in files::list_visible(folder)? {
         let name = entry.file_name().to_string_lossy().to_lowercase();
         let stem = name.strip_suffix(".yaml").or(name.strip_suffix(".yml"));
-        found.extend(
-            stem.filter(|_| !name.starts_with('.')).map(|stem| (stem.to_owned(), entry.path())),
-        );
+        found.extend(stem.map(|stem| (stem.to_owned(), entry.path())));
     }
     found.sort();
     Ok(found)

@@ -4,11 +4,10 @@
 //! Chinese only when it has the small words that sentences are made with.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use regex::Regex;
 
@@ -102,13 +101,10 @@ fn list_pages(root: &Path) -> Result<Vec<PathBuf>> {
     folders.retain(|folder| !folder.is_symlink());
     folders.push(root.to_owned());
     while let Some(folder) = folders.pop() {
-        let unreadable = || msg!("cannot read {}", folder.display());
-        let entries = files::if_present(fs::read_dir(&folder)).with_context(unreadable)?;
-        for entry in entries.into_iter().flatten() {
-            let entry = entry.with_context(unreadable)?;
-            let kind = entry.file_type().with_context(unreadable)?;
+        for entry in files::list_visible(&folder)? {
+            let kind = entry.file_type()?;
             let name = entry.file_name().to_string_lossy().to_lowercase();
-            if name.starts_with('.') || name.starts_with("changelog") || name == "node_modules" {
+            if name.starts_with("changelog") || name == "node_modules" {
                 continue;
             }
             if kind.is_dir() && folder != root {

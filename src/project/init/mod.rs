@@ -245,9 +245,8 @@ impl Survey {
     fn has_ci(&self) -> Result<bool> {
         let base = self.base.as_deref().unwrap_or("main");
         let proposal = WorkflowInput { branch: "roll/US-1", base, changed: None };
-        let entries = files::if_present(fs::read_dir(self.root.join(GITHUB_WORKFLOWS)))?;
-        for entry in entries.into_iter().flatten() {
-            let path = entry?.path();
+        for entry in files::list(&self.root.join(GITHUB_WORKFLOWS))? {
+            let path = entry.path();
             if ci::is_workflow(&path)
                 && let Some(file) = files::load_text(&path, MIB)?
                 && WorkflowFile::parse("", &file.text).starts(proposal) != Starts::Never
