@@ -235,32 +235,34 @@ impl HookSession {
 
     /// Whether it has had two substantial prompts, and neither a route card nor a run.
     pub fn lacks_route(&self, workspace: &Arc<Workspace>) -> Result<bool> {
-        if self.substantial_prompts < 2 {
-            return Ok(false);
-        }
-        if !has_ledger(workspace) {
-            return Ok(true);
-        }
-        let runs = Runs::open(workspace)?;
-        Ok(!self.has_seen(&runs.ledger, "routed")?
-            && !self.has_seen(&runs.ledger, "delegated")?
-            && runs.all()?.iter().all(|run| run.updated < self.started))
+        self.lacks(workspace, |runs| {
+            Ok(self.has_seen(&runs.ledger, "routed")?
+                || self.has_seen(&runs.ledger, "delegated")?
+                || runs.all()?.iter().any(|run| run.updated >= self.started))
+        })
     }
 
     /// Whether it has had two substantial prompts, and no step or stage has been handed in.
     pub fn lacks_outcome(&self, workspace: &Arc<Workspace>) -> Result<bool> {
-        if self.substantial_prompts < 2 {
-            return Ok(false);
-        }
-        if !has_ledger(workspace) {
-            return Ok(true);
-        }
-        let runs = Runs::open(workspace)?;
         let has_outcome = |run: &Run| {
             run.updated >= self.started
                 && run.steps.iter().any(|step| step.rounds > 0 || step.state.is_stuck())
         };
-        Ok(!self.has_seen(&runs.ledger, "answered")? && !runs.all()?.iter().any(has_outcome))
+        self.lacks(workspace, |runs| {
+            Ok(self.has_seen(&runs.ledger, "answered")? || runs.all()?.iter().any(has_outcome))
+        })
+    }
+
+    /// A short session lacks nothing, and a project with no ledger has nothing to find.
+    fn lacks(
+        &self,
+        workspace: &Arc<Workspace>,
+        is_found: impl FnOnce(&Runs) -> Result<bool>,
+    ) -> Result<bool> {
+        if self.substantial_prompts < 2 {
+            return Ok(false);
+        }
+        Ok(!has_ledger(workspace) || !is_found(&Runs::open(workspace)?)?)
     }
 
     fn has_seen(&self, ledger: &Ledger, event: &str) -> Result<bool> {
