@@ -198,7 +198,7 @@ rules:
     owner_domain: crate
     severity: block
     enforcement:
-      - {path: src/lib.rs, marker: each uses only those below it}
+      - {path: src/main.rs, marker: each uses only those below it}
     verification:
       - {path: tests/roll/codebase/layers.rs, marker: no_module_uses_one_above_it}
     docs:

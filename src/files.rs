@@ -270,6 +270,18 @@ pub fn list_visible(folder: &Path) -> Result<Vec<DirEntry>> {
     Ok(entries)
 }
 
+/// Everything but folders that is visible in `folder` or below it. Links are not followed.
+pub fn walk_visible(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    for entry in list_visible(folder)? {
+        match entry.file_type()?.is_dir() {
+            true => found.extend(walk_visible(&entry.path())?),
+            false => found.push(entry.path()),
+        }
+    }
+    Ok(found)
+}
+
 /// Where a write to the absolute `path` would land, also through a link to what does not exist
 /// yet. `None` means a loop of links.
 pub fn resolve(path: &Path) -> Option<PathBuf> {

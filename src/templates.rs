@@ -144,7 +144,10 @@ impl Templates {
     /// field shows only in [`Self::render`], which has the data.
     pub fn check_overrides(&self) -> Result<()> {
         let mut names = BTreeSet::new();
-        self.find_overrides(&self.overrides, &mut names)?;
+        for path in files::walk_visible(&self.overrides)? {
+            let name = path.strip_prefix(&self.overrides)?.to_string_lossy();
+            names.extend(name.strip_suffix(".hbs").map(str::to_owned));
+        }
         let mut included = BTreeSet::new();
         for name in &names {
             self.compile(&mut self.registry(name).write(), name, &mut Vec::new())?;
@@ -227,19 +230,6 @@ impl Templates {
         } else {
             anyhow!(msg!("the built-in template {name}, line {line}: {problem}"))
         }
-    }
-
-    fn find_overrides(&self, folder: &Path, names: &mut BTreeSet<String>) -> Result<()> {
-        for entry in files::list_visible(folder)? {
-            let path = entry.path();
-            if entry.file_type()?.is_dir() {
-                self.find_overrides(&path, names)?;
-            } else {
-                let name = path.strip_prefix(&self.overrides)?.to_string_lossy();
-                names.extend(name.strip_suffix(".hbs").map(str::to_owned));
-            }
-        }
-        Ok(())
     }
 }
 

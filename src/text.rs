@@ -1,7 +1,9 @@
 //! Keeps other people's text as text, and formats the figures that Roll prints.
 
+use std::cmp::Reverse;
 use std::time::Duration;
 
+use indexmap::IndexMap;
 use sha2::{Digest, Sha256};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
@@ -84,6 +86,17 @@ pub fn head_and_tail(text: &str, bytes: usize) -> String {
 pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
     known.into_iter().min_by_key(|name| strsim::damerau_levenshtein(&word, &name.to_lowercase()))
+}
+
+/// Each word once, with how often it came. The commonest is first, and ties are as they came.
+pub fn commonest(words: Vec<&str>) -> Vec<(&str, usize)> {
+    let mut counts: IndexMap<&str, usize> = IndexMap::new();
+    for word in words {
+        *counts.entry(word).or_default() += 1;
+    }
+    let mut ranked = Vec::from_iter(counts);
+    ranked.sort_by_key(|&(_, times)| Reverse(times));
+    ranked
 }
 
 /// `1 card`, `2 cards`.

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use jiff::Timestamp;
-use rusqlite::{Params, Row, params};
+use rusqlite::{Row, ToSql, params};
 
 use super::cycles::word;
 use super::event::Awaited;
@@ -38,29 +38,29 @@ pub struct PastCycle {
 impl Ledger {
     /// The cycles that are open or ended at or after `since`, oldest first.
     pub fn past(&self, since: Timestamp) -> Result<Vec<PastCycle>> {
-        self.past_where("(ended >= ?1 OR ended IS NULL)", [since.as_millisecond()])
+        self.past_where("(ended >= ?1 OR ended IS NULL)", &[&since.as_millisecond()])
     }
 
     pub fn past_of(&self, card: &CardId) -> Result<Vec<PastCycle>> {
-        self.past_where("card = ?1", [card.as_str()])
+        self.past_where("card = ?1", &[&card.as_str()])
     }
 
     /// The cycle with this ID, or else those whose ID ends in it after a hyphen.
     pub fn past_named(&self, id: &str) -> Result<Vec<PastCycle>> {
-        let exact = self.past_where("id = ?1", [id])?;
+        let exact = self.past_where("id = ?1", &[&id])?;
         if !exact.is_empty() {
             return Ok(exact);
         }
-        self.past_where("substr(id, -length(?1)) = ?1", [format!("-{id}")])
+        self.past_where("substr(id, -length(?1)) = ?1", &[&format!("-{id}")])
     }
 
     /// The cycle of this Roll that was heard of last.
     pub fn last_past(&self) -> Result<Option<PastCycle>> {
         let last = "id = (SELECT id FROM cycles ORDER BY last_seq DESC LIMIT 1)";
-        Ok(self.past_where(last, [])?.pop())
+        Ok(self.past_where(last, &[])?.pop())
     }
 
-    fn past_where(&self, filter: &str, values: impl Params) -> Result<Vec<PastCycle>> {
+    fn past_where(&self, filter: &str, values: &[&dyn ToSql]) -> Result<Vec<PastCycle>> {
         let shared = "id, card, started, ended, outcome, cause, reason, builder";
         let query = format!(
             "SELECT {shared}, usd, calls, unpriced, awaits, criteria, proven, seq, holds, present, wording

@@ -1,7 +1,7 @@
 //! Finds what the lenses miss: prompts that none matched, and faults that reviewers keep finding.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 use anyhow::Result;
@@ -57,7 +57,7 @@ pub struct ChecklistLine {
 
 /// The busiest lens first.
 pub fn usage(intakes: &[IntakeEvent]) -> Vec<Usage> {
-    let names = commonest(intakes.iter().flat_map(|one| &one.lenses_selected).map(String::as_str));
+    let names = intakes.iter().flat_map(|one| &one.lenses_selected).map(String::as_str);
     let of_lens = |lens: &str| {
         let fired =
             intakes.iter().filter(|one| one.lenses_selected.iter().any(|name| name == lens));
@@ -70,13 +70,14 @@ pub fn usage(intakes: &[IntakeEvent]) -> Vec<Usage> {
             mean_words: words / fired.len() as f64,
         }
     };
-    names.into_iter().map(of_lens).collect()
+    text::commonest(names.collect()).into_iter().map(|(name, _)| of_lens(name)).collect()
 }
 
 pub fn clusters(intakes: &[IntakeEvent], least: usize) -> Vec<Cluster> {
     let unrouted: Vec<_> = intakes.iter().filter(|one| one.lenses_selected.is_empty()).collect();
     let (mut taken, mut clusters) = (HashSet::new(), Vec::new());
-    for keyword in commonest(unrouted.iter().flat_map(|one| one.keywords())).into_iter().take(20) {
+    let all_keywords = unrouted.iter().flat_map(|one| one.keywords()).collect();
+    for (keyword, _) in text::commonest(all_keywords).into_iter().take(20) {
         let fits = |one: &&&IntakeEvent| {
             !taken.contains(&one.prompt_digest) && one.keywords().contains(&keyword)
         };
@@ -86,7 +87,8 @@ pub fn clusters(intakes: &[IntakeEvent], least: usize) -> Vec<Cluster> {
         }
         taken.extend(members.iter().map(|one| &one.prompt_digest));
         let others = members.iter().flat_map(|one| one.keywords()).filter(|word| *word != keyword);
-        let keywords = [keyword].into_iter().chain(commonest(others)).take(3);
+        let others = text::commonest(others.collect()).into_iter().map(|(word, _)| word);
+        let keywords = [keyword].into_iter().chain(others).take(3);
         // They end up in a command for the owner to paste.
         let keywords: Vec<_> = keywords.flat_map(pattern::tokens).map(str::to_lowercase).collect();
         let name: String = keywords.join("-").replace('_', "-").chars().take(40).collect();
@@ -95,17 +97,6 @@ pub fn clusters(intakes: &[IntakeEvent], least: usize) -> Vec<Cluster> {
     clusters.retain(|cluster| !cluster.name.is_empty());
     clusters.sort_by_key(|cluster| Reverse(cluster.prompts));
     clusters
-}
-
-/// Each word once, the commonest first and ties as they came.
-fn commonest<'a>(words: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
-    let mut counts = BTreeMap::new();
-    for (place, word) in words.enumerate() {
-        counts.entry(word).or_insert((0, place)).0 += 1;
-    }
-    let mut ranked: Vec<_> = counts.into_iter().collect();
-    ranked.sort_by_key(|&(_, (count, place))| (Reverse(count), place));
-    ranked.into_iter().map(|(word, _)| word).collect()
 }
 
 /// A folder outside git, or a project where no loop has run, has none.

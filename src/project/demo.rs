@@ -11,7 +11,7 @@ use crate::backlog::{self, Backlog};
 use crate::board::Stores;
 use crate::config::policy;
 use crate::error::refuse;
-use crate::evidence::view::page_name;
+use crate::evidence::view::latest_page;
 use crate::git::Repo;
 use crate::ids::CardId;
 use crate::lang::msg;
@@ -80,9 +80,7 @@ pub fn list_pages(workspace: &Workspace) -> Result<Vec<PathBuf>> {
             &backlog::load_brief(workspace.root(), row)?.epic,
             &row.id,
         );
-        pages.extend(
-            Some(folder.join("latest").join(page_name(&row.id))).filter(|page| page.exists()),
-        );
+        pages.extend(Some(latest_page(&folder, &row.id)).filter(|page| page.exists()));
     }
     Ok(pages)
 }

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use super::{Context, verdict};
 use crate::evidence::manifest::{Evidence, Manifest};
 use crate::files;
+use crate::ids::CardId;
 use crate::lang::msg;
 use crate::model::{CommandRun, LogName, Proof};
 
@@ -60,14 +61,13 @@ pub fn write(
 ) -> Result<PathBuf> {
     let manifest = &evidence.manifest;
     let run = card_folder.join(manifest.cycle.as_str());
-    let page_name = super::page_name(&manifest.card.id);
     files::create_folder(&run.join("evidence"))?;
     files::create_folder(&run.join("screenshots"))?;
     for (name, path) in &kept.0 {
         update(&run.join(path), &evidence.files[*name])?;
     }
     update(&run.join(MARK), format!("{}\n", context.evidence_id).as_bytes())?;
-    update(&run.join(&page_name), page.as_bytes())?;
+    update(&run.join(super::page_name(&manifest.card.id)), page.as_bytes())?;
 
     let map = card_folder.join(MAP);
     if read(&map)?.is_some_and(|found| !is_witnessed(&found)) {
@@ -75,7 +75,12 @@ pub fn write(
     }
     update(&map, pretty(&ac_map(manifest, kept)).as_bytes())?;
     point_latest(card_folder, manifest.cycle.as_str())?;
-    Ok(card_folder.join(LATEST).join(page_name))
+    Ok(latest_page(card_folder, &manifest.card.id))
+}
+
+/// The review page of a card's last cycle, by way of the `latest` link.
+pub fn latest_page(card_folder: &Path, card: &CardId) -> PathBuf {
+    card_folder.join(LATEST).join(super::page_name(card))
 }
 
 /// The names that the TypeScript Roll's maps are moved to, from 1.

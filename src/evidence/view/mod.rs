@@ -29,6 +29,7 @@ use crate::ids::{CardId, Oid};
 use crate::lang::{self, Message};
 use crate::templates::Templates;
 
+pub use folder::latest_page;
 pub use index::{IndexEntry, draw_index};
 pub use old::{OldEvidence, draw_old, load_old};
 pub use pull_request::{inert, pull_request_body};

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use audit::Audit;
 
-/// `TRANSLATE=src/cli cargo test --lib translation` lists only what that path lacks.
+/// `TRANSLATE=src/cli cargo test --bins translation` lists only what that path lacks.
 #[test]
 fn every_string_that_a_person_can_see_has_a_translation() {
     let below = std::env::var("TRANSLATE").unwrap_or_default();

@@ -110,22 +110,17 @@ impl Survey {
     /// Each subagent of the project, as its name and its file. Claude Code goes by the name that a
     /// file declares, and of two with one name it loads only one.
     fn find_subagents(&mut self) -> Result<Vec<(String, String)>> {
-        let (mut found, mut folders) = (Vec::new(), vec![self.root.join(SUBAGENTS)]);
-        while let Some(folder) = folders.pop() {
-            for entry in files::list_visible(&folder)? {
-                let path = entry.path();
-                if entry.file_type()?.is_dir() {
-                    folders.push(path);
-                } else if path.extension().is_some_and(|extension| extension == "md") {
-                    let file = path.strip_prefix(&self.root)?.to_string_lossy().into_owned();
-                    match files::load_text(&path, 4 * MIB) {
-                        Ok(page) => {
-                            let name = declared_name(&page.unwrap_or_default().text);
-                            found.extend(name.map(|name| (name, file)));
-                        }
-                        Err(error) => self.notes.push(describe(&error)),
-                    }
+        let mut paths = files::walk_visible(&self.root.join(SUBAGENTS))?;
+        paths.retain(|path| path.extension().is_some_and(|extension| extension == "md"));
+        let mut found = Vec::new();
+        for path in paths {
+            let file = path.strip_prefix(&self.root)?.to_string_lossy().into_owned();
+            match files::load_text(&path, 4 * MIB) {
+                Ok(page) => {
+                    let name = declared_name(&page.unwrap_or_default().text);
+                    found.extend(name.map(|name| (name, file)));
                 }
+                Err(error) => self.notes.push(describe(&error)),
             }
         }
         Ok(found)

@@ -181,14 +181,13 @@ impl Window {
         for (_, epic) in &self.fixes {
             *areas.entry(area_of(epic)).or_default() += 1;
         }
-        let mut causes: BTreeMap<&str, usize> = BTreeMap::new();
-        for cycle in self.decided().filter(|cycle| cycle.cause.is_some()) {
-            // What follows is the same failure's particulars, such as the path of its log.
-            let root = cycle.reason.as_deref().and_then(|reason| reason.split(';').next());
-            *causes.entry(root.unwrap_or("?")).or_default() += 1;
-        }
-        let mut repeated: Vec<_> = causes.into_iter().filter(|(_, times)| *times > 1).collect();
-        repeated.sort_by_key(|(_, times)| std::cmp::Reverse(*times));
+        let failed = self.decided().filter(|cycle| cycle.cause.is_some());
+        // What follows a `;` is the same failure's particulars, such as the path of its log.
+        let roots = failed.map(|cycle| cycle.reason.as_deref()?.split(';').next());
+        let mut causes: Vec<&str> = roots.map(|root| root.unwrap_or("?")).collect();
+        causes.sort();
+        let mut repeated = text::commonest(causes);
+        repeated.retain(|(_, times)| *times > 1);
         repeated.truncate(10);
         let mut guards = vec![msg!("{fixes} FIX made for {stories} US delivered")];
         guards.extend(listed(&areas));

@@ -1,4 +1,4 @@
-//! A module uses only those that `lib.rs` declares below it.
+//! A module uses only those that `main.rs` declares below it.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,9 +13,9 @@ pub fn sources(path: &Path) -> Vec<PathBuf> {
 #[test]
 fn no_module_uses_one_above_it() {
     let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
-    let lib = fs::read_to_string(src.join("lib.rs")).unwrap();
+    let main = fs::read_to_string(src.join("main.rs")).unwrap();
     let modules: Vec<&str> =
-        lib.lines().filter_map(|line| line.strip_prefix("mod ")?.strip_suffix(';')).collect();
+        main.lines().filter_map(|line| line.strip_prefix("mod ")?.strip_suffix(';')).collect();
     assert!(modules.len() > 10);
 
     let uses = regex::Regex::new(r"crate::(\w+|\{[^}]*\})").unwrap();
@@ -49,9 +49,9 @@ fn only_the_command_line_uses_clap() {
 #[test]
 fn the_architecture_pages_list_the_modules_in_their_order() {
     let top = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let lib = fs::read_to_string(top.join("src/lib.rs")).unwrap();
+    let main = fs::read_to_string(top.join("src/main.rs")).unwrap();
     let modules: Vec<&str> =
-        lib.lines().filter_map(|line| line.strip_prefix("mod ")?.strip_suffix(';')).collect();
+        main.lines().filter_map(|line| line.strip_prefix("mod ")?.strip_suffix(';')).collect();
     for language in ["en", "zh"] {
         let page =
             fs::read_to_string(top.join(format!("guide/{language}/architecture.md"))).unwrap();

@@ -43,7 +43,10 @@ fn the_command_reference_is_up_to_date() {
             fs::write(&path, &page).unwrap();
         }
         let is_fresh = fs::read_to_string(&path).unwrap() == page;
-        assert!(is_fresh, "{path:?} is stale: run `ROLL_TEST_UPDATE=1 cargo test --lib reference`");
+        assert!(
+            is_fresh,
+            "{path:?} is stale: run `ROLL_TEST_UPDATE=1 cargo test --bins reference`"
+        );
     }
 }
 

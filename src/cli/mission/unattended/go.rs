@@ -168,7 +168,7 @@ fn summarise(went: &Went) -> Result<()> {
             let (number, reason) = (each.number(&step.id), step.shown_reason());
             let reason = print::near(&text::one_line(reason.as_deref().unwrap_or("?")));
             out!("  {} {number} {}  {}", style("✗").red(), step.id, text::clip(&reason, 600))?;
-            retry.get_or_insert((number, &each.id));
+            retry.get_or_insert_with(|| each.retry_command(&step.id));
         }
     }
     for waiting in &went.waiting {
@@ -183,10 +183,8 @@ fn summarise(went: &Went) -> Result<()> {
     } else if let Some((run, step)) = awaiting {
         let files = view::to_approve(run, step).join(", ");
         out!("Read {files}. To go on: `roll mission approve`, then `roll mission go`")?;
-    } else if let Some((number, own)) = retry {
-        out!(
-            "To try again: `roll mission retry {number} --run {own}`, then `roll mission go {id}`"
-        )?;
+    } else if let Some(retry) = retry {
+        out!("To try again: `{retry}`, then `roll mission go {id}`")?;
     } else if !run.state().is_finished() {
         out!("To go on: `roll mission go {id}`")?;
     }

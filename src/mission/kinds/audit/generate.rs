@@ -11,6 +11,7 @@ use super::imports::{self, Imports};
 use super::manifest::{AuditManifest, Boundary, Component, MOST_LINES};
 use super::sources::{Sources, ancestors, is_one_of, join, language, split, stem};
 use crate::evidence::inspect::TestFiles;
+use crate::text;
 
 /// Folders that hold modules, and whose own names say nothing.
 const CONTAINERS: &str = "src lib dist build packages crates apps internal pkg cmd main java";
@@ -101,7 +102,7 @@ pub fn generate(repo: &str, sources: &Sources, tests: &TestFiles) -> AuditManife
             forbidden_paths: cover(&left_out, everything.iter().copied()),
             upstream_deps: uses.iter().map(|&to| ids[to].clone()).collect(),
             downstream_consumers: used.clone().map(|((from, _), _)| ids[*from].clone()).collect(),
-            public_interfaces: commonest(used.flat_map(|(_, files)| files.iter().copied())),
+            public_interfaces: most_used(used.flat_map(|(_, files)| files).copied().collect()),
             owned_paths,
             test_location,
             risk_hints,
@@ -263,12 +264,10 @@ fn cover<'a>(files: &[&str], others: impl Iterator<Item = &'a str>) -> Vec<Strin
     files.iter().map(glob).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
-fn commonest<'a>(files: impl Iterator<Item = &'a str>) -> Vec<String> {
-    let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
-    files.for_each(|file| *counts.entry(file).or_default() += 1);
-    let mut counts = Vec::from_iter(counts);
-    counts.sort_by_key(|&(_, count)| Reverse(count));
-    counts.into_iter().take(5).map(|(file, _)| file.to_owned()).collect()
+/// The five that are named most often, and of equals the first by path.
+fn most_used(mut files: Vec<&str>) -> Vec<String> {
+    files.sort();
+    text::commonest(files).into_iter().take(5).map(|(file, _)| file.to_owned()).collect()
 }
 
 /// One for each pair that matters. A cycle counts double, and an import of what everything
@@ -306,7 +305,7 @@ fn seams(
         let (from, to, there, back) = (ids[a].clone(), ids[b].clone(), count(a, b), count(b, a));
         Boundary {
             id: format!("{from}--{to}"),
-            interface: commonest(links[&(a, b)].iter().copied()).join(", "),
+            interface: most_used(links[&(a, b)].clone()).join(", "),
             contract: format!("Imports from {from} to {to}: {there}. The other way: {back}."),
             from,
             to,
