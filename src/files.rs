@@ -270,6 +270,12 @@ pub fn list_visible(folder: &Path) -> Result<Vec<DirEntry>> {
     Ok(entries)
 }
 
+/// What can be listed of a folder, in no order. For a search to which a folder that is closed to
+/// the owner is as good as an empty one.
+pub fn list_readable(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten()
+}
+
 /// Everything but folders that is visible in `folder` or below it. Links are not followed.
 pub fn walk_visible(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut found = Vec::new();

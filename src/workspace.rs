@@ -152,7 +152,7 @@ impl Workspace {
 pub fn list_inner_projects(root: &Path) -> Vec<PathBuf> {
     let inside = |folder: &PathBuf| -> Vec<PathBuf> {
         // A folder that cannot be listed only goes unmentioned.
-        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        let entries = files::list_readable(folder);
         let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
         let named = folders.filter(|entry| {
             let name = entry.file_name();

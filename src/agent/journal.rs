@@ -2,11 +2,13 @@
 //!
 //! The record is private to the CLI and may be absent or change shape. Then the facts stay unknown.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
+
+use crate::files;
 
 /// Longer lines hold prompts and tools' output, not counts.
 const LONGEST_LINE: u64 = 256 * 1024;
@@ -66,8 +68,7 @@ impl<State> Journal<State> {
 
 /// A folder's entries, last name first.
 pub(super) fn entries(folder: &Path) -> Vec<PathBuf> {
-    let found = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut paths: Vec<_> = found.map(|entry| entry.path()).collect();
+    let mut paths: Vec<_> = files::list_readable(folder).map(|entry| entry.path()).collect();
     paths.sort_by(|a, b| b.cmp(a));
     paths
 }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::Agent;
+use crate::files;
 
 /// Files and folders in which every byte counts.
 const WHOLE: [&str; 28] = [
@@ -102,7 +103,7 @@ pub fn load(places: &[PathBuf]) -> Steering {
         if metadata.is_dir() {
             // CLIs install their own skills in hidden folders, and their plugins' packages.
             let is_theirs = |name: &str| name.starts_with('.') || name == "node_modules";
-            let entries = fs::read_dir(&path).into_iter().flatten().flatten();
+            let entries = files::list_readable(&path);
             let entries = entries.filter(|entry| !is_theirs(&entry.file_name().to_string_lossy()));
             let start = paths.len();
             paths.extend(entries.map(|entry| entry.path()));

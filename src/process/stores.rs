@@ -96,7 +96,7 @@ pub fn stand_ins(bounds: &Bounds, tmp: &Path) -> Result<Vec<(String, OsString)>>
 
 /// The files that the links in `folder` lead to, as a manager of dotfiles leaves them.
 fn linked_files(folder: &Path) -> impl Iterator<Item = PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let entries = files::list_readable(folder).map(|entry| entry.path());
     entries.filter(|path| path.is_symlink() && path.is_file()).flat_map(fs::canonicalize)
 }
 

@@ -81,7 +81,7 @@ impl Slots {
     /// Where the owner's hooks are among the project's files: their folder, and what they link to.
     pub fn tracked_hooks(&self) -> Vec<PathBuf> {
         let (root, folder) = (self.shared.workspace.root(), self.shared.hooks_folder());
-        let hooks = fs::read_dir(&folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        let hooks = files::list_readable(&folder).map(|entry| entry.path());
         let places = hooks
             .filter(|hook| hook.is_symlink())
             .chain([folder])

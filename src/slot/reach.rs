@@ -12,8 +12,8 @@ use crate::error::refuse;
 use crate::git::Repo;
 use crate::lang::msg;
 use crate::process::{self, Bounds, CredentialStores, filter};
-use crate::text;
 use crate::workspace::Workspace;
+use crate::{files, text};
 
 /// What one child gets besides what every child has.
 #[derive(Clone, Debug, Default)]
@@ -91,7 +91,7 @@ fn embedded_git_dirs(root: &Path) -> Vec<PathBuf> {
 /// What the owner's hooks in `folder` need of the checkout: themselves, the scripts that they link
 /// to, and the installed tools that they name, as `pre-commit` names its Python.
 pub(super) fn hook_files(root: &Path, folder: &Path) -> Vec<PathBuf> {
-    let hooks = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let hooks = files::list_readable(folder).map(|entry| entry.path());
     let hooks: Vec<PathBuf> =
         hooks.filter(|hook| hook.extension() != Some("sample".as_ref())).collect();
     let mut found = program_files(root, &hooks);
@@ -157,7 +157,7 @@ fn installation_of(file: &Path) -> Option<PathBuf> {
 /// the project's, and not the script's.
 fn scripts_beside(script: &Path, root: &Path) -> Vec<PathBuf> {
     let folder = script.parent().filter(|folder| *folder != root && script.extension().is_some());
-    let entries = folder.into_iter().flat_map(fs::read_dir).flatten().flatten();
+    let entries = folder.into_iter().flat_map(files::list_readable);
     let paths = entries.map(|entry| entry.path());
     paths.filter(|path| path.extension() == script.extension()).take(100).collect()
 }

@@ -91,9 +91,7 @@ fn moved(value: &str, from: &Path, to: &Path) -> String {
 /// The folders of the checkout that the Python in `bin` imports from. What cannot be read here
 /// cannot be imported by a child either.
 fn list_editable(bin: &Path, root: &Path) -> Vec<String> {
-    let list = |folder: PathBuf| {
-        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
-    };
+    let list = |folder: PathBuf| files::list_readable(&folder).map(|entry| entry.path());
     let prefix = bin.parent().unwrap_or(bin);
     let prefixes: Vec<PathBuf> = match bin.ends_with("shims") {
         true => list(prefix.join("versions")).chain(list(prefix.join("installs/python"))).collect(),

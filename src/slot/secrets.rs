@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::files::MIB;
+use crate::files::{self, MIB};
 use crate::lang::msg;
 use crate::process::{Audience, Gatherer, Secrets};
 use crate::workspace::Workspace;
@@ -77,7 +77,7 @@ fn find_env_files(root: &Path) -> Vec<PathBuf> {
     let (mut folders, mut found, mut next) = (vec![root.to_owned()], Vec::new(), 0);
     while next < folders.len().min(MOST_FOLDERS) {
         // A folder that cannot be listed, such as a container's volume, hides its files from all.
-        for entry in fs::read_dir(&folders[next]).into_iter().flatten().flatten() {
+        for entry in files::list_readable(&folders[next]) {
             let name = entry.file_name().to_string_lossy().into_owned();
             if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 found.extend(is_env_file(&name).then(|| entry.path()));

@@ -9,7 +9,7 @@ use roxmltree::{Document, Node};
 use super::fault::JVM;
 use super::log::{Account, OutputSpan};
 use super::{TestOutcome, TestTally, jvm};
-use crate::files::{self, MIB};
+use crate::files::{self, MIB, list_readable};
 
 /// Each runner's folders of reports, within a module.
 const FOLDERS: [(&str, &str); 3] = [
@@ -31,6 +31,7 @@ pub struct JunitReport {
 
 /// The reports that were written since `start`. With `-q` a run that passes prints nothing, so
 /// they are looked for whatever the log says, in a build at the top of the slot or just below it.
+/// Where a folder cannot be listed, the log's counts stand.
 pub fn find(dir: &Path, start: SystemTime) -> Vec<JunitReport> {
     let mut reports = Vec::new();
     // Each folder, with how many levels below it are searched.
@@ -45,7 +46,7 @@ pub fn find(dir: &Path, start: SystemTime) -> Vec<JunitReport> {
             reports.extend(paths.map(|path| JunitReport { runner, module: module.clone(), path }));
         }
         if levels > 0 {
-            let names = list(&folder).filter(is_folder).map(|entry| entry.file_name());
+            let names = list_readable(&folder).filter(is_folder).map(|entry| entry.file_name());
             let others = ["src", "target", "build", "node_modules"];
             let names = names.filter(|name| {
                 !name.as_encoded_bytes().starts_with(b".")
@@ -58,19 +59,15 @@ pub fn find(dir: &Path, start: SystemTime) -> Vec<JunitReport> {
     reports
 }
 
-/// A folder that cannot be listed has no reports, and the log's counts stand.
-fn list(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten()
-}
-
 fn is_folder(entry: &fs::DirEntry) -> bool {
     entry.file_type().is_ok_and(|kind| kind.is_dir())
 }
 
 /// Gradle has a subfolder for each task.
 fn written_since(folder: &Path, start: SystemTime) -> Vec<PathBuf> {
-    let (tasks, files): (Vec<_>, Vec<_>) = list(folder).partition(is_folder);
-    let entries = files.into_iter().chain(tasks.iter().flat_map(|task| list(&task.path())));
+    let (tasks, files): (Vec<_>, Vec<_>) = list_readable(folder).partition(is_folder);
+    let entries =
+        files.into_iter().chain(tasks.iter().flat_map(|task| list_readable(&task.path())));
     let is_new = |file: fs::Metadata| file.is_file() && file.modified().is_ok_and(|at| at >= start);
     let is_report = |entry: &fs::DirEntry| {
         let name = entry.file_name().to_string_lossy().into_owned();
