@@ -42,8 +42,6 @@ impl Trial {
         let agent = world.top.join("reviser.sh");
         std::fs::write(&agent, AGENT).unwrap();
         world.cast(json!(["sh", agent, world.notes]));
-        std::fs::create_dir(world.top.join("tmp")).unwrap();
-        world.set_env("TMPDIR", world.top.join("tmp"));
         world.repo.write("README.md", "the owner's edit\n");
         let hub = matches!(forge, Forge::GitHub).then(|| world.github());
         hub.iter().for_each(|hub| hub.ci(|_| vec![Job::passed("test")]));

@@ -82,7 +82,8 @@ impl World {
     pub fn empty() -> Self {
         let scratch = tempfile::Builder::new().prefix("roll-test-").tempdir().unwrap();
         let top = scratch.path().canonicalize().unwrap();
-        let [project, notes, home, bin] = ["project", "notes", "home", "bin"].map(|name| {
+        let folders = ["project", "notes", "home", "bin", "tmp"];
+        let [project, notes, home, bin, tmp] = folders.map(|name| {
             fs::create_dir(top.join(name)).unwrap();
             top.join(name)
         });
@@ -93,6 +94,8 @@ impl World {
         let world = Self { repo, base, top, notes, home, bin, env, policy, _scratch: scratch };
         world.set_env("PATH", &world.bin);
         world.set_env("HOME", &world.home);
+        // A Roll that a scenario kills leaves its temporary folder behind.
+        world.set_env("TMPDIR", tmp);
         world.set_env("LANG", "C.UTF-8");
         world.set_env("GIT_CONFIG_NOSYSTEM", "1");
         world.set_env("GIT_CEILING_DIRECTORIES", &world.top);
